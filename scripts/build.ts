@@ -1,0 +1,40 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { Ajv } from 'ajv';
+import standalone from 'ajv/dist/standalone/index.js';
+import { build } from 'esbuild';
+
+process.chdir(resolve(import.meta.dirname, '..'));
+generateFormat('state', 'StateFields');
+generateFormat('settings', 'Options');
+await build({
+  entryPoints: { 'hooks/ralph': 'src/hook/main.ts', 'dist/omk-ralph': 'src/cli/main.ts' },
+  outdir: '.',
+  outExtension: { '.js': '.cjs' },
+  bundle: true,
+  platform: 'node',
+  target: 'node20.19',
+  // CommonJS starts sooner than ESM, and the hook starts at every stop.
+  format: 'cjs',
+  // The `main` of jsonc-parser is a UMD build, which cannot be bundled.
+  mainFields: ['module', 'main'],
+  loader: { '.md': 'text' },
+  logLevel: 'warning',
+});
+
+/** Turns a schema into a validator and a type. Compiling with ajv at run time would double the hook's cost. */
+function generateFormat(name: string, type: string): void {
+  const schema = JSON.parse(readFileSync(`schemas/${name}.schema.json`, 'utf8'));
+  const ajv = new Ajv({ code: { source: true, esm: true } });
+  const code = standalone(ajv, ajv.compile(schema));
+  const properties = `export const properties = ${JSON.stringify(schema.properties)};`;
+  const types = `import type { ValidateFunction } from 'ajv';
+import type { FromSchema } from 'json-schema-to-ts';
+export type ${type} = FromSchema<${JSON.stringify(schema)}>;
+export const validate: ValidateFunction<${type}>;
+export const properties: Record<string, { type?: string; description: string }>;
+`;
+  mkdirSync('src/loop/generated', { recursive: true });
+  writeFileSync(`src/loop/generated/${name}.js`, `${code}\n${properties}\n`);
+  writeFileSync(`src/loop/generated/${name}.d.ts`, types);
+}

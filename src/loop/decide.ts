@@ -1,0 +1,108 @@
+import { enforceTime, type Look, spendIteration } from './limits.ts';
+import { activate, end, type FailureClass, isLive, type Loop, type Receipt } from './loop.ts';
+import type { Present } from './observe.ts';
+import { keepsPromise } from './promise.ts';
+import { listSome, oneLine } from './text.ts';
+
+const MAX_REPAIRS = 3;
+
+export interface CommandFailure {
+  kind: 'command_failed';
+  command: string;
+  /** "exit code 1", "killed by SIGSEGV" or "timed out after 540 s". */
+  ending: string;
+  failureClass: FailureClass;
+  outputTail: string;
+  logPath: string;
+}
+
+export type CheckFailure = CommandFailure | { kind: 'protected_changed'; changes: string[] };
+export type CheckResult = { kind: 'passed'; receipt: Receipt } | CheckFailure;
+export type Refusal = { kind: 'promise_missing' } | CheckFailure;
+
+export type Verdict =
+  | { kind: 'allow' }
+  | { kind: 'run_checks' }
+  | { kind: 'repair'; problem: string }
+  | { kind: 'continue'; steering: string[]; refusal?: Refusal }
+  | { kind: 'end'; steering: string[] };
+
+export interface Decision {
+  loop: Loop;
+  verdict: Verdict;
+}
+
+export interface Facts {
+  nowMs: number;
+  look?: Look;
+  /** The result for the claim that stands now, once `run_checks` has been answered. */
+  checks?: CheckResult;
+}
+
+/** Decides what happens when the agent stops. */
+export function decide({ loop, problem }: Present, facts: Facts): Decision {
+  if (!isLive(loop)) return { loop, verdict: { kind: 'allow' } };
+  if (problem) return askForRepair(loop, problem);
+  if (loop.state.status === 'active') return goOn(loop, facts);
+  if (!keepsPromise(loop.state)) return refuse(loop, { kind: 'promise_missing' }, facts);
+  if (!hasChecks(loop)) return finish(loop);
+  if (!facts.checks) return { loop, verdict: { kind: 'run_checks' } };
+  if (facts.checks.kind !== 'passed') return refuse(loop, facts.checks, facts);
+  return finish({ ...loop, receipt: facts.checks.receipt });
+}
+
+/** Holds the loop to its limits where the agent cannot be answered. A claim that may stand is judged first, later. */
+export function passTime({ loop, problem }: Present, { nowMs, look }: Facts, spends: boolean): Loop {
+  if (!problem && loop.state.status === 'done' && keepsPromise(loop.state)) return loop;
+  return spends ? spendIteration(loop, nowMs, look) : enforceTime(loop, nowMs);
+}
+
+export function hasChecks({ options }: Loop): boolean {
+  return Boolean(options.verify?.length || options.protect?.length);
+}
+
+function askForRepair(loop: Loop, problem: string): Decision {
+  const repairs = loop.repairs + 1;
+  if (repairs < MAX_REPAIRS) return { loop: { ...loop, repairs }, verdict: { kind: 'repair', problem } };
+  const reason = `The state file was unusable at ${MAX_REPAIRS} stops in a row (${problem}). A copy is kept beside it.`;
+  return { loop: end(loop, 'task_blocked', reason), verdict: { kind: 'allow' } };
+}
+
+function goOn(before: Loop, { nowMs, look }: Facts, refusal?: Refusal): Decision {
+  const loop = spendIteration(before, nowMs, look);
+  if (isLive(loop)) {
+    return {
+      loop: { ...loop, steering: [] },
+      verdict: { kind: 'continue', steering: loop.steering, refusal },
+    };
+  }
+  const reason = refusal ? `${loop.state.reason} ${summarise(refusal)}` : loop.state.reason;
+  return { loop: { ...loop, state: { ...loop.state, reason } }, verdict: { kind: 'allow' } };
+}
+
+function refuse(loop: Loop, refusal: Refusal, facts: Facts): Decision {
+  const failures = { ...loop.failures };
+  if (refusal.kind === 'command_failed')
+    failures[refusal.failureClass] = (failures[refusal.failureClass] ?? 0) + 1;
+  return goOn(activate({ ...loop, failures }, summarise(refusal)), facts, refusal);
+}
+
+function finish(before: Loop): Decision {
+  const loop = end({ ...before, steering: [] }, 'task_complete');
+  if (loop.summaryWaived) return { loop, verdict: { kind: 'allow' } };
+  return {
+    loop: { ...loop, state: { ...loop.state, end_prompt_sent: true } },
+    verdict: { kind: 'end', steering: before.steering },
+  };
+}
+
+function summarise(refusal: Refusal): string {
+  switch (refusal.kind) {
+    case 'promise_missing':
+      return 'The claim was refused: it lacked the completion promise.';
+    case 'protected_changed':
+      return `The claim was refused: protected files differ: ${listSome(refusal.changes, 3)}.`;
+    case 'command_failed':
+      return `The claim was refused: \`${oneLine(refusal.command, 100)}\` failed (${refusal.ending}).`;
+  }
+}

@@ -1,0 +1,9 @@
+/** A problem that the user can put right. The message names the cause and the next step. */
+export class RalphError extends Error {
+  readonly code: 'usage' | 'refused';
+
+  constructor(code: RalphError['code'], message: string) {
+    super(message);
+    this.code = code;
+  }
+}

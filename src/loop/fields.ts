@@ -1,0 +1,46 @@
+import type { ValidateFunction } from 'ajv';
+import type { Fields } from './edited-json.ts';
+import { clip } from './text.ts';
+
+/** What the build makes of a schema. A property's description says what is expected of it. */
+export interface Format<T> {
+  validate: ValidateFunction<T>;
+  properties: Record<string, { type?: string; description: string }>;
+}
+
+export type Validated<T> = { kind: 'valid'; value: T } | { kind: 'invalid'; key: string; complaint: string };
+
+/** Gives known fields the type that was plainly meant: "5" for 5, one item for a list, null for absent. */
+export function coerce(fields: Fields, { properties }: Format<unknown>): Fields {
+  const entries = Object.entries(fields).flatMap(([key, value]) => {
+    if (!Object.hasOwn(properties, key)) return [[key, value]];
+    return value === null ? [] : [[key, asType(value, properties[key]?.type)]];
+  });
+  return Object.fromEntries(entries);
+}
+
+export function validateFields<T>(fields: Fields, { validate, properties }: Format<T>): Validated<T> {
+  const candidate: unknown = fields;
+  if (validate(candidate)) return { kind: 'valid', value: candidate };
+  const { instancePath = '', params = {} } = validate.errors?.[0] ?? {};
+  if (params.additionalProperty !== undefined) {
+    const known = Object.keys(properties).filter((key) => key !== '$schema');
+    return {
+      kind: 'invalid',
+      key: params.additionalProperty,
+      complaint: `is not one of ${known.join(', ')}`,
+    };
+  }
+  const key: string = params.missingProperty ?? instancePath.split('/')[1];
+  const found = key in fields ? `not ${clip(JSON.stringify(fields[key]), 60)}` : 'and is missing';
+  return { kind: 'invalid', key, complaint: `must be ${properties[key]?.description}, ${found}` };
+}
+
+function asType(value: unknown, type: string | undefined): unknown {
+  if (type === 'array') return Array.isArray(value) ? value : [value];
+  if (typeof value !== 'string') return value;
+  const word = value.trim().toLowerCase();
+  if (type === 'integer' && /^[+-]?\d+$/.test(word)) return Number(word);
+  if (type === 'boolean' && (word === 'true' || word === 'false')) return word === 'true';
+  return value;
+}

@@ -1,0 +1,72 @@
+import { RalphError } from './error.ts';
+import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from './options.ts';
+
+export type Invocation =
+  | { command: 'start'; task: string; options: Options }
+  | { command: 'status' | 'cancel' | 'resume'; options: Options };
+
+const KEYS = new Map(Object.keys(OPTION_HELP).map((key) => [flagName(key), key]));
+const NAME = `(?:${[...KEYS.keys()].join('|')})(?=[=\\s]|$)`;
+const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
+
+/** Reads what follows `/skill:omk-ralph`. Options count only as a run at the very start or end. */
+export function parseInvocation(input: string): Invocation {
+  const text = input.trim();
+  const leading = readRun(text, 0);
+  let trailing: Run = { start: text.length, end: text.length, flags: [] };
+  let readUpTo = leading.end;
+  for (const { index } of text.matchAll(new RegExp(`(?<=\\s)${NAME}`, 'g'))) {
+    if (index < readUpTo) continue;
+    const run = readRun(text, index);
+    readUpTo = run.end;
+    if (run.end === text.length) trailing = run;
+  }
+
+  const problem = leading.problem ?? trailing.problem;
+  if (problem)
+    throw new RalphError('usage', `${problem}. If it is part of the task, put it in \`backticks\`.`);
+  const options = readFlags([...leading.flags, ...trailing.flags]);
+  const task = text.slice(leading.end, trailing.start).trim();
+  const word = task.toLowerCase();
+  if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
+  return { command: 'start', task: word === '--help' ? '' : task, options };
+}
+
+interface Run {
+  start: number;
+  end: number;
+  flags: Flag[];
+  problem?: string;
+}
+
+function readRun(text: string, start: number): Run {
+  const run: Run = { start, end: start, flags: [] };
+  for (;;) {
+    const [head, name] = matchAt(`(${NAME})(?:=|\\s*)`, text, run.end) ?? [];
+    if (!head || !name) return run;
+    const { value, end, problem } = readValue(text, run.end + head.length);
+    if (problem) run.problem ??= `${name} ${problem}`;
+    run.flags.push([KEYS.get(name) ?? name, value]);
+    run.end = end + (matchAt('\\s*', text, end)?.[0].length ?? 0);
+  }
+}
+
+function readValue(text: string, start: number): { value: string; end: number; problem?: string } {
+  const closing = CLOSING_QUOTES[text.charAt(start)];
+  if (!closing) {
+    const value = matchAt(`(?!${NAME})\\S+`, text, start)?.[0] ?? '';
+    return { value, end: start + value.length, problem: value ? undefined : 'needs a value' };
+  }
+  // Only a quote that ends a word closes, so 'Bo's importer' is one value.
+  const [quoted, inside] = matchAt(`([^]*?)(?<!\\\\)${closing}(?=\\s|$)`, text, start + 1) ?? [];
+  if (quoted === undefined || inside === undefined) {
+    return { value: '', end: text.length, problem: 'has a value with no closing quote' };
+  }
+  return { value: inside.replaceAll(`\\${closing}`, closing), end: start + 1 + quoted.length };
+}
+
+function matchAt(source: string, text: string, index: number): RegExpExecArray | null {
+  const pattern = new RegExp(source, 'y');
+  pattern.lastIndex = index;
+  return pattern.exec(text);
+}

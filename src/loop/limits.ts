@@ -1,0 +1,62 @@
+import { durationMs } from './duration.ts';
+import { end, iterationsLeft, type Loop } from './loop.ts';
+import { plural, shortHash } from './text.ts';
+
+const DEFAULT_MAX_STAGNANT = 6;
+const REMEMBERED_EVIDENCE = 200;
+
+/** The working tree at the end of an iteration. */
+export interface Look {
+  /** A digest that changes with any progress in scope, unless the tree was too large to read. */
+  tree?: string;
+  /** Nobody prompted this iteration, so the lack of progress counts against it. */
+  unprompted: boolean;
+}
+
+/** Uses one iteration, or ends the loop if that would exceed a limit. */
+export function spendIteration(before: Loop, nowMs: number, look?: Look): Loop {
+  const loop = enforceTime(look ? noteProgress(before, look) : before, nowMs);
+  if (loop.phase.kind === 'ended') return loop;
+  if (iterationsLeft(loop) <= 0) {
+    const limit = plural(loop.state.max_iterations, 'iteration');
+    return end(loop, 'max_iterations_reached', `Stopped at the limit of ${limit}.`);
+  }
+  if (stagnantLeft(loop) <= 0) {
+    const count = plural(loop.progress?.stagnant ?? 0, 'iteration');
+    return end(loop, 'max_stagnant_iterations_reached', `Stopped after ${count} without progress.`);
+  }
+  return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 } };
+}
+
+export function enforceTime(loop: Loop, nowMs: number): Loop {
+  if (timeLeftMs(loop, nowMs) > 0) return loop;
+  return end(loop, 'max_time_reached', `Stopped at the time limit of ${loop.options.max_time}.`);
+}
+
+export function timeLeftMs({ options, clockStartedAtMs }: Loop, nowMs: number): number {
+  return options.max_time
+    ? clockStartedAtMs + durationMs(options.max_time) - nowMs
+    : Number.POSITIVE_INFINITY;
+}
+
+/** How many more iterations without progress end the loop. */
+export function stagnantLeft({ options, progress }: Loop): number {
+  const limit = options.max_stagnant_iterations ?? DEFAULT_MAX_STAGNANT;
+  return limit === 0 ? Number.POSITIVE_INFINITY : limit - (progress?.stagnant ?? 0);
+}
+
+function noteProgress(loop: Loop, { tree, unprompted }: Look): Loop {
+  const last = loop.progress;
+  const newest = loop.state.evidence.slice(-REMEMBERED_EVIDENCE).map((item) => shortHash(item.slice(0, 500)));
+  const evidence = [...new Set([...newest.reverse(), ...(last?.evidence ?? [])])].slice(
+    0,
+    REMEMBERED_EVIDENCE,
+  );
+  const hasNewEvidence =
+    !loop.options.progress_scope?.length && newest.some((it) => !last?.evidence.includes(it));
+  const hasMoved = !last || tree === undefined || tree !== last.tree || hasNewEvidence;
+  return {
+    ...loop,
+    progress: { tree, evidence, stagnant: hasMoved ? 0 : last.stagnant + Number(unprompted) },
+  };
+}

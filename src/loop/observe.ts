@@ -1,0 +1,129 @@
+import type { EditedJson } from './edited-json.ts';
+import { end, isLive, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
+import { holdsPromise } from './promise.ts';
+import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
+
+export interface Present {
+  kind: 'present';
+  loop: Loop;
+  /** Why the file cannot be used. The loop then stands as it was last understood. */
+  problem?: string;
+}
+
+export interface Absent {
+  kind: 'absent';
+  foreignWorkflow?: string;
+  /** The loop that ended just now, because its file is gone. */
+  orphan?: Loop;
+}
+
+/** What the state file and the record say together. */
+export type Sight = Present | Absent;
+
+export interface Moment {
+  nowMs: number;
+  /** The id for a loop that begins now. */
+  newId: string;
+}
+
+export function observe(file: StateFile, record: Loop | undefined, moment: Moment): Sight {
+  if (file.kind !== 'ours') {
+    return {
+      kind: 'absent',
+      foreignWorkflow: file.kind === 'foreign' ? file.workflow : undefined,
+      orphan: record && isLive(record) ? end(record, 'cancelled', 'The state file was removed.') : undefined,
+    };
+  }
+  if (!record) return settle(discover(file, moment), file);
+  if (!isLive(record)) return afterEnding(file, record, moment);
+  if (!record.provisional) return settle(follow(file, record), file);
+
+  const found = discover(file, moment);
+  const { id, phase, steering } = record;
+  return settle({ ...found, loop: found.problem ? record : { ...found.loop, id, phase, steering } }, file);
+}
+
+/** A file that no record stands behind. */
+function discover(file: EditedJson, { newId, nowMs }: Moment): Present {
+  const read = completeState(file, {});
+  if ('problem' in read) {
+    const { task } = file.fields;
+    const state = newState(typeof task === 'string' ? task.slice(0, 1000) : '(unknown)');
+    return { kind: 'present', loop: { ...newLoop(newId, state, {}, nowMs), provisional: true }, ...read };
+  }
+  const loop = newLoop(newId, read.state, {}, nowMs);
+  const isOver = read.state.status === 'done' && read.state.end_prompt_sent;
+  return { kind: 'present', loop: isOver ? end(loop, 'task_complete') : loop };
+}
+
+/** The file of a live loop, held to the record's terms. */
+function follow(file: EditedJson, record: Loop): Present {
+  const read = completeState(file, fallbackFrom(record));
+  if ('problem' in read) return { kind: 'present', loop: record, ...read };
+
+  const { end_prompt_sent, ...written } = read.state;
+  const held = record.state;
+  const asked = written.max_iterations;
+  const raises = held.max_iterations !== UNLIMITED && (asked === UNLIMITED || asked > held.max_iterations);
+  const setsPromise = held.completion_promise === DEFAULT_PROMISE && written.status === 'active';
+  const state: State = {
+    ...written,
+    iteration: Math.max(written.iteration, held.iteration),
+    max_iterations: raises ? held.max_iterations : asked,
+    completion_promise: setsPromise ? written.completion_promise : held.completion_promise,
+  };
+  const changesLimit = state.max_iterations !== held.max_iterations;
+  const loop: Loop = {
+    ...record,
+    state,
+    options: changesLimit ? { ...record.options, max_iterations: asked } : record.options,
+    ignoredLimit: raises ? asked : record.ignoredLimit,
+    repairs: 0,
+    checker: state.status === 'done' ? record.checker : undefined,
+  };
+  return { kind: 'present', loop };
+}
+
+/** Over a finished record only "active" does anything: it reopens the same task, or begins another. */
+function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
+  const { task = record.task, status } = file.fields;
+  const isSameTask = task === record.task || task === record.state.task;
+  const read = completeState(file, fallbackFrom(record));
+  // After a finish, a blocked file about something else is a loop that no stop ever saw running.
+  const isAnother = status === 'active' || (status === 'blocked' && record.state.status === 'done');
+  if (!isSameTask && isAnother) return settle(discover(file, moment), file);
+  if ('problem' in read) {
+    return { kind: 'present', loop: status === 'active' ? reopen(record, moment.nowMs) : record, ...read };
+  }
+  if (status !== 'active') {
+    const { status, stop_reason, iteration, max_iterations, completion_promise } = record.state;
+    const state = { ...read.state, status, stop_reason, iteration, max_iterations, completion_promise };
+    return { kind: 'present', loop: { ...record, state } };
+  }
+  const isDefault = read.state.completion_promise === DEFAULT_PROMISE;
+  const state = isDefault
+    ? { ...read.state, completion_promise: record.state.completion_promise }
+    : read.state;
+  return { kind: 'present', loop: reopen({ ...record, state }, moment.nowMs) };
+}
+
+/** "blocked" ends a live loop at once, even when some other field is wrong. */
+function settle(sight: Present, file: EditedJson): Present {
+  if (file.problem || file.fields.status !== 'blocked') return sight;
+  const given = STOP_REASONS.find(
+    (reason) => reason === file.fields.stop_reason && reason !== 'task_complete',
+  );
+  return { ...sight, loop: end(sight.loop, given ?? 'task_blocked') };
+}
+
+/** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */
+function fallbackFrom({ state, task }: Loop): State {
+  const isPlain = (text: string) => !holdsPromise(text, state.completion_promise);
+  return {
+    ...state,
+    task,
+    status: 'active',
+    reason: isPlain(state.reason) ? state.reason : '',
+    evidence: state.evidence.filter(isPlain),
+  };
+}

@@ -1,0 +1,54 @@
+import { type Fields, readEditedJson } from './edited-json.ts';
+import { RalphError } from './error.ts';
+import { coerce, type Validated, validateFields } from './fields.ts';
+import * as format from './generated/settings.js';
+
+export type Options = format.Options;
+export const SETTINGS_PATH = '.omk/ralph.json';
+
+/** The loop options, by their key in the settings. */
+export const OPTION_HELP = {
+  max_iterations: ['n', 'stop after this many iterations (default: no limit)'],
+  completion_promise: ['text', 'what the agent must write to finish (default: OMK_RALPH_DONE)'],
+  verify: ['command', 'must exit 0 before "done" stands; repeatable'],
+  accept: ['text', 'an acceptance criterion; repeatable'],
+  protect: ['glob', 'refuse "done" while these files differ from the start; repeatable'],
+  progress_scope: ['path', 'only changes here count as progress; repeatable'],
+  max_stagnant_iterations: ['n', 'stop after this many iterations without progress (default: 6; 0 is off)'],
+  max_time: ['duration', 'wall-clock limit, such as 90m'],
+  check_timeout: ['duration', 'time for all the checks of one claim (default, and most in a hook: 9m)'],
+} as const satisfies Record<Exclude<keyof Options, '$schema'>, [value: string, help: string]>;
+
+export type Flag = [key: string, value: string];
+
+export function flagName(key: string): string {
+  return `--${key.replaceAll('_', '-')}`;
+}
+
+export function readFlags(flags: Flag[]): Options {
+  const fields: Fields = {};
+  for (const [key, value] of flags) {
+    const isList = format.properties[key]?.type === 'array';
+    fields[key] = isList ? flags.filter(([other]) => other === key).map(([, item]) => item) : value;
+  }
+  const result = validateOptions(fields);
+  if (result.kind === 'valid') return result.value;
+  throw new RalphError('usage', `${flagName(result.key)} ${result.complaint}.`);
+}
+
+export function readSettings(bytes: Uint8Array): Options {
+  const { fields, problem, locate } = readEditedJson(bytes, Object.keys(format.properties));
+  const result = validateOptions(fields);
+  if (!problem && result.kind === 'valid') return result.value;
+  const cause = result.kind === 'invalid' && `${locate(result.key)}"${result.key}" ${result.complaint}`;
+  throw new RalphError('usage', `${SETTINGS_PATH}, ${problem ?? cause}. Correct the file and try again.`);
+}
+
+function validateOptions(given: Fields): Validated<Options> {
+  const fields = coerce(given, format);
+  for (const key of ['completion_promise', 'max_time', 'check_timeout']) {
+    if (typeof fields[key] === 'string') fields[key] = fields[key].trim();
+  }
+  if (fields.max_iterations === 0) fields.max_iterations = -1;
+  return validateFields(fields, format);
+}

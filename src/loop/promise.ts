@@ -1,0 +1,22 @@
+import type { State } from './state.ts';
+
+/** Only `reason` and `evidence` count: `completion_promise` always holds the promise, and the task may. */
+export function keepsPromise({ reason, evidence, completion_promise }: State): boolean {
+  return [reason, ...evidence].some((text) => holdsPromise(text, completion_promise));
+}
+
+export function holdsPromise(text: string, promise: string): boolean {
+  for (let start = text.indexOf(promise); start !== -1; start = text.indexOf(promise, start + 1)) {
+    if (!joinsAt(text, start) && !joinsAt(text, start + promise.length)) return true;
+  }
+  return false;
+}
+
+/** Whether one word runs across this position. Chinese or Japanese beside a Latin word does not lengthen it. */
+function joinsAt(text: string, index: number): boolean {
+  const before = [...text.slice(Math.max(0, index - 2), index)].at(-1) ?? '';
+  const after = [...text.slice(index, index + 2)][0] ?? '';
+  const isWord = (character: string) => /[\p{L}\p{N}\p{M}_]/u.test(character);
+  const isUnspaced = (character: string) => /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u.test(character);
+  return isWord(before) && isWord(after) && isUnspaced(before) === isUnspaced(after);
+}

@@ -1,0 +1,33 @@
+/** Shortens text to at most `length` UTF-16 units, without splitting a character. */
+export function clip(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+export function oneLine(text: string, length: number): string {
+  return clip(text.trim().replace(/\s+/g, ' '), length);
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Names the first few items and counts the rest. */
+export function listSome(items: string[], most: number): string {
+  const rest = items.length > most ? ` and ${items.length - most} more` : '';
+  return items.slice(0, most).join(', ') + rest;
+}
+
+/** A short, stable name for a text (64-bit FNV-1a), which spares the hook from loading node:crypto. */
+export function shortHash(text: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (let index = 0; index < text.length; index++) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(text.charCodeAt(index))) * 0x100000001b3n);
+  }
+  return hash.toString(16).padStart(16, '0');
+}
+
+/** Removes terminal escape codes and other control characters, but for tabs and line ends. */
+export function plainText(text: string): string {
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being removed
+  return text.replace(/\r\n?/g, '\n').replace(/\x1b\[[0-?]*[ -/]*[@-~]|[^\P{Cc}\t\n]/gu, '');
+}
