@@ -1,0 +1,79 @@
+import type { Hash } from 'node:crypto';
+import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import { git, isIgnored, splitNul } from './git.ts';
+
+export const OUTSIDE_STATE = ':(exclude).omk/state';
+const MAX_WALKED_FILES = 200_000;
+/** Outside git there is no .gitignore to say what is only a by-product. */
+const BY_PRODUCTS = new Set(['.git', 'node_modules', '.venv', '__pycache__', '.pytest_cache', '.DS_Store']);
+
+/** The files that git tracks or would track; elsewhere, all of them. Nothing if there are too many. */
+export function listProjectFiles(project: string): string[] | undefined {
+  const listed = git(project, [
+    'ls-files',
+    '-z',
+    '--cached',
+    '--others',
+    '--exclude-standard',
+    '--',
+    OUTSIDE_STATE,
+  ]);
+  return listed === undefined || isIgnored(project, '.') ? walk(project, ['.']) : splitNul(listed);
+}
+
+/** The files at or under `paths`, sorted. Nothing if there are too many. */
+export function walk(project: string, paths: string[]): string[] | undefined {
+  const files: string[] = [];
+  const pending = [...paths];
+  for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
+    const entries = attempt(() => readdirSync(join(project, path), { withFileTypes: true }));
+    if (!entries && attempt(() => lstatSync(join(project, path)))) files.push(path);
+    for (const entry of entries ?? []) {
+      const child = posix.join(path, entry.name);
+      if (BY_PRODUCTS.has(entry.name) || child === '.omk/state') continue;
+      (entry.isDirectory() ? pending : files).push(child);
+    }
+    if (files.length > MAX_WALKED_FILES) return undefined;
+  }
+  return files.sort();
+}
+
+/** Digests files by content until `budgetBytes` is spent, and after that by size and time. */
+export function fileDigester(budgetBytes: number): (path: string) => string {
+  const buffer = Buffer.allocUnsafe(256 * 1024);
+  let leftBytes = budgetBytes;
+  const digest = (path: string): string => {
+    const stats = lstatSync(path);
+    if (stats.isSymbolicLink()) return `link to ${readlinkSync(path)}`;
+    if (!stats.isFile()) return 'not a file';
+    if (stats.size > leftBytes) return `${stats.size} bytes at ${stats.mtimeMs}`;
+    leftBytes -= Math.max(stats.size, 4096);
+    const hash = newHash();
+    const file = openSync(path, 'r');
+    try {
+      for (let read = readSync(file, buffer); read > 0; read = readSync(file, buffer)) {
+        hash.update(buffer.subarray(0, read));
+      }
+    } finally {
+      closeSync(file);
+    }
+    return hash.digest('hex');
+  };
+  return (path) => attempt(() => digest(path)) ?? 'missing';
+}
+
+export function newHash(): Hash {
+  // Loaded only here: most runs of the hook hash no file.
+  const { createHash }: typeof import('node:crypto') = require('node:crypto');
+  return createHash('sha256');
+}
+
+/** Files vanish and refuse to be read while an agent works; that is a fact about the tree, not a fault. */
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

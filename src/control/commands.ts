@@ -1,0 +1,114 @@
+import { RalphError } from '../loop/error.ts';
+import { end, isLive, isOwnedBy, type Loop, newLoop, type Owner, type Phase } from '../loop/loop.ts';
+import type { Options } from '../loop/options.ts';
+import { resume } from '../loop/resume.ts';
+import { DEFAULT_PROMISE, newState, STATE_PATH, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
+import { oneLine } from '../loop/text.ts';
+import type { Desk } from '../store/desk.ts';
+import { appendHistory } from '../store/history.ts';
+import { chooseOptions, pinToProject, type Requester } from './terms.ts';
+
+const MAX_STEERING_LENGTH = 8000;
+
+export interface StartRequest {
+  task: string;
+  flags: Options;
+  requester: Requester;
+  /** Without one, the loop waits for a conversation to adopt it. */
+  owner?: Owner;
+  sourceSkill?: string;
+}
+
+export function startLoop(desk: Desk, { task, flags, requester, owner, sourceSkill }: StartRequest): Loop {
+  const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
+  if (problem) throw new RalphError('usage', `No loop was started: ${problem}.`);
+  const { sight } = desk;
+  if (sight.kind === 'absent' && sight.foreignWorkflow) {
+    const workflow = oneLine(sight.foreignWorkflow, 60);
+    throw new RalphError(
+      'refused',
+      `${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`,
+    );
+  }
+  const old = sight.kind === 'present' ? sight.loop : undefined;
+  if (old?.phase.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
+    throw new RalphError(
+      'refused',
+      `A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\`, or take it over with \`/skill:omk-ralph resume\`.`,
+    );
+  }
+
+  const options = chooseOptions(desk, flags, requester);
+  const state: State = {
+    ...newState(task),
+    completion_promise: options.completion_promise ?? DEFAULT_PROMISE,
+    max_iterations: options.max_iterations ?? UNLIMITED,
+    ...(sourceSkill && { source_skill: sourceSkill }),
+  };
+  const loop = { ...newLoop(desk.newId, state, options, desk.nowMs), phase: phaseFor(owner) };
+  if (old) {
+    desk.alsoWrite(() =>
+      appendHistory(desk.place, { type: 'loop_replaced', loop: old.id, task: old.task, state: old.state }),
+    );
+  }
+  desk.publish(loop);
+  return loop;
+}
+
+/** Returns what to tell the user. */
+export function cancelLoop(desk: Desk): string {
+  const { sight } = desk;
+  if (sight.kind === 'absent') {
+    if (sight.orphan) desk.remember(sight.orphan);
+    return 'There is no loop here, so nothing was cancelled.';
+  }
+  const { loop } = sight;
+  if (!isLive(loop))
+    return `The loop has already ended (${loop.state.stop_reason}), so nothing was cancelled.`;
+  desk.publish(end(loop, 'cancelled', 'Cancelled by the user.'));
+  return `Cancelled at iteration ${loop.state.iteration}: ${oneLine(loop.task, 200)}`;
+}
+
+/** Without an `owner`, a running loop stays where it is, and any other waits to be adopted. */
+export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
+  const before = usableLoop(desk, 'resume');
+  const phase = !owner && before.phase.kind === 'running' ? before.phase : phaseFor(owner);
+  // The settings are not read again: the agent may have changed them since the start.
+  const loop = { ...resume(before, pinToProject(desk, flags), desk.nowMs), phase };
+  desk.publish(loop);
+  return loop;
+}
+
+export function steerLoop(desk: Desk, text: string): void {
+  if (text.trim() === '')
+    throw new RalphError('usage', 'There is nothing to pass on. Give the message in quotes.');
+  const loop = usableLoop(desk, 'steer');
+  if (loop.phase.kind === 'ended' && loop.phase.stopReason === 'task_complete') {
+    throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
+  }
+  const steering = [...loop.steering, text];
+  if (steering.join('').length > MAX_STEERING_LENGTH) {
+    throw new RalphError(
+      'usage',
+      `Waiting messages are limited to ${MAX_STEERING_LENGTH} characters. Put the text in a file, and name that file.`,
+    );
+  }
+  desk.remember({ ...loop, steering });
+}
+
+function usableLoop({ sight }: Desk, verb: string): Loop {
+  if (sight.kind === 'absent') {
+    throw new RalphError(
+      'refused',
+      `There is no loop here to ${verb}. Start one with \`/skill:omk-ralph <task>\`.`,
+    );
+  }
+  if (sight.problem) {
+    throw new RalphError('refused', `${STATE_PATH}: ${sight.problem}. Correct the file, then ${verb} again.`);
+  }
+  return sight.loop;
+}
+
+function phaseFor(owner: Owner | undefined): Phase {
+  return owner ? { kind: 'running', owner } : { kind: 'waiting' };
+}

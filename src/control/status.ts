@@ -1,0 +1,109 @@
+import { contentDigest } from '../checks/tree.ts';
+import { hasChecks } from '../loop/decide.ts';
+import { isLive, type Loop, type StopReason } from '../loop/loop.ts';
+import { keepsPromise } from '../loop/promise.ts';
+import { STATE_PATH, type State, UNLIMITED } from '../loop/state.ts';
+import { oneLine } from '../loop/text.ts';
+import type { Desk } from '../store/desk.ts';
+import { readIfPresent } from '../store/files.ts';
+import { whyNotAdopted } from './adopt.ts';
+
+/** What `status --json` prints. */
+export interface Status {
+  status: State['status'] | 'none' | 'invalid';
+  project: string;
+  task: string | null;
+  iteration: number;
+  max_iterations: number;
+  stop_reason: StopReason | null;
+  verified: boolean;
+  /** Whether the working tree differs from the one that passed the checks. */
+  tree_changed: boolean | null;
+  paused: boolean;
+  owner: string | null;
+  completion_promise: string | null;
+  reason: string;
+  evidence: string[];
+  verify: string[];
+  accept: string[];
+  protect: string[];
+  updated_at: string | null;
+  notices: string[];
+}
+
+const RESUME = '`/skill:omk-ralph resume`';
+
+export function readStatus(desk: Desk): Status {
+  const { sight, place } = desk;
+  const loop = sight.kind === 'present' ? sight.loop : undefined;
+  const { state, phase, options, receipt } = loop ?? {};
+  const verified = Boolean(receipt?.commands.length);
+  const tree =
+    verified && receipt?.tree ? desk.once('content', () => contentDigest(place.project)) : undefined;
+  let status: Status['status'] = state?.status ?? 'none';
+  if (loop && isUnprovenClaim(loop)) status = 'active';
+  if (
+    sight.kind === 'present' &&
+    sight.problem &&
+    (isLive(sight.loop) || desk.record?.phase.kind === 'ended')
+  ) {
+    status = 'invalid';
+  }
+  return {
+    status,
+    project: place.project,
+    task: loop?.task ?? null,
+    iteration: state?.iteration ?? 0,
+    max_iterations: state?.max_iterations ?? UNLIMITED,
+    stop_reason: phase?.kind === 'ended' ? phase.stopReason : null,
+    verified,
+    tree_changed: tree === undefined ? null : tree !== receipt?.tree,
+    paused: phase?.kind === 'paused',
+    owner: phase && 'owner' in phase ? phase.owner.id : null,
+    completion_promise: state?.completion_promise ?? null,
+    reason: state?.reason ?? '',
+    evidence: state?.evidence ?? [],
+    verify: options?.verify ?? [],
+    accept: options?.accept ?? [],
+    protect: options?.protect ?? [],
+    updated_at: state?.updated_at ?? null,
+    notices: notices(desk).filter((notice) => typeof notice === 'string'),
+  };
+}
+
+function isUnprovenClaim(loop: Loop): boolean {
+  return isLive(loop) && loop.state.status === 'done' && (hasChecks(loop) || !keepsPromise(loop.state));
+}
+
+function notices(desk: Desk): (string | false | undefined)[] {
+  const { sight, place } = desk;
+  if (sight.kind === 'absent') {
+    const workflow = sight.foreignWorkflow;
+    return [
+      workflow && `${STATE_PATH} belongs to the workflow "${oneLine(workflow, 60)}", and is left alone.`,
+    ];
+  }
+  const { loop, problem } = sight;
+  const protectsNothing = isLive(loop) && String(readIfPresent(place.protectedFile)) === '{}';
+  return [
+    problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
+    whatNext(desk, loop),
+    isUnprovenClaim(loop) && 'The agent has claimed "done", and the claim has not been accepted yet.',
+    loop.ignoredLimit !== undefined &&
+      `An edit of max_iterations to ${loop.ignoredLimit} was ignored: the file cannot raise a limit. \`omk-ralph resume --max-iterations N\` can.`,
+    loop.state.task !== loop.task &&
+      'The task in the state file differs from the one above. The agent is shown both.',
+    Boolean(loop.options.protect?.length) && protectsNothing && '--protect matched no file at the start.',
+    loop.steering.length > 0 && `Waiting for the next iteration: ${oneLine(loop.steering.join(' / '), 200)}`,
+  ];
+}
+
+function whatNext(desk: Desk, { phase, state }: Loop): string | undefined {
+  if (phase.kind === 'paused') return `Paused: ${phase.cause}. To go on, type ${RESUME} in Kimi.`;
+  if (phase.kind === 'ended' && state.status === 'blocked') return `To go on, type ${RESUME} in Kimi.`;
+  if (phase.kind !== 'waiting') return undefined;
+  const why = whyNotAdopted(desk);
+  return why
+    ? `This loop is left alone, because ${why}. To go on, type ${RESUME} in Kimi.`
+    : `No conversation has this loop yet. Open Kimi in ${desk.place.project} and type ${RESUME}.`;
+}

@@ -1,0 +1,44 @@
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { snapshotProtected } from '../checks/protect.ts';
+import { RalphError } from '../loop/error.ts';
+import { flagName, type Options } from '../loop/options.ts';
+import type { Desk } from '../store/desk.ts';
+import { writeAtomic } from '../store/files.ts';
+import { loadSettings } from '../store/settings-file.ts';
+
+/** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave. */
+export type Requester = 'user' | 'agent';
+
+/** The options of a new loop: flags over settings. */
+export function chooseOptions(desk: Desk, flags: Options, requester: Requester): Options {
+  const { $schema, verify, ...options } = { ...loadSettings(desk.place), ...flags };
+  return pinToProject(desk, requester === 'user' && verify ? { ...options, verify } : options);
+}
+
+/** Makes paths relative to the project, and notes the protected files as they are now. */
+export function pinToProject(desk: Desk, given: Options): Options {
+  const { project, protectedFile } = desk.place;
+  const options = { ...given };
+  for (const key of ['protect', 'progress_scope'] as const) {
+    if (given[key]) options[key] = given[key].map((path) => insideProject(project, key, path));
+  }
+  const { protect } = options;
+  if (protect?.length) {
+    const snapshot = desk.once(`protect ${protect}`, () => snapshotProtected(project, protect));
+    desk.alsoWrite(() => writeAtomic(protectedFile, JSON.stringify(snapshot)));
+  }
+  return options;
+}
+
+function insideProject(project: string, key: string, path: string): string {
+  // Settings are shared between systems, so a backslash before a name is a Windows separator.
+  const portable = path.trim().replace(/\\(?=[\w.*]|$)/g, '/');
+  const inside = relative(project, resolve(project, portable)).replaceAll(sep, '/');
+  if (inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
+    throw new RalphError(
+      'usage',
+      `${flagName(key)} ${path} is outside the project. Give a path inside ${project}.`,
+    );
+  }
+  return inside || '.';
+}

@@ -1,0 +1,91 @@
+import type { Loop } from '../loop/loop.ts';
+import { observe, type Sight } from '../loop/observe.ts';
+import { withLock } from './lock.ts';
+import type { Place } from './place.ts';
+import { loadRecord, saveRecord } from './record-file.ts';
+import { EditedMeanwhile, loadState, saveState } from './state-file.ts';
+
+const MAX_ATTEMPTS = 5;
+
+/** One project's loop, laid out for a step that reads it and says what to write. */
+export interface Desk {
+  readonly place: Place;
+  readonly nowMs: number;
+  readonly newId: string;
+  /** The record as it was stored. */
+  readonly record: Loop | undefined;
+  readonly fileModifiedAtMs: number;
+  /** Follows the step's own writes. */
+  sight: Sight;
+  /** Writes the state file and the record. */
+  publish(loop: Loop): void;
+  /** Writes the record alone. */
+  remember(loop: Loop): void;
+  alsoWrite(write: () => void): void;
+  /** Does slow reading once for a whole transaction, and so before the lock is taken. */
+  once<T>(key: string, read: () => T): T;
+}
+
+/**
+ * Runs `step` without the lock, which is enough when it writes nothing. Otherwise it runs again
+ * under the lock, on what is there by then. So a step must write only through the desk.
+ */
+export function transact<T>(place: Place, step: (desk: Desk) => T): T {
+  const memo = new Map<string, unknown>();
+  const trial = rehearse(place, step, memo);
+  if (trial.writes.length === 0) return trial.result;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      return withLock(place, () => {
+        const { result, writes } = rehearse(place, step, memo);
+        for (const write of writes) write();
+        return result;
+      });
+    } catch (error) {
+      if (!(error instanceof EditedMeanwhile) || attempt === MAX_ATTEMPTS) throw error;
+    }
+  }
+}
+
+function rehearse<T>(place: Place, step: (desk: Desk) => T, memo: Map<string, unknown>) {
+  const record = loadRecord(place);
+  const loaded = loadState(place);
+  const nowMs = Date.now();
+  const newId = nowMs.toString(36) + Math.random().toString(36).slice(2, 6);
+  const found = observe(loaded.file, record, { nowMs, newId });
+  const holdsMore =
+    (found.kind === 'present' && found.problem !== undefined) ||
+    (loaded.file.kind === 'ours' && loaded.file.hasComments);
+
+  let published: Loop | undefined;
+  let remembered: Loop | undefined;
+  const writes: (() => void)[] = [];
+  const desk: Desk = {
+    place,
+    nowMs,
+    newId,
+    record,
+    fileModifiedAtMs: loaded.modifiedAtMs,
+    sight: found,
+    publish(loop) {
+      published = remembered = loop;
+      desk.sight = { kind: 'present', loop };
+    },
+    remember(loop) {
+      remembered = loop;
+      if (desk.sight.kind === 'present') desk.sight = { ...desk.sight, loop };
+    },
+    alsoWrite: (write) => writes.push(write),
+    once<Value>(key: string, read: () => Value): Value {
+      if (!memo.has(key)) memo.set(key, read());
+      return memo.get(key) as Value;
+    },
+  };
+  const result = step(desk);
+
+  // The file goes first: after a crash in between, the record catches up from it.
+  const [file, next] = [published, remembered];
+  if (next && JSON.stringify(next) !== JSON.stringify(record)) writes.unshift(() => saveRecord(place, next));
+  if (file) writes.unshift(() => saveState(place, file.state, loaded, holdsMore));
+  return { result, writes };
+}

@@ -1,0 +1,57 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+
+interface WriteOptions {
+  mode?: number;
+  /** Off for what need not outlive a power cut. */
+  fsync?: boolean;
+  /** Runs just before the file is replaced, and may throw to prevent that. */
+  lastCheck?: () => void;
+}
+
+export function writeAtomic(path: string, data: string | Buffer, options: WriteOptions = {}): void {
+  const { mode, fsync = true, lastCheck } = options;
+  // Loaded only here: it costs about 10 ms, and most runs of the hook write nothing.
+  const { sync }: typeof import('write-file-atomic') = require('write-file-atomic');
+  mkdirSync(dirname(path), { recursive: true });
+  sync(path, data, {
+    mode,
+    fsync,
+    // The library ignores a short write, so on a nearly full disk it would rename half a file
+    // into place. Writing the same bytes first claims the space, or throws.
+    tmpfileCreated(temporary) {
+      writeFileSync(temporary, data, { flush: fsync });
+      lastCheck?.();
+    },
+  });
+}
+
+export function readIfPresent(path: string): Buffer | undefined {
+  return unlessMissing(() => readFileSync(path));
+}
+
+export function listIfPresent(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException).code;
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** A time that sorts, and is legal in a file name on Windows. */
+export function fileStamp(nowMs: number): string {
+  return new Date(nowMs).toISOString().replace(/[:.]/g, '-');
+}

@@ -1,0 +1,42 @@
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Place } from './place.ts';
+import { isRunning, sleepSync } from './process.ts';
+
+/** A lock is held for milliseconds. This only covers a dead holder whose pid is in use again. */
+const STALE_MS = 15_000;
+const GIVE_UP_MS = 25_000;
+
+/**
+ * Each contender leaves a ticket of its own, and holds the lock if it then sees no other.
+ * No name is ever shared, so clearing a dead process's ticket cannot take a live one's.
+ */
+export function withLock<T>(place: Place, action: () => T): T {
+  const folder = join(place.home, 'locks');
+  mkdirSync(place.home, { recursive: true, mode: 0o700 });
+  mkdirSync(folder, { recursive: true });
+  const deadlineMs = Date.now() + GIVE_UP_MS;
+  while (Date.now() < deadlineMs) {
+    const ticket = `${place.key}.${process.pid}.${Date.now()}`;
+    if (!hasRival(place, folder, ticket)) {
+      try {
+        writeFileSync(join(folder, ticket), '');
+        if (!hasRival(place, folder, ticket)) return action();
+      } finally {
+        rmSync(join(folder, ticket), { force: true });
+      }
+    }
+    sleepSync(2 + Math.random() * 20);
+  }
+  throw new Error(`the loop stayed locked for ${GIVE_UP_MS / 1000} s (see ${folder})`);
+}
+
+function hasRival(place: Place, folder: string, own: string): boolean {
+  return readdirSync(folder).some((ticket) => {
+    const [key, pid, takenAtMs] = ticket.split('.');
+    if (key !== place.key || ticket === own) return false;
+    if (Math.abs(Date.now() - Number(takenAtMs)) < STALE_MS && isRunning(Number(pid))) return true;
+    rmSync(join(folder, ticket), { force: true });
+    return false;
+  });
+}

@@ -1,0 +1,50 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { SETTINGS_PATH } from '../loop/options.ts';
+import { STATE_PATH } from '../loop/state.ts';
+import { shortHash } from '../loop/text.ts';
+import { unlessMissing } from './files.ts';
+
+/** Where one project's loop is kept. */
+export interface Place {
+  home: string;
+  project: string;
+  key: string;
+  stateFolder: string;
+  stateFile: string;
+  recordFile: string;
+  protectedFile: string;
+}
+
+export function ralphHome(): string {
+  return resolve(process.env.OMK_RALPH_HOME || join(homedir(), '.omk-ralph'));
+}
+
+export function placeOf(folder: string, home: string): Place {
+  const project = unlessMissing(() => realpathSync.native(folder)) ?? resolve(folder);
+  const key = shortHash(project);
+  const stateFile = join(project, STATE_PATH);
+  return {
+    home,
+    project,
+    key,
+    stateFile,
+    stateFolder: dirname(stateFile),
+    recordFile: join(home, 'records', `${key}.json`),
+    protectedFile: join(home, 'records', `${key}.protected.json`),
+  };
+}
+
+/**
+ * The nearest folder with a state file or settings, else the repository's root, else `from`.
+ * A new loop never leaves its repository, but a running one is found from inside a submodule.
+ */
+export function findProject(from: string, purpose: 'new' | 'existing'): string {
+  let repository: string | undefined;
+  for (let folder = from; ; folder = dirname(folder)) {
+    if ([STATE_PATH, SETTINGS_PATH].some((path) => existsSync(join(folder, path)))) return folder;
+    if (existsSync(join(folder, '.git'))) repository ??= folder;
+    if (folder === dirname(folder) || (repository && purpose === 'new')) return repository ?? from;
+  }
+}

@@ -1,0 +1,34 @@
+import { RalphError } from '../loop/error.ts';
+import { type Loop, pause } from '../loop/loop.ts';
+import { readIfPresent, writeAtomic } from './files.ts';
+import type { Place } from './place.ts';
+import { isRunning } from './process.ts';
+
+export function loadRecord({ recordFile }: Place): Loop | undefined {
+  const bytes = readIfPresent(recordFile);
+  if (!bytes) return undefined;
+  const loop = parseRecord(bytes);
+  if (!loop) {
+    // Going on without it would silently drop the loop's checks and limits.
+    throw new RalphError(
+      'refused',
+      `The loop's record is damaged, or from a newer omk-ralph. Upgrade, or delete ${recordFile} and start the task again.`,
+    );
+  }
+  // Neither `kimi -p` nor a killed Kimi sends SessionEnd.
+  const pid = loop.phase.kind === 'running' ? loop.phase.owner.pid : undefined;
+  return pid && !isRunning(pid) ? pause(loop, 'its Kimi has exited') : loop;
+}
+
+export function saveRecord({ recordFile, project }: Place, loop: Loop): void {
+  writeAtomic(recordFile, JSON.stringify({ project, loop }));
+}
+
+function parseRecord(bytes: Buffer): Loop | undefined {
+  try {
+    const { loop } = JSON.parse(bytes.toString());
+    return loop.version === 1 && loop.phase && loop.state ? loop : undefined;
+  } catch {
+    return undefined;
+  }
+}

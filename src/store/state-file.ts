@@ -1,0 +1,62 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  MAX_STATE_BYTES,
+  readStateFile,
+  type State,
+  type StateFile,
+  unreadableStateFile,
+} from '../loop/state.ts';
+import { errorCode, fileStamp, readIfPresent, toJson, unlessMissing, writeAtomic } from './files.ts';
+import type { Place } from './place.ts';
+
+export interface LoadedState {
+  file: StateFile;
+  bytes?: Buffer;
+  modifiedAtMs: number;
+}
+
+/** People and agents write the file without our lock. */
+export class EditedMeanwhile extends Error {}
+
+export function loadState({ stateFile }: Place): LoadedState {
+  const stats = unlessMissing(() => statSync(stateFile));
+  if (!stats) return { file: { kind: 'missing' }, modifiedAtMs: 0 };
+  const unreadable = (problem: string) => ({
+    file: unreadableStateFile(problem),
+    modifiedAtMs: stats.mtimeMs,
+  });
+  if (!stats.isFile()) return unreadable('it is not a regular file');
+  if (stats.size > MAX_STATE_BYTES) return unreadable('it is over the limit of 4 MiB; keep evidence short');
+  try {
+    const bytes = readFileSync(stateFile);
+    return { file: readStateFile(bytes), bytes, modifiedAtMs: stats.mtimeMs };
+  } catch (error) {
+    return unreadable(`it cannot be read (${errorCode(error)})`);
+  }
+}
+
+/** Replaces the file that was `loaded`. With `keepCopy`, that file stays beside the new one. */
+export function saveState(place: Place, state: State, loaded: LoadedState, keepCopy: boolean): void {
+  const { stateFile } = place;
+  const nowMs = Date.now();
+  prepareStateFolder(place);
+  if (keepCopy) {
+    const copy = join(place.stateFolder, `ralph-state.${fileStamp(nowMs)}.bak`);
+    if (loaded.bytes) writeAtomic(copy, loaded.bytes);
+    else renameSync(stateFile, copy);
+  }
+  writeAtomic(stateFile, toJson({ ...state, updated_at: new Date(nowMs).toISOString() }), {
+    lastCheck() {
+      const bytes = readIfPresent(stateFile);
+      const isSame = bytes && loaded.bytes ? bytes.equals(loaded.bytes) : bytes === loaded.bytes;
+      if (!isSame) throw new EditedMeanwhile('the state file keeps changing');
+    },
+  });
+}
+
+export function prepareStateFolder({ stateFolder }: Place): void {
+  mkdirSync(stateFolder, { recursive: true });
+  const ignore = join(stateFolder, '.gitignore');
+  if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
+}
