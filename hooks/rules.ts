@@ -1,0 +1,50 @@
+/** The one list of hook rules, and what the rules and the hook agree on. */
+
+export const HOME_FLAG = '--ralph-home';
+export const KIMI_PID_FLAG = '--kimi-pid';
+/** Under `$OMK_RALPH_HOME`; exists only while some conversation's tools must be watched. */
+export const MARKER_FOLDER = 'live';
+export const CHANGING_TOOLS =
+  '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
+
+/** Kimi's longest timeout. It lets a hook that overruns through, so checks must end well inside it. */
+const LONG_TIMEOUT_S = 600;
+export const CHECK_TIMEOUT_S = 540;
+
+/** Goals were behind an experimental flag in 0.10.0, and are not in 0.20.0. */
+export const GOALS_SINCE = '0.20.0';
+/** 0.32.0 knows TurnStarted only in its experimental engine, and otherwise rejects the whole config. */
+export const TURN_STARTED_SINCE = '0.33.0';
+
+export interface Rule {
+  event: string;
+  matcher?: string;
+  timeoutS?: number;
+  /** Start Node only while the marker exists. */
+  isGuarded?: boolean;
+  /** The first Kimi Code known to need and accept it. Without one, it suits every Kimi, the Python one too. */
+  since?: string;
+}
+
+export const RULES: Rule[] = [
+  { event: 'Stop', timeoutS: LONG_TIMEOUT_S },
+  { event: 'UserPromptSubmit', timeoutS: 120 },
+  {
+    event: 'TurnStarted',
+    matcher: '^(skill_activation|system_trigger|user)$',
+    timeoutS: 120,
+    since: TURN_STARTED_SINCE,
+  },
+  { event: 'PreToolUse', matcher: '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$', timeoutS: LONG_TIMEOUT_S },
+  { event: 'PreToolUse', matcher: CHANGING_TOOLS, isGuarded: true },
+  { event: 'PostToolUseFailure', matcher: '^CreateGoal$', since: GOALS_SINCE },
+  { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
+  { event: 'StopFailure' },
+  { event: 'Interrupt', since: GOALS_SINCE },
+  { event: 'SubagentStart' },
+  { event: 'SubagentStop' },
+  { event: 'TaskStarted', matcher: '^agent$', since: TURN_STARTED_SINCE },
+  { event: 'Notification', matcher: '^task\\.(?!completed)', since: TURN_STARTED_SINCE },
+  { event: 'SessionStart' },
+  { event: 'SessionEnd' },
+];

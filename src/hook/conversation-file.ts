@@ -1,0 +1,73 @@
+import { mkdirSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { milliseconds } from 'date-fns/milliseconds';
+import { MARKER_FOLDER } from '../../hooks/rules.ts';
+import type { Owner } from '../loop/loop.ts';
+import { shortHash } from '../loop/text.ts';
+import { errorCode, listIfPresent, readIfPresent, unlessMissing, writeAtomic } from '../store/files.ts';
+import { isRunning } from '../store/process.ts';
+import { type Conversation, needsWatching } from './conversation.ts';
+
+const KEPT_MS = milliseconds({ days: 30 });
+
+export function loadConversation(home: string, id: string): Conversation | undefined {
+  try {
+    const conversation = JSON.parse(String(readIfPresent(fileOf(home, id))));
+    return conversation.version === 1 ? conversation : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function saveConversation(home: string, owner: Owner, conversation: Conversation): void {
+  if (needsWatching(conversation)) setMarker(home, owner);
+  writeAtomic(fileOf(home, owner.id), JSON.stringify(conversation), { fsync: false });
+  if (!needsWatching(conversation)) clearMarkers(home, (name) => name === shortHash(owner.id));
+}
+
+export function forgetConversation(home: string, id: string): void {
+  rmSync(fileOf(home, id), { force: true });
+  clearMarkers(home, (name) => name === shortHash(id));
+}
+
+/** Forgets old conversations, and the markers of those whose Kimi is gone. */
+export function sweepConversations(home: string, nowMs: number): void {
+  const isOld = (path: string) => nowMs - (unlessMissing(() => statSync(path))?.mtimeMs ?? 0) > KEPT_MS;
+  for (const name of listIfPresent(join(home, 'conversations'))) {
+    const path = join(home, 'conversations', name);
+    if (isOld(path)) rmSync(path, { force: true });
+  }
+  clearMarkers(home, (name) => {
+    const path = join(home, MARKER_FOLDER, name);
+    const pid = Number(String(readIfPresent(path)));
+    return isOld(path) || (pid > 0 && !isRunning(pid));
+  });
+}
+
+/** The marker is a folder with a file for each conversation, because removing it fails while any is left. */
+function setMarker(home: string, { id, pid }: Owner): void {
+  for (let attempt = 1; ; attempt++) {
+    try {
+      mkdirSync(join(home, MARKER_FOLDER), { recursive: true });
+      writeFileSync(join(home, MARKER_FOLDER, shortHash(id)), String(pid ?? ''));
+      return;
+    } catch (error) {
+      // A conversation in another project removed the folder in between.
+      if (errorCode(error) !== 'ENOENT' || attempt === 3) throw error;
+    }
+  }
+}
+
+function clearMarkers(home: string, isOver: (name: string) => boolean): void {
+  const folder = join(home, MARKER_FOLDER);
+  for (const name of listIfPresent(folder).filter(isOver)) rmSync(join(folder, name), { force: true });
+  try {
+    rmdirSync(folder);
+  } catch {
+    // Another conversation still needs it, or it was never there.
+  }
+}
+
+function fileOf(home: string, id: string): string {
+  return join(home, 'conversations', `${shortHash(id)}.json`);
+}

@@ -1,0 +1,80 @@
+/** A goal that we saw the agent create for a loop. */
+export interface OurGoal {
+  /** Idle is Kimi's paused or blocked: the goal exists, and starts no turns. */
+  kind: 'open' | 'idle';
+  /** Unset until a loop belongs to the conversation. */
+  loopId?: string;
+  turns: number;
+  /** The loop's limit when the agent last set the goal's turn budget. */
+  budgetedLimit?: number;
+}
+
+export type Goal = OurGoal | { kind: 'none' } | { kind: 'declined' } | { kind: 'foreign' };
+
+export interface Turn {
+  /**
+   * plain: the user's own words, or their `/goal`, which looks the same. ours: prompted, for the loop.
+   * goal, wake: unprompted. builtin: a slash command of kimi-cli, which is followed by a Stop.
+   */
+  origin: 'plain' | 'ours' | 'goal' | 'wake' | 'builtin';
+  startedAtMs: number;
+  /** The turn is one of our commands, whose Stop uses no iteration. `answer` is still to be delivered. */
+  command?: { kind: 'resume' } | { kind: 'no_work'; answer?: string };
+  hasRefusedClose?: boolean;
+  hasSetWakeUp?: boolean;
+}
+
+export interface Subagents {
+  running: number;
+  lastStartedAtMs: number;
+  hasBackground?: boolean;
+  /** Aborts that were put down to a subagent, and may have been the main agent's. */
+  doubts?: number;
+  /** kimi-cli submits each subagent's brief as if the user had typed it. */
+  briefsDue?: number;
+  /** `/btw` questions being answered. */
+  asides?: number;
+}
+
+/** What the hook remembers of one Kimi conversation. Times are when a hook process started, which is Kimi's order. */
+export interface Conversation {
+  version: 1;
+  project: string;
+  /** The loop that the agent is working on, until it has been seen to stop. */
+  loopId?: string;
+  goal: Goal;
+  /** The CreateGoal call that may yet fail, and the goal before it. */
+  goalCall?: { id: string; before: Goal };
+  /** The user may have made a goal that no goal turn has shown yet. */
+  mayHaveUsersGoal?: boolean;
+  goalStoppedAtMs?: number;
+  turn: Turn;
+  lastTurnId?: number;
+  countedAtMs?: number;
+  subagents: Subagents;
+  /** The last tool call that was let through named the state file. */
+  isWritingState?: boolean;
+}
+
+export function newConversation(project: string): Conversation {
+  return {
+    version: 1,
+    project,
+    goal: { kind: 'none' },
+    turn: { origin: 'plain', startedAtMs: 0 },
+    subagents: { running: 0, lastStartedAtMs: 0 },
+  };
+}
+
+export function isOurs(goal: Goal): goal is OurGoal {
+  return goal.kind === 'open' || goal.kind === 'idle';
+}
+
+export function isTurnCounted({ countedAtMs = -1, turn }: Conversation): boolean {
+  return countedAtMs >= turn.startedAtMs;
+}
+
+/** Whether the hook must see the conversation's commands and writes. */
+export function needsWatching({ loopId, turn }: Conversation): boolean {
+  return loopId !== undefined || turn.command?.kind === 'no_work';
+}

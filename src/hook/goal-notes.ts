@@ -1,0 +1,54 @@
+import { iterationsLeft, type Loop } from '../loop/loop.ts';
+import { UNLIMITED } from '../loop/state.ts';
+import { oneLine } from '../loop/text.ts';
+import { note } from '../prompt/template.ts';
+import type { OurGoal } from './conversation.ts';
+import type { Scene } from './scene.ts';
+
+/** Turns beyond the loop's own limit, for the summary and the close. */
+const SPARE_TURNS = 5;
+/** Kimi cannot lift a budget, only raise it. */
+const ENDLESS_TURNS = 1_000_000;
+
+/** What the agent must do for Kimi to start another turn. */
+export function carryNote({ host, conversation: { goal } }: Scene, loop: Loop): string {
+  if (host === 'kimi-cli') return note('wake-up');
+  switch (goal.kind) {
+    case 'declined':
+      return '';
+    case 'foreign':
+      return note('goal-foreign');
+    case 'none':
+      return `${note('goal-create')} ${budgetNote(loop)}`.trim();
+    case 'open':
+      return budgetNote(loop, goal);
+    case 'idle':
+      // A goal whose budget is spent blocks again as soon as it is resumed, so the budget comes first.
+      if (goal.loopId === loop.id) return `${budgetNote(loop, goal)} ${note('goal-reactivate')}`.trim();
+      return `${note('goal-replace')} ${budgetNote(loop)}`.trim();
+  }
+}
+
+/** Asks the agent to close our goal, which a hook cannot do. */
+export function closeRequest(scene: Scene): string {
+  const { sight } = scene.desk;
+  const isDone = sight.kind === 'present' && sight.loop.state.stop_reason === 'task_complete';
+  return isDone ? note('close-done') : note('close-stopped', { why: whyHalted(scene) });
+}
+
+export function whyHalted({ desk: { sight } }: Scene): string {
+  if (sight.kind === 'absent') return 'its state file was removed';
+  const { phase, state } = sight.loop;
+  if (phase.kind !== 'ended') return 'it no longer belongs to this conversation';
+  if (phase.stopReason !== 'task_blocked') return oneLine(`${phase.stopReason}: ${state.reason}`, 300);
+  return oneLine(
+    `the state file says "blocked"; its reason: ${state.blocker_reason || state.reason || 'none'}`,
+    300,
+  );
+}
+
+function budgetNote(loop: Loop, goal?: OurGoal): string {
+  if (loop.state.max_iterations === (goal?.budgetedLimit ?? UNLIMITED)) return '';
+  const turns = (goal?.turns ?? 0) + Math.max(0, iterationsLeft(loop)) + SPARE_TURNS;
+  return note('goal-budget', { turns: Math.min(turns, ENDLESS_TURNS) });
+}

@@ -1,0 +1,92 @@
+import { isLive } from '../loop/loop.ts';
+import { note } from '../prompt/template.ts';
+import { isOurs } from './conversation.ts';
+import { closeRequest } from './goal-notes.ts';
+import { answerAgent } from './on-stop.ts';
+import { runGoal } from './on-turn.ts';
+import { asText, type EventOf } from './payload.ts';
+import { ALLOW, type Answer, block, type Reply, type Scene, standDown, takeLoop } from './scene.ts';
+import { blameMainAgent } from './subagents.ts';
+
+export const STATE_FILE_NAME = 'ralph-state.json';
+
+export function onCreateGoal(scene: Scene, { input, callId }: EventOf<'tool'>): Answer {
+  const { conversation } = scene;
+  const own = takeLoop(scene);
+  const before = structuredClone(conversation.goal);
+  const isForLoop = asText(input.objective).includes(STATE_FILE_NAME);
+  if (before.kind === 'open' && own && !isForLoop && input.replace) return block(note('replace-ours'));
+  if (isForLoop && !own && isLoopElsewhere(scene)) return block(note('loop-elsewhere'));
+  const refusal = isForLoop && input.replace ? refuseReplace(scene) : undefined;
+  if (refusal) return refusal;
+
+  conversation.goalCall = { id: callId, before };
+  if (isForLoop) runGoal(scene, { kind: 'open', turns: 0 });
+  else conversation.goal = { kind: 'foreign' };
+  return ALLOW;
+}
+
+/** A declined goal is reported twice, in either order. */
+export function onGoalNotCreated(
+  { conversation }: Scene,
+  { callId, why }: EventOf<'goal_not_created'>,
+): void {
+  const { goalCall } = conversation;
+  if (!goalCall || (callId && goalCall.id && callId !== goalCall.id) || conversation.goal.kind === 'declined')
+    return;
+  const { before } = goalCall;
+  if (why === 'declined') conversation.goal = before.kind === 'open' ? before : { kind: 'declined' };
+  else conversation.goal = why === 'exists' && !isOurs(before) ? { kind: 'foreign' } : before;
+}
+
+export function onSetBudget(scene: Scene): Answer {
+  const own = takeLoop(scene);
+  const { goal } = scene.conversation;
+  if (own && isOurs(goal)) goal.budgetedLimit = own.loop.state.max_iterations;
+  return ALLOW;
+}
+
+export function onUpdateGoal(scene: Scene, status: unknown): Reply {
+  const { conversation } = scene;
+  if (status === 'active') blameMainAgent(scene);
+  const own = takeLoop(scene);
+  const { goal, turn } = conversation;
+  if (status === 'active' && goal.kind === 'idle') runGoal(scene, goal);
+  if (status !== 'complete' && status !== 'blocked') return ALLOW;
+  // After `resume`, our goal may be running without our knowing.
+  const isGated = goal.kind === 'open' || (goal.kind === 'idle' && own && turn.origin === 'ours');
+  if (!isGated) {
+    if (status === 'complete' && goal.kind === 'foreign') conversation.goal = { kind: 'none' };
+    if (status === 'blocked' && goal.kind === 'none') conversation.mayHaveUsersGoal = true;
+    return ALLOW;
+  }
+
+  if (own) {
+    // The first try in a turn is a slip. An agent that insists is stopping, and that is counted.
+    if (own.loop.state.status === 'active' && !own.problem && !turn.hasRefusedClose) {
+      turn.hasRefusedClose = true;
+      return block(note('still-active', { promise: own.loop.state.completion_promise }));
+    }
+    const reply = answerAgent(scene, own);
+    // The loop has ended this instant, perhaps over a failed check, and the user must hear why.
+    return reply.kind === 'allow' ? block(closeRequest(scene)) : reply;
+  }
+  standDown(scene);
+  if (status === 'complete') conversation.goal = { kind: 'none' };
+  conversation.mayHaveUsersGoal = undefined;
+  return ALLOW;
+}
+
+function isLoopElsewhere({ desk: { sight }, owner }: Scene): boolean {
+  if (sight.kind === 'absent' || !isLive(sight.loop)) return false;
+  const { phase } = sight.loop;
+  return phase.kind !== 'paused' || phase.owner.id !== owner.id;
+}
+
+function refuseReplace({ conversation }: Scene): Answer | undefined {
+  const { goal, mayHaveUsersGoal } = conversation;
+  if (goal.kind === 'foreign' || (mayHaveUsersGoal && !isOurs(goal))) return block(note('replace-refused'));
+  if (!mayHaveUsersGoal) return undefined;
+  conversation.mayHaveUsersGoal = undefined;
+  return block(note('replace-unsure'));
+}

@@ -1,0 +1,65 @@
+import { lookAtTree } from '../control/judge.ts';
+import { passTime } from '../loop/decide.ts';
+import { isLive } from '../loop/loop.ts';
+import type { Present } from '../loop/observe.ts';
+import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
+import type { EventOf } from './payload.ts';
+import { type Scene, takeLoop, upholdCancel } from './scene.ts';
+import { blameSubagents } from './subagents.ts';
+
+export function onGoalTurn(scene: Scene, { turnId }: EventOf<'goal_turn'>): void {
+  const { conversation, firedAtMs } = scene;
+  const { goal, turn } = conversation;
+  // The end of this very turn has overtaken its start.
+  if (firedAtMs < (conversation.goalStoppedAtMs ?? 0)) return;
+  upholdCancel(scene);
+  blameSubagents(scene);
+  const wasUncounted = goal.kind === 'open' && !isTurnCounted(conversation);
+  conversation.lastTurnId = turnId;
+
+  // Ours is resumed by a call or a prompt that we know. After any other prompt, this is the user's `/goal`.
+  if (!isOurs(goal) || (goal.kind === 'idle' && turn.origin === 'plain')) {
+    conversation.goal = { kind: 'foreign' };
+    conversation.turn = { origin: 'plain', startedAtMs: firedAtMs };
+    return;
+  }
+  const own = runGoal(scene, goal);
+  conversation.turn = { origin: 'goal', startedAtMs: firedAtMs };
+  conversation.loopId = goal.loopId;
+  if (own) holdToLimits(scene, own, wasUncounted, turn.origin === 'goal');
+}
+
+/** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
+export function onUserTurn({ conversation }: Scene, { turnId }: EventOf<'user_turn'>): void {
+  const isAside = turnId !== undefined && turnId < (conversation.lastTurnId ?? 0);
+  if (isAside && conversation.goal.kind === 'open')
+    conversation.subagents.asides = (conversation.subagents.asides ?? 0) + 1;
+}
+
+/** The present turn belongs to our goal, which unpauses the loop. */
+export function runGoal(scene: Scene, goal: OurGoal): Present | undefined {
+  const { desk, conversation, owner } = scene;
+  goal.kind = 'open';
+  goal.turns++;
+  conversation.goal = goal;
+  if (conversation.turn.origin === 'plain') conversation.turn.origin = 'ours';
+  const loop = desk.sight.kind === 'present' ? desk.sight.loop : undefined;
+  if (loop?.phase.kind === 'paused' && loop.phase.owner.id === owner.id) {
+    desk.remember({ ...loop, phase: { kind: 'running', owner } });
+  }
+  return takeLoop(scene);
+}
+
+/** Ends the loop if a limit has passed, after using an iteration if `spends`. */
+export function holdToLimits({ desk }: Scene, own: Present, spends: boolean, unprompted = false): void {
+  const look = spends ? lookAtTree(desk, own.loop, unprompted) : undefined;
+  const loop = passTime(own, { nowMs: desk.nowMs, look }, spends);
+  if (loop === own.loop) return;
+  if (own.problem && isLive(loop)) desk.remember(loop);
+  else desk.publish(loop);
+}
+
+/** kimi-cli does not announce the turn that a background command starts: whatever comes next is in it. */
+export function noticeWakeUp({ conversation, firedAtMs }: Scene): void {
+  if (conversation.turn.hasSetWakeUp) conversation.turn = { origin: 'wake', startedAtMs: firedAtMs };
+}

@@ -1,0 +1,108 @@
+import { isAbsolute } from 'node:path';
+
+export type ToolInput = Record<string, unknown>;
+
+export type HookEvent =
+  | { kind: 'session_start'; isResumed: boolean }
+  | { kind: 'session_end' }
+  | { kind: 'prompt'; parts: string[] }
+  | { kind: 'skill_turn'; skill: string; args: string }
+  | { kind: 'user_turn'; turnId?: number }
+  | { kind: 'goal_turn'; turnId?: number }
+  | { kind: 'tool'; name: string; input: ToolInput; callId: string }
+  | { kind: 'goal_not_created'; callId: string; why: 'declined' | 'exists' | 'other' }
+  | { kind: 'stop' }
+  | { kind: 'abort'; cause: string; isStepCap: boolean }
+  | { kind: 'subagent_start' | 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
+
+export type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>;
+
+export interface Payload {
+  sessionId: string;
+  cwd: string;
+  host: 'kimi-code' | 'kimi-cli';
+  event: HookEvent;
+}
+
+/** Nothing for input that is cut off, unknown, or names no conversation. */
+export function readPayload(json: string): Payload | undefined {
+  let raw: ToolInput;
+  try {
+    raw = asObject(JSON.parse(json));
+  } catch {
+    return undefined;
+  }
+  const [sessionId, cwd, event] = [asText(raw.session_id), asText(raw.cwd), readEvent(raw)];
+  if (!event || !sessionId || !isAbsolute(cwd)) return undefined;
+  return { sessionId, cwd, host: raw.client_type ? 'kimi-code' : 'kimi-cli', event };
+}
+
+export function asText(value: unknown): string {
+  return typeof value === 'string' ? value : '';
+}
+
+function readEvent(raw: ToolInput): HookEvent | undefined {
+  const callId = asText(raw.tool_call_id);
+  switch (raw.hook_event_name) {
+    case 'SessionStart':
+      return { kind: 'session_start', isResumed: raw.source === 'resume' };
+    case 'SessionEnd':
+      return { kind: 'session_end' };
+    case 'UserPromptSubmit': {
+      const parts = Array.isArray(raw.prompt) ? raw.prompt.map((part) => asObject(part).text) : [raw.prompt];
+      return { kind: 'prompt', parts: parts.map(asText) };
+    }
+    case 'TurnStarted':
+      return readTurn(raw);
+    case 'PreToolUse':
+      return { kind: 'tool', name: asText(raw.tool_name), input: asObject(raw.tool_input), callId };
+    case 'PermissionResult': {
+      const isDeclined =
+        raw.tool_name === 'CreateGoal' && /^(cancelled|rejected)$/.test(asText(raw.decision));
+      return isDeclined ? { kind: 'goal_not_created', callId, why: 'declined' } : undefined;
+    }
+    case 'PostToolUseFailure': {
+      const why = /already exists/i.test(JSON.stringify(raw.error ?? '')) ? 'exists' : 'other';
+      return raw.tool_name === 'CreateGoal' ? { kind: 'goal_not_created', callId, why } : undefined;
+    }
+    case 'Stop':
+      return { kind: 'stop' };
+    case 'Interrupt':
+      return { kind: 'abort', cause: 'the turn was interrupted', isStepCap: false };
+    case 'StopFailure': {
+      const cause = `Kimi reported an error (${asText(raw.error_message).slice(0, 200) || 'no message'})`;
+      return { kind: 'abort', cause, isStepCap: /exceeded maxSteps/.test(cause) };
+    }
+    case 'SubagentStart':
+      return { kind: 'subagent_start' };
+    case 'SubagentStop':
+      return { kind: 'subagent_stop' };
+    case 'TaskStarted':
+      return raw.kind === 'agent' && raw.detached ? { kind: 'subagent_detached' } : undefined;
+    case 'Notification': {
+      const isLost = asText(raw.source_id).startsWith('agent-') && raw.notification_type !== 'task.completed';
+      return isLost ? { kind: 'subagent_lost' } : undefined;
+    }
+    default:
+      return undefined;
+  }
+}
+
+function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): HookEvent | undefined {
+  const turnId = typeof turn_id === 'number' ? turn_id : undefined;
+  if (origin_name === 'goal_continuation') return { kind: 'goal_turn', turnId };
+  if (origin_kind === 'user') return { kind: 'user_turn', turnId };
+  if (origin_kind !== 'skill_activation') return undefined;
+
+  // Only the first tag is Kimi's own. The ARGUMENTS line below it cannot be unescaped without loss.
+  const tag = /<skill-loaded ([^>]*)>/.exec(asText(prompt))?.[1] ?? '';
+  const attributes = new Map([...tag.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, value]) => [name, value]));
+  if (attributes.get('trigger') !== 'user-slash') return undefined;
+  const entities: Record<string, string> = { '&quot;': '"', '&lt;': '<', '&gt;': '>', '&amp;': '&' };
+  const args = (attributes.get('args') ?? '').replace(/&\w+;/g, (entity) => entities[entity] ?? entity);
+  return { kind: 'skill_turn', skill: attributes.get('name') ?? '', args };
+}
+
+function asObject(value: unknown): ToolInput {
+  return typeof value === 'object' && value !== null ? (value as ToolInput) : {};
+}
