@@ -1,0 +1,66 @@
+import type { Command } from 'commander';
+import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
+import { readStatus } from '../control/status.ts';
+import { statusText } from '../control/status-text.ts';
+import { type Desk, transact } from '../store/desk.ts';
+import { toJson } from '../store/files.ts';
+import { findProject, placeOf, ralphHome } from '../store/place.ts';
+import { addLoopOptions } from './loop-options.ts';
+import { EXIT, example, say } from './output.ts';
+
+export function addLoopCommands(program: Command): void {
+  const start = program.command('start');
+  const startFlags = addLoopOptions(start);
+  start
+    .description('start a loop, for a Kimi conversation in this project to take up')
+    .argument('<task...>', 'what is to be done')
+    .addHelpText('after', example('omk-ralph start "make the importer read v2 files" --verify "npm test"'))
+    .action((words: string[]) => {
+      const request = { task: words.join(' '), flags: startFlags(), requester: 'user' } as const;
+      changeAndShow('new', (desk) => startLoop(desk, request));
+    });
+
+  program
+    .command('status')
+    .description("show the project's loop")
+    .option('--json', 'print one JSON object')
+    .addHelpText('after', example('omk-ralph status --json'))
+    .action(({ json }: { json?: boolean }) => {
+      const status = inProject('existing', readStatus);
+      if (json) process.stdout.write(toJson(status));
+      else say(statusText(status));
+      if (status.status === 'invalid') process.exitCode = EXIT.error;
+    });
+
+  program
+    .command('cancel')
+    .description("stop the project's loop at the agent's next command or write")
+    .addHelpText('after', example('omk-ralph cancel'))
+    .action(() => say(inProject('existing', cancelLoop)));
+
+  const resume = program.command('resume');
+  const resumeFlags = addLoopOptions(resume);
+  resume
+    .description('go on with a paused or stopped loop, or change the options of a running one')
+    .addHelpText('after', example('omk-ralph resume --max-iterations 50'))
+    .action(() => changeAndShow('existing', (desk) => resumeLoop(desk, resumeFlags())));
+
+  program
+    .command('steer')
+    .description("give the agent a message at its loop's next iteration")
+    .argument('<text...>', 'the message')
+    .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
+    .action((words: string[]) => {
+      inProject('existing', (desk) => steerLoop(desk, words.join(' ')));
+      say('The agent will get this at its next iteration.');
+    });
+}
+
+function changeAndShow(purpose: 'new' | 'existing', change: (desk: Desk) => void): void {
+  inProject(purpose, change);
+  say(statusText(inProject(purpose, readStatus)));
+}
+
+function inProject<T>(purpose: 'new' | 'existing', step: (desk: Desk) => T): T {
+  return transact(placeOf(findProject(process.cwd(), purpose), ralphHome()), step);
+}

@@ -1,0 +1,27 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { description, version } from '../../package.json';
+import { RalphError } from '../loop/error.ts';
+import { plainText } from '../loop/text.ts';
+import { describeError } from '../store/fault.ts';
+import { addLoopCommands } from './loop-commands.ts';
+import { EXIT, example } from './output.ts';
+import { addSetupCommands } from './setup-commands.ts';
+
+const program = new Command('omk-ralph')
+  .description(description)
+  .version(version)
+  .showHelpAfterError('(add --help for usage)')
+  .addHelpText('after', example('omk-ralph install', 'then, in Kimi: /skill:omk-ralph make the tests pass'))
+  .exitOverride();
+addSetupCommands(program);
+addLoopCommands(program);
+
+program.parseAsync().catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : EXIT.usage;
+    return;
+  }
+  console.error(`omk-ralph: ${plainText(describeError(error))}`);
+  process.exitCode = error instanceof RalphError && error.code === 'usage' ? EXIT.usage : EXIT.error;
+});

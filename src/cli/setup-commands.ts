@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import { doctor } from '../install/doctor.ts';
+import { install, uninstall } from '../install/install.ts';
+import type { Target } from '../install/rule-command.ts';
+import { ralphHome } from '../store/place.ts';
+import { EXIT, example, say } from './output.ts';
+
+export function addSetupCommands(program: Command): void {
+  const target: Target = { node: process.execPath, home: ralphHome(), platform: process.platform };
+
+  program
+    .command('install')
+    .description('add the skills and hook rules to each Kimi found')
+    .addHelpText('after', example('omk-ralph install'))
+    .action(() => say(...install(target)));
+
+  program
+    .command('uninstall')
+    .description('take out what install added')
+    .addHelpText('after', example('omk-ralph uninstall'))
+    .action(() => say(...uninstall(target)));
+
+  program
+    .command('doctor')
+    .description('check the install by running it')
+    .addHelpText('after', example('omk-ralph doctor'))
+    .action(() => {
+      for (const { title, problems } of doctor(target)) {
+        if (problems.length > 0) process.exitCode = EXIT.error;
+        const lines = problems.map((problem) => `  problem: ${problem}`);
+        say(`${title}:`, ...(lines.length > 0 ? lines : ['  ok: the installed Stop rule held a trial loop']));
+      }
+    });
+}

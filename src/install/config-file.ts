@@ -1,0 +1,59 @@
+import { isUtf8 } from 'node:buffer';
+import { existsSync, rmSync, statSync } from 'node:fs';
+import { RalphError } from '../loop/error.ts';
+import { readIfPresent, writeAtomic } from '../store/files.ts';
+import { readRules, withRules } from './config-text.ts';
+import { type ConfigRule, isOurCommand } from './rule-command.ts';
+
+export interface ConfigEdit {
+  file: string;
+  /** Nothing where there is no file. */
+  before: string | undefined;
+  after: string;
+  /** The rules before the edit, the user's included. */
+  rules: ConfigRule[];
+}
+
+/** Works out the edit that leaves `wanted` as our rules, and writes nothing. */
+export function planEdit(file: string, wanted: ConfigRule[]): ConfigEdit {
+  const bytes = readIfPresent(file);
+  const before = bytes?.toString();
+  try {
+    if (bytes && !isUtf8(bytes)) throw new SyntaxError('it is not UTF-8 text');
+    return { file, before, after: withRules(before ?? '', wanted), rules: readRules(before ?? '') };
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new RalphError(
+      'refused',
+      `${file} cannot be used: ${error.message}. Nothing was changed. Correct it and try again.`,
+    );
+  }
+}
+
+export function applyInstall({ file, before, after, rules }: ConfigEdit): string {
+  if (after === before) return `the rules in ${file} are up to date`;
+  if (before === undefined) {
+    // Kimi will put API keys in it.
+    writeAtomic(file, after, { mode: 0o600 });
+    return `created ${file}`;
+  }
+  const backup = backupOf(file);
+  const isUpdate = rules.some(({ command }) => isOurCommand(command));
+  if (!isUpdate || !existsSync(backup)) writeAtomic(backup, before, { mode: statSync(file).mode });
+  writeAtomic(file, after);
+  return `${isUpdate ? 'updated the rules in' : 'added the rules to'} ${file} (backup: ${backup})`;
+}
+
+export function applyUninstall({ file, before = '', after }: ConfigEdit): string | undefined {
+  if (after === before) return undefined;
+  const backup = readIfPresent(backupOf(file))?.toString();
+  if (after === '' && backup !== '') rmSync(file);
+  else writeAtomic(file, after);
+  if (backup === after) rmSync(backupOf(file));
+  const isKept = backup !== undefined && backup !== after;
+  return `removed the rules from ${file}${isKept ? ` (it has changed since the install, so ${backupOf(file)} is kept)` : ''}`;
+}
+
+function backupOf(file: string): string {
+  return `${file}.omk-ralph.bak`;
+}

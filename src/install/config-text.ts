@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { type ConfigRule, isOurCommand } from './rule-command.ts';
+
+// A TOML writer would drop the user's comments and layout, so the text is edited in place,
+// and parsed again to prove that nothing but our rules changed.
+
+interface Config {
+  ast: AST.TOMLProgram;
+  hooks: ConfigRule[];
+  rest: Record<string, unknown>;
+}
+
+export function readRules(text: string): ConfigRule[] {
+  return parse(text).hooks;
+}
+
+/** The config with `rules` as our only rules. Taking them out again gives back the same text. */
+export function withRules(text: string, rules: ConfigRule[]): string {
+  const before = parse(text);
+  if (isDeepStrictEqual(before.hooks.filter(isOurs), rules)) return text;
+  const edited = addRules(removeRules(text), rules);
+  const after = parse(edited);
+  const usersPart = ({ hooks, rest }: Config) => [hooks.filter((rule) => !isOurs(rule)), rest];
+  if (
+    !isDeepStrictEqual(usersPart(after), usersPart(before)) ||
+    !isDeepStrictEqual(after.hooks.filter(isOurs), rules)
+  ) {
+    throw new SyntaxError('its hooks are laid out in a way that cannot be edited safely');
+  }
+  return edited;
+}
+
+function parse(text: string): Config {
+  let ast: AST.TOMLProgram;
+  try {
+    // A space in place of the BOM keeps every offset.
+    ast = parseTOML(text.replace(/^\ufeff/, ' '), { tomlVersion: '1.1' });
+  } catch (error) {
+    if (!(error instanceof ParseError)) throw error;
+    throw new SyntaxError(`line ${error.lineNumber}, column ${error.column + 1}: ${error.message}`);
+  }
+  const { hooks = [], ...rest } = structuredClone(getStaticTOMLValue(ast));
+  if (!Array.isArray(hooks) || hooks.some((rule) => typeof rule !== 'object')) {
+    throw new SyntaxError('`hooks` is not a list of rules');
+  }
+  return { ast, hooks: hooks as unknown as ConfigRule[], rest };
+}
+
+function addRules(text: string, rules: ConfigRule[]): string {
+  if (rules.length === 0) return text;
+  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const pairs = rules.map((rule) =>
+    Object.entries(rule).map(([key, value]) => `${key} = ${JSON.stringify(value)}`),
+  );
+  const array = inlineHooks(parse(text).ast);
+  if (!array) {
+    const tables = pairs.map((lines) => ['', '', '[[hooks]]', ...lines].join(eol));
+    const end = text.replace(/[\r\n]+$/, '').length;
+    return splice(text, end, end, tables.join(''));
+  }
+  // [[hooks]] is an error beside an inline array, such as the `hooks = []` that kimi-cli writes.
+  const start = array.range[0] + 1;
+  const items = pairs.map((lines) => `${eol}  { ${lines.join(', ')} },`);
+  return splice(text, start, start, items.join('') + (text[start] === ']' ? eol : ''));
+}
+
+function removeRules(text: string): string {
+  const { ast, hooks } = parse(text);
+  const array = inlineHooks(ast);
+  const tables = ast.body[0].body.filter(
+    (node) => node.type === 'TOMLTable' && node.resolvedKey.length === 2 && node.resolvedKey[0] === 'hooks',
+  );
+  const nodes = (array?.elements ?? tables).filter((_node, index) => isOurs(hooks[index]));
+  let edited = text;
+  for (const { range } of nodes.reverse()) {
+    const next = ast.tokens.find((token) => token.range[0] >= range[1]);
+    const end = array && next?.value === ',' ? next.range[1] : range[1];
+    const gap = (array ? /(\r?\n)?[ \t]*$/ : /(\r?\n){0,2}$/).exec(text.slice(0, range[0]))?.[0] ?? '';
+    const comments = ast.comments.filter((comment) => comment.range[0] > range[0] && comment.range[0] < end);
+    let kept = comments.map((comment) => `\n${text.slice(...comment.range)}`).join('');
+    // What follows on the same line must not be drawn into a comment above.
+    const followsComment =
+      comments.length > 0 || ast.comments.some((it) => it.range[1] === range[0] - gap.length);
+    if (followsComment && /^[^\r\n]/.test(edited.slice(end))) kept += '\n';
+    edited = splice(edited, range[0] - gap.length, end, kept);
+  }
+  if (!array || nodes.length === 0) return edited;
+  return edited.slice(0, array.range[0]) + edited.slice(array.range[0]).replace(/^\[\r?\n\]/, '[]');
+}
+
+function inlineHooks(ast: AST.TOMLProgram): AST.TOMLArray | undefined {
+  for (const node of ast.body[0].body) {
+    const isHooks = node.type === 'TOMLKeyValue' && getStaticTOMLValue(node.key).join('.') === 'hooks';
+    if (isHooks && node.value.type === 'TOMLArray') return node.value;
+  }
+  return undefined;
+}
+
+function isOurs(rule: ConfigRule | undefined): boolean {
+  return isOurCommand(rule?.command);
+}
+
+function splice(text: string, start: number, end: number, insert: string): string {
+  return text.slice(0, start) + insert + text.slice(end);
+}

@@ -1,0 +1,79 @@
+import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { listIfPresent, readIfPresent, writeAtomic } from '../store/files.ts';
+import { PACKAGE_ROOT } from './package.ts';
+import { quote, type Target } from './rule-command.ts';
+
+const RUNTIME = ['hooks/ralph.cjs', 'dist/omk-ralph.cjs'];
+const OWNER_MARK = '.installed-by-omk-ralph';
+
+/** The content of files, by path. */
+export type Copies = Map<string, Buffer>;
+
+/** The hook, the CLI and a launcher for it, so that nothing needs the package afterwards. */
+export function runtimeCopies({ node, home, platform }: Target): Copies {
+  const files = [
+    ...RUNTIME,
+    ...filesIn('schemas'),
+    ...skillNames().flatMap((name) => filesIn(`skills/${name}`)),
+  ];
+  const copies: Copies = new Map(
+    files.map((file) => [join(home, 'runtime', file), readFileSync(join(PACKAGE_ROOT, file))]),
+  );
+  const cli = join(home, 'runtime', 'dist', 'omk-ralph.cjs');
+  const [nodePath, cliPath, homePath] = [node, cli, home].map((path) => quote(path, 'linux'));
+  const launcher =
+    platform === 'win32'
+      ? `@echo off\r\nsetlocal\r\nset "OMK_RALPH_HOME=%~dp0.."\r\n"${node.replaceAll('%', '%%')}" "%~dp0..\\runtime\\dist\\omk-ralph.cjs" %*\r\n`
+      : `#!/bin/sh\nnode=${nodePath}\n[ -x "$node" ] || node=node\nOMK_RALPH_HOME=${homePath} exec "$node" ${cliPath} "$@"\n`;
+  return copies.set(launcherPath(home, platform), Buffer.from(launcher));
+}
+
+export function launcherPath(home: string, platform: NodeJS.Platform): string {
+  return join(home, 'bin', platform === 'win32' ? 'omk-ralph.cmd' : 'omk-ralph');
+}
+
+export function skillNames(): string[] {
+  return readdirSync(join(PACKAGE_ROOT, 'skills')).filter((name) => !name.startsWith('.'));
+}
+
+/** Nothing where a skill of that name is someone else's. */
+export function skillCopies(skillsFolder: string, name: string): Copies | undefined {
+  const folder = join(skillsFolder, name);
+  if (lstatSync(folder, { throwIfNoEntry: false }) && !existsSync(join(folder, OWNER_MARK))) return undefined;
+  return new Map([
+    [
+      join(folder, OWNER_MARK),
+      Buffer.from('`omk-ralph install` and `uninstall` manage this folder while this file is in it.\n'),
+    ],
+    [join(folder, 'SKILL.md'), readFileSync(join(PACKAGE_ROOT, 'skills', name, 'SKILL.md'))],
+  ]);
+}
+
+export function outdated(copies: Copies): Copies {
+  return new Map([...copies].filter(([path, content]) => !readIfPresent(path)?.equals(content)));
+}
+
+/** Returns whether anything had to be written. */
+export function writeCopies(copies: Copies): boolean {
+  const due = outdated(copies);
+  for (const [path, content] of due)
+    writeAtomic(path, content, content.indexOf('#!') === 0 ? { mode: 0o755 } : {});
+  return due.size > 0;
+}
+
+/** Returns whether any of the files was there. */
+export function removeCopies(copies: Copies): boolean {
+  const present = [...copies.keys()].filter(existsSync);
+  for (const path of present) rmSync(path);
+  return present.length > 0;
+}
+
+export function removeIfEmpty(folder: string): void {
+  if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && listIfPresent(folder).length === 0)
+    rmdirSync(folder);
+}
+
+function filesIn(folder: string): string[] {
+  return readdirSync(join(PACKAGE_ROOT, folder)).map((name) => `${folder}/${name}`);
+}

@@ -1,0 +1,96 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { forgetConversation } from '../hook/conversation-file.ts';
+import { RalphError } from '../loop/error.ts';
+import { newState } from '../loop/state.ts';
+import { oneLine } from '../loop/text.ts';
+import { toJson, writeAtomic } from '../store/files.ts';
+import { placeOf } from '../store/place.ts';
+import { planEdit } from './config-file.ts';
+import { outdated, runtimeCopies, skillCopies } from './copies.ts';
+import { hostProblems } from './host-problems.ts';
+import { findHosts, type Host, hostTitle, NO_KIMI, rulesFor } from './hosts.ts';
+import { configRule, isOurCommand, nodeOf, type Target } from './rule-command.ts';
+
+const REINSTALL = 'Run `omk-ralph install`.';
+
+export interface Diagnosis {
+  title: string;
+  /** Each names what is wrong, and the fix. */
+  problems: string[];
+}
+
+export function doctor(target: Target): Diagnosis[] {
+  const hosts = findHosts();
+  const diagnoses = hosts.map((host) => ({ title: hostTitle(host), problems: examine(host, target) }));
+  if (hosts.length === 0) diagnoses.push({ title: 'Kimi', problems: [NO_KIMI] });
+  if (process.env.OMK_RALPH === '0') {
+    diagnoses.push({ title: 'Environment', problems: ['OMK_RALPH=0 turns the hook off. Unset it.'] });
+  }
+  return diagnoses;
+}
+
+function examine(host: Host, target: Target): string[] {
+  try {
+    const { rules } = planEdit(host.configFile, []);
+    const ours = rules.filter(({ command }) => isOurCommand(command));
+    const stop = ours.find(({ event }) => event === 'Stop');
+    const problems = hostProblems(host, rules);
+    if (!stop) return [...problems, `${host.configFile} has no Stop rule of omk-ralph. ${REINSTALL}`];
+
+    const installed = { ...target, node: nodeOf(stop.command) ?? target.node };
+    if (!existsSync(installed.node)) {
+      return [...problems, `Node has moved: the rules start ${installed.node}, which is gone. ${REINSTALL}`];
+    }
+    const wanted = rulesFor(host).map((rule) => configRule(rule, installed));
+    if (!isDeepStrictEqual(ours, wanted)) {
+      problems.push(
+        `The rules in ${host.configFile} are not those for this Kimi and ${target.home}. ${REINSTALL}`,
+      );
+    }
+    const [staleFile] = outdated(runtimeCopies(installed)).keys();
+    if (staleFile) problems.push(`${staleFile} is missing, or from another build. ${REINSTALL}`);
+    return [...problems, skillProblem(host), tryRule(stop.command, target.home)].filter(
+      (it) => it !== undefined,
+    );
+  } catch (error) {
+    if (error instanceof RalphError) return [error.message];
+    throw error;
+  }
+}
+
+function skillProblem({ skillsFolder }: Host): string | undefined {
+  const folder = join(skillsFolder, 'omk-ralph');
+  const copies = skillCopies(skillsFolder, 'omk-ralph');
+  if (!copies) return `${folder} is another project's skill. Move it away, then run \`omk-ralph install\`.`;
+  return outdated(copies).size > 0
+    ? `The skill in ${folder} is missing or out of date. ${REINSTALL}`
+    : undefined;
+}
+
+/** Stops in a scratch project with an active loop, through the shell as Kimi does. */
+function tryRule(command: string, home: string): string | undefined {
+  const place = placeOf(mkdtempSync(join(tmpdir(), 'omk-ralph-doctor-')), home);
+  const task = `doctor ${place.key}`;
+  try {
+    writeAtomic(place.stateFile, toJson(newState(task)));
+    const { status, stderr, error } = spawnSync(command, {
+      shell: true,
+      cwd: place.project,
+      env: { ...process.env, OMK_RALPH: undefined },
+      input: JSON.stringify({ hook_event_name: 'Stop', session_id: task, cwd: place.project }),
+      encoding: 'utf8',
+      timeout: 30_000,
+      windowsHide: true,
+    });
+    if (status === 2 && stderr.includes(task)) return undefined;
+    const said = oneLine(error?.message ?? stderr, 300) || 'no output';
+    return `The Stop rule did not hold an active loop (exit ${status}: ${said}). ${REINSTALL}`;
+  } finally {
+    forgetConversation(home, task);
+    for (const path of [place.project, place.recordFile]) rmSync(path, { recursive: true, force: true });
+  }
+}
