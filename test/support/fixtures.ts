@@ -1,0 +1,23 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { createSandbox, ROOT } from './sandbox.ts';
+
+export function sandbox(options) {
+  const box = createSandbox(options);
+  onTestFinished(box.dispose);
+  return box;
+}
+
+export function repository() {
+  const box = sandbox();
+  box.git('init', '-q');
+  box.write('README.md', 'A project\n');
+  box.git('add', '.');
+  box.git('commit', '-qm', 'Begin');
+  return box;
+}
+
+export const readOurs = (path) => readFileSync(join(ROOT, path), 'utf8');
+export const CONTINUE = readOurs('prompts/ralph/continue.md').split('\n')[0];
+export const END = readOurs('prompts/ralph/end.md').split('\n')[0];

@@ -1,0 +1,20 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { findKimiNode } from './kimi-node.ts';
+import { ROOT } from './sandbox.ts';
+
+export default function setup(project) {
+  // Tests run the compiled hook and CLI, which must never be older than the source.
+  execFileSync(process.execPath, ['--import', 'tsx', 'scripts/build.ts'], { cwd: ROOT, stdio: 'inherit' });
+
+  const { node, missing } = findKimiNode();
+  const hasTmux = spawnSync('tmux', ['-V']).status === 0;
+  if (missing) skipOrFail('The tests of the real Kimi', missing);
+  if (!hasTmux) skipOrFail("The tests of Kimi's terminal", 'tmux is not installed.');
+  project.provide('kimiNode', node);
+  project.provide('hasTmux', hasTmux);
+}
+
+function skipOrFail(what, why) {
+  if (process.env.CI) throw new Error(`${what} cannot run, and CI may not skip them: ${why}`);
+  console.warn(`${what} are skipped: ${why}`);
+}

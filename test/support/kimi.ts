@@ -1,0 +1,109 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { ROOT, shellQuote, until } from './sandbox.ts';
+import { startModel } from './scripted-model.ts';
+
+const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
+
+/** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */
+export async function setUpKimi(box, node, script, { main = KIMI, maxReplies } = {}) {
+  const model = await startModel(script, { maxReplies });
+  box.onDispose(model.close);
+  Object.assign(box.env, {
+    KIMI_DISABLE_TELEMETRY: '1',
+    KIMI_CODE_NO_AUTO_UPDATE: '1',
+    KIMI_LOOP_MAX_ATTEMPTS_PER_STEP: '1',
+  });
+  const kimi = join(box.bin, 'kimi');
+  const config = join(box.home, '.kimi-code/config.toml');
+  box.write(kimi, `#!/bin/sh\nexec ${shellQuote(node)} ${shellQuote(main)} "$@"\n`, 0o755);
+  box.write(
+    config,
+    `default_model = "m"
+
+[providers.local]
+type = "openai"
+base_url = "${model.url}"
+api_key = "none"
+
+[models.m]
+provider = "local"
+model = "m"
+max_context_size = 262144
+`,
+  );
+  return {
+    model,
+    config,
+    start: (...args) => box.start(kimi, args),
+    print: (prompt, ...flags) => box.start(kimi, [...flags, '-p', prompt]).done,
+    terminal: (...flags) => openTerminal(box, [kimi, ...flags]),
+    editor: () => openEditor(box, kimi),
+  };
+}
+
+async function openTerminal(box, command) {
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-S', join(box.root, 'tmux'), ...args], {
+      env: { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TERM: 'xterm-256color' },
+      encoding: 'utf8',
+    });
+  tmux('new-session', '-d', '-x', '200', '-y', '50', '-c', box.project, ...command);
+  box.onDispose(() => tmux('kill-server'));
+  const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-1000');
+  const terminal = {
+    screen,
+    press: (key) => tmux('send-keys', key),
+    waitFor: (text) =>
+      until(
+        () => screen().includes(text),
+        () => `"${text}" in\n${screen()}`,
+      ),
+    async type(text) {
+      const count = () => screen().split(text.slice(-20)).length;
+      const before = count();
+      // As a bracketed paste, so that Kimi neither completes the text nor takes Enter as part of it.
+      tmux('set-buffer', '--', text);
+      tmux('paste-buffer', '-p');
+      await until(() => count() > before, screen);
+      terminal.press('Enter');
+    },
+  };
+  await terminal.waitFor('Trust this folder');
+  terminal.press('Enter');
+  await terminal.waitFor('context:');
+  return terminal;
+}
+
+/** Speaks ACP as an editor does, to a Kimi process that runs outside the project. */
+async function openEditor(box, kimi) {
+  const child = spawn(kimi, ['acp'], { cwd: box.home, env: box.env, stdio: ['pipe', 'pipe', 'ignore'] });
+  box.onDispose(() => child.kill('SIGKILL') && once(child, 'close'));
+  const send = (message) => child.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+  const waiting = [];
+  const call = (method, params) =>
+    new Promise((resolve, reject) => send({ id: waiting.push({ resolve, reject }) - 1, method, params }));
+  const editor = {
+    approves: () => true,
+    async conversation() {
+      const { sessionId } = await call('session/new', { cwd: box.project, mcpServers: [] });
+      return {
+        id: sessionId,
+        say: (text) => call('session/prompt', { sessionId, prompt: [{ type: 'text', text }] }),
+      };
+    },
+  };
+  createInterface({ input: child.stdout }).on('line', (line) => {
+    const { id, method, params, result, error } = JSON.parse(line);
+    if (method === 'session/request_permission') {
+      const kind = editor.approves(params.toolCall) ? 'allow_once' : 'reject_once';
+      const { optionId } = params.options.find((option) => option.kind === kind);
+      send({ id, result: { outcome: { outcome: 'selected', optionId } } });
+    } else if (error) waiting[id].reject(new Error(error.message));
+    else if (!method) waiting[id].resolve(result);
+  });
+  await call('initialize', { protocolVersion: 1, clientCapabilities: {} });
+  return editor;
+}

@@ -1,0 +1,87 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const ROOT = resolve(import.meta.dirname, '../..');
+export const HOOK = join(ROOT, 'hooks/ralph.cjs');
+export const CLI = join(ROOT, 'dist/omk-ralph.cjs');
+export const STATE = '.omk/state/ralph-state.json';
+
+/** A throwaway home and project, with an environment built from nothing. */
+export function createSandbox({ homeName = 'home' } = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'omk-ralph-')));
+  const [home, project, bin] = [homeName, 'project', 'bin'].map((name) => join(root, name));
+  for (const folder of [home, project, bin]) mkdirSync(folder);
+  const env = { HOME: home, PATH: [bin, '/usr/bin', '/bin'].join(delimiter), LANG: 'C.UTF-8' };
+  const cleanups = [];
+  const path = (name) => resolve(project, name);
+
+  const box = {
+    root,
+    home,
+    project,
+    bin,
+    env,
+    ralphHome: join(home, '.omk-ralph'),
+    path,
+    exists: (name) => existsSync(path(name)),
+    read: (name) => readFileSync(path(name), 'utf8'),
+    write(name, content, mode) {
+      mkdirSync(dirname(path(name)), { recursive: true });
+      const isRaw = typeof content === 'string' || Buffer.isBuffer(content);
+      writeFileSync(path(name), isRaw ? content : JSON.stringify(content, null, 2), { mode });
+    },
+    state: () => JSON.parse(box.read(STATE)),
+    editState: (fields) => box.write(STATE, { ...box.state(), ...fields }),
+    git: (...args) =>
+      execFileSync('git', ['-c', 'user.name=t', '-c', 'user.email=t@example.com', ...args], {
+        cwd: project,
+        env,
+        encoding: 'utf8',
+        stdio: 'pipe',
+      }),
+    /** Starts a process that ends with the sandbox. `done` resolves to its exit code and output. */
+    start(command, args, { input = '', ...options } = {}) {
+      const child = spawn(command, args, { cwd: project, ...options, env: { ...env, ...options.env } });
+      const output = { stdout: '', stderr: '' };
+      for (const name of ['stdout', 'stderr']) {
+        child[name].setEncoding('utf8').on('data', (text) => {
+          output[name] += text;
+        });
+      }
+      child.stdin.on('error', () => {}).end(input);
+      const done = once(child, 'close').then(([code]) => ({ code, ...output }));
+      box.onDispose(() => child.kill('SIGKILL') && done);
+      return { child, done };
+    },
+    cli: (args, options) => box.start(process.execPath, [CLI, ...args], options).done,
+    status: async () => JSON.parse((await box.cli(['status', '--json'])).stdout),
+    onDispose: (cleanup) => cleanups.unshift(cleanup),
+    async dispose() {
+      for (const cleanup of cleanups) await cleanup();
+      rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+    },
+  };
+  return box;
+}
+
+export async function until(condition, describe = () => String(condition), timeoutMs = 60_000) {
+  const deadline = Date.now() + timeoutMs;
+  while (!(await condition())) {
+    if (Date.now() > deadline) throw new Error(`Gave up waiting for: ${describe()}`);
+    await sleep(40);
+  }
+}
+
+export const shellQuote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;

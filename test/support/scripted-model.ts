@@ -1,0 +1,79 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+/**
+ * An OpenAI-style chat server on loopback. `script(request)` returns the reply:
+ * `{ text, tools: [[name, args]], delayMs }`, or `{ status }` for an HTTP error.
+ */
+export async function startModel(script, { maxReplies = 120 } = {}) {
+  const requests = [];
+  const errors = [];
+  const server = createServer(async (incoming, response) => {
+    try {
+      const request = describe((await json(incoming)).messages);
+      requests.push(request);
+      if (requests.length > maxReplies) throw new Error(`More than ${maxReplies} replies`);
+      const reply = await script(request);
+      await sleep(reply.delayMs ?? 150, undefined, { ref: false });
+      if (reply.status) fail(response, reply.status);
+      else stream(response, reply, requests.length);
+    } catch (error) {
+      errors.push(error);
+      fail(response, 400);
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${server.address().port}/v1`,
+    requests,
+    errors,
+    /** Every piece of input that holds `text`, each once however often the context repeats it. */
+    heard: (text) => requests.flatMap(({ inputs }) => inputs).filter((it) => it.includes(text)),
+    close() {
+      server.closeAllConnections();
+      server.close();
+    },
+  };
+}
+
+function describe(messages) {
+  const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
+  const inputsOf = (list) => list.filter(({ role }) => role === 'user' || role === 'tool').map(textOf);
+  const inputs = inputsOf(messages.slice(lastReply + 1));
+  return {
+    inputs,
+    system: textOf(messages[0]),
+    news: inputs.join('\n'),
+    context: inputsOf(messages).join('\n'),
+  };
+}
+
+function textOf({ content }) {
+  return Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : (content ?? '');
+}
+
+function fail(response, status) {
+  response.writeHead(status, { 'content-type': 'application/json' });
+  response.end(JSON.stringify({ error: { message: `Scripted error ${status}` } }));
+}
+
+function stream(response, { text, tools = [] }, serial) {
+  const calls = tools.map(([name, args], index) => ({
+    index,
+    id: `call_${serial}_${index}`,
+    type: 'function',
+    function: { name, arguments: JSON.stringify(args) },
+  }));
+  const choices = [
+    { delta: { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) } },
+    { delta: {}, finish_reason: calls.length > 0 ? 'tool_calls' : 'stop' },
+  ];
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  for (const choice of choices) {
+    const chunk = { id: `reply_${serial}`, model: 'm', choices: [{ index: 0, ...choice }] };
+    response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+  }
+  response.end('data: [DONE]\n\n');
+}
