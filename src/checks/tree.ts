@@ -27,10 +27,11 @@ export function progressDigest(project: string, scope: string[] = []): string | 
   const commit = scope.length > 0 ? git(project, ['log', '-1', '--format=%H', ...pathspecs]) : head;
   const hash = newHash().update(`${commit}\0${digestOfWalk(project, ignored)}\0`);
   const digest = fileDigester(CONTENT_BUDGET_BYTES);
-  for (const entry of splitNul(status)) {
-    // Entries are "XY path", from the repository's root.
-    const path = join(project, entry.slice(3 + prefix.length));
-    hash.update(`${entry.slice(3)}\0${isRepository(path) ? progressDigest(path) : digest(path)}\0`);
+  // Entries are "XY path", from the repository's root.
+  const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
+  for (const name of dirty.sort()) {
+    const path = join(project, name);
+    hash.update(`${name}\0${isRepository(path) ? progressDigest(path) : digest(path)}\0`);
   }
   return hash.digest('hex');
 }

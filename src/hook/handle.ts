@@ -41,9 +41,12 @@ export async function handle({ sessionId, cwd, host, event }: Payload, launch: L
       return reply;
     });
   } catch (error) {
-    // With nothing being counted, an open goal would start turns for ever.
-    const mustClose = event.kind === 'stop' && known?.goal.kind === 'open' && known.subagents.running === 0;
-    if (mustClose) return block(note('fault', { problem: describeError(error) }));
+    // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.
+    const isStop = event.kind === 'stop' && known?.subagents.running === 0;
+    const isClaim = event.kind === 'tool' && event.name === 'UpdateGoal' && event.input.status === 'complete';
+    if (known?.goal.kind === 'open' && (isStop || isClaim)) {
+      return block(note('fault', { problem: describeError(error) }));
+    }
     throw error;
   }
 }

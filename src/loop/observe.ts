@@ -90,7 +90,8 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
   const isSameTask = task === record.task || task === record.state.task;
   const read = completeState(file, fallbackFrom(record));
   // After a finish, a blocked file about something else is a loop that no stop ever saw running.
-  const isAnother = status === 'active' || (status === 'blocked' && record.state.status === 'done');
+  const isAnother =
+    status === 'active' || (status === 'blocked' && !file.problem && record.state.status === 'done');
   if (!isSameTask && isAnother) return settle(discover(file, moment), file);
   if ('problem' in read) {
     return { kind: 'present', loop: status === 'active' ? reopen(record, moment.nowMs) : record, ...read };

@@ -86,14 +86,12 @@ function asMeant(fields: Fields): Fields {
   for (const key of ['workflow', 'task', 'completion_promise']) {
     if (typeof fields[key] === 'string' && fields[key].trim() === '') delete fields[key];
   }
-  if (typeof fields.workflow === 'string') fields.workflow = fields.workflow.trim().toLowerCase();
+  if (typeof fields.workflow === 'string')
+    fields.workflow = asWord(fields.workflow).replace(/^omk.ralph$/, 'ralph');
   if (typeof fields.completion_promise === 'string')
     fields.completion_promise = fields.completion_promise.trim();
   if (typeof fields.status === 'string') {
-    const word = fields.status
-      .trim()
-      .toLowerCase()
-      .replace(/[\s-]+/g, '_');
+    const word = asWord(fields.status).replace(/[\s-]+/g, '_');
     fields.status = STATUS_WORDS.get(word) ?? word;
   }
   if (fields.status === 'cancelled') Object.assign(fields, { status: 'blocked', stop_reason: 'cancelled' });
@@ -104,4 +102,13 @@ function asMeant(fields: Fields): Fields {
     fields.evidence = fields.evidence.map((item) => (typeof item === 'string' ? item : JSON.stringify(item)));
   }
   return fields;
+}
+
+/** Undoes what keyboards do to a typed word: capitals, full-width letters, a closing full stop. */
+function asWord(text: string): string {
+  return text
+    .normalize('NFKC')
+    .trim()
+    .toLowerCase()
+    .replace(/(?<=\w)[.!。]$/, '');
 }

@@ -23,7 +23,7 @@ export function fill(template: string, values: Values): string {
 export function note(name: string, values: Values = {}): string {
   const section = notesFile.split('\n## ').find((text) => text.startsWith(`${name}\n`));
   if (!section) throw new Error(`there is no note named ${name}`);
-  return fill(section.slice(name.length + 1), values);
+  return fill(section.slice(name.length).trimStart(), values);
 }
 
 /** The texts that apply, each after an empty line. */
