@@ -39,11 +39,8 @@ kimiTest('resume after a limit revives the blocked goal, and a new task replaces
 });
 
 kimiTest('a second conversation is left alone, and cannot start a loop over the first', async () => {
-  let release;
-  const held = new Promise((resolve) => {
-    release = resolve;
-  });
-  const plan = [...steps(2), () => held.then(claimDone)];
+  let isHeld = true;
+  const plan = [...steps(2), () => until(() => !isHeld).then(claimDone)];
   const [first, second] = [
     scriptedAgent(plan),
     scriptedAgent([{ text: 'It is Tuesday.' }, bash('touch intruded')]),
@@ -62,7 +59,7 @@ kimiTest('a second conversation is left alone, and cannot start a loop over the 
   expect(model.heard(CONTINUE)).toHaveLength(1);
   expect(box.exists('intruded')).toBe(false);
 
-  release();
+  isHeld = false;
   await untilHeard('Goal completed successfully');
   expect(box.state()).toMatchObject({ status: 'done', task: 'count to two' });
 });

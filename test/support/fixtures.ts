@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { createSandbox, ROOT } from './sandbox.ts';
@@ -21,3 +21,8 @@ export function repository() {
 export const readOurs = (path) => readFileSync(join(ROOT, path), 'utf8');
 export const CONTINUE = readOurs('prompts/ralph/continue.md').split('\n')[0];
 export const END = readOurs('prompts/ralph/end.md').split('\n')[0];
+
+export const markdownIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => join(folder, name));

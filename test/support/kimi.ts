@@ -6,10 +6,11 @@ import { ROOT, shellQuote, until } from './sandbox.ts';
 import { startModel } from './scripted-model.ts';
 
 const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
+const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
 
 /** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */
-export async function setUpKimi(box, node, script, { main = KIMI, maxReplies } = {}) {
-  const model = await startModel(script, { maxReplies });
+export async function setUpKimi(box, node, script) {
+  const model = await startModel(script);
   box.onDispose(model.close);
   Object.assign(box.env, {
     KIMI_DISABLE_TELEMETRY: '1',
@@ -18,7 +19,11 @@ export async function setUpKimi(box, node, script, { main = KIMI, maxReplies } =
   });
   const kimi = join(box.bin, 'kimi');
   const config = join(box.home, '.kimi-code/config.toml');
-  box.write(kimi, `#!/bin/sh\nexec ${shellQuote(node)} ${shellQuote(main)} "$@"\n`, 0o755);
+  box.write(
+    kimi,
+    `#!/bin/sh\nexec ${[node, '--require', CACHE_COMPILES, KIMI].map(shellQuote).join(' ')} "$@"\n`,
+    0o755,
+  );
   box.write(
     config,
     `default_model = "m"

@@ -3,18 +3,21 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** Ends a runaway loop. */
+const MAX_REPLIES = 120;
+
 /**
  * An OpenAI-style chat server on loopback. `script(request)` returns the reply:
  * `{ text, tools: [[name, args]], delayMs }`, or `{ status }` for an HTTP error.
  */
-export async function startModel(script, { maxReplies = 120 } = {}) {
+export async function startModel(script) {
   const requests = [];
   const errors = [];
   const server = createServer(async (incoming, response) => {
     try {
       const request = describe((await json(incoming)).messages);
       requests.push(request);
-      if (requests.length > maxReplies) throw new Error(`More than ${maxReplies} replies`);
+      if (requests.length > MAX_REPLIES) throw new Error(`More than ${MAX_REPLIES} replies`);
       const reply = await script(request);
       await sleep(reply.delayMs ?? 150, undefined, { ref: false });
       if (reply.status) fail(response, reply.status);

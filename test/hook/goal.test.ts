@@ -1,0 +1,160 @@
+import { rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
+import { CONTINUE, END, sandbox } from '../support/fixtures.ts';
+import { STATE } from '../support/sandbox.ts';
+
+const CLOSE = 'its goal must close now';
+const goalFails = (chat, message) =>
+  chat.send('PostToolUseFailure', { tool_name: 'CreateGoal', tool_call_id: 'call', error: { message } });
+
+test('continue.md asks for a goal and its budget only until they are there', async () => {
+  const { chat } = await startedLoop('fix it --max-iterations 10');
+  expect(await chat.stop()).toEqual(blockedWith(/call CreateGoal.*SetGoalBudget with value 14/));
+  await chat.createGoal();
+  await chat.tool('SetGoalBudget', { value: 14, unit: 'turns' });
+  expect((await chat.goalTurnAndStop()).stderr).not.toMatch(/Goal/);
+});
+
+test('raising the limit of a running loop raises the budget too', async () => {
+  const { box, chat } = await loopWithGoal('fix it --max-iterations 2');
+  await chat.tool('SetGoalBudget', { value: 7, unit: 'turns' });
+  await box.cli(['resume', '--max-iterations', '20']);
+  expect(await chat.stop()).toEqual(blockedWith('SetGoalBudget with value 25'));
+});
+
+test('the goal cannot be closed while the loop is active, and insisting uses up the limit', async () => {
+  const { box, chat } = await loopWithGoal('fix it --max-iterations 1');
+  expect(await chat.updateGoal('blocked')).toEqual(blockedWith('still says "active"'));
+  expect(box.state().iteration).toBe(0);
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith(CONTINUE));
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith('max_iterations_reached'));
+  expect(await chat.updateGoal('blocked')).toEqual(ALLOWED);
+});
+
+test('complete is refused once with end.md, and then let through', async () => {
+  const { box, chat, claimDone } = await loopWithGoal();
+  claimDone();
+  expect(await chat.updateGoal('complete')).toEqual(
+    blockedWith(new RegExp(`^${END}.*summary.*UpdateGoal.*one line`, 's')),
+  );
+  expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
+  expect([await chat.stop(), await chat.bash()]).toEqual([ALLOWED, ALLOWED]);
+  expect(box.exists(`${box.ralphHome}/live`)).toBe(false);
+});
+
+test.for([
+  ['is done', (_box, claimDone) => claimDone()],
+  ['is cancelled', (box) => box.cli(['cancel'])],
+  ['is deleted', (box) => rmSync(box.path(STATE))],
+  ['is taken over', (box) => conversation(box, 'B').slash('resume')],
+])(
+  'when the loop %s, the stop gets two lines asking to close the goal, and writes are refused',
+  async ([how, endLoop]) => {
+    const { box, chat, claimDone } = await loopWithGoal();
+    await endLoop(box, claimDone);
+    if (how === 'is done') await chat.stop();
+
+    const { code, stderr } = await chat.goalTurnAndStop();
+    expect([code, stderr.trim().split('\n')]).toEqual([
+      2,
+      [expect.stringContaining(CLOSE), expect.stringContaining('UpdateGoal')],
+    ]);
+    expect(await chat.tool('Write', { path: 'a' })).toEqual(blockedWith(CLOSE));
+    expect(await chat.tool('Read', { path: 'a' })).toEqual(ALLOWED);
+    expect(await chat.updateGoal('blocked')).toEqual(ALLOWED);
+    expect(await chat.stop()).toEqual(ALLOWED);
+  },
+);
+
+test("the request to close ends at the user's next prompt", async () => {
+  const { box, chat } = await loopWithGoal();
+  await box.cli(['cancel']);
+  await chat.say('never mind; add a test');
+  expect([await chat.bash(), await chat.stop()]).toEqual([ALLOWED, ALLOWED]);
+});
+
+test('a goal turn with no counted stop still uses an iteration, and meets the limit as it starts', async () => {
+  const { box, chat } = await loopWithGoal('fix it --max-iterations 2');
+  await chat.stop();
+  await chat.goalTurn();
+  expect(box.state().iteration).toBe(1);
+  await chat.goalTurn();
+  expect(box.state().iteration).toBe(2);
+  await chat.goalTurn();
+  expect(box.state()).toMatchObject({ iteration: 2, stop_reason: 'max_iterations_reached' });
+});
+
+test("a turn's start never ends a loop whose claim is waiting to be judged", async () => {
+  const { chat, claimDone } = await loopWithGoal('fix it --max-iterations 1');
+  await chat.stop();
+  await chat.goalTurn();
+  claimDone();
+  expect(await chat.goalTurnAndStop()).toEqual(blockedWith(END));
+});
+
+test("a CreateGoal that failed over the user's goal makes nothing ours", async () => {
+  const { box, chat } = await loopWithGoal();
+  await goalFails(chat, 'A goal already exists; use replace to start a new one');
+  expect(await chat.createGoal({ replace: true })).toEqual(blockedWith("could replace a goal of the user's"));
+  expect(await chat.stop()).toEqual(blockedWith('Do not close or replace it'));
+  await box.cli(['cancel']);
+  expect(await chat.goalTurnAndStop()).toEqual(ALLOWED);
+});
+
+test("the user's goal is not gated while a loop runs beside it", async () => {
+  const { chat } = await startedLoop();
+  await chat.say('my own goal');
+  await chat.goalTurn();
+  expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
+  expect(await chat.stop()).toEqual(blockedWith('No goal is open'));
+});
+
+test('a goal that the user may have set and interrupted is not replaced', async () => {
+  const chat = conversation(sandbox());
+  await chat.say('my own goal');
+  await chat.send('Interrupt');
+  await chat.slash('fix it');
+  expect(await chat.createGoal({ replace: true })).toEqual(blockedWith('without `replace`'));
+  expect(await chat.createGoal()).toEqual(ALLOWED);
+});
+
+test('a CreateGoal that failed over our own blocked goal leaves it ours to replace', async () => {
+  const { box, chat } = await loopWithGoal();
+  box.editState({ status: 'blocked' });
+  await chat.updateGoal('blocked');
+  await chat.slash('another task');
+  await chat.createGoal();
+  await goalFails(chat, 'A goal already exists');
+  expect(await chat.stop()).toEqual(blockedWith('`replace: true`'));
+  expect(await chat.createGoal({ replace: true })).toEqual(ALLOWED);
+});
+
+test('the agent cannot slip the gate by replacing our goal with another', async () => {
+  const { chat } = await loopWithGoal();
+  expect(await chat.createGoal({ objective: 'say hi', replace: true })).toEqual(
+    blockedWith('cannot be replaced'),
+  );
+});
+
+test('a goal that only mentions the state file, with no loop, is left alone', async () => {
+  const chat = conversation(sandbox());
+  await chat.createGoal({ objective: 'document ralph-state.json' });
+  expect([await chat.bash(), await chat.stop(), await chat.goalTurnAndStop()]).toEqual([
+    ALLOWED,
+    ALLOWED,
+    ALLOWED,
+  ]);
+});
+
+test.for([
+  ['first', ['PermissionResult', 'PostToolUseFailure']],
+  ['last', ['PostToolUseFailure', 'PermissionResult']],
+])('a declined goal is not asked for again when the decision arrives %s', async ([, events]) => {
+  const { chat } = await loopWithGoal();
+  for (const event of events)
+    await chat.send(event, { tool_name: 'CreateGoal', tool_call_id: 'call', decision: 'cancelled' });
+  expect((await chat.stop()).stderr).not.toContain('CreateGoal');
+  await chat.slash('resume');
+  expect(await chat.stop()).toEqual(blockedWith('CreateGoal'));
+});

@@ -1,0 +1,109 @@
+import { expect, test } from 'vitest';
+import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
+import { CONTINUE, sandbox } from '../support/fixtures.ts';
+
+async function startInBackground(chat) {
+  await chat.send('SubagentStart');
+  await chat.send('TaskStarted', { kind: 'agent', detached: true });
+}
+
+test('no stop is answered or counted until the last subagent is back', async () => {
+  const { chat } = await loopWithGoal();
+  await Promise.all([chat.send('SubagentStart'), chat.send('SubagentStart')]);
+  for (const _subagent of [1, 2]) {
+    expect(await chat.stop()).toEqual(ALLOWED);
+    await chat.send('SubagentStop');
+  }
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test.for(['StopFailure', 'Interrupt'])(
+  "a foreground subagent's %s leaves the loop running",
+  async (event) => {
+    const { chat } = await startedLoop();
+    await chat.send('SubagentStart');
+    await chat.send(event);
+    expect(await chat.stop()).toEqual(blockedWith(CONTINUE));
+  },
+);
+
+test('Esc during a foreground subagent interrupts both agents, and pauses the loop', async () => {
+  const { box, chat } = await loopWithGoal();
+  await chat.send('SubagentStart');
+  await Promise.all([chat.send('Interrupt'), chat.send('Interrupt')]);
+  expect((await box.status()).paused).toBe(true);
+});
+
+test("Esc beside a background subagent pauses the loop, and that subagent's stop is still left alone", async () => {
+  const { box, chat } = await loopWithGoal();
+  await startInBackground(chat);
+  await chat.send('Interrupt');
+  expect(await chat.stop()).toEqual(ALLOWED);
+  await chat.send('SubagentStop');
+  expect((await box.status()).paused).toBe(true);
+
+  await chat.say('Resume the active goal.');
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test('a question after Esc beside a background subagent is just a question', async () => {
+  const { box, chat } = await loopWithGoal();
+  await startInBackground(chat);
+  await chat.send('Interrupt');
+  await chat.say('what day is it?');
+  expect((await box.status()).paused).toBe(true);
+  await chat.say('Resume the active goal.');
+  expect(await chat.stop()).toEqual(ALLOWED);
+});
+
+test.for([
+  ['after', ['StopFailure', 'Notification']],
+  ['before', ['Notification', 'StopFailure']],
+])(
+  "a background subagent's failure, announced %s its abort, leaves a loop without a goal running",
+  async ([, events]) => {
+    const { chat } = await startedLoop();
+    await startInBackground(chat);
+    for (const event of events)
+      await chat.send(event, { source_id: 'agent-1', notification_type: 'task.failed' });
+    expect(await chat.stop()).toEqual(blockedWith(CONTINUE));
+  },
+);
+
+test('a background subagent that is cancelled unannounced costs one stop, and no iteration is lost', async () => {
+  const { chat } = await loopWithGoal();
+  await startInBackground(chat);
+  await chat.send('Interrupt');
+  expect(await chat.stop()).toEqual(ALLOWED);
+  expect(await chat.goalTurnAndStop()).toEqual(blockedWith('Iteration 2.'));
+});
+
+test('the gate and the limit hold while a subagent never comes back', async () => {
+  const { box, chat } = await loopWithGoal('fix it --max-iterations 1');
+  await startInBackground(chat);
+  expect((await chat.updateGoal('complete')).code).toBe(2);
+  await chat.goalTurnAndStop();
+  await chat.goalTurnAndStop();
+  expect(box.state().stop_reason).toBe('max_iterations_reached');
+  const refusal = await chat.bash();
+  expect(refusal).toEqual(blockedWith('Change nothing more'));
+  expect(refusal.stderr).not.toContain('UpdateGoal');
+});
+
+test('a subagent starts no loop', async () => {
+  const box = sandbox();
+  const chat = conversation(box);
+  await chat.send('SubagentStart');
+  await chat.tool('Skill', { skill: 'omk-ralph', args: 'my part' });
+  expect(box.exists('.omk')).toBe(false);
+});
+
+test('the answer to a /btw question is left alone', async () => {
+  const { chat } = await loopWithGoal();
+  await chat.stop();
+  await chat.goalTurn();
+  await chat.say('what is a goal?');
+  await chat.send('TurnStarted', { origin_kind: 'user', turn_id: 0 });
+  expect(await chat.stop()).toEqual(ALLOWED);
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 2.'));
+});

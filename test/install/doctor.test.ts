@@ -1,0 +1,72 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { machine } from './machine.ts';
+
+test('doctor passes a sound install, and leaves no trace of its trial', async () => {
+  const { box } = machine();
+  await box.cli(['install']);
+  expect(await box.cli(['doctor'])).toMatchObject({
+    code: 0,
+    stdout: 'Kimi Code 2.1.0:\n  ok: the installed Stop rule held a trial loop\n',
+  });
+  expect([readdirSync(join(box.ralphHome, 'records')), box.exists(join(box.ralphHome, 'live'))]).toEqual([
+    [],
+    false,
+  ]);
+});
+
+const editConfig =
+  (change) =>
+  ({ box, config }) =>
+    box.write(config, change(box.read(config)));
+
+test.for([
+  [
+    'no Kimi',
+    ({ box, config }) => [join(box.bin, 'kimi'), config].map((path) => rmSync(path)),
+    /No Kimi was found.*Install Kimi Code/,
+  ],
+  ['no rules', editConfig(() => ''), /has no Stop rule.*omk-ralph install/],
+  [
+    'a Kimi too old for goals',
+    ({ setVersion }) => setVersion('kimi', '0.10.0'),
+    /too old for goals.*kimi upgrade/,
+  ],
+  [
+    'a Kimi too old for TurnStarted',
+    ({ setVersion }) => setVersion('kimi', '0.31.0'),
+    /too old for the TurnStarted.*kimi upgrade/,
+  ],
+  [
+    'a Node that has moved',
+    editConfig((text) => text.replaceAll(process.execPath, '/gone/node')),
+    /Node has moved.*\/gone\/node.*omk-ralph install/,
+  ],
+  [
+    'another Ralph hook',
+    editConfig((text) => `${text}\n[[hooks]]\nevent = "Stop"\ncommand = "omk hook"\n`),
+    /`omk hook`.*every stop twice\. Remove/,
+  ],
+  [
+    'an edited rule',
+    editConfig((text) => text.replace('timeout = 600', 'timeout = 5')),
+    /rules in .* are not those/,
+  ],
+  [
+    'a hook that does nothing',
+    ({ box }) => box.write(join(box.ralphHome, 'runtime/hooks/ralph.cjs'), ''),
+    /did not hold an active loop \(exit 0/,
+  ],
+  [
+    'a missing skill',
+    ({ box }) => rmSync(join(box.home, '.kimi-code/skills'), { recursive: true }),
+    /skill in .* is missing/,
+  ],
+  ['OMK_RALPH=0', ({ box }) => Object.assign(box.env, { OMK_RALPH: '0' }), /turns the hook off/],
+])('doctor names %s, and the fix', async ([, damage, message]) => {
+  const rig = machine();
+  await rig.box.cli(['install']);
+  damage(rig);
+  expect(await rig.box.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringMatching(message) });
+});

@@ -1,0 +1,92 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { RalphError } from '../../src/loop/error.ts';
+import { parseInvocation } from '../../src/loop/invocation.ts';
+
+test.for([
+  ['tidy up --max-iterations=2', 'tidy up', { max_iterations: 2 }],
+  ['--max-iterations 0 tidy up', 'tidy up', { max_iterations: -1 }],
+  ['--max-iterations -1 tidy', 'tidy', { max_iterations: -1 }],
+  [
+    `--verify "npm test" fix Bo's bug\n--verify='tsc -p .'`,
+    "fix Bo's bug",
+    { verify: ['npm test', 'tsc -p .'] },
+  ],
+  [`x --accept 'Bo's file opens'`, 'x', { accept: ["Bo's file opens"] }],
+  ['x --verify "grep \\"a b\\" C:\\dir"', 'x', { verify: ['grep "a b" C:\\dir'] }],
+  ['x --completion-promise “ALL DONE”', 'x', { completion_promise: 'ALL DONE' }],
+  ['x --verify "run --max-time 5m"', 'x', { verify: ['run --max-time 5m'] }],
+  ['make --max-iterations 3 the default', 'make --max-iterations 3 the default', {}],
+  ['explain --verify in docs --max-time 1h', 'explain --verify in docs', { max_time: '1h' }],
+  ['--force push --dry-run', '--force push --dry-run', {}],
+  ['--verify-all things', '--verify-all things', {}],
+  ['"quoted task"', '"quoted task"', {}],
+  ['status page is broken', 'status page is broken', {}],
+])('%j is the task %j', ([text, task, options]) => {
+  expect(parseInvocation(text)).toEqual({ command: 'start', task, options });
+});
+
+test('a command word with nothing else but options is a command', () => {
+  expect(parseInvocation(' Cancel ')).toEqual({ command: 'cancel', options: {} });
+  expect(parseInvocation('resume --max-iterations 9')).toEqual({
+    command: 'resume',
+    options: { max_iterations: 9 },
+  });
+});
+
+test.for([
+  ['x --max-iterations', '--max-iterations needs a value'],
+  ['--verify --max-time 1h x', '--verify needs a value'],
+  ['x --verify "npm test', '--verify has a value with no closing quote'],
+  ['x --max-iterations 2.5', 'not "2.5"'],
+  ['x --max-iterations -4', 'not -4'],
+  ['x --max-time 90', '--max-time must be a duration with its unit, such as 45s, 90m or 1h30m, not "90".'],
+  ['x --max-time 0m', 'not "0m"'],
+  ['x --completion-promise " "', '--completion-promise must be'],
+  ['x --verify ""', '--verify must be shell commands'],
+])('%j is refused', ([text, message]) => {
+  expect(() => parseInvocation(text)).toThrow(message);
+});
+
+test('any task between options comes out as it went in', () => {
+  const task = fc.string({ unit: 'binary' }).map((text) => `do ${text} it`);
+  const value = fc.string({ unit: 'grapheme-ascii' }).map((text) => `v${text.replaceAll('"', '')}v`);
+  fc.assert(
+    fc.property(task, value, (task, value) => {
+      expect(parseInvocation(`--accept "${value}" ${task} --max-iterations=3`)).toEqual({
+        command: 'start',
+        task,
+        options: { accept: [value], max_iterations: 3 },
+      });
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+test('any jumble of options gives a piece of the text as its task, or a usage error', () => {
+  const piece = fc.constantFrom(
+    '--verify',
+    '--max-time',
+    '--max-iterations=',
+    '"',
+    "'",
+    ' ',
+    ' ',
+    '\n',
+    '\\',
+    '3',
+    'x',
+    '=',
+  );
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 14, size: 'max' }), (pieces) => {
+      const text = pieces.join('');
+      try {
+        expect(text).toContain(parseInvocation(text).task);
+      } catch (error) {
+        expect(error).toBeInstanceOf(RalphError);
+      }
+    }),
+    { seed: 1, numRuns: 2000 },
+  );
+});

@@ -1,0 +1,69 @@
+import { expect } from 'vitest';
+import { sandbox } from './fixtures.ts';
+import { HOOK, STATE } from './sandbox.ts';
+import { OBJECTIVE } from './scripted-agent.ts';
+
+export const ALLOWED = { code: 0, stdout: '', stderr: '' };
+export const blockedWith = (text) => ({
+  code: 2,
+  stdout: '',
+  stderr: typeof text === 'string' ? expect.stringContaining(text) : expect.stringMatching(text),
+});
+
+/** Sends the compiled hook what Kimi Code sends it, or with `python`, what kimi-cli does. */
+export function conversation(box, id = 'A', { python = false, args = [] } = {}) {
+  let turnId = 0;
+  const launch = (event, fields = {}, options = {}) => {
+    const common = { hook_event_name: event, session_id: id, cwd: box.project };
+    const input = JSON.stringify({ ...common, ...(!python && { client_type: 'kimi_code_cli' }), ...fields });
+    return box.start(process.execPath, [HOOK, ...args], { input, ...options });
+  };
+  const send = (...event) => launch(...event).done;
+  const chat = {
+    launch,
+    send,
+    stop: () => send('Stop', { stop_hook_active: false }),
+    say: (text) => send('UserPromptSubmit', { prompt: python ? text : [{ type: 'text', text }] }),
+    /** A slash command as the terminal or an editor shows it. */
+    slash(text, skill = 'omk-ralph') {
+      const escaped = text.replace(
+        /[&<>"]/g,
+        (it) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[it]};`,
+      );
+      const tag = `<skill-loaded name="${skill}" trigger="user-slash" source="user" dir="/skills" args="${escaped}">`;
+      const prompt = `User activated the skill "${skill}". Follow the loaded skill instructions.\n\n${tag}\nBody\n</skill-loaded>`;
+      return send('TurnStarted', { turn_id: turnId++, origin_kind: 'skill_activation', prompt });
+    },
+    goalTurn: () =>
+      send('TurnStarted', {
+        turn_id: turnId++,
+        origin_kind: 'system_trigger',
+        origin_name: 'goal_continuation',
+      }),
+    tool: (name, input = {}) =>
+      send('PreToolUse', { tool_name: name, tool_input: input, tool_call_id: 'call' }),
+    bash: () => chat.tool('Bash', { command: 'make' }),
+    createGoal: (input) => chat.tool('CreateGoal', { objective: OBJECTIVE, ...input }),
+    updateGoal: (status) => chat.tool('UpdateGoal', { status }),
+    async goalTurnAndStop() {
+      await chat.goalTurn();
+      return chat.stop();
+    },
+  };
+  return chat;
+}
+
+/** A loop that the user has just started in conversation A. */
+export async function startedLoop(text = 'fix it', box = sandbox()) {
+  const chat = conversation(box);
+  expect(await chat.slash(text)).toEqual(ALLOWED);
+  const claimDone = (fields) =>
+    box.write(STATE, { workflow: 'ralph', status: 'done', reason: 'OMK_RALPH_DONE', ...fields });
+  return { box, chat, claimDone };
+}
+
+export async function loopWithGoal(text, box) {
+  const loop = await startedLoop(text, box);
+  expect(await loop.chat.createGoal()).toEqual(ALLOWED);
+  return loop;
+}
