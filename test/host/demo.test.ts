@@ -1,0 +1,15 @@
+import { expect, inject } from 'vitest';
+import { sandbox } from '../support/fixtures.ts';
+import { ROOT } from '../support/sandbox.ts';
+import { kimiTest } from './rig.ts';
+
+kimiTest('the demo says that its model is scripted, shows a refused claim, and ends verified', async () => {
+  const options = { cwd: ROOT, env: { OMK_TEST_NODE: inject('kimiNode') } };
+  const { code, stdout } = await sandbox().start(
+    process.execPath,
+    ['--import', 'tsx', 'scripts/demo.ts'],
+    options,
+  ).done;
+  expect(stdout).toMatch(/model is scripted.*"done" was refused.*drops accents.*Proof: +checks passed/s);
+  expect(code).toBe(0);
+});
