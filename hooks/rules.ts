@@ -31,7 +31,7 @@ export const RULES: Rule[] = [
   { event: 'UserPromptSubmit', timeoutS: 120 },
   {
     event: 'TurnStarted',
-    matcher: '^(skill_activation|system_trigger|user)$',
+    matcher: '^(skill_activation|system_trigger|user|retry)$',
     timeoutS: 120,
     since: TURN_STARTED_SINCE,
   },

@@ -1,5 +1,5 @@
 import type { Hash } from 'node:crypto';
-import { closeSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { git, isIgnored, splitNul } from './git.ts';
 
@@ -19,7 +19,21 @@ export function listProjectFiles(project: string): string[] | undefined {
     '--',
     OUTSIDE_STATE,
   ]);
-  return listed === undefined || isIgnored(project, '.') ? walk(project, ['.']) : splitNul(listed);
+  if (listed === undefined || isIgnored(project, '.')) return walk(project, ['.']);
+  // Git lists a submodule or a nested repository as one entry.
+  return splitNul(listed).flatMap((path) => {
+    const inner = isRepository(join(project, path)) ? listProjectFiles(join(project, path)) : undefined;
+    return inner?.map((file) => posix.join(path, file)) ?? [path];
+  });
+}
+
+export function isRepository(folder: string): boolean {
+  return existsSync(join(folder, '.git'));
+}
+
+/** The folder that a glob cannot leave; a plain path is its own. */
+export function staticPart(glob: string): string {
+  return glob.replace(/(^|\/)[^/]*[*?{].*$/s, '') || '.';
 }
 
 /** The files at or under `paths`, sorted. Nothing if there are too many. */

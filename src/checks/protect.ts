@@ -1,7 +1,9 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
-import { isIgnored } from './git.ts';
-import { fileDigester, listProjectFiles, walk } from './project-files.ts';
+import type { Place } from '../store/place.ts';
+import { git, isIgnored, splitNul } from './git.ts';
+import { fileDigester, listProjectFiles, staticPart, walk } from './project-files.ts';
 
 /** Digests by path. */
 export type Snapshot = Record<string, string>;
@@ -29,32 +31,47 @@ export function protectedChanges(project: string, globs: string[], start: Snapsh
   });
 }
 
-/** What git ignores is left out, so that running the tests breaks nothing, unless the glob names it. */
+export function loadSnapshot({ protectedFile }: Place): Snapshot {
+  return JSON.parse(readFileSync(protectedFile, 'utf8'));
+}
+
+export function unmatchedGlobs(globs: string[], start: Snapshot): string[] {
+  const files = Object.keys(start);
+  return globs.filter((glob) => !glob.startsWith('!') && !files.some(matcher([glob])));
+}
+
+/** What git ignores is left out, so that running the tests breaks nothing, unless a glob names it. */
 function listProtected(project: string, globs: string[]): string[] | undefined {
+  const wanted = globs.filter((glob) => !glob.startsWith('!'));
+  const isSpared = matcher(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
+  const ignoredBases = wanted.map(staticPart).filter((base) => base !== '.' && isIgnored(project, base));
+  const [listed, inIgnored] = [listProjectFiles(project), walk(project, ignoredBases)];
+  if (!listed || !inIgnored) return undefined;
+
+  const ignored = git(project, [
+    'ls-files',
+    '-z',
+    '--others',
+    '--ignored',
+    '--exclude-standard',
+    '--directory',
+  ]);
+  const byName = wanted.filter((glob) => /\*[^/]*$/.test(glob) && !/(^|\/)\*+$/.test(glob));
+  const named = splitNul(ignored ?? '').filter(matcher(byName));
+  return [...listed, ...inIgnored, ...named].filter(matcher(wanted)).filter((file) => !isSpared(file));
+}
+
+/** A folder stands for all in it, and a glob with a star and no slash applies at any depth. */
+function matcher(globs: string[]): (file: string) => boolean {
   // Loaded only here: few loops protect files.
   const picomatch: typeof import('picomatch') = require('picomatch');
-  const [wanted, spared] = [
-    globs.filter((it) => !it.startsWith('!')),
-    globs.filter((it) => it.startsWith('!')),
-  ];
-  const bases = wanted
-    .map((glob) => picomatch.scan(glob).base)
-    .filter((base) => base && isIgnored(project, base));
-  const [listed, ignored] = [listProjectFiles(project), walk(project, bases)];
-  if (!listed || !ignored) return undefined;
-
-  // As in .gitignore, a folder stands for all in it, and a glob with no slash applies at any depth.
-  const widen = (glob: string) => {
-    if (glob === '.') return ['**'];
-    const anywhere = glob.includes('/') || !glob.includes('*') ? glob : `**/${glob}`;
-    return [anywhere, `${anywhere}/**`];
-  };
-  const matches = picomatch(wanted.flatMap(widen), {
-    dot: true,
-    ignore: spared.flatMap((it) => widen(it.slice(1))),
+  const widened = globs.flatMap((glob) => {
+    const anywhere = glob.includes('*') && !glob.includes('/') ? `**/${glob}` : glob;
+    return glob === '.' ? ['**'] : [anywhere, `${anywhere}/**`];
   });
-  const isNamed = (file: string) => wanted.some((path) => file === path || file.startsWith(`${path}/`));
-  return [...listed, ...ignored].filter((file) => matches(file) || (spared.length === 0 && isNamed(file)));
+  const matches = picomatch(widened, { dot: true });
+  // A path such as app/[id] is also meant as it stands.
+  return (file) => matches(file) || globs.some((path) => file === path || file.startsWith(`${path}/`));
 }
 
 function digestAll(project: string, files: string[]): Snapshot {

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import type { CheckResult } from '../loop/decide.ts';
 import type { Options } from '../loop/options.ts';
 import { plainText } from '../loop/text.ts';
@@ -6,7 +5,7 @@ import type { Place } from '../store/place.ts';
 import { classify } from './classify.ts';
 import { collectOutput, saveLog } from './output-log.ts';
 import { runInGroup } from './process-group.ts';
-import { protectedChanges } from './protect.ts';
+import { loadSnapshot, protectedChanges } from './protect.ts';
 import { contentDigest } from './tree.ts';
 
 const TAIL_LINES = 40;
@@ -20,14 +19,8 @@ export async function runChecks(
   cancel: AbortSignal,
 ): Promise<CheckResult> {
   const timeout = AbortSignal.timeout(Math.ceil(timeoutMs));
-  if (protect.length > 0) {
-    const changes = protectedChanges(
-      place.project,
-      protect,
-      JSON.parse(readFileSync(place.protectedFile, 'utf8')),
-    );
-    if (changes.length > 0) return { kind: 'protected_changed', changes };
-  }
+  const before = protectionFailure(place, protect);
+  if (before) return before;
   for (const [index, command] of verify.entries()) {
     const output = collectOutput();
     const signal = AbortSignal.any([timeout, cancel]);
@@ -47,8 +40,16 @@ export async function runChecks(
       return { kind: 'command_failed', command, ending, failureClass, outputTail, logPath };
     }
   }
+  // A command may have passed by rewriting them, as `jest -u` does.
+  const after = verify.length > 0 && protectionFailure(place, protect);
+  if (after) return after;
   return {
     kind: 'passed',
     receipt: { atMs: Date.now(), commands: verify, tree: contentDigest(place.project) },
   };
+}
+
+function protectionFailure(place: Place, globs: string[]): CheckResult | undefined {
+  const changes = globs.length > 0 ? protectedChanges(place.project, globs, loadSnapshot(place)) : [];
+  return changes.length > 0 ? { kind: 'protected_changed', changes } : undefined;
 }

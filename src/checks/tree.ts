@@ -1,15 +1,17 @@
 import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { git, isIgnored, splitNul } from './git.ts';
-import { fileDigester, newHash, OUTSIDE_STATE, walk } from './project-files.ts';
+import { fileDigester, isRepository, newHash, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 const CONTENT_BUDGET_BYTES = 64 * 1024 * 1024;
 
 /** Changes with a commit, a new file, or a further edit to a dirty one. Costs about one `git status`. */
 export function progressDigest(project: string, scope: string[] = []): string | undefined {
   const paths = scope.length > 0 ? scope : ['.'];
-  const ignored = paths.filter((path) => isIgnored(project, path));
+  const unseen = paths
+    .map(staticPart)
+    .filter((path) => isInNestedRepository(project, path) || isIgnored(project, path));
   const pathspecs = ['--', ...paths, OUTSIDE_STATE];
   const status = git(project, [
     'status',
@@ -19,13 +21,13 @@ export function progressDigest(project: string, scope: string[] = []): string | 
     '--no-renames',
     ...pathspecs,
   ]);
-  if (status === undefined) return digestOfWalk(project, paths);
+  if (status === undefined) return digestOfWalk(project, paths.map(staticPart));
 
   const [prefix = '', head] = (
     git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD']) ?? ''
   ).split('\n');
   const commit = scope.length > 0 ? git(project, ['log', '-1', '--format=%H', ...pathspecs]) : head;
-  const hash = newHash().update(`${commit}\0${digestOfWalk(project, ignored)}\0`);
+  const hash = newHash().update(`${commit}\0${digestOfWalk(project, unseen)}\0`);
   const digest = fileDigester(CONTENT_BUDGET_BYTES);
   // Entries are "XY path", from the repository's root.
   const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
@@ -76,6 +78,7 @@ function digestOfWalk(project: string, paths: string[]): string | undefined {
   return hash.digest('hex');
 }
 
-function isRepository(path: string): boolean {
-  return existsSync(join(path, '.git'));
+function isInNestedRepository(project: string, path: string): boolean {
+  const parent = dirname(path);
+  return parent !== '.' && (isRepository(join(project, parent)) || isInNestedRepository(project, parent));
 }

@@ -4,6 +4,7 @@ import { RalphError } from '../loop/error.ts';
 import type { Loop, Owner } from '../loop/loop.ts';
 import { STATE_PATH, UNLIMITED } from '../loop/state.ts';
 import type { Desk } from '../store/desk.ts';
+import { archive } from './commands.ts';
 import { chooseOptions } from './terms.ts';
 
 const MAX_AGE_MS = hoursToMilliseconds(24);
@@ -12,6 +13,7 @@ const MAX_AGE_MS = hoursToMilliseconds(24);
 export function adoptLoop(desk: Desk, owner: Owner): void {
   if (desk.sight.kind === 'absent' || desk.sight.loop.phase.kind !== 'waiting' || whyNotAdopted(desk)) return;
   const { loop } = desk.sight;
+  if (desk.record && desk.record.id !== loop.id) archive(desk, desk.record);
   const termed = loop.id === desk.record?.id ? loop : withSettings(desk, loop);
   desk.remember({ ...termed, phase: { kind: 'running', owner } });
 }

@@ -46,13 +46,13 @@ export function startLoop(desk: Desk, { task, flags, requester, owner, sourceSki
     ...(sourceSkill && { source_skill: sourceSkill }),
   };
   const loop = { ...newLoop(desk.newId, state, options, desk.nowMs), phase: phaseFor(owner) };
-  if (old) {
-    desk.alsoWrite(() =>
-      appendHistory(desk.place, { type: 'loop_replaced', loop: old.id, task: old.task, state: old.state }),
-    );
-  }
+  if (old) archive(desk, old);
   desk.publish(loop);
   return loop;
+}
+
+export function archive(desk: Desk, { id, task, state }: Loop): void {
+  desk.alsoWrite(() => appendHistory(desk.place, { type: 'loop_replaced', loop: id, task, state }));
 }
 
 /** Returns what to tell the user. */

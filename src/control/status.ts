@@ -1,3 +1,4 @@
+import { loadSnapshot, unmatchedGlobs } from '../checks/protect.ts';
 import { contentDigest } from '../checks/tree.ts';
 import { hasChecks } from '../loop/decide.ts';
 import { isLive, type Loop, type StopReason } from '../loop/loop.ts';
@@ -5,7 +6,6 @@ import { keepsPromise } from '../loop/promise.ts';
 import { STATE_PATH, type State, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import type { Desk } from '../store/desk.ts';
-import { readIfPresent } from '../store/files.ts';
 import { whyNotAdopted } from './adopt.ts';
 
 /** What `status --json` prints. */
@@ -84,7 +84,8 @@ function notices(desk: Desk): (string | false | undefined)[] {
     ];
   }
   const { loop, problem } = sight;
-  const protectsNothing = isLive(loop) && String(readIfPresent(place.protectedFile)) === '{}';
+  const globs = isLive(loop) ? (loop.options.protect ?? []) : [];
+  const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(place)) : [];
   return [
     problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
     whatNext(desk, loop),
@@ -93,8 +94,8 @@ function notices(desk: Desk): (string | false | undefined)[] {
       `An edit of max_iterations to ${loop.ignoredLimit} was ignored: the file cannot raise a limit. \`omk-ralph resume --max-iterations N\` can.`,
     loop.state.task !== loop.task &&
       'The task in the state file differs from the one above. The agent is shown both.',
-    Boolean(loop.options.protect?.length) && protectsNothing && '--protect matched no file at the start.',
-    loop.steering.length > 0 && `Waiting for the next iteration: ${oneLine(loop.steering.join(' / '), 200)}`,
+    ...unmatched.map((glob) => `--protect ${glob} matched no file at the start.`),
+    loop.steering.length > 0 && `Not yet given to the agent: ${oneLine(loop.steering.join(' / '), 200)}`,
   ];
 }
 

@@ -9,9 +9,11 @@ import { loadSettings } from '../store/settings-file.ts';
 /** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave. */
 export type Requester = 'user' | 'agent';
 
-/** The options of a new loop: flags over settings. */
+/** The options of a new loop. The user's flags win over the settings, and the settings over the agent's flags. */
 export function chooseOptions(desk: Desk, flags: Options, requester: Requester): Options {
-  const { $schema, verify, ...options } = { ...loadSettings(desk.place), ...flags };
+  const settings = loadSettings(desk.place);
+  const { $schema, verify, ...options } =
+    requester === 'user' ? { ...settings, ...flags } : { ...flags, ...settings };
   return pinToProject(desk, requester === 'user' && verify ? { ...options, verify } : options);
 }
 

@@ -20,7 +20,11 @@ export interface Turn {
   startedAtMs: number;
   /** The turn is one of our commands, whose Stop uses no iteration. `answer` is still to be delivered. */
   command?: { kind: 'resume' } | { kind: 'no_work'; answer?: string };
-  hasRefusedClose?: boolean;
+  /** Refusals that are made only once in a turn, by the name of their note. */
+  refused?: string[];
+  hasStartedLoop?: boolean;
+  /** The agent was asked to say whether the goal that the user resumed is ours. */
+  isGoalInQuestion?: boolean;
   hasSetWakeUp?: boolean;
 }
 
@@ -52,8 +56,10 @@ export interface Conversation {
   lastTurnId?: number;
   countedAtMs?: number;
   subagents: Subagents;
-  /** The last tool call that was let through named the state file. */
+  /** A tool call that was let through in this turn named the state file. */
   isWritingState?: boolean;
+  /** The file's modification time that a watcher is waiting to see change. */
+  watchedVersion?: number;
 }
 
 export function newConversation(project: string): Conversation {

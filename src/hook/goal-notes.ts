@@ -11,7 +11,7 @@ const SPARE_TURNS = 5;
 const ENDLESS_TURNS = 1_000_000;
 
 /** What the agent must do for Kimi to start another turn. */
-export function carryNote({ host, conversation: { goal } }: Scene, loop: Loop): string {
+export function carryNote({ host, conversation: { goal, mayHaveUsersGoal } }: Scene, loop: Loop): string {
   if (host === 'kimi-cli') return note('wake-up');
   switch (goal.kind) {
     case 'declined':
@@ -22,10 +22,14 @@ export function carryNote({ host, conversation: { goal } }: Scene, loop: Loop): 
       return `${note('goal-create')} ${budgetNote(loop)}`.trim();
     case 'open':
       return budgetNote(loop, goal);
-    case 'idle':
+    case 'idle': {
       // A goal whose budget is spent blocks again as soon as it is resumed, so the budget comes first.
-      if (goal.loopId === loop.id) return `${budgetNote(loop, goal)} ${note('goal-reactivate')}`.trim();
-      return `${note('goal-replace')} ${budgetNote(loop)}`.trim();
+      const steps =
+        goal.loopId === loop.id
+          ? [budgetNote(loop, goal), note('goal-reactivate')]
+          : [note('goal-replace'), budgetNote(loop)];
+      return [mayHaveUsersGoal && note('goal-unsure'), ...steps].filter(Boolean).join(' ');
+    }
   }
 }
 
@@ -37,7 +41,10 @@ export function closeRequest(scene: Scene): string {
 }
 
 export function whyHalted({ desk: { sight } }: Scene): string {
-  if (sight.kind === 'absent') return 'its state file was removed';
+  if (sight.kind === 'absent') {
+    const workflow = sight.foreignWorkflow && oneLine(sight.foreignWorkflow, 60);
+    return `its state file ${workflow ? `now names the workflow "${workflow}"` : 'was removed'}`;
+  }
   const { phase, state } = sight.loop;
   if (phase.kind !== 'ended') return 'it no longer belongs to this conversation';
   if (phase.stopReason !== 'task_blocked') return oneLine(`${phase.stopReason}: ${state.reason}`, 300);

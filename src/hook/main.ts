@@ -7,6 +7,7 @@ import { ralphHome } from '../store/place.ts';
 import { sleepSync } from '../store/process.ts';
 import { handle } from './handle.ts';
 import { readPayload } from './payload.ts';
+import { WATCH_FLAG, watchForEnding } from './pending-write.ts';
 
 const MAX_INPUT_BYTES = 16 * 1024 * 1024;
 const [STDIN, STDOUT, STDERR] = [0, 1, 2];
@@ -18,11 +19,14 @@ main().catch((error: unknown) => {
 
 async function main(): Promise<void> {
   if (process.env.OMK_RALPH === '0') return;
+  const home = flagValue(HOME_FLAG) ?? ralphHome();
+  const watched = flagValue(WATCH_FLAG);
+  if (watched) return watchForEnding(home, watched);
   const firedAtMs = Date.now() - process.uptime() * 1000;
   const payload = readPayload(readInput());
   if (!payload) return;
   const answer = await handle(payload, {
-    home: flagValue(HOME_FLAG) ?? ralphHome(),
+    home,
     kimiPid: Number(flagValue(KIMI_PID_FLAG)) || undefined,
     firedAtMs,
     deadlineMs: firedAtMs + CHECK_TIMEOUT_S * 1000,

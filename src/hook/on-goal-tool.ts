@@ -1,21 +1,34 @@
 import { isLive } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
-import { isOurs } from './conversation.ts';
+import { isOurs, type OurGoal } from './conversation.ts';
 import { closeRequest } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
 import { asText, type EventOf } from './payload.ts';
-import { ALLOW, type Answer, block, type Reply, type Scene, standDown, takeLoop } from './scene.ts';
+import {
+  ALLOW,
+  type Answer,
+  block,
+  type Reply,
+  refuseOnce,
+  type Scene,
+  standDown,
+  takeLoop,
+} from './scene.ts';
 import { blameMainAgent } from './subagents.ts';
 
 export const STATE_FILE_NAME = 'ralph-state.json';
 
 export function onCreateGoal(scene: Scene, { input, callId }: EventOf<'tool'>): Answer {
   const { conversation } = scene;
+  const { turn } = conversation;
   const own = takeLoop(scene);
   const before = structuredClone(conversation.goal);
   const isForLoop = asText(input.objective).includes(STATE_FILE_NAME);
   if (before.kind === 'open' && own && !isForLoop && input.replace) return block(note('replace-ours'));
+  // A goal in the agent's own words would run on past the loop's end, and close without its checks.
+  const isMisworded = !isForLoop && own && (turn.origin !== 'plain' || turn.hasStartedLoop);
+  if (isMisworded) return block(note('goal-misworded'));
   if (isForLoop && !own && isLoopElsewhere(scene)) return block(note('loop-elsewhere'));
   const refusal = isForLoop && input.replace ? refuseReplace(scene) : undefined;
   if (refusal) return refusal;
@@ -51,7 +64,7 @@ export function onUpdateGoal(scene: Scene, status: unknown): Reply {
   if (status === 'active') blameMainAgent(scene);
   const own = takeLoop(scene);
   const { goal, turn } = conversation;
-  if (status === 'active' && goal.kind === 'idle') runGoal(scene, goal);
+  if (status === 'active' && goal.kind === 'idle') return reactivate(scene, goal);
   if (status !== 'complete' && status !== 'blocked') return ALLOW;
   // After `resume`, our goal may be running without our knowing.
   const isGated = goal.kind === 'open' || (goal.kind === 'idle' && own && turn.origin === 'ours');
@@ -63,17 +76,28 @@ export function onUpdateGoal(scene: Scene, status: unknown): Reply {
 
   if (own) {
     // The first try in a turn is a slip. An agent that insists is stopping, and that is counted.
-    if (own.loop.state.status === 'active' && !own.problem && !turn.hasRefusedClose) {
-      turn.hasRefusedClose = true;
-      return block(note('still-active', { promise: own.loop.state.completion_promise }));
-    }
-    const reply = answerAgent(scene, own);
+    const { status, completion_promise: promise } = own.loop.state;
+    const slip = status === 'active' && !own.problem && refuseOnce(scene, 'still-active', { promise });
+    const reply = slip || answerAgent(scene, own, true);
     // The loop has ended this instant, perhaps over a failed check, and the user must hear why.
     return reply.kind === 'allow' ? block(closeRequest(scene)) : reply;
   }
   standDown(scene);
   if (status === 'complete') conversation.goal = { kind: 'none' };
   conversation.mayHaveUsersGoal = undefined;
+  return ALLOW;
+}
+
+function reactivate(scene: Scene, goal: OurGoal): Answer {
+  const { conversation, desk } = scene;
+  const { turn } = conversation;
+  const wasAsked = turn.origin === 'ours' || turn.isGoalInQuestion;
+  if (conversation.mayHaveUsersGoal && !wasAsked) return ALLOW;
+  const isBlocked = desk.sight.kind === 'present' && desk.sight.loop.state.status === 'blocked';
+  const refusal = isBlocked && refuseOnce(scene, 'reopen-first');
+  if (refusal) return refusal;
+  conversation.mayHaveUsersGoal = undefined;
+  runGoal(scene, goal);
   return ALLOW;
 }
 

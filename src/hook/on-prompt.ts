@@ -3,14 +3,15 @@ import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { RalphError } from '../loop/error.ts';
-import { parseInvocation } from '../loop/invocation.ts';
-import type { Loop } from '../loop/loop.ts';
+import { commandWord, parseInvocation } from '../loop/invocation.ts';
+import { isLive, type Loop } from '../loop/loop.ts';
 import { briefing } from '../prompt/loop-prompts.ts';
 import { note, paragraphs } from '../prompt/template.ts';
 import { isTurnCounted } from './conversation.ts';
 import { carryNote } from './goal-notes.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
+import { forgetWrite } from './pending-write.ts';
 import { ALLOW, type Answer, isHalted, ownLoop, pauseLoop, type Scene, standDown, workOn } from './scene.ts';
 import { blameMainAgent } from './subagents.ts';
 
@@ -34,7 +35,7 @@ export function onPrompt(scene: Scene, { parts }: EventOf<'prompt'>): Answer {
   const [, skill = '', args = ''] = /^\s*\/skill:(\S+)(.*)$/s.exec(typed ?? '') ?? [];
 
   beginTurn(scene, text === GOAL_RESUME_PROMPT);
-  if (text === GOAL_RESUME_PROMPT && conversation.goal.kind === 'idle') runGoal(scene, conversation.goal);
+  if (text === GOAL_RESUME_PROMPT) return onGoalResume(scene);
   if (host === 'kimi-cli' && !skill && /^\/[\w-]+(\s|$)/.test(text)) conversation.turn.origin = 'builtin';
   if (!LOOP_SKILLS.has(skill)) return ALLOW;
 
@@ -59,6 +60,19 @@ export function onSkillTurn(scene: Scene, { skill, args }: EventOf<'skill_turn'>
   return LOOP_SKILLS.has(skill) ? answerAtStop(scene, runCommand(scene, skill, args)) : ALLOW;
 }
 
+function onGoalResume(scene: Scene): Answer {
+  const { conversation, desk } = scene;
+  if (conversation.goal.kind !== 'idle') return ALLOW;
+  if (!conversation.mayHaveUsersGoal) {
+    runGoal(scene, conversation.goal);
+    return ALLOW;
+  }
+  // Only the agent can see whose goal this is.
+  if (desk.sight.kind === 'absent' || !isLive(desk.sight.loop)) return ALLOW;
+  conversation.turn.isGoalInQuestion = true;
+  return { kind: 'inform', text: note('goal-whose') };
+}
+
 function beginTurn(scene: Scene, isGoalResume: boolean): void {
   const { conversation, desk } = scene;
   blameMainAgent(scene);
@@ -66,7 +80,7 @@ function beginTurn(scene: Scene, isGoalResume: boolean): void {
   const loop = ownLoop(scene)?.loop;
   if (loop?.state.status === 'done' && !isGoalResume) desk.remember({ ...loop, summaryWaived: true });
   conversation.turn = { origin: 'plain', startedAtMs: scene.firedAtMs };
-  conversation.isWritingState = undefined;
+  forgetWrite(scene);
 }
 
 /** kimi-cli also submits subagents' briefs and its own reminders, and says nothing of Esc. */
@@ -98,6 +112,7 @@ function runCommand(scene: Scene, skill: string, args: string): Outcome {
       case 'resume':
         return setTo(scene, 'resumed', resumeLoop(desk, flags, owner));
       case 'start': {
+        refuseMistakenCommand(scene, invocation.task);
         const request = { task: invocation.task, flags, owner, sourceSkill: LOOP_SKILLS.get(skill) };
         return setTo(scene, 'started', startLoop(desk, { ...request, requester: 'user' }));
       }
@@ -106,6 +121,16 @@ function runCommand(scene: Scene, skill: string, args: string): Outcome {
     if (error instanceof RalphError) return { kind: 'answer', text: error.message };
     throw error;
   }
+}
+
+/** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
+function refuseMistakenCommand({ desk: { sight } }: Scene, task: string): void {
+  const word = commandWord(task)?.word;
+  if (!word || sight.kind === 'absent' || sight.loop.state.status === 'done') return;
+  throw new RalphError(
+    'usage',
+    `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,
+  );
 }
 
 function setTo(scene: Scene, kind: 'started' | 'resumed', loop: Loop): Outcome {

@@ -4,17 +4,19 @@ import { briefing, continuePrompt, endPrompt, repairPrompt } from '../prompt/loo
 import { note } from '../prompt/template.ts';
 import { carryNote, closeRequest } from './goal-notes.ts';
 import { noticeWakeUp } from './on-turn.ts';
-import { ALLOW, block, type Reply, type Scene, takeLoop, upholdCancel } from './scene.ts';
+import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { ALLOW, block, type Reply, type Scene, takeLoop } from './scene.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onStop(scene: Scene): Reply {
   const { conversation } = scene;
-  upholdCancel(scene);
+  upholdEnding(scene);
   if (conversation.subagents.asides) {
     conversation.subagents.asides--;
     return ALLOW;
   }
   if (mayBeSubagent(scene)) return ALLOW;
+  forgetWrite(scene);
   noticeWakeUp(scene);
 
   const { command, origin } = conversation.turn;
@@ -31,15 +33,14 @@ export function onStop(scene: Scene): Reply {
   if (own && command?.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
     return block(briefing('resumed', own.loop, carryNote(scene, own.loop)));
   }
-  const reply = own ? answerAgent(scene, own) : ALLOW;
+  const reply = own ? answerAgent(scene, own, origin === 'goal' || origin === 'wake') : ALLOW;
   return reply.kind === 'allow' ? letGo(scene) : reply;
 }
 
 /** Judges the agent's attempt to stop, and puts the verdict into words. */
-export function answerAgent(scene: Scene, own: Present): Reply {
+export function answerAgent(scene: Scene, own: Present, unprompted: boolean): Reply {
   const { desk, conversation } = scene;
-  const { origin } = conversation.turn;
-  const verdict = judge(desk, own, scene.trial, origin === 'goal' || origin === 'wake');
+  const verdict = judge(desk, own, scene.trial, unprompted);
   const loop = desk.sight.kind === 'present' ? desk.sight.loop : own.loop;
   switch (verdict.kind) {
     case 'allow':

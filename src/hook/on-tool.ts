@@ -1,30 +1,27 @@
 import { CHANGING_TOOLS } from '../../hooks/rules.ts';
-import { startLoop } from '../control/commands.ts';
-import { RalphError } from '../loop/error.ts';
-import { parseInvocation } from '../loop/invocation.ts';
-import { isLive } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal, STATE_FILE_NAME } from './on-goal-tool.ts';
 import { LOOP_SKILLS } from './on-prompt.ts';
+import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
 import { asText, type EventOf, type ToolInput } from './payload.ts';
+import { expectWrite, upholdEnding } from './pending-write.ts';
 import {
   ALLOW,
   type Answer,
   block,
   isHalted,
   type Reply,
+  refuseOnce,
   type Scene,
   takeLoop,
-  upholdCancel,
-  workOn,
 } from './scene.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onTool(scene: Scene, event: EventOf<'tool'>): Reply {
   const { name, input } = event;
-  upholdCancel(scene);
+  upholdEnding(scene);
   noticeWakeUp(scene);
   switch (name) {
     case 'UpdateGoal':
@@ -33,8 +30,12 @@ export function onTool(scene: Scene, event: EventOf<'tool'>): Reply {
       return onSetBudget(scene);
     case 'CreateGoal':
       return refuseWork(scene) ?? onCreateGoal(scene, event);
-    case 'Skill':
-      return LOOP_SKILLS.has(asText(input.skill)) ? (refuseWork(scene) ?? onSkill(scene, input)) : ALLOW;
+    case 'Skill': {
+      const skill = asText(input.skill);
+      return LOOP_SKILLS.has(skill)
+        ? (refuseWork(scene) ?? onSkillCall(scene, skill, asText(input.args)))
+        : ALLOW;
+    }
     default:
       return new RegExp(CHANGING_TOOLS).test(name) ? (refuseWork(scene) ?? noteChange(scene, input)) : ALLOW;
   }
@@ -47,35 +48,23 @@ function refuseWork(scene: Scene): Answer | undefined {
   if (conversation.loopId === undefined) return undefined;
 
   const own = takeLoop(scene);
-  if (own) holdToLimits(scene, own, false);
-  if (!isHalted(scene)) return undefined;
-  if (conversation.goal.kind === 'open' && isMainAgent) return block(closeRequest(scene));
-  return block(note('halted', { why: whyHalted(scene) }));
+  if (own) holdToLimits(scene, own);
+  if (isHalted(scene)) {
+    const isGoalOpen = conversation.goal.kind === 'open';
+    if (isGoalOpen && isMainAgent) return block(closeRequest(scene));
+    return block(note('halted', { why: whyHalted(scene), close: isGoalOpen ? note('halted-close') : '' }));
+  }
+  // It may be a hand edit with a typo, which the agent's next write would wipe out unread.
+  const problem = isMainAgent && own?.loop.repairs === 0 && own.problem;
+  return problem ? refuseOnce(scene, 'read-state-first', { problem }) : undefined;
 }
 
-function noteChange({ conversation, host }: Scene, input: ToolInput): Answer {
+function noteChange(scene: Scene, input: ToolInput): Answer {
+  const { conversation, host } = scene;
   if (conversation.loopId === undefined) return ALLOW;
   const command = asText(input.command);
-  if ((command + asText(input.path)).includes(STATE_FILE_NAME)) conversation.isWritingState = true;
-  if (host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command))
-    conversation.turn.hasSetWakeUp = true;
+  if ((command + asText(input.path)).includes(STATE_FILE_NAME)) expectWrite(scene);
+  const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);
+  if (isWakeUp) conversation.turn.hasSetWakeUp = true;
   return ALLOW;
-}
-
-/** The model's own choice of the skill starts a loop only where there is none. */
-function onSkill(scene: Scene, input: ToolInput): Answer {
-  const { desk, owner } = scene;
-  const { sight } = desk;
-  if (mayBeSubagent(scene) || (sight.kind === 'present' && isLive(sight.loop))) return ALLOW;
-  try {
-    const invocation = parseInvocation(asText(input.args));
-    if (invocation.command !== 'start') throw new RalphError('refused', 'No loop was started.');
-    const { task, options: flags } = invocation;
-    const sourceSkill = LOOP_SKILLS.get(asText(input.skill));
-    workOn(scene, startLoop(desk, { task, flags, requester: 'agent', owner, sourceSkill }));
-    return ALLOW;
-  } catch (error) {
-    if (error instanceof RalphError) return block(note('skill-refused', { problem: error.message }));
-    throw error;
-  }
 }

@@ -1,18 +1,21 @@
 import { lookAtTree } from '../control/judge.ts';
-import { passTime } from '../loop/decide.ts';
+import { awaitsJudgement } from '../loop/decide.ts';
+import { enforceTime, spendIteration } from '../loop/limits.ts';
 import { isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
 import type { EventOf } from './payload.ts';
-import { type Scene, takeLoop, upholdCancel } from './scene.ts';
-import { blameSubagents } from './subagents.ts';
+import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { type Scene, takeLoop } from './scene.ts';
+import { blameSubagents, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
 
 export function onGoalTurn(scene: Scene, { turnId }: EventOf<'goal_turn'>): void {
   const { conversation, firedAtMs } = scene;
   const { goal, turn } = conversation;
   // The end of this very turn has overtaken its start.
   if (firedAtMs < (conversation.goalStoppedAtMs ?? 0)) return;
-  upholdCancel(scene);
+  upholdEnding(scene);
+  forgetWrite(scene);
   blameSubagents(scene);
   const wasUncounted = goal.kind === 'open' && !isTurnCounted(conversation);
   conversation.lastTurnId = turnId;
@@ -26,7 +29,8 @@ export function onGoalTurn(scene: Scene, { turnId }: EventOf<'goal_turn'>): void
   const own = runGoal(scene, goal);
   conversation.turn = { origin: 'goal', startedAtMs: firedAtMs };
   conversation.loopId = goal.loopId;
-  if (own) holdToLimits(scene, own, wasUncounted, turn.origin === 'goal');
+  const unprompted = turn.origin === 'goal' && !isWaitingForSubagent(scene);
+  if (own) holdToLimits(scene, own, wasUncounted ? { unprompted } : undefined);
 }
 
 /** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
@@ -50,10 +54,14 @@ export function runGoal(scene: Scene, goal: OurGoal): Present | undefined {
   return takeLoop(scene);
 }
 
-/** Ends the loop if a limit has passed, after using an iteration if `spends`. */
-export function holdToLimits({ desk }: Scene, own: Present, spends: boolean, unprompted = false): void {
-  const look = spends ? lookAtTree(desk, own.loop, unprompted) : undefined;
-  const loop = passTime(own, { nowMs: desk.nowMs, look }, spends);
+/** Ends the loop if a limit has passed, after using an iteration for an `uncounted` turn. */
+export function holdToLimits(scene: Scene, own: Present, uncounted?: { unprompted: boolean }): void {
+  const { desk } = scene;
+  // Beside a subagent, no stop may come to judge the claim for hours.
+  if (awaitsJudgement(own) && !mayBeSubagent(scene)) return;
+  const loop = uncounted
+    ? spendIteration(own.loop, desk.nowMs, lookAtTree(desk, own.loop, uncounted.unprompted))
+    : enforceTime(own.loop, desk.nowMs);
   if (loop === own.loop) return;
   if (own.problem && isLive(loop)) desk.remember(loop);
   else desk.publish(loop);

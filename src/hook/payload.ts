@@ -91,6 +91,8 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
 function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): HookEvent | undefined {
   const turnId = typeof turn_id === 'number' ? turn_id : undefined;
   if (origin_name === 'goal_continuation') return { kind: 'goal_turn', turnId };
+  // A swarm runs a rate-limited subagent again without another SubagentStart.
+  if (origin_kind === 'retry') return { kind: 'subagent_start' };
   if (origin_kind === 'user') return { kind: 'user_turn', turnId };
   if (origin_kind !== 'skill_activation') return undefined;
 

@@ -2,6 +2,7 @@ import { adoptLoop } from '../control/adopt.ts';
 import type { AWAITS_CHECKS, Trial } from '../control/judge.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
+import { note, type Values } from '../prompt/template.ts';
 import type { Desk } from '../store/desk.ts';
 import { type Conversation, isOurs } from './conversation.ts';
 import type { Payload } from './payload.ts';
@@ -24,6 +25,17 @@ export const ALLOW = { kind: 'allow' } as const;
 
 export function block(text: string): Answer {
   return { kind: 'block', text };
+}
+
+/** A refusal that gives way if the agent, having read it, tries again in the same turn. */
+export function refuseOnce(
+  { conversation: { turn } }: Scene,
+  name: string,
+  values?: Values,
+): Answer | undefined {
+  if (turn.refused?.includes(name)) return undefined;
+  turn.refused = [...(turn.refused ?? []), name];
+  return block(note(name, values));
 }
 
 /** The loop, if it is running in this conversation. */
@@ -61,25 +73,11 @@ export function catchUp(scene: Scene): void {
   }
 }
 
-/** A write that was under way when the user cancelled must not undo the cancel. */
-export function upholdCancel({ desk, conversation }: Scene): void {
-  const { record } = desk;
-  const isCancelled = record?.phase.kind === 'ended' && record.phase.stopReason === 'cancelled';
-  if (
-    conversation.isWritingState &&
-    isCancelled &&
-    conversation.loopId === record.id &&
-    desk.sight.kind === 'present'
-  ) {
-    desk.publish(record);
-  }
-  conversation.isWritingState = undefined;
-}
-
 /** The agent is no longer working on the loop, and Kimi starts no more turns for our goal. */
 export function standDown(scene: Scene): void {
   const { conversation } = scene;
   conversation.loopId = undefined;
+  conversation.watchedVersion = undefined;
   if (!isOurs(conversation.goal)) return;
   conversation.goal.kind = 'idle';
   conversation.goalStoppedAtMs = scene.firedAtMs;

@@ -7,10 +7,16 @@ import { pauseLoop, type Scene } from './scene.ts';
 
 /** Kimi ends a subagent after two hours, so a count older than this has missed an event. */
 const LONGEST_RUN_MS = milliseconds({ hours: 2, minutes: 5 });
+const PATIENCE_MS = milliseconds({ minutes: 30 });
 
 export function mayBeSubagent({ conversation: { subagents }, firedAtMs }: Scene): boolean {
   const isCounted = subagents.running > 0 || (subagents.doubts ?? 0) > 0;
   return isCounted && firedAtMs - subagents.lastStartedAtMs < LONGEST_RUN_MS;
+}
+
+/** Turns that only wait for a subagent are not stagnant, within reason. */
+export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }: Scene): boolean {
+  return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
 }
 
 export function onSubagentStart(scene: Scene): void {

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import { readIfPresent, writeAtomic } from '../store/files.ts';
 import { readRules, withRules } from './config-text.ts';
@@ -33,8 +34,9 @@ export function planEdit(file: string, wanted: ConfigRule[]): ConfigEdit {
 export function applyInstall({ file, before, after, rules }: ConfigEdit): string {
   if (after === before) return `the rules in ${file} are up to date`;
   if (before === undefined) {
-    // Kimi will put API keys in it.
-    writeAtomic(file, after, { mode: 0o600 });
+    // Kimi will put API keys in it. A plain write also follows a link whose target is not there yet.
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, after, { mode: 0o600 });
     return `created ${file}`;
   }
   const backup = backupOf(file);

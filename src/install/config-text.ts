@@ -5,6 +5,8 @@ import { type ConfigRule, isOurCommand } from './rule-command.ts';
 // A TOML writer would drop the user's comments and layout, so the text is edited in place,
 // and parsed again to prove that nothing but our rules changed.
 
+const RULE_KEYS = ['event', 'matcher', 'command', 'timeout'];
+
 interface Config {
   ast: AST.TOMLProgram;
   hooks: ConfigRule[];
@@ -19,6 +21,15 @@ export function readRules(text: string): ConfigRule[] {
 export function withRules(text: string, rules: ConfigRule[]): string {
   const before = parse(text);
   if (isDeepStrictEqual(before.hooks.filter(isOurs), rules)) return text;
+  // A line appended to the file lands in our last table.
+  const stray = before.hooks
+    .filter(isOurs)
+    .flatMap(Object.keys)
+    .find((key) => !RULE_KEYS.includes(key));
+  if (stray)
+    throw new SyntaxError(
+      `\`${stray}\` stands inside one of our [[hooks]] rules; move it above the first table`,
+    );
   const edited = addRules(removeRules(text), rules);
   const after = parse(edited);
   const usersPart = ({ hooks, rest }: Config) => [hooks.filter((rule) => !isOurs(rule)), rest];

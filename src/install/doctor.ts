@@ -12,7 +12,7 @@ import { placeOf } from '../store/place.ts';
 import { planEdit } from './config-file.ts';
 import { outdated, runtimeCopies, skillCopies } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
-import { findHosts, type Host, hostTitle, NO_KIMI, rulesFor } from './hosts.ts';
+import { ask, findHosts, type Host, hostTitle, NO_KIMI, rulesFor } from './hosts.ts';
 import { configRule, isOurCommand, nodeOf, type Target } from './rule-command.ts';
 
 const REINSTALL = 'Run `omk-ralph install`.';
@@ -53,13 +53,24 @@ function examine(host: Host, target: Target): string[] {
     }
     const [staleFile] = outdated(runtimeCopies(installed)).keys();
     if (staleFile) problems.push(`${staleFile} is missing, or from another build. ${REINSTALL}`);
-    return [...problems, skillProblem(host), tryRule(stop.command, target.home)].filter(
+    return [...problems, skillProblem(host), configProblem(host), tryRule(stop.command, target.home)].filter(
       (it) => it !== undefined,
     );
   } catch (error) {
     if (error instanceof RalphError) return [error.message];
     throw error;
   }
+}
+
+/** One rule that Kimi Code rejects, ours or not, makes it ignore them all. */
+function configProblem({ name, program }: Host): string | undefined {
+  if (name !== 'Kimi Code' || !program) return undefined;
+  const { isOk, stdout, stderr } = ask(program, 'doctor');
+  const complaint = isOk ? undefined : /^.*\bhooks\b.*$/m.exec(stdout + stderr)?.[0];
+  return (
+    complaint &&
+    `Kimi rejects a hook rule, and so ignores them all (${oneLine(complaint, 100)}). Run \`kimi doctor\`, and correct that rule.`
+  );
 }
 
 function skillProblem({ skillsFolder }: Host): string | undefined {

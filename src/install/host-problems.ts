@@ -3,7 +3,8 @@ import { type Host, isAtLeast } from './hosts.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 
 /** oh-my-kimicli's `omk hook`, or a program with ralph in its name. */
-const OTHER_RALPH = /\bomk(?:\.\w+)?["']?\s+hook\b|ralph[^/\\\s]*(?:\s|$)/i;
+const OTHER_RALPH =
+  /\bomk(?:\.\w+)?["']?\s+hook\b|(?:^|[/\\])[\w.-]*ralph[\w.-]*["']?(?:\s|$)|ralph[\w-]*\.\w+/i;
 const UPGRADE = 'Run `kimi upgrade`, then `omk-ralph install`.';
 
 /** What keeps loops from working that an install cannot put right. */

@@ -12,6 +12,7 @@ export interface Host {
   skillsFolder: string;
   /** Unknown where only its folder was found. */
   version?: string;
+  program?: string;
 }
 
 export const NO_KIMI =
@@ -35,8 +36,10 @@ export function possibleHosts(): [code: Host, python: Host] {
 export function findHosts(): Host[] {
   const [code, python] = possibleHosts();
   for (const program of programs(join(code.configFile, '..', 'bin'))) {
-    const [, isPython, version] = /^(kimi, version )?v?(\d+\.\d+(?:\.\d+)?)/m.exec(askVersion(program)) ?? [];
-    (isPython ? python : code).version ??= version;
+    const [, isPython, version] =
+      /^(kimi, version )?v?(\d+\.\d+(?:\.\d+)?)/m.exec(ask(program, '--version').stdout) ?? [];
+    const host = isPython ? python : code;
+    if (version && !host.version) Object.assign(host, { version, program });
   }
   const answering = [code, python].filter(({ version }) => version);
   return answering.length > 0 ? answering : [code, python].filter(({ configFile }) => existsSync(configFile));
@@ -67,10 +70,10 @@ function programs(nativeFolder: string): string[] {
     .filter(existsSync);
 }
 
-function askVersion(program: string): string {
+export function ask(program: string, word: string): { isOk: boolean; stdout: string; stderr: string } {
   const options = { encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
-  const { status, stdout } = /\.(cmd|bat)$/.test(program)
-    ? spawnSync(`"${program}" --version`, { ...options, shell: true })
-    : spawnSync(program, ['--version'], options);
-  return status === 0 ? stdout : '';
+  const { status, stdout, stderr } = /\.(cmd|bat)$/.test(program)
+    ? spawnSync(`"${program}" ${word}`, { ...options, shell: true })
+    : spawnSync(program, [word], options);
+  return { isOk: status === 0, stdout: stdout ?? '', stderr: stderr ?? '' };
 }

@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { MARKER_FOLDER } from '../../hooks/rules.ts';
+import { HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
 import { RalphError } from '../loop/error.ts';
+import { readIfPresent } from '../store/files.ts';
 import { applyInstall, applyUninstall, planEdit } from './config-file.ts';
 import {
   launcherPath,
@@ -52,10 +53,13 @@ export function install(target: Target): string[] {
 
 /** Needs no Kimi, which may be gone already. The loops' records stay. */
 export function uninstall({ home, platform }: Target): string[] {
-  const plans = possibleHosts().map((host) => ({ host, edit: planEdit(host.configFile, []) }));
+  const plans = possibleHosts().map((host) => {
+    const holdsRules = readIfPresent(host.configFile)?.includes(HOME_FLAG);
+    return { host, edit: holdsRules ? planEdit(host.configFile, []) : undefined };
+  });
   const lines: string[] = [];
   for (const { host, edit } of plans) {
-    const done = applyUninstall(edit);
+    const done = edit && applyUninstall(edit);
     if (done) lines.push(`${host.name}: ${done}`);
     for (const name of skillNames()) {
       const copies = skillCopies(host.skillsFolder, name);
@@ -78,6 +82,10 @@ export function uninstall({ home, platform }: Target): string[] {
     ])
       removeIfEmpty(folder);
     lines.push(`Removed ${runtime}`);
+  } else if (plans.some(({ edit }) => edit)) {
+    lines.push(
+      `There is no runtime in ${home}. If you installed with another OMK_RALPH_HOME, set it and uninstall again.`,
+    );
   }
   return lines.length > 0 ? lines : ['omk-ralph is not installed, so nothing was changed.'];
 }

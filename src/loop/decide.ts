@@ -1,4 +1,4 @@
-import { enforceTime, type Look, spendIteration } from './limits.ts';
+import { type Look, spendIteration } from './limits.ts';
 import { activate, end, type FailureClass, isLive, type Loop, type Receipt } from './loop.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
@@ -51,10 +51,9 @@ export function decide({ loop, problem }: Present, facts: Facts): Decision {
   return finish({ ...loop, receipt: facts.checks.receipt });
 }
 
-/** Holds the loop to its limits where the agent cannot be answered. A claim that may stand is judged first, later. */
-export function passTime({ loop, problem }: Present, { nowMs, look }: Facts, spends: boolean): Loop {
-  if (!problem && loop.state.status === 'done' && keepsPromise(loop.state)) return loop;
-  return spends ? spendIteration(loop, nowMs, look) : enforceTime(loop, nowMs);
+/** Whether the file holds a claim that may stand, which is judged before any limit. */
+export function awaitsJudgement({ loop, problem }: Present): boolean {
+  return !problem && loop.state.status === 'done' && keepsPromise(loop.state);
 }
 
 export function hasChecks({ options }: Loop): boolean {
@@ -88,10 +87,10 @@ function refuse(loop: Loop, refusal: Refusal, facts: Facts): Decision {
 }
 
 function finish(before: Loop): Decision {
-  const loop = end({ ...before, steering: [] }, 'task_complete');
+  const loop = end(before, 'task_complete');
   if (loop.summaryWaived) return { loop, verdict: { kind: 'allow' } };
   return {
-    loop: { ...loop, state: { ...loop.state, end_prompt_sent: true } },
+    loop: { ...loop, steering: [], state: { ...loop.state, end_prompt_sent: true } },
     verdict: { kind: 'end', steering: before.steering },
   };
 }

@@ -12,6 +12,31 @@ const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”
 /** Reads what follows `/skill:omk-ralph`. Options count only as a run at the very start or end. */
 export function parseInvocation(input: string): Invocation {
   const text = input.trim();
+  const { leading, trailing } = findRuns(text);
+  const problem = leading.problem ?? trailing.problem;
+  if (problem)
+    throw new RalphError('usage', `${problem}. If it is part of the task, put it in \`backticks\`.`);
+  const options = readFlags([...leading.flags, ...trailing.flags]);
+  const task = text.slice(leading.end, trailing.start).trim();
+  const word = task.toLowerCase();
+  if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
+  return { command: 'start', task: word === '--help' ? '' : task, options };
+}
+
+/** The command that a text begins with, and whether only options follow it. */
+export function commandWord(text: string): { word: string; isAlone: boolean } | undefined {
+  const [, word, rest = ''] = /^\s*(status|cancel|resume)\b[,.:!]?\s*(.*)$/is.exec(text) ?? [];
+  return word ? { word: word.toLowerCase(), isAlone: readRun(rest, 0).end === rest.length } : undefined;
+}
+
+/** The text without the options at its ends. */
+export function withoutOptions(input: string): string {
+  const text = input.trim();
+  const { leading, trailing } = findRuns(text);
+  return text.slice(leading.end, trailing.start).trim();
+}
+
+function findRuns(text: string): { leading: Run; trailing: Run } {
   const leading = readRun(text, 0);
   let trailing: Run = { start: text.length, end: text.length, flags: [] };
   let readUpTo = leading.end;
@@ -21,15 +46,7 @@ export function parseInvocation(input: string): Invocation {
     readUpTo = run.end;
     if (run.end === text.length) trailing = run;
   }
-
-  const problem = leading.problem ?? trailing.problem;
-  if (problem)
-    throw new RalphError('usage', `${problem}. If it is part of the task, put it in \`backticks\`.`);
-  const options = readFlags([...leading.flags, ...trailing.flags]);
-  const task = text.slice(leading.end, trailing.start).trim();
-  const word = task.toLowerCase();
-  if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
-  return { command: 'start', task: word === '--help' ? '' : task, options };
+  return { leading, trailing };
 }
 
 interface Run {

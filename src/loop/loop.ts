@@ -1,3 +1,4 @@
+import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
@@ -83,6 +84,11 @@ export function isLive(loop: Loop): boolean {
 
 export function isOwnedBy(loop: Loop, ownerId: string): boolean {
   return loop.phase.kind === 'running' && loop.phase.owner.id === ownerId;
+}
+
+/** Agents copy the task with the options that the user typed around it. */
+export function isSameTask({ task, state }: Loop, text: string): boolean {
+  return [text, withoutOptions(text)].some((wording) => wording === task || wording === state.task);
 }
 
 export function pause(loop: Loop, cause: string): Loop {

@@ -1,5 +1,5 @@
 import type { EditedJson } from './edited-json.ts';
-import { end, isLive, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
+import { end, isLive, isSameTask, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
 import { holdsPromise } from './promise.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
@@ -87,12 +87,12 @@ function follow(file: EditedJson, record: Loop): Present {
 /** Over a finished record only "active" does anything: it reopens the same task, or begins another. */
 function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
   const { task = record.task, status } = file.fields;
-  const isSameTask = task === record.task || task === record.state.task;
   const read = completeState(file, fallbackFrom(record));
   // After a finish, a blocked file about something else is a loop that no stop ever saw running.
   const isAnother =
     status === 'active' || (status === 'blocked' && !file.problem && record.state.status === 'done');
-  if (!isSameTask && isAnother) return settle(discover(file, moment), file);
+  if (isAnother && typeof task === 'string' && !isSameTask(record, task))
+    return settle(discover(file, moment), file);
   if ('problem' in read) {
     return { kind: 'present', loop: status === 'active' ? reopen(record, moment.nowMs) : record, ...read };
   }

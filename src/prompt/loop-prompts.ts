@@ -60,7 +60,11 @@ export function briefing(opening: 'started' | 'resumed', loop: Loop, carry: stri
   return note('briefing', {
     opening: note(opening),
     task: taskText(loop.task),
-    notes: paragraphs([...termsNotes(loop), ...standingNotes(loop)]),
+    notes: paragraphs([
+      ...loop.steering.map((text) => note('steering', { text })),
+      ...termsNotes(loop),
+      ...standingNotes(loop),
+    ]),
     promise: loop.state.completion_promise,
     carry,
   });

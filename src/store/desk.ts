@@ -21,6 +21,7 @@ export interface Desk {
   publish(loop: Loop): void;
   /** Writes the record alone. */
   remember(loop: Loop): void;
+  /** Runs between the writes of the state file and the record, the last one given first. */
   alsoWrite(write: () => void): void;
   /** Does slow reading once for a whole transaction, and so before the lock is taken. */
   once<T>(key: string, read: () => T): T;
@@ -75,7 +76,7 @@ function rehearse<T>(place: Place, step: (desk: Desk) => T, memo: Map<string, un
       remembered = loop;
       if (desk.sight.kind === 'present') desk.sight = { ...desk.sight, loop };
     },
-    alsoWrite: (write) => writes.push(write),
+    alsoWrite: (write) => writes.unshift(write),
     once<Value>(key: string, read: () => Value): Value {
       if (!memo.has(key)) memo.set(key, read());
       return memo.get(key) as Value;
@@ -85,7 +86,7 @@ function rehearse<T>(place: Place, step: (desk: Desk) => T, memo: Map<string, un
 
   // The file goes first: after a crash in between, the record catches up from it.
   const [file, next] = [published, remembered];
-  if (next && JSON.stringify(next) !== JSON.stringify(record)) writes.unshift(() => saveRecord(place, next));
+  if (next && JSON.stringify(next) !== JSON.stringify(record)) writes.push(() => saveRecord(place, next));
   if (file) writes.unshift(() => saveState(place, file.state, loaded, holdsMore));
   return { result, writes };
 }

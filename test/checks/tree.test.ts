@@ -104,11 +104,15 @@ test.for([
     ['test/.hidden', 'test/a.js'],
   ],
   [['.env'], ['.env']],
+  [['.en*'], ['.env']],
+  [['lib'], ['lib/t.js']],
   [['app/[id]'], ['app/[id]/page.js']],
 ])('protecting %j covers %j', ([globs, covered]) => {
   const box = repository();
   box.write('.gitignore', '.env\n*.pyc\n');
+  box.git('init', '-q', 'lib');
   const files = [
+    'lib/t.js',
     '.env',
     'app/[id]/page.js',
     'src/c.js',
@@ -123,4 +127,18 @@ test.for([
   expect(protectedChanges(box.project, globs, start)).toEqual([]);
   for (const file of files) box.write(file, 'after!');
   expect(protectedChanges(box.project, globs, start)).toEqual(covered.map((file) => `${file} (changed)`));
+});
+
+test.for([
+  ['inside a nested repository', repository, 'lib/src'],
+  ['that is a glob, outside git', sandbox, 'lib/src/**'],
+])('a scope %s sees its edits', ([, makeBox, scope]) => {
+  const box = makeBox();
+  box.git('init', '-q', 'lib');
+  const steps = {
+    inside: () => box.write('lib/src/a', '1'),
+    again: () => box.write('lib/src/a', '2'),
+    outside: () => box.write('b', '1'),
+  };
+  expect(changing(() => progressDigest(box.project, [scope]), steps)).toEqual(['inside', 'again']);
 });

@@ -97,7 +97,7 @@ test('a loop that is done cannot be resumed or steered', async () => {
 test('escape codes in a task do not reach the terminal, and a glob that protects nothing is pointed out', async () => {
   const box = sandbox();
   const { stdout } = await box.cli(['start', 'a\u001b[2Jb\u0007\u009bc', '--protect', 'tset']);
-  expect(stdout).toMatch(/Task: +abc\n.*--protect matched no file/s);
+  expect(stdout).toMatch(/Task: +abc\n.*--protect tset matched no file/s);
 });
 
 test.for(['', 'install', 'uninstall', 'doctor', 'start', 'status', 'cancel', 'resume', 'steer'])(
@@ -107,3 +107,11 @@ test.for(['', 'install', 'uninstall', 'doctor', 'start', 'status', 'cancel', 're
     expect([code, stdout]).toEqual([0, expect.stringContaining(`Example:\n  omk-ralph ${command}`)]);
   },
 );
+
+test('an old loop in the home folder does not draw a new one to it', async () => {
+  const box = sandbox();
+  box.write(`${box.home}/${STATE}`, { status: 'blocked', task: 'old' });
+  box.write(`${box.home}/app/a.js`, '');
+  await box.cli(['start', 'new'], { cwd: `${box.home}/app` });
+  expect(box.exists(`${box.home}/app/${STATE}`)).toBe(true);
+});

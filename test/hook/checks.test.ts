@@ -166,7 +166,8 @@ test('no command is taken from the state file, or from settings changed mid-loop
 test.for([
   [
     "the model's Skill call",
-    (_box, chat) => chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it --verify "touch ran"' }),
+    (_box, chat) =>
+      chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it --verify "touch ran" --max-iterations 500' }),
   ],
   ['a state file', (box) => box.write(STATE, { status: 'active', task: 'fix it' })],
 ])("a loop that began with %s takes the settings' limits, but runs no command", async ([, begin]) => {
@@ -178,4 +179,15 @@ test.for([
   box.editState({ status: 'done', reason: 'OMK_RALPH_DONE' });
   expect(await chat.stop()).toEqual(blockedWith('No checks were run'));
   expect(box.exists('ran')).toBe(false);
+});
+
+test('a check that passes by rewriting a protected file does not pass', async () => {
+  const box = sandbox();
+  box.write('snapshot', 'right');
+  const { chat, claimDone } = await startedLoop(
+    'fix it --protect snapshot --verify "echo wrong > snapshot"',
+    box,
+  );
+  claimDone();
+  expect(await chat.stop()).toEqual(blockedWith('snapshot (changed)'));
 });

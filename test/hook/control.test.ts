@@ -1,9 +1,9 @@
-import { utimesSync } from 'node:fs';
+import { rmSync, utimesSync } from 'node:fs';
 import { subDays } from 'date-fns';
 import { expect, test } from 'vitest';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
-import { CONTINUE, END, repository, sandbox } from '../support/fixtures.ts';
-import { STATE } from '../support/sandbox.ts';
+import { CONTINUE, END, records, repository, sandbox } from '../support/fixtures.ts';
+import { STATE, until } from '../support/sandbox.ts';
 
 const BY_A_SKILL = { workflow: 'ralph', status: 'active', task: 'fix it' };
 
@@ -67,6 +67,7 @@ test('editing back to active lets the halted agent go on', async () => {
 test('a write that was under way does not undo a cancel', async () => {
   const { box, chat } = await loopWithGoal();
   await chat.tool('Bash', { command: `make && update ${STATE}` });
+  await chat.bash();
   await box.cli(['cancel']);
   box.write(STATE, BY_A_SKILL);
   expect(await chat.stop()).toEqual(blockedWith('Cancelled by the user'));
@@ -131,4 +132,60 @@ test('resume after a limit grants the same allowance again, each time', async ()
     expect(await chat.stop()).toEqual(blockedWith('The user has resumed'));
     expect(box.state()).toMatchObject({ status: 'active', iteration: limit - 2, max_iterations: limit });
   }
+});
+
+test('a write that was under way does not bring back a deleted loop', async () => {
+  const { box, chat } = await loopWithGoal();
+  await chat.tool('Write', { path: STATE });
+  rmSync(box.path(STATE));
+  await until(() => records(box).includes('cancelled'));
+  box.write(STATE, BY_A_SKILL);
+  expect(await chat.stop()).toEqual(blockedWith('its goal must close now'));
+  expect(box.state().stop_reason).toBe('cancelled');
+});
+
+async function blockedLoop() {
+  const loop = await loopWithGoal('fix it --verify "exit 7"');
+  loop.box.editState({ status: 'blocked', reason: 'I need the key' });
+  await loop.chat.updateGoal('blocked');
+  await loop.chat.say('The key is in .env. Keep going.');
+  return loop;
+}
+
+test.for([
+  ['calls the skill again', (_box, chat) => chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it' })],
+  [
+    'writes the task with its options',
+    (box) => box.write(STATE, { status: 'active', task: 'fix it --verify "exit 7"' }),
+  ],
+])('after a blocker is answered, an agent that %s keeps the checks', async ([, goOn]) => {
+  const { box, chat, claimDone } = await blockedLoop();
+  await goOn(box, chat);
+  expect(await chat.updateGoal('active')).toEqual(ALLOWED);
+  claimDone();
+  expect(await chat.stop()).toEqual(blockedWith('exit code 7'));
+});
+
+test('after a blocker is answered, other ways of going on are pointed to the state file', async () => {
+  const { box, chat } = await blockedLoop();
+  const skill = () => chat.tool('Skill', { skill: 'omk-ralph', args: 'keep going' });
+  expect(await chat.updateGoal('active')).toEqual(blockedWith('set `status` to "active"'));
+  expect(await skill()).toEqual(blockedWith('set `status` to "active"'));
+  expect((await chat.say('/skill:omk-ralph resume, the key is there')).stdout).toContain(
+    'Nothing was changed',
+  );
+  expect(box.state()).toMatchObject({ status: 'blocked', task: 'fix it' });
+
+  await chat.say('Forget that; do something else.');
+  await skill();
+  expect(await skill()).toEqual(ALLOWED);
+  expect(box.state().task).toBe('keep going');
+});
+
+test('a message that waits during a pause is in the briefing on resume', async () => {
+  const { box, chat } = await startedLoop();
+  await chat.send('Interrupt');
+  await box.cli(['steer', 'use tabs']);
+  await chat.slash('resume');
+  expect(await chat.stop()).toEqual(blockedWith(/has resumed.*use tabs/s));
 });

@@ -158,3 +158,42 @@ test.for([
   await chat.slash('resume');
   expect(await chat.stop()).toEqual(blockedWith('CreateGoal'));
 });
+
+test("a goal in the agent's own words is refused, with the right objective", async () => {
+  const { chat } = await startedLoop();
+  expect(await chat.createGoal({ objective: 'Fix it' })).toEqual(blockedWith('must name the state file'));
+});
+
+test("the agent's own start does not let it replace a goal that the user set in that turn", async () => {
+  const chat = conversation(sandbox());
+  await chat.say('port it end to end');
+  await chat.tool('Skill', { skill: 'omk-ralph', args: 'port it' });
+  expect(await chat.createGoal({ replace: true })).toEqual(blockedWith('without `replace`'));
+});
+
+test('an agent that keeps trying to close the goal within one turn is stagnant', async () => {
+  const { box, chat, claimDone } = await loopWithGoal('fix it --max-stagnant-iterations 2');
+  for (const _try of [1, 2, 3]) {
+    claimDone({ reason: 'no promise' });
+    await chat.updateGoal('complete');
+  }
+  expect(box.state().stop_reason).toBe('max_stagnant_iterations_reached');
+});
+
+test.for([
+  ['confirms', CONTINUE],
+  ['says nothing', ''],
+])(
+  'after an interrupted prompt that may have been a /goal, the agent is asked whose goal is resumed, and %s',
+  async ([, firstLine]) => {
+    const { chat } = await loopWithGoal();
+    await chat.send('Interrupt');
+    await chat.say('write my docs');
+    await chat.send('Interrupt');
+    expect((await chat.say('Resume the active goal.')).stdout).toContain(
+      'If the goal that the user has resumed names',
+    );
+    if (firstLine) await chat.updateGoal('active');
+    expect((await chat.goalTurnAndStop()).stderr.split('\n')[0]).toBe(firstLine);
+  },
+);

@@ -101,3 +101,12 @@ test('a state file over 4 MiB, a folder in its place and input over 16 MiB are r
     stderr: 'omk-ralph: The hook input is over the limit of 16 MiB.\n',
   });
 });
+
+test('an edit with a typo is named to the agent before its next write can wipe it out', async () => {
+  const { box, chat } = await startedLoop();
+  box.write(STATE, '{"status": blocked}');
+  expect(await chat.tool('Write', { path: STATE })).toEqual(
+    blockedWith(/line 1, column 12.*may have edited it/),
+  );
+  expect(await chat.tool('Write', { path: STATE })).toEqual(ALLOWED);
+});

@@ -100,8 +100,10 @@ test("the model's Skill call changes nothing while a loop is live or paused, and
   const { box, chat } = await startedLoop('first --max-iterations 2');
   const skill = (args) => chat.tool('Skill', { skill: 'omk-ralph', args });
   const before = box.read(STATE);
-  for (const args of ['second', 'cancel', 'resume --max-iterations 99'])
-    expect(await skill(args)).toEqual(ALLOWED);
+  expect(await skill('second')).toEqual(ALLOWED);
+  for (const args of ['cancel', 'resume --max-iterations 99']) {
+    expect(await skill(args)).toEqual(blockedWith('Only the user can'));
+  }
   await chat.send('Interrupt');
   expect(await skill('second')).toEqual(ALLOWED);
   expect(box.read(STATE)).toBe(before);

@@ -87,7 +87,7 @@ test('the gate and the limit hold while a subagent never comes back', async () =
   expect(box.state().stop_reason).toBe('max_iterations_reached');
   const refusal = await chat.bash();
   expect(refusal).toEqual(blockedWith('Change nothing more'));
-  expect(refusal.stderr).not.toContain('UpdateGoal');
+  expect(refusal.stderr).toContain('Unless you are a subagent');
 });
 
 test('a subagent starts no loop', async () => {
@@ -106,4 +106,16 @@ test('the answer to a /btw question is left alone', async () => {
   await chat.send('TurnStarted', { origin_kind: 'user', turn_id: 0 });
   expect(await chat.stop()).toEqual(ALLOWED);
   expect(await chat.stop()).toEqual(blockedWith('Iteration 2.'));
+});
+
+test('waiting for a subagent is not stagnation, and a claim that no stop can judge does not lift the limit', async () => {
+  const { box, chat, claimDone } = await loopWithGoal(
+    'fix it --max-iterations 4 --max-stagnant-iterations 1',
+  );
+  await startInBackground(chat);
+  for (const _turn of [1, 2, 3]) await chat.goalTurn();
+  expect(box.state()).toMatchObject({ status: 'active', iteration: 3 });
+  claimDone();
+  for (const _turn of [4, 5]) await chat.goalTurn();
+  expect(box.state().stop_reason).toBe('max_iterations_reached');
 });

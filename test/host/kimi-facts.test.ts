@@ -26,11 +26,10 @@ kimiTest('Kimi lets a hook that times out through, whatever it would have said',
 });
 
 kimiTest(
-  "Kimi's own doctor and ours accept the install, and the skill's description reaches the model whole",
+  "doctor passes the install until Kimi rejects a rule, and the skill's description reaches the model whole",
   async () => {
     const { box, kimi, model } = await kimiWithRalph(() => ({ text: 'Hello.' }));
 
-    expect(await kimi.start('doctor').done).toMatchObject({ code: 0 });
     expect(await box.cli(['doctor'])).toMatchObject({
       code: 0,
       stdout: expect.stringContaining('Kimi Code 2.1.0:\n  ok'),
@@ -39,5 +38,11 @@ kimiTest(
     expect(model.requests).toHaveLength(1);
     expect(model.requests[0].system).toContain('Not for questions, look-ups or one-off edits.');
     expect(box.exists('.omk')).toBe(false);
+
+    appendFileSync(kimi.config, '\n[[hooks]]\nevent = "Stopp"\ncommand = "true"\n');
+    expect(await box.cli(['doctor'])).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('ignores them all'),
+    });
   },
 );

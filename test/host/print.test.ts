@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { CONTINUE, END } from '../support/fixtures.ts';
-import { STATE } from '../support/sandbox.ts';
+import { CONTINUE, END, records } from '../support/fixtures.ts';
+import { STATE, until } from '../support/sandbox.ts';
 import {
   bash,
   claimDone,
@@ -192,3 +192,22 @@ kimiTest("ultrawork's loop keeps the caller's fields and promise through short-f
     task: 'build the thing',
   });
 });
+
+kimiTest(
+  'a hand edit is not overwritten by a write that Kimi had cleared before a slow command',
+  async () => {
+    const slow = bash('touch begun; until [ -f edited ]; do sleep 0.1; done');
+    const batch = { tools: [slow, report({ status: 'active' }), bash('true')].flatMap(({ tools }) => tools) };
+    const { box, kimi } = await kimiWithRalph(scriptedAgent([batch, ...steps(3), claimDone()]));
+    const run = kimi.print('/skill:omk-ralph count');
+
+    await until(() => box.exists('begun'));
+    box.editState({ status: 'blocked', reason: 'Wrong approach' });
+    await until(() => records(box).includes('Wrong approach'));
+    box.write('edited', '');
+    await run;
+
+    expect(box.state()).toMatchObject({ status: 'blocked', reason: 'Wrong approach' });
+    expect(box.exists('steps.txt')).toBe(false);
+  },
+);

@@ -12,15 +12,15 @@ const isSubagent = ({ context }) => !context.includes('# omk-ralph');
 async function withSubagent(plan, subagentReply) {
   const main = scriptedAgent(plan);
   const rig = await kimiWithRalph(async (request) =>
-    isSubagent(request) ? subagentReply : { ...(await main(request)), delayMs: 400 },
+    isSubagent(request) ? subagentReply() : { ...(await main(request)), delayMs: 400 },
   );
   return { ...rig, subagentInputs: () => rig.model.requests.filter(isSubagent).map(({ news }) => news) };
 }
 
 kimiTest('a foreground subagent gets no prompt of ours and uses no iteration', async () => {
-  const { box, kimi, model, subagentInputs } = await withSubagent([delegate(false), claimDone()], {
+  const { box, kimi, model, subagentInputs } = await withSubagent([delegate(false), claimDone()], () => ({
     text: 'FINDINGS',
-  });
+  }));
 
   await kimi.print('/skill:omk-ralph fix the parser');
 
@@ -31,7 +31,10 @@ kimiTest('a foreground subagent gets no prompt of ours and uses no iteration', a
 
 kimiTest('a background subagent gets no prompt of ours, while the loop goes on', async () => {
   const plan = [delegate(true), { tools: [['WaitFor', { timeout: 30 }]] }, ...steps(1), claimDone()];
-  const { box, kimi, model, subagentInputs } = await withSubagent(plan, { text: 'FINDINGS', delayMs: 2500 });
+  const { box, kimi, model, subagentInputs } = await withSubagent(plan, () => ({
+    text: 'FINDINGS',
+    delayMs: 2500,
+  }));
 
   await kimi.print('/skill:omk-ralph fix the parser');
 
@@ -44,14 +47,28 @@ kimiTest.for([
   ['foreground', false],
   ['background', true],
 ])('a %s subagent that fails switches off neither the loop nor its limit', async ([, inBackground]) => {
-  const { box, kimi, model } = await withSubagent([delegate(inBackground), ...steps(20)], {
+  const { box, kimi, model } = await withSubagent([delegate(inBackground), ...steps(20)], () => ({
     status: 400,
     delayMs: 300,
-  });
+  }));
 
   await kimi.print('/skill:omk-ralph fix the parser --max-iterations 3');
 
   expect(model.heard('Scripted error 400')).not.toEqual([]);
   expect(model.heard(CONTINUE).at(-1)).toContain('Iteration 3 of 3');
   expect(box.state()).toMatchObject({ stop_reason: 'max_iterations_reached', iteration: 3 });
+});
+
+kimiTest('a swarm subagent that is run again after a 429 keeps its findings', async () => {
+  const swarm = { description: 'parts', prompt_template: 'Look into {{item}}', items: ['a', 'b'] };
+  const replies = [{ status: 429 }];
+  const { box, kimi, subagentInputs } = await withSubagent(
+    [{ tools: [['AgentSwarm', swarm]] }, claimDone()],
+    () => ({ text: 'FINDINGS', delayMs: 1000, ...replies.shift() }),
+  );
+
+  await kimi.print('/skill:omk-ralph fix the parser');
+
+  expect(subagentInputs()).toEqual(Array(3).fill(expect.not.stringContaining('Ralph loop')));
+  expect(box.state()).toMatchObject({ status: 'done', iteration: 1 });
 });

@@ -105,7 +105,7 @@ test.for([
 
 test('a config that cannot be parsed is refused with its place, and nothing at all is written', async () => {
   const { box, config, files } = machine();
-  box.write(config, 'a = 1\nb = "open\n');
+  box.write(config, 'a = 1\nb = "open --ralph-home\n');
   const before = files();
   for (const command of ['install', 'uninstall']) {
     expect(await box.cli([command])).toMatchObject({
@@ -149,4 +149,15 @@ test('with no Kimi, install says so; with only its config, it installs the safe 
   box.write(config, '');
   expect((await box.cli(['install'])).stdout).toContain('warning: No Kimi on the PATH answers');
   expect(PYTHON_EVENTS.split(' ')).toEqual(expect.arrayContaining(rulesIn().map(({ event }) => event)));
+});
+
+test('a line that the user appended into our last rule is named, not dropped', async () => {
+  const { box, config } = machine();
+  await box.cli(['install']);
+  box.write(config, `${box.read(config)}\nthinking = true\n`);
+  expect(await box.cli(['uninstall'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('`thinking` stands inside'),
+  });
+  expect(box.read(config)).toContain('thinking = true');
 });

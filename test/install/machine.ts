@@ -4,7 +4,7 @@ import { parse } from 'smol-toml';
 import { sandbox } from '../support/fixtures.ts';
 
 export const CONFIG =
-  '# Mine\ndefault_model = "m" # the good one\n\n[[hooks]]\nevent = "Stop"\ncommand = "/home/ralph/bin/beep"\n';
+  '# Mine\ndefault_model = "m" # the good one\n\n[[hooks]]\nevent = "Stop"\ncommand = "/home/ralph/bin/notify ralph finished"\n';
 
 /** A home with programs that answer `--version` as the given Kimis do. The real Kimi is in test/host. */
 export function machine(programs = { kimi: '2.1.0' }) {

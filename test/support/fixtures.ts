@@ -26,3 +26,10 @@ export const markdownIn = (folder) =>
   readdirSync(join(ROOT, folder), { recursive: true })
     .filter((name) => name.endsWith('.md'))
     .map((name) => join(folder, name));
+
+/** The text of the loops' records, to wait on where no command shows what has been recorded. */
+export const records = (box) =>
+  readdirSync(`${box.ralphHome}/records`)
+    .filter((name) => name.endsWith('.json'))
+    .map((name) => box.read(`${box.ralphHome}/records/${name}`))
+    .join();
