@@ -7,6 +7,7 @@ import { build } from 'esbuild';
 process.chdir(resolve(import.meta.dirname, '..'));
 generateFormat('state', 'StateFields');
 generateFormat('settings', 'Options');
+generateFormat('review', 'ReviewFields');
 await build({
   entryPoints: { 'hooks/ralph': 'src/hook/main.ts', 'dist/omk-ralph': 'src/cli/main.ts' },
   outdir: '.',
@@ -32,7 +33,7 @@ function generateFormat(name: string, type: string): void {
 import type { FromSchema } from 'json-schema-to-ts';
 export type ${type} = FromSchema<${JSON.stringify(schema)}>;
 export const validate: ValidateFunction<${type}>;
-export const properties: Record<string, { type?: string; description: string }>;
+export const properties: Record<string, { type?: string; pattern?: string; description: string }>;
 `;
   mkdirSync('src/loop/generated', { recursive: true });
   writeFileSync(`src/loop/generated/${name}.js`, `${code}\n${properties}\n`);

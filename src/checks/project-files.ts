@@ -4,6 +4,8 @@ import { join, posix } from 'node:path';
 import { git, isIgnored, splitNul } from './git.ts';
 
 export const OUTSIDE_STATE = ':(exclude).omk/state';
+export const MISSING = 'missing';
+const CONTENT_BUDGET_BYTES = 64 * 1024 * 1024;
 const MAX_WALKED_FILES = 200_000;
 /** Outside git there is no .gitignore to say what is only a by-product. */
 const BY_PRODUCTS = new Set(['.git', 'node_modules', '.venv', '__pycache__', '.pytest_cache', '.DS_Store']);
@@ -54,7 +56,11 @@ export function walk(project: string, paths: string[]): string[] | undefined {
 }
 
 /** Digests files by content until `budgetBytes` is spent, and after that by size and time. */
-export function fileDigester(budgetBytes: number): (path: string) => string {
+export function digestFiles(
+  project: string,
+  files: string[],
+  budgetBytes = CONTENT_BUDGET_BYTES,
+): Record<string, string> {
   const buffer = Buffer.allocUnsafe(256 * 1024);
   let leftBytes = budgetBytes;
   const digest = (path: string): string => {
@@ -74,7 +80,13 @@ export function fileDigester(budgetBytes: number): (path: string) => string {
     }
     return hash.digest('hex');
   };
-  return (path) => attempt(() => digest(path)) ?? 'missing';
+  return Object.fromEntries(
+    files.map((file) => [file, attempt(() => digest(join(project, file))) ?? MISSING]),
+  );
+}
+
+export function digestOf(value: unknown): string {
+  return newHash().update(JSON.stringify(value)).digest('hex');
 }
 
 export function newHash(): Hash {

@@ -1,9 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import type { Place } from '../store/place.ts';
 import { git, isIgnored, splitNul } from './git.ts';
-import { fileDigester, listProjectFiles, staticPart, walk } from './project-files.ts';
+import { digestFiles, listProjectFiles, MISSING, staticPart, walk } from './project-files.ts';
 
 /** Digests by path. */
 export type Snapshot = Record<string, string>;
@@ -75,7 +74,6 @@ function matcher(globs: string[]): (file: string) => boolean {
 }
 
 function digestAll(project: string, files: string[]): Snapshot {
-  const digest = fileDigester(Number.POSITIVE_INFINITY);
-  const entries = files.map((file) => [file, digest(join(project, file))]);
-  return Object.fromEntries(entries.filter(([, value]) => value !== 'missing'));
+  const digests = Object.entries(digestFiles(project, files, Number.POSITIVE_INFINITY));
+  return Object.fromEntries(digests.filter(([, digest]) => digest !== MISSING));
 }

@@ -1,12 +1,14 @@
 import type { CheckResult } from '../loop/decide.ts';
+import { timerMs } from '../loop/duration.ts';
 import type { Options } from '../loop/options.ts';
 import { plainText } from '../loop/text.ts';
+import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { classify } from './classify.ts';
-import { collectOutput, saveLog } from './output-log.ts';
-import { runInGroup } from './process-group.ts';
+import { collectOutput, tailOf } from './output.ts';
+import { describeEnding, runInGroup } from './process-group.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
-import { contentDigest } from './tree.ts';
+import { contentDigest } from './receipt.ts';
 
 const TAIL_LINES = 40;
 const TAIL_LENGTH = 3000;
@@ -18,27 +20,24 @@ export async function runChecks(
   timeoutMs: number,
   cancel: AbortSignal,
 ): Promise<CheckResult> {
-  const timeout = AbortSignal.timeout(Math.ceil(timeoutMs));
+  const timeout = AbortSignal.timeout(timerMs(timeoutMs));
   const before = protectionFailure(place, protect);
   if (before) return before;
+  const outputTails: string[] = [];
   for (const [index, command] of verify.entries()) {
     const output = collectOutput();
     const signal = AbortSignal.any([timeout, cancel]);
-    const { code, signal: killer } = await runInGroup(command, {
-      cwd: place.project,
-      signal,
-      onOutput: output.add,
-    });
-    const isTimeout = code !== 0 && timeout.aborted;
-    let ending = code === null ? `killed by ${killer}` : `exit code ${code}`;
-    if (isTimeout) ending = `timed out after ${Math.round(timeoutMs / 1000)} s`;
+    const exit = await runInGroup(command, { cwd: place.project, signal, onOutput: output.add });
+    const isTimeout = exit.code !== 0 && timeout.aborted;
+    const ending = isTimeout ? `timed out after ${Math.round(timeoutMs / 1000)} s` : describeEnding(exit);
     const text = plainText(output.text());
-    const logPath = saveLog(place, `check-${index + 1}`, `$ ${command}\n${text}\n[${ending}]\n`);
-    if (code !== 0) {
+    const logPath = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
+    const outputTail = tailOf(text, TAIL_LINES, TAIL_LENGTH);
+    if (exit.code !== 0) {
       const failureClass = isTimeout ? 'timeout' : classify(text);
-      const outputTail = text.trimEnd().slice(-TAIL_LENGTH).split('\n').slice(-TAIL_LINES).join('\n');
       return { kind: 'command_failed', command, ending, failureClass, outputTail, logPath };
     }
+    outputTails.push(outputTail);
   }
   // A command may have passed by rewriting them, as `jest -u` does.
   const after = verify.length > 0 && protectionFailure(place, protect);
@@ -46,6 +45,7 @@ export async function runChecks(
   return {
     kind: 'passed',
     receipt: { atMs: Date.now(), commands: verify, tree: contentDigest(place.project) },
+    outputTails,
   };
 }
 

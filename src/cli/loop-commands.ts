@@ -4,7 +4,7 @@ import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { type Desk, transact } from '../store/desk.ts';
 import { toJson } from '../store/files.ts';
-import { findProject, placeOf, ralphHome } from '../store/place.ts';
+import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { EXIT, example, say } from './output.ts';
 
@@ -62,5 +62,5 @@ function changeAndShow(purpose: 'new' | 'existing', change: (desk: Desk) => void
 }
 
 function inProject<T>(purpose: 'new' | 'existing', step: (desk: Desk) => T): T {
-  return transact(placeOf(findProject(process.cwd(), purpose), ralphHome()), step);
+  return transact(here(purpose), step);
 }

@@ -4,9 +4,14 @@ import { description, version } from '../../package.json';
 import { RalphError } from '../loop/error.ts';
 import { plainText } from '../loop/text.ts';
 import { describeError } from '../store/fault.ts';
+import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
 import { EXIT, example } from './output.ts';
+import { addRunCommand } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
+
+// A reader that has gone away, as `head` does, is no error, and no reason to drop a run.
+process.stdout.on('error', () => {});
 
 const program = new Command('omk-ralph')
   .description(description)
@@ -16,6 +21,8 @@ const program = new Command('omk-ralph')
   .exitOverride();
 addSetupCommands(program);
 addLoopCommands(program);
+addRunCommand(program);
+addLogCommand(program);
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

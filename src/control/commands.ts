@@ -1,5 +1,14 @@
 import { RalphError } from '../loop/error.ts';
-import { end, isLive, isOwnedBy, type Loop, newLoop, type Owner, type Phase } from '../loop/loop.ts';
+import {
+  end,
+  isLive,
+  isOwnedBy,
+  type Loop,
+  newLoop,
+  type Owner,
+  type Phase,
+  runningRun,
+} from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, STATE_PATH, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
@@ -17,9 +26,12 @@ export interface StartRequest {
   /** Without one, the loop waits for a conversation to adopt it. */
   owner?: Owner;
   sourceSkill?: string;
+  /** What holds where neither a flag nor a setting does. */
+  defaults?: Options;
 }
 
-export function startLoop(desk: Desk, { task, flags, requester, owner, sourceSkill }: StartRequest): Loop {
+export function startLoop(desk: Desk, request: StartRequest): Loop {
+  const { task, flags, requester, owner, sourceSkill, defaults } = request;
   const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
   if (problem) throw new RalphError('usage', `No loop was started: ${problem}.`);
   const { sight } = desk;
@@ -31,6 +43,7 @@ export function startLoop(desk: Desk, { task, flags, requester, owner, sourceSki
     );
   }
   const old = sight.kind === 'present' ? sight.loop : undefined;
+  if (old) refuseOverRun(old);
   if (old?.phase.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
     throw new RalphError(
       'refused',
@@ -38,7 +51,7 @@ export function startLoop(desk: Desk, { task, flags, requester, owner, sourceSki
     );
   }
 
-  const options = chooseOptions(desk, flags, requester);
+  const options = { ...defaults, ...chooseOptions(desk, flags, requester) };
   const state: State = {
     ...newState(task),
     completion_promise: options.completion_promise ?? DEFAULT_PROMISE,
@@ -72,6 +85,7 @@ export function cancelLoop(desk: Desk): string {
 /** Without an `owner`, a running loop stays where it is, and any other waits to be adopted. */
 export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
   const before = usableLoop(desk, 'resume');
+  if (owner) refuseOverRun(before);
   const phase = !owner && before.phase.kind === 'running' ? before.phase : phaseFor(owner);
   // The settings are not read again: the agent may have changed them since the start.
   const loop = { ...resume(before, pinToProject(desk, flags), desk.nowMs), phase };
@@ -94,6 +108,15 @@ export function steerLoop(desk: Desk, text: string): void {
     );
   }
   desk.remember({ ...loop, steering });
+}
+
+function refuseOverRun(loop: Loop): void {
+  const run = runningRun(loop);
+  if (!run) return;
+  throw new RalphError(
+    'refused',
+    `A run (pid ${run.pid}) is already working here on "${oneLine(loop.task, 80)}". Wait for it, or end it with \`omk-ralph cancel\`.`,
+  );
 }
 
 function usableLoop({ sight }: Desk, verb: string): Loop {

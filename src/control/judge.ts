@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { progressDigest, readTree, type TreeState } from '../checks/progress.ts';
 import { runChecks } from '../checks/run-checks.ts';
-import { progressDigest } from '../checks/tree.ts';
 import { type CheckResult, decide, type Verdict } from '../loop/decide.ts';
 import { durationMs } from '../loop/duration.ts';
 import type { Look } from '../loop/limits.ts';
@@ -58,10 +58,13 @@ export function judge(desk: Desk, sight: Present, trial: Trial, unprompted: bool
 /** Looks only where stagnation is counted, or has nothing to be counted from yet. */
 export function lookAtTree(desk: Desk, { options, progress }: Loop, unprompted: boolean): Look | undefined {
   if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
-  return {
-    tree: desk.once('tree', () => progressDigest(desk.place.project, options.progress_scope)),
-    unprompted,
-  };
+  const tree = desk.once('tree', () => readTree(desk.place.project, options.progress_scope));
+  return { tree: progressDigest(tree), unprompted };
+}
+
+/** The tree, if this transaction has looked at it. */
+export function treeAtHand(desk: Desk): TreeState | undefined {
+  return desk.once('tree', () => undefined);
 }
 
 async function check(place: Place, { options }: Loop, deadlineMs: number): Promise<CheckResult | undefined> {

@@ -1,7 +1,7 @@
 import { loadSnapshot, unmatchedGlobs } from '../checks/protect.ts';
-import { contentDigest } from '../checks/tree.ts';
+import { contentDigest } from '../checks/receipt.ts';
 import { hasChecks } from '../loop/decide.ts';
-import { isLive, type Loop, type StopReason } from '../loop/loop.ts';
+import { isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import { STATE_PATH, type State, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
@@ -72,7 +72,8 @@ export function readStatus(desk: Desk): Status {
 }
 
 function isUnprovenClaim(loop: Loop): boolean {
-  return isLive(loop) && loop.state.status === 'done' && (hasChecks(loop) || !keepsPromise(loop.state));
+  if (!isLive(loop) || loop.state.status === 'active') return false;
+  return loop.run !== undefined || hasChecks(loop) || !keepsPromise(loop.state);
 }
 
 function notices(desk: Desk): (string | false | undefined)[] {
@@ -89,7 +90,8 @@ function notices(desk: Desk): (string | false | undefined)[] {
   return [
     problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
     whatNext(desk, loop),
-    isUnprovenClaim(loop) && 'The agent has claimed "done", and the claim has not been accepted yet.',
+    isUnprovenClaim(loop) &&
+      `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,
     loop.ignoredLimit !== undefined &&
       `An edit of max_iterations to ${loop.ignoredLimit} was ignored: the file cannot raise a limit. \`omk-ralph resume --max-iterations N\` can.`,
     loop.state.task !== loop.task &&
@@ -99,9 +101,12 @@ function notices(desk: Desk): (string | false | undefined)[] {
   ];
 }
 
-function whatNext(desk: Desk, { phase, state }: Loop): string | undefined {
-  if (phase.kind === 'paused') return `Paused: ${phase.cause}. To go on, type ${RESUME} in Kimi.`;
-  if (phase.kind === 'ended' && state.status === 'blocked') return `To go on, type ${RESUME} in Kimi.`;
+function whatNext(desk: Desk, loop: Loop): string | undefined {
+  const { phase, state, run } = loop;
+  const goOn = run ? 'To go on: `omk-ralph run --resume`.' : `To go on, type ${RESUME} in Kimi.`;
+  if (phase.kind === 'running') return runningRun(loop) && `A run (pid ${phase.owner.pid}) is working on it.`;
+  if (phase.kind === 'paused') return `Paused: ${phase.cause}. ${goOn}`;
+  if (state.status === 'blocked' || (run && phase.kind === 'waiting')) return goOn;
   if (phase.kind !== 'waiting') return undefined;
   const why = whyNotAdopted(desk);
   return why

@@ -56,6 +56,9 @@ export interface Conversation {
   lastTurnId?: number;
   countedAtMs?: number;
   subagents: Subagents;
+  /** For the history: what the agent has done since the last entry. */
+  work?: { tools: Record<string, number>; files: string[] };
+  workSinceMs?: number;
   /** A tool call that was let through in this turn named the state file. */
   isWritingState?: boolean;
   /** The file's modification time that a watcher is waiting to see change. */

@@ -5,6 +5,7 @@ import { describeError } from '../store/fault.ts';
 import { placeOf } from '../store/place.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
+import { logIteration } from './iteration-log.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
 import { onPrompt, onSkillTurn } from './on-prompt.ts';
 import { onStop } from './on-stop.ts';
@@ -34,7 +35,9 @@ export async function handle({ sessionId, cwd, host, event }: Payload, launch: L
       const before = JSON.stringify(conversation);
       const scene: Scene = { desk, trial, conversation, owner, host, firedAtMs };
       catchUp(scene);
+      const loop = desk.sight.kind === 'present' ? desk.sight.loop : undefined;
       const reply = route(scene, event) ?? ALLOW;
+      logIteration(scene, loop, reply);
       if (isStart || JSON.stringify(conversation) !== before) {
         desk.alsoWrite(() => saveConversation(home, owner, conversation));
       }

@@ -1,6 +1,7 @@
 import { CHANGING_TOOLS } from '../../hooks/rules.ts';
 import { note } from '../prompt/template.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
+import { noteTool } from './iteration-log.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal, STATE_FILE_NAME } from './on-goal-tool.ts';
 import { LOOP_SKILLS } from './on-prompt.ts';
 import { onSkillCall } from './on-skill-call.ts';
@@ -37,7 +38,9 @@ export function onTool(scene: Scene, event: EventOf<'tool'>): Reply {
         : ALLOW;
     }
     default:
-      return new RegExp(CHANGING_TOOLS).test(name) ? (refuseWork(scene) ?? noteChange(scene, input)) : ALLOW;
+      return new RegExp(CHANGING_TOOLS).test(name)
+        ? (refuseWork(scene) ?? noteChange(scene, name, input))
+        : ALLOW;
   }
 }
 
@@ -59,9 +62,10 @@ function refuseWork(scene: Scene): Answer | undefined {
   return problem ? refuseOnce(scene, 'read-state-first', { problem }) : undefined;
 }
 
-function noteChange(scene: Scene, input: ToolInput): Answer {
+function noteChange(scene: Scene, name: string, input: ToolInput): Answer {
   const { conversation, host } = scene;
   if (conversation.loopId === undefined) return ALLOW;
+  noteTool(scene, name, asText(input.path));
   const command = asText(input.command);
   if ((command + asText(input.path)).includes(STATE_FILE_NAME)) expectWrite(scene);
   const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);

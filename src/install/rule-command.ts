@@ -16,6 +16,9 @@ export interface Target {
   platform: NodeJS.Platform;
 }
 
+/** Tested in the shell too, so that a run's own agent does not start Node at each of its events. */
+const OFF_SWITCH = '[ "$OMK_RALPH" = 0 ] && exit 0; ';
+
 export function configRule(
   { event, matcher, timeoutS, isGuarded }: Rule,
   { node, home, platform }: Target,
@@ -32,7 +35,7 @@ export function configRule(
   const command =
     platform === 'win32'
       ? `${isGuarded ? `if exist ${marker} ` : ''}${run}`
-      : `${isGuarded ? `[ -d ${marker} ] || exit 0; ` : ''}exec ${run} ${KIMI_PID_FLAG} $PPID`;
+      : `${OFF_SWITCH}${isGuarded ? `[ -d ${marker} ] || exit 0; ` : ''}exec ${run} ${KIMI_PID_FLAG} $PPID`;
   return { event, ...(matcher && { matcher }), command, ...(timeoutS && { timeout: timeoutS }) };
 }
 
@@ -43,7 +46,7 @@ export function isOurCommand(command: unknown): boolean {
 
 /** The Node that an unguarded rule of ours starts. */
 export function nodeOf(command: string): string | undefined {
-  const [, posixPath, windowsPath] = /^exec '((?:[^']|'\\'')*)' |^"((?:[^"]|"\^%")*)" /.exec(command) ?? [];
+  const [, posixPath, windowsPath] = /\bexec '((?:[^']|'\\'')*)' |^"((?:[^"]|"\^%")*)" /.exec(command) ?? [];
   return posixPath?.replaceAll("'\\''", "'") ?? windowsPath?.replaceAll('"^%"', '%');
 }
 

@@ -1,7 +1,16 @@
 import { type Look, spendIteration } from './limits.ts';
-import { activate, end, type FailureClass, isLive, type Loop, type Receipt } from './loop.ts';
+import {
+  activate,
+  end,
+  type FailureClass,
+  isLive,
+  type Loop,
+  type Receipt,
+  type StopReason,
+} from './loop.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
+import type { Review } from './review.ts';
 import { listSome, oneLine } from './text.ts';
 
 const MAX_REPAIRS = 3;
@@ -17,14 +26,19 @@ export interface CommandFailure {
 }
 
 export type CheckFailure = CommandFailure | { kind: 'protected_changed'; changes: string[] };
-export type CheckResult = { kind: 'passed'; receipt: Receipt } | CheckFailure;
-export type Refusal = { kind: 'promise_missing' } | CheckFailure;
+export type CheckResult = { kind: 'passed'; receipt: Receipt; outputTails: string[] } | CheckFailure;
+export type Refusal =
+  | { kind: 'promise_missing' }
+  | CheckFailure
+  | { kind: 'nothing_changed' }
+  | { kind: 'revise'; review: Review }
+  | { kind: 'blocker_rejected'; blocker: string; review: Review };
 
 export type Verdict =
   | { kind: 'allow' }
   | { kind: 'run_checks' }
   | { kind: 'repair'; problem: string }
-  | { kind: 'continue'; steering: string[]; refusal?: Refusal }
+  | { kind: 'continue'; steering: string[] }
   | { kind: 'end'; steering: string[] };
 
 export interface Decision {
@@ -32,11 +46,18 @@ export interface Decision {
   verdict: Verdict;
 }
 
+export interface Halt {
+  stopReason: StopReason;
+  reason: string;
+}
+
 export interface Facts {
   nowMs: number;
   look?: Look;
   /** The result for the claim that stands now, once `run_checks` has been answered. */
   checks?: CheckResult;
+  /** A reason of the driver's own not to begin another iteration. */
+  halt?: Halt;
 }
 
 /** Decides what happens when the agent stops. */
@@ -67,19 +88,16 @@ function askForRepair(loop: Loop, problem: string): Decision {
   return { loop: end(loop, 'task_blocked', reason), verdict: { kind: 'allow' } };
 }
 
-function goOn(before: Loop, { nowMs, look }: Facts, refusal?: Refusal): Decision {
-  const loop = spendIteration(before, nowMs, look);
-  if (isLive(loop)) {
-    return {
-      loop: { ...loop, steering: [] },
-      verdict: { kind: 'continue', steering: loop.steering, refusal },
-    };
-  }
+function goOn(before: Loop, { nowMs, look, halt }: Facts, refusal?: Refusal): Decision {
+  const next = halt ? end(before, halt.stopReason, halt.reason) : spendIteration(before, nowMs, look);
+  const loop = { ...next, refusal };
+  if (isLive(loop))
+    return { loop: { ...loop, steering: [] }, verdict: { kind: 'continue', steering: loop.steering } };
   const reason = refusal ? `${loop.state.reason} ${summarise(refusal)}` : loop.state.reason;
   return { loop: { ...loop, state: { ...loop.state, reason } }, verdict: { kind: 'allow' } };
 }
 
-function refuse(loop: Loop, refusal: Refusal, facts: Facts): Decision {
+export function refuse(loop: Loop, refusal: Refusal, facts: Facts): Decision {
   const failures = { ...loop.failures };
   if (refusal.kind === 'command_failed')
     failures[refusal.failureClass] = (failures[refusal.failureClass] ?? 0) + 1;
@@ -99,6 +117,12 @@ function summarise(refusal: Refusal): string {
   switch (refusal.kind) {
     case 'promise_missing':
       return 'The claim was refused: it lacked the completion promise.';
+    case 'nothing_changed':
+      return 'The claim was refused: nothing had changed, and no reason was given.';
+    case 'revise':
+      return `The reviewer asked for changes: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
+    case 'blocker_rejected':
+      return `The reviewer rejected the blocker: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
     case 'protected_changed':
       return `The claim was refused: protected files differ: ${listSome(refusal.changes, 3)}.`;
     case 'command_failed':

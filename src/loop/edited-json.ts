@@ -73,7 +73,7 @@ export function readEditedJson(bytes: Uint8Array, knownKeys: string[]): EditedJs
   };
 }
 
-function decode(bytes: Uint8Array): { text: string; badOffset?: number } {
+export function decode(bytes: Uint8Array): { text: string; badOffset?: number } {
   const [first, second] = bytes;
   let encoding = 'utf-8';
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) encoding = 'utf-16le';

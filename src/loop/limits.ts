@@ -25,7 +25,7 @@ export function spendIteration(before: Loop, nowMs: number, look?: Look): Loop {
     const count = plural(loop.progress?.stagnant ?? 0, 'iteration');
     return end(loop, 'max_stagnant_iterations_reached', `Stopped after ${count} without progress.`);
   }
-  return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 } };
+  return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 }, refusal: undefined };
 }
 
 export function enforceTime(loop: Loop, nowMs: number): Loop {

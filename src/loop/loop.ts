@@ -1,3 +1,4 @@
+import type { Refusal } from './decide.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
@@ -10,16 +11,40 @@ export const STOP_REASONS = [
   'max_iterations_reached',
   'max_stagnant_iterations_reached',
   'max_time_reached',
+  'max_consecutive_failures_reached',
+  'stop_file_detected',
 ] as const;
 export type StopReason = (typeof STOP_REASONS)[number];
 
 export type FailureClass =
   'type_error' | 'test_failure' | 'lint_error' | 'build_error' | 'timeout' | 'unknown';
 
-/** A Kimi conversation, and the process that hosts it where that is known. */
+/** A Kimi conversation or a run, and the process that hosts it where that is known. */
 export interface Owner {
   id: string;
   pid?: number;
+  isRun?: boolean;
+}
+
+/** How `omk-ralph run` drives a loop. */
+export interface RunOptions {
+  review: boolean;
+  sources: string[];
+  idleTimeout: string;
+  hardTimeout: string;
+  model?: string;
+  reviewModel?: string;
+  agentCommand?: string;
+  acp?: string;
+}
+
+export interface Run {
+  options: RunOptions;
+  /** All that the user has said since the start, newest last: a fresh context remembers nothing. */
+  messages: string[];
+  /** What the last work phase left, beyond the state file. */
+  summary?: string;
+  failure?: string;
 }
 
 export type Phase =
@@ -59,6 +84,9 @@ export interface Loop {
   /** The process that is running the checks for the current claim. */
   checker?: { pid: number; untilMs: number };
   receipt?: Receipt;
+  /** Why the last iteration's claim or blocker was refused. */
+  refusal?: Refusal;
+  run?: Run;
   /** The user has moved on since the agent claimed done, so a summary would be out of place. */
   summaryWaived?: boolean;
 }
@@ -91,6 +119,11 @@ export function isSameTask({ task, state }: Loop, text: string): boolean {
   return [text, withoutOptions(text)].some((wording) => wording === task || wording === state.task);
 }
 
+/** The run that is driving the loop right now. */
+export function runningRun({ phase }: Loop): Owner | undefined {
+  return phase.kind === 'running' && phase.owner.isRun ? phase.owner : undefined;
+}
+
 export function pause(loop: Loop, cause: string): Loop {
   if (loop.phase.kind !== 'running') return loop;
   return { ...loop, phase: { kind: 'paused', owner: loop.phase.owner, cause } };
@@ -103,14 +136,24 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
     phase: { kind: 'ended', stopReason },
     state: { ...loop.state, status, stop_reason: stopReason, reason },
     checker: undefined,
+    refusal: undefined,
   };
 }
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { options, task, steering, failures, provisional } = loop;
+  const { options, task, steering, failures, provisional, refusal, run } = loop;
   const state: State = { ...withoutOutcome(loop.state), status: 'active' };
-  return { ...newLoop(loop.id, state, options, nowMs), options, task, steering, failures, provisional };
+  return {
+    ...newLoop(loop.id, state, options, nowMs),
+    options,
+    task,
+    steering,
+    failures,
+    provisional,
+    refusal,
+    run,
+  };
 }
 
 /** Sets the state back to active, with a reason of ours, which must never pass for the agent's promise. */

@@ -1,5 +1,5 @@
 import type { EditedJson } from './edited-json.ts';
-import { end, isLive, isSameTask, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
+import { end, isLive, isSameTask, type Loop, newLoop, reopen, runningRun, STOP_REASONS } from './loop.ts';
 import { holdsPromise } from './promise.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
@@ -111,6 +111,10 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
 /** "blocked" ends a live loop at once, even when some other field is wrong. */
 function settle(sight: Present, file: EditedJson): Present {
   if (file.problem || file.fields.status !== 'blocked') return sight;
+  // A worker's blocker is a claim like "done": the run has it reviewed.
+  const { blocker_reason, andon, stop_reason } = file.fields;
+  const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;
+  if (isBlocker && !sight.problem && runningRun(sight.loop)) return sight;
   const given = STOP_REASONS.find(
     (reason) => reason === file.fields.stop_reason && reason !== 'task_complete',
   );

@@ -8,7 +8,7 @@ export const SETTINGS_PATH = '.omk/ralph.json';
 
 /** The loop options, by their key in the settings. */
 export const OPTION_HELP = {
-  max_iterations: ['n', 'stop after this many iterations (default: no limit)'],
+  max_iterations: ['n', 'stop after this many iterations (default: no limit; 40 in a run)'],
   completion_promise: ['text', 'what the agent must write to finish (default: OMK_RALPH_DONE)'],
   verify: ['command', 'must exit 0 before "done" stands; repeatable'],
   accept: ['text', 'an acceptance criterion; repeatable'],
@@ -16,8 +16,11 @@ export const OPTION_HELP = {
   progress_scope: ['path', 'only changes here count as progress; repeatable'],
   max_stagnant_iterations: ['n', 'stop after this many iterations without progress (default: 6; 0 is off)'],
   max_time: ['duration', 'wall-clock limit, such as 90m'],
-  check_timeout: ['duration', 'time for all the checks of one claim (default, and most in a hook: 9m)'],
-} as const satisfies Record<Exclude<keyof Options, '$schema'>, [value: string, help: string]>;
+  check_timeout: [
+    'duration',
+    'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
+  ],
+} as const satisfies Record<Exclude<keyof Options, '$schema' | 'deny'>, [value: string, help: string]>;
 
 export type Flag = [key: string, value: string];
 
@@ -50,5 +53,21 @@ function validateOptions(given: Fields): Validated<Options> {
     if (typeof fields[key] === 'string') fields[key] = fields[key].trim();
   }
   if (fields.max_iterations === 0) fields.max_iterations = -1;
-  return validateFields(fields, format);
+  const result = validateFields(fields, format);
+  const broken =
+    result.kind === 'valid' ? result.value.deny?.find((pattern) => !isPattern(pattern)) : undefined;
+  if (broken === undefined) return result;
+  return {
+    kind: 'invalid',
+    key: 'deny',
+    complaint: `holds ${JSON.stringify(broken)}, which is no regular expression`,
+  };
+}
+
+function isPattern(text: string): boolean {
+  try {
+    return Boolean(new RegExp(text));
+  } catch {
+    return false;
+  }
 }

@@ -1,12 +1,12 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
-import type { Refusal } from '../loop/decide.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
-import { callerFields } from '../loop/state.ts';
+import type { Review } from '../loop/review.ts';
+import { callerFields, UNLIMITED } from '../loop/state.ts';
 import { clip, oneLine, plural } from '../loop/text.ts';
 import { bullets, note } from './template.ts';
 
-type Notes = (string | false | undefined)[];
+export type Notes = (string | false | undefined)[];
 
 const TASK_LENGTH = 4000;
 const SHOWN_EVIDENCE = 3;
@@ -14,8 +14,12 @@ const SHOWN_FIELDS = 12;
 const SHOWN_FILES = 20;
 const WARN_WITHIN = 2;
 
-export function taskText(task: string): string {
-  return task.length <= TASK_LENGTH ? task : `${clip(task, TASK_LENGTH)}\n${note('task-cut')}`;
+export function taskText(task: string, length = TASK_LENGTH): string {
+  return task.length <= length ? task : `${clip(task, length)}\n${note('task-cut')}`;
+}
+
+export function positionNote({ state: { iteration, max_iterations } }: Loop): string {
+  return note('position', { iteration, limit: max_iterations === UNLIMITED ? '' : ` of ${max_iterations}` });
 }
 
 export function termsNotes({ options: { accept, verify, protect }, state, task }: Loop): Notes {
@@ -27,7 +31,7 @@ export function termsNotes({ options: { accept, verify, protect }, state, task }
   ];
 }
 
-export function standingNotes({ state }: Loop, refusal?: Refusal): Notes {
+export function standingNotes({ state, refusal }: Loop): Notes {
   const fields = callerFields(state)
     .slice(0, SHOWN_FIELDS)
     .map(([key, value]) => `${oneLine(key, 40)}=${clip(JSON.stringify(value), 120)}`);
@@ -40,8 +44,16 @@ export function standingNotes({ state }: Loop, refusal?: Refusal): Notes {
   ];
 }
 
-export function refusalNotes({ state, failures }: Loop, refusal: Refusal): Notes {
-  switch (refusal.kind) {
+export function refusalNotes({ state, failures, refusal }: Loop): Notes {
+  switch (refusal?.kind) {
+    case undefined:
+      return [];
+    case 'nothing_changed':
+      return [note('nothing-changed')];
+    case 'revise':
+      return [note('revise', { review: reviewText(refusal.review) })];
+    case 'blocker_rejected':
+      return [note('blocker-rejected', { blocker: refusal.blocker, review: reviewText(refusal.review) })];
     case 'promise_missing':
       return [note('promise-missing', { promise: state.completion_promise })];
     case 'protected_changed': {
@@ -76,4 +88,8 @@ export function limitNotes(loop: Loop, nowMs: number): Notes {
       left <= WARN_WITHIN &&
       note('stagnant', { count: plural(stagnant, 'iteration'), left, progress }),
   ];
+}
+
+export function reviewText({ assessment, feedback, evidence }: Review): string {
+  return [assessment, feedback, bullets(evidence)].filter(Boolean).join('\n');
 }

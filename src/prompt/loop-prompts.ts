@@ -3,8 +3,7 @@ import endTemplate from '../../prompts/ralph/end.md';
 import repairTemplate from '../../prompts/ralph/repair.md';
 import type { Verdict } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
-import { UNLIMITED } from '../loop/state.ts';
-import { limitNotes, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
+import { limitNotes, positionNote, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
 import { bullets, fill, note, paragraphs } from './template.ts';
 
 type VerdictOf<Kind> = Extract<Verdict, { kind: Kind }>;
@@ -16,22 +15,17 @@ export function continuePrompt(
   carry: string,
   nowMs: number,
 ): string {
-  const { iteration, max_iterations, completion_promise } = loop.state;
-  const { refusal, steering } = verdict;
   return fill(continueTemplate, {
-    position: note('position', {
-      iteration,
-      limit: max_iterations === UNLIMITED ? '' : ` of ${max_iterations}`,
-    }),
+    position: positionNote(loop),
     task: taskText(loop.task),
     notes: paragraphs([
-      ...steering.map((text) => note('steering', { text })),
-      ...(refusal ? refusalNotes(loop, refusal) : []),
+      ...verdict.steering.map((text) => note('steering', { text })),
+      ...refusalNotes(loop),
       ...termsNotes(loop),
-      ...standingNotes(loop, refusal),
+      ...standingNotes(loop),
       ...limitNotes(loop, nowMs),
     ]),
-    promise: completion_promise,
+    promise: loop.state.completion_promise,
     carry: paragraphs([carry]),
   });
 }

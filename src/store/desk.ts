@@ -19,6 +19,7 @@ export interface Desk {
   sight: Sight;
   /** Writes the state file and the record. */
   publish(loop: Loop): void;
+  isPublished(): boolean;
   /** Writes the record alone. */
   remember(loop: Loop): void;
   /** Runs between the writes of the state file and the record, the last one given first. */
@@ -48,6 +49,11 @@ export function transact<T>(place: Place, step: (desk: Desk) => T): T {
   }
 }
 
+/** What `step` would return. Its writes are dropped. */
+export function preview<T>(place: Place, step: (desk: Desk) => T): T {
+  return rehearse(place, step, new Map()).result;
+}
+
 function rehearse<T>(place: Place, step: (desk: Desk) => T, memo: Map<string, unknown>) {
   const record = loadRecord(place);
   const loaded = loadState(place);
@@ -72,6 +78,7 @@ function rehearse<T>(place: Place, step: (desk: Desk) => T, memo: Map<string, un
       published = remembered = loop;
       desk.sight = { kind: 'present', loop };
     },
+    isPublished: () => published !== undefined,
     remember(loop) {
       remembered = loop;
       if (desk.sight.kind === 'present') desk.sight = { ...desk.sight, loop };

@@ -1,13 +1,50 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
-import type { State } from '../loop/state.ts';
+import type { HistoryEvent } from '../loop/history.ts';
+import { readIfPresent } from './files.ts';
 import type { Place } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
-export type HistoryEvent = { type: 'loop_replaced'; loop: string; task: string; state: State };
+const NEWLINE = 0x0a;
+
+export type HistoryLine = HistoryEvent & { version: 1; at: string };
 
 export function appendHistory(place: Place, event: HistoryEvent): void {
   prepareStateFolder(place);
-  const line = JSON.stringify({ version: 1, at: new Date().toISOString(), ...event });
-  appendFileSync(join(place.stateFolder, 'history.jsonl'), `${line}\n`);
+  const file = openSync(historyFile(place), 'a+');
+  try {
+    const { size } = fstatSync(file);
+    const last = Buffer.of(NEWLINE);
+    if (size > 0) readSync(file, last, 0, 1, size - 1);
+    const line = JSON.stringify({ version: 1, at: new Date().toISOString(), ...event });
+    // A line torn by a crash must not take this one with it.
+    appendFileSync(file, `${last[0] === NEWLINE ? '' : '\n'}${line}\n`);
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** Skips torn lines. */
+export function* readHistory(place: Place): Generator<HistoryLine> {
+  const bytes = readIfPresent(historyFile(place)) ?? Buffer.alloc(0);
+  for (let start = 0; start < bytes.length; ) {
+    const found = bytes.indexOf(NEWLINE, start);
+    const end = found === -1 ? bytes.length : found;
+    const line = parseLine(bytes.toString('utf8', start, end));
+    if (line) yield line;
+    start = end + 1;
+  }
+}
+
+function parseLine(text: string): HistoryLine | undefined {
+  try {
+    const line = JSON.parse(text);
+    return line.type && !Number.isNaN(Date.parse(line.at)) ? line : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function historyFile({ stateFolder }: Place): string {
+  return join(stateFolder, 'history.jsonl');
 }

@@ -1,5 +1,5 @@
 import { RalphError } from '../loop/error.ts';
-import { type Loop, pause } from '../loop/loop.ts';
+import { type Loop, pause, runningRun } from '../loop/loop.ts';
 import { readIfPresent, writeAtomic } from './files.ts';
 import type { Place } from './place.ts';
 import { isRunning } from './process.ts';
@@ -17,7 +17,9 @@ export function loadRecord({ recordFile }: Place): Loop | undefined {
   }
   // Neither `kimi -p` nor a killed Kimi sends SessionEnd.
   const pid = loop.phase.kind === 'running' ? loop.phase.owner.pid : undefined;
-  return pid && !isRunning(pid) ? pause(loop, 'its Kimi has exited') : loop;
+  return pid && !isRunning(pid)
+    ? pause(loop, runningRun(loop) ? 'its run has died' : 'its Kimi has exited')
+    : loop;
 }
 
 export function saveRecord({ recordFile, project }: Place, loop: Loop): void {

@@ -1,8 +1,11 @@
 import { rmSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import * as progress from '../../src/checks/progress.ts';
 import { protectedChanges, snapshotProtected } from '../../src/checks/protect.ts';
-import { contentDigest, progressDigest } from '../../src/checks/tree.ts';
+import { contentDigest } from '../../src/checks/receipt.ts';
 import { repository, sandbox } from '../support/fixtures.ts';
+
+const progressDigest = (project, scope) => progress.progressDigest(progress.readTree(project, scope));
 
 /** Which of `steps`, taken in order, change the digest. */
 function changing(digest, steps) {

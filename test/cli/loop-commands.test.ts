@@ -100,13 +100,22 @@ test('escape codes in a task do not reach the terminal, and a glob that protects
   expect(stdout).toMatch(/Task: +abc\n.*--protect tset matched no file/s);
 });
 
-test.for(['', 'install', 'uninstall', 'doctor', 'start', 'status', 'cancel', 'resume', 'steer'])(
-  'the help of %j has an example',
-  async (command) => {
-    const { code, stdout } = await sandbox().cli([command, '--help'].filter(Boolean));
-    expect([code, stdout]).toEqual([0, expect.stringContaining(`Example:\n  omk-ralph ${command}`)]);
-  },
-);
+test.for([
+  '',
+  'install',
+  'uninstall',
+  'doctor',
+  'start',
+  'status',
+  'cancel',
+  'resume',
+  'steer',
+  'run',
+  'log',
+])('the help of %j has an example', async (command) => {
+  const { code, stdout } = await sandbox().cli([command, '--help'].filter(Boolean));
+  expect([code, stdout]).toEqual([0, expect.stringContaining(`Example:\n  omk-ralph ${command}`)]);
+});
 
 test('an old loop in the home folder does not draw a new one to it', async () => {
   const box = sandbox();

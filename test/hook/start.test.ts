@@ -90,7 +90,7 @@ test("a new task replaces the conversation's own loop, which goes to the history
   await chat.stop();
   await chat.slash('second');
   expect(box.state()).toMatchObject({ task: 'second', iteration: 0 });
-  expect(JSON.parse(box.read('.omk/state/history.jsonl'))).toMatchObject({
+  expect(JSON.parse(box.read('.omk/state/history.jsonl').trim().split('\n').at(-1))).toMatchObject({
     type: 'loop_replaced',
     task: 'first',
   });

@@ -30,6 +30,6 @@ export const markdownIn = (folder) =>
 /** The text of the loops' records, to wait on where no command shows what has been recorded. */
 export const records = (box) =>
   readdirSync(`${box.ralphHome}/records`)
-    .filter((name) => name.endsWith('.json'))
+    .filter((name) => /^\w+\.json$/.test(name))
     .map((name) => box.read(`${box.ralphHome}/records/${name}`))
     .join();

@@ -15,7 +15,7 @@ export async function startModel(script) {
   const errors = [];
   const server = createServer(async (incoming, response) => {
     try {
-      const request = describe((await json(incoming)).messages);
+      const request = describe(await json(incoming));
       requests.push(request);
       if (requests.length > MAX_REPLIES) throw new Error(`More than ${MAX_REPLIES} replies`);
       const reply = await script(request);
@@ -41,12 +41,13 @@ export async function startModel(script) {
   };
 }
 
-function describe(messages) {
+function describe({ messages, model }) {
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   const inputsOf = (list) => list.filter(({ role }) => role === 'user' || role === 'tool').map(textOf);
   const inputs = inputsOf(messages.slice(lastReply + 1));
   return {
     inputs,
+    modelName: model,
     system: textOf(messages[0]),
     news: inputs.join('\n'),
     context: inputsOf(messages).join('\n'),

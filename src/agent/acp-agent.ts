@@ -1,0 +1,133 @@
+import {
+  type ClientContext,
+  type InitializeRequest,
+  type NewSessionResponse,
+  PROTOCOL_VERSION,
+  RequestError,
+} from '@agentclientprotocol/sdk';
+import type { Command } from '../checks/process-group.ts';
+import { RalphError } from '../loop/error.ts';
+import { listSome, oneLine } from '../loop/text.ts';
+import { contextFor } from './acp-context.ts';
+import { type AcpProcess, startAcpProcess } from './acp-process.ts';
+import { type Agent, failure, type Job, type JobResult } from './agent.ts';
+
+/** Kimi grows by over a megabyte with each context that it has closed. */
+const CONTEXTS_PER_PROCESS = 50;
+const AUTH_REQUIRED = -32000;
+
+export interface AcpSettings {
+  name: string;
+  command: Command;
+  isKimi: boolean;
+  /** Every model that will be asked for, so that a wrong name shows at the start. */
+  models: string[];
+}
+
+interface Warm {
+  process: AcpProcess;
+  served: number;
+  canClose?: boolean;
+}
+
+/** Keeps one process warm, and gives each job a session of its own. */
+export function acpAgent(settings: AcpSettings): Agent {
+  let warm: Warm | undefined;
+  return {
+    name: settings.name,
+    isGuarded: true,
+    loginHint: settings.isKimi
+      ? 'Run `kimi login`, or check the API key in its config'
+      : 'Log in to that agent',
+    async perform(job) {
+      if (warm && (warm.served >= CONTEXTS_PER_PROCESS || warm.process.connection.signal.aborted)) {
+        await warm.process.close();
+        warm = undefined;
+      }
+      warm ??= { process: startAcpProcess(settings.command, job.cwd), served: 0 };
+      const { process } = warm;
+      if (job.signal.aborted) void process.kill();
+      job.signal.addEventListener('abort', process.kill);
+      try {
+        return await converse(warm, job, settings);
+      } catch (error) {
+        if (error instanceof RalphError) throw error;
+        if (error instanceof RequestError && error.code === AUTH_REQUIRED)
+          return { kind: 'login_error', cause: error.message };
+        const hasDied = process.connection.signal.aborted;
+        await (hasDied ? process.close() : process.kill());
+        return failure(
+          hasDied ? await process.death : `the agent answered with an error: ${describe(error)}`,
+        );
+      } finally {
+        job.signal.removeEventListener('abort', process.kill);
+      }
+    },
+    close: async () => warm?.process.close(),
+  };
+}
+
+async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<JobResult> {
+  const { connection, contexts } = warm.process;
+  const { agent } = connection;
+  if (warm.served++ === 0) {
+    const hello: InitializeRequest = {
+      protocolVersion: PROTOCOL_VERSION,
+      clientCapabilities: { terminal: true },
+    };
+    const { agentCapabilities } = await agent.request('initialize', hello);
+    warm.canClose = Boolean(agentCapabilities?.sessionCapabilities?.close);
+  }
+  const session = await agent.request('session/new', { cwd: job.cwd, mcpServers: [] });
+  const { sessionId } = session;
+  job.onConversation(sessionId);
+  const context = contextFor(job);
+  contexts.set(sessionId, context);
+  try {
+    await chooseModel(agent, session, job, settings);
+    const { stopReason } = await agent.request('session/prompt', {
+      sessionId,
+      prompt: [{ type: 'text', text: job.prompt }],
+    });
+    // Updates that came with the answer may still be in the SDK's hands.
+    await new Promise(setImmediate);
+    if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);
+    if (stopReason === 'refusal') return { kind: 'failed', cause: 'the agent refused the prompt' };
+    // Kimi ends a turn that its provider failed like any other, only without a reply.
+    const isSilent = settings.isKimi ? !context.hasLastWord() : !context.hasActed();
+    return { kind: stopReason === 'end_turn' && isSilent ? 'silent' : 'finished' };
+  } finally {
+    contexts.delete(sessionId);
+    await context.terminals.killAll();
+  }
+}
+
+async function chooseModel(
+  agent: ClientContext,
+  session: NewSessionResponse,
+  job: Job,
+  settings: AcpSettings,
+): Promise<void> {
+  const option = session.configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
+  const choices =
+    option?.type === 'select' ? option.options.flatMap((it) => ('group' in it ? it.options : it)) : [];
+  const known = choices.map(({ value }) => value);
+  const unknown = settings.models.find((model) => !known.includes(model));
+  if (unknown) {
+    const offer =
+      known.length > 0 ? `Choose one of: ${listSome(known, 20)}.` : 'It offers no choice of model.';
+    throw new RalphError('usage', `${settings.name} has no model "${unknown}". ${offer}`);
+  }
+  if (option && job.model) {
+    await agent.request('session/set_config_option', {
+      sessionId: session.sessionId,
+      configId: option.id,
+      value: job.model,
+    });
+  }
+}
+
+function describe(error: unknown): string {
+  const data = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : '';
+  return oneLine((error instanceof Error ? error.message : String(error)) + data, 300);
+}

@@ -1,0 +1,82 @@
+import { closeSync, openSync } from 'node:fs';
+import { collectOutput, tailOf } from '../checks/output.ts';
+import { type Command, describeEnding, runInGroup } from '../checks/process-group.ts';
+import { oneLine, plainText } from '../loop/text.ts';
+import { AGENT_ENV, type Agent, failure, type Job, type JobResult } from './agent.ts';
+
+/** EX_TEMPFAIL, which kimi-cli gives for a 429 or a 5xx. */
+const TRY_AGAIN = 75;
+const LONGEST_EVENT = 1024 * 1024;
+
+/** Any program that takes its prompt on stdin. */
+export function commandAgent(command: string): Agent {
+  return {
+    name: `\`${command}\``,
+    isGuarded: false,
+    loginHint: 'Log in to that agent, or check its API key',
+    perform: (job) =>
+      runCommand(command, job, (chunk) => {
+        const line = chunk.subarray(-300).toString().trimEnd().split('\n').at(-1);
+        if (line) job.onAction(line);
+      }),
+    close: async () => {},
+  };
+}
+
+/** Python kimi-cli, whose ACP server takes no API key. */
+export function kimiCliAgent(program: string): Agent {
+  return {
+    name: 'kimi-cli',
+    isGuarded: false,
+    loginHint: 'Run `kimi login`',
+    perform(job) {
+      const model = job.model ? ['--model', job.model] : [];
+      let pending = '';
+      return runCommand([program, '--print', '--output-format', 'stream-json', ...model], job, (chunk) => {
+        const lines = (pending + chunk).split('\n');
+        pending = (lines.pop() ?? '').slice(-LONGEST_EVENT);
+        for (const name of lines.flatMap(toolsCalledIn)) {
+          job.onTool(name);
+          job.onAction(name);
+        }
+      });
+    },
+    close: async () => {},
+  };
+}
+
+async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) => void): Promise<JobResult> {
+  const output = collectOutput(2048);
+  // A file, not a pipe: Node's pipes are sockets, which cannot be opened as /dev/stdin.
+  const stdin = openSync(job.promptFile, 'r');
+  try {
+    const exit = await runInGroup(command, {
+      cwd: job.cwd,
+      env: { ...AGENT_ENV, OMK_RALPH_PHASE: job.phase, ...(job.model && { OMK_RALPH_MODEL: job.model }) },
+      stdin,
+      signal: job.signal,
+      onOutput(chunk) {
+        output.add(chunk);
+        job.onOutput(chunk);
+        onChunk(chunk);
+      },
+    });
+    if (exit.code === 0) return { kind: 'finished' };
+    const lastWords = tailOf(plainText(output.text()), 3, 500);
+    const cause = `the agent ended with ${describeEnding(exit)}${lastWords ? `: ${oneLine(lastWords, 300)}` : ''}`;
+    return exit.code === TRY_AGAIN ? { kind: 'provider_error', cause } : failure(cause, lastWords);
+  } finally {
+    closeSync(stdin);
+  }
+}
+
+function toolsCalledIn(line: string): string[] {
+  if (!line.includes('"tool_calls"')) return [];
+  try {
+    return JSON.parse(line).tool_calls.map((call: { function: { name: string } }) =>
+      String(call.function.name),
+    );
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,54 @@
+import { type Command, Option } from 'commander';
+import { lightFormat } from 'date-fns/lightFormat';
+import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../control/log.ts';
+import { listSome } from '../loop/text.ts';
+import { iterationText } from '../report/event-text.ts';
+import { here } from './here.ts';
+import { example, say } from './output.ts';
+
+interface LogFlags extends LogFilter {
+  mark?: string;
+  prompt?: string;
+  review?: boolean;
+  json?: boolean;
+}
+
+export function addLogCommand(program: Command): void {
+  program
+    .command('log')
+    .description("show the history of the project's iterations")
+    .option('--failed', 'only those that failed or were refused')
+    .option('--since <when>', 'a duration (2h), a time (22:00, 2026-01-31) or a label')
+    .addOption(
+      new Option('--mark <label>', 'set a label here, for --since').conflicts(['failed', 'since', 'prompt']),
+    )
+    .addOption(
+      new Option('--prompt <n>', 'print the saved prompt of entry #n').conflicts(['failed', 'since']),
+    )
+    .option('--review', "with --prompt: the reviewer's prompt")
+    .option('--json', 'one entry a line')
+    .addHelpText('after', example('omk-ralph log --failed --since 8h'))
+    .action(({ mark, prompt, review, json, ...filter }: LogFlags) => {
+      const place = here('existing');
+      if (mark !== undefined) {
+        markLog(place, mark);
+        return say(`Marked. \`omk-ralph log --since ${mark}\` shows what comes after this.`);
+      }
+      if (prompt !== undefined) return say(savedPrompt(place, prompt, review ? 'review' : 'work'));
+      const entries = readLog(place, filter);
+      if (json) process.stdout.write(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+      else say(entries.map(entryText).join('\n') || 'No iterations to show.');
+    });
+}
+
+function entryText(entry: LogEntry): string {
+  const { number, at, tools, files_changed, conversation_id } = entry;
+  const calls = Object.entries(tools).map(([name, count]) => `${name} ×${count}`);
+  const details = [
+    calls.length > 0 && `tools: ${calls.join(', ')}`,
+    files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
+    conversation_id && `conversation: ${conversation_id}`,
+  ];
+  const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${iterationText(entry)}`;
+  return [head, ...details.filter(Boolean)].join('\n    ');
+}

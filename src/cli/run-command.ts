@@ -1,0 +1,111 @@
+import { type Command, Option } from 'commander';
+import { plainText } from '../loop/text.ts';
+import { runView } from '../report/run-view.ts';
+import type { RunRequest } from '../run/claim.ts';
+import { dryRun } from '../run/dry-run.ts';
+import type { Emit } from '../run/events.ts';
+import { runTask } from '../run/run-task.ts';
+import { type Place, placeOf, ralphHome } from '../store/place.ts';
+import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from './detach.ts';
+import { here } from './here.ts';
+import { addLoopOptions } from './loop-options.ts';
+import { example, say } from './output.ts';
+import { type RunFlags, readRunOptions, readTask } from './run-request.ts';
+
+interface Modes {
+  dryRun?: boolean;
+  detach?: boolean;
+  detachedChild?: boolean;
+  json?: boolean;
+}
+
+export function addRunCommand(program: Command): void {
+  const run = program.command('run');
+  const loopFlags = addLoopOptions(run);
+  run
+    .description('work on a task unattended: fresh contexts, checks and an independent review')
+    .argument('[task...]', 'what is to be done; read from stdin if not given')
+    .option('--task-file <file>', 'read the task from a file')
+    .option('--source <file>', 'a file to treat as the truth; repeatable', (path, paths: string[] = []) => [
+      ...paths,
+      path,
+    ])
+    .option('--resume', "go on with the project's loop, with the same options")
+    .option('--no-review', 'accept a claim once its checks pass')
+    .option('--no-commit', 'commit nothing; a run of one task never does')
+    .option('--model <name>', "the agent's model")
+    .option('--review-model <name>', "the reviewer's model (default: the same)")
+    .addOption(
+      new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
+    )
+    .option('--acp <command>', 'any ACP agent')
+    .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
+    .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)')
+    .option('--dry-run', 'print the settings and the first prompt, and change nothing')
+    .option('--detach', 'run in the background')
+    .addOption(new Option(DETACHED_FLAG).hideHelp())
+    .option('--json', 'print one event a line')
+    .addHelpText(
+      'after',
+      example('omk-ralph run "make the importer read v2 files" --verify "npm test" --max-time 6h'),
+    )
+    .action(async (words: string[], flags: RunFlags & Modes) => {
+      const asJson = Boolean(flags.json);
+      if (flags.detachedChild)
+        return drive(placeOf('.', ralphHome()), await requestFromParent(), asJson, tellParentStarted);
+      const place = here(flags.resume ? 'existing' : 'new');
+      const request = {
+        flags: loopFlags(),
+        options: readRunOptions(place, flags),
+        task: await readTask(words, flags),
+      };
+      if (flags.dryRun) return showDryRun(place, request, asJson);
+      return flags.detach ? startDetached(place, request, asJson) : drive(place, request, asJson);
+    });
+}
+
+async function drive(
+  place: Place,
+  request: RunRequest,
+  asJson: boolean,
+  onStarted?: () => void,
+): Promise<void> {
+  const interrupt = new AbortController();
+  // A second signal ends us at once, and the agent with us.
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());
+  const view = runView(asJson);
+  const emit: Emit = (event) => {
+    view.emit(event);
+    if (event.type === 'run_started') onStarted?.();
+  };
+  try {
+    process.exitCode = (await runTask(place, request, emit, interrupt.signal)).exit_code;
+  } finally {
+    view.close();
+  }
+}
+
+function showDryRun(place: Place, request: RunRequest, asJson: boolean): void {
+  const plan = dryRun(place, request);
+  const settings = Object.entries(plan.settings).flatMap(([key, value]) =>
+    value === undefined ? [] : `  ${key}: ${JSON.stringify(value)}`,
+  );
+  if (asJson) console.log(JSON.stringify(plan));
+  else say('Settings:', ...settings, '', 'Prompt:', '', plan.prompt);
+}
+
+async function startDetached(place: Place, request: RunRequest, asJson: boolean): Promise<void> {
+  // Most refusals show here, before a log is made for nothing.
+  dryRun(place, request);
+  const result = await detach(place, request, asJson);
+  if (result.kind === 'failed') {
+    process.stderr.write(plainText(result.output));
+    process.exitCode = result.code;
+  } else if (asJson) console.log(JSON.stringify({ type: 'run_detached', pid: result.pid, log: result.log }));
+  else {
+    say(
+      `Running in the background (pid ${result.pid}), with the agent's tool calls approved for it. Its output goes to ${result.log}.`,
+      'See `omk-ralph status` and `omk-ralph log`; end it with `omk-ralph cancel`.',
+    );
+  }
+}

@@ -1,0 +1,90 @@
+import type { Refusal } from './decide.ts';
+import type { FailureClass, Loop, StopReason } from './loop.ts';
+import type { Review } from './review.ts';
+import type { State } from './state.ts';
+import { oneLine } from './text.ts';
+
+const LISTED_FILES = 100;
+
+export type Outcome =
+  | 'continued'
+  | 'claim_refused'
+  | 'check_failed'
+  | 'revise'
+  | 'blocker_rejected'
+  | 'state_invalid'
+  | 'agent_failed'
+  | 'review_failed'
+  | 'interrupted'
+  | StopReason;
+
+/** What was seen of an iteration from outside. */
+export interface Activity {
+  /** How often each tool was called. */
+  tools: Record<string, number>;
+  files: string[];
+  durationMs: number;
+  conversation?: string;
+  /** The path of the saved prompt. */
+  prompt?: string;
+}
+
+export interface IterationEvent {
+  type: 'iteration';
+  loop: string;
+  driver: 'hook' | 'run';
+  iteration: number;
+  outcome: Outcome;
+  failure_class: FailureClass | null;
+  reason: string;
+  duration_ms: number;
+  tools: Record<string, number>;
+  files_changed: string[];
+  files_changed_count: number;
+  conversation_id: string | null;
+  prompt: string | null;
+  review?: Review & { conversation_id: string | null; prompt: string };
+}
+
+export type HistoryEvent =
+  | IterationEvent
+  | { type: 'loop_replaced'; loop: string; task: string; state: State }
+  | { type: 'mark'; label: string };
+
+const REFUSED: Record<Refusal['kind'], Outcome> = {
+  promise_missing: 'claim_refused',
+  nothing_changed: 'claim_refused',
+  protected_changed: 'check_failed',
+  command_failed: 'check_failed',
+  revise: 'revise',
+  blocker_rejected: 'blocker_rejected',
+};
+
+/** The iteration that has just left `loop` as it is. */
+export function iterationEvent(
+  loop: Loop,
+  driver: IterationEvent['driver'],
+  activity: Activity,
+): IterationEvent {
+  const { phase, refusal, state } = loop;
+  const ending = phase.kind === 'ended' ? phase.stopReason : undefined;
+  return {
+    type: 'iteration',
+    loop: loop.id,
+    driver,
+    iteration: state.iteration,
+    outcome: refusal ? REFUSED[refusal.kind] : (ending ?? 'continued'),
+    failure_class: refusal?.kind === 'command_failed' ? refusal.failureClass : null,
+    reason: oneLine(state.reason, 300),
+    duration_ms: Math.round(activity.durationMs),
+    tools: activity.tools,
+    files_changed: activity.files.slice(0, LISTED_FILES),
+    files_changed_count: activity.files.length,
+    conversation_id: activity.conversation ?? null,
+    prompt: activity.prompt ?? null,
+  };
+}
+
+export function isFailure({ outcome }: IterationEvent): boolean {
+  return !['continued', 'task_complete', 'cancelled', 'stop_file_detected', 'interrupted'].includes(outcome);
+}

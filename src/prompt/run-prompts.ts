@@ -1,0 +1,122 @@
+import blockedTemplate from '../../prompts/run/blocked.md';
+import reviewTemplate from '../../prompts/run/review.md';
+import workTemplate from '../../prompts/run/work.md';
+import type { CheckResult } from '../loop/decide.ts';
+import type { Loop } from '../loop/loop.ts';
+import type { Present } from '../loop/observe.ts';
+import type { Review } from '../loop/review.ts';
+import { clip } from '../loop/text.ts';
+import {
+  limitNotes,
+  type Notes,
+  positionNote,
+  refusalNotes,
+  reviewText,
+  standingNotes,
+  taskText,
+  termsNotes,
+} from './loop-notes.ts';
+import { bullets, fill, note, paragraphs } from './template.ts';
+
+/** A fresh context has seen nothing of the task, so it gets more than a conversation does. */
+const TASK_LENGTH = 32_000;
+
+export interface Excerpt {
+  path: string;
+  text: string;
+  isCut: boolean;
+}
+
+export interface Reading {
+  sources: Excerpt[];
+  rules: Excerpt[];
+}
+
+export function workPrompt(
+  { loop, problem }: Present,
+  reading: Reading,
+  isGuarded: boolean,
+  nowMs: number,
+): string {
+  const { run, state, options } = loop;
+  const scope = options.progress_scope ?? [];
+  return fill(workTemplate, {
+    position: positionNote(loop),
+    task: taskText(loop.task, TASK_LENGTH),
+    notes: paragraphs([
+      ...messageNotes(loop),
+      problem && note('state-unusable', { problem }),
+      run?.failure && note('last-failure', { failure: run.failure }),
+      ...refusalNotes(loop),
+      loop.refusal && run?.summary && note('last-summary', { summary: run.summary }),
+      ...standingNotes(loop),
+      ...termsNotes(loop),
+      scope.length > 0 && note('scope', { paths: scope.join(', ') }),
+      ...readingNotes(reading),
+      isGuarded && note('denied'),
+      ...limitNotes(loop, nowMs),
+    ]),
+    promise: state.completion_promise,
+  });
+}
+
+export interface ReviewMaterial {
+  diff: string;
+  checks?: CheckResult;
+  isUnchanged: boolean;
+  /** Why the review before this one did not count. */
+  voided?: string;
+}
+
+export function reviewPrompt(
+  loop: Loop,
+  reading: Reading,
+  { diff, checks, isUnchanged, voided }: ReviewMaterial,
+): string {
+  const { status, blocker_reason = '', no_change_justification } = loop.state;
+  const { accept } = loop.options;
+  const passed = checks?.kind === 'passed' ? checks : undefined;
+  const results = passed?.receipt.commands.map((command, index) =>
+    note('review-check', { command, outputTail: passed.outputTails[index] ?? '' }),
+  );
+  const justification = isUnchanged && no_change_justification && clip(no_change_justification, 2000);
+  return fill(reviewTemplate, {
+    task: taskText(loop.task, TASK_LENGTH),
+    notes: paragraphs([
+      !!accept?.length && note('accept', { items: bullets(accept) }),
+      ...messageNotes(loop),
+      ...readingNotes(reading),
+      ...(results?.length ? results : [note('review-no-checks')]),
+      justification && note('review-no-change', { justification }),
+      voided && note('review-void', { problem: voided }),
+    ]),
+    diff,
+    question:
+      status === 'blocked'
+        ? note('review-blocker', { blocker: clip(blocker_reason, 2000) })
+        : note('review-claim'),
+  });
+}
+
+export function blockedNote({ task, state }: Loop, review?: Review): string {
+  return fill(blockedTemplate, {
+    blocker: clip(state.blocker_reason ?? state.reason, 2000),
+    review: paragraphs([review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`]),
+    task: clip(task, 500),
+  });
+}
+
+export function fileNote({ path, text, isCut }: Excerpt): string {
+  return note('file', { path, text: isCut ? `${text}\n${note('file-cut')}` : text });
+}
+
+function messageNotes({ run, steering }: Loop): Notes {
+  return [...(run?.messages ?? []), ...steering].map((text) => note('user-message', { text }));
+}
+
+function readingNotes({ sources, rules }: Reading): Notes {
+  return [
+    sources.length > 0 && [note('sources'), ...sources.map(fileNote)].join('\n'),
+    rules.length > 0 && [note('guardrails'), ...rules.map(fileNote)].join('\n'),
+  ];
+}

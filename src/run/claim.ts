@@ -1,0 +1,77 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { readTree } from '../checks/progress.ts';
+import { resumeLoop, startLoop } from '../control/commands.ts';
+import { RalphError } from '../loop/error.ts';
+import { spendIteration } from '../loop/limits.ts';
+import { isLive, type Loop, type Owner, type RunOptions, runningRun } from '../loop/loop.ts';
+import type { Options } from '../loop/options.ts';
+import { clip } from '../loop/text.ts';
+import { note } from '../prompt/template.ts';
+import type { Desk } from '../store/desk.ts';
+import { readIfPresent } from '../store/files.ts';
+import { loadTrees, saveTrees } from '../store/tree-file.ts';
+import { keepMessages } from './messages.ts';
+
+export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
+const DEFAULT_MAX_ITERATIONS = 40;
+const DEFAULT_OPTIONS: RunOptions = { review: true, sources: [], idleTimeout: '15m', hardTimeout: '2h' };
+
+export interface RunRequest {
+  /** Without one, the project's loop is resumed. */
+  task?: string;
+  flags: Options;
+  /** Only those that were given. */
+  options: Partial<RunOptions>;
+}
+
+export type RunLoop = Loop & Required<Pick<Loop, 'run'>>;
+
+/** Starts or resumes the project's loop for a run, ready for its next work phase. */
+export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owner: Owner): RunLoop {
+  const { place, sight } = desk;
+  const before = sight.kind === 'present' ? sight.loop : undefined;
+  if (task === undefined) refuseTakeover(before);
+  const defaults = { max_iterations: DEFAULT_MAX_ITERATIONS };
+  const loop =
+    task === undefined
+      ? resumeLoop(desk, flags, owner)
+      : startLoop(desk, { task, flags, owner, defaults, requester: 'user' });
+
+  const namesAgent = options.agentCommand ?? options.acp;
+  const kept = { ...loop.run?.options, ...(namesAgent && { agentCommand: undefined, acp: undefined }) };
+  const run = { messages: [], ...loop.run, options: { ...DEFAULT_OPTIONS, ...kept, ...options } };
+  const noteFile = join(place.project, BLOCKED_PATH);
+  const answer = task === undefined ? readIfPresent(noteFile)?.toString() : undefined;
+  const informed = keepMessages(
+    { ...loop, run },
+    answer ? [note('blocker-answer', { text: clip(answer, 12_000) })] : [],
+  );
+  // A phase that was cut off is done again under the same number.
+  const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
+  const ready = wasCutOff ? informed : { ...spendIteration(informed, desk.nowMs), refusal: loop.refusal };
+
+  if (flags.progress_scope || !loadTrees(place, 'start', loop.id)) {
+    const scope = loop.options.progress_scope;
+    const whole =
+      loadTrees(place, 'start', loop.id)?.whole ?? desk.once('whole', () => readTree(place.project));
+    const inScope = scope?.length ? desk.once('scope', () => readTree(place.project, scope)) : whole;
+    desk.alsoWrite(() => saveTrees(place, 'start', loop.id, { whole, inScope }));
+  }
+  desk.alsoWrite(() => rmSync(noteFile, { force: true }));
+  desk.publish(ready);
+  return { ...ready, run: ready.run ?? run };
+}
+
+function refuseTakeover(loop: Loop | undefined): void {
+  if (!loop)
+    throw new RalphError(
+      'refused',
+      'There is no loop here to resume. Start one with `omk-ralph run "<task>"`.',
+    );
+  if (loop.phase.kind !== 'running' || runningRun(loop)) return;
+  throw new RalphError(
+    'refused',
+    'A Kimi conversation is working on this loop. Press Esc there, or run `omk-ralph cancel`, then resume.',
+  );
+}

@@ -1,0 +1,40 @@
+import { DEFAULT_DENY } from '../loop/deny.ts';
+import { workPrompt } from '../prompt/run-prompts.ts';
+import { preview } from '../store/desk.ts';
+import type { Place } from '../store/place.ts';
+import { claimLoop, type RunRequest } from './claim.ts';
+import { readMaterial } from './material.ts';
+import { runOwner } from './run-task.ts';
+
+export interface DryRun {
+  type: 'dry_run';
+  settings: Record<string, unknown>;
+  prompt: string;
+}
+
+/** The settings and the first prompt that a run would have. Nothing is written or started. */
+export function dryRun(place: Place, request: RunRequest): DryRun {
+  const loop = preview(place, (desk) => claimLoop(desk, request, runOwner()));
+  const { options } = loop.run;
+  const settings = {
+    project: place.project,
+    agent: options.agentCommand ?? options.acp ?? 'kimi',
+    model: options.model,
+    review: options.review,
+    review_model: options.reviewModel,
+    idle_timeout: options.idleTimeout,
+    hard_timeout: options.hardTimeout,
+    sources: options.sources,
+    deny: DEFAULT_DENY,
+    ...loop.options,
+    max_iterations: loop.state.max_iterations,
+    completion_promise: loop.state.completion_promise,
+  };
+  const prompt = workPrompt(
+    { kind: 'present', loop },
+    readMaterial(place.project, options),
+    !options.agentCommand,
+    Date.now(),
+  );
+  return { type: 'dry_run', settings, prompt };
+}

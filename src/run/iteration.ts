@@ -1,0 +1,186 @@
+import { existsSync } from 'node:fs';
+import { changedFiles, progressDigest, readTree } from '../checks/progress.ts';
+import { runChecks } from '../checks/run-checks.ts';
+import type { Halt } from '../loop/decide.ts';
+import { decideInRun, type RunDecision, type RunFacts } from '../loop/decide-in-run.ts';
+import { durationMs } from '../loop/duration.ts';
+import { type IterationEvent, iterationEvent, type Outcome } from '../loop/history.ts';
+import { spendIteration } from '../loop/limits.ts';
+import { end, isLive, type Loop } from '../loop/loop.ts';
+import { withoutOutcome } from '../loop/state.ts';
+import { oneLine } from '../loop/text.ts';
+import { workPrompt } from '../prompt/run-prompts.ts';
+import { appendHistory } from '../store/history.ts';
+import type { KeptTrees } from '../store/tree-file.ts';
+import type { RunPhase } from './events.ts';
+import { Halted } from './hold.ts';
+import { diffSince, readMaterial } from './material.ts';
+import { keepMessages } from './messages.ts';
+import { type Failure, type Rig, runPhase, stopFile, type Trace } from './phase.ts';
+import { runReview } from './review.ts';
+
+const MAX_FAILURES = 3;
+export const STOP_FILE_HALT: Halt = {
+  stopReason: 'stop_file_detected',
+  reason: 'Stopped by .omk/state/STOP.',
+};
+
+/** What carries over from one iteration of a run to the next. */
+export interface Course extends Rig {
+  /** The tree when the task began. */
+  start: KeptTrees;
+  /** Phases in a row that failed. */
+  failures: number;
+}
+
+/** What an iteration has come to so far, for its entry in the history. */
+interface Notes {
+  trace: Trace;
+  failure?: Failure & { outcome: Outcome };
+  review?: IterationEvent['review'];
+}
+
+/** Work, then whatever it takes to judge it. Returns the loop as that leaves it. */
+export async function runIteration(course: Course): Promise<{ loop: Loop; event: IterationEvent }> {
+  const { hold, emit } = course;
+  const { project } = hold.place;
+  const { loop: begun } = hold.sight();
+  const [startedAtMs, treeBefore] = [Date.now(), readTree(project)];
+  const notes: Notes = { trace: { tools: {} } };
+  const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
+    const tree = readTree(project);
+    const failure = loop.refusal ? undefined : notes.failure;
+    const files = treeBefore && tree ? changedFiles(project, treeBefore, tree) : [];
+    const event: IterationEvent = {
+      ...iterationEvent(loop, 'run', { ...notes.trace, files, durationMs: Date.now() - startedAtMs }),
+      iteration: begun.state.iteration,
+      ...(failure && {
+        outcome: failure.outcome,
+        reason: failure.cause,
+        failure_class: failure.isTimeout ? 'timeout' : null,
+      }),
+      ...(outcome && { outcome }),
+      review: notes.review,
+    };
+    if (existsSync(hold.place.stateFolder)) appendHistory(hold.place, event);
+    emit(event);
+    return event;
+  };
+
+  try {
+    await work(course, notes);
+    const loop = await settle(course, notes);
+    return { loop, event: record(loop) };
+  } catch (error) {
+    const ending = error instanceof Halted ? error.ending : undefined;
+    if (ending) record(ending);
+    else record({ ...begun, refusal: undefined, state: { ...begun.state, reason: '' } }, 'interrupted');
+    throw error;
+  }
+}
+
+async function work(course: Course, notes: Notes): Promise<void> {
+  const { hold, agent, options } = course;
+  // A run that was cut off while a claim was being judged goes straight back to judging it.
+  if (hold.sight().loop.state.status !== 'active') return;
+  announce(course, 'work');
+  const prepare = () =>
+    workPrompt(hold.sight(), readMaterial(hold.place.project, options), agent.isGuarded, Date.now());
+  const failure = await runPhase(course, {
+    phase: 'work',
+    prepare,
+    reportFile: hold.place.stateFile,
+    trace: notes.trace,
+  });
+
+  // An agent that stumbles after its report has still made one.
+  if (failure && hold.sight().loop.state.status === 'active') fail(course, notes, 'agent_failed', failure);
+  else course.failures = 0;
+  hold.step((desk, { loop }) => {
+    const run = loop.run && {
+      ...loop.run,
+      summary: oneLine(loop.state.reason, 500),
+      failure: notes.failure?.cause,
+    };
+    desk.remember({ ...loop, run });
+  });
+}
+
+async function settle(course: Course, notes: Notes): Promise<Loop> {
+  const { hold, start } = course;
+  const { place } = hold;
+  const { options } = hold.sight().loop;
+  const tree = readTree(place.project, options.progress_scope);
+  const changes =
+    start.inScope && tree && changedFiles(place.project, start.inScope, tree, options.progress_scope);
+  const look = { tree: progressDigest(tree), unprompted: true };
+  const facts: RunFacts = { nowMs: 0, look, isUnchanged: changes?.length === 0 };
+
+  for (;;) {
+    const { loop, verdict } = judge(course, { ...facts, halt: reasonToHalt(course, notes) }, notes);
+    if (verdict.kind === 'run_checks') {
+      announce(course, 'checks');
+      const timeoutMs = durationMs(loop.options.check_timeout ?? course.options.hardTimeout);
+      facts.checks = await hold.watch((signal) => runChecks(place, loop.options, timeoutMs, signal));
+    } else if (verdict.kind === 'run_review') {
+      announce(course, 'review');
+      const voided = notes.failure?.outcome === 'review_failed' ? notes.failure.cause : undefined;
+      const result = await runReview(course, {
+        ...facts,
+        diff: diffSince(place.project, start.whole),
+        voided,
+      });
+      if (result.kind === 'valid') {
+        const { conversation = null, prompt = '' } = result.trace;
+        notes.review = { ...result.review, conversation_id: conversation, prompt };
+        [facts.review, notes.failure, course.failures] = [result.review, undefined, 0];
+      } else {
+        fail(course, notes, 'review_failed', result.failure);
+        if (result.hasChangedTree) facts.checks = undefined;
+      }
+    } else return loop;
+  }
+}
+
+/** Decides, and writes what was decided. */
+function judge({ hold }: Course, facts: RunFacts, notes: Notes): RunDecision {
+  return hold.step((desk, sight) => {
+    const { nowMs } = desk;
+    const { halt, look } = facts;
+    const decision = decideInRun({ ...sight, loop: keepMessages(sight.loop) }, { ...facts, nowMs });
+    const { verdict } = decision;
+    let { loop } = decision;
+    if (verdict.kind === 'repair') {
+      notes.failure ??= { outcome: 'state_invalid', cause: verdict.problem };
+      loop = halt ? end(loop, halt.stopReason, halt.reason) : spendIteration(loop, nowMs, look);
+    }
+    if (verdict.kind === 'run_review' && halt) loop = end(loop, halt.stopReason, halt.reason);
+    // A leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
+    if (verdict.kind === 'continue') loop = { ...loop, state: withoutOutcome(loop.state) };
+
+    if (isLive(loop) && verdict.kind !== 'continue') desk.remember(loop);
+    else desk.publish(loop);
+    return isLive(loop) ? ({ loop, verdict } as RunDecision) : { loop, verdict: { kind: 'allow' } };
+  });
+}
+
+function reasonToHalt({ hold, failures }: Course, { failure }: Notes): Halt | undefined {
+  if (existsSync(stopFile(hold.place))) return STOP_FILE_HALT;
+  if (failures < MAX_FAILURES) return undefined;
+  return {
+    stopReason: 'max_consecutive_failures_reached',
+    reason: `Stopped after failures in a row. The last: ${failure?.cause}.`,
+  };
+}
+
+function fail(course: Course, notes: Notes, outcome: Outcome, { cause, isTimeout, isFinal }: Failure): void {
+  course.failures = isFinal ? MAX_FAILURES : course.failures + 1;
+  notes.failure = { outcome, cause, isTimeout };
+  if (outcome === 'review_failed' && course.failures < MAX_FAILURES)
+    course.emit({ type: 'retry', cause, wait_ms: 0 });
+}
+
+function announce({ hold, emit }: Course, phase: RunPhase): void {
+  const { iteration, max_iterations } = hold.sight().loop.state;
+  emit({ type: 'phase_started', iteration, max_iterations, phase });
+}

@@ -1,0 +1,78 @@
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { git } from '../checks/git.ts';
+import { changedFiles, readTree, type TreeState } from '../checks/progress.ts';
+import type { RunOptions } from '../loop/loop.ts';
+import { clip, listSome } from '../loop/text.ts';
+import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
+import { note } from '../prompt/template.ts';
+
+const GUARDRAILS_PATH = '.omk/guardrails.md';
+const RULES_BYTES = 8000;
+const SOURCES_BYTES = 24_000;
+const FILE_DIFF_LENGTH = 12_000;
+const DIFF_LENGTH = 60_000;
+const DIFFED_FILES = 150;
+
+/** Read for each prompt, so that the user's edits reach the next one. */
+export function readMaterial(project: string, { sources, agentCommand }: RunOptions): Reading {
+  // Kimi reads AGENTS.md itself.
+  const rules = [GUARDRAILS_PATH, ...(agentCommand ? ['AGENTS.md'] : [])];
+  const shareBytes = Math.floor(SOURCES_BYTES / sources.length);
+  return {
+    sources: sources.map((path) => excerpt(project, path, shareBytes) ?? { path, text: '', isCut: true }),
+    rules: rules.flatMap((path) => excerpt(project, path, RULES_BYTES) ?? []),
+  };
+}
+
+/** What has changed since `start`, committed or not, within a fixed size. */
+export function diffSince(project: string, start: TreeState | undefined): string {
+  const now = readTree(project);
+  if (!start || !now) return note('diff-unknown');
+  const files = changedFiles(project, start, now);
+  const parts: string[] = [];
+  let length = 0;
+  for (const file of files) {
+    if (length > DIFF_LENGTH || parts.length === DIFFED_FILES) break;
+    const part = diffOfFile(project, start, file);
+    parts.push(part);
+    length += part.length;
+  }
+  const rest = files.slice(parts.length);
+  return [...parts, ...(rest.length > 0 ? [note('diff-rest', { files: listSome(rest, 50) })] : [])].join(
+    '\n',
+  );
+}
+
+function diffOfFile(project: string, { commit, files }: TreeState, file: string): string {
+  const flags = ['--no-color', '--no-ext-diff', '--relative', '--submodule=diff'];
+  const diff =
+    commit && git(project, ['--literal-pathspecs', 'diff', ...flags, commit, '--', file])?.trimEnd();
+  if (diff) {
+    const cut =
+      diff.length > FILE_DIFF_LENGTH ? `${clip(diff, FILE_DIFF_LENGTH)}\n${note('file-cut')}` : diff;
+    return Object.hasOwn(files, file) ? `${cut}\n${note('diff-dirty')}` : cut;
+  }
+  // Git does not know the file, so there is nothing to compare it with.
+  return fileNote(
+    excerpt(project, file, FILE_DIFF_LENGTH) ?? { path: file, text: note('file-gone'), isCut: false },
+  );
+}
+
+/** The head of a text file. Of a folder or a binary file, only the name. */
+function excerpt(project: string, path: string, limitBytes: number): Excerpt | undefined {
+  const stats = statSync(resolve(project, path), { throwIfNoEntry: false });
+  if (!stats) return undefined;
+  if (!stats.isFile()) return { path, text: '', isCut: true };
+  const head = Buffer.alloc(Math.min(stats.size, limitBytes));
+  const file = openSync(resolve(project, path), 'r');
+  try {
+    readSync(file, head);
+  } finally {
+    closeSync(file);
+  }
+  const text = new TextDecoder(head[0] === 0xff && head[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(head);
+  return text.includes('\0')
+    ? { path, text: '', isCut: true }
+    : { path, text: text.trimEnd(), isCut: stats.size > limitBytes };
+}

@@ -1,0 +1,20 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileStamp, listIfPresent } from './files.ts';
+import type { Place } from './place.ts';
+import { prepareStateFolder } from './state-file.ts';
+
+/** How many files each folder under .omk/state keeps. */
+const KEPT = { logs: 100, prompts: 200, runs: 20 };
+
+/** Saves a file under a name that is never used twice, drops the oldest, and returns its path in the project. */
+export function keepFile(place: Place, kind: keyof typeof KEPT, name: string, text: string): string {
+  prepareStateFolder(place);
+  const folder = join(place.stateFolder, kind);
+  mkdirSync(folder, { recursive: true });
+  const file = `${fileStamp(Date.now())}-${name}`;
+  writeFileSync(join(folder, file), text);
+  const ours = listIfPresent(folder).filter((it) => /^\d{4}-\d\d-\d\dT/.test(it));
+  for (const old of ours.sort().slice(0, -KEPT[kind])) rmSync(join(folder, old), { force: true });
+  return `.omk/state/${kind}/${file}`;
+}

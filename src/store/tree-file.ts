@@ -1,0 +1,29 @@
+import type { TreeState } from '../checks/progress.ts';
+import { readIfPresent, writeAtomic } from './files.ts';
+import type { Place } from './place.ts';
+
+/** `start`: as a run found it. `last`: at the hook's last look. */
+type Kind = 'start' | 'last';
+
+export interface KeptTrees {
+  whole?: TreeState;
+  inScope?: TreeState;
+}
+
+/** Kept beside the record and not in it, because outside git a tree lists every file. */
+export function saveTrees(place: Place, kind: Kind, loopId: string, trees: KeptTrees): void {
+  writeAtomic(fileOf(place, kind), JSON.stringify({ loopId, ...trees }), { fsync: kind === 'start' });
+}
+
+export function loadTrees(place: Place, kind: Kind, loopId: string): KeptTrees | undefined {
+  try {
+    const kept = JSON.parse(String(readIfPresent(fileOf(place, kind))));
+    return kept.loopId === loopId ? kept : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function fileOf({ recordFile }: Place, kind: Kind): string {
+  return recordFile.replace(/json$/, `${kind}-tree.json`);
+}

@@ -1,0 +1,27 @@
+// An ACP agent that is not Kimi. Its argument is a JavaScript expression to run for each prompt.
+const { appendFileSync } = require('node:fs');
+const { createInterface } = require('node:readline');
+
+const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+const waiting = [];
+let sessions = 0;
+
+async function answer(method, { sessionId }) {
+  if (method === 'initialize') return { protocolVersion: 1 };
+  if (method === 'session/new') return { sessionId: `${process.pid}-${++sessions}` };
+  appendFileSync('work.txt', `${sessionId}\n`);
+  const ask = (name, params) =>
+    new Promise((resolve) =>
+      send({ id: waiting.push(resolve) - 1, method: name, params: { sessionId, ...params } }),
+    );
+  await new Function('ask', 'require', `return ${process.argv[2]}`)(ask, require);
+  const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Stopping.' } };
+  send({ method: 'session/update', params: { sessionId, update } });
+  return { stopReason: 'end_turn' };
+}
+
+createInterface({ input: process.stdin }).on('line', async (line) => {
+  const { id, method, params, result } = JSON.parse(line);
+  if (method) send({ id, result: await answer(method, params) });
+  else waiting[id](result);
+});

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import { isRunning } from '../../src/store/process.ts';
+import { sandbox } from './fixtures.ts';
+import { CLI, STATE, shellQuote, until } from './sandbox.ts';
+
+export const REVIEW = '.omk/state/ralph-review.json';
+
+// Steps of a shell agent.
+const put = (path, value) =>
+  `printf %s ${shellQuote(JSON.stringify(value))} > ${path}.tmp; mv ${path}.tmp ${path}`;
+export const reports = (fields) => put(STATE, fields);
+export const EDITS = 'echo "$n" >> work.txt';
+export const claims = (fields) => reports({ status: 'done', reason: 'Finished. OMK_RALPH_DONE', ...fields });
+export const FINISHES = `${EDITS}; ${claims()}`;
+export const verdict = (decision, feedback = '') =>
+  put(REVIEW, { decision, assessment: 'I looked', feedback, evidence: ['read it'] });
+export const SHIPS = verdict('SHIP');
+/** Leaves a child that ignores SIGTERM and holds the output open, and one in a session of its own. */
+export const LEAVES_CHILDREN = `sh -c 'trap "" TERM; exec sleep 300' & echo $! >> ../pids
+${shellQuote(process.execPath)} -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: true, stdio: "ignore" }); c.unref(); console.log(c.pid)' > ../escaped`;
+export const HANGS = `${LEAVES_CHILDREN}; touch ../hanging; sleep 300`;
+
+/** A project with a shell agent that takes the next step of `work` or `review` at each call, and repeats the last. */
+export function runnable({ work, review = [SHIPS] }, box = sandbox()) {
+  const cases = (phase, steps) =>
+    steps
+      .map((step, index) => `${phase}-${index === steps.length - 1 ? '*' : index + 1}) ${step}\n;;`)
+      .join('\n');
+  box.write(
+    '../agent.sh',
+    `echo $OMK_RALPH_PHASE >> ../calls
+n=$(grep -c $OMK_RALPH_PHASE ../calls)
+cat /dev/stdin > ../$OMK_RALPH_PHASE-$n
+case $OMK_RALPH_PHASE-$n in\n${cases('work', work)}\n${cases('review', review)}\nesac\n`,
+  );
+  const agent = ['--agent-command', 'sh ../agent.sh'];
+  return {
+    box,
+    agent,
+    run: (...flags) => box.cli(['run', 'fix it', ...agent, ...flags]),
+    launch: (...flags) => box.start(process.execPath, [CLI, 'run', 'fix it', ...agent, ...flags]),
+    calls: () => (box.exists('../calls') ? box.read('../calls').trim().split('\n') : []),
+    prompt: (phase, number) => box.read(`../${phase}-${number}`),
+    untilHanging: () => until(() => box.exists('../hanging')),
+  };
+}
+
+export const jsonLines = (text) =>
+  text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+export const history = async (box, ...flags) =>
+  jsonLines((await box.cli(['log', '--json', ...flags])).stdout);
+export const outcomes = async (box) => (await history(box)).map(({ outcome }) => outcome);
+
+/** The children of LEAVES_CHILDREN that still run. One that has left the group can be found only through /proc. */
+export function survivors(box) {
+  const pids = `${box.read('../pids')} ${existsSync('/proc') ? box.read('../escaped') : ''}`
+    .trim()
+    .split(/\s+/);
+  return pids.map(Number).filter(isRunning);
+}
