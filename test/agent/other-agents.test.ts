@@ -2,14 +2,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { sandbox } from '../support/fixtures.ts';
 import { FINISHES, history, outcomes } from '../support/run.ts';
-import { ROOT, shellQuote } from '../support/sandbox.ts';
+import { acpCommand } from '../support/sandbox.ts';
 
-function acpRun(box, expression, ...flags) {
-  const command = [process.execPath, join(ROOT, 'test/support/acp-agent.cjs'), expression]
-    .map(shellQuote)
-    .join(' ');
-  return box.cli(['run', 'fix it', '--acp', command, ...flags]);
-}
+const acpRun = (box, expression, ...flags) =>
+  box.cli(['run', 'fix it', '--acp', acpCommand(expression), ...flags]);
 
 test('one ACP process serves fifty contexts, and is then replaced', async () => {
   const box = sandbox();

@@ -5,7 +5,6 @@ import {
   EDITS,
   FINISHES,
   history,
-  jsonLines,
   outcomes,
   REVIEW,
   reports,
@@ -13,6 +12,7 @@ import {
   SHIPS,
   verdict,
 } from '../support/run.ts';
+import { jsonLines } from '../support/sandbox.ts';
 
 const BLOCKED = '.omk/state/RALPH-BLOCKED.md';
 const NEEDS_KEY = reports({ status: 'blocked', blocker_reason: 'I need the API key' });

@@ -6,7 +6,6 @@ import {
   FINISHES,
   HANGS,
   history,
-  jsonLines,
   LEAVES_CHILDREN,
   outcomes,
   reports,
@@ -14,7 +13,7 @@ import {
   SHIPS,
   survivors,
 } from '../support/run.ts';
-import { STATE, until } from '../support/sandbox.ts';
+import { jsonLines, STATE, until } from '../support/sandbox.ts';
 
 const STOP = '.omk/state/STOP';
 const ending = async (box, done) => [(await done).code, box.state().stop_reason];

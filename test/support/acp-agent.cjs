@@ -2,7 +2,10 @@
 const { appendFileSync } = require('node:fs');
 const { createInterface } = require('node:readline');
 
-const send = (message) => process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`);
+const send = (message) =>
+  new Promise((resolve) =>
+    process.stdout.write(`${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`, resolve),
+  );
 const waiting = [];
 let sessions = 0;
 
@@ -14,9 +17,12 @@ async function answer(method, { sessionId }) {
     new Promise((resolve) =>
       send({ id: waiting.push(resolve) - 1, method: name, params: { sessionId, ...params } }),
     );
-  await new Function('ask', 'require', `return ${process.argv[2]}`)(ask, require);
-  const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text: 'Stopping.' } };
-  send({ method: 'session/update', params: { sessionId, update } });
+  const say = (text) => {
+    const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } };
+    return send({ method: 'session/update', params: { sessionId, update } });
+  };
+  await new Function('ask', 'say', 'require', `return ${process.argv[2]}`)(ask, say, require);
+  await say('Stopping.');
   return { stopReason: 'end_turn' };
 }
 

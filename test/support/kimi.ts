@@ -9,7 +9,7 @@ const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
 
 /** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */
-export async function setUpKimi(box, node, script) {
+export async function setUpKimi(box, node, script, { cachesCompiles = true } = {}) {
   const model = await startModel(script);
   box.onDispose(model.close);
   Object.assign(box.env, {
@@ -18,12 +18,9 @@ export async function setUpKimi(box, node, script) {
     KIMI_LOOP_MAX_ATTEMPTS_PER_STEP: '1',
   });
   const kimi = join(box.bin, 'kimi');
+  const command = [node, ...(cachesCompiles ? ['--require', CACHE_COMPILES] : []), KIMI];
   const config = join(box.home, '.kimi-code/config.toml');
-  box.write(
-    kimi,
-    `#!/bin/sh\nexec ${[node, '--require', CACHE_COMPILES, KIMI].map(shellQuote).join(' ')} "$@"\n`,
-    0o755,
-  );
+  box.write(kimi, `#!/bin/sh\nexec ${command.map(shellQuote).join(' ')} "$@"\n`, 0o755);
   box.write(
     config,
     `default_model = "m"

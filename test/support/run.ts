@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isRunning } from '../../src/store/process.ts';
 import { sandbox } from './fixtures.ts';
-import { CLI, STATE, shellQuote, until } from './sandbox.ts';
+import { CLI, jsonLines, STATE, shellQuote, until } from './sandbox.ts';
 
 export const REVIEW = '.omk/state/ralph-review.json';
 
@@ -45,11 +45,6 @@ case $OMK_RALPH_PHASE-$n in\n${cases('work', work)}\n${cases('review', review)}\
   };
 }
 
-export const jsonLines = (text) =>
-  text
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
 export const history = async (box, ...flags) =>
   jsonLines((await box.cli(['log', '--json', ...flags])).stdout);
 export const outcomes = async (box) => (await history(box)).map(({ outcome }) => outcome);

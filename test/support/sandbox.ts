@@ -85,3 +85,13 @@ export async function until(condition, describe = () => String(condition), timeo
 }
 
 export const shellQuote = (text) => `'${text.replaceAll("'", `'\\''`)}'`;
+
+export const jsonLines = (text) =>
+  text
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+
+/** The command of an ACP agent that evaluates `expression` for each prompt. */
+export const acpCommand = (expression) =>
+  [process.execPath, join(ROOT, 'test/support/acp-agent.cjs'), expression].map(shellQuote).join(' ');

@@ -1,0 +1,14 @@
+import { cpus } from 'node:os';
+import { freshContext } from './fresh-context.ts';
+import { memory } from './memory.ts';
+
+const BENCHMARKS = { 'fresh-context': freshContext, memory };
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
+
+console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}`);
+for (const name of names) {
+  if (!(name in BENCHMARKS))
+    throw new Error(`There is no benchmark ${name}. Choose from: ${Object.keys(BENCHMARKS).join(', ')}`);
+  console.log(`\n${name}`);
+  console.table(await BENCHMARKS[name]());
+}
