@@ -12,6 +12,7 @@ export function freshContext() {
   if (!node) throw new Error(missing);
   return inSandbox(async (box) => {
     const kimi = await setUpKimi(box, node, () => ({ text: 'Done.', delayMs: 0 }), { cachesCompiles: false });
+    box.git('init', '-q');
     const startsMs: number[] = [];
     for (let start = 0; start < STARTS; start++) {
       startsMs.push(await timeMs(async () => expectCode(0, await kimi.print('hello'))));

@@ -4,6 +4,7 @@ import { runView } from '../report/run-view.ts';
 import type { RunRequest } from '../run/claim.ts';
 import { dryRun } from '../run/dry-run.ts';
 import type { Emit } from '../run/events.ts';
+import { keepHeapSmall } from '../run/memory.ts';
 import { runTask } from '../run/run-task.ts';
 import { type Place, placeOf, ralphHome } from '../store/place.ts';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from './detach.ts';
@@ -70,6 +71,7 @@ async function drive(
   asJson: boolean,
   onStarted?: () => void,
 ): Promise<void> {
+  keepHeapSmall();
   const interrupt = new AbortController();
   // A second signal ends us at once, and the agent with us.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());

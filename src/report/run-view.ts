@@ -13,7 +13,7 @@ export interface RunView {
 export function runView(asJson: boolean): RunView {
   if (asJson)
     return { emit: (event) => print(JSON.stringify({ at: new Date().toISOString(), ...event })), close() {} };
-  if (process.stdout.isTTY && process.env.TERM !== 'dumb') return liveView();
+  if (process.stdout.isTTY && process.env.TERM !== 'dumb' && !('CI' in process.env)) return liveView();
   return { emit: (event) => print(plainText(eventText(event))), close() {} };
 }
 
@@ -22,6 +22,8 @@ function liveView(): RunView {
   const startedAtMs = Date.now();
   let [phase, action] = ['', ''];
   const draw = (): void => {
+    // Setting the text draws it, even after the spinner has stopped.
+    if (!spinner.isSpinning) return;
     const elapsed = durationText(Math.max(1000, Date.now() - startedAtMs));
     spinner.text = oneLine(
       plainText([phase, elapsed, action].filter(Boolean).join(' · ')),
@@ -37,8 +39,8 @@ function liveView(): RunView {
         spinner.stop();
         print(plainText(eventText(event)));
       }
-      draw();
       if (phase && event.type !== 'run_ended' && !spinner.isSpinning) spinner.start();
+      draw();
     },
     close() {
       clearInterval(clock);

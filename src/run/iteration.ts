@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { changedFiles, progressDigest, readTree } from '../checks/progress.ts';
+import { changedFiles, progressDigest, readTree, type TreeState } from '../checks/progress.ts';
 import { runChecks } from '../checks/run-checks.ts';
 import type { Halt } from '../loop/decide.ts';
 import { decideInRun, type RunDecision, type RunFacts } from '../loop/decide-in-run.ts';
@@ -31,6 +31,8 @@ export interface Course extends Rig {
   start: KeptTrees;
   /** Phases in a row that failed. */
   failures: number;
+  /** The whole tree, until the next phase begins. */
+  tree?: TreeState;
 }
 
 /** What an iteration has come to so far, for its entry in the history. */
@@ -45,10 +47,10 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; event:
   const { hold, emit } = course;
   const { project } = hold.place;
   const { loop: begun } = hold.sight();
-  const [startedAtMs, treeBefore] = [Date.now(), readTree(project)];
+  const [startedAtMs, treeBefore] = [Date.now(), wholeTree(course)];
   const notes: Notes = { trace: { tools: {} } };
   const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
-    const tree = readTree(project);
+    const tree = wholeTree(course);
     const failure = loop.refusal ? undefined : notes.failure;
     const files = treeBefore && tree ? changedFiles(project, treeBefore, tree) : [];
     const event: IterationEvent = {
@@ -83,7 +85,7 @@ async function work(course: Course, notes: Notes): Promise<void> {
   const { hold, agent, options } = course;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
   if (hold.sight().loop.state.status !== 'active') return;
-  announce(course, 'work');
+  begin(course, 'work');
   const prepare = () =>
     workPrompt(hold.sight(), readMaterial(hold.place.project, options), agent.isGuarded, Date.now());
   const failure = await runPhase(course, {
@@ -110,7 +112,9 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
   const { hold, start } = course;
   const { place } = hold;
   const { options } = hold.sight().loop;
-  const tree = readTree(place.project, options.progress_scope);
+  const tree = options.progress_scope?.length
+    ? readTree(place.project, options.progress_scope)
+    : wholeTree(course);
   const changes =
     start.inScope && tree && changedFiles(place.project, start.inScope, tree, options.progress_scope);
   const look = { tree: progressDigest(tree), unprompted: true };
@@ -119,11 +123,11 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
   for (;;) {
     const { loop, verdict } = judge(course, { ...facts, halt: reasonToHalt(course, notes) }, notes);
     if (verdict.kind === 'run_checks') {
-      announce(course, 'checks');
+      begin(course, 'checks');
       const timeoutMs = durationMs(loop.options.check_timeout ?? course.options.hardTimeout);
       facts.checks = await hold.watch((signal) => runChecks(place, loop.options, timeoutMs, signal));
     } else if (verdict.kind === 'run_review') {
-      announce(course, 'review');
+      begin(course, 'review');
       const voided = notes.failure?.outcome === 'review_failed' ? notes.failure.cause : undefined;
       const result = await runReview(course, {
         ...facts,
@@ -180,7 +184,13 @@ function fail(course: Course, notes: Notes, outcome: Outcome, { cause, isTimeout
     course.emit({ type: 'retry', cause, wait_ms: 0 });
 }
 
-function announce({ hold, emit }: Course, phase: RunPhase): void {
-  const { iteration, max_iterations } = hold.sight().loop.state;
-  emit({ type: 'phase_started', iteration, max_iterations, phase });
+function begin(course: Course, phase: RunPhase): void {
+  const { iteration, max_iterations } = course.hold.sight().loop.state;
+  course.tree = undefined;
+  course.emit({ type: 'phase_started', iteration, max_iterations, phase });
+}
+
+function wholeTree(course: Course): TreeState | undefined {
+  course.tree ??= readTree(course.hold.place.project);
+  return course.tree;
 }

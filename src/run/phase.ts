@@ -15,6 +15,7 @@ import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import type { Emit } from './events.ts';
 import type { Hold } from './hold.ts';
+import { noteOutputRead } from './memory.ts';
 
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 5 * 60_000;
@@ -141,6 +142,7 @@ async function attempt(
       },
       onOutput(chunk) {
         idle.refresh();
+        noteOutputRead(chunk.length);
         output.add(chunk);
       },
       onTool(tool) {

@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { isRunning } from '../../src/store/process.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { FINISHES, runnable } from '../support/run.ts';
-import { STATE, until } from '../support/sandbox.ts';
+import { CLI, STATE, shellQuote, until } from '../support/sandbox.ts';
+import { openTmux } from '../support/tmux.ts';
 
 const TASK = `repair Bo's importer & $1 {{task}}\n---\n修复 🎉`;
 
@@ -69,3 +70,24 @@ test('a deny pattern that is no regular expression is named', async () => {
     stderr: expect.stringContaining('"*rm*", which is no regular expression'),
   });
 });
+
+test.skipIf(!inject('hasTmux'))(
+  'a terminal shows one live line, and Ctrl-C leaves a short summary in its place',
+  async () => {
+    const { box, agent } = runnable({ work: ['printf "\\033[2Jreading files\\n"; sleep 300'] });
+    const command = [process.execPath, CLI, 'run', 'fix it', ...agent].map(shellQuote).join(' ');
+    const terminal = openTmux(box, ['sh', '-c', `trap true INT; ${command}; echo "exit $?"; sleep 300`]);
+
+    await until(
+      () => /iteration 1\/40: work · \d+s · reading files/.test(terminal.screen()),
+      terminal.screen,
+    );
+    terminal.press('C-c');
+    await terminal.waitFor('exit 130');
+
+    expect(terminal.screen()).toMatch(
+      /^Running "fix it".*Interrupted after 1 iteration.*omk-ralph run --resume/s,
+    );
+    expect(terminal.screen()).not.toContain('reading files');
+  },
+);

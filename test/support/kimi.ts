@@ -1,9 +1,10 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { ROOT, shellQuote, until } from './sandbox.ts';
+import { ROOT, shellQuote } from './sandbox.ts';
 import { startModel } from './scripted-model.ts';
+import { openTmux } from './tmux.ts';
 
 const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
@@ -47,32 +48,7 @@ max_context_size = 262144
 }
 
 async function openTerminal(box, command) {
-  const tmux = (...args) =>
-    execFileSync('tmux', ['-u', '-S', join(box.root, 'tmux'), ...args], {
-      env: { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TERM: 'xterm-256color' },
-      encoding: 'utf8',
-    });
-  tmux('new-session', '-d', '-x', '200', '-y', '50', '-c', box.project, ...command);
-  box.onDispose(() => tmux('kill-server'));
-  const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-1000');
-  const terminal = {
-    screen,
-    press: (key) => tmux('send-keys', key),
-    waitFor: (text) =>
-      until(
-        () => screen().includes(text),
-        () => `"${text}" in\n${screen()}`,
-      ),
-    async type(text) {
-      const count = () => screen().split(text.slice(-20)).length;
-      const before = count();
-      // As a bracketed paste, so that Kimi neither completes the text nor takes Enter as part of it.
-      tmux('set-buffer', '--', text);
-      tmux('paste-buffer', '-p');
-      await until(() => count() > before, screen);
-      terminal.press('Enter');
-    },
-  };
+  const terminal = openTmux(box, command);
   await terminal.waitFor('Trust this folder');
   terminal.press('Enter');
   await terminal.waitFor('context:');

@@ -1,0 +1,34 @@
+import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
+import { until } from './sandbox.ts';
+
+/** Runs a command in a terminal, on a tmux server of the sandbox's own. */
+export function openTmux(box, command) {
+  const tmux = (...args) =>
+    execFileSync('tmux', ['-u', '-S', join(box.root, 'tmux'), ...args], {
+      env: { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TERM: 'xterm-256color' },
+      encoding: 'utf8',
+    });
+  tmux('new-session', '-d', '-x', '200', '-y', '50', '-c', box.project, ...command);
+  box.onDispose(() => tmux('kill-server'));
+  const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-1000');
+  const terminal = {
+    screen,
+    press: (key) => tmux('send-keys', key),
+    waitFor: (text) =>
+      until(
+        () => screen().includes(text),
+        () => `"${text}" in\n${screen()}`,
+      ),
+    async type(text) {
+      const count = () => screen().split(text.slice(-20)).length;
+      const before = count();
+      // As a bracketed paste, so that Kimi neither completes the text nor takes Enter as part of it.
+      tmux('set-buffer', '--', text);
+      tmux('paste-buffer', '-p');
+      await until(() => count() > before, screen);
+      terminal.press('Enter');
+    },
+  };
+  return terminal;
+}
