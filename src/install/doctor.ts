@@ -9,6 +9,7 @@ import { newState } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import { toJson, writeAtomic } from '../store/files.ts';
 import { placeOf } from '../store/place.ts';
+import { forgetProject } from '../store/record-file.ts';
 import { planEdit } from './config-file.ts';
 import { outdated, runtimeCopies, skillCopies } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
@@ -102,6 +103,7 @@ function tryRule(command: string, home: string): string | undefined {
     return `The Stop rule did not hold an active loop (exit ${status}: ${said}). ${REINSTALL}`;
   } finally {
     forgetConversation(home, task);
-    for (const path of [place.project, place.recordFile]) rmSync(path, { recursive: true, force: true });
+    forgetProject(place);
+    rmSync(place.project, { recursive: true, force: true });
   }
 }

@@ -1,6 +1,8 @@
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import { type Loop, pause, runningRun } from '../loop/loop.ts';
-import { readIfPresent, writeAtomic } from './files.ts';
+import { listIfPresent, readIfPresent, writeAtomic } from './files.ts';
 import type { Place } from './place.ts';
 import { isRunning } from './process.ts';
 
@@ -24,6 +26,14 @@ export function loadRecord({ recordFile }: Place): Loop | undefined {
 
 export function saveRecord({ recordFile, project }: Place, loop: Loop): void {
   writeAtomic(recordFile, JSON.stringify({ project, loop }));
+}
+
+/** Removes the record, and all that is kept beside it. */
+export function forgetProject({ recordFile, key }: Place): void {
+  const folder = dirname(recordFile);
+  for (const name of listIfPresent(folder)) {
+    if (name.startsWith(`${key}.`)) rmSync(join(folder, name), { force: true });
+  }
 }
 
 function parseRecord(bytes: Buffer): Loop | undefined {
