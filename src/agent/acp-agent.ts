@@ -8,17 +8,20 @@ import {
 import type { Command } from '../checks/process-group.ts';
 import { RalphError } from '../loop/error.ts';
 import { listSome, oneLine } from '../loop/text.ts';
+import { note } from '../prompt/template.ts';
 import { contextFor } from './acp-context.ts';
 import { type AcpProcess, startAcpProcess } from './acp-process.ts';
 import { type Agent, failure, type Job, type JobResult } from './agent.ts';
 
 /** Kimi grows by over a megabyte with each context that it has closed. */
 const CONTEXTS_PER_PROCESS = 50;
+const REMINDERS = 2;
 const AUTH_REQUIRED = -32000;
 
 export interface AcpSettings {
   name: string;
   command: Command;
+  cwd: string;
   isKimi: boolean;
   /** Every model that will be asked for, so that a wrong name shows at the start. */
   models: string[];
@@ -44,7 +47,7 @@ export function acpAgent(settings: AcpSettings): Agent {
         await warm.process.close();
         warm = undefined;
       }
-      warm ??= { process: startAcpProcess(settings.command, job.cwd), served: 0 };
+      warm ??= { process: startAcpProcess(settings.command, settings.cwd), served: 0 };
       const { process } = warm;
       if (job.signal.aborted) void process.kill();
       job.signal.addEventListener('abort', process.kill);
@@ -85,10 +88,13 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   contexts.set(sessionId, context);
   try {
     await chooseModel(agent, session, job, settings);
-    const { stopReason } = await agent.request('session/prompt', {
-      sessionId,
-      prompt: [{ type: 'text', text: job.prompt }],
-    });
+    const say = (text: string) =>
+      agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
+    let { stopReason } = await say(job.prompt);
+    // Kimi moves a slow command to the background, and tells the model that a later turn will bring its result.
+    for (let left = REMINDERS; left > 0 && context.terminals.isBusy() && !job.hasReported(); left--) {
+      ({ stopReason } = await say(note('still-running')).catch(() => ({ stopReason })));
+    }
     // Updates that came with the answer may still be in the SDK's hands.
     await new Promise(setImmediate);
     if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);
@@ -98,7 +104,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     return { kind: stopReason === 'end_turn' && isSilent ? 'silent' : 'finished' };
   } finally {
     contexts.delete(sessionId);
-    await context.terminals.killAll();
+    await context.close();
   }
 }
 

@@ -7,6 +7,8 @@ import type {
 import { type Terminals, terminalsFor } from './acp-terminals.ts';
 import type { Job } from './agent.ts';
 
+const PULSE_MS = 500;
+
 /** Our side of one fresh context: what the agent reports, and what it asks leave for. */
 export interface Context {
   terminals: Terminals;
@@ -15,17 +17,26 @@ export interface Context {
   /** Whether the last thing that the agent did was to say something. */
   hasLastWord(): boolean;
   hasActed(): boolean;
+  close(): Promise<void>;
 }
 
 export function contextFor(job: Job): Context {
   /** The commands of the tool calls under way. */
   const commands = new Map<string, string>();
+  // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
+  const delegations = new Set<string>();
+  const pulse = setInterval(() => delegations.size > 0 && job.onOutput(''), PULSE_MS);
+  const terminals = terminalsFor(job);
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
 
   const noteCall = ({ toolCallId, title, rawInput, status }: ToolCallUpdate): void => {
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
-    if (status === 'completed' || status === 'failed') commands.delete(toolCallId);
+    if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
+    if (status === 'completed' || status === 'failed') {
+      commands.delete(toolCallId);
+      delegations.delete(toolCallId);
+    }
     // Kimi first announces a call by the bare name of its tool.
     if (title && status !== 'pending') job.onAction(title);
     job.onOutput(title ? `\n[${title}]\n` : '');
@@ -33,7 +44,11 @@ export function contextFor(job: Job): Context {
   };
 
   return {
-    terminals: terminalsFor(job),
+    terminals,
+    close() {
+      clearInterval(pulse);
+      return terminals.killAll();
+    },
     hasLastWord: () => last === 'words',
     hasActed: () => last !== 'nothing',
     onUpdate(update) {

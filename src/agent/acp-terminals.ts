@@ -67,6 +67,7 @@ export function terminalsFor(job: Job) {
       // Kimi reads on from where it left off, so the end is added only when there will be no more.
       return { output: exitStatus ? output.text() : output.head(), truncated: output.isCut(), exitStatus };
     },
+    isBusy: () => [...terminals.values()].some(({ exitStatus }) => !exitStatus),
     waitForExit: (id: string) => find(id).ended,
     kill: (id: string) => find(id).group.kill(),
     /** What a finished command left in the background, such as a server, lives until the phase ends. */

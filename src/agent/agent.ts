@@ -10,6 +10,8 @@ export interface Job {
   signal: AbortSignal;
   /** The deny pattern that refuses a command, if one does. */
   deniedBy(command: string): string | undefined;
+  /** Whether the agent has written the file that this phase asks for. */
+  hasReported(): boolean;
   /** Any sign of life. */
   onOutput(chunk: Buffer | string): void;
   onTool(name: string): void;

@@ -23,7 +23,8 @@ export function collectOutput(keptBytes = KEPT_BYTES): Output {
         totalBytes += copied;
       }
     },
-    head: () => headBytes().toString(),
+    // A character that is not yet whole is held back.
+    head: () => new TextDecoder().decode(headBytes(), { stream: true }),
     text() {
       const droppedBytes = totalBytes - 2 * keptBytes;
       const split = totalBytes % keptBytes;

@@ -1,5 +1,15 @@
 import type { Hash } from 'node:crypto';
-import { closeSync, existsSync, lstatSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readlinkSync,
+  readSync,
+  type Stats,
+} from 'node:fs';
 import { join, posix } from 'node:path';
 import { git, isIgnored, splitNul } from './git.ts';
 
@@ -67,6 +77,7 @@ export function digestFiles(
     const stats = lstatSync(path);
     if (stats.isSymbolicLink()) return `link to ${readlinkSync(path)}`;
     if (!stats.isFile()) return 'not a file';
+    if (isOwnOutput(stats)) return 'our own output';
     if (stats.size > leftBytes) return `${stats.size} bytes at ${stats.mtimeMs}`;
     leftBytes -= Math.max(stats.size, 4096);
     const hash = newHash();
@@ -83,6 +94,14 @@ export function digestFiles(
   return Object.fromEntries(
     files.map((file) => [file, attempt(() => digest(join(project, file))) ?? MISSING]),
   );
+}
+
+let ownOutputs: (Stats | undefined)[] | undefined;
+
+/** Whether our stdout or stderr goes to this file, as with `omk-ralph run > run.log`. */
+export function isOwnOutput({ dev, ino }: Stats): boolean {
+  ownOutputs ??= [1, 2].map((descriptor) => attempt(() => fstatSync(descriptor)));
+  return ownOutputs.some((own) => own?.isFile() && own.dev === dev && own.ino === ino);
 }
 
 export function digestOf(value: unknown): string {

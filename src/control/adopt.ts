@@ -1,7 +1,7 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { isTracked } from '../checks/git.ts';
 import { RalphError } from '../loop/error.ts';
-import type { Loop, Owner } from '../loop/loop.ts';
+import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { STATE_PATH, UNLIMITED } from '../loop/state.ts';
 import type { Desk } from '../store/desk.ts';
 import { archive } from './commands.ts';
@@ -15,7 +15,9 @@ export function adoptLoop(desk: Desk, owner: Owner): void {
   const { loop } = desk.sight;
   if (desk.record && desk.record.id !== loop.id) archive(desk, desk.record);
   const termed = loop.id === desk.record?.id ? loop : withSettings(desk, loop);
-  desk.remember({ ...termed, phase: { kind: 'running', owner } });
+  const adopted = withoutRun({ ...termed, phase: { kind: 'running', owner } });
+  if (adopted.state.status === loop.state.status) desk.remember(adopted);
+  else desk.publish(adopted);
 }
 
 export function whyNotAdopted(desk: Desk): string | undefined {

@@ -8,6 +8,7 @@ import {
   type Owner,
   type Phase,
   runningRun,
+  withoutRun,
 } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { resume } from '../loop/resume.ts';
@@ -88,7 +89,8 @@ export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
   if (owner) refuseOverRun(before);
   const phase = !owner && before.phase.kind === 'running' ? before.phase : phaseFor(owner);
   // The settings are not read again: the agent may have changed them since the start.
-  const loop = { ...resume(before, pinToProject(desk, flags), desk.nowMs), phase };
+  const resumed = { ...resume(before, pinToProject(desk, flags), desk.nowMs), phase };
+  const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
   desk.publish(loop);
   return loop;
 }

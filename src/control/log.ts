@@ -44,7 +44,7 @@ export function savedPrompt(place: Place, number: string, which: 'work' | 'revie
     const range = entries.length > 0 ? `Give a number from 1 to ${entries.length}.` : 'The history is empty.';
     throw new RalphError('usage', `There is no entry ${number}. ${range}`);
   }
-  const path = which === 'review' ? entry.review?.prompt : entry.prompt;
+  const path = which === 'review' ? entry.review_prompt : entry.prompt;
   // The history is in the project, where anyone may have written it.
   if (!path || !/^\.omk\/state\/prompts\/[\w.-]+$/.test(path))
     throw new RalphError('refused', `Entry ${number} has no such prompt.`);
@@ -59,7 +59,7 @@ export function savedPrompt(place: Place, number: string, which: 'work' | 'revie
 
 function timeOf(since: string): number {
   if (isDuration(since)) return Date.now() - durationMs(since);
-  const clock = /^(\d\d?):(\d\d)$/.exec(since);
+  const clock = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(since);
   if (clock) {
     const today = set(new Date(), {
       hours: Number(clock[1]),

@@ -43,7 +43,10 @@ export interface IterationEvent {
   files_changed_count: number;
   conversation_id: string | null;
   prompt: string | null;
-  review?: Review & { conversation_id: string | null; prompt: string };
+  review?: Review;
+  /** Of the last review, valid or not. */
+  review_conversation_id?: string;
+  review_prompt?: string;
 }
 
 export type HistoryEvent =

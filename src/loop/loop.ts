@@ -2,6 +2,7 @@ import type { Refusal } from './decide.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
+import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 
 export const STOP_REASONS = [
@@ -45,6 +46,8 @@ export interface Run {
   /** What the last work phase left, beyond the state file. */
   summary?: string;
   failure?: string;
+  /** The last review that sent a claim back. */
+  revise?: Review;
 }
 
 export type Phase =
@@ -161,6 +164,13 @@ export function activate(loop: Loop, reason: string): Loop {
   const safeReason = holdsPromise(reason, loop.state.completion_promise) ? '' : reason;
   const state: State = { ...withoutOutcome(loop.state), status: 'active', reason: safeReason };
   return { ...loop, state, summaryWaived: undefined };
+}
+
+/** For a conversation, which has no reviewer: a claim that was waiting for one must be made again. */
+export function withoutRun({ run, ...loop }: Loop): Loop {
+  return run && loop.state.status !== 'active'
+    ? activate(loop, 'Taken over from a run, with its last claim unreviewed.')
+    : loop;
 }
 
 export function iterationsLeft({ state }: Loop): number {

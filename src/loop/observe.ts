@@ -1,5 +1,5 @@
 import type { EditedJson } from './edited-json.ts';
-import { end, isLive, isSameTask, type Loop, newLoop, reopen, runningRun, STOP_REASONS } from './loop.ts';
+import { end, isLive, isSameTask, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
 import { holdsPromise } from './promise.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
@@ -114,7 +114,7 @@ function settle(sight: Present, file: EditedJson): Present {
   // A worker's blocker is a claim like "done": the run has it reviewed.
   const { blocker_reason, andon, stop_reason } = file.fields;
   const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;
-  if (isBlocker && !sight.problem && runningRun(sight.loop)) return sight;
+  if (isBlocker && !sight.problem && sight.loop.run) return sight;
   const given = STOP_REASONS.find(
     (reason) => reason === file.fields.stop_reason && reason !== 'task_complete',
   );

@@ -48,6 +48,7 @@ export function workPrompt(
       problem && note('state-unusable', { problem }),
       run?.failure && note('last-failure', { failure: run.failure }),
       ...refusalNotes(loop),
+      loop.refusal?.kind !== 'revise' && earlierReview(loop),
       loop.refusal && run?.summary && note('last-summary', { summary: run.summary }),
       ...standingNotes(loop),
       ...termsNotes(loop),
@@ -88,6 +89,7 @@ export function reviewPrompt(
       ...readingNotes(reading),
       ...(results?.length ? results : [note('review-no-checks')]),
       justification && note('review-no-change', { justification }),
+      earlierReview(loop),
       voided && note('review-void', { problem: voided }),
     ]),
     diff,
@@ -108,6 +110,10 @@ export function blockedNote({ task, state }: Loop, review?: Review): string {
 
 export function fileNote({ path, text, isCut }: Excerpt): string {
   return note('file', { path, text: isCut ? `${text}\n${note('file-cut')}` : text });
+}
+
+function earlierReview({ run }: Loop): string | undefined {
+  return run?.revise && note('earlier-review', { review: reviewText(run.revise) });
 }
 
 function messageNotes({ run, steering }: Loop): Notes {

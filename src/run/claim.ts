@@ -1,10 +1,10 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { readTree } from '../checks/progress.ts';
+import { progressDigest, readTree } from '../checks/progress.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
 import { RalphError } from '../loop/error.ts';
 import { spendIteration } from '../loop/limits.ts';
-import { isLive, type Loop, type Owner, type RunOptions, runningRun } from '../loop/loop.ts';
+import { end, isLive, type Loop, type Owner, type RunOptions, runningRun } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { clip } from '../loop/text.ts';
 import { note } from '../prompt/template.ts';
@@ -12,6 +12,7 @@ import type { Desk } from '../store/desk.ts';
 import { readIfPresent } from '../store/files.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
 import { keepMessages } from './messages.ts';
+import { STOP_FILE_HALT, stopFile } from './phase.ts';
 
 export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
 const DEFAULT_MAX_ITERATIONS = 40;
@@ -49,13 +50,20 @@ export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owne
   );
   // A phase that was cut off is done again under the same number.
   const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
-  const ready = wasCutOff ? informed : { ...spendIteration(informed, desk.nowMs), refusal: loop.refusal };
+  const scope = loop.options.progress_scope;
+  const readScope = () => desk.once(`tree ${scope}`, () => readTree(place.project, scope));
+  let ready: Loop = {
+    ...informed,
+    progress: { tree: progressDigest(readScope()), evidence: [], stagnant: 0 },
+  };
+  if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
+  else if (!wasCutOff) ready = { ...spendIteration(ready, desk.nowMs), refusal: loop.refusal };
 
-  if (flags.progress_scope || !loadTrees(place, 'start', loop.id)) {
-    const scope = loop.options.progress_scope;
+  const start = loadTrees(place, 'start', loop.id);
+  if (flags.progress_scope || !start) {
     const whole =
-      loadTrees(place, 'start', loop.id)?.whole ?? desk.once('whole', () => readTree(place.project));
-    const inScope = scope?.length ? desk.once('scope', () => readTree(place.project, scope)) : whole;
+      start?.whole ?? (scope?.length ? desk.once('whole', () => readTree(place.project)) : readScope());
+    const inScope = readScope();
     desk.alsoWrite(() => saveTrees(place, 'start', loop.id, { whole, inScope }));
   }
   desk.alsoWrite(() => rmSync(noteFile, { force: true }));

@@ -3,8 +3,8 @@ import { workPrompt } from '../prompt/run-prompts.ts';
 import { preview } from '../store/desk.ts';
 import type { Place } from '../store/place.ts';
 import { claimLoop, type RunRequest } from './claim.ts';
+import { RUN_OWNER } from './drive.ts';
 import { readMaterial } from './material.ts';
-import { runOwner } from './run-task.ts';
 
 export interface DryRun {
   type: 'dry_run';
@@ -14,7 +14,7 @@ export interface DryRun {
 
 /** The settings and the first prompt that a run would have. Nothing is written or started. */
 export function dryRun(place: Place, request: RunRequest): DryRun {
-  const loop = preview(place, (desk) => claimLoop(desk, request, runOwner()));
+  const loop = preview(place, (desk) => claimLoop(desk, request, RUN_OWNER));
   const { options } = loop.run;
   const settings = {
     project: place.project,

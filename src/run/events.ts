@@ -1,5 +1,6 @@
+import type { Agent } from '../agent/agent.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import type { StopReason } from '../loop/loop.ts';
+import type { Loop, StopReason } from '../loop/loop.ts';
 
 export type RunPhase = 'work' | 'checks' | 'review';
 
@@ -36,3 +37,39 @@ export type RunEvent =
   | RunEnded;
 
 export type Emit = (event: RunEvent) => void;
+
+const EXIT = { done: 0, stopped: 3, limit: 4, interrupted: 130 };
+
+export function startedEvent(
+  project: string,
+  task: string,
+  { name, isGuarded }: Agent,
+  resumed: boolean,
+): RunEvent {
+  const notice = isGuarded
+    ? "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. That is a guardrail, not a sandbox."
+    : 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.';
+  return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice };
+}
+
+export function endedEvent({ phase, state, receipt }: Loop, startedAtMs: number): RunEnded {
+  const stopReason = phase.kind === 'ended' ? phase.stopReason : null;
+  return {
+    type: 'run_ended',
+    status: stopReason ? (stopReason === 'task_complete' ? 'done' : 'blocked') : 'interrupted',
+    stop_reason: stopReason,
+    reason: stopReason ? (state.blocker_reason ?? state.reason) : 'Interrupted.',
+    iterations: state.iteration,
+    duration_ms: Date.now() - startedAtMs,
+    verified: Boolean(receipt?.commands.length),
+    reviewed: false,
+    blocked_note: null,
+    exit_code: exitCode(stopReason),
+  };
+}
+
+function exitCode(stopReason: StopReason | null): number {
+  if (!stopReason) return EXIT.interrupted;
+  if (stopReason === 'task_complete') return EXIT.done;
+  return stopReason.startsWith('max_') ? EXIT.limit : EXIT.stopped;
+}

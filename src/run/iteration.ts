@@ -10,20 +10,17 @@ import { end, isLive, type Loop } from '../loop/loop.ts';
 import { withoutOutcome } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
+import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
 import type { KeptTrees } from '../store/tree-file.ts';
 import type { RunPhase } from './events.ts';
 import { Halted } from './hold.ts';
 import { diffSince, readMaterial } from './material.ts';
 import { keepMessages } from './messages.ts';
-import { type Failure, type Rig, runPhase, stopFile, type Trace } from './phase.ts';
+import { type Failure, type Rig, runPhase, STOP_FILE_HALT, stopFile, type Trace } from './phase.ts';
 import { runReview } from './review.ts';
 
 const MAX_FAILURES = 3;
-export const STOP_FILE_HALT: Halt = {
-  stopReason: 'stop_file_detected',
-  reason: 'Stopped by .omk/state/STOP.',
-};
 
 /** What carries over from one iteration of a run to the next. */
 export interface Course extends Rig {
@@ -40,10 +37,11 @@ interface Notes {
   trace: Trace;
   failure?: Failure & { outcome: Outcome };
   review?: IterationEvent['review'];
+  reviewTrace?: Trace;
 }
 
 /** Work, then whatever it takes to judge it. Returns the loop as that leaves it. */
-export async function runIteration(course: Course): Promise<{ loop: Loop; event: IterationEvent }> {
+export async function runIteration(course: Course): Promise<{ loop: Loop; last: IterationEvent }> {
   const { hold, emit } = course;
   const { project } = hold.place;
   const { loop: begun } = hold.sight();
@@ -63,6 +61,8 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; event:
       }),
       ...(outcome && { outcome }),
       review: notes.review,
+      review_conversation_id: notes.reviewTrace?.conversation,
+      review_prompt: notes.reviewTrace?.prompt,
     };
     if (existsSync(hold.place.stateFolder)) appendHistory(hold.place, event);
     emit(event);
@@ -72,11 +72,12 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; event:
   try {
     await work(course, notes);
     const loop = await settle(course, notes);
-    return { loop, event: record(loop) };
+    return { loop, last: record(loop) };
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
-    if (ending) record(ending);
-    else record({ ...begun, refusal: undefined, state: { ...begun.state, reason: '' } }, 'interrupted');
+    if (!(error instanceof Halted)) notes.failure = { outcome: 'agent_failed', cause: describeError(error) };
+    const cutOff = { ...begun, refusal: undefined, state: { ...begun.state, reason: '' } };
+    record(ending ?? cutOff, error instanceof Halted && !ending ? 'interrupted' : undefined);
     throw error;
   }
 }
@@ -84,7 +85,8 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; event:
 async function work(course: Course, notes: Notes): Promise<void> {
   const { hold, agent, options } = course;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
-  if (hold.sight().loop.state.status !== 'active') return;
+  const { loop, problem } = hold.sight();
+  if (loop.state.status !== 'active' && !problem) return;
   begin(course, 'work');
   const prepare = () =>
     workPrompt(hold.sight(), readMaterial(hold.place.project, options), agent.isGuarded, Date.now());
@@ -129,15 +131,14 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
     } else if (verdict.kind === 'run_review') {
       begin(course, 'review');
       const voided = notes.failure?.outcome === 'review_failed' ? notes.failure.cause : undefined;
-      const result = await runReview(course, {
-        ...facts,
-        diff: diffSince(place.project, start.whole),
-        voided,
-      });
+      notes.reviewTrace = { tools: {} };
+      const material = { ...facts, diff: diffSince(place.project, start.whole), voided };
+      const result = await runReview(course, material, notes.reviewTrace);
       if (result.kind === 'valid') {
-        const { conversation = null, prompt = '' } = result.trace;
-        notes.review = { ...result.review, conversation_id: conversation, prompt };
-        [facts.review, notes.failure, course.failures] = [result.review, undefined, 0];
+        notes.review = result.review;
+        [notes.failure, course.failures] = [undefined, 0];
+        // What the user has said meanwhile gets a review of its own.
+        if (hold.sight().loop.steering.length === 0) facts.review = result.review;
       } else {
         fail(course, notes, 'review_failed', result.failure);
         if (result.hasChangedTree) facts.checks = undefined;
@@ -159,10 +160,12 @@ function judge({ hold }: Course, facts: RunFacts, notes: Notes): RunDecision {
       loop = halt ? end(loop, halt.stopReason, halt.reason) : spendIteration(loop, nowMs, look);
     }
     if (verdict.kind === 'run_review' && halt) loop = end(loop, halt.stopReason, halt.reason);
+    if (loop.run && loop.refusal?.kind === 'revise')
+      loop = { ...loop, run: { ...loop.run, revise: loop.refusal.review } };
     // A leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
     if (verdict.kind === 'continue') loop = { ...loop, state: withoutOutcome(loop.state) };
 
-    if (isLive(loop) && verdict.kind !== 'continue') desk.remember(loop);
+    if (isLive(loop) && verdict.kind === 'repair') desk.remember(loop);
     else desk.publish(loop);
     return isLive(loop) ? ({ loop, verdict } as RunDecision) : { loop, verdict: { kind: 'allow' } };
   });

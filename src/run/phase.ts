@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent, Job, JobResult } from '../agent/agent.ts';
 import { git } from '../checks/git.ts';
 import { collectOutput } from '../checks/output.ts';
+import type { Halt } from '../loop/decide.ts';
 import { DEFAULT_DENY, deniedBy } from '../loop/deny.ts';
 import { durationMs, timerMs } from '../loop/duration.ts';
 import { RalphError } from '../loop/error.ts';
@@ -50,6 +51,11 @@ export interface Failure {
   isFinal?: boolean;
 }
 
+export const STOP_FILE_HALT: Halt = {
+  stopReason: 'stop_file_detected',
+  reason: 'Stopped by .omk/state/STOP.',
+};
+
 export function stopFile({ stateFolder }: Place): string {
   return join(stateFolder, 'STOP');
 }
@@ -58,15 +64,16 @@ export function stopFile({ stateFolder }: Place): string {
 export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure | undefined> {
   const { hold, agent, emit } = rig;
   const version = () => statSync(request.reportFile, { throwIfNoEntry: false })?.mtimeMs;
-  const mustYield = () => existsSync(stopFile(hold.place)) || timeLeftMs(hold.sight().loop, Date.now()) <= 0;
+  const isOutOfTime = () => request.phase === 'work' && timeLeftMs(hold.sight().loop, Date.now()) <= 0;
+  const mustYield = () => existsSync(stopFile(hold.place)) || isOutOfTime();
   let [timeouts, providerErrors] = [0, 0];
   for (;;) {
     const prompt = request.prepare();
     const before = version();
-    const result = await hold.watch((signal) => attempt(rig, request, prompt, signal));
-    const hasReported = version() !== before;
+    const hasReported = () => version() !== before;
+    const result = await hold.watch((signal) => attempt(rig, request, { prompt, hasReported }, signal));
     if (result.kind === 'finished' || result.kind === 'out_of_time') return undefined;
-    if (result.kind === 'silent' && hasReported) return undefined;
+    if (result.kind === 'silent' && hasReported()) return undefined;
     if (result.kind === 'login_error') {
       throw new RalphError(
         'refused',
@@ -83,7 +90,10 @@ export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure
 
     const waitMs = isTimeout ? 0 : Math.min(FIRST_WAIT_MS * 2 ** (providerErrors - 1), LONGEST_WAIT_MS);
     emit({ type: 'retry', cause, wait_ms: waitMs });
-    for (const untilMs = Date.now() + waitMs; Date.now() < untilMs && !mustYield(); ) await sleep(100);
+    await hold.watch(async (signal) => {
+      const untilMs = Date.now() + waitMs;
+      while (Date.now() < untilMs && !signal.aborted && !mustYield()) await sleep(100);
+    });
     if (mustYield()) return { cause };
   }
 }
@@ -93,7 +103,7 @@ type Attempt = JobResult | { kind: 'timeout'; cause: string } | { kind: 'out_of_
 async function attempt(
   rig: Rig,
   { phase, trace }: PhaseRequest,
-  prompt: string,
+  { prompt, hasReported }: Pick<Job, 'prompt' | 'hasReported'>,
   halt: AbortSignal,
 ): Promise<Attempt> {
   const { hold, agent, options, emit } = rig;
@@ -134,6 +144,7 @@ async function attempt(
       promptFile: join(place.project, trace.prompt),
       model: (phase === 'review' && options.reviewModel) || options.model,
       signal: stop.signal,
+      hasReported,
       deniedBy(command) {
         const branch = () => git(place.project, ['branch', '--show-current'])?.trim() ?? '';
         const pattern = deniedBy(command, loop.options.deny ?? DEFAULT_DENY, branch);
@@ -167,5 +178,5 @@ async function attempt(
 }
 
 function silence({ conversation }: Trace): string {
-  return `the agent ended without a reply, which is how a provider error such as a 429 looks (conversation ${conversation})`;
+  return `the agent ended without a reply, which is how any provider error looks; \`kimi -S ${conversation}\` opens the conversation`;
 }

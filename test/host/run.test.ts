@@ -111,3 +111,21 @@ kimiTest(
     expect(isRunning(Number(box.read('../server')))).toBe(false);
   },
 );
+
+kimiTest('a worker that ends its turn on a background command is told to wait for it', async () => {
+  const slow = {
+    command: 'until [ -f ../go ]; do sleep 0.1; done; touch result',
+    description: 'slow',
+    run_in_background: true,
+  };
+  const replies = [
+    { tools: [['Bash', slow]] },
+    { text: 'I will be notified.' },
+    bash('touch ../go; until [ -f result ]; do sleep 0.1; done'),
+    claimDone(),
+  ];
+  const { box, model } = await bareKimi(() => replies.shift() ?? ENDS);
+
+  expect((await box.cli(['run', 'fix it', '--no-review', '--max-iterations', '1'])).code).toBe(0);
+  expect(model.heard('A command of yours is still running')).toHaveLength(1);
+});

@@ -12,7 +12,7 @@ import {
   SHIPS,
   verdict,
 } from '../support/run.ts';
-import { jsonLines } from '../support/sandbox.ts';
+import { CLI, jsonLines, STATE, shellQuote } from '../support/sandbox.ts';
 
 const BLOCKED = '.omk/state/RALPH-BLOCKED.md';
 const NEEDS_KEY = reports({ status: 'blocked', blocker_reason: 'I need the API key' });
@@ -149,6 +149,7 @@ test.for([
       reason: expect.stringContaining(cause),
     });
     expect(prompt('review', 2)).toContain(cause);
+    expect((await box.cli(['log', '--prompt', '1', '--review'])).stdout).toContain(cause);
   },
 );
 
@@ -174,9 +175,12 @@ test('a damaged state file is named to the next worker, and never taken as done'
 
 test('sources, guardrails, AGENTS.md and steering reach every later prompt, within a bound', async () => {
   const { box, run, prompt } = runnable({
-    work: [`${EDITS}; "$NODE" "$CLI" steer 'use {{task}} tabs'`, EDITS, `seq 1 200000 > big; ${FINISHES}`],
+    work: [
+      `${EDITS}; ${[process.execPath, CLI].map(shellQuote).join(' ')} steer 'use {{task}} tabs'`,
+      EDITS,
+      `seq 1 200000 > big; ${FINISHES}`,
+    ],
   });
-  Object.assign(box.env, { NODE: process.execPath, CLI: `${import.meta.dirname}/../../dist/omk-ralph.cjs` });
   box.write('spec.md', `THE SPEC\n${'x'.repeat(1_000_000)}`);
   box.write('.omk/guardrails.md', 'NO NEW DEPENDENCIES');
   box.write('AGENTS.md', 'RUN THE LINTER');
@@ -228,4 +232,33 @@ test('the agent gets the phase and its model, and the hook is off for it', async
   const { box, run } = runnable({ work: [`${tell}; ${FINISHES}`], review: [`${tell}; ${SHIPS}`] });
   await run('--model', 'fast', '--review-model', 'wise');
   expect(box.read('../env')).toBe('work fast 0\nreview wise 0\n');
+});
+
+test("the run's own log in the project is no change, and the reviewer can read all of a long task", async () => {
+  const { box, agent } = runnable(
+    { work: [claims(), FINISHES], review: [`echo hi; grep -q THE_END ${STATE} && ${SHIPS}`] },
+    repository(),
+  );
+  const command = [process.execPath, CLI, 'run', `${'word '.repeat(8000)}THE_END`, ...agent]
+    .map(shellQuote)
+    .join(' ');
+  expect((await box.start('sh', ['-c', `${command} > run.log 2>&1`]).done).code).toBe(0);
+  expect(await outcomes(box)).toEqual(['claim_refused', 'task_complete']);
+});
+
+test('a message that comes during a review gets another, and earlier feedback stays in the prompts', async () => {
+  const steer = `${[process.execPath, CLI].map(shellQuote).join(' ')} steer 'add docs'`;
+  const { run, calls, prompt } = runnable({
+    work: [FINISHES, EDITS, FINISHES],
+    review: [verdict('REVISE', 'USE TABS'), `${steer}; ${SHIPS}`, SHIPS],
+  });
+  await run();
+  expect(calls().join()).toBe('work,review,work,work,review,review');
+  expect(prompt('work', 3)).toContain('USE TABS');
+  expect(prompt('review', 3)).toMatch(/add docs.*USE TABS/s);
+});
+
+test('a state file that is damaged during a review goes to a worker for repair', async () => {
+  const { run, calls } = runnable({ work: [FINISHES], review: [`echo { > ${STATE}; ${SHIPS}`, SHIPS] });
+  expect([(await run()).code, calls().join()]).toEqual([0, 'work,review,work,review']);
 });

@@ -12,6 +12,7 @@ import {
   runnable,
   SHIPS,
   survivors,
+  verdict,
 } from '../support/run.ts';
 import { jsonLines, STATE, until } from '../support/sandbox.ts';
 
@@ -57,7 +58,12 @@ test('the STOP file ends the run after the current phase, and is used up', async
 test('a STOP file that is there at the start lets no agent begin', async () => {
   const { box, run, calls } = runnable({ work: [FINISHES] });
   box.write(STOP, '');
-  expect([...(await ending(box, run())), calls()]).toEqual([3, 'stop_file_detected', []]);
+  expect([...(await ending(box, run())), calls(), box.state().iteration]).toEqual([
+    3,
+    'stop_file_detected',
+    [],
+    0,
+  ]);
 });
 
 test.for([
@@ -225,4 +231,27 @@ test("a run takes over a conversation's loop only once that is paused", async ()
   });
   await chat.send('Interrupt');
   expect([(await resume()).code, (await box.status()).verified]).toEqual([0, true]);
+});
+
+test("a run interrupted during a blocker's review resumes with that review", async () => {
+  const blocker = reports({ status: 'blocked', blocker_reason: 'the key' });
+  const { box, launch, untilHanging, calls } = runnable({
+    work: [blocker],
+    review: [HANGS, verdict('BLOCKED')],
+  });
+  const { child, done } = launch();
+  await untilHanging();
+  child.kill('SIGINT');
+  await done;
+  expect([(await box.cli(['run', '--resume'])).code, calls().join()]).toEqual([3, 'work,review,review']);
+});
+
+test("a conversation that adopts a run's loop does not accept its unreviewed claim", async () => {
+  const { box, launch, untilHanging } = runnable({ work: [FINISHES], review: [HANGS] });
+  const { child, done } = launch();
+  await untilHanging();
+  child.kill('SIGINT');
+  await done;
+  await box.cli(['resume']);
+  expect((await conversation(box).stop()).stderr).toContain('its last claim unreviewed');
 });
