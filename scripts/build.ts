@@ -8,6 +8,7 @@ process.chdir(resolve(import.meta.dirname, '..'));
 generateFormat('state', 'StateFields');
 generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
+generateFormat('story', 'StoryFields');
 await build({
   entryPoints: { 'hooks/ralph': 'src/hook/main.ts', 'dist/omk-ralph': 'src/cli/main.ts' },
   outdir: '.',

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { CheckResult } from '../loop/decide.ts';
 import { timerMs } from '../loop/duration.ts';
 import type { Options } from '../loop/options.ts';
@@ -31,7 +32,8 @@ export async function runChecks(
     const isTimeout = exit.code !== 0 && timeout.aborted;
     const ending = isTimeout ? `timed out after ${Math.round(timeoutMs / 1000)} s` : describeEnding(exit);
     const text = plainText(output.text());
-    const logPath = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
+    const log = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
+    const logPath = place.main ? join(place.main.project, log) : log;
     const outputTail = tailOf(text, TAIL_LINES, TAIL_LENGTH);
     if (exit.code !== 0) {
       const failureClass = isTimeout ? 'timeout' : classify(text);

@@ -2,7 +2,7 @@ import { type Command, Option } from 'commander';
 import { lightFormat } from 'date-fns/lightFormat';
 import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../control/log.ts';
 import { listSome } from '../loop/text.ts';
-import { iterationText } from '../report/event-text.ts';
+import { eventText } from '../report/event-text.ts';
 import { here } from './here.ts';
 import { example, say } from './output.ts';
 
@@ -49,6 +49,6 @@ function entryText(entry: LogEntry): string {
     files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
     conversation_id && `conversation: ${conversation_id}`,
   ];
-  const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${iterationText(entry)}`;
+  const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${eventText(entry)}`;
   return [head, ...details.filter(Boolean)].join('\n    ');
 }

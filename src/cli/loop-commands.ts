@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
 import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
+import { projectStatus } from '../control/project-status.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
+import { backlogText } from '../report/story-text.ts';
 import { type Desk, transact } from '../store/desk.ts';
 import { toJson } from '../store/files.ts';
 import { here } from './here.ts';
@@ -22,13 +24,13 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('status')
-    .description("show the project's loop")
+    .description("show the project's loop and backlog")
     .option('--json', 'print one JSON object')
     .addHelpText('after', example('omk-ralph status --json'))
     .action(({ json }: { json?: boolean }) => {
-      const status = inProject('existing', readStatus);
+      const status = projectStatus(here('existing'));
       if (json) process.stdout.write(toJson(status));
-      else say(statusText(status));
+      else say(statusText(status), ...(status.backlog ? ['', backlogText(status.backlog)] : []));
       if (status.status === 'invalid') process.exitCode = EXIT.error;
     });
 
@@ -51,8 +53,7 @@ export function addLoopCommands(program: Command): void {
     .argument('<text...>', 'the message')
     .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
     .action((words: string[]) => {
-      inProject('existing', (desk) => steerLoop(desk, words.join(' ')));
-      say('The agent will get this at its next iteration.');
+      say(inProject('existing', (desk) => steerLoop(desk, words.join(' '))));
     });
 }
 

@@ -9,6 +9,7 @@ import { addLoopCommands } from './loop-commands.ts';
 import { EXIT, example } from './output.ts';
 import { addRunCommand } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
+import { addStoryCommands } from './story-commands.ts';
 
 // A reader that has gone away, as `head` does, is no error, and no reason to drop a run.
 process.stdout.on('error', () => {});
@@ -22,7 +23,14 @@ const program = new Command('omk-ralph')
 addSetupCommands(program);
 addLoopCommands(program);
 addRunCommand(program);
+addStoryCommands(program);
 addLogCommand(program);
+program
+  .command('mcp')
+  .description('serve these controls as MCP tools, over stdio')
+  .addHelpText('after', example('omk-ralph mcp', 'omk-ralph install --mcp'))
+  // Loaded only here: the SDK takes longer to load than most commands take to run.
+  .action(async () => (await import('../mcp/server.ts')).serveMcp());
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

@@ -1,17 +1,15 @@
 import { type Command, Option } from 'commander';
-import { plainText } from '../loop/text.ts';
+import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../control/detach.ts';
+import { type Launch, launch, planLaunch } from '../control/launch.ts';
 import { runView } from '../report/run-view.ts';
-import type { RunRequest } from '../run/claim.ts';
-import { dryRun } from '../run/dry-run.ts';
 import type { Emit } from '../run/events.ts';
 import { keepHeapSmall } from '../run/memory.ts';
-import { runTask } from '../run/run-task.ts';
 import { type Place, placeOf, ralphHome } from '../store/place.ts';
-import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from './detach.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { example, say } from './output.ts';
-import { type RunFlags, readRunOptions, readTask } from './run-request.ts';
+import { type RunFlags, readQueueOptions, readRunOptions, readTask } from './run-request.ts';
+import { wholeNumber } from './story-commands.ts';
 
 interface Modes {
   dryRun?: boolean;
@@ -33,7 +31,12 @@ export function addRunCommand(program: Command): void {
     ])
     .option('--resume', "go on with the project's loop, with the same options")
     .option('--no-review', 'accept a claim once its checks pass')
-    .option('--no-commit', 'commit nothing; a run of one task never does')
+    .option('--backlog [file]', 'work through the stories of a backlog (default: prd.json)')
+    .option('--once', 'do one story')
+    .option('--stop-on-failure', 'begin no story after one has failed')
+    .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))
+    .option('--parallel <n>', 'work on this many stories at once, in git worktrees', wholeNumber(1, 32))
+    .option('--no-commit', 'commit no story; a run of one task never commits')
     .option('--model <name>', "the agent's model")
     .option('--review-model <name>', "the reviewer's model (default: the same)")
     .addOption(
@@ -58,6 +61,8 @@ export function addRunCommand(program: Command): void {
       const request = {
         flags: loopFlags(),
         options: readRunOptions(place, flags),
+        queue: readQueueOptions(place, flags),
+        resume: flags.resume,
         task: await readTask(words, flags),
       };
       if (flags.dryRun) return showDryRun(place, request, asJson);
@@ -65,12 +70,7 @@ export function addRunCommand(program: Command): void {
     });
 }
 
-async function drive(
-  place: Place,
-  request: RunRequest,
-  asJson: boolean,
-  onStarted?: () => void,
-): Promise<void> {
+async function drive(place: Place, request: Launch, asJson: boolean, onStarted?: () => void): Promise<void> {
   keepHeapSmall();
   const interrupt = new AbortController();
   // A second signal ends us at once, and the agent with us.
@@ -81,33 +81,32 @@ async function drive(
     if (event.type === 'run_started') onStarted?.();
   };
   try {
-    process.exitCode = (await runTask(place, request, emit, interrupt.signal)).exit_code;
+    process.exitCode = (await launch(place, request, emit, interrupt.signal)).exit_code;
   } finally {
     view.close();
   }
 }
 
-function showDryRun(place: Place, request: RunRequest, asJson: boolean): void {
-  const plan = dryRun(place, request);
+function showDryRun(place: Place, request: Launch, asJson: boolean): void {
+  const plan = planLaunch(place, request);
   const settings = Object.entries(plan.settings).flatMap(([key, value]) =>
     value === undefined ? [] : `  ${key}: ${JSON.stringify(value)}`,
   );
   if (asJson) console.log(JSON.stringify(plan));
-  else say('Settings:', ...settings, '', 'Prompt:', '', plan.prompt);
+  else
+    say(
+      'Settings:',
+      ...settings,
+      '',
+      ...(plan.prompt ? ['Prompt:', '', plan.prompt] : ['No story is open.']),
+    );
 }
 
-async function startDetached(place: Place, request: RunRequest, asJson: boolean): Promise<void> {
-  // Most refusals show here, before a log is made for nothing.
-  dryRun(place, request);
-  const result = await detach(place, request, asJson);
-  if (result.kind === 'failed') {
-    process.stderr.write(plainText(result.output));
-    process.exitCode = result.code;
-  } else if (asJson) console.log(JSON.stringify({ type: 'run_detached', pid: result.pid, log: result.log }));
-  else {
-    say(
-      `Running in the background (pid ${result.pid}), with the agent's tool calls approved for it. Its output goes to ${result.log}.`,
-      'See `omk-ralph status` and `omk-ralph log`; end it with `omk-ralph cancel`.',
-    );
-  }
+async function startDetached(place: Place, request: Launch, asJson: boolean): Promise<void> {
+  const { pid, log } = await detach(place, request, asJson);
+  if (asJson) return console.log(JSON.stringify({ type: 'run_detached', pid, log }));
+  say(
+    `Running in the background (pid ${pid}), with the agent's tool calls approved for it. Its output goes to ${log}.`,
+    'See `omk-ralph status` and `omk-ralph log`; end it with `omk-ralph cancel`.',
+  );
 }

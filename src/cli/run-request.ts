@@ -1,17 +1,27 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import { DEFAULT_BACKLOG } from '../backlog/prd.ts';
+import { backlogPath } from '../backlog/stories.ts';
 import { isDuration } from '../loop/duration.ts';
 import { decode } from '../loop/edited-json.ts';
 import { RalphError } from '../loop/error.ts';
 import type { RunOptions } from '../loop/loop.ts';
+import type { QueueOptions } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { pathInProject } from './here.ts';
 
 export interface RunFlags {
   taskFile?: string;
   source?: string[];
   resume?: boolean;
   review: boolean;
+  backlog?: string | true;
+  commit: boolean;
+  once?: boolean;
+  stopOnFailure?: boolean;
+  maxAttempts?: number;
+  parallel?: number;
   model?: string;
   reviewModel?: string;
   agentCommand?: string;
@@ -20,15 +30,18 @@ export interface RunFlags {
   hardTimeout?: string;
 }
 
-/** The task from the arguments, a file or stdin. Nothing with `--resume`. */
-export async function readTask(words: string[], { taskFile, resume }: RunFlags): Promise<string | undefined> {
-  if ([words.length > 0, taskFile !== undefined, resume].filter(Boolean).length > 1) {
+/** The task from the arguments, a file or stdin. Nothing with `--resume` or `--backlog`. */
+export async function readTask(
+  words: string[],
+  { taskFile, resume, backlog }: RunFlags,
+): Promise<string | undefined> {
+  if ([words.length > 0, taskFile !== undefined, resume || backlog].filter(Boolean).length > 1) {
     throw new RalphError(
       'usage',
-      'Give only one of a task, --task-file and --resume. `omk-ralph steer` adds a message to a loop.',
+      'Give only one of a task, --task-file, and --resume or --backlog. `omk-ralph steer` adds a message to a loop.',
     );
   }
-  if (resume) return undefined;
+  if (resume || backlog) return undefined;
   const typed = words.join(' ');
   if (taskFile === undefined && typed !== '-' && (words.length > 0 || process.stdin.isTTY)) return typed;
 
@@ -69,5 +82,23 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
   });
   const review = flags.review ? undefined : false;
   const options = { model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout, sources, review };
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));
+  return onlyGiven(options);
+}
+
+export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
+  const { backlog: file, resume, once, stopOnFailure, maxAttempts, parallel } = flags;
+  const usual = () => (resume ? backlogPath(place) : DEFAULT_BACKLOG);
+  const backlog = file === true ? usual() : file && pathInProject(place, file);
+  return onlyGiven({
+    backlog,
+    once,
+    stopOnFailure,
+    maxAttempts,
+    parallel,
+    commit: flags.commit ? undefined : false,
+  });
+}
+
+function onlyGiven<T extends object>(options: T): Partial<T> {
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
 }

@@ -11,8 +11,9 @@ export function addSetupCommands(program: Command): void {
   program
     .command('install')
     .description('add the skills and hook rules to each Kimi found')
-    .addHelpText('after', example('omk-ralph install'))
-    .action(() => say(...install(target)));
+    .option('--mcp', 'also register the MCP server')
+    .addHelpText('after', example('omk-ralph install --mcp'))
+    .action(({ mcp = false }: { mcp?: boolean }) => say(...install(target, mcp)));
 
   program
     .command('uninstall')

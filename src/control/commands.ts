@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import {
   end,
@@ -15,7 +16,9 @@ import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, STATE_PATH, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import type { Desk } from '../store/desk.ts';
+import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
+import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger.ts';
 import { chooseOptions, pinToProject, type Requester } from './terms.ts';
 
 const MAX_STEERING_LENGTH = 8000;
@@ -44,6 +47,7 @@ export function startLoop(desk: Desk, request: StartRequest): Loop {
     );
   }
   const old = sight.kind === 'present' ? sight.loop : undefined;
+  refuseOverQueue(loadLedger(desk.place));
   if (old) refuseOverRun(old);
   if (old?.phase.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
     throw new RalphError(
@@ -77,6 +81,10 @@ export function cancelLoop(desk: Desk): string {
     return 'There is no loop here, so nothing was cancelled.';
   }
   const { loop } = sight;
+  if (!isLive(loop) && otherQueueRun(loadLedger(desk.place))) {
+    desk.alsoWrite(() => writeAtomic(join(desk.place.stateFolder, 'STOP'), ''));
+    return 'The run is between two stories, and will not begin the next.';
+  }
   if (!isLive(loop))
     return `The loop has already ended (${loop.state.stop_reason}), so nothing was cancelled.`;
   desk.publish(end(loop, 'cancelled', 'Cancelled by the user.'));
@@ -86,6 +94,7 @@ export function cancelLoop(desk: Desk): string {
 /** Without an `owner`, a running loop stays where it is, and any other waits to be adopted. */
 export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
   const before = usableLoop(desk, 'resume');
+  if (owner) refuseOverQueue(loadLedger(desk.place));
   if (owner) refuseOverRun(before);
   const phase = !owner && before.phase.kind === 'running' ? before.phase : phaseFor(owner);
   // The settings are not read again: the agent may have changed them since the start.
@@ -95,7 +104,8 @@ export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
   return loop;
 }
 
-export function steerLoop(desk: Desk, text: string): void {
+/** Returns what to tell the user. */
+export function steerLoop(desk: Desk, text: string): string {
   if (text.trim() === '')
     throw new RalphError('usage', 'There is nothing to pass on. Give the message in quotes.');
   const loop = usableLoop(desk, 'steer');
@@ -110,6 +120,7 @@ export function steerLoop(desk: Desk, text: string): void {
     );
   }
   desk.remember({ ...loop, steering });
+  return 'The agent will get this at its next iteration.';
 }
 
 function refuseOverRun(loop: Loop): void {

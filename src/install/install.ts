@@ -15,16 +15,21 @@ import {
 } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
 import { findHosts, hostTitle, NO_KIMI, possibleHosts, rulesFor } from './hosts.ts';
+import { hasMcp, planMcp } from './mcp-config.ts';
 import { configRule, type Target } from './rule-command.ts';
 
 /** Returns the lines to show the user. */
-export function install(target: Target): string[] {
+export function install(target: Target, withMcp: boolean): string[] {
   const hosts = findHosts();
   if (hosts.length === 0) throw new RalphError('refused', NO_KIMI);
   // Every config is read before anything is written, so a refusal leaves no half of an install.
   const plans = hosts.map((host) => {
     const rules = rulesFor(host).map((rule) => configRule(rule, target));
-    return { host, edit: planEdit(host.configFile, rules) };
+    return {
+      host,
+      edit: planEdit(host.configFile, rules),
+      editMcp: withMcp || hasMcp(host) ? planMcp(host, target) : undefined,
+    };
   });
 
   mkdirSync(target.home, { recursive: true, mode: 0o700 });
@@ -32,8 +37,9 @@ export function install(target: Target): string[] {
   const lines = [
     writeCopies(runtimeCopies(target)) ? `Copied the runtime to ${runtime}` : `${runtime} is up to date`,
   ];
-  for (const { host, edit } of plans) {
+  for (const { host, edit, editMcp } of plans) {
     lines.push(`${hostTitle(host)}:`, `  ${applyInstall(edit)}`);
+    if (editMcp) lines.push(`  ${editMcp()}`);
     for (const name of skillNames()) {
       const copies = skillCopies(host.skillsFolder, name);
       const folder = join(host.skillsFolder, name);
@@ -55,12 +61,17 @@ export function install(target: Target): string[] {
 export function uninstall({ home, platform }: Target): string[] {
   const plans = possibleHosts().map((host) => {
     const holdsRules = readIfPresent(host.configFile)?.includes(HOME_FLAG);
-    return { host, edit: holdsRules ? planEdit(host.configFile, []) : undefined };
+    return {
+      host,
+      edit: holdsRules ? planEdit(host.configFile, []) : undefined,
+      editMcp: hasMcp(host) ? planMcp(host) : undefined,
+    };
   });
   const lines: string[] = [];
-  for (const { host, edit } of plans) {
+  for (const { host, edit, editMcp } of plans) {
     const done = edit && applyUninstall(edit);
     if (done) lines.push(`${host.name}: ${done}`);
+    if (editMcp) lines.push(`${host.name}: ${editMcp()}`);
     for (const name of skillNames()) {
       const copies = skillCopies(host.skillsFolder, name);
       if (!copies || !removeCopies(copies)) continue;

@@ -1,20 +1,39 @@
-import { awaitsJudgement, type Decision, decide, type Facts, refuse } from './decide.ts';
+import { awaitsJudgement, type Decision, decide, type Facts, type Refusal, refuse } from './decide.ts';
 import { end, isLive, type Loop } from './loop.ts';
 import type { Present } from './observe.ts';
 import type { Review } from './review.ts';
-import { oneLine } from './text.ts';
+import { oneLine, plural } from './text.ts';
 
 export interface RunFacts extends Facts {
   /** Nothing in scope differs from the start of the task. */
   isUnchanged: boolean;
   /** The verdict on the claim or blocker that stands now, once `run_review` has been answered. */
   review?: Review;
+  /** In a queue, a claim must also be committed, and may be refused only so often. */
+  landing?: 'due' | 'landed' | Refusal;
+  maxAttempts?: number;
 }
 
-export type RunDecision = Decision | { loop: Loop; verdict: { kind: 'run_review' } };
+export type RunDecision = Decision | { loop: Loop; verdict: { kind: 'run_review' | 'land' } };
 
 /** `decide`, and around it what only the runner can ask for: a change, and a second opinion. */
 export function decideInRun(sight: Present, facts: RunFacts): RunDecision {
+  const decision = weigh(sight, facts);
+  const { run, refusal } = decision.loop;
+  const isJudged = decision.verdict.kind === 'continue';
+  const isNoFault =
+    refusal?.kind === 'blocker_rejected' || (refusal?.kind === 'not_landed' && refusal.cause === 'conflict');
+  if (!run || !refusal || !isJudged || isNoFault) return decision;
+
+  const refusedClaims = (run.refusedClaims ?? 0) + 1;
+  if (refusedClaims < (facts.maxAttempts ?? Number.POSITIVE_INFINITY)) {
+    return { ...decision, loop: { ...decision.loop, run: { ...run, refusedClaims } } };
+  }
+  const reason = `Given up after ${plural(refusedClaims, 'refused claim')}.`;
+  return weigh(sight, { ...facts, halt: { stopReason: 'task_blocked', reason } });
+}
+
+function weigh(sight: Present, facts: RunFacts): RunDecision {
   const { loop, problem } = sight;
   if (!isLive(loop)) return decide(sight, facts);
   if (!problem && loop.state.status === 'blocked') return judgeBlocker(loop, facts);
@@ -28,8 +47,11 @@ export function decideInRun(sight: Present, facts: RunFacts): RunDecision {
   if (phase.kind !== 'ended' || phase.stopReason !== 'task_complete') {
     return { ...decision, loop: { ...decision.loop, summaryWaived: undefined } };
   }
-  const { review } = facts;
-  if (!loop.run?.options.review || review?.decision === 'SHIP') return decision;
+  const { review, landing = 'landed' } = facts;
+  if (!loop.run?.options.review || review?.decision === 'SHIP') {
+    if (landing === 'due') return { loop, verdict: { kind: 'land' } };
+    return landing === 'landed' ? decision : refuse(loop, landing, facts);
+  }
   if (!review) return { loop, verdict: { kind: 'run_review' } };
   if (review.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
   return block(loop, review.feedback || review.assessment);

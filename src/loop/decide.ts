@@ -31,6 +31,7 @@ export type Refusal =
   | { kind: 'promise_missing' }
   | CheckFailure
   | { kind: 'nothing_changed' }
+  | { kind: 'not_landed'; cause: 'secrets' | 'commit' | 'conflict'; detail: string }
   | { kind: 'revise'; review: Review }
   | { kind: 'blocker_rejected'; blocker: string; review: Review };
 
@@ -119,6 +120,8 @@ function summarise(refusal: Refusal): string {
       return 'The claim was refused: it lacked the completion promise.';
     case 'nothing_changed':
       return 'The claim was refused: nothing had changed, and no reason was given.';
+    case 'not_landed':
+      return `The work could not be committed (${refusal.cause}): ${oneLine(refusal.detail, 200)}`;
     case 'revise':
       return `The reviewer asked for changes: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
     case 'blocker_rejected':

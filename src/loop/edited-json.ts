@@ -74,16 +74,18 @@ export function readEditedJson(bytes: Uint8Array, knownKeys: string[]): EditedJs
 }
 
 export function decode(bytes: Uint8Array): { text: string; badOffset?: number } {
-  const [first, second] = bytes;
-  let encoding = 'utf-8';
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) encoding = 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) encoding = 'utf-16be';
+  const encoding = encodingOf(bytes);
   try {
     return { text: new TextDecoder(encoding, { fatal: true }).decode(bytes) };
   } catch {
     const text = new TextDecoder(encoding).decode(bytes);
     return { text, badOffset: text.indexOf('\ufffd') };
   }
+}
+
+export function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
+  return (first === 0xfe && second === 0xff) || (first === 0 && second) ? 'utf-16be' : 'utf-8';
 }
 
 /** The parser recurses, so depth is measured first. */
@@ -108,11 +110,11 @@ function describe({ error }: ParseError): string {
   return SYNTAX_PROBLEMS[code] ?? code.replace(/\B[A-Z]/g, ' $&').toLowerCase();
 }
 
-function place(text: string, offset: number): string {
+export function place(text: string, offset: number): string {
   const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
   return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: `;
 }
 
-function bare(key: string): string {
+export function bare(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, '');
 }

@@ -11,6 +11,7 @@ export type Outcome =
   | 'claim_refused'
   | 'check_failed'
   | 'revise'
+  | 'not_landed'
   | 'blocker_rejected'
   | 'state_invalid'
   | 'agent_failed'
@@ -33,6 +34,7 @@ export interface IterationEvent {
   type: 'iteration';
   loop: string;
   driver: 'hook' | 'run';
+  story?: string;
   iteration: number;
   outcome: Outcome;
   failure_class: FailureClass | null;
@@ -60,6 +62,7 @@ const REFUSED: Record<Refusal['kind'], Outcome> = {
   protected_changed: 'check_failed',
   command_failed: 'check_failed',
   revise: 'revise',
+  not_landed: 'not_landed',
   blocker_rejected: 'blocker_rejected',
 };
 

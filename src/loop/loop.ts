@@ -48,6 +48,7 @@ export interface Run {
   failure?: string;
   /** The last review that sent a claim back. */
   revise?: Review;
+  refusedClaims?: number;
 }
 
 export type Phase =

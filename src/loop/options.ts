@@ -20,7 +20,10 @@ export const OPTION_HELP = {
     'duration',
     'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
   ],
-} as const satisfies Record<Exclude<keyof Options, '$schema' | 'deny'>, [value: string, help: string]>;
+} as const satisfies Record<
+  Exclude<keyof Options, '$schema' | 'deny' | 'setup'>,
+  [value: string, help: string]
+>;
 
 export type Flag = [key: string, value: string];
 

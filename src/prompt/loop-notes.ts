@@ -50,6 +50,8 @@ export function refusalNotes({ state, failures, refusal }: Loop): Notes {
       return [];
     case 'nothing_changed':
       return [note('nothing-changed')];
+    case 'not_landed':
+      return [note(`not-landed-${refusal.cause}`, { detail: refusal.detail })];
     case 'revise':
       return [note('revise', { review: reviewText(refusal.review) })];
     case 'blocker_rejected':

@@ -1,4 +1,5 @@
 import blockedTemplate from '../../prompts/run/blocked.md';
+import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
 import type { CheckResult } from '../loop/decide.ts';
@@ -6,6 +7,7 @@ import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Review } from '../loop/review.ts';
 import { clip } from '../loop/text.ts';
+import type { Parked } from '../store/ledger.ts';
 import {
   limitNotes,
   type Notes,
@@ -37,6 +39,7 @@ export function workPrompt(
   reading: Reading,
   isGuarded: boolean,
   nowMs: number,
+  more: string[] = [],
 ): string {
   const { run, state, options } = loop;
   const scope = options.progress_scope ?? [];
@@ -54,6 +57,7 @@ export function workPrompt(
       ...termsNotes(loop),
       scope.length > 0 && note('scope', { paths: scope.join(', ') }),
       ...readingNotes(reading),
+      ...more,
       isGuarded && note('denied'),
       ...limitNotes(loop, nowMs),
     ]),
@@ -106,6 +110,13 @@ export function blockedNote({ task, state }: Loop, review?: Review): string {
     review: paragraphs([review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`]),
     task: clip(task, 500),
   });
+}
+
+export function parkedNote(parked: Parked[]): string {
+  const lines = parked.map(
+    ({ id, reason, branch }) => `${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
+  );
+  return fill(parkedTemplate, { stories: bullets(lines) });
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

@@ -1,10 +1,14 @@
 import { durationText } from '../loop/duration.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { UNLIMITED } from '../loop/state.ts';
-import { oneLine, plural } from '../loop/text.ts';
-import type { RunEnded, RunEvent } from '../run/events.ts';
+import { listSome, oneLine, plural } from '../loop/text.ts';
+import type { Emit, RunEnded, RunEvent } from '../run/events.ts';
 
-export function eventText(event: RunEvent): string {
+export function eventText(event: Parameters<Emit>[0]): string {
+  return (event.story ? `[${event.story}] ` : '') + describe(event);
+}
+
+function describe(event: RunEvent): string {
   switch (event.type) {
     case 'run_started':
       return `${event.resumed ? 'Resuming' : 'Running'} "${oneLine(event.task, 100)}" in ${event.project} with ${event.agent}\n${event.notice}`;
@@ -18,6 +22,19 @@ export function eventText(event: RunEvent): string {
       return `  denied: ${event.command}`;
     case 'retry':
       return `  trying again${event.wait_ms > 0 ? ` in ${durationText(event.wait_ms)}` : ''}: ${event.cause}`;
+    case 'notice':
+      return event.text;
+    case 'story_started':
+      return oneLine(event.title, 100);
+    case 'story_ended':
+      return [
+        event.outcome,
+        event.commit && `as ${event.commit.slice(0, 10)}`,
+        event.branch && `on ${event.branch}`,
+        event.reason && `(${event.reason})`,
+      ]
+        .filter(Boolean)
+        .join(' ');
     case 'iteration':
       return iterationText(event);
     case 'run_ended':
@@ -25,7 +42,7 @@ export function eventText(event: RunEvent): string {
   }
 }
 
-export function iterationText(event: IterationEvent): string {
+function iterationText(event: IterationEvent): string {
   const { iteration, outcome, failure_class, duration_ms, files_changed_count, review, reason } = event;
   const facts = [
     failure_class,
@@ -45,6 +62,7 @@ function summary({
   verified,
   reviewed,
   blocked_note,
+  stories,
 }: RunEnded): string {
   const title = { done: 'Done', blocked: 'Stopped', interrupted: 'Interrupted' }[status];
   const proof = `${verified ? 'Checks passed' : 'No checks were run'}; ${reviewed ? 'the reviewer shipped it' : 'no review'}.`;
@@ -53,6 +71,24 @@ function summary({
     `${title}${stop_reason ? ` (${stop_reason})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && reason ? [oneLine(reason, 500)] : []),
     ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
-    status === 'done' ? proof : 'To go on: omk-ralph run --resume',
+    ...(stories
+      ? storyLines(stories, status)
+      : [status === 'done' ? proof : 'To go on: omk-ralph run --resume']),
   ].join('\n');
+}
+
+function storyLines(
+  { passed, parked, regressed, open }: NonNullable<RunEnded['stories']>,
+  status: RunEnded['status'],
+): string[] {
+  const lists = {
+    Passed: passed,
+    Parked: parked.map(({ id }) => id),
+    Reopened: regressed.map(({ id }) => id),
+    Open: open,
+  };
+  const lines = Object.entries(lists).flatMap(([label, ids]) =>
+    ids.length > 0 ? `${label}: ${listSome(ids, 20)}` : [],
+  );
+  return status === 'done' ? lines : [...lines, 'To go on: omk-ralph run --backlog --resume'];
 }

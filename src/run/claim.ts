@@ -16,7 +16,12 @@ import { STOP_FILE_HALT, stopFile } from './phase.ts';
 
 export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
 const DEFAULT_MAX_ITERATIONS = 40;
-const DEFAULT_OPTIONS: RunOptions = { review: true, sources: [], idleTimeout: '15m', hardTimeout: '2h' };
+export const DEFAULT_RUN_OPTIONS: RunOptions = {
+  review: true,
+  sources: [],
+  idleTimeout: '15m',
+  hardTimeout: '2h',
+};
 
 export interface RunRequest {
   /** Without one, the project's loop is resumed. */
@@ -41,7 +46,7 @@ export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owne
 
   const namesAgent = options.agentCommand ?? options.acp;
   const kept = { ...loop.run?.options, ...(namesAgent && { agentCommand: undefined, acp: undefined }) };
-  const run = { messages: [], ...loop.run, options: { ...DEFAULT_OPTIONS, ...kept, ...options } };
+  const run = { messages: [], ...loop.run, options: { ...DEFAULT_RUN_OPTIONS, ...kept, ...options } };
   const noteFile = join(place.project, BLOCKED_PATH);
   const answer = task === undefined ? readIfPresent(noteFile)?.toString() : undefined;
   const informed = keepMessages(

@@ -16,7 +16,7 @@ export interface Driven {
   last?: IterationEvent;
 }
 
-export type Driver = Pick<Course, 'agent' | 'emit'> & { interrupt: AbortSignal };
+export type Driver = Pick<Course, 'agent' | 'emit' | 'assignment'> & { interrupt: AbortSignal };
 
 /** Drives a loop that has been claimed to its end. On an error, the loop is left paused, to be resumed. */
 export async function driveLoop(

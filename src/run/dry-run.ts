@@ -13,7 +13,7 @@ export interface DryRun {
 }
 
 /** The settings and the first prompt that a run would have. Nothing is written or started. */
-export function dryRun(place: Place, request: RunRequest): DryRun {
+export function dryRun(place: Place, request: RunRequest, notes: string[] = []): DryRun {
   const loop = preview(place, (desk) => claimLoop(desk, request, RUN_OWNER));
   const { options } = loop.run;
   const settings = {
@@ -35,6 +35,7 @@ export function dryRun(place: Place, request: RunRequest): DryRun {
     readMaterial(place.project, options),
     !options.agentCommand,
     Date.now(),
+    notes,
   );
   return { type: 'dry_run', settings, prompt };
 }

@@ -1,8 +1,9 @@
 import type { Agent } from '../agent/agent.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import type { Loop, StopReason } from '../loop/loop.ts';
+import type { Parked } from '../store/ledger.ts';
 
-export type RunPhase = 'work' | 'checks' | 'review';
+export type RunPhase = 'work' | 'checks' | 'review' | 'commit';
 
 export interface RunEnded {
   type: 'run_ended';
@@ -16,6 +17,8 @@ export interface RunEnded {
   /** The path of the note that says what is needed. */
   blocked_note: string | null;
   exit_code: number;
+  /** Of a run through a queue. */
+  stories?: { passed: string[]; parked: Parked[]; regressed: Parked[]; open: string[] };
 }
 
 /** All that a run tells the outside. `--json` prints these. */
@@ -33,10 +36,20 @@ export type RunEvent =
   | { type: 'action'; text: string }
   | { type: 'command_denied'; command: string; pattern: string }
   | { type: 'retry'; cause: string; wait_ms: number }
+  | { type: 'notice'; text: string }
+  | { type: 'story_started'; title: string }
+  | {
+      type: 'story_ended';
+      outcome: 'passed' | 'parked' | 'regressed';
+      commit: string | null;
+      branch: string | null;
+      reason: string;
+    }
   | IterationEvent
   | RunEnded;
 
-export type Emit = (event: RunEvent) => void;
+/** In a queue, an event names the story that it is about. */
+export type Emit = (event: RunEvent & { story?: string }) => void;
 
 const EXIT = { done: 0, stopped: 3, limit: 4, interrupted: 130 };
 

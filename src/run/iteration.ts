@@ -12,7 +12,7 @@ import { oneLine } from '../loop/text.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
-import type { KeptTrees } from '../store/tree-file.ts';
+import { type KeptTrees, loadTrees } from '../store/tree-file.ts';
 import type { RunPhase } from './events.ts';
 import { Halted } from './hold.ts';
 import { diffSince, readMaterial } from './material.ts';
@@ -50,10 +50,13 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
   const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
     const tree = wholeTree(course);
     const failure = loop.refusal ? undefined : notes.failure;
-    const files = treeBefore && tree ? changedFiles(project, treeBefore, tree) : [];
+    const files = (treeBefore && tree ? changedFiles(project, treeBefore, tree) : []).filter(
+      (file) => !course.assignment?.ownFiles.includes(file),
+    );
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', { ...notes.trace, files, durationMs: Date.now() - startedAtMs }),
       iteration: begun.state.iteration,
+      story: course.assignment?.id,
       ...(failure && {
         outcome: failure.outcome,
         reason: failure.cause,
@@ -89,7 +92,13 @@ async function work(course: Course, notes: Notes): Promise<void> {
   if (loop.state.status !== 'active' && !problem) return;
   begin(course, 'work');
   const prepare = () =>
-    workPrompt(hold.sight(), readMaterial(hold.place.project, options), agent.isGuarded, Date.now());
+    workPrompt(
+      hold.sight(),
+      readMaterial(hold.place.project, options),
+      agent.isGuarded,
+      Date.now(),
+      course.assignment?.notes(),
+    );
   const failure = await runPhase(course, {
     phase: 'work',
     prepare,
@@ -97,6 +106,7 @@ async function work(course: Course, notes: Notes): Promise<void> {
     trace: notes.trace,
   });
 
+  course.assignment?.afterWork(hold.sight().loop.state);
   // An agent that stumbles after its report has still made one.
   if (failure && hold.sight().loop.state.status === 'active') fail(course, notes, 'agent_failed', failure);
   else course.failures = 0;
@@ -111,7 +121,7 @@ async function work(course: Course, notes: Notes): Promise<void> {
 }
 
 async function settle(course: Course, notes: Notes): Promise<Loop> {
-  const { hold, start } = course;
+  const { hold, start, assignment } = course;
   const { place } = hold;
   const { options } = hold.sight().loop;
   const tree = options.progress_scope?.length
@@ -120,7 +130,14 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
   const changes =
     start.inScope && tree && changedFiles(place.project, start.inScope, tree, options.progress_scope);
   const look = { tree: progressDigest(tree), unprompted: true };
-  const facts: RunFacts = { nowMs: 0, look, isUnchanged: changes?.length === 0 };
+  const isUnchanged = changes?.every((file) => assignment?.ownFiles.includes(file)) ?? false;
+  const facts: RunFacts = {
+    nowMs: 0,
+    look,
+    isUnchanged,
+    landing: assignment && 'due',
+    maxAttempts: assignment?.maxAttempts,
+  };
 
   for (;;) {
     const { loop, verdict } = judge(course, { ...facts, halt: reasonToHalt(course, notes) }, notes);
@@ -132,7 +149,11 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
       begin(course, 'review');
       const voided = notes.failure?.outcome === 'review_failed' ? notes.failure.cause : undefined;
       notes.reviewTrace = { tools: {} };
-      const material = { ...facts, diff: diffSince(place.project, start.whole), voided };
+      const material = {
+        ...facts,
+        diff: diffSince(place.project, start.whole, assignment?.ownFiles),
+        voided,
+      };
       const result = await runReview(course, material, notes.reviewTrace);
       if (result.kind === 'valid') {
         notes.review = result.review;
@@ -143,6 +164,11 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
         fail(course, notes, 'review_failed', result.failure);
         if (result.hasChangedTree) facts.checks = undefined;
       }
+    } else if (verdict.kind === 'land' && assignment) {
+      begin(course, 'commit');
+      facts.landing = (await hold.watch(assignment.land)) ?? 'landed';
+      // It may have been moved onto a newer base.
+      course.start = loadTrees(place, 'start', loop.id) ?? start;
     } else return loop;
   }
 }

@@ -7,7 +7,7 @@ import { clip, listSome } from '../loop/text.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
 
-const GUARDRAILS_PATH = '.omk/guardrails.md';
+export const GUARDRAILS_PATH = '.omk/guardrails.md';
 const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
 const FILE_DIFF_LENGTH = 12_000;
@@ -26,10 +26,10 @@ export function readMaterial(project: string, { sources, agentCommand }: RunOpti
 }
 
 /** What has changed since `start`, committed or not, within a fixed size. */
-export function diffSince(project: string, start: TreeState | undefined): string {
+export function diffSince(project: string, start: TreeState | undefined, ownFiles: string[] = []): string {
   const now = readTree(project);
   if (!start || !now) return note('diff-unknown');
-  const files = changedFiles(project, start, now);
+  const files = changedFiles(project, start, now).filter((file) => !ownFiles.includes(file));
   const parts: string[] = [];
   let length = 0;
   for (const file of files) {

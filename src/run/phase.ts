@@ -14,6 +14,7 @@ import type { RunOptions } from '../loop/loop.ts';
 import { oneLine, plainText } from '../loop/text.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import type { Assignment } from './assignment.ts';
 import type { Emit } from './events.ts';
 import type { Hold } from './hold.ts';
 import { noteOutputRead } from './memory.ts';
@@ -30,6 +31,7 @@ export interface Rig {
   agent: Agent;
   options: RunOptions;
   emit: Emit;
+  assignment?: Assignment;
 }
 
 export type Trace = Pick<Activity, 'tools' | 'conversation' | 'prompt'>;
@@ -56,8 +58,8 @@ export const STOP_FILE_HALT: Halt = {
   reason: 'Stopped by .omk/state/STOP.',
 };
 
-export function stopFile({ stateFolder }: Place): string {
-  return join(stateFolder, 'STOP');
+export function stopFile(place: Place): string {
+  return join((place.main ?? place).stateFolder, 'STOP');
 }
 
 /** Has the agent do a phase: once more after a timeout, and again and again after provider errors. */
@@ -141,7 +143,7 @@ async function attempt(
       phase,
       cwd: place.project,
       prompt,
-      promptFile: join(place.project, trace.prompt),
+      promptFile: join((place.main ?? place).project, trace.prompt),
       model: (phase === 'review' && options.reviewModel) || options.model,
       signal: stop.signal,
       hasReported,

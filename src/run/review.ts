@@ -29,7 +29,9 @@ export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace
   const bytes = readIfPresent(reportFile);
   discard();
   const tree = readTree(project);
-  const changed = treeBefore && tree ? changedFiles(project, treeBefore, tree) : [];
+  const changed = (treeBefore && tree ? changedFiles(project, treeBefore, tree) : []).filter(
+    (file) => !rig.assignment?.ownFiles.includes(file),
+  );
   const hasChangedTree = changed.length > 0;
   const voided = (cause: string): ReviewResult => ({
     kind: 'void',

@@ -9,7 +9,8 @@ const NEWLINE = 0x0a;
 
 export type HistoryLine = HistoryEvent & { version: 1; at: string };
 
-export function appendHistory(place: Place, event: HistoryEvent): void {
+export function appendHistory(owner: Place, event: HistoryEvent): void {
+  const place = owner.main ?? owner;
   prepareStateFolder(place);
   const file = openSync(historyFile(place), 'a+');
   try {

@@ -8,11 +8,12 @@ import { prepareStateFolder } from './state-file.ts';
 const KEPT = { logs: 100, prompts: 200, runs: 20 };
 
 /** Saves a file under a name that is never used twice, drops the oldest, and returns its path in the project. */
-export function keepFile(place: Place, kind: keyof typeof KEPT, name: string, text: string): string {
+export function keepFile(owner: Place, kind: keyof typeof KEPT, name: string, text: string | Buffer): string {
+  const place = owner.main ?? owner;
   prepareStateFolder(place);
   const folder = join(place.stateFolder, kind);
   mkdirSync(folder, { recursive: true });
-  const file = `${fileStamp(Date.now())}-${name}`;
+  const file = `${fileStamp(Date.now())}-${owner.main ? `${owner.key.slice(0, 6)}-` : ''}${name}`;
   writeFileSync(join(folder, file), text);
   const ours = listIfPresent(folder).filter((it) => /^\d{4}-\d\d-\d\dT/.test(it));
   for (const old of ours.sort().slice(0, -KEPT[kind])) rmSync(join(folder, old), { force: true });

@@ -15,6 +15,8 @@ export interface Place {
   stateFile: string;
   recordFile: string;
   protectedFile: string;
+  /** For a worktree: the project, which holds the history, the logs and the STOP file. */
+  main?: Place;
 }
 
 export function ralphHome(): string {

@@ -112,8 +112,14 @@ test.for([
   'steer',
   'run',
   'log',
+  'init',
+  'story',
+  'story add',
+  'story edit',
+  'story list',
+  'mcp',
 ])('the help of %j has an example', async (command) => {
-  const { code, stdout } = await sandbox().cli([command, '--help'].filter(Boolean));
+  const { code, stdout } = await sandbox().cli([...command.split(' '), '--help'].filter(Boolean));
   expect([code, stdout]).toEqual([0, expect.stringContaining(`Example:\n  omk-ralph ${command}`)]);
 });
 

@@ -2,17 +2,21 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RunRequest } from '../run/claim.ts';
+import { RalphError } from '../loop/error.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { type Launch, planLaunch } from './launch.ts';
 
 export const DETACHED_FLAG = '--detached-child';
 
-export type Detached =
-  { kind: 'started'; pid: number; log: string } | { kind: 'failed'; code: number; output: string };
-
 /** Starts the run in the background, and waits only until it holds the loop or has failed to. */
-export async function detach(place: Place, request: RunRequest, asJson: boolean): Promise<Detached> {
+export async function detach(
+  place: Place,
+  request: Launch,
+  asJson: boolean,
+): Promise<{ pid: number; log: string }> {
+  // Most refusals show here, before a log is made for nothing.
+  planLaunch(place, request);
   const log = keepFile(place, 'runs', `${process.pid}.log`, '');
   const file = openSync(join(place.project, log), 'a');
   const args = [__filename, 'run', DETACHED_FLAG, ...(asJson ? ['--json'] : [])];
@@ -25,14 +29,16 @@ export async function detach(place: Place, request: RunRequest, asJson: boolean)
   closeSync(file);
   child.send(request);
   const [answer] = await Promise.race([once(child, 'message'), once(child, 'exit')]);
-  if (answer !== 'started')
-    return { kind: 'failed', code: answer || 1, output: readFileSync(join(place.project, log), 'utf8') };
+  if (answer !== 'started') {
+    const said = readFileSync(join(place.project, log), 'utf8').trim().split('\n').at(-1) ?? '';
+    throw new RalphError(answer === 2 ? 'usage' : 'refused', said.replace(/^omk-ralph: /, ''));
+  }
   child.unref();
   if (child.connected) child.disconnect();
-  return { kind: 'started', pid: child.pid ?? 0, log };
+  return { pid: child.pid ?? 0, log };
 }
 
-export async function requestFromParent(): Promise<RunRequest> {
+export async function requestFromParent(): Promise<Launch> {
   const [request] = await once(process, 'message');
   return request;
 }

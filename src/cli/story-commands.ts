@@ -1,0 +1,126 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { init } from '../backlog/init.ts';
+import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../backlog/stories.ts';
+import { storyText } from '../report/story-text.ts';
+import { toJson } from '../store/files.ts';
+import { here, pathInProject } from './here.ts';
+import { example, say } from './output.ts';
+
+interface StoryFlags {
+  backlog?: string;
+  id?: string;
+  title?: string;
+  description?: string;
+  accept?: string[];
+  priority?: number;
+  dependsOn?: string[];
+  verify?: string;
+  testWrites?: boolean;
+  reopen?: boolean;
+  json?: boolean;
+}
+
+export function addStoryCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write settings, guardrails and an empty backlog, where they are missing')
+    .addHelpText('after', example('omk-ralph init'))
+    .action(() => say(...init(here('new').project)));
+
+  const story = program
+    .command('story')
+    .description("keep the project's backlog")
+    .addHelpText('after', example('omk-ralph story list'));
+  const command = (name: string) =>
+    story.command(name).option('--backlog <file>', "the backlog (default: the last run's, or prd.json)");
+
+  withFields(command('add'))
+    .description('add a story, also while a run is working')
+    .argument('<title...>', 'what the story is')
+    .option('--id <id>', 'its id (default: the next in line)')
+    .addHelpText(
+      'after',
+      example('omk-ralph story add "Export as CSV" --accept "has a header row" --depends-on US-001'),
+    )
+    .action((words: string[], flags: StoryFlags) => {
+      const id = addStory(...backlogOf(flags), { ...changeOf(flags), id: flags.id, title: words.join(' ') });
+      say(`Added ${id}.`);
+    });
+
+  withFields(command('edit'))
+    .description("replace some of a story's fields")
+    .argument('<id>', 'the story')
+    .option('--title <text>', 'what the story is')
+    .option('--reopen', 'have it done again')
+    .addHelpText('after', example('omk-ralph story edit US-002 --priority 1'))
+    .action((id: string, flags: StoryFlags) => {
+      editStory(...backlogOf(flags), id, changeOf(flags), flags.reopen);
+      say(`Changed ${id}.`);
+    });
+
+  command('list')
+    .description('show the stories in the order of work')
+    .option('--json', 'print one JSON array')
+    .addHelpText('after', example('omk-ralph story list --json'))
+    .action((flags: StoryFlags) => {
+      const stories = listStories(...backlogOf(flags));
+      if (flags.json) process.stdout.write(toJson(stories));
+      else say(stories.map(storyText).join('\n') || 'The backlog is empty.');
+    });
+}
+
+function withFields(command: Command): Command {
+  return command
+    .option('--description <text>', 'the details')
+    .option('--accept <text>', 'an acceptance criterion; repeatable', (text, texts: string[] = []) => [
+      ...texts,
+      text,
+    ])
+    .option('--priority <n>', '1 goes first (default: last)', wholeNumber(0))
+    .option(
+      '--depends-on <ids>',
+      'stories that must pass first; repeatable, or with commas',
+      (text, ids: string[] = []) => [
+        ...ids,
+        ...text
+          .split(',')
+          .map((id) => id.trim())
+          .filter(Boolean),
+      ],
+    )
+    .option('--verify <command>', 'its validationCommand')
+    .option('--test-writes', 'let it change tests (the default)')
+    .option('--no-test-writes', 'refuse "done" while tests differ from the start');
+}
+
+export function wholeNumber(least: number, most = 1_000_000): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+function backlogOf({ backlog }: StoryFlags) {
+  const place = here('existing');
+  return [place, backlogPath(place, backlog && pathInProject(place, backlog))] as const;
+}
+
+function changeOf({
+  title,
+  description,
+  accept,
+  priority,
+  dependsOn,
+  verify,
+  testWrites,
+}: StoryFlags): StoryChange {
+  return {
+    title,
+    description,
+    acceptanceCriteria: accept,
+    priority,
+    dependsOn,
+    validationCommand: verify,
+    noTestWrites: testWrites === undefined ? undefined : !testWrites,
+  };
+}

@@ -1,0 +1,36 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { backlogPath, type ListedStory, listStories } from '../backlog/stories.ts';
+import { RalphError } from '../loop/error.ts';
+import { transact } from '../store/desk.ts';
+import type { Place } from '../store/place.ts';
+import { readStatus, type Status } from './status.ts';
+
+const SHOWN_STORIES = 10;
+
+export interface BacklogStatus {
+  file: string;
+  total: number;
+  passed: number;
+  open: number;
+  /** The first open stories, in the order of work. */
+  next: ListedStory[];
+}
+
+export type ProjectStatus = Status & { backlog: BacklogStatus | null };
+
+/** The loop, and the backlog if there is one. */
+export function projectStatus(place: Place): ProjectStatus {
+  const status = transact(place, readStatus);
+  const file = backlogPath(place);
+  if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
+  try {
+    const stories = listStories(place, file);
+    const open = stories.filter((story) => story.status !== 'passed');
+    const counts = { total: stories.length, passed: stories.length - open.length, open: open.length };
+    return { ...status, backlog: { file, ...counts, next: open.slice(0, SHOWN_STORIES) } };
+  } catch (error) {
+    if (!(error instanceof RalphError)) throw error;
+    return { ...status, backlog: null, notices: [...status.notices, error.message] };
+  }
+}

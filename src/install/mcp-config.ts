@@ -1,0 +1,57 @@
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { RalphError } from '../loop/error.ts';
+import { readIfPresent, writeAtomic } from '../store/files.ts';
+import type { Host } from './hosts.ts';
+import type { Target } from './rule-command.ts';
+
+const NAME = 'omk-ralph';
+
+export function mcpFile({ configFile }: Host): string {
+  return join(dirname(configFile), 'mcp.json');
+}
+
+export function hasMcp(host: Host): boolean {
+  return readIfPresent(mcpFile(host))?.includes(`"${NAME}"`) ?? false;
+}
+
+/** Works out the edit that registers our server, or without a `target` removes it. Calling the result makes it. */
+export function planMcp(host: Host, target?: Target): () => string {
+  const file = mcpFile(host);
+  const text =
+    readIfPresent(file)
+      ?.toString()
+      .replace(/^\ufeff/, '')
+      .trim() || '{}';
+  const config = parse(file, text);
+  const { [NAME]: old, ...others } = config.mcpServers ?? {};
+  const entry = target && {
+    command: target.node,
+    args: [join(target.home, 'runtime', 'dist', 'omk-ralph.cjs'), 'mcp'],
+    env: { OMK_RALPH_HOME: target.home },
+  };
+  if (isDeepStrictEqual(old, entry)) return () => `the MCP server in ${file} is up to date`;
+
+  const edited = { ...config, mcpServers: { ...others, ...(entry && { [NAME]: entry }) } };
+  return () => {
+    const indent = /^[ \t]+/m.exec(text)?.[0] ?? 2;
+    if (isDeepStrictEqual(edited, { mcpServers: {} })) rmSync(file);
+    else writeAtomic(file, `${JSON.stringify(edited, null, indent)}\n`);
+    return `${entry ? 'registered the MCP server in' : 'removed the MCP server from'} ${file}`;
+  };
+}
+
+function parse(file: string, text: string): { mcpServers?: Record<string, unknown> } {
+  const isObject = (value: unknown) => typeof value === 'object' && value !== null && !Array.isArray(value);
+  try {
+    const config = JSON.parse(text);
+    if (isObject(config) && isObject(config.mcpServers ?? {})) return config;
+    throw new SyntaxError('expected {"mcpServers": {…}}');
+  } catch (error) {
+    throw new RalphError(
+      'refused',
+      `${file} cannot be used: ${(error as Error).message}. Nothing was changed. Correct it and try again.`,
+    );
+  }
+}

@@ -1,0 +1,116 @@
+import { resolve } from 'node:path';
+import { McpServer } from '@modelcontextprotocol/server';
+import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
+import * as z from 'zod';
+import { version } from '../../package.json';
+import { addStory, backlogPath, editStory, listStories } from '../backlog/stories.ts';
+import { cancelLoop, steerLoop } from '../control/commands.ts';
+import { detach } from '../control/detach.ts';
+import { readLog, savedPrompt } from '../control/log.ts';
+import { projectStatus } from '../control/project-status.ts';
+import { RalphError } from '../loop/error.ts';
+import { note } from '../prompt/template.ts';
+import { transact } from '../store/desk.ts';
+import { describeError } from '../store/fault.ts';
+import { findProject, type Place, placeOf, ralphHome } from '../store/place.ts';
+
+const DEFAULT_LIMIT = 50;
+const count = z.number().int().positive();
+const STORY_FIELDS = {
+  description: z.string().optional(),
+  acceptanceCriteria: z.array(z.string()).optional(),
+  priority: z.number().int().optional(),
+  dependsOn: z.array(z.string()).optional(),
+  noTestWrites: z.boolean().optional(),
+};
+
+/** No tool takes a command: what a run executes as a check comes from the user alone. */
+export async function serveMcp(): Promise<void> {
+  const server = new McpServer({ name: 'omk-ralph', version });
+  const tool = <Shape extends z.ZodRawShape>(
+    name: string,
+    effect: 'reads' | 'writes',
+    shape: Shape,
+    action: (place: Place, input: z.infer<z.ZodObject<Shape>>) => unknown,
+  ): void => {
+    const inputSchema: z.ZodType = z.strictObject({
+      project: z.string().describe(note('tool-project')).optional(),
+      ...shape,
+    });
+    const config = {
+      description: note(`tool-${name}`),
+      inputSchema,
+      annotations: { readOnlyHint: effect === 'reads' },
+    };
+    server.registerTool(name, config, async (given) => {
+      const { project = '.', ...input } = given as { project?: string };
+      try {
+        const purpose = name === 'run' ? 'new' : 'existing';
+        const result = await action(
+          placeOf(findProject(resolve(project), purpose), ralphHome()),
+          input as z.infer<z.ZodObject<Shape>>,
+        );
+        return {
+          content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }],
+        };
+      } catch (error) {
+        return { content: [{ type: 'text', text: describeError(error) }], isError: true };
+      }
+    });
+  };
+
+  tool('status', 'reads', {}, projectStatus);
+  tool('story_list', 'reads', { limit: count.optional() }, (place, { limit = DEFAULT_LIMIT }) => {
+    const stories = listStories(place, backlogPath(place));
+    return { total: stories.length, stories: stories.slice(0, limit) };
+  });
+  tool(
+    'story_add',
+    'writes',
+    { title: z.string(), id: z.string().optional(), ...STORY_FIELDS },
+    (place, story) => ({
+      id: addStory(place, backlogPath(place), story),
+    }),
+  );
+  const edit = {
+    id: z.string(),
+    title: z.string().optional(),
+    reopen: z.boolean().optional(),
+    ...STORY_FIELDS,
+  };
+  tool('story_edit', 'writes', edit, (place, { id, reopen, ...change }) => {
+    editStory(place, backlogPath(place), id, change, reopen);
+    return { id };
+  });
+  const run = {
+    task: z.string().optional(),
+    backlog: z.boolean().optional(),
+    resume: z.boolean().optional(),
+    max_iterations: count.optional(),
+    parallel: count.max(32).optional(),
+  };
+  tool('run', 'writes', run, (place, { task, backlog, resume, max_iterations, parallel }) => {
+    if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
+      throw new RalphError('usage', 'Give exactly one of task, backlog and resume.');
+    }
+    const queue = { ...(backlog && { backlog: backlogPath(place) }), ...(parallel && { parallel }) };
+    return detach(
+      place,
+      { task, resume, queue, flags: max_iterations ? { max_iterations } : {}, options: {} },
+      false,
+    );
+  });
+  tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
+  tool('steer', 'writes', { text: z.string() }, (place, { text }) =>
+    transact(place, (desk) => steerLoop(desk, text)),
+  );
+  const history = { failed: z.boolean().optional(), since: z.string().optional(), limit: count.optional() };
+  tool('history', 'reads', history, (place, { limit = DEFAULT_LIMIT, ...filter }) =>
+    readLog(place, filter).slice(-limit),
+  );
+  tool('prompt', 'reads', { number: count, review: z.boolean().optional() }, (place, { number, review }) =>
+    savedPrompt(place, String(number), review ? 'review' : 'work'),
+  );
+
+  await server.connect(new StdioServerTransport());
+}

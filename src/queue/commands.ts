@@ -1,0 +1,22 @@
+import { runChecks } from '../checks/run-checks.ts';
+import type { CommandFailure } from '../loop/decide.ts';
+import { durationMs } from '../loop/duration.ts';
+import { DEFAULT_RUN_OPTIONS } from '../run/claim.ts';
+import type { Place } from '../store/place.ts';
+import type { Shift } from './shift.ts';
+
+export function commandTimeoutMs({ options, request }: Shift): number {
+  return durationMs(options.check_timeout ?? request.options.hardTimeout ?? DEFAULT_RUN_OPTIONS.hardTimeout);
+}
+
+/** The first of `commands` that fails, each run once. */
+export async function firstFailure(
+  shift: Shift,
+  place: Place,
+  commands: string[],
+  signal: AbortSignal,
+): Promise<CommandFailure | undefined> {
+  if (commands.length === 0) return undefined;
+  const result = await runChecks(place, { verify: [...new Set(commands)] }, commandTimeoutMs(shift), signal);
+  return result.kind === 'command_failed' ? result : undefined;
+}

@@ -1,0 +1,148 @@
+import { git, mustGit } from '../checks/git.ts';
+import { collectOutput, tailOf } from '../checks/output.ts';
+import { runInGroup } from '../checks/process-group.ts';
+import { readTree } from '../checks/progress.ts';
+import { pinToProject } from '../control/terms.ts';
+import type { Refusal } from '../loop/decide.ts';
+import { timerMs } from '../loop/duration.ts';
+import { listSome, oneLine, plainText } from '../loop/text.ts';
+import { transact } from '../store/desk.ts';
+import type { Underway } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+import { saveTrees } from '../store/tree-file.ts';
+import { commandTimeoutMs, firstFailure } from './commands.ts';
+import { writeFiles } from './guarded-files.ts';
+import {
+  type Checkout,
+  committable,
+  headOf,
+  moveFiles,
+  removeLocks,
+  rewind,
+  snapshot,
+} from './repository.ts';
+import { findSecrets } from './secrets.ts';
+import type { Shift } from './shift.ts';
+import type { Item } from './source.ts';
+
+/** An item at work, in the project itself or in a worktree. */
+export interface Bench {
+  place: Place;
+  checkout: Checkout;
+  underway: Underway;
+}
+
+/** Commits a proven item, with its tick. In a worktree, it is first moved onto the branch as that is now. */
+export async function land(shift: Shift, bench: Bench, signal: AbortSignal): Promise<Refusal | undefined> {
+  const { place, checkout, underway } = bench;
+  const { item, worktree } = underway;
+  if (!shift.request.queue.commit || !underway.base) {
+    shift.books.passed(item);
+    return undefined;
+  }
+  rewind(place.project, worktree ? undefined : shift.branch, underway.base);
+  const secrets = await findSecrets(place.project, underway.base, snapshot(checkout));
+  if (secrets.length > 0) return { kind: 'not_landed', cause: 'secrets', detail: listSome(secrets, 10) };
+
+  return shift.inTurn(async () => {
+    signal.throwIfAborted();
+    const refusal =
+      (worktree && (await catchUp(shift, bench, signal))) || (await commit(shift, bench, signal));
+    if (refusal) return refusal;
+    if (worktree) fastForward(shift, headOf(place.project) ?? '');
+    shift.books.passed(item);
+    return undefined;
+  });
+}
+
+export function trailer({ id }: Item): string {
+  return `Ralph-Story: ${id}`;
+}
+
+async function catchUp(shift: Shift, bench: Bench, signal: AbortSignal): Promise<Refusal | undefined> {
+  const { place, checkout, underway } = bench;
+  const folder = place.project;
+  const [base = '', tip = ''] = [underway.base, headOf(shift.place.project)];
+  if (tip === base) return undefined;
+  const tree = snapshot(checkout);
+  const work = mustGit(folder, ['commit-tree', tree, '-p', base], {
+    input: `Work on ${underway.item.id}`,
+  }).trim();
+  moveFiles(folder, tree, base);
+  mustGit(folder, ['reset', '--quiet', '--hard', tip]);
+  underway.base = underway.startTree = tip;
+  shift.books.note(underway);
+  startAfresh(place);
+
+  if (git(folder, ['cherry-pick', '--no-commit', work]) === undefined) {
+    const files = git(folder, ['diff', '--name-only', '--diff-filter=U'])?.trim().split('\n') ?? [];
+    mustGit(folder, ['reset', '--quiet', '--hard', tip]);
+    return {
+      kind: 'not_landed',
+      cause: 'conflict',
+      detail: `${listSome(files, 10)}; \`git show ${work}\` has your attempt`,
+    };
+  }
+  const merged = mustGit(folder, ['log', '--format=%B', `${base}..${tip}`]).split('\n');
+  const others = shift.books.read().passed.filter((item) => merged.includes(trailer(item)));
+  const commands = [
+    ...(shift.options.verify ?? []),
+    ...[underway.item, ...others].flatMap(({ verify }) => verify),
+  ];
+  return firstFailure(shift, place, commands, signal);
+}
+
+/** What other items have changed is neither this one's work, nor a breach of its protections. */
+function startAfresh(place: Place): void {
+  transact(place, (desk) => {
+    if (desk.sight.kind === 'absent') return;
+    const { id, options } = desk.sight.loop;
+    pinToProject(desk, options);
+    desk.alsoWrite(() => {
+      saveTrees(place, 'start', id, {
+        whole: readTree(place.project),
+        inScope: readTree(place.project, options.progress_scope),
+      });
+    });
+  });
+}
+
+async function commit(
+  shift: Shift,
+  { place, checkout, underway: { item } }: Bench,
+  signal: AbortSignal,
+): Promise<Refusal | undefined> {
+  const folder = place.project;
+  const tree = snapshot(checkout);
+  writeFiles(folder, shift.books.filesIfPassed(item));
+  mustGit(folder, ['read-tree', '--reset', tree]);
+  mustGit(folder, ['--literal-pathspecs', 'add', '--', ...committable(folder, checkout.ownFiles)]);
+
+  const before = headOf(folder);
+  const output = collectOutput(4096);
+  const message = `${oneLine(`${item.id}: ${item.title}`, 200)}\n\n${trailer(item)}`;
+  // The user's hooks may take as long as any check.
+  const exit = await runInGroup(
+    ['git', 'commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message],
+    {
+      cwd: folder,
+      signal: AbortSignal.any([signal, AbortSignal.timeout(timerMs(commandTimeoutMs(shift)))]),
+      onOutput: output.add,
+    },
+  );
+  if (exit.code === null) removeLocks(folder);
+  if (headOf(folder) !== before) return undefined;
+  writeFiles(folder, shift.books.files());
+  mustGit(folder, ['reset', '--quiet']);
+  return { kind: 'not_landed', cause: 'commit', detail: tailOf(plainText(output.text()), 40, 3000) };
+}
+
+function fastForward({ place, source }: Shift, commit: string): void {
+  const folder = place.project;
+  // The source's files may be dirty here, which stops a merge unless they are already as it would leave them.
+  const own = source.paths.filter(
+    (path) => git(folder, ['cat-file', '-e', `${commit}:./${path}`]) !== undefined,
+  );
+  if (own.length > 0) mustGit(folder, ['--literal-pathspecs', 'checkout', '--quiet', commit, '--', ...own]);
+  mustGit(folder, ['merge', '--quiet', '--ff-only', commit]);
+}

@@ -1,0 +1,168 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { git } from '../checks/git.ts';
+import { durationMs } from '../loop/duration.ts';
+import { RalphError } from '../loop/error.ts';
+import { SETTINGS_PATH } from '../loop/options.ts';
+import { listSome } from '../loop/text.ts';
+import type { Emit } from '../run/events.ts';
+import { listIfPresent } from '../store/files.ts';
+import {
+  type Ledger,
+  loadLedger,
+  type QueueRequest,
+  refuseOverQueue,
+  updateLedger,
+} from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+import { loadRecord } from '../store/record-file.ts';
+import { loadSettings } from '../store/settings-file.ts';
+import { keepBooks } from './books.ts';
+import { pack, readFiles } from './guarded-files.ts';
+import { trailer } from './land.ts';
+import { parkWork } from './put-down.ts';
+import {
+  branchOf,
+  dirtyFiles,
+  filesBetween,
+  headOf,
+  removeLocks,
+  rewind,
+  snapshot,
+  switchTo,
+} from './repository.ts';
+import { oneAtATime, type Shift } from './shift.ts';
+import type { Source } from './source.ts';
+import { removeWorktree, worktreePath } from './worktrees.ts';
+
+/** Takes the project for a run through a queue, after tidying up behind one that crashed. */
+export function openShift(
+  place: Place,
+  source: Source,
+  request: QueueRequest,
+  isResume: boolean,
+  emit: Emit,
+): Shift {
+  const { project } = place;
+  const books = keepBooks(place, source, emit);
+  const paths = [...source.paths, SETTINGS_PATH];
+  checkRepository(project, request);
+  const last = loadLedger(place);
+  const goesOn =
+    last && !last.isFinished && last.request.queue.backlog === request.queue.backlog ? last : undefined;
+  refuseDirt(place, source, goesOn, isResume);
+  const name = source.branch(readFiles(project, paths));
+  if (name && headOf(project)) switchTo(project, name);
+
+  const branch = branchOf(project);
+  const options = { ...loadSettings(place), ...request.flags };
+  updateLedger(place, (stored) => {
+    refuseOverQueue(stored);
+    const files = readFiles(project, paths);
+    const open = new Set(source.open(files).map(({ id }) => id));
+    const loopId = loadRecord(place)?.id;
+    return {
+      version: 1,
+      request,
+      pid: process.pid,
+      branch,
+      files: pack(files),
+      isFinished: false,
+      passed: goesOn?.passed.filter(({ id }) => !open.has(id)) ?? [],
+      parked: goesOn?.parked ?? [],
+      underway: goesOn?.underway.filter((it) => open.has(it.item.id) && it.loopId === loopId) ?? [],
+    };
+  });
+  const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Number.POSITIVE_INFINITY;
+  return { place, source, request, options, books, emit, branch, deadlineMs, inTurn: oneAtATime() };
+}
+
+/** Settles what a run left unsettled when it died: commits not yet noted, worktrees, and the guarded files. */
+export function recover(place: Place, sourceFor: (request: QueueRequest) => Source, emit: Emit): void {
+  let crashed: Ledger | undefined;
+  if (!loadLedger(place)?.pid) return;
+  updateLedger(place, (stored) => {
+    refuseOverQueue(stored);
+    crashed = stored?.pid ? { ...stored, pid: process.pid } : undefined;
+    return crashed;
+  });
+  if (!crashed) return;
+  const source = sourceFor(crashed.request);
+  const books = keepBooks(place, source, emit);
+  if (headOf(place.project)) removeLocks(place.project);
+  for (const { item, base } of crashed.underway) {
+    const messages =
+      base && git(place.project, ['log', '--format=%B', `${base}..${crashed.branch ?? 'HEAD'}`]);
+    if (messages?.split('\n').includes(trailer(item))) books.passed(item);
+  }
+  closeShift({ place, source, books, emit, branch: crashed.branch }, 'crashed');
+}
+
+/** Leaves the project so that the user can look at it, and the next run can go on. */
+export function closeShift(
+  shift: Pick<Shift, 'place' | 'source' | 'books' | 'emit' | 'branch'>,
+  how: 'finished' | 'stopped' | 'crashed',
+): void {
+  const { place, source, books, emit } = shift;
+  const { project } = place;
+  for (const underway of books.read().underway) {
+    const { item, worktree, base } = underway;
+    // After a crash, the user may have committed since.
+    if (!worktree && base && how !== 'crashed') rewind(project, shift.branch, base);
+    if (!worktree) continue;
+    const branch = parkWork(shift, underway, 'The run was stopped.');
+    books.putDown(item);
+    if (branch)
+      emit({ type: 'notice', text: `The unfinished work on ${item.id} is on the branch ${branch}.` });
+  }
+  const worktrees = dirname(worktreePath(place, ''));
+  for (const name of listIfPresent(worktrees)) removeWorktree(place, join(worktrees, name));
+  books.guard();
+  const leftTree =
+    how !== 'finished' && headOf(project) ? snapshot({ folder: project, ownFiles: source.paths }) : undefined;
+  books.change((ledger) => {
+    const hasOwnWork = ledger.underway.length > 0 || !ledger.request.queue.commit;
+    Object.assign(ledger, {
+      pid: undefined,
+      files: undefined,
+      lastLoopId: loadRecord(place)?.id,
+      isFinished: how === 'finished',
+      leftTree: hasOwnWork ? leftTree : undefined,
+    });
+  });
+}
+
+function checkRepository(project: string, { queue }: QueueRequest): void {
+  if (!queue.commit) return;
+  if (!headOf(project)) {
+    const step = existsSync(join(project, '.git'))
+      ? 'Make a first commit'
+      : 'Run `git init` and make a first commit';
+    throw new RalphError('refused', `There is no git commit here to build on. ${step}, or use --no-commit.`);
+  }
+  if (git(project, ['var', 'GIT_COMMITTER_IDENT']) === undefined) {
+    throw new RalphError(
+      'refused',
+      'Git has no name to commit under. Set user.name and user.email with `git config`.',
+    );
+  }
+}
+
+/** What an unfinished run left in the tree is its own. With `--resume`, so is what the user has added to that. */
+function refuseDirt(place: Place, source: Source, goesOn: Ledger | undefined, isResume: boolean): void {
+  const folder = place.project;
+  if (!headOf(folder)) return;
+  const checkout = { folder, ownFiles: source.paths };
+  let dirty = dirtyFiles(checkout);
+  const left = goesOn?.leftTree;
+  if (left && dirty.length > 0) {
+    const changedSince = new Set(isResume ? [] : filesBetween(folder, left, snapshot(checkout)));
+    dirty = dirty.filter((path) => changedSince.has(path));
+  }
+  if (dirty.length === 0) return;
+  const other = left ? ', or use `omk-ralph run --resume` to make them part of the unfinished story' : '';
+  throw new RalphError(
+    'refused',
+    `There are uncommitted changes: ${listSome(dirty, 10)}. Commit or stash them${other}.`,
+  );
+}

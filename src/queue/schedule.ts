@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import type { Agent } from '../agent/agent.ts';
+import type { Loop } from '../loop/loop.ts';
+import { stopFile } from '../run/phase.ts';
+import type { Place } from '../store/place.ts';
+import type { Shift } from './shift.ts';
+import { workItem } from './work-item.ts';
+
+/** Hands ready items to free agents, until none is left or the queue is told to stop. */
+export function schedule(shift: Shift, places: Set<Place>) {
+  const { books, source, request } = shift;
+  const { once, stopOnFailure } = request.queue;
+  const begun = new Set(books.read().parked.map(({ id }) => id));
+  let takesMore = true;
+
+  const next = (which: 'all' | 'resumed') => {
+    const resumed = books.read().underway.find(({ item }) => !begun.has(item.id));
+    if (resumed || which === 'resumed') return resumed && { item: resumed.item, resumed };
+    const mayBegin = takesMore && Date.now() < shift.deadlineMs && !existsSync(stopFile(shift.place));
+    const item = mayBegin
+      ? source.open(books.files()).find(({ id, isReady }) => isReady && !begun.has(id))
+      : undefined;
+    return item && { item, resumed: undefined };
+  };
+
+  return {
+    /** Returns the loop that stopped the whole queue, if one did. */
+    async run(agents: Agent[], outer: AbortSignal, which: 'all' | 'resumed'): Promise<Loop | undefined> {
+      const stop = new AbortController();
+      const interrupt = AbortSignal.any([outer, stop.signal]);
+      const free = [...agents];
+      const running = new Set<Promise<void>>();
+      const errors: unknown[] = [];
+      let stopped: Loop | undefined;
+      for (;;) {
+        const agent = stopped || interrupt.aborted ? undefined : free.at(-1);
+        const job = agent && next(which);
+        if (!agent || !job) {
+          if (running.size === 0) break;
+          await Promise.race(running);
+          continue;
+        }
+        free.pop();
+        begun.add(job.item.id);
+        takesMore &&= !once;
+        const work = workItem(shift, job.item, { agent, interrupt, places }, job.resumed)
+          .then((result) => {
+            if (result.kind === 'parked') takesMore &&= !stopOnFailure;
+            if (result.kind !== 'stopped') return;
+            stopped ??= result.loop;
+            // The STOP file and the time limit reach the others by themselves, and let a phase finish.
+            if (!/^(stop_file|max_time)/.test(result.loop.state.stop_reason ?? '')) stop.abort();
+          })
+          .catch((error: unknown) => {
+            errors.push(error);
+            stop.abort();
+          })
+          .finally(() => {
+            running.delete(work);
+            free.push(agent);
+          });
+        running.add(work);
+      }
+      if (errors.length > 0) throw errors[0];
+      return stopped;
+    },
+  };
+}

@@ -1,0 +1,17 @@
+import type { Refusal } from '../loop/decide.ts';
+import type { State } from '../loop/state.ts';
+
+/** What a queue adds to the run of one of its tasks. */
+export interface Assignment {
+  id: string;
+  /** How many refused claims end the task. */
+  maxAttempts: number;
+  /** Files that the queue writes, and so are not the worker's change. */
+  ownFiles: string[];
+  /** More paragraphs for the work prompt. */
+  notes(): string[];
+  /** Runs after each work phase, before anything is judged. */
+  afterWork(state: State): void;
+  /** The last step of a claim that has passed all others. */
+  land(signal: AbortSignal): Promise<Refusal | undefined>;
+}

@@ -1,0 +1,103 @@
+import { join } from 'node:path';
+import { RalphError } from '../loop/error.ts';
+import type { Learning } from '../loop/learnings.ts';
+import type { RunOptions } from '../loop/loop.ts';
+import type { Options } from '../loop/options.ts';
+import type { Item } from '../queue/source.ts';
+import { readIfPresent, writeAtomic } from './files.ts';
+import { withLock } from './lock.ts';
+import type { Place } from './place.ts';
+import { isRunning } from './process.ts';
+
+export interface QueueOptions {
+  /** The backlog's path in the project. */
+  backlog: string;
+  commit: boolean;
+  parallel: number;
+  maxAttempts: number;
+  once: boolean;
+  stopOnFailure: boolean;
+}
+
+export interface QueueRequest {
+  queue: QueueOptions;
+  flags: Options;
+  options: Partial<RunOptions>;
+}
+
+/** An item that has been begun, and has neither landed nor been parked. */
+export interface Underway {
+  item: Item;
+  /** The commit that the work stands on, and the tree that parking goes back to. Neither outside git. */
+  base?: string;
+  startTree?: string;
+  loopId?: string;
+  worktree?: string;
+  learnings: Learning[];
+}
+
+export interface Parked {
+  id: string;
+  reason: string;
+  branch: string | null;
+}
+
+/** A run through a queue, kept outside the project so that it can go on after a crash. */
+export interface Ledger {
+  version: 1;
+  request: QueueRequest;
+  /** Set from the start of a run until it has tidied up. */
+  pid?: number;
+  /** While `pid` is set: the true content of the queue's files and the settings, in base64. */
+  files?: Record<string, string | null>;
+  /** The ref that commits go to. */
+  branch?: string;
+  isFinished: boolean;
+  /** The project's loop when the run stopped. */
+  lastLoopId?: string;
+  passed: Item[];
+  parked: Parked[];
+  underway: Underway[];
+  /** The working tree as an unfinished run left it. */
+  leftTree?: string;
+}
+
+export function loadLedger(place: Place): Ledger | undefined {
+  const bytes = readIfPresent(ledgerFile(place));
+  try {
+    const ledger = bytes && JSON.parse(bytes.toString());
+    if (!ledger || ledger.version === 1) return ledger;
+  } catch {
+    // Named below.
+  }
+  throw new RalphError(
+    'refused',
+    `The backlog run's record is damaged, or from a newer omk-ralph. Upgrade, or delete ${ledgerFile(place)}.`,
+  );
+}
+
+/** `story add` changes the ledger from another process, so each change starts from what is stored. */
+export function updateLedger(place: Place, change: (ledger: Ledger | undefined) => Ledger | undefined): void {
+  withLock(place, () => {
+    const ledger = change(loadLedger(place));
+    if (ledger) writeAtomic(ledgerFile(place), JSON.stringify(ledger));
+  });
+}
+
+/** The pid of another process that is working through this project's queue. */
+export function otherQueueRun(ledger: Ledger | undefined): number | undefined {
+  return ledger?.pid && ledger.pid !== process.pid && isRunning(ledger.pid) ? ledger.pid : undefined;
+}
+
+export function refuseOverQueue(ledger: Ledger | undefined): void {
+  const pid = otherQueueRun(ledger);
+  if (!pid) return;
+  throw new RalphError(
+    'refused',
+    `A run (pid ${pid}) is already working here through ${ledger?.request.queue.backlog}. Wait for it, or end it with \`omk-ralph cancel\`.`,
+  );
+}
+
+function ledgerFile({ home, key }: Place): string {
+  return join(home, 'records', `${key}.ledger.json`);
+}

@@ -1,0 +1,52 @@
+import { expect } from 'vitest';
+import { story } from '../support/backlog.ts';
+import { REVIEW } from '../support/run.ts';
+import { bash, claimDone, write } from '../support/scripted-agent.ts';
+import { bareKimi, kimiTest } from './rig.ts';
+
+const SHIPS = write(REVIEW, JSON.stringify({ decision: 'SHIP', assessment: 'Read', evidence: ['the diff'] }));
+
+function buildsAndShips({ news }) {
+  const id = /^You are the worker.*?<task>\n(\w+):/s.exec(news)?.[1];
+  if (id) return { tools: [...bash(`echo ${id} > ${id}.txt`).tools, ...claimDone().tools], delayMs: 0 };
+  return { ...(news.startsWith('You are an independent') ? SHIPS : { text: 'That is all.' }), delayMs: 0 };
+}
+
+kimiTest('three stories with a dependency run to three commits', async () => {
+  const { box } = await bareKimi(buildsAndShips);
+  box.git('init', '-q');
+  box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+  box.write('prd.json', {
+    userStories: [
+      story('A', { dependsOn: ['B'], validationCommand: 'ls A.txt B.txt' }),
+      story('B'),
+      story('C'),
+    ],
+  });
+  box.git('add', '.');
+  box.git('commit', '-qm', 'Plan');
+
+  expect((await box.cli(['run', '--backlog'])).code).toBe(0);
+
+  expect(box.git('log', '--reverse', '--format=%s')).toBe('Plan\nB: Build B\nA: Build A\nC: Build C\n');
+  expect(box.git('status', '--porcelain')).toBe('');
+});
+
+kimiTest(
+  'Kimi calls the MCP server that install --mcp registers, and uninstall leaves the others',
+  async () => {
+    const replies = [{ tools: [['mcp__omk-ralph__story_add', { title: 'Export' }]] }, { text: 'Added.' }];
+    const { box, kimi, model } = await bareKimi(() => replies.shift());
+    const file = `${box.home}/.kimi-code/mcp.json`;
+    const theirs = `${JSON.stringify({ mcpServers: { other: { command: 'false', enabled: false } } }, null, 4)}\n`;
+    box.write(file, theirs);
+    await box.cli(['install', '--mcp']);
+
+    await kimi.print('add a story');
+
+    expect(model.heard('US-001')).toHaveLength(1);
+    expect(box.read('prd.json')).toContain('"title": "Export"');
+    await box.cli(['uninstall']);
+    expect(box.read(file)).toBe(theirs);
+  },
+);

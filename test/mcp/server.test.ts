@@ -1,0 +1,43 @@
+import { join } from 'node:path';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { expect, test } from 'vitest';
+import { isRunning } from '../../src/store/process.ts';
+import { committableRepository } from '../support/backlog.ts';
+import { CLI, until } from '../support/sandbox.ts';
+
+test("the SDK's client keeps the backlog, and starts, steers, follows and cancels a run", async () => {
+  const box = committableRepository();
+  const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
+grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; date +%N > work`;
+  box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
+  const client = new Client({ name: 'test', version: '1' });
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args: [CLI, 'mcp'], cwd: box.home, env: box.env }),
+  );
+  box.onDispose(() => client.close());
+  const call = (name, input) => client.callTool({ name, arguments: { project: box.project, ...input } });
+  const text = async (name, input) => (await call(name, input)).content[0].text;
+  const json = async (name, input) => JSON.parse(await text(name, input));
+
+  expect(await json('story_add', { title: 'Export' })).toEqual({ id: 'US-001' });
+  await call('story_edit', { id: 'US-001', title: 'Export as CSV' });
+  expect(await json('story_list')).toMatchObject({
+    total: 1,
+    stories: [{ title: 'Export as CSV', status: 'ready' }],
+  });
+  expect(await call('story_edit', { id: 'nine', priority: 1 })).toMatchObject({ isError: true });
+  expect(await call('run', { backlog: true, verify: ['touch ran'] })).toMatchObject({ isError: true });
+
+  const { pid } = await json('run', { backlog: true });
+  box.onDispose(() => isRunning(pid) && process.kill(pid));
+  await until(() => box.exists('../begun'));
+  await call('steer', { text: 'use tabs' });
+  await until(() => box.exists('../steered'));
+  expect(await json('status')).toEqual(await box.status());
+  expect(await text('cancel')).toContain('Cancelled');
+  await until(() => !isRunning(pid));
+
+  expect(await json('history', { limit: 1 })).toMatchObject([{ story: 'US-001', outcome: 'cancelled' }]);
+  expect(await text('prompt', { number: 1 })).toContain('US-001: Export as CSV');
+});

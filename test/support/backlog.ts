@@ -1,0 +1,44 @@
+import { repository } from './fixtures.ts';
+import { claims, runnable } from './run.ts';
+import { CLI, shellQuote } from './sandbox.ts';
+
+export const OMK_RALPH = [process.execPath, CLI].map(shellQuote).join(' ');
+export const BUILDS = `echo "$id" > "$id.txt"; ${claims()}`;
+export const story = (id, fields) => ({ id, title: `Build ${id}`, passes: false, ...fields });
+
+export function committableRepository() {
+  const box = repository();
+  box.git('config', 'user.name', 'Bo');
+  box.git('config', 'user.email', 'bo@example.com');
+  return box;
+}
+
+/**
+ * A repository with a backlog, and a shell agent that does `steps[id]` for a story, or else BUILDS.
+ * A step has the story's `$id`, the number of this attempt in `$n`, and a folder outside the project in `$OUT`.
+ */
+export function backlog(stories, steps = {}, more = {}) {
+  const box = committableRepository();
+  box.env.OUT = box.root;
+  box.write('prd.json', { ...more, userStories: stories });
+  const cases = Object.entries(steps).map(([id, step]) => `${id}) ${step}\n;;`);
+  box.write(
+    '../stories.sh',
+    `prompt=$(cat); id=$(printf '%s\\n' "$prompt" | sed -n '/^<task>$/{n;s/:.*//p;q;}')
+echo "$id" >> "$OUT/calls"; n=$(grep -cx "$id" "$OUT/calls"); printf '%s' "$prompt" > "$OUT/$id-$n"
+case $id in\n${cases.join('\n')}\n*) ${BUILDS}\n;;\nesac\n`,
+  );
+  const args = ['run', '--backlog', '--no-review', '--agent-command', 'sh "$OUT/stories.sh"'];
+  const { calls, prompt } = runnable({ work: [''] }, box);
+  return {
+    box,
+    calls,
+    prompt,
+    run: (...flags) => box.cli([...args, ...flags]),
+    launch: (...flags) => box.start(process.execPath, [CLI, ...args, ...flags]),
+    commits: () => box.git('log', '--reverse', '--format=%s').trim().split('\n').slice(1),
+    ticks: (text = box.read('prd.json')) =>
+      JSON.parse(text).userStories.flatMap(({ id, passes }) => (passes ? id : [])),
+    dirt: () => box.git('status', '--porcelain'),
+  };
+}
