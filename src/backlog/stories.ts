@@ -1,9 +1,10 @@
-import { resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { bare, decode } from '../loop/edited-json.ts';
 import { RalphError } from '../loop/error.ts';
 import { pack, unpack } from '../queue/guarded-files.ts';
 import { readIfPresent, writeAtomic } from '../store/files.ts';
-import { type Ledger, loadLedger, updateLedger } from '../store/ledger.ts';
+import { keepFile } from '../store/kept-files.ts';
+import { type Ledger, loadLedger, otherQueueRun, updateLedger } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { DEFAULT_BACKLOG, listKeyIn, openStories, readPrd, type Story } from './prd.ts';
 import { withNewStory, withStoryFields } from './prd-edit.ts';
@@ -133,6 +134,15 @@ function changeBacklog(place: Place, path: string, change: (bytes: Buffer | unde
       );
       throw new RalphError('usage', `${path} was not changed, because then ${problem}.`);
     }
+    const found = readIfPresent(resolve(place.project, path));
+    const isEditedByHand = found && ledger?.files?.[path] && !trueContent(place, ledger, path)?.equals(found);
+    if (isEditedByHand && !otherQueueRun(ledger)) {
+      throw new RalphError(
+        'refused',
+        `A run has died here, and ${path} differs from its copy. Run \`omk-ralph run --resume\` first.`,
+      );
+    }
+    if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
     writeAtomic(resolve(place.project, path), bytes);
     return ledger?.files?.[path] === undefined
       ? undefined
@@ -154,6 +164,8 @@ function nextId(stories: Story[]): string {
   }
 }
 
-function nextPriority(stories: Story[]): number {
+function nextPriority(stories: Story[]): number | undefined {
+  // A story without one goes after all that have one.
+  if (stories.some(({ priority, passes }) => priority === undefined && !passes)) return undefined;
   return stories.reduce((highest, { priority = 0 }) => Math.max(highest, priority), 0) + 1;
 }

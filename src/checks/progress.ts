@@ -23,7 +23,9 @@ export function readTree(project: string, scope: string[] = []): TreeState | und
     ...pathspecs,
   ]);
   const isUnseen = (path: string) =>
-    status === undefined || isInNestedRepository(project, path) || isIgnored(project, path);
+    status === undefined ||
+    isInNestedRepository(project, path) ||
+    ((path !== '.' || status === '') && isIgnored(project, path));
   const walked = walk(project, paths.map(staticPart).filter(isUnseen));
   if (!walked) return undefined;
   if (status === undefined) return { files: digestFiles(project, walked) };

@@ -60,9 +60,7 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
   const ledger = resume ? loadLedger(place) : undefined;
   // A task that was started after the backlog stopped is the one to resume.
   const isLast =
-    ledger &&
-    !ledger.isFinished &&
-    (ledger.pid || !existsSync(place.stateFile) || ledger.lastLoopId === loadRecord(place)?.id);
+    ledger && (ledger.pid || !existsSync(place.stateFile) || ledger.lastLoopId === loadRecord(place)?.id);
   const last = isLast || queue.backlog ? ledger?.request : undefined;
   const backlog = queue.backlog ?? last?.queue.backlog;
   if (backlog === undefined) {

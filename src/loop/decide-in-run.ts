@@ -22,7 +22,8 @@ export function decideInRun(sight: Present, facts: RunFacts): RunDecision {
   const { run, refusal } = decision.loop;
   const isJudged = decision.verdict.kind === 'continue';
   const isNoFault =
-    refusal?.kind === 'blocker_rejected' || (refusal?.kind === 'not_landed' && refusal.cause === 'conflict');
+    refusal?.kind === 'blocker_rejected' ||
+    (refusal?.kind === 'not_landed' && ['conflict', 'edited'].includes(refusal.cause));
   if (!run || !refusal || !isJudged || isNoFault) return decision;
 
   const refusedClaims = (run.refusedClaims ?? 0) + 1;

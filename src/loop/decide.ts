@@ -31,7 +31,7 @@ export type Refusal =
   | { kind: 'promise_missing' }
   | CheckFailure
   | { kind: 'nothing_changed' }
-  | { kind: 'not_landed'; cause: 'secrets' | 'commit' | 'conflict'; detail: string }
+  | { kind: 'not_landed'; cause: 'secrets' | 'commit' | 'conflict' | 'nested' | 'edited'; detail: string }
   | { kind: 'revise'; review: Review }
   | { kind: 'blocker_rejected'; blocker: string; review: Review };
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
@@ -19,7 +20,7 @@ const count = z.number().int().positive();
 const STORY_FIELDS = {
   description: z.string().optional(),
   acceptanceCriteria: z.array(z.string()).optional(),
-  priority: z.number().int().optional(),
+  priority: z.number().int().min(0).optional(),
   dependsOn: z.array(z.string()).optional(),
   noTestWrites: z.boolean().optional(),
 };
@@ -45,6 +46,11 @@ export async function serveMcp(): Promise<void> {
     server.registerTool(name, config, async (given) => {
       const { project = '.', ...input } = given as { project?: string };
       try {
+        if (!existsSync(project))
+          throw new RalphError(
+            'usage',
+            `The folder ${project} does not exist. Give the project's absolute path.`,
+          );
         const purpose = name === 'run' ? 'new' : 'existing';
         const result = await action(
           placeOf(findProject(resolve(project), purpose), ralphHome()),

@@ -55,6 +55,7 @@ export function keepBooks(place: Place, source: Source, emit: Emit) {
     },
     note(underway: Underway): void {
       change((ledger) => {
+        ledger.passed = ledger.passed.filter(({ id }) => id !== underway.item.id);
         ledger.underway = [...ledger.underway.filter(({ item }) => item.id !== underway.item.id), underway];
       });
     },

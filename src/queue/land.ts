@@ -5,6 +5,7 @@ import { readTree } from '../checks/progress.ts';
 import { pinToProject } from '../control/terms.ts';
 import type { Refusal } from '../loop/decide.ts';
 import { timerMs } from '../loop/duration.ts';
+import { RalphError } from '../loop/error.ts';
 import { listSome, oneLine, plainText } from '../loop/text.ts';
 import { transact } from '../store/desk.ts';
 import type { Underway } from '../store/ledger.ts';
@@ -13,10 +14,13 @@ import { saveTrees } from '../store/tree-file.ts';
 import { commandTimeoutMs, firstFailure } from './commands.ts';
 import { writeFiles } from './guarded-files.ts';
 import {
+  branchOf,
   type Checkout,
   committable,
+  dirtyFiles,
   headOf,
   moveFiles,
+  nestedWork,
   removeLocks,
   rewind,
   snapshot,
@@ -41,13 +45,18 @@ export async function land(shift: Shift, bench: Bench, signal: AbortSignal): Pro
     return undefined;
   }
   rewind(place.project, worktree ? undefined : shift.branch, underway.base);
-  const secrets = await findSecrets(place.project, underway.base, snapshot(checkout));
+  const dirty = dirtyFiles(checkout);
+  const nested = nestedWork(checkout, dirty);
+  if (nested.length > 0) return { kind: 'not_landed', cause: 'nested', detail: listSome(nested, 10) };
+  const work = snapshot(checkout, dirty);
+  const secrets = await findSecrets(place.project, underway.base, work);
   if (secrets.length > 0) return { kind: 'not_landed', cause: 'secrets', detail: listSome(secrets, 10) };
 
   return shift.inTurn(async () => {
     signal.throwIfAborted();
-    const refusal =
-      (worktree && (await catchUp(shift, bench, signal))) || (await commit(shift, bench, signal));
+    if (worktree) requireBranch(shift);
+    const merged = worktree ? await catchUp(shift, bench, work, signal) : work;
+    const refusal = typeof merged === 'string' ? await commit(shift, bench, merged, signal) : merged;
     if (refusal) return refusal;
     if (worktree) fastForward(shift, headOf(place.project) ?? '');
     shift.books.passed(item);
@@ -59,12 +68,17 @@ export function trailer({ id }: Item): string {
   return `Ralph-Story: ${id}`;
 }
 
-async function catchUp(shift: Shift, bench: Bench, signal: AbortSignal): Promise<Refusal | undefined> {
-  const { place, checkout, underway } = bench;
+/** Returns `tree` as it is on the branch's tip. That is what was scanned, whatever the checks leave behind. */
+async function catchUp(
+  shift: Shift,
+  bench: Bench,
+  tree: string,
+  signal: AbortSignal,
+): Promise<Refusal | string> {
+  const { place, underway } = bench;
   const folder = place.project;
   const [base = '', tip = ''] = [underway.base, headOf(shift.place.project)];
-  if (tip === base) return undefined;
-  const tree = snapshot(checkout);
+  if (tip === base) return tree;
   const work = mustGit(folder, ['commit-tree', tree, '-p', base], {
     input: `Work on ${underway.item.id}`,
   }).trim();
@@ -83,13 +97,14 @@ async function catchUp(shift: Shift, bench: Bench, signal: AbortSignal): Promise
       detail: `${listSome(files, 10)}; \`git show ${work}\` has your attempt`,
     };
   }
+  const result = mustGit(folder, ['write-tree']).trim();
   const merged = mustGit(folder, ['log', '--format=%B', `${base}..${tip}`]).split('\n');
   const others = shift.books.read().passed.filter((item) => merged.includes(trailer(item)));
   const commands = [
     ...(shift.options.verify ?? []),
     ...[underway.item, ...others].flatMap(({ verify }) => verify),
   ];
-  return firstFailure(shift, place, commands, signal);
+  return (await firstFailure(shift, place, commands, signal)) ?? result;
 }
 
 /** What other items have changed is neither this one's work, nor a breach of its protections. */
@@ -99,21 +114,24 @@ function startAfresh(place: Place): void {
     const { id, options } = desk.sight.loop;
     pinToProject(desk, options);
     desk.alsoWrite(() => {
-      saveTrees(place, 'start', id, {
-        whole: readTree(place.project),
-        inScope: readTree(place.project, options.progress_scope),
-      });
+      const whole = readTree(place.project);
+      const inScope = options.progress_scope?.length
+        ? readTree(place.project, options.progress_scope)
+        : whole;
+      saveTrees(place, 'start', id, { whole, inScope });
     });
   });
 }
 
 async function commit(
   shift: Shift,
-  { place, checkout, underway: { item } }: Bench,
+  { place, checkout, underway }: Bench,
+  tree: string,
   signal: AbortSignal,
 ): Promise<Refusal | undefined> {
   const folder = place.project;
-  const tree = snapshot(checkout);
+  const { item } = underway;
+  shift.books.note({ ...underway, isCommitting: true });
   writeFiles(folder, shift.books.filesIfPassed(item));
   mustGit(folder, ['read-tree', '--reset', tree]);
   mustGit(folder, ['--literal-pathspecs', 'add', '--', ...committable(folder, checkout.ownFiles)]);
@@ -132,12 +150,23 @@ async function commit(
   );
   if (exit.code === null) removeLocks(folder);
   if (headOf(folder) !== before) return undefined;
+  shift.books.note(underway);
   writeFiles(folder, shift.books.files());
   mustGit(folder, ['reset', '--quiet']);
   return { kind: 'not_landed', cause: 'commit', detail: tailOf(plainText(output.text()), 40, 3000) };
 }
 
-function fastForward({ place, source }: Shift, commit: string): void {
+function requireBranch({ place, branch }: Shift): void {
+  if (branchOf(place.project) === branch) return;
+  throw new RalphError(
+    'refused',
+    `The project's checkout has left ${branch ?? 'its commit'}. Switch back, then \`omk-ralph run --resume\`.`,
+  );
+}
+
+function fastForward(shift: Shift, commit: string): void {
+  requireBranch(shift);
+  const { place, source } = shift;
   const folder = place.project;
   // The source's files may be dirty here, which stops a merge unless they are already as it would leave them.
   const own = source.paths.filter(

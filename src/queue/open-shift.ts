@@ -19,23 +19,22 @@ import { loadRecord } from '../store/record-file.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { keepBooks } from './books.ts';
 import { pack, readFiles } from './guarded-files.ts';
-import { trailer } from './land.ts';
 import { parkWork } from './put-down.ts';
 import {
   branchOf,
   dirtyFiles,
   filesBetween,
   headOf,
-  removeLocks,
+  ignoredFiles,
   rewind,
   snapshot,
   switchTo,
 } from './repository.ts';
-import { oneAtATime, type Shift } from './shift.ts';
+import { checkoutOf, oneAtATime, type Shift } from './shift.ts';
 import type { Source } from './source.ts';
 import { removeWorktree, worktreePath } from './worktrees.ts';
 
-/** Takes the project for a run through a queue, after tidying up behind one that crashed. */
+/** Takes the project for a run through a queue. */
 export function openShift(
   place: Place,
   source: Source,
@@ -52,9 +51,10 @@ export function openShift(
     last && !last.isFinished && last.request.queue.backlog === request.queue.backlog ? last : undefined;
   refuseDirt(place, source, goesOn, isResume);
   const name = source.branch(readFiles(project, paths));
-  if (name && headOf(project)) switchTo(project, name);
+  if (name && headOf(project)) switchTo(project, name, request.queue.backlog);
 
   const branch = branchOf(project);
+  const spared = headOf(project) ? [...new Set([...(goesOn?.spared ?? []), ...ignoredFiles(project)])] : [];
   const options = { ...loadSettings(place), ...request.flags };
   updateLedger(place, (stored) => {
     refuseOverQueue(stored);
@@ -69,7 +69,8 @@ export function openShift(
       files: pack(files),
       isFinished: false,
       passed: goesOn?.passed.filter(({ id }) => !open.has(id)) ?? [],
-      parked: goesOn?.parked ?? [],
+      parked: (isResume && goesOn?.parked) || [],
+      spared,
       underway: goesOn?.underway.filter((it) => open.has(it.item.id) && it.loopId === loopId) ?? [],
     };
   });
@@ -77,38 +78,17 @@ export function openShift(
   return { place, source, request, options, books, emit, branch, deadlineMs, inTurn: oneAtATime() };
 }
 
-/** Settles what a run left unsettled when it died: commits not yet noted, worktrees, and the guarded files. */
-export function recover(place: Place, sourceFor: (request: QueueRequest) => Source, emit: Emit): void {
-  let crashed: Ledger | undefined;
-  if (!loadLedger(place)?.pid) return;
-  updateLedger(place, (stored) => {
-    refuseOverQueue(stored);
-    crashed = stored?.pid ? { ...stored, pid: process.pid } : undefined;
-    return crashed;
-  });
-  if (!crashed) return;
-  const source = sourceFor(crashed.request);
-  const books = keepBooks(place, source, emit);
-  if (headOf(place.project)) removeLocks(place.project);
-  for (const { item, base } of crashed.underway) {
-    const messages =
-      base && git(place.project, ['log', '--format=%B', `${base}..${crashed.branch ?? 'HEAD'}`]);
-    if (messages?.split('\n').includes(trailer(item))) books.passed(item);
-  }
-  closeShift({ place, source, books, emit, branch: crashed.branch }, 'crashed');
-}
-
 /** Leaves the project so that the user can look at it, and the next run can go on. */
 export function closeShift(
   shift: Pick<Shift, 'place' | 'source' | 'books' | 'emit' | 'branch'>,
-  how: 'finished' | 'stopped' | 'crashed',
+  how: 'finished' | 'stopped',
+  usersFiles: string[] = [],
 ): void {
-  const { place, source, books, emit } = shift;
+  const { place, books, emit } = shift;
   const { project } = place;
   for (const underway of books.read().underway) {
     const { item, worktree, base } = underway;
-    // After a crash, the user may have committed since.
-    if (!worktree && base && how !== 'crashed') rewind(project, shift.branch, base);
+    if (!worktree && base) rewind(project, shift.branch, base);
     if (!worktree) continue;
     const branch = parkWork(shift, underway, 'The run was stopped.');
     books.putDown(item);
@@ -118,8 +98,9 @@ export function closeShift(
   const worktrees = dirname(worktreePath(place, ''));
   for (const name of listIfPresent(worktrees)) removeWorktree(place, join(worktrees, name));
   books.guard();
-  const leftTree =
-    how !== 'finished' && headOf(project) ? snapshot({ folder: project, ownFiles: source.paths }) : undefined;
+  const checkout = checkoutOf(shift, project);
+  const runsOwn = () => dirtyFiles(checkout).filter((path) => !usersFiles.includes(path));
+  const leftTree = how === 'stopped' && headOf(project) ? snapshot(checkout, runsOwn()) : undefined;
   books.change((ledger) => {
     const hasOwnWork = ledger.underway.length > 0 || !ledger.request.queue.commit;
     Object.assign(ledger, {
@@ -152,7 +133,7 @@ function checkRepository(project: string, { queue }: QueueRequest): void {
 function refuseDirt(place: Place, source: Source, goesOn: Ledger | undefined, isResume: boolean): void {
   const folder = place.project;
   if (!headOf(folder)) return;
-  const checkout = { folder, ownFiles: source.paths };
+  const checkout = { folder, ownFiles: source.paths, spared: goesOn?.spared ?? [] };
   let dirty = dirtyFiles(checkout);
   const left = goesOn?.leftTree;
   if (left && dirty.length > 0) {

@@ -1,12 +1,15 @@
+import { mkdirSync, renameSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { mustGit } from '../checks/git.ts';
+import { fileStamp } from '../store/files.ts';
 import type { Underway } from '../store/ledger.ts';
-import { filesBetween, moveFiles, park, rewind, snapshot } from './repository.ts';
-import type { Shift } from './shift.ts';
+import { filesBetween, moveFiles, nestedWork, park, rewind, snapshot, topOf } from './repository.ts';
+import { checkoutOf, type Shift } from './shift.ts';
 import { isWorktree, placeIn, removeWorktree } from './worktrees.ts';
 
 /** Moves an item's work to a branch, and clears its place. Returns the branch, unless there was no work. */
 export function parkWork(
-  shift: Pick<Shift, 'place' | 'source' | 'branch'>,
+  shift: Pick<Shift, 'place' | 'source' | 'books' | 'branch' | 'emit'>,
   underway: Underway,
   reason: string,
 ): string | null {
@@ -16,7 +19,9 @@ export function parkWork(
   // A worktree whose loop never began holds no work, and may be only half checked out.
   if (base && startTree && (!worktree || (underway.loopId && isWorktree(worktree)))) {
     rewind(folder, worktree ? undefined : shift.branch, base);
-    const tree = snapshot({ folder, ownFiles: shift.source.paths });
+    const checkout = checkoutOf(shift, folder);
+    for (const path of nestedWork(checkout)) setAside(shift, join(topOf(folder), path), path);
+    const tree = snapshot(checkoutOf(shift, folder));
     if (filesBetween(folder, startTree, tree).length > 0) {
       branch = park(folder, tree, base, item.id, `Parked ${item.id}: ${item.title}\n\n${reason}\n`);
     }
@@ -27,4 +32,21 @@ export function parkWork(
   }
   if (worktree) removeWorktree(shift.place, worktree);
   return branch;
+}
+
+/** No branch can hold another repository's work: a new one is moved away, and a submodule is left as it is. */
+function setAside(
+  { place, books, emit }: Pick<Shift, 'place' | 'books' | 'emit'>,
+  folder: string,
+  path: string,
+): void {
+  if (!path.endsWith('/') && !folder.startsWith(place.stateFolder)) {
+    books.change(({ spared }) => spared.push(path));
+    emit({ type: 'notice', text: `Uncommitted work stays in the submodule ${path}.` });
+    return;
+  }
+  const kept = join(place.stateFolder, 'parked', fileStamp(Date.now()), path);
+  mkdirSync(dirname(kept), { recursive: true });
+  renameSync(folder, kept);
+  emit({ type: 'notice', text: `The repository ${path} was moved to ${kept}.` });
 }

@@ -2,14 +2,18 @@ import { cpSync, existsSync, lstatSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { git, mustGit, splitNul } from '../checks/git.ts';
-import { isOwnOutput } from '../checks/project-files.ts';
+import { isOwnOutput, isRepository } from '../checks/project-files.ts';
 import { RalphError } from '../loop/error.ts';
 
 /** A project's folder in a git checkout. `ownFiles` and `.omk/` are never part of an item's work. */
 export interface Checkout {
   folder: string;
   ownFiles: string[];
+  /** Nor are these paths from the repository's root, a folder's ending in a slash. */
+  spared: string[];
 }
+
+const located = new Map<string, string>();
 
 export function headOf(folder: string): string | undefined {
   return git(folder, ['rev-parse', '--verify', '--quiet', 'HEAD'])?.trim();
@@ -21,12 +25,12 @@ export function branchOf(folder: string): string | undefined {
 }
 
 export function topOf(folder: string): string {
-  return resolve(folder, mustGit(folder, ['rev-parse', '--show-cdup']).trim());
+  return locate(folder, '--show-cdup');
 }
 
 /** Uncommitted changes in the whole repository, by their path from its root. */
-export function dirtyFiles({ folder, ownFiles }: Checkout): string[] {
-  const spared = ['.omk', ...ownFiles].map((path) => `:(exclude,literal)${path}`);
+export function dirtyFiles({ folder, ownFiles, spared }: Checkout): string[] {
+  const excluded = ['.omk', ...ownFiles].map((path) => `:(exclude,literal)${path}`);
   const status = mustGit(folder, [
     'status',
     '--porcelain',
@@ -35,23 +39,46 @@ export function dirtyFiles({ folder, ownFiles }: Checkout): string[] {
     '--no-renames',
     '--',
     ':/',
-    ...spared,
+    ...excluded,
   ]);
   const top = topOf(folder);
   return splitNul(status)
     .map((entry) => entry.slice(3))
+    .filter((path) => !spared.some((it) => path === it || (it.endsWith('/') && path.startsWith(it))))
     .filter((path) => {
       const stats = lstatSync(join(top, path), { throwIfNoEntry: false });
       return !stats || !isOwnOutput(stats);
     });
 }
 
-/** The work as a tree object: HEAD, with the dirty files as they are. The real index is left alone. */
-export function snapshot(checkout: Checkout): string {
+/** What git ignores now. An agent that rewrites .gitignore must not get the user's .env committed. */
+export function ignoredFiles(folder: string): string[] {
+  const status = mustGit(folder, [
+    'status',
+    '--porcelain',
+    '-z',
+    '--ignored=matching',
+    '--no-renames',
+    '--',
+    ':/',
+  ]);
+  return splitNul(status).flatMap((entry) => (entry.startsWith('!! ') ? entry.slice(3) : []));
+}
+
+/** Work that no commit here can hold: a new repository inside this one, or uncommitted changes in a submodule. */
+export function nestedWork(checkout: Checkout, dirty = dirtyFiles(checkout)): string[] {
   const top = topOf(checkout.folder);
-  const input = dirtyFiles(checkout)
-    .map((path) => `${path.replace(/\/$/, '')}\0`)
-    .join('');
+  return dirty.filter(
+    (path) =>
+      path.endsWith('/') ||
+      (isRepository(join(top, path)) && git(join(top, path), ['status', '--porcelain'])),
+  );
+}
+
+/** The work as a tree object: HEAD, with the dirty files as they are. The real index is left alone. */
+export function snapshot(checkout: Checkout, dirty = dirtyFiles(checkout)): string {
+  const top = topOf(checkout.folder);
+  const input = dirty.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
   return withIndex(top, 'HEAD', (env) => {
     mustGit(top, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { env, input });
     return mustGit(top, ['write-tree'], { env }).trim();
@@ -93,7 +120,7 @@ export function park(folder: string, tree: string, base: string, id: string, mes
   }
 }
 
-export function switchTo(folder: string, name: string): void {
+export function switchTo(folder: string, name: string, needed: string): void {
   if (branchOf(folder) === `refs/heads/${name}`) return;
   if (name.startsWith('-') || git(folder, ['check-ref-format', `refs/heads/${name}`]) === undefined) {
     throw new RalphError(
@@ -102,6 +129,14 @@ export function switchTo(folder: string, name: string): void {
     );
   }
   const exists = git(folder, ['rev-parse', '--verify', '--quiet', `refs/heads/${name}`]) !== undefined;
+  const holds = (revision: string) =>
+    git(folder, ['cat-file', '-e', `${revision}:./${needed}`]) !== undefined;
+  if (exists && holds('HEAD') && !holds(name)) {
+    throw new RalphError(
+      'refused',
+      `branchName is ${name}, and that branch has no ${needed}. Merge this branch into it, or choose another name.`,
+    );
+  }
   mustGit(folder, ['switch', '--quiet', ...(exists ? [] : ['--create']), name]);
 }
 
@@ -123,8 +158,16 @@ export function removeLocks(folder: string): void {
   }
 }
 
-function gitPath(folder: string, name: string): string {
-  return resolve(folder, mustGit(folder, ['rev-parse', '--git-path', name]).trim());
+export function gitPath(folder: string, name: string): string {
+  return locate(folder, '--git-path', name);
+}
+
+/** Git calls block all the stories at work, so a folder's fixed places are asked for once. */
+function locate(folder: string, ...question: string[]): string {
+  const key = [folder, ...question].join('\0');
+  const path = located.get(key) ?? resolve(folder, mustGit(folder, ['rev-parse', ...question]).trim());
+  located.set(key, path);
+  return path;
 }
 
 function withIndex<T>(top: string, tree: string, action: (env: Record<string, string>) => T): T {

@@ -4,7 +4,6 @@ import type { Agent } from '../agent/agent.ts';
 import { chooseAgent } from '../agent/choose-agent.ts';
 import { steerLoop } from '../control/commands.ts';
 import { end, isLive, type Loop } from '../loop/loop.ts';
-import { plural } from '../loop/text.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
 import { BLOCKED_PATH, claimLoop, type RunLoop } from '../run/claim.ts';
 import { letGo, RUN_OWNER } from '../run/drive.ts';
@@ -13,11 +12,12 @@ import { Halted, type Hold, holdLoop } from '../run/hold.ts';
 import { stopFile } from '../run/phase.ts';
 import { type Desk, preview, transact } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
-import type { Parked, QueueRequest } from '../store/ledger.ts';
+import { type Parked, type QueueRequest, startPulse } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
-import { firstFailure } from './commands.ts';
 import { readFiles } from './guarded-files.ts';
-import { closeShift, openShift, recover } from './open-shift.ts';
+import { closeShift, openShift } from './open-shift.ts';
+import { recover } from './recover.ts';
+import { findRegressions } from './regressions.ts';
 import { schedule } from './schedule.ts';
 import type { Shift } from './shift.ts';
 import type { Source } from './source.ts';
@@ -58,6 +58,7 @@ export async function runQueue(
   const { options } = preview(place, (desk) => claimQueueLoop(desk, source, request)).run;
   const newAgent = await chooseAgent(options, place.project);
   const shift = openShift(place, source, request, isResume, emit);
+  const stopPulse = startPulse(place);
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
 
   let ending: Ending | undefined;
@@ -69,6 +70,7 @@ export async function runQueue(
   } finally {
     await Promise.all(agents.map((agent) => agent.close()));
     closeShift(shift, ending?.isFinished ? 'finished' : 'stopped');
+    stopPulse();
     rmSync(stopFile(place), { force: true });
   }
 
@@ -128,33 +130,6 @@ async function workThrough(shift: Shift, agents: Agent[], interrupt: AbortSignal
   } finally {
     clearInterval(forwarding);
   }
-}
-
-/** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
-async function findRegressions(shift: Shift, signal: AbortSignal): Promise<Parked[]> {
-  const { books, options, place, emit } = shift;
-  const results = new Map<string, Awaited<ReturnType<typeof firstFailure>>>();
-  const regressed: Parked[] = [];
-  const { passed } = books.read();
-  if (passed.length > 0)
-    emit({
-      type: 'notice',
-      text: `Running the checks of ${plural(passed.length, 'passed task')} once more.`,
-    });
-  for (const item of passed) {
-    for (const command of [...(options.verify ?? []), ...item.verify]) {
-      if (!results.has(command)) results.set(command, await firstFailure(shift, place, [command], signal));
-      signal.throwIfAborted();
-      const failure = results.get(command);
-      if (!failure) continue;
-      const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
-      books.regressed(item);
-      regressed.push({ id: item.id, reason, branch: null });
-      emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, branch: null, reason });
-      break;
-    }
-  }
-  return regressed;
 }
 
 function forwardMessages(hold: Hold, places: Set<Place>): void {

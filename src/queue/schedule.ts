@@ -45,6 +45,8 @@ export function schedule(shift: Shift, places: Set<Place>) {
         takesMore &&= !once;
         const work = workItem(shift, job.item, { agent, interrupt, places }, job.resumed)
           .then((result) => {
+            // It may be reopened.
+            if (result.kind === 'passed') begun.delete(job.item.id);
             if (result.kind === 'parked') takesMore &&= !stopOnFailure;
             if (result.kind !== 'stopped') return;
             stopped ??= result.loop;

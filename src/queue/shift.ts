@@ -3,6 +3,7 @@ import type { Emit } from '../run/events.ts';
 import type { QueueRequest } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import type { Books } from './books.ts';
+import type { Checkout } from './repository.ts';
 import type { Source } from './source.ts';
 
 /** What all the items of one run through a queue share. */
@@ -28,4 +29,8 @@ export function oneAtATime(): Shift['inTurn'] {
     last = result.catch(() => {});
     return result;
   };
+}
+
+export function checkoutOf({ source, books }: Pick<Shift, 'source' | 'books'>, folder: string): Checkout {
+  return { folder, ownFiles: source.paths, spared: books.read().spared };
 }

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.ts';
+import { pinToProject } from '../control/terms.ts';
 import { RalphError } from '../loop/error.ts';
 import { readLearnings } from '../loop/learnings.ts';
 import type { Loop } from '../loop/loop.ts';
@@ -18,7 +20,7 @@ import { readFiles, writeFiles } from './guarded-files.ts';
 import { type Bench, land } from './land.ts';
 import { parkWork } from './put-down.ts';
 import { headOf, rewind, snapshot } from './repository.ts';
-import type { Shift } from './shift.ts';
+import { checkoutOf, type Shift } from './shift.ts';
 import type { Item } from './source.ts';
 import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
 
@@ -102,22 +104,31 @@ export function itemNotes(
   return [note('queue-rules', { files: source.paths.join(', ') }), ...source.notes(files, item)];
 }
 
-function prepare({ place: main, source, request, books }: Shift, item: Item, resumed?: Underway): Bench {
+function prepare(shift: Shift, item: Item, resumed?: Underway): Bench {
+  const { place: main, request, books } = shift;
   const base = headOf(main.project);
   const worktree = request.queue.parallel > 1 && !resumed ? worktreePath(main, item.id) : undefined;
   // Without commits, the tree also holds the items before this one.
-  const piled = () => resumed?.startTree ?? snapshot({ folder: main.project, ownFiles: source.paths });
+  const piled = () => resumed?.startTree ?? snapshot(checkoutOf(shift, main.project));
   const startTree = base && (request.queue.commit ? base : piled());
-  const underway: Underway = { learnings: [], ...resumed, item, base, startTree, worktree };
+  const underway: Underway = {
+    learnings: [],
+    ...resumed,
+    item,
+    base,
+    startTree,
+    worktree,
+    isCommitting: undefined,
+  };
   books.note(underway);
   if (worktree && base) addWorktree(main, worktree, base);
   const place = worktree ? placeIn(main, worktree) : main;
   if (worktree)
     writeFiles(place.project, { ...books.files(), ...readFiles(main.project, [GUARDRAILS_PATH]) });
-  return { place, underway, checkout: { folder: place.project, ownFiles: source.paths } };
+  return { place, underway, checkout: checkoutOf(shift, place.project) };
 }
 
-async function setUp(shift: Shift, place: Place, interrupt: AbortSignal): Promise<void> {
+export async function setUp(shift: Shift, place: Place, interrupt: AbortSignal): Promise<void> {
   const { setup } = shift.options;
   const failure = await firstFailure(shift, place, setup ? [setup] : [], interrupt);
   if (!failure || interrupt.aborted) return;
@@ -140,6 +151,7 @@ function assignmentFor(shift: Shift, bench: Bench, emit: Emit): Assignment {
       if (underway.base) rewind(place.project, underway.worktree ? undefined : shift.branch, underway.base);
       if (underway.worktree) writeFiles(place.project, books.files());
       books.guard();
+      followEdits(shift, bench);
       if (JSON.stringify(learnings) === lastReport) return;
       lastReport = JSON.stringify(learnings);
       const { kept, dropped } = readLearnings(learnings);
@@ -149,6 +161,35 @@ function assignmentFor(shift: Shift, bench: Bench, emit: Emit): Assignment {
       );
       books.note(underway);
     },
-    land: (signal) => land(shift, bench, signal),
+    land: async (signal) =>
+      followEdits(shift, bench)
+        ? { kind: 'not_landed', cause: 'edited', detail: underway.item.id }
+        : land(shift, bench, signal),
   };
+}
+
+/** Gives the loop the item's terms as they are now. Returns whether they had changed. */
+function followEdits(shift: Shift, { place, underway }: Bench): boolean {
+  const { isReady, ...item } = shift.source
+    .open(shift.books.files())
+    .find(({ id }) => id === underway.item.id) ?? { ...underway.item, isReady: true };
+  if (isDeepStrictEqual(item, underway.item)) return false;
+  const { verify, accept, protect } = requestFor(shift, item).flags;
+  const changesProtection = !isDeepStrictEqual(item.protect, underway.item.protect);
+  transact(place, (desk) => {
+    if (desk.sight.kind === 'absent') return;
+    const { loop, problem } = desk.sight;
+    const options = {
+      ...loop.options,
+      verify,
+      accept,
+      ...(changesProtection && pinToProject(desk, { protect })),
+    };
+    const edited = { ...loop, task: item.task, options, state: { ...loop.state, task: item.task } };
+    if (problem) desk.remember(edited);
+    else desk.publish(edited);
+  });
+  underway.item = item;
+  shift.books.note(underway);
+  return true;
 }

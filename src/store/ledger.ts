@@ -1,3 +1,4 @@
+import { statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import type { Learning } from '../loop/learnings.ts';
@@ -8,6 +9,8 @@ import { readIfPresent, writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
 import type { Place } from './place.ts';
 import { isRunning } from './process.ts';
+
+const PULSE_MS = 500;
 
 export interface QueueOptions {
   /** The backlog's path in the project. */
@@ -33,6 +36,8 @@ export interface Underway {
   startTree?: string;
   loopId?: string;
   worktree?: string;
+  /** Only then is a commit that names the item ours. */
+  isCommitting?: boolean;
   learnings: Learning[];
 }
 
@@ -55,6 +60,8 @@ export interface Ledger {
   isFinished: boolean;
   /** The project's loop when the run stopped. */
   lastLoopId?: string;
+  /** Paths from the repository's root that are never committed or parked: what git ignored at the start. */
+  spared: string[];
   passed: Item[];
   parked: Parked[];
   underway: Underway[];
@@ -98,6 +105,19 @@ export function refuseOverQueue(ledger: Ledger | undefined): void {
   );
 }
 
-function ledgerFile({ home, key }: Place): string {
+/** Shows that the run is alive, until the result is called. */
+export function startPulse(place: Place): () => void {
+  const beat = () => writeFileSync(`${ledgerFile(place)}.pulse`, '');
+  beat();
+  const timer = setInterval(beat, PULSE_MS).unref();
+  return () => clearInterval(timer);
+}
+
+/** A moment by which a dead run, and its agent, had certainly stopped. */
+export function lastAliveAtMs(place: Place): number {
+  return (statSync(`${ledgerFile(place)}.pulse`, { throwIfNoEntry: false })?.mtimeMs ?? 0) + 3 * PULSE_MS;
+}
+
+export function ledgerFile({ home, key }: Place): string {
   return join(home, 'records', `${key}.ledger.json`);
 }

@@ -39,15 +39,16 @@ export function placeOf(folder: string, home: string): Place {
 }
 
 /**
- * The nearest folder with a state file or settings, else the repository's root, else `from`.
+ * The nearest folder with a state file or settings, else `from` if it has a prd.json, else the repository's root.
  * A new loop never leaves its repository or climbs to the home folder, but a running one is found from inside a submodule.
  */
 export function findProject(from: string, purpose: 'new' | 'existing'): string {
   let repository: string | undefined;
+  const fallback = () => (existsSync(join(from, 'prd.json')) ? from : (repository ?? from));
   for (let folder = from; ; folder = dirname(folder)) {
     if (purpose === 'new' && folder === homedir()) return from;
     if ([STATE_PATH, SETTINGS_PATH].some((path) => existsSync(join(folder, path)))) return folder;
     if (existsSync(join(folder, '.git'))) repository ??= folder;
-    if (folder === dirname(folder) || (repository && purpose === 'new')) return repository ?? from;
+    if (folder === dirname(folder) || (repository && purpose === 'new')) return fallback();
   }
 }

@@ -11,7 +11,11 @@ const worktrees = (box) => box.git('worktree', 'list').trim().split('\n').length
 test('independent stories run at once, each in a worktree that has been set up, and a dependant waits', async () => {
   const builds = `test -f ready && ${BOTH_BEGUN} && ${BUILDS}`;
   const { box, run, commits, ticks, dirt } = backlog(
-    [story('A'), story('B'), story('C', { dependsOn: ['A', 'B'], validationCommand: 'ls A.txt B.txt' })],
+    [
+      story('A'),
+      story('B'),
+      story('C', { dependsOn: ['A', 'B'], validationCommand: 'ls A.txt B.txt ready' }),
+    ],
     { A: builds, B: builds },
   );
   box.write('.git/info/exclude', 'ready\n');
@@ -83,4 +87,15 @@ test('a setup command that fails is named, and no agent starts', async () => {
     stderr: expect.stringContaining('`exit 5` failed in a new worktree'),
   });
   expect([calls(), worktrees(box)]).toEqual([[], 0]);
+});
+
+test('nothing lands on a branch that the user has switched to meanwhile', async () => {
+  const { box, run, commits } = backlog([story('A')], {
+    A: `git -C "$OUT/project" switch -qc other; ${BUILDS}`,
+  });
+  expect(await run('--parallel', '2')).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('Switch back'),
+  });
+  expect([commits(), box.git('show', 'ralph-parked/A:A.txt')]).toEqual([[], 'A\n']);
 });

@@ -1,3 +1,4 @@
+import { utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, OMK_RALPH, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
@@ -214,4 +215,69 @@ test.for([
     '',
   ]);
   expect(box.read('progress.txt').match(/^## /gm)).toHaveLength(3);
+});
+
+async function crashedRun(step, stories = [story('A'), story('B')]) {
+  const rig = backlog(stories, { A: `if [ $n = 1 ]; then ${step}; ${HANGS}; fi; ${BUILDS}` });
+  const { child, done } = rig.launch();
+  await until(() => rig.box.exists('../hanging'));
+  child.kill('SIGKILL');
+  await done;
+  return rig;
+}
+
+test("after a crash, the agent's own commit and branch count for nothing, whatever its message says", async () => {
+  const step = 'git switch -qc mine; touch bad; git add bad; git commit -qm wip -m "Ralph-Story: A"';
+  const { box, run, commits, ticks } = await crashedRun(step, [story('A', FAILS), story('B')]);
+  expect((await run('--max-attempts', '1')).code).toBe(3);
+  expect([commits(), ticks(), box.exists('bad')]).toEqual([['B: Build B'], ['B'], false]);
+  expect(box.git('branch', '--show-current')).not.toContain('mine');
+});
+
+test("after a crash, what the user has changed since is not taken for the agent's", async () => {
+  const { box, run } = await crashedRun('touch half');
+  box.write('private', '');
+  utimesSync(box.path('private'), new Date(), new Date(Date.now() + 60_000));
+  box.write('prd.json', { userStories: [story('BY-HAND')] });
+  expect(await box.cli(['story', 'add', 'More'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('differs from its copy'),
+  });
+  expect((await run()).stderr).toContain('uncommitted changes: private. ');
+});
+
+test('a check that is added to a story at work must pass too', async () => {
+  const { run, ticks, prompt } = backlog([story('A')], {
+    A: `${OMK_RALPH} story edit A --verify 'exit 7'; ${BUILDS}`,
+  });
+  expect([(await run('--max-attempts', '2')).code, ticks()]).toEqual([3, []]);
+  expect(prompt('A', 2)).toContain('exit code 7');
+});
+
+test('files that git ignored at the start are neither parked nor committed, and a nested repository is not lost', async () => {
+  const { box, run, prompt, commits } = backlog([story('A'), story('B')], {
+    A: `: > .gitignore; git init -q app; echo x > app/x; ${BUILDS}`,
+    B: `: > .gitignore; ${BUILDS}`,
+  });
+  box.write('.gitignore', '.env\n');
+  box.git('add', '.gitignore');
+  box.git('commit', '-qm', 'Ignore');
+  box.write('.env', 'mine');
+
+  const { stdout } = await run('--max-attempts', '2');
+
+  expect([commits(), box.read('.env'), box.git('log', '--all', '--', '.env')]).toEqual([
+    ['Ignore', 'B: Build B'],
+    'mine',
+    '',
+  ]);
+  expect(prompt('A', 2)).toContain('cannot hold what is in: app/');
+  expect(box.read(`${/app\/ was moved to (.*)\./.exec(stdout)[1]}x`)).toBe('x\n');
+});
+
+test('--resume over a finished backlog tries what is open, and otherwise exits 0', async () => {
+  const { box, run, commits } = backlog([story('A'), story('B')]);
+  await run('--once');
+  for (const _time of [1, 2]) expect((await box.cli(['run', '--resume'])).code).toBe(0);
+  expect(commits()).toEqual(['A: Build A', 'B: Build B']);
 });

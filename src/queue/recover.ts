@@ -1,0 +1,66 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { git } from '../checks/git.ts';
+import { RalphError } from '../loop/error.ts';
+import type { Emit } from '../run/events.ts';
+import {
+  type Ledger,
+  lastAliveAtMs,
+  ledgerFile,
+  loadLedger,
+  type QueueRequest,
+  refuseOverQueue,
+  updateLedger,
+} from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+import { keepBooks } from './books.ts';
+import { trailer } from './land.ts';
+import { closeShift } from './open-shift.ts';
+import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from './repository.ts';
+import { checkoutOf } from './shift.ts';
+import type { Source } from './source.ts';
+
+/**
+ * Settles what a run left unsettled when it died: commits not yet noted, worktrees, and the guarded files.
+ * What was changed before its death is the agent's, and what was changed after it is the user's.
+ */
+export function recover(place: Place, sourceFor: (request: QueueRequest) => Source, emit: Emit): void {
+  const { project } = place;
+  const found = loadLedger(place);
+  if (!found?.pid) return;
+  refuseOverQueue(found);
+  const diedAtMs = lastAliveAtMs(place);
+  const isUsers = (path: string) => (lstatSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) > diedAtMs;
+  const isGit = headOf(project) !== undefined;
+  if (isGit && branchOf(project) !== found.branch && isUsers(gitPath(project, 'HEAD'))) {
+    const branch = found.branch?.replace('refs/heads/', '') ?? 'a detached HEAD';
+    throw new RalphError(
+      'refused',
+      `A run died on ${branch}. Switch back there and run again, or delete ${ledgerFile(place)} to forget it.`,
+    );
+  }
+  updateLedger(place, (stored) => {
+    refuseOverQueue(stored);
+    return { ...(stored as Ledger), pid: process.pid };
+  });
+
+  const source = sourceFor(found.request);
+  const shift = { place, source, emit, books: keepBooks(place, source, emit), branch: found.branch };
+  if (isGit) removeLocks(project);
+  for (const { item, base } of found.underway.filter(({ isCommitting }) => isCommitting)) {
+    const messages = git(project, ['log', '--format=%B', `${base}..${found.branch ?? 'HEAD'}`]);
+    if (messages?.split('\n').includes(trailer(item))) shift.books.passed(item);
+  }
+  const hasUsersCommit = Number(git(project, ['log', '-1', '--format=%ct'])) * 1000 > diedAtMs;
+  if (hasUsersCommit) {
+    shift.books.change(({ underway }) => {
+      for (const it of underway.filter(({ worktree }) => !worktree)) it.base = headOf(project);
+    });
+  }
+  const dirty = isGit ? dirtyFiles(checkoutOf(shift, project)) : [];
+  closeShift(
+    shift,
+    'stopped',
+    dirty.filter((path) => isUsers(join(topOf(project), path))),
+  );
+}
