@@ -13,29 +13,28 @@ export function freshContext() {
   return inSandbox(async (box) => {
     const kimi = await setUpKimi(box, node, () => ({ text: 'Done.', delayMs: 0 }), { cachesCompiles: false });
     box.git('init', '-q');
-    const startsMs: number[] = [];
-    for (let start = 0; start < STARTS; start++) {
-      startsMs.push(await timeMs(async () => expectCode(0, await kimi.print('hello'))));
-    }
-    const rows = [{ case: 'kimi -p, no rules', ms: median(startsMs) }];
-
+    const rows = [];
     for (const rules of ['no rules', 'rules installed']) {
       if (rules !== 'no rules') expectCode(0, await box.cli(['install']));
+      const startsMs: number[] = [];
+      for (let start = 0; start < STARTS; start++) {
+        startsMs.push(await timeMs(async () => expectCode(0, await kimi.print('hello'))));
+      }
       const limits = ['--max-iterations', String(ITERATIONS), '--max-stagnant-iterations', '0'];
       const run = await box.cli(['run', 'hello', '--json', ...limits]);
       expectCode(4, run);
       const endsMs = jsonLines(run.stdout).flatMap(({ type, at }) =>
         type === 'iteration' ? Date.parse(at) : [],
       );
+      const iterationMs = median(endsMs.slice(1).map((endMs, index) => endMs - endsMs[index]));
+      const printMs = Math.round(median(startsMs));
       rows.push({
-        case: `an iteration, ${rules}`,
-        ms: median(endsMs.slice(1).map((endMs, index) => endMs - endsMs[index])),
+        case: rules,
+        'kimi -p, ms': printMs,
+        'an iteration, ms': iterationMs,
+        ratio: Number((iterationMs / printMs).toFixed(3)),
       });
     }
-    return rows.map((row) => ({
-      ...row,
-      ms: Math.round(row.ms),
-      ratio: Number((row.ms / rows[0].ms).toFixed(3)),
-    }));
+    return rows;
   });
 }

@@ -97,9 +97,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     }
     // Updates that came with the answer may still be in the SDK's hands.
     await new Promise(setImmediate);
-    const closed = warm.canClose && agent.request('session/close', { sessionId }).catch(warm.process.kill);
-    // Only a subagent could still be changing files, so otherwise the close need not hold us up.
-    if (context.hasDelegated()) await closed;
+    if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);
     if (stopReason === 'refusal') return { kind: 'failed', cause: 'the agent refused the prompt' };
     // Kimi ends a turn that its provider failed like any other, only without a reply.
     const isSilent = settings.isKimi ? !context.hasLastWord() : !context.hasActed();

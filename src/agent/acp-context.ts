@@ -17,7 +17,6 @@ export interface Context {
   /** Whether the last thing that the agent did was to say something. */
   hasLastWord(): boolean;
   hasActed(): boolean;
-  hasDelegated(): boolean;
   close(): Promise<void>;
 }
 
@@ -28,14 +27,12 @@ export function contextFor(job: Job): Context {
   const delegations = new Set<string>();
   const pulse = setInterval(() => delegations.size > 0 && job.onOutput(''), PULSE_MS);
   const terminals = terminalsFor(job);
-  let hasDelegated = false;
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
 
   const noteCall = ({ toolCallId, title, rawInput, status }: ToolCallUpdate): void => {
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
-    hasDelegated ||= delegations.size > 0;
     if (status === 'completed' || status === 'failed') {
       commands.delete(toolCallId);
       delegations.delete(toolCallId);
@@ -53,7 +50,6 @@ export function contextFor(job: Job): Context {
       return terminals.killAll();
     },
     hasLastWord: () => last === 'words',
-    hasDelegated: () => hasDelegated,
     hasActed: () => last !== 'nothing',
     onUpdate(update) {
       if (update.sessionUpdate === 'agent_message_chunk') {

@@ -20,7 +20,9 @@ export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }:
 }
 
 export function onSubagentStart(scene: Scene): void {
-  const { subagents } = scene.conversation;
+  const { subagents, goalStoppedAtMs = 0 } = scene.conversation;
+  // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
+  if (scene.firedAtMs < goalStoppedAtMs) return;
   subagents.running = mayBeSubagent(scene) ? subagents.running + 1 : 1;
   subagents.lastStartedAtMs = scene.firedAtMs;
   if (scene.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;

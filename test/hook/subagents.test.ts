@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { CONTINUE, sandbox } from '../support/fixtures.ts';
+import { until } from '../support/sandbox.ts';
 
 async function startInBackground(chat) {
   await chat.send('SubagentStart');
@@ -118,4 +119,20 @@ test('waiting for a subagent is not stagnation, and a claim that no stop can jud
   claimDone();
   for (const _turn of [4, 5]) await chat.goalTurn();
   expect(box.state().stop_reason).toBe('max_iterations_reached');
+});
+
+test("a subagent's failure that overtakes its start does not silence later stops", async () => {
+  const { box, chat } = await loopWithGoal();
+  const holdUp = `require('fs').writeFileSync('../begun', ''); while (!require('fs').existsSync('../go'));`;
+  box.write('../hold-up.cjs', holdUp);
+  const start = chat.send(
+    'SubagentStart',
+    {},
+    { env: { NODE_OPTIONS: `--require ${box.root}/hold-up.cjs` } },
+  );
+  await until(() => box.exists('../begun'));
+  await chat.send('StopFailure');
+  box.write('../go', '');
+  await start;
+  expect(await chat.goalTurnAndStop()).toEqual(blockedWith(CONTINUE));
 });

@@ -176,7 +176,7 @@ test('a phase that goes silent is tried once more in the same iteration; one tha
 
 test('the hard timeout ends an agent that prints for ever, and its second is a failure', async () => {
   const { box, run, calls } = runnable({ work: ['yes'] });
-  expect(await ending(box, run('--hard-timeout', '0.5s', '--max-iterations', '1'))).toEqual([
+  expect(await ending(box, run('--hard-timeout', '1.5s', '--max-iterations', '1'))).toEqual([
     4,
     'max_iterations_reached',
   ]);

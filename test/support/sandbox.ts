@@ -1,14 +1,7 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -70,7 +63,16 @@ export function createSandbox({ homeName = 'home' } = {}) {
     onDispose: (cleanup) => cleanups.unshift(cleanup),
     async dispose() {
       for (const cleanup of cleanups) await cleanup();
-      rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+      // A hook that Kimi did not wait for may still be writing.
+      await until(
+        () =>
+          rm(root, { recursive: true, force: true }).then(
+            () => true,
+            () => false,
+          ),
+        () => `${root} to go`,
+        10_000,
+      );
     },
   };
   return box;

@@ -1,6 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { isRunning } from '../../src/store/process.ts';
 import { until } from './sandbox.ts';
+
+const STILL_MS = 800;
 
 /** Runs a command in a terminal, on a tmux server of the sandbox's own. */
 export function openTmux(box, command) {
@@ -10,7 +13,11 @@ export function openTmux(box, command) {
       encoding: 'utf8',
     });
   tmux('new-session', '-d', '-x', '200', '-y', '50', '-c', box.project, ...command);
-  box.onDispose(() => tmux('kill-server'));
+  const pid = Number(tmux('display-message', '-p', '#{pane_pid}'));
+  box.onDispose(() => {
+    tmux('kill-server');
+    return until(() => !isRunning(pid));
+  });
   const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-1000');
   const terminal = {
     screen,
@@ -20,7 +27,14 @@ export function openTmux(box, command) {
         () => screen().includes(text),
         () => `"${text}" in\n${screen()}`,
       ),
+    /** Waits first for the screen to be still: a spinner turns for as long as Kimi is busy. */
     async type(text) {
+      let [last, changedAtMs] = ['', Date.now()];
+      await until(() => {
+        const now = screen();
+        if (now !== last) [last, changedAtMs] = [now, Date.now()];
+        return Date.now() - changedAtMs > STILL_MS;
+      }, screen);
       const count = () => screen().split(text.slice(-20)).length;
       const before = count();
       // As a bracketed paste, so that Kimi neither completes the text nor takes Enter as part of it.
