@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { findNodeAtLocation, type JSONPath, parseTree } from 'jsonc-parser';
 import { bare, decode, type Fields, place, readEditedJson } from '../loop/edited-json.ts';
 import { RalphError } from '../loop/error.ts';
@@ -30,7 +31,7 @@ export function readPrd(name: string, bytes: Buffer | undefined): Prd {
       `${name}, ${node ? place(text, node.offset) : ''}${problem}. Correct the file and try again.`,
     );
   };
-  const { fields, problem } = readEditedJson(bytes, [...LISTS, 'branchName']);
+  const { fields, problem } = readPlain(bytes) ?? readEditedJson(bytes, [...LISTS, 'branchName']);
   const shape =
     'expected {"userStories": [{"id": "US-001", "title": "…", "passes": false}]}, or "stories" for "userStories"';
   if (problem) return refuse(problem.endsWith('object in { }') ? shape : problem);
@@ -79,6 +80,20 @@ export function openStories({ stories }: Prd): (Story & { waitsFor: string[] })[
 export function listKeyIn(text: string): string {
   const keys = parseTree(text)?.children?.map((property) => String(property.children?.[0]?.value)) ?? [];
   return keys.find((key) => LISTS.some((list) => bare(list) === bare(key))) ?? 'userStories';
+}
+
+/** The usual file, which needs none of the lenient reader's care. That takes half a second over 10,000 stories. */
+function readPlain(bytes: Buffer): { fields: Fields; problem?: undefined } | undefined {
+  const text = bytes.toString();
+  const keys: string[] = text.match(/"\s*((user[\s_-]*)?stories|branch[\s_-]*name)\s*"(?=\s*:)/gi) ?? [];
+  const isUsual = keys.every(
+    (key, index) => /^"(userStories|stories|branchName)"$/.test(key) && keys.indexOf(key) === index,
+  );
+  try {
+    return isUsual && isUtf8(bytes) && text.startsWith('{') ? { fields: JSON.parse(text) } : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function asMeant(raw: unknown): Fields {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { CheckResult } from '../loop/decide.ts';
+import type { CheckResult, CommandFailure } from '../loop/decide.ts';
 import { timerMs } from '../loop/duration.ts';
 import type { Options } from '../loop/options.ts';
 import { plainText } from '../loop/text.ts';
@@ -21,11 +21,30 @@ export async function runChecks(
   timeoutMs: number,
   cancel: AbortSignal,
 ): Promise<CheckResult> {
-  const timeout = AbortSignal.timeout(timerMs(timeoutMs));
   const before = protectionFailure(place, protect);
   if (before) return before;
+  const outputTails = await runCommands(place, verify, timeoutMs, cancel);
+  if (!Array.isArray(outputTails)) return outputTails;
+  // A command may have passed by rewriting them, as `jest -u` does.
+  const after = verify.length > 0 && protectionFailure(place, protect);
+  if (after) return after;
+  return {
+    kind: 'passed',
+    receipt: { atMs: Date.now(), commands: verify, tree: contentDigest(place.project) },
+    outputTails,
+  };
+}
+
+/** The first failure, or the tail of each command's output. */
+export async function runCommands(
+  place: Place,
+  commands: string[],
+  timeoutMs: number,
+  cancel: AbortSignal,
+): Promise<CommandFailure | string[]> {
+  const timeout = AbortSignal.timeout(timerMs(timeoutMs));
   const outputTails: string[] = [];
-  for (const [index, command] of verify.entries()) {
+  for (const [index, command] of commands.entries()) {
     const output = collectOutput();
     const signal = AbortSignal.any([timeout, cancel]);
     const exit = await runInGroup(command, { cwd: place.project, signal, onOutput: output.add });
@@ -41,14 +60,7 @@ export async function runChecks(
     }
     outputTails.push(outputTail);
   }
-  // A command may have passed by rewriting them, as `jest -u` does.
-  const after = verify.length > 0 && protectionFailure(place, protect);
-  if (after) return after;
-  return {
-    kind: 'passed',
-    receipt: { atMs: Date.now(), commands: verify, tree: contentDigest(place.project) },
-    outputTails,
-  };
+  return outputTails;
 }
 
 function protectionFailure(place: Place, globs: string[]): CheckResult | undefined {

@@ -1,4 +1,4 @@
-import { runChecks } from '../checks/run-checks.ts';
+import { runCommands } from '../checks/run-checks.ts';
 import type { CommandFailure } from '../loop/decide.ts';
 import { durationMs } from '../loop/duration.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/claim.ts';
@@ -16,7 +16,6 @@ export async function firstFailure(
   commands: string[],
   signal: AbortSignal,
 ): Promise<CommandFailure | undefined> {
-  if (commands.length === 0) return undefined;
-  const result = await runChecks(place, { verify: [...new Set(commands)] }, commandTimeoutMs(shift), signal);
-  return result.kind === 'command_failed' ? result : undefined;
+  const result = await runCommands(place, [...new Set(commands)], commandTimeoutMs(shift), signal);
+  return Array.isArray(result) ? undefined : result;
 }

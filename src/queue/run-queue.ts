@@ -19,9 +19,11 @@ import { closeShift, openShift } from './open-shift.ts';
 import { recover } from './recover.ts';
 import { findRegressions } from './regressions.ts';
 import { schedule } from './schedule.ts';
+import { loadScanner } from './secrets.ts';
 import type { Shift } from './shift.ts';
 import type { Source } from './source.ts';
 
+const SCANNER_DELAY_MS = 1500;
 const STEER_POLL_MS = 250;
 const EXIT_OPEN = 3;
 
@@ -58,6 +60,8 @@ export async function runQueue(
   const { options } = preview(place, (desk) => claimQueueLoop(desk, source, request)).run;
   const newAgent = await chooseAgent(options, place.project);
   const shift = openShift(place, source, request, isResume, emit);
+  // While the agents work, so that the first story to land does not hold up the others.
+  if (request.queue.commit) setTimeout(loadScanner, SCANNER_DELAY_MS).unref();
   const stopPulse = startPulse(place);
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
 

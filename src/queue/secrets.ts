@@ -6,9 +6,7 @@ const CONFIG_OPTIONS = [{ id: '@secretlint/secretlint-rule-aws', options: { enab
 
 /** Secrets that `tree` has and `base` had not, such as "a.js, line 3 (GITHUB_TOKEN)". The secret itself is never given. */
 export async function findSecrets(folder: string, base: string, tree: string): Promise<string[]> {
-  // Loaded only here: the rules are large.
-  const { lintSource } = await import('@secretlint/core');
-  const { creator } = await import('@secretlint/secretlint-rule-preset-recommend');
+  const [{ lintSource }, { creator }] = await loadScanner();
   const config = {
     rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
   };
@@ -26,4 +24,9 @@ export async function findSecrets(folder: string, base: string, tree: string): P
     hits.push(...fresh.map(({ loc, messageId }) => `${path}, line ${loc.start.line} (${messageId})`));
   }
   return hits;
+}
+
+/** Loaded only when needed: the rules are large. */
+export function loadScanner() {
+  return Promise.all([import('@secretlint/core'), import('@secretlint/secretlint-rule-preset-recommend')]);
 }

@@ -33,6 +33,7 @@ test('stories are read as people and models write them', () => {
 
 test.for([
   ['{\n"userStories": [', /line 2, column 17: a closing \] is missing/],
+  ['{"stories": [], "stories": [{}]}', /"stories" is there twice/],
   [{ tasks: [] }, /expected \{"userStories": \[/],
   [[], /expected \{"userStories": \[/],
   [stories({ id: 'a' }, { id: 'a' }), /line 7, column 5: stories 1 and 2 both have the id "a"/],
