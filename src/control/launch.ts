@@ -5,7 +5,7 @@ import { RalphError } from '../loop/error.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
 import { itemNotes, requestFor } from '../queue/work-item.ts';
-import type { RunRequest } from '../run/claim.ts';
+import { mergeRunOptions, type RunRequest } from '../run/claim.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
@@ -70,11 +70,10 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
       '--once, --parallel, --max-attempts and --stop-on-failure go with --backlog.',
     );
   }
-  const namesAgent = options.agentCommand ?? options.acp;
   const request = {
     queue: { ...DEFAULT_QUEUE, ...last?.queue, ...queue, backlog },
     flags: { ...last?.flags, ...flags },
-    options: { ...last?.options, ...(namesAgent && { agentCommand: undefined, acp: undefined }), ...options },
+    options: mergeRunOptions(last?.options, options),
   };
   if (request.queue.parallel > 1 && !request.queue.commit) {
     throw new RalphError('usage', '--parallel merges commits, so it cannot go with --no-commit.');

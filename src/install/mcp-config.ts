@@ -8,7 +8,7 @@ import type { Target } from './rule-command.ts';
 
 const NAME = 'omk-ralph';
 
-export function mcpFile({ configFile }: Host): string {
+function mcpFile({ configFile }: Host): string {
   return join(dirname(configFile), 'mcp.json');
 }
 

@@ -4,7 +4,7 @@ import type { Loop } from '../loop/loop.ts';
 import { stopFile } from '../run/phase.ts';
 import type { Place } from '../store/place.ts';
 import type { Shift } from './shift.ts';
-import { workItem } from './work-item.ts';
+import { isQueueWideStop, workItem } from './work-item.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
 export function schedule(shift: Shift, places: Set<Place>) {
@@ -51,7 +51,7 @@ export function schedule(shift: Shift, places: Set<Place>) {
             if (result.kind !== 'stopped') return;
             stopped ??= result.loop;
             // The STOP file and the time limit reach the others by themselves, and let a phase finish.
-            if (!/^(stop_file|max_time)/.test(result.loop.state.stop_reason ?? '')) stop.abort();
+            if (!isQueueWideStop(result.loop)) stop.abort();
           })
           .catch((error: unknown) => {
             errors.push(error);

@@ -21,7 +21,7 @@ import { type Bench, land } from './land.ts';
 import { parkWork } from './put-down.ts';
 import { headOf, rewind, snapshot } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
-import type { Item } from './source.ts';
+import type { Files, Item } from './source.ts';
 import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
 
 /** `stopped` ends the whole queue, as `loop` has ended or been paused. */
@@ -70,8 +70,7 @@ export async function workItem(
       const commit = shift.request.queue.commit ? (headOf(place.project) ?? null) : null;
       emit({ type: 'story_ended', outcome: 'passed', commit, branch: null, reason: '' });
     }
-    if (!last || ['stop_file_detected', 'max_time_reached'].includes(loop.state.stop_reason ?? ''))
-      return { kind: 'stopped', loop };
+    if (!last || isQueueWideStop(loop)) return { kind: 'stopped', loop };
     if (hasPassed()) return { kind: 'passed' };
     const reason = oneLine(loop.state.blocker_reason ?? loop.state.reason, 1000);
     const branch = parkWork(shift, underway, reason);
@@ -82,6 +81,11 @@ export async function workItem(
     worker.places.delete(place);
     if (underway.worktree && hasPassed()) removeWorktree(shift.place, underway.worktree);
   }
+}
+
+/** The STOP file and the time limit are the whole queue's, not one item's. */
+export function isQueueWideStop({ state }: Loop): boolean {
+  return state.stop_reason === 'stop_file_detected' || state.stop_reason === 'max_time_reached';
 }
 
 export function requestFor(
@@ -96,11 +100,7 @@ export function requestFor(
   return { task: item.task, flags, options: request.options };
 }
 
-export function itemNotes(
-  { source }: Pick<Shift, 'source'>,
-  files: Parameters<Shift['source']['notes']>[0],
-  item: Item,
-): string[] {
+export function itemNotes({ source }: Pick<Shift, 'source'>, files: Files, item: Item): string[] {
   return [note('queue-rules', { files: source.paths.join(', ') }), ...source.notes(files, item)];
 }
 

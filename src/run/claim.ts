@@ -44,9 +44,8 @@ export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owne
       ? resumeLoop(desk, flags, owner)
       : startLoop(desk, { task, flags, owner, defaults, requester: 'user' });
 
-  const namesAgent = options.agentCommand ?? options.acp;
-  const kept = { ...loop.run?.options, ...(namesAgent && { agentCommand: undefined, acp: undefined }) };
-  const run = { messages: [], ...loop.run, options: { ...DEFAULT_RUN_OPTIONS, ...kept, ...options } };
+  const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
+  const run = { messages: [], ...loop.run, options: merged };
   const noteFile = join(place.project, BLOCKED_PATH);
   const answer = task === undefined ? readIfPresent(noteFile)?.toString() : undefined;
   const informed = keepMessages(
@@ -74,6 +73,15 @@ export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owne
   desk.alsoWrite(() => rmSync(noteFile, { force: true }));
   desk.publish(ready);
   return { ...ready, run: ready.run ?? run };
+}
+
+/** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */
+export function mergeRunOptions(
+  earlier: Partial<RunOptions> | undefined,
+  given: Partial<RunOptions>,
+): Partial<RunOptions> {
+  const namesAgent = given.agentCommand ?? given.acp;
+  return { ...earlier, ...(namesAgent && { agentCommand: undefined, acp: undefined }), ...given };
 }
 
 function refuseTakeover(loop: Loop | undefined): void {
