@@ -23,6 +23,7 @@ export function backlogSource(place: Place, path: string): Source {
       const learnings = relevantLearnings(files[progressPath], [task, ...accept].join(' '));
       const failures = recurringFailures(place);
       return [
+        note('queue-rules', { files: `${path}, ${progressPath}` }),
         ...(learnings.length > 0 ? [note('learnings', { items: bullets(learnings) })] : []),
         ...(failures.length > 0 ? [note('recurring-failures', { classes: failures.join(', ') })] : []),
       ];

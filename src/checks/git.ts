@@ -1,5 +1,6 @@
 import { RalphError } from '../loop/error.ts';
 import { oneLine } from '../loop/text.ts';
+import { childEnv } from '../store/secrets.ts';
 
 const GIT_TIMEOUT_MS = 20_000;
 
@@ -31,7 +32,7 @@ function runGit(folder: string, args: string[], { input, env }: GitOptions, time
   // Without optional locks, we never make the agent's own git command fail on index.lock.
   return spawnSync('git', ['--no-optional-locks', ...args], {
     cwd: folder,
-    env: { ...process.env, ...env },
+    env: childEnv(env),
     input,
     encoding: 'utf8',
     maxBuffer: Number.POSITIVE_INFINITY,

@@ -1,5 +1,6 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import { childEnv } from '../store/secrets.ts';
 
 export interface Ending {
   code: number | null;
@@ -55,7 +56,7 @@ exec "$@" 3<&- ${redirect}`;
 export function startGroup(command: Command, { cwd, env, stdin, mergesOutput }: GroupOptions): Group {
   // Loaded only here: most runs of the hook start no process.
   const { spawn, spawnSync }: typeof import('node:child_process') = require('node:child_process');
-  const options = { cwd, env: { ...process.env, ...env }, windowsHide: true };
+  const options = { cwd, env: childEnv(env), windowsHide: true };
   const stdio: StdioOptions = [stdin ?? 'ignore', 'pipe', 'pipe'];
   const isWindows = process.platform === 'win32';
   let child: ChildProcess;

@@ -5,6 +5,7 @@ import type { Options } from '../loop/options.ts';
 import { plainText } from '../loop/text.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
 import { classify } from './classify.ts';
 import { collectOutput, tailOf } from './output.ts';
 import { describeEnding, runInGroup } from './process-group.ts';
@@ -50,7 +51,7 @@ export async function runCommands(
     const exit = await runInGroup(command, { cwd: place.project, signal, onOutput: output.add });
     const isTimeout = exit.code !== 0 && timeout.aborted;
     const ending = isTimeout ? `timed out after ${Math.round(timeoutMs / 1000)} s` : describeEnding(exit);
-    const text = plainText(output.text());
+    const text = redact(plainText(output.text()));
     const log = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
     const logPath = place.main ? join(place.main.project, log) : log;
     const outputTail = tailOf(text, TAIL_LINES, TAIL_LENGTH);

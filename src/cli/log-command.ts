@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import { lightFormat } from 'date-fns/lightFormat';
 import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../control/log.ts';
+import { decisionText } from '../loop/decisions.ts';
 import { listSome } from '../loop/text.ts';
 import { eventText } from '../report/event-text.ts';
 import { here } from './here.ts';
@@ -42,11 +43,12 @@ export function addLogCommand(program: Command): void {
 }
 
 function entryText(entry: LogEntry): string {
-  const { number, at, tools, files_changed, conversation_id } = entry;
+  const { number, at, tools, files_changed, conversation_id, decisions = [] } = entry;
   const calls = Object.entries(tools).map(([name, count]) => `${name} ×${count}`);
   const details = [
     calls.length > 0 && `tools: ${calls.join(', ')}`,
     files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
+    ...decisions.map((choice) => `decision: ${decisionText(choice)}`),
     conversation_id && `conversation: ${conversation_id}`,
   ];
   const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${eventText(entry)}`;

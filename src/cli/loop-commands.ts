@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { onlyReleaseCord } from '../control/andon.ts';
 import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
 import { projectStatus } from '../control/project-status.ts';
 import { readStatus } from '../control/status.ts';
@@ -43,9 +44,14 @@ export function addLoopCommands(program: Command): void {
   const resume = program.command('resume');
   const resumeFlags = addLoopOptions(resume);
   resume
-    .description('go on with a paused or stopped loop, or change the options of a running one')
+    .description('go on with a stopped loop, change the options of a running one, or release the andon cord')
     .addHelpText('after', example('omk-ralph resume --max-iterations 50'))
-    .action(() => changeAndShow('existing', (desk) => resumeLoop(desk, resumeFlags())));
+    .action(() => {
+      const flags = resumeFlags();
+      if (inProject('existing', onlyReleaseCord))
+        say('The andon cord is released, and runs may start again.');
+      else changeAndShow('existing', (desk) => resumeLoop(desk, flags));
+    });
 
   program
     .command('steer')

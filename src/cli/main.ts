@@ -38,5 +38,5 @@ program.parseAsync().catch((error: unknown) => {
     return;
   }
   console.error(`omk-ralph: ${plainText(describeError(error))}`);
-  process.exitCode = error instanceof RalphError && error.code === 'usage' ? EXIT.usage : EXIT.error;
+  process.exitCode = EXIT[error instanceof RalphError ? error.code : 'error'];
 });

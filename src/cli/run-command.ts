@@ -5,6 +5,7 @@ import { runView } from '../report/run-view.ts';
 import type { Emit } from '../run/events.ts';
 import { keepHeapSmall } from '../run/memory.ts';
 import { type Place, placeOf, ralphHome } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { example, say } from './output.ts';
@@ -32,7 +33,10 @@ export function addRunCommand(program: Command): void {
     .option('--resume', "go on with the project's loop, with the same options")
     .option('--no-review', 'accept a claim once its checks pass')
     .option('--backlog [file]', 'work through the stories of a backlog (default: prd.json)')
-    .option('--once', 'do one story')
+    .addOption(
+      new Option('--jira <jql>', 'work through the Jira tickets that a query finds').conflicts('backlog'),
+    )
+    .option('--once', 'do one story or ticket')
     .option('--stop-on-failure', 'begin no story after one has failed')
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))
     .option('--parallel <n>', 'work on this many stories at once, in git worktrees', wholeNumber(1, 32))
@@ -51,7 +55,10 @@ export function addRunCommand(program: Command): void {
     .option('--json', 'print one event a line')
     .addHelpText(
       'after',
-      example('omk-ralph run "make the importer read v2 files" --verify "npm test" --max-time 6h'),
+      example(
+        'omk-ralph run "make the importer read v2 files" --verify "npm test" --max-time 6h',
+        `omk-ralph run --jira 'project = APP AND status = "To Do" ORDER BY rank' --once`,
+      ),
     )
     .action(async (words: string[], flags: RunFlags & Modes) => {
       const asJson = Boolean(flags.json);
@@ -78,7 +85,7 @@ async function drive(place: Place, request: Launch, asJson: boolean, onStarted?:
   const view = runView(asJson);
   const emit: Emit = (event) => {
     view.emit(event);
-    if (event.type === 'run_started') onStarted?.();
+    if (event.type === 'run_started' || event.type === 'run_ended') onStarted?.();
   };
   try {
     process.exitCode = (await launch(place, request, emit, interrupt.signal)).exit_code;
@@ -87,19 +94,14 @@ async function drive(place: Place, request: Launch, asJson: boolean, onStarted?:
   }
 }
 
-function showDryRun(place: Place, request: Launch, asJson: boolean): void {
-  const plan = planLaunch(place, request);
+async function showDryRun(place: Place, request: Launch, asJson: boolean): Promise<void> {
+  const plan = await planLaunch(place, request);
   const settings = Object.entries(plan.settings).flatMap(([key, value]) =>
     value === undefined ? [] : `  ${key}: ${JSON.stringify(value)}`,
   );
-  if (asJson) console.log(JSON.stringify(plan));
+  if (asJson) console.log(redact(JSON.stringify(plan)));
   else
-    say(
-      'Settings:',
-      ...settings,
-      '',
-      ...(plan.prompt ? ['Prompt:', '', plan.prompt] : ['No story is open.']),
-    );
+    say('Settings:', ...settings, '', ...(plan.prompt ? ['Prompt:', '', plan.prompt] : ['Nothing is open.']));
 }
 
 async function startDetached(place: Place, request: Launch, asJson: boolean): Promise<void> {

@@ -17,6 +17,7 @@ export interface RunFlags {
   resume?: boolean;
   review: boolean;
   backlog?: string | true;
+  jira?: string;
   commit: boolean;
   once?: boolean;
   stopOnFailure?: boolean;
@@ -30,18 +31,18 @@ export interface RunFlags {
   hardTimeout?: string;
 }
 
-/** The task from the arguments, a file or stdin. Nothing with `--resume` or `--backlog`. */
+/** The task from the arguments, a file or stdin. Nothing with `--resume` or a queue. */
 export async function readTask(
   words: string[],
-  { taskFile, resume, backlog }: RunFlags,
+  { taskFile, resume, backlog, jira }: RunFlags,
 ): Promise<string | undefined> {
-  if ([words.length > 0, taskFile !== undefined, resume || backlog].filter(Boolean).length > 1) {
+  if ([words.length > 0, taskFile !== undefined, resume || backlog || jira].filter(Boolean).length > 1) {
     throw new RalphError(
       'usage',
-      'Give only one of a task, --task-file, and --resume or --backlog. `omk-ralph steer` adds a message to a loop.',
+      'Give only one of a task, --task-file, and --resume, --backlog or --jira. `omk-ralph steer` adds a message to a loop.',
     );
   }
-  if (resume || backlog) return undefined;
+  if (resume || backlog || jira) return undefined;
   const typed = words.join(' ');
   if (taskFile === undefined && typed !== '-' && (words.length > 0 || process.stdin.isTTY)) return typed;
 
@@ -71,6 +72,7 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
   for (const [flag, value] of [
     ['--agent-command', agentCommand],
     ['--acp', acp],
+    ['--jira', flags.jira],
     ['--model', model],
     ['--review-model', reviewModel],
   ]) {
@@ -86,11 +88,12 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
-  const { backlog: file, resume, once, stopOnFailure, maxAttempts, parallel } = flags;
+  const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel } = flags;
   const usual = () => (resume ? backlogPath(place) : DEFAULT_BACKLOG);
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   return onlyGiven({
     backlog,
+    jira,
     once,
     stopOnFailure,
     maxAttempts,

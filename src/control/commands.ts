@@ -15,6 +15,7 @@ import type { Options } from '../loop/options.ts';
 import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, STATE_PATH, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
+import { removeAndon } from '../store/andon-file.ts';
 import type { Desk } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
@@ -100,6 +101,7 @@ export function resumeLoop(desk: Desk, flags: Options, owner?: Owner): Loop {
   // The settings are not read again: the agent may have changed them since the start.
   const resumed = { ...resume(before, pinToProject(desk, flags), desk.nowMs), phase };
   const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
+  desk.alsoWrite(() => removeAndon(desk.place));
   desk.publish(loop);
   return loop;
 }

@@ -16,7 +16,7 @@ export async function detach(
   asJson: boolean,
 ): Promise<{ pid: number; log: string }> {
   // Most refusals show here, before a log is made for nothing.
-  planLaunch(place, request);
+  await planLaunch(place, request);
   const log = keepFile(place, 'runs', `${process.pid}.log`, '');
   const file = openSync(join(place.project, log), 'a');
   const args = [__filename, 'run', DETACHED_FLAG, ...(asJson ? ['--json'] : [])];
@@ -31,7 +31,10 @@ export async function detach(
   const [answer] = await Promise.race([once(child, 'message'), once(child, 'exit')]);
   if (answer !== 'started') {
     const said = readFileSync(join(place.project, log), 'utf8').trim().split('\n').at(-1) ?? '';
-    throw new RalphError(answer === 2 ? 'usage' : 'refused', said.replace(/^omk-ralph: /, ''));
+    throw new RalphError(
+      answer === 2 ? 'usage' : answer === 3 ? 'blocked' : 'refused',
+      said.replace(/^omk-ralph: /, ''),
+    );
   }
   child.unref();
   if (child.connected) child.disconnect();

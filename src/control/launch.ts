@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { backlogSource } from '../backlog/source.ts';
+import { jiraSource } from '../jira/source.ts';
 import { durationMs } from '../loop/duration.ts';
 import { RalphError } from '../loop/error.ts';
+import { withNotifications } from '../notify/run-notifier.ts';
+import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
-import { itemNotes, requestFor } from '../queue/work-item.ts';
+import type { Source } from '../queue/source.ts';
 import { mergeRunOptions, type RunRequest } from '../run/claim.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
@@ -16,29 +19,33 @@ import { loadSettings } from '../store/settings-file.ts';
 
 const DEFAULT_QUEUE = { commit: true, parallel: 1, maxAttempts: 3, once: false, stopOnFailure: false };
 
-/** What the user asked to be run. With neither a task nor a backlog, the last run is resumed. */
+/** What the user asked to be run. With neither a task nor a queue, the last run is resumed. */
 export interface Launch extends RunRequest {
   /** Only those that were given. */
   queue: Partial<QueueOptions>;
   resume?: boolean;
 }
 
-export function launch(place: Place, given: Launch, emit: Emit, interrupt: AbortSignal): Promise<RunEnded> {
+export function launch(place: Place, given: Launch, report: Emit, interrupt: AbortSignal): Promise<RunEnded> {
   const request = queueRequest(place, given);
-  if (!request) return runTask(place, given, emit, interrupt);
-  const sourceFor = ({ queue }: QueueRequest) => backlogSource(place, queue.backlog);
-  return runQueue(place, { request, isResume: Boolean(given.resume), sourceFor }, emit, interrupt);
+  return withNotifications(place.project, report, (emit) => {
+    if (!request) return runTask(place, given, emit, interrupt);
+    const sourceFor = (it: QueueRequest) => sourceOf(place, it, emit);
+    return runQueue(place, { request, isResume: Boolean(given.resume), sourceFor }, emit, interrupt);
+  });
 }
 
-export function planLaunch(place: Place, given: Launch): DryRun {
+export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   const request = queueRequest(place, given);
   if (!request) return dryRun(place, given);
-  const source = backlogSource(place, request.queue.backlog);
+  const source = sourceOf(place, request, () => {});
+  await source.remote?.refresh();
   const files = readFiles(place.project, source.paths);
   const item = source.open(files).find(({ isReady }) => isReady);
-  const { backlog, commit, parallel, maxAttempts } = request.queue;
+  const { backlog, jira, commit, parallel, maxAttempts } = request.queue;
   const settings = {
     backlog,
+    jira,
     commit,
     parallel,
     max_attempts: maxAttempts,
@@ -48,30 +55,31 @@ export function planLaunch(place: Place, given: Launch): DryRun {
   if (!item) return { type: 'dry_run', settings, prompt: '' };
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = Date.now() + durationMs(options.max_time ?? '');
-  const plan = dryRun(
-    place,
-    requestFor({ options, request, deadlineMs }, item),
-    itemNotes({ source }, files, item),
-  );
+  const plan = dryRun(place, requestFor({ options, request, deadlineMs }, item), source.notes(files, item));
   return { ...plan, settings: { ...settings, ...plan.settings } };
+}
+
+function sourceOf(place: Place, { queue: { backlog, jira = '' } }: QueueRequest, emit: Emit): Source {
+  return backlog === undefined ? jiraSource(place, jira, emit) : backlogSource(place, backlog);
 }
 
 function queueRequest(place: Place, { queue, flags, options, resume }: Launch): QueueRequest | undefined {
   const ledger = resume ? loadLedger(place) : undefined;
-  // A task that was started after the backlog stopped is the one to resume.
+  // A task that was started after the queue stopped is the one to resume.
   const isLast =
     ledger && (ledger.pid || !existsSync(place.stateFile) || ledger.lastLoopId === loadRecord(place)?.id);
-  const last = isLast || queue.backlog ? ledger?.request : undefined;
-  const backlog = queue.backlog ?? last?.queue.backlog;
-  if (backlog === undefined) {
+  const namesSource = queue.backlog ?? queue.jira;
+  const last = isLast || namesSource ? ledger?.request : undefined;
+  const { backlog, jira } = namesSource ? queue : (last?.queue ?? {});
+  if (!backlog && !jira) {
     if (Object.keys(queue).every((key) => key === 'commit')) return undefined;
     throw new RalphError(
       'usage',
-      '--once, --parallel, --max-attempts and --stop-on-failure go with --backlog.',
+      '--once, --parallel, --max-attempts and --stop-on-failure go with --backlog or --jira.',
     );
   }
   const request = {
-    queue: { ...DEFAULT_QUEUE, ...last?.queue, ...queue, backlog },
+    queue: { ...DEFAULT_QUEUE, ...last?.queue, ...queue, backlog, jira },
     flags: { ...last?.flags, ...flags },
     options: mergeRunOptions(last?.options, options),
   };

@@ -2,7 +2,9 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { backlogPath, type ListedStory, listStories } from '../backlog/stories.ts';
 import { RalphError } from '../loop/error.ts';
+import { listSome } from '../loop/text.ts';
 import { transact } from '../store/desk.ts';
+import { loadJiraFile } from '../store/jira-file.ts';
 import type { Place } from '../store/place.ts';
 import { readStatus, type Status } from './status.ts';
 
@@ -22,6 +24,11 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export function projectStatus(place: Place): ProjectStatus {
   const status = transact(place, readStatus);
+  const owed = loadJiraFile(place).owed.map(({ key }) => key);
+  if (owed.length > 0)
+    status.notices.push(
+      `Jira has not been told of ${listSome(owed, 10)} yet. The next \`run --jira\` does that.`,
+    );
   const file = backlogPath(place);
   if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
   try {

@@ -1,12 +1,13 @@
 import { loadSnapshot, unmatchedGlobs } from '../checks/protect.ts';
 import { contentDigest } from '../checks/receipt.ts';
 import { hasChecks } from '../loop/decide.ts';
-import { isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
+import { isAndon, isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import { STATE_PATH, type State, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import type { Desk } from '../store/desk.ts';
 import { whyNotAdopted } from './adopt.ts';
+import { andonText, pulledCord } from './andon.ts';
 
 /** What `status --json` prints. */
 export interface Status {
@@ -20,6 +21,7 @@ export interface Status {
   /** Whether the working tree differs from the one that passed the checks. */
   tree_changed: boolean | null;
   paused: boolean;
+  andon: boolean;
   owner: string | null;
   completion_promise: string | null;
   reason: string;
@@ -37,6 +39,7 @@ export function readStatus(desk: Desk): Status {
   const { sight, place } = desk;
   const loop = sight.kind === 'present' ? sight.loop : undefined;
   const { state, phase, options, receipt } = loop ?? {};
+  const andon = pulledCord(desk);
   const verified = Boolean(receipt?.commands.length);
   const tree =
     verified && receipt?.tree ? desk.once('content', () => contentDigest(place.project)) : undefined;
@@ -59,6 +62,7 @@ export function readStatus(desk: Desk): Status {
     verified,
     tree_changed: tree === undefined ? null : tree !== receipt?.tree,
     paused: phase?.kind === 'paused',
+    andon: andon !== undefined,
     owner: phase && 'owner' in phase ? phase.owner.id : null,
     completion_promise: state?.completion_promise ?? null,
     reason: state?.reason ?? '',
@@ -67,7 +71,7 @@ export function readStatus(desk: Desk): Status {
     accept: options?.accept ?? [],
     protect: options?.protect ?? [],
     updated_at: state?.updated_at ?? null,
-    notices: notices(desk).filter((notice) => typeof notice === 'string'),
+    notices: [andon && andonText(andon), ...notices(desk)].filter((notice) => typeof notice === 'string'),
   };
 }
 
@@ -104,6 +108,7 @@ function notices(desk: Desk): (string | false | undefined)[] {
 function whatNext(desk: Desk, loop: Loop): string | undefined {
   const { phase, state, run } = loop;
   const goOn = run ? 'To go on: `omk-ralph run --resume`.' : `To go on, type ${RESUME} in Kimi.`;
+  if (isAndon(loop)) return undefined;
   if (phase.kind === 'running') return runningRun(loop) && `A run (pid ${phase.owner.pid}) is working on it.`;
   if (phase.kind === 'paused') return `Paused: ${phase.cause}. ${goOn}`;
   if (state.status === 'blocked' || (run && phase.kind === 'waiting')) return goOn;

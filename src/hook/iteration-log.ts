@@ -1,12 +1,16 @@
 import { isAbsolute, relative } from 'node:path';
 import { changedFiles } from '../checks/progress.ts';
 import { treeAtHand } from '../control/judge.ts';
+import { withDecisions } from '../loop/decisions.ts';
 import { iterationEvent } from '../loop/history.ts';
 import { isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
 import { STATE_PATH } from '../loop/state.ts';
+import type { Desk } from '../store/desk.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
+import { announce } from './announce.ts';
+import type { Conversation } from './conversation.ts';
 import type { Reply, Scene } from './scene.ts';
 
 const NOTED_FILES = 100;
@@ -28,25 +32,37 @@ export function logIteration(scene: Scene, before: Loop | undefined, reply: Repl
   const hasEnded = wasLive && !isLive(loop) && desk.isPublished();
   if (!hasEnded && loop.state.iteration <= before.state.iteration) return;
 
-  const { tools = {}, files = [] } = conversation.work ?? {};
-  const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
+  writeEntry(desk, loop, conversation, owner.id, reply.kind === 'block' ? reply.text : undefined);
   conversation.work = undefined;
   conversation.workSinceMs = firedAtMs;
+}
+
+/** `prompt` is what the hook answered. An entry that ends the loop is also announced. */
+export function writeEntry(
+  desk: Desk,
+  loop: Loop,
+  conversation: Conversation,
+  id: string,
+  prompt?: string,
+): void {
+  const { tools = {}, files = [] } = conversation.work ?? {};
+  const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   // The tree is read only where stagnation is counted. Otherwise Write and Edit calls are all there is to go by.
   const tree = treeAtHand(desk);
+  desk.remember(withDecisions(loop));
   desk.alsoWrite(() => {
     const { place } = desk;
     const last = tree && loadTrees(place, 'last', loop.id)?.inScope;
     const seen = tree && last ? changedFiles(place.project, last, tree, loop.options.progress_scope) : [];
     if (tree && (!last || seen.length > 0)) saveTrees(place, 'last', loop.id, { inScope: tree });
-    const name = `${loop.state.iteration}-hook.md`;
     const activity = {
       tools,
       files: [...new Set([...files, ...seen])],
       durationMs: Math.max(0, desk.nowMs - sinceMs),
-      conversation: owner.id,
-      prompt: reply.kind === 'block' ? keepFile(place, 'prompts', name, reply.text) : undefined,
+      conversation: id,
+      prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),
     };
     appendHistory(place, iterationEvent(loop, 'hook', activity));
+    if (!isLive(loop)) announce(place, loop);
   });
 }

@@ -5,6 +5,8 @@ import { describeError } from '../store/fault.ts';
 import { errorCode } from '../store/files.ts';
 import { ralphHome } from '../store/place.ts';
 import { sleepSync } from '../store/process.ts';
+import { redact } from '../store/secrets.ts';
+import { deliver, MESSAGE_VARIABLE } from './announce.ts';
 import { handle } from './handle.ts';
 import { readPayload } from './payload.ts';
 import { WATCH_FLAG, watchForEnding } from './pending-write.ts';
@@ -20,6 +22,10 @@ main().catch((error: unknown) => {
 async function main(): Promise<void> {
   if (process.env.OMK_RALPH === '0') return;
   const home = flagValue(HOME_FLAG) ?? ralphHome();
+  // The rule's home is the one that holds the secrets.
+  process.env.OMK_RALPH_HOME = home;
+  const message = process.env[MESSAGE_VARIABLE];
+  if (message) return deliver(home, JSON.parse(message));
   const watched = flagValue(WATCH_FLAG);
   if (watched) return watchForEnding(home, watched);
   const firedAtMs = Date.now() - process.uptime() * 1000;
@@ -32,7 +38,7 @@ async function main(): Promise<void> {
     deadlineMs: firedAtMs + CHECK_TIMEOUT_S * 1000,
   });
   if (answer.kind === 'allow') return;
-  print(answer.kind === 'block' ? STDERR : STDOUT, answer.text);
+  print(answer.kind === 'block' ? STDERR : STDOUT, redact(answer.text));
   process.exitCode = answer.kind === 'block' ? 2 : 0;
 }
 

@@ -1,11 +1,12 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from 'date-fns/milliseconds';
-import { HOME_FLAG } from '../../hooks/rules.ts';
 import { isLive } from '../loop/loop.ts';
 import { transact } from '../store/desk.ts';
 import { placeOf } from '../store/place.ts';
 import { loadConversation } from './conversation-file.ts';
+import { writeEntry } from './iteration-log.ts';
+import { leaveProcess } from './leave-process.ts';
 import { ownLoop, type Scene } from './scene.ts';
 
 // Kimi asks about every tool call of a reply before it runs the first. So a write to the state file
@@ -20,13 +21,7 @@ export function expectWrite({ desk, conversation, owner }: Scene): void {
   conversation.isWritingState = true;
   if (conversation.watchedVersion === desk.fileModifiedAtMs) return;
   conversation.watchedVersion = desk.fileModifiedAtMs;
-  desk.alsoWrite(() => {
-    const { spawn }: typeof import('node:child_process') = require('node:child_process');
-    const args = [__filename, HOME_FLAG, desk.place.home, WATCH_FLAG, owner.id];
-    spawn(process.execPath, args, { detached: true, stdio: 'ignore', windowsHide: true })
-      .on('error', () => {})
-      .unref();
-  });
+  desk.alsoWrite(() => leaveProcess(desk.place.home, [WATCH_FLAG, owner.id]));
 }
 
 /** Waits for the file's next change, or the turn's end. If that change ends the loop, it goes on record. */
@@ -42,9 +37,14 @@ export async function watchForEnding(home: string, conversationId: string): Prom
   }
   // An editor saves in several steps.
   await sleep(POLL_MS);
-  transact(place, ({ sight, record, remember }) => {
+  transact(place, (desk) => {
+    const { sight, record } = desk;
     const loop = sight.kind === 'present' ? sight.loop : sight.orphan;
-    if (loop && record && isLive(record) && !isLive(loop) && isStillDue()) remember(loop);
+    const conversation = loadConversation(home, conversationId);
+    if (!loop || !record || !isLive(record) || isLive(loop)) return;
+    if (conversation?.watchedVersion !== watchedVersion) return;
+    desk.remember(loop);
+    if (sight.kind === 'present') writeEntry(desk, loop, conversation, conversationId);
   });
 }
 

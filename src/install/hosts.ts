@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { RULES, type Rule } from '../../hooks/rules.ts';
+import { childEnv } from '../store/secrets.ts';
 import { PACKAGE_ROOT } from './package.ts';
 
 /** One kind of Kimi on this machine. */
@@ -71,7 +72,7 @@ function programs(nativeFolder: string): string[] {
 }
 
 export function ask(program: string, word: string): { isOk: boolean; stdout: string; stderr: string } {
-  const options = { encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
+  const options = { env: childEnv(), encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
   const { status, stdout, stderr } = /\.(cmd|bat)$/.test(program)
     ? spawnSync(`"${program}" ${word}`, { ...options, shell: true })
     : spawnSync(program, [word], options);

@@ -1,10 +1,12 @@
 import type { Refusal } from './decide.ts';
-import type { FailureClass, Loop, StopReason } from './loop.ts';
+import { type Choice, newDecisions } from './decisions.ts';
+import { type FailureClass, isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
 import { oneLine } from './text.ts';
 
 const LISTED_FILES = 100;
+const KEPT_EVIDENCE = 5;
 
 export type Outcome =
   | 'continued'
@@ -30,6 +32,18 @@ export interface Activity {
   prompt?: string;
 }
 
+/** How a loop ended, in enough words to be understood after the next one has replaced its state. */
+export interface Ending {
+  task: string;
+  stop_reason: StopReason;
+  /** What was done, or what is needed. */
+  text: string;
+  /** The commands that passed. */
+  checks: string[];
+  evidence: string[];
+  andon: boolean;
+}
+
 export interface IterationEvent {
   type: 'iteration';
   loop: string;
@@ -45,6 +59,9 @@ export interface IterationEvent {
   files_changed_count: number;
   conversation_id: string | null;
   prompt: string | null;
+  /** Those recorded in this iteration. */
+  decisions?: Choice[];
+  ending?: Ending;
   review?: Review;
   /** Of the last review, valid or not. */
   review_conversation_id?: string;
@@ -72,14 +89,15 @@ export function iterationEvent(
   driver: IterationEvent['driver'],
   activity: Activity,
 ): IterationEvent {
-  const { phase, refusal, state } = loop;
-  const ending = phase.kind === 'ended' ? phase.stopReason : undefined;
+  const { refusal, state } = loop;
+  const decisions = newDecisions(loop);
+  const ending = endingOf(loop);
   return {
     type: 'iteration',
     loop: loop.id,
     driver,
     iteration: state.iteration,
-    outcome: refusal ? REFUSED[refusal.kind] : (ending ?? 'continued'),
+    outcome: refusal ? REFUSED[refusal.kind] : (ending?.stop_reason ?? 'continued'),
     failure_class: refusal?.kind === 'command_failed' ? refusal.failureClass : null,
     reason: oneLine(state.reason, 300),
     duration_ms: Math.round(activity.durationMs),
@@ -88,7 +106,26 @@ export function iterationEvent(
     files_changed_count: activity.files.length,
     conversation_id: activity.conversation ?? null,
     prompt: activity.prompt ?? null,
+    ...(decisions.length > 0 && { decisions }),
+    ending,
   };
+}
+
+export function endingOf(loop: Loop): Ending | undefined {
+  const { phase, receipt } = loop;
+  if (phase.kind !== 'ended') return undefined;
+  return {
+    task: oneLine(loop.task.trim().split('\n', 1)[0] ?? '', 300),
+    stop_reason: phase.stopReason,
+    text: oneLine(phase.stopReason === 'task_complete' ? summaryOf(loop) : reasonOf(loop), 1000),
+    checks: receipt?.commands ?? [],
+    evidence: briefEvidence(loop),
+    andon: isAndon(loop),
+  };
+}
+
+export function briefEvidence({ state }: Loop): string[] {
+  return state.evidence.slice(-KEPT_EVIDENCE).map((item) => oneLine(item, 300));
 }
 
 export function isFailure({ outcome }: IterationEvent): boolean {

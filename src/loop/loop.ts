@@ -1,4 +1,5 @@
 import type { Refusal } from './decide.ts';
+import type { Choice } from './decisions.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
@@ -91,6 +92,8 @@ export interface Loop {
   /** Why the last iteration's claim or blocker was refused. */
   refusal?: Refusal;
   run?: Run;
+  /** Those that the history has. */
+  decisions?: Choice[];
   /** The user has moved on since the agent claimed done, so a summary would be out of place. */
   summaryWaived?: boolean;
 }
@@ -116,6 +119,21 @@ export function isLive(loop: Loop): boolean {
 
 export function isOwnedBy(loop: Loop, ownerId: string): boolean {
   return loop.phase.kind === 'running' && loop.phase.owner.id === ownerId;
+}
+
+/** Someone has met a danger, and stopped the loop over it. */
+export function isAndon(loop: Loop): boolean {
+  return !isLive(loop) && loop.state.andon === true;
+}
+
+/** Why the loop has ended, or where it stands. */
+export function reasonOf({ state }: Loop): string {
+  return state.blocker_reason ?? state.reason;
+}
+
+/** What the agent said of its finished work. */
+export function summaryOf({ state }: Loop): string {
+  return state.reason.replaceAll(state.completion_promise, '').trim();
 }
 
 /** Agents copy the task with the options that the user typed around it. */
@@ -146,7 +164,7 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { options, task, steering, failures, provisional, refusal, run } = loop;
+  const { options, task, steering, failures, provisional, refusal, run, decisions } = loop;
   const state: State = { ...withoutOutcome(loop.state), status: 'active' };
   return {
     ...newLoop(loop.id, state, options, nowMs),
@@ -157,6 +175,7 @@ export function reopen(loop: Loop, nowMs: number): Loop {
     provisional,
     refusal,
     run,
+    decisions,
   };
 }
 

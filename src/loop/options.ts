@@ -21,7 +21,7 @@ export const OPTION_HELP = {
     'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
   ],
 } as const satisfies Record<
-  Exclude<keyof Options, '$schema' | 'deny' | 'setup'>,
+  Exclude<keyof Options, '$schema' | 'deny' | 'setup' | 'after' | `jira_${string}`>,
   [value: string, help: string]
 >;
 

@@ -5,6 +5,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import { version } from '../../package.json';
 import { addStory, backlogPath, editStory, listStories } from '../backlog/stories.ts';
+import { refuseOverAndon } from '../control/andon.ts';
 import { cancelLoop, steerLoop } from '../control/commands.ts';
 import { detach } from '../control/detach.ts';
 import { readLog, savedPrompt } from '../control/log.ts';
@@ -99,6 +100,8 @@ export async function serveMcp(): Promise<void> {
     if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
       throw new RalphError('usage', 'Give exactly one of task, backlog and resume.');
     }
+    // Only a person releases the cord.
+    transact(place, refuseOverAndon);
     const queue = { ...(backlog && { backlog: backlogPath(place) }), ...(parallel && { parallel }) };
     return detach(
       place,

@@ -3,7 +3,7 @@ import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
 import type { CheckResult } from '../loop/decide.ts';
-import type { Loop } from '../loop/loop.ts';
+import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Review } from '../loop/review.ts';
 import { clip } from '../loop/text.ts';
@@ -104,19 +104,19 @@ export function reviewPrompt(
   });
 }
 
-export function blockedNote({ task, state }: Loop, review?: Review): string {
+export function blockedNote(loop: Loop, review?: Review): string {
   return fill(blockedTemplate, {
-    blocker: clip(state.blocker_reason ?? state.reason, 2000),
+    blocker: clip(reasonOf(loop), 2000),
     review: paragraphs([review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`]),
-    task: clip(task, 500),
+    task: clip(loop.task, 500),
   });
 }
 
-export function parkedNote(parked: Parked[]): string {
+export function parkedNote(parked: Parked[], kind: 'stories' | 'tickets'): string {
   const lines = parked.map(
     ({ id, reason, branch }) => `${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
   );
-  return fill(parkedTemplate, { stories: bullets(lines) });
+  return fill(parkedTemplate, { kind, items: bullets(lines), next: note(`parked-${kind}`) });
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

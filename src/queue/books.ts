@@ -59,7 +59,14 @@ export function keepBooks(place: Place, source: Source, emit: Emit) {
         ledger.underway = [...ledger.underway.filter(({ item }) => item.id !== underway.item.id), underway];
       });
     },
-    passed: (item: Item) => end(item, 'passed', (ledger) => ledger.passed.push(item)),
+    passed(item: Item, commit: string | null): void {
+      const account = read().underway.find((it) => it.item.id === item.id)?.account;
+      if (account) source.remote?.owe(item, { ...account, kind: 'passed', commit });
+      end(item, 'passed', (ledger) => {
+        ledger.passed.push(item);
+        ledger.isAfterDue ||= commit !== null;
+      });
+    },
     /** Without `parked`, the item is only put down, and may be taken up again. */
     putDown: (item: Item, parked?: Parked) =>
       end(item, 'parked', (ledger) => parked && ledger.parked.push(parked)),

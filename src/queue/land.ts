@@ -6,6 +6,7 @@ import { pinToProject } from '../control/terms.ts';
 import type { Refusal } from '../loop/decide.ts';
 import { timerMs } from '../loop/duration.ts';
 import { RalphError } from '../loop/error.ts';
+import type { Loop } from '../loop/loop.ts';
 import { listSome, oneLine, plainText } from '../loop/text.ts';
 import { transact } from '../store/desk.ts';
 import type { Underway } from '../store/ledger.ts';
@@ -27,13 +28,14 @@ import {
 } from './repository.ts';
 import { findSecrets } from './secrets.ts';
 import type { Shift } from './shift.ts';
-import type { Item } from './source.ts';
+import type { Account, Item } from './source.ts';
 
 /** An item at work, in the project itself or in a worktree. */
 export interface Bench {
   place: Place;
   checkout: Checkout;
   underway: Underway;
+  accountFor(loop: Loop): Account;
 }
 
 /** Commits a proven item, with its tick. In a worktree, it is first moved onto the branch as that is now. */
@@ -41,7 +43,7 @@ export async function land(shift: Shift, bench: Bench, signal: AbortSignal): Pro
   const { place, checkout, underway } = bench;
   const { item, worktree } = underway;
   if (!shift.request.queue.commit || !underway.base) {
-    shift.books.passed(item);
+    shift.books.passed(item, null);
     return undefined;
   }
   rewind(place.project, worktree ? undefined : shift.branch, underway.base);
@@ -58,8 +60,9 @@ export async function land(shift: Shift, bench: Bench, signal: AbortSignal): Pro
     const merged = worktree ? await catchUp(shift, bench, work, signal) : work;
     const refusal = typeof merged === 'string' ? await commit(shift, bench, merged, signal) : merged;
     if (refusal) return refusal;
-    if (worktree) fastForward(shift, headOf(place.project) ?? '');
-    shift.books.passed(item);
+    const head = headOf(place.project) ?? '';
+    if (worktree) fastForward(shift, head);
+    shift.books.passed(item, head);
     return undefined;
   });
 }

@@ -12,6 +12,7 @@ import {
   loadLedger,
   type QueueRequest,
   refuseOverQueue,
+  type Underway,
   updateLedger,
 } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
@@ -51,7 +52,7 @@ export function openShift(
     last && !last.isFinished && last.request.queue.backlog === request.queue.backlog ? last : undefined;
   refuseDirt(place, source, goesOn, isResume);
   const name = source.branch(readFiles(project, paths));
-  if (name && headOf(project)) switchTo(project, name, request.queue.backlog);
+  if (name && headOf(project)) switchTo(project, name, source.name);
 
   const branch = branchOf(project);
   const spared = headOf(project) ? [...new Set([...(goesOn?.spared ?? []), ...ignoredFiles(project)])] : [];
@@ -60,7 +61,6 @@ export function openShift(
     refuseOverQueue(stored);
     const files = readFiles(project, paths);
     const open = new Set(source.open(files).map(({ id }) => id));
-    const loopId = loadRecord(place)?.id;
     return {
       version: 1,
       request,
@@ -69,13 +69,37 @@ export function openShift(
       files: pack(files),
       isFinished: false,
       passed: goesOn?.passed.filter(({ id }) => !open.has(id)) ?? [],
-      parked: (isResume && goesOn?.parked) || [],
+      parked: (isResume && !source.remote && goesOn?.parked) || [],
       spared,
-      underway: goesOn?.underway.filter((it) => open.has(it.item.id) && it.loopId === loopId) ?? [],
+      underway: goesOn?.underway ?? [],
+      isAfterDue: stored?.isAfterDue,
     };
   });
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Number.POSITIVE_INFINITY;
-  return { place, source, request, options, books, emit, branch, deadlineMs, inTurn: oneAtATime() };
+  const shift = { place, source, request, options, books, emit, branch, deadlineMs, inTurn: oneAtATime() };
+  dropLeftovers(shift);
+  return shift;
+}
+
+/** Work on an item that will not go on must not end up in the next one's commit. */
+function dropLeftovers(shift: Shift): void {
+  const { place, source, books, request } = shift;
+  const open = source.open(books.files());
+  for (const underway of books.read().underway) {
+    const isReady = open.some(({ id, isReady }) => isReady && id === underway.item.id);
+    if (isReady && underway.loopId === loadRecord(place)?.id) continue;
+    // The user may have committed since.
+    const base = request.queue.commit ? headOf(place.project) : undefined;
+    putAway(shift, { ...underway, base, startTree: base }, 'It was left unfinished.');
+  }
+}
+
+function putAway(shift: Parameters<typeof parkWork>[0], underway: Underway, reason: string): void {
+  const { item } = underway;
+  const branch = parkWork(shift, underway, reason);
+  shift.books.putDown(item);
+  if (branch)
+    shift.emit({ type: 'notice', text: `The unfinished work on ${item.id} is on the branch ${branch}.` });
 }
 
 /** Leaves the project so that the user can look at it, and the next run can go on. */
@@ -84,16 +108,12 @@ export function closeShift(
   how: 'finished' | 'stopped',
   usersFiles: string[] = [],
 ): void {
-  const { place, books, emit } = shift;
+  const { place, books } = shift;
   const { project } = place;
   for (const underway of books.read().underway) {
-    const { item, worktree, base } = underway;
-    if (!worktree && base) rewind(project, shift.branch, base);
-    if (!worktree) continue;
-    const branch = parkWork(shift, underway, 'The run was stopped.');
-    books.putDown(item);
-    if (branch)
-      emit({ type: 'notice', text: `The unfinished work on ${item.id} is on the branch ${branch}.` });
+    const { worktree, base } = underway;
+    if (worktree) putAway(shift, underway, 'The run was stopped.');
+    else if (base) rewind(project, shift.branch, base);
   }
   const worktrees = dirname(worktreePath(place, ''));
   for (const name of listIfPresent(worktrees)) removeWorktree(place, join(worktrees, name));

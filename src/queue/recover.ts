@@ -1,6 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { git } from '../checks/git.ts';
+import { git, splitNul } from '../checks/git.ts';
 import { RalphError } from '../loop/error.ts';
 import type { Emit } from '../run/events.ts';
 import {
@@ -48,8 +48,10 @@ export function recover(place: Place, sourceFor: (request: QueueRequest) => Sour
   const shift = { place, source, emit, books: keepBooks(place, source, emit), branch: found.branch };
   if (isGit) removeLocks(project);
   for (const { item, base } of found.underway.filter(({ isCommitting }) => isCommitting)) {
-    const messages = git(project, ['log', '--format=%B', `${base}..${found.branch ?? 'HEAD'}`]);
-    if (messages?.split('\n').includes(trailer(item))) shift.books.passed(item);
+    const log = git(project, ['log', '-z', '--format=%H%n%B', `${base}..${found.branch ?? 'HEAD'}`]);
+    const commits = splitNul(log ?? '').map((entry) => entry.split('\n'));
+    const [commit] = commits.find((lines) => lines.includes(trailer(item))) ?? [];
+    if (commit) shift.books.passed(item, commit);
   }
   const hasUsersCommit = Number(git(project, ['log', '-1', '--format=%ct'])) * 1000 > diedAtMs;
   if (hasUsersCommit) {

@@ -2,30 +2,29 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
 import { chooseAgent } from '../agent/choose-agent.ts';
-import { steerLoop } from '../control/commands.ts';
-import { end, isLive, type Loop } from '../loop/loop.ts';
+import { heedCordAtStart } from '../control/andon.ts';
+import { end, newLoop } from '../loop/loop.ts';
+import { newState } from '../loop/state.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
-import { BLOCKED_PATH, claimLoop, type RunLoop } from '../run/claim.ts';
-import { letGo, RUN_OWNER } from '../run/drive.ts';
+import { BLOCKED_PATH } from '../run/claim.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/events.ts';
-import { Halted, type Hold, holdLoop } from '../run/hold.ts';
 import { stopFile } from '../run/phase.ts';
-import { type Desk, preview, transact } from '../store/desk.ts';
+import { preview } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
-import { type Parked, type QueueRequest, startPulse } from '../store/ledger.ts';
+import { loadLedger, type QueueRequest, startPulse } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
+import { loadSettings } from '../store/settings-file.ts';
 import { readFiles } from './guarded-files.ts';
 import { closeShift, openShift } from './open-shift.ts';
 import { recover } from './recover.ts';
-import { findRegressions } from './regressions.ts';
-import { schedule } from './schedule.ts';
 import { loadScanner } from './secrets.ts';
 import type { Shift } from './shift.ts';
 import type { Source } from './source.ts';
+import { claimQueueLoop, type Ending, taskOf, workThrough } from './work-through.ts';
 
 const SCANNER_DELAY_MS = 1500;
-const STEER_POLL_MS = 250;
-const EXIT_OPEN = 3;
+const EXIT = { done: 0, error: 1, open: 3 };
 
 export interface QueueRun {
   request: QueueRequest;
@@ -33,17 +32,49 @@ export interface QueueRun {
   sourceFor(request: QueueRequest): Source;
 }
 
-interface Ending {
-  loop: Loop;
-  /** Nothing was left that this run could do. */
-  isFinished: boolean;
-  regressed: Parked[];
-}
-
 /** Works through a source's items, each as a task of the runner. */
 export async function runQueue(
   place: Place,
-  { request, isResume, sourceFor }: QueueRun,
+  run: QueueRun,
+  emit: Emit,
+  interrupt: AbortSignal,
+): Promise<RunEnded> {
+  const startedAtMs = Date.now();
+  const source = run.sourceFor(run.request);
+  const { remote } = source;
+  const unlock = remote?.lock();
+  try {
+    recover(place, run.sourceFor, emit);
+    try {
+      await remote?.settle(interrupt);
+    } finally {
+      heedCordAtStart(place, run.isResume);
+    }
+    await remote?.refresh(interrupt);
+    // Faulty input must show before anything is changed.
+    const isEmpty = source.open(readFiles(place.project, source.paths)).length === 0;
+    const isIdle = remote && isEmpty && !(loadLedger(place)?.isAfterDue && loadSettings(place).after);
+    const ended = isIdle
+      ? idleRun(source, startedAtMs, interrupt)
+      : await runShift(place, source, run, emit, interrupt);
+    emit(ended);
+    return ended;
+  } finally {
+    unlock?.();
+  }
+}
+
+/** A schedule finds its queue empty most of the time, and then leaves the project as it is. */
+function idleRun(source: Source, startedAtMs: number, interrupt: AbortSignal): RunEnded {
+  const loop = newLoop('', newState(taskOf(source)), {}, startedAtMs);
+  const ending = interrupt.aborted ? loop : end(loop, 'task_complete', 'No ticket is waiting.');
+  return { ...endedEvent(ending, startedAtMs), stories: { passed: [], parked: [], regressed: [], open: [] } };
+}
+
+async function runShift(
+  place: Place,
+  source: Source,
+  { request, isResume }: QueueRun,
   report: Emit,
   interrupt: AbortSignal,
 ): Promise<RunEnded> {
@@ -53,10 +84,7 @@ export async function runQueue(
     if (event.type === 'iteration') iterations++;
     report(event);
   };
-  recover(place, sourceFor, emit);
-  const source = sourceFor(request);
-  // Faulty input, another loop and a missing agent must all show before anything is changed.
-  source.open(readFiles(place.project, source.paths));
+  // Another loop and a missing agent must show before anything is changed.
   const { options } = preview(place, (desk) => claimQueueLoop(desk, source, request)).run;
   const newAgent = await chooseAgent(options, place.project);
   const shift = openShift(place, source, request, isResume, emit);
@@ -70,6 +98,7 @@ export async function runQueue(
   try {
     emit(startedEvent(place.project, taskOf(source), agents[0] as Agent, isResume));
     ending = await workThrough(shift, agents, interrupt);
+    await source.remote?.settle(interrupt);
     stories = tally(shift, ending);
   } finally {
     await Promise.all(agents.map((agent) => agent.close()));
@@ -79,84 +108,24 @@ export async function runQueue(
   }
 
   const needs = ending.isFinished ? [...stories.parked, ...stories.regressed] : [];
-  if (needs.length > 0) writeAtomic(join(place.project, BLOCKED_PATH), `${parkedNote(needs)}\n`);
+  if (needs.length > 0)
+    writeAtomic(
+      join(place.project, BLOCKED_PATH),
+      `${redact(parkedNote(needs, source.remote ? 'tickets' : 'stories'))}\n`,
+    );
   const ended = {
     ...endedEvent(ending.loop, startedAtMs),
     iterations,
     stories,
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
   };
-  if (ended.status !== 'interrupted') ended.exit_code = stories.open.length > 0 ? EXIT_OPEN : 0;
-  emit(ended);
-  return ended;
+  if (ended.status === 'interrupted') return ended;
+  const isOpen = stories.open.length > 0 || ended.andon || source.remote?.trouble();
+  return { ...ended, exit_code: ending.hasAfterFailed ? EXIT.error : isOpen ? EXIT.open : EXIT.done };
 }
 
 function tally({ source, books }: Shift, { regressed }: Ending) {
   const open = source.open(books.files()).map(({ id }) => id);
   const { passed, parked } = books.read();
   return { passed: passed.map(({ id }) => id).filter((id) => !open.includes(id)), parked, regressed, open };
-}
-
-async function workThrough(shift: Shift, agents: Agent[], interrupt: AbortSignal): Promise<Ending> {
-  const { place, source, request, books } = shift;
-  // An item that was cut off in the project itself goes on there, before any worktree is made.
-  const inPlace = request.queue.parallel === 1;
-  const places = new Set<Place>();
-  const plan = schedule(shift, places);
-  const stopped = await plan.run(agents.slice(0, 1), interrupt, inPlace ? 'all' : 'resumed');
-  if (stopped) return { loop: stopped, isFinished: false, regressed: [] };
-
-  // From here on the project's own loop stands for the whole run, so that cancel and hand edits reach it.
-  const claimed = transact(place, (desk) => claimQueueLoop(desk, source, request));
-  const hold = holdLoop(place, claimed.id, RUN_OWNER, interrupt);
-  const forwarding = setInterval(() => forwardMessages(hold, places), STEER_POLL_MS);
-  try {
-    if (!isLive(claimed)) throw new Halted(claimed);
-    const halted = inPlace ? undefined : await hold.watch((signal) => plan.run(agents, signal, 'all'));
-    if (halted) {
-      const { phase, state } = halted;
-      throw new Halted(
-        phase.kind === 'ended'
-          ? end(claimed, phase.stopReason, state.blocker_reason ?? state.reason)
-          : undefined,
-      );
-    }
-    const regressed = await hold.watch((signal) => findRegressions(shift, signal));
-    const open = source.open(books.files()).length;
-    const counts = `${books.read().passed.length - regressed.length} passed, ${open} left open.`;
-    const loop = end(claimed, open === 0 ? 'task_complete' : 'task_blocked', `Stories: ${counts}`);
-    hold.step((desk) => desk.publish(loop));
-    return { loop, isFinished: true, regressed };
-  } catch (error) {
-    const loop = letGo(place, claimed, error);
-    if (error instanceof Halted) return { loop, isFinished: false, regressed: [] };
-    throw error;
-  } finally {
-    clearInterval(forwarding);
-  }
-}
-
-function forwardMessages(hold: Hold, places: Set<Place>): void {
-  try {
-    if (places.size === 0) return;
-    const messages = hold.step((desk, { loop }) => {
-      desk.remember({ ...loop, steering: [] });
-      return loop.steering;
-    });
-    for (const place of places) for (const text of messages) transact(place, (desk) => steerLoop(desk, text));
-  } catch {
-    // The loop has just ended, which its watcher will see.
-  }
-}
-
-function claimQueueLoop(desk: Desk, source: Source, { options }: QueueRequest): RunLoop {
-  return claimLoop(
-    desk,
-    { task: taskOf(source), flags: { max_iterations: -1, protect: [] }, options },
-    RUN_OWNER,
-  );
-}
-
-function taskOf({ name }: Source): string {
-  return `Work through ${name}`;
 }

@@ -13,17 +13,28 @@ export function schedule(shift: Shift, places: Set<Place>) {
   const begun = new Set(books.read().parked.map(({ id }) => id));
   let takesMore = true;
 
-  const next = (which: 'all' | 'resumed') => {
+  const firstReady = () => source.open(books.files()).find(({ id, isReady }) => isReady && !begun.has(id));
+
+  const next = async (which: 'all' | 'resumed', signal: AbortSignal) => {
     const resumed = books.read().underway.find(({ item }) => !begun.has(item.id));
-    if (resumed || which === 'resumed') return resumed && { item: resumed.item, resumed };
-    const mayBegin = takesMore && Date.now() < shift.deadlineMs && !existsSync(stopFile(shift.place));
-    const item = mayBegin
-      ? source.open(books.files()).find(({ id, isReady }) => isReady && !begun.has(id))
-      : undefined;
-    return item && { item, resumed: undefined };
+    if (!resumed) {
+      if (which === 'resumed') return undefined;
+      await source.remote?.settle(signal);
+      if (!takesMore || Date.now() >= shift.deadlineMs || existsSync(stopFile(shift.place))) return undefined;
+      await source.remote?.refresh(signal);
+    }
+    const item = resumed?.item ?? firstReady();
+    if (!item || signal.aborted) return undefined;
+    return (await source.remote?.take(item, signal)) === false ? undefined : { item, resumed };
   };
 
   return {
+    /** Whether nothing is left that an agent could begin. */
+    async isDrained(signal: AbortSignal): Promise<boolean> {
+      await source.remote?.settle(signal);
+      await source.remote?.refresh(signal);
+      return !firstReady() && !source.remote?.trouble();
+    },
     /** Returns the loop that stopped the whole queue, if one did. */
     async run(agents: Agent[], outer: AbortSignal, which: 'all' | 'resumed'): Promise<Loop | undefined> {
       const stop = new AbortController();
@@ -34,13 +45,14 @@ export function schedule(shift: Shift, places: Set<Place>) {
       let stopped: Loop | undefined;
       for (;;) {
         const agent = stopped || interrupt.aborted ? undefined : free.at(-1);
-        const job = agent && next(which);
-        if (!agent || !job) {
-          if (running.size === 0) break;
-          await Promise.race(running);
+        const atWork = [...running];
+        const job = agent && (await next(which, interrupt));
+        if (!agent || !job || stopped || interrupt.aborted) {
+          if (atWork.length === 0) break;
+          await Promise.race(atWork);
           continue;
         }
-        free.pop();
+        free.splice(free.indexOf(agent), 1);
         begun.add(job.item.id);
         takesMore &&= !once;
         const work = workItem(shift, job.item, { agent, interrupt, places }, job.resumed)

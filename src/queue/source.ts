@@ -1,3 +1,4 @@
+import type { Choice } from '../loop/decisions.ts';
 import type { Learning } from '../loop/learnings.ts';
 
 /** One task of a queue, with what it adds to the run's checks. */
@@ -27,4 +28,39 @@ export interface Source {
   notes(files: Files, item: Item): string[];
   /** The files after an item has ended. */
   ended(files: Files, item: Item, outcome: 'passed' | 'parked' | 'regressed', learnings: Learning[]): Files;
+  remote?: Remote;
 }
+
+/** What more a source needs that lives in a service. */
+export interface Remote {
+  /** Keeps other runs away from the service, until the result is called. */
+  lock(): () => void;
+  /** Delivers what the service is owed. Only the first call throws: later trouble ends the queue instead. */
+  settle(signal?: AbortSignal): Promise<void>;
+  /** Brings `open` up to date, and changes nothing. Likewise, only the first call throws. */
+  refresh(signal?: AbortSignal): Promise<void>;
+  /** Marks an item as taken, and says whether that worked. */
+  take(item: Item, signal: AbortSignal): Promise<boolean>;
+  /** Keeps an item's outcome for `settle`. A second call for the item does nothing. */
+  owe(item: Item, outcome: Outcome): void;
+  /** Why the service has been out of reach, if it has. */
+  trouble(): string | undefined;
+}
+
+/** The work on an item so far. */
+export interface Account {
+  summary: string;
+  evidence: string[];
+  checks: string[];
+  isReviewed: boolean;
+  decisions: Choice[];
+  startedAtMs: number;
+  /** Without the time between runs. */
+  spentMs: number;
+}
+
+export type Outcome = Account &
+  (
+    | { kind: 'passed'; commit: string | null }
+    | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
+  );

@@ -1,27 +1,24 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Agent } from '../agent/agent.ts';
-import { pinToProject } from '../control/terms.ts';
 import { RalphError } from '../loop/error.ts';
-import { readLearnings } from '../loop/learnings.ts';
-import type { Loop } from '../loop/loop.ts';
-import type { Options } from '../loop/options.ts';
+import type { IterationEvent } from '../loop/history.ts';
+import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
 import { oneLine } from '../loop/text.ts';
-import { note } from '../prompt/template.ts';
-import type { Assignment } from '../run/assignment.ts';
-import { claimLoop, type RunRequest } from '../run/claim.ts';
+import { claimLoop } from '../run/claim.ts';
 import { driveLoop, RUN_OWNER } from '../run/drive.ts';
 import type { Emit } from '../run/events.ts';
 import { GUARDRAILS_PATH } from '../run/material.ts';
 import { transact } from '../store/desk.ts';
 import type { Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { openAccount } from './account.ts';
+import { assignmentFor, requestFor } from './assignment.ts';
 import { firstFailure } from './commands.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
-import { type Bench, land } from './land.ts';
+import type { Bench } from './land.ts';
 import { parkWork } from './put-down.ts';
-import { headOf, rewind, snapshot } from './repository.ts';
+import { headOf, snapshot } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
-import type { Files, Item } from './source.ts';
+import type { Item } from './source.ts';
 import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
 
 /** `stopped` ends the whole queue, as `loop` has ended or been paused. */
@@ -41,7 +38,7 @@ export async function workItem(
   worker: Worker,
   resumed?: Underway,
 ): Promise<ItemResult> {
-  const { books } = shift;
+  const { books, source } = shift;
   const emit: Emit = (event) => shift.emit({ ...event, story: item.id });
   emit({ type: 'story_started', title: item.title });
   const bench = prepare(shift, item, resumed);
@@ -70,10 +67,17 @@ export async function workItem(
       const commit = shift.request.queue.commit ? (headOf(place.project) ?? null) : null;
       emit({ type: 'story_ended', outcome: 'passed', commit, branch: null, reason: '' });
     }
-    if (!last || isQueueWideStop(loop)) return { kind: 'stopped', loop };
+    const reason = oneLine(reasonOf(loop), 1000);
+    const tellBlocked = (branch: string | null) => {
+      const kind = isAndon(loop) ? 'andon' : 'blocked';
+      source.remote?.owe(item, { ...bench.accountFor(loop), kind, reason, branch });
+    };
+    if (!last && (isAndon(loop) || loop.state.stop_reason === 'task_blocked')) tellBlocked(null);
+    if (!last || isQueueWideStop(loop) || (source.remote && isAgentBroken(loop, last)))
+      return { kind: 'stopped', loop };
     if (hasPassed()) return { kind: 'passed' };
-    const reason = oneLine(loop.state.blocker_reason ?? loop.state.reason, 1000);
     const branch = parkWork(shift, underway, reason);
+    tellBlocked(branch);
     books.putDown(item, { id: item.id, reason, branch });
     emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
     return { kind: 'parked' };
@@ -88,20 +92,10 @@ export function isQueueWideStop({ state }: Loop): boolean {
   return state.stop_reason === 'stop_file_detected' || state.stop_reason === 'max_time_reached';
 }
 
-export function requestFor(
-  { options, request, deadlineMs }: Pick<Shift, 'options' | 'request' | 'deadlineMs'>,
-  item: Item,
-): RunRequest {
-  const flags: Options = { ...options };
-  for (const key of ['verify', 'accept', 'protect'] as const)
-    flags[key] = [...new Set([...(options[key] ?? []), ...item[key]])];
-  // The time limit is the whole queue's.
-  if (options.max_time) flags.max_time = `${Math.max(1, Math.ceil((deadlineMs - Date.now()) / 1000))}s`;
-  return { task: item.task, flags, options: request.options };
-}
-
-export function itemNotes({ source }: Pick<Shift, 'source'>, files: Files, item: Item): string[] {
-  return [note('queue-rules', { files: source.paths.join(', ') }), ...source.notes(files, item)];
+/** That is no fault of the ticket's, and going on would block a team's whole queue. */
+function isAgentBroken({ state }: Loop, { outcome, failure_class }: IterationEvent): boolean {
+  const hasFailed = state.stop_reason === 'max_consecutive_failures_reached';
+  return hasFailed && outcome === 'agent_failed' && failure_class !== 'timeout';
 }
 
 function prepare(shift: Shift, item: Item, resumed?: Underway): Bench {
@@ -125,7 +119,12 @@ function prepare(shift: Shift, item: Item, resumed?: Underway): Bench {
   const place = worktree ? placeIn(main, worktree) : main;
   if (worktree)
     writeFiles(place.project, { ...books.files(), ...readFiles(main.project, [GUARDRAILS_PATH]) });
-  return { place, underway, checkout: checkoutOf(shift, place.project) };
+  return {
+    place,
+    underway,
+    checkout: checkoutOf(shift, place.project),
+    accountFor: openAccount(resumed?.account),
+  };
 }
 
 export async function setUp(shift: Shift, place: Place, interrupt: AbortSignal): Promise<void> {
@@ -136,60 +135,4 @@ export async function setUp(shift: Shift, place: Place, interrupt: AbortSignal):
     'refused',
     `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in .omk/ralph.json.`,
   );
-}
-
-function assignmentFor(shift: Shift, bench: Bench, emit: Emit): Assignment {
-  const { books, source } = shift;
-  const { place, underway } = bench;
-  let lastReport: string | undefined;
-  return {
-    id: underway.item.id,
-    maxAttempts: shift.request.queue.maxAttempts,
-    ownFiles: source.paths,
-    notes: () => itemNotes(shift, books.files(), underway.item),
-    afterWork({ learnings }) {
-      if (underway.base) rewind(place.project, underway.worktree ? undefined : shift.branch, underway.base);
-      if (underway.worktree) writeFiles(place.project, books.files());
-      books.guard();
-      followEdits(shift, bench);
-      if (JSON.stringify(learnings) === lastReport) return;
-      lastReport = JSON.stringify(learnings);
-      const { kept, dropped } = readLearnings(learnings);
-      for (const text of dropped) emit({ type: 'notice', text: `An empty learning was dropped: "${text}"` });
-      underway.learnings.push(
-        ...kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text)),
-      );
-      books.note(underway);
-    },
-    land: async (signal) =>
-      followEdits(shift, bench)
-        ? { kind: 'not_landed', cause: 'edited', detail: underway.item.id }
-        : land(shift, bench, signal),
-  };
-}
-
-/** Gives the loop the item's terms as they are now. Returns whether they had changed. */
-function followEdits(shift: Shift, { place, underway }: Bench): boolean {
-  const { isReady, ...item } = shift.source
-    .open(shift.books.files())
-    .find(({ id }) => id === underway.item.id) ?? { ...underway.item, isReady: true };
-  if (isDeepStrictEqual(item, underway.item)) return false;
-  const { verify, accept, protect } = requestFor(shift, item).flags;
-  const changesProtection = !isDeepStrictEqual(item.protect, underway.item.protect);
-  transact(place, (desk) => {
-    if (desk.sight.kind === 'absent') return;
-    const { loop, problem } = desk.sight;
-    const options = {
-      ...loop.options,
-      verify,
-      accept,
-      ...(changesProtection && pinToProject(desk, { protect })),
-    };
-    const edited = { ...loop, task: item.task, options, state: { ...loop.state, task: item.task } };
-    if (problem) desk.remember(edited);
-    else desk.publish(edited);
-  });
-  underway.item = item;
-  shift.books.note(underway);
-  return true;
 }

@@ -24,6 +24,10 @@ function describe(event: RunEvent): string {
       return `  trying again${event.wait_ms > 0 ? ` in ${durationText(event.wait_ms)}` : ''}: ${event.cause}`;
     case 'notice':
       return event.text;
+    case 'andon':
+      return `ANDON: ${event.reason}`;
+    case 'escalated':
+      return event.reason;
     case 'story_started':
       return oneLine(event.title, 100);
     case 'story_ended':
@@ -38,7 +42,7 @@ function describe(event: RunEvent): string {
     case 'iteration':
       return iterationText(event);
     case 'run_ended':
-      return summary(event);
+      return ['', ...summaryLines(event)].join('\n');
   }
 }
 
@@ -53,7 +57,7 @@ function iterationText(event: IterationEvent): string {
   return `iteration ${iteration}: ${outcome} (${facts.filter(Boolean).join(', ')})${reason ? ` ${reason}` : ''}`;
 }
 
-function summary({
+export function summaryLines({
   status,
   stop_reason,
   reason,
@@ -63,32 +67,28 @@ function summary({
   reviewed,
   blocked_note,
   stories,
-}: RunEnded): string {
+  andon,
+}: RunEnded): string[] {
   const title = { done: 'Done', blocked: 'Stopped', interrupted: 'Interrupted' }[status];
   const proof = `${verified ? 'Checks passed' : 'No checks were run'}; ${reviewed ? 'the reviewer shipped it' : 'no review'}.`;
+  const goOn = andon ? 'When it is safe: omk-ralph resume' : 'To go on: omk-ralph run --resume';
   return [
-    '',
     `${title}${stop_reason ? ` (${stop_reason})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && reason ? [oneLine(reason, 500)] : []),
     ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
-    ...(stories
-      ? storyLines(stories, status)
-      : [status === 'done' ? proof : 'To go on: omk-ralph run --resume']),
-  ].join('\n');
+    ...(stories ? storyLines(stories) : []),
+    ...(status === 'done' ? (stories ? [] : [proof]) : [goOn]),
+  ];
 }
 
-function storyLines(
-  { passed, parked, regressed, open }: NonNullable<RunEnded['stories']>,
-  status: RunEnded['status'],
-): string[] {
+function storyLines({ passed, parked, regressed, open }: NonNullable<RunEnded['stories']>): string[] {
   const lists = {
     Passed: passed,
     Parked: parked.map(({ id }) => id),
     Reopened: regressed.map(({ id }) => id),
     Open: open,
   };
-  const lines = Object.entries(lists).flatMap(([label, ids]) =>
+  return Object.entries(lists).flatMap(([label, ids]) =>
     ids.length > 0 ? `${label}: ${listSome(ids, 20)}` : [],
   );
-  return status === 'done' ? lines : [...lines, 'To go on: omk-ralph run --backlog --resume'];
 }

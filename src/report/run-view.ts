@@ -2,6 +2,7 @@ import createSpinner from 'yocto-spinner';
 import { durationText } from '../loop/duration.ts';
 import { oneLine, plainText } from '../loop/text.ts';
 import type { Emit } from '../run/events.ts';
+import { redact } from '../store/secrets.ts';
 import { eventText } from './event-text.ts';
 
 export interface RunView {
@@ -50,5 +51,5 @@ function liveView(): RunView {
 }
 
 function print(line: string): void {
-  process.stdout.write(`${line}\n`);
+  process.stdout.write(`${redact(line)}\n`);
 }

@@ -1,5 +1,5 @@
 import type { Refusal } from '../loop/decide.ts';
-import type { State } from '../loop/state.ts';
+import type { Loop } from '../loop/loop.ts';
 
 /** What a queue adds to the run of one of its tasks. */
 export interface Assignment {
@@ -11,7 +11,7 @@ export interface Assignment {
   /** More paragraphs for the work prompt. */
   notes(): string[];
   /** Runs after each work phase, before anything is judged. */
-  afterWork(state: State): void;
+  afterWork(loop: Loop): void;
   /** The last step of a claim that has passed all others. */
-  land(signal: AbortSignal): Promise<Refusal | undefined>;
+  land(loop: Loop, signal: AbortSignal): Promise<Refusal | undefined>;
 }

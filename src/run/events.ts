@@ -1,6 +1,6 @@
 import type { Agent } from '../agent/agent.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import type { Loop, StopReason } from '../loop/loop.ts';
+import { isAndon, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
 
 export type RunPhase = 'work' | 'checks' | 'review' | 'commit';
@@ -14,6 +14,7 @@ export interface RunEnded {
   duration_ms: number;
   verified: boolean;
   reviewed: boolean;
+  andon: boolean;
   /** The path of the note that says what is needed. */
   blocked_note: string | null;
   exit_code: number;
@@ -37,6 +38,7 @@ export type RunEvent =
   | { type: 'command_denied'; command: string; pattern: string }
   | { type: 'retry'; cause: string; wait_ms: number }
   | { type: 'notice'; text: string }
+  | { type: 'andon' | 'escalated'; reason: string }
   | { type: 'story_started'; title: string }
   | {
       type: 'story_ended';
@@ -65,17 +67,19 @@ export function startedEvent(
   return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice };
 }
 
-export function endedEvent({ phase, state, receipt }: Loop, startedAtMs: number): RunEnded {
+export function endedEvent(loop: Loop, startedAtMs: number): RunEnded {
+  const { phase, state, receipt } = loop;
   const stopReason = phase.kind === 'ended' ? phase.stopReason : null;
   return {
     type: 'run_ended',
     status: stopReason ? (stopReason === 'task_complete' ? 'done' : 'blocked') : 'interrupted',
     stop_reason: stopReason,
-    reason: stopReason ? (state.blocker_reason ?? state.reason) : 'Interrupted.',
+    reason: stopReason ? reasonOf(loop) : 'Interrupted.',
     iterations: state.iteration,
     duration_ms: Date.now() - startedAtMs,
     verified: Boolean(receipt?.commands.length),
     reviewed: false,
+    andon: isAndon(loop),
     blocked_note: null,
     exit_code: exitCode(stopReason),
   };

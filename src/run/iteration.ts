@@ -3,6 +3,7 @@ import { changedFiles, progressDigest, readTree, type TreeState } from '../check
 import { runChecks } from '../checks/run-checks.ts';
 import type { Halt } from '../loop/decide.ts';
 import { decideInRun, type RunDecision, type RunFacts } from '../loop/decide-in-run.ts';
+import { withDecisions } from '../loop/decisions.ts';
 import { durationMs } from '../loop/duration.ts';
 import { type IterationEvent, iterationEvent, type Outcome } from '../loop/history.ts';
 import { spendIteration } from '../loop/limits.ts';
@@ -10,8 +11,10 @@ import { end, isLive, type Loop } from '../loop/loop.ts';
 import { withoutOutcome } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
+import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
+import type { Place } from '../store/place.ts';
 import { type KeptTrees, loadTrees } from '../store/tree-file.ts';
 import type { RunPhase } from './events.ts';
 import { Halted } from './hold.ts';
@@ -68,6 +71,7 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
       review_prompt: notes.reviewTrace?.prompt,
     };
     if (existsSync(hold.place.stateFolder)) appendHistory(hold.place, event);
+    if (event.decisions) keepDecisions(hold.place, loop);
     emit(event);
     return event;
   };
@@ -83,6 +87,12 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
     record(ending ?? cutOff, error instanceof Halted && !ending ? 'interrupted' : undefined);
     throw error;
   }
+}
+
+function keepDecisions(place: Place, loop: Loop): void {
+  transact(place, ({ record, remember }) => {
+    if (record?.id === loop.id) remember({ ...record, decisions: withDecisions(loop).decisions });
+  });
 }
 
 async function work(course: Course, notes: Notes): Promise<void> {
@@ -106,7 +116,7 @@ async function work(course: Course, notes: Notes): Promise<void> {
     trace: notes.trace,
   });
 
-  course.assignment?.afterWork(hold.sight().loop.state);
+  course.assignment?.afterWork(hold.sight().loop);
   // An agent that stumbles after its report has still made one.
   if (failure && hold.sight().loop.state.status === 'active') fail(course, notes, 'agent_failed', failure);
   else course.failures = 0;
@@ -166,7 +176,7 @@ async function settle(course: Course, notes: Notes): Promise<Loop> {
       }
     } else if (verdict.kind === 'land' && assignment) {
       begin(course, 'commit');
-      facts.landing = (await hold.watch(assignment.land)) ?? 'landed';
+      facts.landing = (await hold.watch((signal) => assignment.land(loop, signal))) ?? 'landed';
       // It may have been moved onto a newer base.
       course.start = loadTrees(place, 'start', loop.id) ?? start;
     } else return loop;

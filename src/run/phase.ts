@@ -14,6 +14,7 @@ import type { RunOptions } from '../loop/loop.ts';
 import { oneLine, plainText } from '../loop/text.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
 import type { Assignment } from './assignment.ts';
 import type { Emit } from './events.ts';
 import type { Hold } from './hold.ts';
@@ -70,7 +71,7 @@ export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure
   const mustYield = () => existsSync(stopFile(hold.place)) || isOutOfTime();
   let [timeouts, providerErrors] = [0, 0];
   for (;;) {
-    const prompt = request.prepare();
+    const prompt = redact(request.prepare());
     const before = version();
     const hasReported = () => version() !== before;
     const result = await hold.watch((signal) => attempt(rig, request, { prompt, hasReported }, signal));
@@ -150,7 +151,7 @@ async function attempt(
       deniedBy(command) {
         const branch = () => git(place.project, ['branch', '--show-current'])?.trim() ?? '';
         const pattern = deniedBy(command, loop.options.deny ?? DEFAULT_DENY, branch);
-        if (pattern) emit({ type: 'command_denied', command: oneLine(command, 500), pattern });
+        if (pattern) emit({ type: 'command_denied', command: oneLine(redact(command), 500), pattern });
         return pattern;
       },
       onOutput(chunk) {
@@ -165,7 +166,7 @@ async function attempt(
       onAction(text) {
         if (Date.now() - lastActionAtMs < ACTION_GAP_MS) return;
         lastActionAtMs = Date.now();
-        emit({ type: 'action', text: oneLine(plainText(text), 200) });
+        emit({ type: 'action', text: oneLine(redact(plainText(text)), 200) });
       },
       onConversation(id) {
         trace.conversation = id;

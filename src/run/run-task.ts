@@ -1,10 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseAgent } from '../agent/choose-agent.ts';
+import { heedCordAtStart } from '../control/andon.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
 import { preview, transact } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import type { Place } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
 import { BLOCKED_PATH, claimLoop, type RunRequest } from './claim.ts';
 import { driveLoop, RUN_OWNER } from './drive.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from './events.ts';
@@ -18,6 +20,7 @@ export async function runTask(
   interrupt: AbortSignal,
 ): Promise<RunEnded> {
   const startedAtMs = Date.now();
+  heedCordAtStart(place, request.task === undefined);
   // A missing agent must show before the last loop is replaced.
   const { options } = preview(place, (desk) => claimLoop(desk, request, RUN_OWNER)).run;
   const agent = (await chooseAgent(options, place.project))();
@@ -28,7 +31,8 @@ export async function runTask(
   await agent.close();
   rmSync(stopFile(place), { force: true });
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
-  if (hasBlocker) writeAtomic(join(place.project, BLOCKED_PATH), `${blockedNote(loop, last.review)}\n`);
+  if (hasBlocker)
+    writeAtomic(join(place.project, BLOCKED_PATH), `${redact(blockedNote(loop, last.review))}\n`);
   const ended: RunEnded = {
     ...endedEvent(loop, startedAtMs),
     reviewed: last?.review?.decision === 'SHIP',

@@ -1,6 +1,7 @@
 import { RalphError } from '../loop/error.ts';
 import { oneLine } from '../loop/text.ts';
 import { errorCode } from './files.ts';
+import { redact } from './secrets.ts';
 
 const FREE_SPACE = 'Free some disk space';
 const MAKE_WRITABLE = 'Make that folder writable';
@@ -15,7 +16,7 @@ const NEXT_STEPS: Record<string, string> = {
 
 /** Any error as one line that ends with the next step. */
 export function describeError(error: unknown): string {
-  if (error instanceof RalphError) return error.message;
+  if (error instanceof RalphError) return redact(error.message);
   const step = NEXT_STEPS[errorCode(error) ?? ''] ?? 'Run `omk-ralph doctor`';
-  return `${oneLine(error instanceof Error ? error.message : String(error), 400)}. ${step}, then try again.`;
+  return `${oneLine(redact(error instanceof Error ? error.message : String(error)), 400)}. ${step}, then try again.`;
 }

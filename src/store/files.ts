@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { RalphError } from '../loop/error.ts';
 
 interface WriteOptions {
   mode?: number;
@@ -28,6 +29,21 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
 
 export function readIfPresent(path: string): Buffer | undefined {
   return unlessMissing(() => readFileSync(path));
+}
+
+/** A file of ours whose loss would lose work, so a damaged one is refused and not skipped. */
+export function loadVersioned<T extends { version: 1 }>(path: string, title: string): T | undefined {
+  const bytes = readIfPresent(path);
+  try {
+    const value = bytes && JSON.parse(bytes.toString());
+    if (!bytes || value.version === 1) return value;
+  } catch {
+    // Named below.
+  }
+  throw new RalphError(
+    'refused',
+    `${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`,
+  );
 }
 
 export function listIfPresent(folder: string): string[] {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import type { HistoryEvent } from '../loop/history.ts';
 import { readIfPresent } from './files.ts';
 import type { Place } from './place.ts';
+import { redact } from './secrets.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 const NEWLINE = 0x0a;
@@ -17,7 +18,7 @@ export function appendHistory(owner: Place, event: HistoryEvent): void {
     const { size } = fstatSync(file);
     const last = Buffer.of(NEWLINE);
     if (size > 0) readSync(file, last, 0, 1, size - 1);
-    const line = JSON.stringify({ version: 1, at: new Date().toISOString(), ...event });
+    const line = redact(JSON.stringify({ version: 1, at: new Date().toISOString(), ...event }));
     // A line torn by a crash must not take this one with it.
     appendFileSync(file, `${last[0] === NEWLINE ? '' : '\n'}${line}\n`);
   } finally {

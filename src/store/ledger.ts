@@ -1,20 +1,20 @@
 import { statSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import type { Learning } from '../loop/learnings.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import type { Item } from '../queue/source.ts';
-import { readIfPresent, writeAtomic } from './files.ts';
+import type { Account, Item } from '../queue/source.ts';
+import { loadVersioned, writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
-import type { Place } from './place.ts';
+import { besideRecord, type Place } from './place.ts';
 import { isRunning } from './process.ts';
 
 const PULSE_MS = 500;
 
 export interface QueueOptions {
-  /** The backlog's path in the project. */
-  backlog: string;
+  /** Either a backlog's path in the project, or a JQL query. */
+  backlog?: string;
+  jira?: string;
   commit: boolean;
   parallel: number;
   maxAttempts: number;
@@ -39,6 +39,7 @@ export interface Underway {
   /** Only then is a commit that names the item ours. */
   isCommitting?: boolean;
   learnings: Learning[];
+  account?: Account;
 }
 
 export interface Parked {
@@ -67,20 +68,12 @@ export interface Ledger {
   underway: Underway[];
   /** The working tree as an unfinished run left it. */
   leftTree?: string;
+  /** Something has been committed since the queue was last drained, in this run or an earlier one. */
+  isAfterDue?: boolean;
 }
 
 export function loadLedger(place: Place): Ledger | undefined {
-  const bytes = readIfPresent(ledgerFile(place));
-  try {
-    const ledger = bytes && JSON.parse(bytes.toString());
-    if (!ledger || ledger.version === 1) return ledger;
-  } catch {
-    // Named below.
-  }
-  throw new RalphError(
-    'refused',
-    `The backlog run's record is damaged, or from a newer omk-ralph. Upgrade, or delete ${ledgerFile(place)}.`,
-  );
+  return loadVersioned(ledgerFile(place), "The queue's record");
 }
 
 /** `story add` changes the ledger from another process, so each change starts from what is stored. */
@@ -101,7 +94,7 @@ export function refuseOverQueue(ledger: Ledger | undefined): void {
   if (!pid) return;
   throw new RalphError(
     'refused',
-    `A run (pid ${pid}) is already working here through ${ledger?.request.queue.backlog}. Wait for it, or end it with \`omk-ralph cancel\`.`,
+    `A run (pid ${pid}) is already working here through ${ledger?.request.queue.backlog ?? 'Jira'}. Wait for it, or end it with \`omk-ralph cancel\`.`,
   );
 }
 
@@ -118,6 +111,6 @@ export function lastAliveAtMs(place: Place): number {
   return (statSync(`${ledgerFile(place)}.pulse`, { throwIfNoEntry: false })?.mtimeMs ?? 0) + 3 * PULSE_MS;
 }
 
-export function ledgerFile({ home, key }: Place): string {
-  return join(home, 'records', `${key}.ledger.json`);
+export function ledgerFile(place: Place): string {
+  return besideRecord(place, 'ledger');
 }

@@ -38,6 +38,11 @@ export function placeOf(folder: string, home: string): Place {
   };
 }
 
+/** Another file that is kept for the project. */
+export function besideRecord({ home, key }: Place, name: string): string {
+  return join(home, 'records', `${key}.${name}.json`);
+}
+
 /**
  * The nearest folder with a state file or settings, else `from` if it has a prd.json, else the repository's root.
  * A new loop never leaves its repository or climbs to the home folder, but a running one is found from inside a submodule.

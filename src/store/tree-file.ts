@@ -1,6 +1,6 @@
 import type { TreeState } from '../checks/progress.ts';
 import { readIfPresent, writeAtomic } from './files.ts';
-import type { Place } from './place.ts';
+import { besideRecord, type Place } from './place.ts';
 
 /** `start`: as a run found it. `last`: at the hook's last look. */
 type Kind = 'start' | 'last';
@@ -24,6 +24,6 @@ export function loadTrees(place: Place, kind: Kind, loopId: string): KeptTrees |
   }
 }
 
-function fileOf({ recordFile }: Place, kind: Kind): string {
-  return recordFile.replace(/json$/, `${kind}-tree.json`);
+function fileOf(place: Place, kind: Kind): string {
+  return besideRecord(place, `${kind}-tree`);
 }

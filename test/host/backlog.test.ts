@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { story } from '../support/backlog.ts';
+import { QUERY, startJira } from '../support/jira.ts';
 import { REVIEW } from '../support/run.ts';
 import { bash, claimDone, write } from '../support/scripted-agent.ts';
 import { bareKimi, kimiTest } from './rig.ts';
@@ -7,15 +8,38 @@ import { bareKimi, kimiTest } from './rig.ts';
 const SHIPS = write(REVIEW, JSON.stringify({ decision: 'SHIP', assessment: 'Read', evidence: ['the diff'] }));
 
 function buildsAndShips({ news }) {
-  const id = /^You are the worker.*?<task>\n(\w+):/s.exec(news)?.[1];
-  if (id) return { tools: [...bash(`echo ${id} > ${id}.txt`).tools, ...claimDone().tools], delayMs: 0 };
+  const id = /^You are the worker.*?<task>\n([\w-]+):/s.exec(news)?.[1];
+  if (id)
+    return {
+      tools: [...bash(`env > ../env; echo ${id} > ${id}.txt`).tools, ...claimDone().tools],
+      delayMs: 0,
+    };
   return { ...(news.startsWith('You are an independent') ? SHIPS : { text: 'That is all.' }), delayMs: 0 };
 }
 
-kimiTest('three stories with a dependency run to three commits', async () => {
+async function repositoryWithKimi() {
   const { box } = await bareKimi(buildsAndShips);
   box.git('init', '-q');
   box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+  return box;
+}
+
+kimiTest('a Jira ticket runs to a reviewed commit and to Done', async () => {
+  const box = await repositoryWithKimi();
+  box.git('commit', '-qm', 'Begin', '--allow-empty');
+  const { tickets } = await startJira(box, [{}]);
+
+  expect((await box.cli(['run', '--jira', QUERY, '--verify', 'ls APP-1.txt'])).code).toBe(0);
+
+  expect(box.git('log', '-1', '--format=%s')).toBe('APP-1: Build 1\n');
+  expect(tickets[0].moves).toEqual(['In Progress', 'Done']);
+  expect(JSON.stringify(tickets[0].comments)).toMatch(/ls APP-1.txt: passed.*independent review/);
+  expect(box.read('../env')).toContain('OMK_RALPH=0');
+  expect(box.read('../env')).not.toContain('JIRA');
+});
+
+kimiTest('three stories with a dependency run to three commits', async () => {
+  const box = await repositoryWithKimi();
   box.write('prd.json', {
     userStories: [
       story('A', { dependsOn: ['B'], validationCommand: 'ls A.txt B.txt' }),

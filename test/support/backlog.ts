@@ -14,13 +14,12 @@ export function committableRepository() {
 }
 
 /**
- * A repository with a backlog, and a shell agent that does `steps[id]` for a story, or else BUILDS.
+ * A repository, and a shell agent that does `steps[id]` for an item of `source`, or else BUILDS.
  * A step has the story's `$id`, the number of this attempt in `$n`, and a folder outside the project in `$OUT`.
  */
-export function backlog(stories, steps = {}, more = {}) {
+export function queue(source, steps) {
   const box = committableRepository();
   box.env.OUT = box.root;
-  box.write('prd.json', { ...more, userStories: stories });
   const cases = Object.entries(steps).map(([id, step]) => `${id}) ${step}\n;;`);
   box.write(
     '../stories.sh',
@@ -28,7 +27,7 @@ export function backlog(stories, steps = {}, more = {}) {
 echo "$id" >> "$OUT/calls"; n=$(grep -cx "$id" "$OUT/calls"); printf '%s' "$prompt" > "$OUT/$id-$n"
 case $id in\n${cases.join('\n')}\n*) ${BUILDS}\n;;\nesac\n`,
   );
-  const args = ['run', '--backlog', '--no-review', '--agent-command', 'sh "$OUT/stories.sh"'];
+  const args = ['run', ...source, '--no-review', '--agent-command', 'sh "$OUT/stories.sh"'];
   const { calls, prompt } = runnable({ work: [''] }, box);
   return {
     box,
@@ -37,8 +36,14 @@ case $id in\n${cases.join('\n')}\n*) ${BUILDS}\n;;\nesac\n`,
     run: (...flags) => box.cli([...args, ...flags]),
     launch: (...flags) => box.start(process.execPath, [CLI, ...args, ...flags]),
     commits: () => box.git('log', '--reverse', '--format=%s').trim().split('\n').slice(1),
-    ticks: (text = box.read('prd.json')) =>
-      JSON.parse(text).userStories.flatMap(({ id, passes }) => (passes ? id : [])),
     dirt: () => box.git('status', '--porcelain'),
   };
+}
+
+export function backlog(stories, steps = {}, more = {}) {
+  const rig = queue(['--backlog'], steps);
+  rig.box.write('prd.json', { ...more, userStories: stories });
+  const ticks = (text = rig.box.read('prd.json')) =>
+    JSON.parse(text).userStories.flatMap(({ id, passes }) => (passes ? id : []));
+  return { ...rig, ticks };
 }

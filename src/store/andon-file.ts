@@ -1,0 +1,38 @@
+import { rmSync } from 'node:fs';
+import { type Loop, reasonOf } from '../loop/loop.ts';
+import { oneLine } from '../loop/text.ts';
+import { readIfPresent, writeAtomic } from './files.ts';
+import { besideRecord, type Place } from './place.ts';
+import { redact } from './secrets.ts';
+
+/** A pulled cord. It has a file of its own, so that neither a new loop nor an edit of the state releases it. */
+export interface Andon {
+  reason: string;
+  /** The story or ticket, in a queue. */
+  story?: string;
+}
+
+export function andonOf(loop: Loop, story?: string): Andon {
+  return { reason: oneLine(redact(reasonOf(loop)), 1000) || 'No reason was given.', story };
+}
+
+export function saveAndon(place: Place, andon: Andon): void {
+  writeAtomic(fileOf(place), JSON.stringify({ version: 1, ...andon }));
+}
+
+export function loadAndon(place: Place): Andon | undefined {
+  const bytes = readIfPresent(fileOf(place));
+  try {
+    return bytes && JSON.parse(bytes.toString());
+  } catch {
+    return { reason: 'Its reason cannot be read.' };
+  }
+}
+
+export function removeAndon(place: Place): void {
+  rmSync(fileOf(place), { force: true });
+}
+
+function fileOf(place: Place): string {
+  return besideRecord(place.main ?? place, 'andon');
+}

@@ -1,0 +1,67 @@
+import type { Mark } from '../jira/ticket.ts';
+import { RalphError } from '../loop/error.ts';
+import type { Outcome } from '../queue/source.ts';
+import { loadVersioned, writeAtomic } from './files.ts';
+import { withLock } from './lock.ts';
+import { besideRecord, type Place } from './place.ts';
+import { isRunning } from './process.ts';
+import { redact } from './secrets.ts';
+
+/** A ticket that a run has begun. */
+export interface Taken {
+  key: string;
+  ref: string;
+  /** Where we have put it. Two while a move is unconfirmed. Any other status is a person's doing. */
+  statuses: string[];
+  assignee?: string;
+  wording: string;
+  blocks: number;
+}
+
+/** An outcome that Jira has not been told in full. */
+export interface Debt {
+  key: string;
+  mark: Mark;
+  statuses: string[];
+  outcome: Outcome;
+}
+
+export interface JiraFile {
+  version: 1;
+  /** The run that is talking to Jira. */
+  pid?: number;
+  taken: Taken[];
+  owed: Debt[];
+}
+
+export function loadJiraFile(place: Place): JiraFile {
+  return (
+    loadVersioned<JiraFile>(fileOf(place), 'The record of what Jira is owed') ?? {
+      version: 1,
+      taken: [],
+      owed: [],
+    }
+  );
+}
+
+export function changeJiraFile(place: Place, change: (file: JiraFile) => Partial<JiraFile>): void {
+  withLock(place, () => {
+    const file = loadJiraFile(place);
+    writeAtomic(fileOf(place), redact(JSON.stringify({ ...file, ...change(file) })));
+  });
+}
+
+export function lockJira(place: Place): () => void {
+  changeJiraFile(place, ({ pid }) => {
+    if (!pid || pid === process.pid || !isRunning(pid)) return { pid: process.pid };
+    throw new RalphError(
+      'refused',
+      `A run (pid ${pid}) is already working here through Jira. Wait for it, or end it with \`omk-ralph cancel\`.`,
+    );
+  });
+  return () => changeJiraFile(place, () => ({ pid: undefined }));
+}
+
+function fileOf(place: Place): string {
+  return besideRecord(place, 'jira');
+}

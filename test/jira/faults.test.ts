@@ -1,0 +1,158 @@
+import { expect, test } from 'vitest';
+import { BUILDS } from '../support/backlog.ts';
+import { until } from '../support/sandbox.ts';
+import { said, tickets } from './rig.ts';
+
+const counts = ({ comments, worklogs, moves }) => [comments.length, worklogs.length, moves];
+const DELIVERED_ONCE = [1, 1, ['In Progress', 'Done']];
+const DOWN = [503, '<html>Down</html>', { 'retry-after': '600' }];
+
+test.each([
+  [{ JIRA_BASE_URL: '' }, 2, 'JIRA_BASE_URL is not set. Set JIRA_BASE_URL, and JIRA_EMAIL with'],
+  [{ JIRA_EMAIL: '' }, 2, 'JIRA_EMAIL is not set.'],
+  [{ JIRA_BASE_URL: 'http://bo:hush-pass@127.0.0.1' }, 2, 'JIRA_BASE_URL is not a plain address.'],
+  [{ JIRA_API_TOKEN: 'hush-a\nb' }, 2, 'JIRA_API_TOKEN holds a space or another character'],
+  [
+    { JIRA_API_TOKEN: 'hush-expired' },
+    1,
+    'Jira did not accept the credentials (HTTP 401). Check JIRA_EMAIL and JIRA_API_TOKEN',
+  ],
+])('%j gets one message before any work', async (env, code, message) => {
+  const { box, run } = await tickets([{}]);
+  Object.assign(box.env, env);
+
+  const result = await run();
+
+  expect(result).toEqual({ code, stdout: '', stderr: expect.stringContaining(`omk-ralph: ${message}`) });
+  expect(result.stderr).not.toMatch(/hush|\n./);
+  expect(box.exists('.omk')).toBe(false);
+});
+
+test("invalid JQL and a login page are named, in Jira's own words", async () => {
+  const { jira, run } = await tickets([{}], {}, { query: 'oops' });
+  expect(await run()).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Jira refused the query: Error in the JQL Query: Expecting operator'),
+  });
+  jira.fault = () => [200, '<html>Log in</html>'];
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('a page that is not JSON') });
+});
+
+test('429s, 5xx and lost answers are ridden out, and double nothing', async () => {
+  const { jira, run } = await tickets([{}]);
+  const seen = new Set();
+  jira.fault = (line, perform) => {
+    const key = line + jira.tickets[0].status;
+    if (seen.has(key)) return undefined;
+    seen.add(key);
+    if (line === 'GET myself') return [429, {}, { 'retry-after': '1' }];
+    if (line === 'POST search/jql') return [502, 'Bad gateway'];
+    return line.startsWith('POST') && perform() ? 'drop' : undefined;
+  };
+
+  expect((await run()).code).toBe(0);
+  expect(counts(jira.tickets[0])).toEqual(DELIVERED_ONCE);
+});
+
+test('what Jira missed while it was down is delivered by the next run, once', async () => {
+  const { box, jira, run, commits, calls } = await tickets([{}, {}]);
+  jira.fault = (line) => (line.endsWith('worklog') ? DOWN : undefined);
+
+  expect(await run()).toMatchObject({
+    code: 3,
+    stdout: expect.stringContaining('The next run will update APP-1.'),
+  });
+  expect((await box.status()).notices.join()).toContain('Jira has not been told of APP-1');
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('Jira is busy or down') });
+  jira.fault = undefined;
+  expect((await run()).code).toBe(0);
+
+  expect(jira.tickets.map(counts)).toEqual([DELIVERED_ONCE, DELIVERED_ONCE]);
+  expect([commits().length, calls()]).toEqual([2, ['APP-1', 'APP-2']]);
+});
+
+test('a run killed in its commit leaves the ticket to be reported, not redone', async () => {
+  const { box, jira, launch, run, commits, calls } = await tickets([{}]);
+  box.write('.git/hooks/post-commit', '#!/bin/sh\ntouch ../committed; sleep 300\n', 0o755);
+  const { child, done } = launch('--verify', 'true');
+  await until(() => box.exists('../committed'));
+  child.kill('SIGKILL');
+  await done;
+
+  expect((await run()).code).toBe(0);
+
+  expect([commits(), calls()]).toEqual([['APP-1: Build 1'], ['APP-1']]);
+  expect(counts(jira.tickets[0])).toEqual(DELIVERED_ONCE);
+  expect(said(jira.tickets[0])[0]).toMatch(
+    new RegExp(`${box.git('rev-parse', '--short', 'HEAD').trim()}.*true: passed`),
+  );
+});
+
+test('an overlapping run exits at once, and an interrupted ticket goes on though it has left the query', async () => {
+  const step = `if [ $n = 1 ]; then touch half; sleep 300; fi; ${BUILDS}`;
+  const { box, jira, launch, run } = await tickets([{}], { 'APP-1': step });
+  const { child, done } = launch();
+  await until(() => box.exists('half'));
+  const asked = jira.requests.length;
+
+  expect(await run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`A run (pid ${child.pid}) is already working`),
+  });
+  expect(jira.requests).toHaveLength(asked);
+  child.kill('SIGTERM');
+  expect((await done).code).toBe(130);
+
+  expect((await run()).code).toBe(0);
+  expect(counts(jira.tickets[0])).toEqual(DELIVERED_ONCE);
+  expect(box.git('show', '--name-only', '--format=')).toBe('APP-1.txt\nhalf\n');
+});
+
+test('a ticket that a person moves meanwhile is left as they put it', async () => {
+  const step = `touch "$OUT/working"; until [ -f "$OUT/moved" ]; do sleep 0.1; done; ${BUILDS}`;
+  const { box, jira, launch } = await tickets([{}], { 'APP-1': step });
+  const { done } = launch();
+  await until(() => box.exists('../working'));
+  jira.tickets[0].status = 'To Do';
+  box.write('../moved', '');
+
+  expect((await done).stdout).toContain('APP-1 has been moved to To Do meanwhile, and is left there.');
+  expect(counts(jira.tickets[0])).toEqual([1, 1, ['In Progress']]);
+});
+
+test('an agent that cannot run blocks no ticket, and one that a person has taken over is let go', async () => {
+  const { jira, run, calls } = await tickets([{}, {}], { 'APP-1': 'touch half; exit 1' });
+
+  expect((await run()).code).toBe(3);
+  expect([jira.statuses(), jira.tickets[0].comments]).toEqual([['In Progress', 'To Do'], []]);
+
+  jira.tickets[0].assignee = 'bo';
+  expect(await run()).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('on the branch ralph-parked/APP-1'),
+  });
+  expect([jira.statuses(), calls().slice(3)]).toEqual([['In Progress', 'Done'], ['APP-2']]);
+});
+
+test.each([true, false])('a lagging search brings no ticket back (Cloud: %s)', async (isCloud) => {
+  const { jira, run, calls } = await tickets([{}, {}], {}, { isCloud });
+  jira.index = structuredClone(jira.tickets);
+  jira.tickets[0].status = 'In Review';
+
+  expect((await run()).code).toBe(0);
+  expect((await run()).code).toBe(0);
+
+  expect([calls(), jira.statuses()]).toEqual([['APP-2'], ['In Review', 'Done']]);
+});
+
+test('a worklog that Jira refuses is reported, and holds nothing up', async () => {
+  const { jira, run } = await tickets([{}]);
+  jira.fault = (line) =>
+    line.endsWith('worklog') ? [403, { errorMessages: ['Time tracking is off.'] }] : undefined;
+
+  expect(await run()).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Jira refused the worklog on APP-1: Time tracking is off.'),
+  });
+  expect(jira.statuses()).toEqual(['Done']);
+});
