@@ -1,9 +1,17 @@
 import { cpus } from 'node:os';
 import { parallel, status } from './backlog.ts';
 import { freshContext } from './fresh-context.ts';
+import { hook, largeRepository } from './hook.ts';
 import { memory } from './memory.ts';
 
-const BENCHMARKS = { 'fresh-context': freshContext, memory, parallel, status };
+const BENCHMARKS = {
+  hook,
+  'large-repository': largeRepository,
+  'fresh-context': freshContext,
+  memory,
+  parallel,
+  status,
+};
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 
 console.log(`Node ${process.version}, ${process.platform}, ${cpus().length} × ${cpus()[0]?.model}`);

@@ -2,6 +2,7 @@
 
 export const HOME_FLAG = '--ralph-home';
 export const KIMI_PID_FLAG = '--kimi-pid';
+export const PLUGIN_FLAG = '--plugin';
 /** Under `$OMK_RALPH_HOME`; exists only while some conversation's tools must be watched. */
 export const MARKER_FOLDER = 'live';
 export const CHANGING_TOOLS =

@@ -3,13 +3,15 @@ import { resolve } from 'node:path';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
 import { build } from 'esbuild';
+import { hookProblems, loopProblems } from './layering.ts';
+import { licences } from './licences.ts';
 
 process.chdir(resolve(import.meta.dirname, '..'));
 generateFormat('state', 'StateFields');
 generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
 generateFormat('story', 'StoryFields');
-await build({
+const { metafile } = await build({
   entryPoints: { 'hooks/ralph': 'src/hook/main.ts', 'dist/omk-ralph': 'src/cli/main.ts' },
   outdir: '.',
   outExtension: { '.js': '.cjs' },
@@ -20,9 +22,15 @@ await build({
   format: 'cjs',
   // The `main` of jsonc-parser is a UMD build, which cannot be bundled.
   mainFields: ['module', 'main'],
-  loader: { '.md': 'text' },
+  loader: { '.md': 'text', '.css': 'text' },
+  metafile: true,
   logLevel: 'warning',
 });
+const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(bundled));
+const problems = [...hookProblems(metafile.outputs['hooks/ralph.cjs'].inputs), ...loopProblems()];
+for (const problem of problems) console.error(problem);
+if (problems.length > 0) process.exitCode = 1;
 
 /** Turns a schema into a validator and a type. Compiling with ajv at run time would double the hook's cost. */
 function generateFormat(name: string, type: string): void {

@@ -4,6 +4,7 @@ import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '..
 import { decisionText } from '../loop/decisions.ts';
 import { listSome } from '../loop/text.ts';
 import { eventText } from '../report/event-text.ts';
+import { jsonLine } from '../report/json-text.ts';
 import { here } from './here.ts';
 import { example, say } from './output.ts';
 
@@ -37,7 +38,7 @@ export function addLogCommand(program: Command): void {
       }
       if (prompt !== undefined) return say(savedPrompt(place, prompt, review ? 'review' : 'work'));
       const entries = readLog(place, filter);
-      if (json) process.stdout.write(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+      if (json) process.stdout.write(entries.map((entry) => jsonLine(entry)).join(''));
       else say(entries.map(entryText).join('\n') || 'No iterations to show.');
     });
 }

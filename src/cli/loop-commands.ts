@@ -1,15 +1,12 @@
 import type { Command } from 'commander';
 import { onlyReleaseCord } from '../control/andon.ts';
 import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
-import { projectStatus } from '../control/project-status.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
-import { backlogText } from '../report/story-text.ts';
 import { type Desk, transact } from '../store/desk.ts';
-import { toJson } from '../store/files.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
-import { EXIT, example, say } from './output.ts';
+import { example, say } from './output.ts';
 
 export function addLoopCommands(program: Command): void {
   const start = program.command('start');
@@ -21,18 +18,6 @@ export function addLoopCommands(program: Command): void {
     .action((words: string[]) => {
       const request = { task: words.join(' '), flags: startFlags(), requester: 'user' } as const;
       changeAndShow('new', (desk) => startLoop(desk, request));
-    });
-
-  program
-    .command('status')
-    .description("show the project's loop and backlog")
-    .option('--json', 'print one JSON object')
-    .addHelpText('after', example('omk-ralph status --json'))
-    .action(({ json }: { json?: boolean }) => {
-      const status = projectStatus(here('existing'));
-      if (json) process.stdout.write(toJson(status));
-      else say(statusText(status), ...(status.backlog ? ['', backlogText(status.backlog)] : []));
-      if (status.status === 'invalid') process.exitCode = EXIT.error;
     });
 
   program

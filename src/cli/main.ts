@@ -7,8 +7,10 @@ import { describeError } from '../store/fault.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
 import { EXIT, example } from './output.ts';
+import { addReportCommand } from './report-command.ts';
 import { addRunCommand } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
+import { addStatusCommand } from './status-command.ts';
 import { addStoryCommands } from './story-commands.ts';
 
 // A reader that has gone away, as `head` does, is no error, and no reason to drop a run.
@@ -22,9 +24,11 @@ const program = new Command('omk-ralph')
   .exitOverride();
 addSetupCommands(program);
 addLoopCommands(program);
+addStatusCommand(program);
 addRunCommand(program);
 addStoryCommands(program);
 addLogCommand(program);
+addReportCommand(program);
 program
   .command('mcp')
   .description('serve these controls as MCP tools, over stdio')

@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../control/detach.ts';
 import { type Launch, launch, planLaunch } from '../control/launch.ts';
+import { jsonLine } from '../report/json-text.ts';
 import { runView } from '../report/run-view.ts';
 import type { Emit } from '../run/events.ts';
 import { keepHeapSmall } from '../run/memory.ts';
 import { type Place, placeOf, ralphHome } from '../store/place.ts';
-import { redact } from '../store/secrets.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { example, say } from './output.ts';
@@ -99,7 +99,7 @@ async function showDryRun(place: Place, request: Launch, asJson: boolean): Promi
   const settings = Object.entries(plan.settings).flatMap(([key, value]) =>
     value === undefined ? [] : `  ${key}: ${JSON.stringify(value)}`,
   );
-  if (asJson) console.log(redact(JSON.stringify(plan)));
+  if (asJson) process.stdout.write(jsonLine(plan));
   else
     say('Settings:', ...settings, '', ...(plan.prompt ? ['Prompt:', '', plan.prompt] : ['Nothing is open.']));
 }

@@ -1,8 +1,8 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { init } from '../backlog/init.ts';
 import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../backlog/stories.ts';
+import { jsonLine } from '../report/json-text.ts';
 import { storyText } from '../report/story-text.ts';
-import { toJson } from '../store/files.ts';
 import { here, pathInProject } from './here.ts';
 import { example, say } from './output.ts';
 
@@ -64,7 +64,7 @@ export function addStoryCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph story list --json'))
     .action((flags: StoryFlags) => {
       const stories = listStories(...backlogOf(flags));
-      if (flags.json) process.stdout.write(toJson(stories));
+      if (flags.json) process.stdout.write(jsonLine(stories, 2));
       else say(stories.map(storyText).join('\n') || 'The backlog is empty.');
     });
 }

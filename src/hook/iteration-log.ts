@@ -32,18 +32,29 @@ export function logIteration(scene: Scene, before: Loop | undefined, reply: Repl
   const hasEnded = wasLive && !isLive(loop) && desk.isPublished();
   if (!hasEnded && loop.state.iteration <= before.state.iteration) return;
 
-  writeEntry(desk, loop, conversation, owner.id, reply.kind === 'block' ? reply.text : undefined);
+  writeEntry(desk, loop, conversation, {
+    id: owner.id,
+    prompt: reply.kind === 'block' ? reply.text : undefined,
+    checksMs: scene.trial.checks && Math.round(desk.nowMs - firedAtMs),
+  });
   conversation.work = undefined;
   conversation.workSinceMs = firedAtMs;
 }
 
-/** `prompt` is what the hook answered. An entry that ends the loop is also announced. */
+interface Entry {
+  /** The conversation's. */
+  id: string;
+  /** What the hook answered. */
+  prompt?: string;
+  checksMs?: number;
+}
+
+/** An entry that ends the loop is also announced. */
 export function writeEntry(
   desk: Desk,
   loop: Loop,
   conversation: Conversation,
-  id: string,
-  prompt?: string,
+  { id, prompt, checksMs }: Entry,
 ): void {
   const { tools = {}, files = [] } = conversation.work ?? {};
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
@@ -62,7 +73,12 @@ export function writeEntry(
       conversation: id,
       prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),
     };
-    appendHistory(place, iterationEvent(loop, 'hook', activity));
+    const event = iterationEvent(loop, 'hook', activity);
+    if (checksMs) {
+      const work = { phase: 'work', duration_ms: Math.max(0, event.duration_ms - checksMs) } as const;
+      event.phases = [work, { phase: 'checks', duration_ms: checksMs }];
+    }
+    appendHistory(place, event);
     if (!isLive(loop)) announce(place, loop);
   });
 }

@@ -10,6 +10,7 @@ import { deliver, MESSAGE_VARIABLE } from './announce.ts';
 import { handle } from './handle.ts';
 import { readPayload } from './payload.ts';
 import { WATCH_FLAG, watchForEnding } from './pending-write.ts';
+import { isSparePlugin } from './plugin.ts';
 
 const MAX_INPUT_BYTES = 16 * 1024 * 1024;
 const [STDIN, STDOUT, STDERR] = [0, 1, 2];
@@ -20,7 +21,7 @@ main().catch((error: unknown) => {
 });
 
 async function main(): Promise<void> {
-  if (process.env.OMK_RALPH === '0') return;
+  if (process.env.OMK_RALPH === '0' || isSparePlugin()) return;
   const home = flagValue(HOME_FLAG) ?? ralphHome();
   // The rule's home is the one that holds the secrets.
   process.env.OMK_RALPH_HOME = home;

@@ -44,7 +44,7 @@ export async function watchForEnding(home: string, conversationId: string): Prom
     if (!loop || !record || !isLive(record) || isLive(loop)) return;
     if (conversation?.watchedVersion !== watchedVersion) return;
     desk.remember(loop);
-    if (sight.kind === 'present') writeEntry(desk, loop, conversation, conversationId);
+    if (sight.kind === 'present') writeEntry(desk, loop, conversation, { id: conversationId });
   });
 }
 

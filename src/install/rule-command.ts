@@ -1,5 +1,5 @@
 import { posix, win32 } from 'node:path';
-import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, type Rule } from '../../hooks/rules.ts';
+import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, PLUGIN_FLAG, type Rule } from '../../hooks/rules.ts';
 
 /** A rule as it stands in config.toml. */
 export interface ConfigRule {
@@ -19,18 +19,29 @@ export interface Target {
 /** Tested in the shell too, so that a run's own agent does not start Node at each of its events. */
 const OFF_SWITCH = '[ "$OMK_RALPH" = 0 ] && exit 0; ';
 
-export function configRule(
-  { event, matcher, timeoutS, isGuarded }: Rule,
-  { node, home, platform }: Target,
-): ConfigRule {
+export function configRule(rule: Rule, { node, home, platform }: Target): ConfigRule {
   const { join } = platform === 'win32' ? win32 : posix;
-  const [program, hook, folder, marker] = [
-    node,
-    join(home, 'runtime/hooks/ralph.cjs'),
-    home,
-    join(home, MARKER_FOLDER),
-  ].map((path) => quote(path, platform));
-  const run = `${program} ${hook} ${HOME_FLAG} ${folder}`;
+  const [program, hook, folder] = [node, join(home, 'runtime/hooks/ralph.cjs'), home].map((path) =>
+    quote(path, platform),
+  );
+  const marker = quote(join(home, MARKER_FOLDER), platform);
+  return ruleFor(rule, platform, `${program} ${hook} ${HOME_FLAG} ${folder}`, marker);
+}
+
+/** A plugin is the same for everyone, so it leaves Node and our home to the shell. It runs in its own folder. */
+export function pluginRule(rule: Rule, platform: NodeJS.Platform): ConfigRule {
+  const run = `node hooks/ralph.cjs ${PLUGIN_FLAG}`;
+  // cmd.exe has no default for a variable, so there the guard is left out.
+  if (platform === 'win32') return ruleFor({ ...rule, isGuarded: false }, platform, run, '');
+  return ruleFor(rule, platform, run, `"\${OMK_RALPH_HOME:-$HOME/.omk-ralph}/${MARKER_FOLDER}"`);
+}
+
+function ruleFor(
+  { event, matcher, timeoutS, isGuarded }: Rule,
+  platform: NodeJS.Platform,
+  run: string,
+  marker: string,
+): ConfigRule {
   // The shell's parent is Kimi, whose exit the hook can then notice.
   const command =
     platform === 'win32'

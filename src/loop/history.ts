@@ -21,6 +21,8 @@ export type Outcome =
   | 'interrupted'
   | StopReason;
 
+export type PhaseName = 'work' | 'checks' | 'review' | 'commit';
+
 /** What was seen of an iteration from outside. */
 export interface Activity {
   /** How often each tool was called. */
@@ -54,6 +56,8 @@ export interface IterationEvent {
   failure_class: FailureClass | null;
   reason: string;
   duration_ms: number;
+  /** Without these, it was all work. */
+  phases?: { phase: PhaseName; duration_ms: number }[];
   tools: Record<string, number>;
   files_changed: string[];
   files_changed_count: number;
@@ -68,8 +72,18 @@ export interface IterationEvent {
   review_prompt?: string;
 }
 
+export interface StoryEnded {
+  type: 'story_ended';
+  story?: string;
+  outcome: 'passed' | 'parked' | 'regressed';
+  commit: string | null;
+  branch: string | null;
+  reason: string;
+}
+
 export type HistoryEvent =
   | IterationEvent
+  | StoryEnded
   | { type: 'loop_replaced'; loop: string; task: string; state: State }
   | { type: 'mark'; label: string };
 

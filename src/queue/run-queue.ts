@@ -11,6 +11,7 @@ import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/event
 import { stopFile } from '../run/phase.ts';
 import { preview } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
+import { appendHistory } from '../store/history.ts';
 import { loadLedger, type QueueRequest, startPulse } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { redact } from '../store/secrets.ts';
@@ -82,6 +83,7 @@ async function runShift(
   let iterations = 0;
   const emit: Emit = (event) => {
     if (event.type === 'iteration') iterations++;
+    if (event.type === 'story_ended') appendHistory(place, event);
     report(event);
   };
   // Another loop and a missing agent must show before anything is changed.

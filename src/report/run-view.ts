@@ -4,6 +4,7 @@ import { oneLine, plainText } from '../loop/text.ts';
 import type { Emit } from '../run/events.ts';
 import { redact } from '../store/secrets.ts';
 import { eventText } from './event-text.ts';
+import { jsonLine } from './json-text.ts';
 
 export interface RunView {
   emit: Emit;
@@ -13,7 +14,10 @@ export interface RunView {
 /** One event a line, a live line on a terminal, or plain lines anywhere else. */
 export function runView(asJson: boolean): RunView {
   if (asJson)
-    return { emit: (event) => print(JSON.stringify({ at: new Date().toISOString(), ...event })), close() {} };
+    return {
+      emit: (event) => process.stdout.write(jsonLine({ at: new Date().toISOString(), ...event })),
+      close() {},
+    };
   if (process.stdout.isTTY && process.env.TERM !== 'dumb' && !('CI' in process.env)) return liveView();
   return { emit: (event) => print(plainText(eventText(event))), close() {} };
 }

@@ -6,9 +6,10 @@ import { describeError } from '../store/fault.ts';
 import type { Place } from '../store/place.ts';
 import { loadTrees } from '../store/tree-file.ts';
 import type { RunLoop } from './claim.ts';
+import type { Course } from './course.ts';
 import type { Emit } from './events.ts';
 import { Halted, holdLoop } from './hold.ts';
-import { type Course, runIteration } from './iteration.ts';
+import { runIteration } from './iteration.ts';
 
 export const RUN_OWNER: Owner = { id: `run-${process.pid}`, pid: process.pid, isRun: true };
 

@@ -1,9 +1,7 @@
 import type { Agent } from '../agent/agent.ts';
-import type { IterationEvent } from '../loop/history.ts';
+import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { isAndon, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
-
-export type RunPhase = 'work' | 'checks' | 'review' | 'commit';
 
 export interface RunEnded {
   type: 'run_ended';
@@ -33,20 +31,14 @@ export type RunEvent =
       resumed: boolean;
       notice: string;
     }
-  | { type: 'phase_started'; iteration: number; max_iterations: number; phase: RunPhase }
+  | { type: 'phase_started'; iteration: number; max_iterations: number; phase: PhaseName }
   | { type: 'action'; text: string }
   | { type: 'command_denied'; command: string; pattern: string }
   | { type: 'retry'; cause: string; wait_ms: number }
   | { type: 'notice'; text: string }
   | { type: 'andon' | 'escalated'; reason: string }
   | { type: 'story_started'; title: string }
-  | {
-      type: 'story_ended';
-      outcome: 'passed' | 'parked' | 'regressed';
-      commit: string | null;
-      branch: string | null;
-      reason: string;
-    }
+  | StoryEnded
   | IterationEvent
   | RunEnded;
 

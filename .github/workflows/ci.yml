@@ -1,0 +1,40 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest, windows-latest]
+        node: ["20.19", "24"]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 20
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      # Kimi needs a newer Node than the oldest that we support.
+      - uses: actions/setup-node@v4
+        with:
+          node-version: "24"
+      - run: echo "OMK_TEST_NODE=$(node -p process.execPath)" >> "$GITHUB_ENV"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - if: runner.os == 'macOS'
+        run: brew install tmux
+      - if: runner.os != 'Windows'
+        run: .ci/run
+      # The other tests play the agent with a POSIX shell.
+      - if: runner.os == 'Windows'
+        run: |
+          npm ci
+          npm run lint
+          npm run typecheck
+          npm test -- test/loop test/backlog test/package

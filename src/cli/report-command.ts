@@ -1,0 +1,35 @@
+import { statSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { RalphError } from '../loop/error.ts';
+import { readNight } from '../report/night.ts';
+import { reportPage } from '../report/page.ts';
+import { writeAtomic } from '../store/files.ts';
+import { prepareStateFolder } from '../store/state-file.ts';
+import { here } from './here.ts';
+import { example, say } from './output.ts';
+
+export function addReportCommand(program: Command): void {
+  program
+    .command('report')
+    .description('write one HTML page on what happened, and print its path')
+    .option(
+      '--since <when>',
+      'a duration (2h), a time (22:00) or a label (default: the last 24 hours of work)',
+    )
+    .option('--output <file>', 'where to write it (default: .omk/state/report.html)')
+    .addHelpText('after', example('omk-ralph report --since 22:00'))
+    .action(({ since, output }: { since?: string; output?: string }) => {
+      const place = here('existing');
+      const file = output === undefined ? join(place.stateFolder, 'report.html') : resolve(output);
+      if (statSync(file, { throwIfNoEntry: false })?.isFile() === false)
+        throw new RalphError(
+          'usage',
+          `${file} is not a regular file. Give --output a name such as report.html.`,
+        );
+      const page = reportPage(readNight(place, since));
+      if (output === undefined) prepareStateFolder(place);
+      writeAtomic(file, page);
+      say(file);
+    });
+}

@@ -1,0 +1,52 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { type ProjectStatus, projectStatus } from '../control/project-status.ts';
+import { statusText } from '../control/status-text.ts';
+import { jsonLine } from '../report/json-text.ts';
+import { backlogText } from '../report/story-text.ts';
+import { here } from './here.ts';
+import { EXIT, example, say } from './output.ts';
+
+const WATCH_MS = 500;
+/** In a large repository a look is slow, and watching must not take the machine from the agent. */
+const REST_PER_LOOK = 5;
+const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+
+export function addStatusCommand(program: Command): void {
+  program
+    .command('status')
+    .description("show the project's loop and backlog")
+    .option('--json', 'print one JSON object')
+    .option('--watch', 'show it again whenever it changes, until Ctrl-C; with --json, one line each time')
+    .addHelpText('after', example('omk-ralph status --watch'))
+    .action(async ({ json = false, watch }: { json?: boolean; watch?: boolean }) => {
+      if (watch) return watchStatus(json);
+      const status = projectStatus(here('existing'));
+      if (json) process.stdout.write(jsonLine(status, 2));
+      else say(textOf(status));
+      if (status.status === 'invalid') process.exitCode = EXIT.error;
+    });
+}
+
+async function watchStatus(asJson: boolean): Promise<void> {
+  let hasReader = true;
+  process.stdout.on('error', () => {
+    hasReader = false;
+  });
+  for (let shown = ''; hasReader; ) {
+    const startedAtMs = Date.now();
+    const status = projectStatus(here('existing'));
+    const text = asJson ? jsonLine(status) : textOf(status);
+    if (text !== shown && asJson) process.stdout.write(text);
+    else if (text !== shown) {
+      process.stdout.write(process.stdout.isTTY ? CLEAR_SCREEN : shown && '\n');
+      say(text);
+    }
+    shown = text;
+    await sleep(Math.max(WATCH_MS, REST_PER_LOOK * (Date.now() - startedAtMs)));
+  }
+}
+
+function textOf(status: ProjectStatus): string {
+  return statusText(status) + (status.backlog ? `\n\n${backlogText(status.backlog)}` : '');
+}

@@ -1,0 +1,26 @@
+import { plainText } from '../loop/text.ts';
+import { redact } from '../store/secrets.ts';
+
+/** Text that is HTML already. Whatever else goes into a page is escaped. */
+export class Markup {
+  readonly source: string;
+
+  constructor(source: string) {
+    this.source = source;
+  }
+}
+
+export type Content = Markup | string | number | false | null | undefined | Content[];
+
+export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
+  return new Markup(String.raw({ raw: parts }, ...values.map(render)));
+}
+
+function render(value: Content): string {
+  if (value instanceof Markup) return value.source;
+  if (Array.isArray(value)) return value.map(render).join('');
+  if (value === false || value === null || value === undefined) return '';
+  // Direction overrides would turn round the words that follow them.
+  const text = redact(plainText(String(value))).replace(/[\u202a-\u202e\u2066-\u2069]/g, '');
+  return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
+}
