@@ -2,9 +2,12 @@
 
 export const HOME_FLAG = '--ralph-home';
 export const KIMI_PID_FLAG = '--kimi-pid';
+export const WATCH_FLAG = '--watch-for';
 export const PLUGIN_FLAG = '--plugin';
 /** Under `$OMK_RALPH_HOME`; exists only while some conversation's tools must be watched. */
 export const MARKER_FOLDER = 'live';
+/** Under `$OMK_RALPH_HOME`; holds the hook as V8 has compiled it. */
+export const CACHE_FOLDER = 'cache';
 export const CHANGING_TOOLS =
   '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
 

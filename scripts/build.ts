@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { Ajv } from 'ajv';
 import standalone from 'ajv/dist/standalone/index.js';
-import { build } from 'esbuild';
+import { bundleCli, bundleHook } from './bundle.ts';
 import { hookProblems, loopProblems } from './layering.ts';
 import { licences } from './licences.ts';
 
@@ -11,24 +11,9 @@ generateFormat('state', 'StateFields');
 generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
 generateFormat('story', 'StoryFields');
-const { metafile } = await build({
-  entryPoints: { 'hooks/ralph': 'src/hook/main.ts', 'dist/omk-ralph': 'src/cli/main.ts' },
-  outdir: '.',
-  outExtension: { '.js': '.cjs' },
-  bundle: true,
-  platform: 'node',
-  target: 'node20.19',
-  // CommonJS starts sooner than ESM, and the hook starts at every stop.
-  format: 'cjs',
-  // The `main` of jsonc-parser is a UMD build, which cannot be bundled.
-  mainFields: ['module', 'main'],
-  loader: { '.md': 'text', '.css': 'text' },
-  metafile: true,
-  logLevel: 'warning',
-});
-const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences(bundled));
-const problems = [...hookProblems(metafile.outputs['hooks/ralph.cjs'].inputs), ...loopProblems()];
+const [inHook, inCli] = await Promise.all([bundleHook(), bundleCli()]);
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([...inHook, ...inCli]));
+const problems = [...hookProblems(inHook), ...loopProblems()];
 for (const problem of problems) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;
 

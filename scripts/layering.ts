@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import type { Metafile } from 'esbuild';
 
 /** The hook starts at every stop of every conversation, so each module in it must be chosen. */
 const HOOK_MODULES = [
@@ -8,12 +7,12 @@ const HOOK_MODULES = [
   /^src\/prompt\/(loop-notes|loop-prompts|template)\.ts$/,
   /^src\/notify\/(message|send|webhooks)\.ts$/,
   /^(hooks\/rules\.ts|prompts\/ralph\/.*|skills\/omk-ralph\/SKILL\.md)$/,
-  /node_modules\/(date-fns|jsonc-parser|picomatch|signal-exit|write-file-atomic)\//,
+  /node_modules\/(date-fns|jsonc-parser|picomatch|write-file-atomic)\//,
 ];
 const LOOP_IMPORTS = /^(\.\/(?!.*\.\.)|date-fns\/|(ajv|jsonc-parser)$)/;
 
-export function hookProblems(inputs: Metafile['outputs'][string]['inputs']): string[] {
-  return Object.keys(inputs)
+export function hookProblems(inputs: string[]): string[] {
+  return inputs
     .filter((path) => !HOOK_MODULES.some((pattern) => pattern.test(path)))
     .map((path) => `The hook takes in ${path}, which is outside its allow-list in scripts/layering.ts.`);
 }

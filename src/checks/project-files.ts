@@ -11,6 +11,7 @@ import {
   type Stats,
 } from 'node:fs';
 import { join, posix } from 'node:path';
+import { attempt } from '../store/files.ts';
 import { git, isIgnored, splitNul } from './git.ts';
 
 export const OUTSIDE_STATE = ':(exclude).omk/state';
@@ -112,13 +113,4 @@ export function newHash(): Hash {
   // Loaded only here: most runs of the hook hash no file.
   const { createHash }: typeof import('node:crypto') = require('node:crypto');
   return createHash('sha256');
-}
-
-/** Files vanish and refuse to be read while an agent works; that is a fact about the tree, not a fault. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { doctor } from '../install/doctor.ts';
 import { install, uninstall } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
-import { ralphHome } from '../store/place.ts';
+import { ralphHome } from '../store/home.ts';
 import { EXIT, example, say } from './output.ts';
 
 export function addSetupCommands(program: Command): void {

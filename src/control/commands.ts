@@ -12,8 +12,9 @@ import {
   withoutRun,
 } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
+import { STATE_PATH } from '../loop/paths.ts';
 import { resume } from '../loop/resume.ts';
-import { DEFAULT_PROMISE, newState, STATE_PATH, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
+import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import { removeAndon } from '../store/andon-file.ts';
 import type { Desk } from '../store/desk.ts';

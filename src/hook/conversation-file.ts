@@ -1,10 +1,17 @@
-import { mkdirSync, rmdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { MARKER_FOLDER } from '../../hooks/rules.ts';
 import type { Owner } from '../loop/loop.ts';
 import { shortHash } from '../loop/text.ts';
-import { errorCode, listIfPresent, readIfPresent, unlessMissing, writeAtomic } from '../store/files.ts';
+import {
+  errorCode,
+  listIfPresent,
+  readIfPresent,
+  removeFile,
+  unlessMissing,
+  writeAtomic,
+} from '../store/files.ts';
 import { isRunning } from '../store/process.ts';
 import { type Conversation, needsWatching } from './conversation.ts';
 
@@ -26,7 +33,7 @@ export function saveConversation(home: string, owner: Owner, conversation: Conve
 }
 
 export function forgetConversation(home: string, id: string): void {
-  rmSync(fileOf(home, id), { force: true });
+  removeFile(fileOf(home, id));
   clearMarkers(home, (name) => name === shortHash(id));
 }
 
@@ -35,7 +42,7 @@ export function sweepConversations(home: string, nowMs: number): void {
   const isOld = (path: string) => nowMs - (unlessMissing(() => statSync(path))?.mtimeMs ?? 0) > KEPT_MS;
   for (const name of listIfPresent(join(home, 'conversations'))) {
     const path = join(home, 'conversations', name);
-    if (isOld(path)) rmSync(path, { force: true });
+    if (isOld(path)) removeFile(path);
   }
   clearMarkers(home, (name) => {
     const path = join(home, MARKER_FOLDER, name);
@@ -60,7 +67,7 @@ function setMarker(home: string, { id, pid }: Owner): void {
 
 function clearMarkers(home: string, isOver: (name: string) => boolean): void {
   const folder = join(home, MARKER_FOLDER);
-  for (const name of listIfPresent(folder).filter(isOver)) rmSync(join(folder, name), { force: true });
+  for (const name of listIfPresent(folder).filter(isOver)) removeFile(join(folder, name));
   try {
     rmdirSync(folder);
   } catch {

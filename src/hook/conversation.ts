@@ -83,6 +83,15 @@ export function isTurnCounted({ countedAtMs = -1, turn }: Conversation): boolean
   return countedAtMs >= turn.startedAtMs;
 }
 
+/** Without a loop in its project, such a conversation's stop gets no answer and changes nothing. */
+export function isAtRest(conversation: Conversation): boolean {
+  const { loopId, goal, turn, subagents, isWritingState, watchedVersion } = conversation;
+  const isTurnPlain = turn.origin === 'plain' && !turn.command && !turn.hasSetWakeUp;
+  return (
+    isTurnPlain && goal.kind !== 'open' && !(loopId || subagents.asides || isWritingState || watchedVersion)
+  );
+}
+
 /** Whether the hook must see the conversation's commands and writes. */
 export function needsWatching({ loopId, turn }: Conversation): boolean {
   return loopId !== undefined || turn.command?.kind === 'no_work';

@@ -4,7 +4,7 @@ import { treeAtHand } from '../control/judge.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { iterationEvent } from '../loop/history.ts';
 import { isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
-import { STATE_PATH } from '../loop/state.ts';
+import { STATE_PATH } from '../loop/paths.ts';
 import type { Desk } from '../store/desk.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';

@@ -4,7 +4,7 @@ import { HOME_FLAG } from '../../hooks/rules.ts';
 export function leaveProcess(home: string, args: string[], env: Record<string, string> = {}): void {
   // Loaded only here: most runs of the hook start no process.
   const { spawn }: typeof import('node:child_process') = require('node:child_process');
-  spawn(process.execPath, [process.argv[1] ?? '', HOME_FLAG, home, ...args], {
+  spawn(process.execPath, [__filename, HOME_FLAG, home, ...args], {
     env: { ...process.env, ...env },
     detached: true,
     stdio: 'ignore',

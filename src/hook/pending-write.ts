@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from 'date-fns/milliseconds';
+import { WATCH_FLAG } from '../../hooks/rules.ts';
 import { isLive } from '../loop/loop.ts';
 import { transact } from '../store/desk.ts';
 import { placeOf } from '../store/place.ts';
@@ -12,7 +13,6 @@ import { ownLoop, type Scene } from './scene.ts';
 // Kimi asks about every tool call of a reply before it runs the first. So a write to the state file
 // that we let through may land minutes later, after a test run, on top of the user's "blocked".
 
-export const WATCH_FLAG = '--watch-for';
 const POLL_MS = 100;
 const LONGEST_WAIT_MS = milliseconds({ minutes: 30 });
 

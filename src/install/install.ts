@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
-import { HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
+import { CACHE_FOLDER, HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
 import { RalphError } from '../loop/error.ts';
 import { readIfPresent } from '../store/files.ts';
 import { applyInstall, applyUninstall, planEdit } from './config-file.ts';
@@ -84,7 +84,7 @@ export function uninstall({ home, platform }: Target): string[] {
   const runtime = join(home, 'runtime');
   if (existsSync(join(runtime, 'hooks', 'ralph.cjs'))) {
     const launcher = launcherPath(home, platform);
-    for (const path of [runtime, launcher, join(home, MARKER_FOLDER)])
+    for (const path of [runtime, launcher, join(home, MARKER_FOLDER), join(home, CACHE_FOLDER)])
       rmSync(path, { recursive: true, force: true });
     for (const folder of [
       dirname(launcher),

@@ -2,9 +2,9 @@ import { type Fields, readEditedJson } from './edited-json.ts';
 import { RalphError } from './error.ts';
 import { coerce, type Validated, validateFields } from './fields.ts';
 import * as format from './generated/settings.js';
+import { SETTINGS_PATH } from './paths.ts';
 
 export type Options = format.Options;
-export const SETTINGS_PATH = '.omk/ralph.json';
 
 /** The loop options, by their key in the settings. */
 export const OPTION_HELP = {

@@ -3,7 +3,6 @@ import { coerce, validateFields } from './fields.ts';
 import * as format from './generated/review.js';
 import { clip } from './text.ts';
 
-export const REVIEW_PATH = '.omk/state/ralph-review.json';
 const TEXT_LENGTH = 6000;
 
 export type Review = Required<Pick<format.ReviewFields, 'decision' | 'assessment' | 'feedback' | 'evidence'>>;

@@ -2,7 +2,6 @@ import { type EditedJson, type Fields, readEditedJson } from './edited-json.ts';
 import { coerce, validateFields } from './fields.ts';
 import * as format from './generated/state.js';
 
-export const STATE_PATH = '.omk/state/ralph-state.json';
 export const DEFAULT_PROMISE = 'OMK_RALPH_DONE';
 export const UNLIMITED = -1;
 export const MAX_STATE_BYTES = 4 * 1024 * 1024;

@@ -14,7 +14,8 @@ import { RalphError } from '../loop/error.ts';
 import { note } from '../prompt/template.ts';
 import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
-import { findProject, type Place, placeOf, ralphHome } from '../store/place.ts';
+import { ralphHome } from '../store/home.ts';
+import { findProject, type Place, placeOf } from '../store/place.ts';
 
 const DEFAULT_LIMIT = 50;
 const count = z.number().int().positive();

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { git } from '../checks/git.ts';
 import { durationMs } from '../loop/duration.ts';
 import { RalphError } from '../loop/error.ts';
-import { SETTINGS_PATH } from '../loop/options.ts';
+import { SETTINGS_PATH } from '../loop/paths.ts';
 import { listSome } from '../loop/text.ts';
 import type { Emit } from '../run/events.ts';
 import { listIfPresent } from '../store/files.ts';

@@ -6,6 +6,7 @@ import { RalphError } from '../loop/error.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, type Loop, type Owner, type RunOptions, runningRun } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
+import { BLOCKED_PATH } from '../loop/paths.ts';
 import { clip } from '../loop/text.ts';
 import { note } from '../prompt/template.ts';
 import type { Desk } from '../store/desk.ts';
@@ -14,7 +15,6 @@ import { loadTrees, saveTrees } from '../store/tree-file.ts';
 import { keepMessages } from './messages.ts';
 import { STOP_FILE_HALT, stopFile } from './phase.ts';
 
-export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
 const DEFAULT_MAX_ITERATIONS = 40;
 export const DEFAULT_RUN_OPTIONS: RunOptions = {
   review: true,

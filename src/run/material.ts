@@ -3,11 +3,11 @@ import { resolve } from 'node:path';
 import { git } from '../checks/git.ts';
 import { changedFiles, readTree, type TreeState } from '../checks/progress.ts';
 import type { RunOptions } from '../loop/loop.ts';
+import { GUARDRAILS_PATH } from '../loop/paths.ts';
 import { clip, listSome } from '../loop/text.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
 
-export const GUARDRAILS_PATH = '.omk/guardrails.md';
 const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
 const FILE_DIFF_LENGTH = 12_000;

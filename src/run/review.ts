@@ -1,7 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { changedFiles, readTree } from '../checks/progress.ts';
-import { REVIEW_PATH, type Review, readReview } from '../loop/review.ts';
+import { REVIEW_PATH } from '../loop/paths.ts';
+import { type Review, readReview } from '../loop/review.ts';
 import { listSome } from '../loop/text.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
 import { readIfPresent } from '../store/files.ts';

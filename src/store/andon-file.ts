@@ -1,7 +1,6 @@
-import { rmSync } from 'node:fs';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import { oneLine } from '../loop/text.ts';
-import { readIfPresent, writeAtomic } from './files.ts';
+import { readIfPresent, removeFile, writeAtomic } from './files.ts';
 import { besideRecord, type Place } from './place.ts';
 import { redact } from './secrets.ts';
 
@@ -30,7 +29,7 @@ export function loadAndon(place: Place): Andon | undefined {
 }
 
 export function removeAndon(place: Place): void {
-  rmSync(fileOf(place), { force: true });
+  removeFile(fileOf(place));
 }
 
 function fileOf(place: Place): string {

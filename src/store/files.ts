@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 
@@ -12,14 +12,14 @@ interface WriteOptions {
 
 export function writeAtomic(path: string, data: string | Buffer, options: WriteOptions = {}): void {
   const { mode, fsync = true, lastCheck } = options;
-  // Loaded only here: it costs about 10 ms, and most runs of the hook write nothing.
+  // Loaded only here: most runs of the hook write nothing.
   const { sync }: typeof import('write-file-atomic') = require('write-file-atomic');
   mkdirSync(dirname(path), { recursive: true });
   sync(path, data, {
     mode,
-    fsync,
+    fsync: false,
     // The library ignores a short write, so on a nearly full disk it would rename half a file
-    // into place. Writing the same bytes first claims the space, or throws.
+    // into place. Writing and flushing the same bytes first claims the space, or throws.
     tmpfileCreated(temporary) {
       writeFileSync(temporary, data, { flush: fsync });
       lastCheck?.();
@@ -50,12 +50,26 @@ export function listIfPresent(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
+/** Unlike `rmSync`, this loads no further module of Node's, which the hook would notice. */
+export function removeFile(path: string): void {
+  unlessMissing(() => unlinkSync(path));
+}
+
 export function unlessMissing<T>(read: () => T): T | undefined {
   try {
     return read();
   } catch (error) {
     if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
     throw error;
+  }
+}
+
+/** For a step whose failure is a fact and not a fault, as when a file vanishes while an agent works. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
   }
 }
 

@@ -1,6 +1,6 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileStamp, listIfPresent } from './files.ts';
+import { fileStamp, listIfPresent, removeFile } from './files.ts';
 import type { Place } from './place.ts';
 import { redact } from './secrets.ts';
 import { prepareStateFolder } from './state-file.ts';
@@ -17,6 +17,6 @@ export function keepFile(owner: Place, kind: keyof typeof KEPT, name: string, te
   const file = `${fileStamp(Date.now())}-${owner.main ? `${owner.key.slice(0, 6)}-` : ''}${name}`;
   writeFileSync(join(folder, file), typeof text === 'string' ? redact(text) : text);
   const ours = listIfPresent(folder).filter((it) => /^\d{4}-\d\d-\d\dT/.test(it));
-  for (const old of ours.sort().slice(0, -KEPT[kind])) rmSync(join(folder, old), { force: true });
+  for (const old of ours.sort().slice(0, -KEPT[kind])) removeFile(join(folder, old));
   return `.omk/state/${kind}/${file}`;
 }

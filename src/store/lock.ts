@@ -1,5 +1,6 @@
-import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { removeFile } from './files.ts';
 import type { Place } from './place.ts';
 import { isRunning, sleepSync } from './process.ts';
 
@@ -23,7 +24,7 @@ export function withLock<T>(place: Place, action: () => T): T {
         writeFileSync(join(folder, ticket), '');
         if (!hasRival(place, folder, ticket)) return action();
       } finally {
-        rmSync(join(folder, ticket), { force: true });
+        removeFile(join(folder, ticket));
       }
     }
     sleepSync(2 + Math.random() * 20);
@@ -36,7 +37,7 @@ function hasRival(place: Place, folder: string, own: string): boolean {
     const [key, pid, takenAtMs] = ticket.split('.');
     if (key !== place.key || ticket === own) return false;
     if (Math.abs(Date.now() - Number(takenAtMs)) < STALE_MS && isRunning(Number(pid))) return true;
-    rmSync(join(folder, ticket), { force: true });
+    removeFile(join(folder, ticket));
     return false;
   });
 }

@@ -1,10 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { SETTINGS_PATH } from '../loop/options.ts';
-import { STATE_PATH } from '../loop/state.ts';
+import { SETTINGS_PATH, STATE_PATH } from '../loop/paths.ts';
 import { shortHash } from '../loop/text.ts';
 import { unlessMissing } from './files.ts';
+import { userHome } from './home.ts';
 
 /** Where one project's loop is kept. */
 export interface Place {
@@ -17,10 +16,6 @@ export interface Place {
   protectedFile: string;
   /** For a worktree: the project, which holds the history, the logs and the STOP file. */
   main?: Place;
-}
-
-export function ralphHome(): string {
-  return resolve(process.env.OMK_RALPH_HOME || join(homedir(), '.omk-ralph'));
 }
 
 export function placeOf(folder: string, home: string): Place {
@@ -51,7 +46,7 @@ export function findProject(from: string, purpose: 'new' | 'existing'): string {
   let repository: string | undefined;
   const fallback = () => (existsSync(join(from, 'prd.json')) ? from : (repository ?? from));
   for (let folder = from; ; folder = dirname(folder)) {
-    if (purpose === 'new' && folder === homedir()) return from;
+    if (purpose === 'new' && folder === userHome()) return from;
     if ([STATE_PATH, SETTINGS_PATH].some((path) => existsSync(join(folder, path)))) return folder;
     if (existsSync(join(folder, '.git'))) repository ??= folder;
     if (folder === dirname(folder) || (repository && purpose === 'new')) return fallback();

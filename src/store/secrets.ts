@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { decode } from '../loop/edited-json.ts';
 import { readIfPresent } from './files.ts';
-import { ralphHome } from './place.ts';
+import { ralphHome } from './home.ts';
 
 const HIDDEN = [
   'JIRA_API_TOKEN',

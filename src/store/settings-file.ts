@@ -1,5 +1,6 @@
 import { join } from 'node:path';
-import { type Options, readSettings, SETTINGS_PATH } from '../loop/options.ts';
+import { type Options, readSettings } from '../loop/options.ts';
+import { SETTINGS_PATH } from '../loop/paths.ts';
 import { readIfPresent } from './files.ts';
 import type { Place } from './place.ts';
 

@@ -1,0 +1,47 @@
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+import { CACHE_FOLDER } from '../../hooks/rules.ts';
+import { attempt } from '../store/files.ts';
+
+// Compiling the hook takes Node longer than all that the hook then does. So the build puts respond.ts,
+// with all that it needs, in a comment on the last line of the hook, to be run from V8's code cache.
+
+/** Set by the build: the length of that code, and a digest of it. */
+declare const RESPONDER_LENGTH: number;
+declare const RESPONDER_DIGEST: string;
+
+export function loadResponder(home: string): typeof import('./respond.ts') {
+  const file = readFileSync(__filename);
+  const start = file.lastIndexOf('\n//', -RESPONDER_LENGTH) + '\n//'.length;
+  const source = file.toString('latin1', start, start + RESPONDER_LENGTH);
+  const folder = join(home, CACHE_FOLDER);
+  const cacheFile = join(folder, `${RESPONDER_DIGEST}-${process.version}-${process.arch}`);
+  const cachedData = attempt(() => readFileSync(cacheFile));
+  const script = new Script(source, { cachedData });
+  if (!cachedData || script.cachedDataRejected)
+    process.once('exit', () => attempt(() => saveCache(folder, cacheFile, source)));
+  return script.runInThisContext()(require, __filename);
+}
+
+function saveCache(folder: string, cacheFile: string, source: string): void {
+  // Where our home does not exist, this fails, and nothing is written.
+  attempt(() => mkdirSync(folder));
+  const temporary = `${cacheFile}.${process.pid}`;
+  const outdated = readdirSync(folder).filter((name) => !name.startsWith(RESPONDER_DIGEST));
+  try {
+    // A folder that takes no file must not cost each event a compilation.
+    writeFileSync(temporary, ' ');
+    const { setFlagsFromString }: typeof import('node:v8') = require('node:v8');
+    // Otherwise the cache holds only the functions that this event has called.
+    setFlagsFromString('--no-lazy');
+    const whole = new Script(source, { filename: 'whole' });
+    setFlagsFromString('--lazy');
+    // Flushed, because V8 does not check a cache for damage.
+    writeFileSync(temporary, whole.createCachedData(), { flush: true });
+    renameSync(temporary, cacheFile);
+  } finally {
+    for (const path of [temporary, ...outdated.map((name) => join(folder, name))])
+      rmSync(path, { force: true });
+  }
+}

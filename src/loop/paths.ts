@@ -1,0 +1,7 @@
+/** Where things are in a project. */
+
+export const STATE_PATH = '.omk/state/ralph-state.json';
+export const SETTINGS_PATH = '.omk/ralph.json';
+export const REVIEW_PATH = '.omk/state/ralph-review.json';
+export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
+export const GUARDRAILS_PATH = '.omk/guardrails.md';
