@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import {
   end,
+  isAndon,
   isLive,
   isOwnedBy,
   type Loop,
@@ -16,7 +17,7 @@ import { STATE_PATH } from '../loop/paths.ts';
 import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
-import { removeAndon } from '../store/andon-file.ts';
+import { andonOf, loadAndon, removeAndon, saveAndon } from '../store/andon-file.ts';
 import type { Desk } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
@@ -67,6 +68,8 @@ export function startLoop(desk: Desk, request: StartRequest): Loop {
   };
   const loop = { ...newLoop(desk.newId, state, options, desk.nowMs), phase: phaseFor(owner) };
   if (old) archive(desk, old);
+  if (old && isAndon(old) && !loadAndon(desk.place))
+    desk.alsoWrite(() => saveAndon(desk.place, andonOf(old)));
   desk.publish(loop);
   return loop;
 }
@@ -130,7 +133,7 @@ function refuseOverRun(loop: Loop): void {
   const run = runningRun(loop);
   if (!run) return;
   throw new RalphError(
-    'refused',
+    'busy',
     `A run (pid ${run.pid}) is already working here on "${oneLine(loop.task, 80)}". Wait for it, or end it with \`omk-ralph cancel\`.`,
   );
 }

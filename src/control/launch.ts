@@ -9,6 +9,7 @@ import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
 import type { Source } from '../queue/source.ts';
 import { mergeRunOptions, type RunRequest } from '../run/claim.ts';
+import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
@@ -28,10 +29,17 @@ export interface Launch extends RunRequest {
 
 export function launch(place: Place, given: Launch, report: Emit, interrupt: AbortSignal): Promise<RunEnded> {
   const request = queueRequest(place, given);
-  return withNotifications(place.project, report, (emit) => {
-    if (!request) return runTask(place, given, emit, interrupt);
+  const isScheduled = request?.queue.jira !== undefined && !process.stderr.isTTY;
+  return withNotifications(place, isScheduled, report, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf(place, it, emit);
-    return runQueue(place, { request, isResume: Boolean(given.resume), sourceFor }, emit, interrupt);
+    try {
+      return await (request
+        ? runQueue(place, { request, isResume: Boolean(given.resume), sourceFor }, emit, interrupt)
+        : runTask(place, given, emit, interrupt));
+    } catch (error) {
+      noticeCord(place, emit);
+      throw error;
+    }
   });
 }
 

@@ -3,7 +3,7 @@ import type { Debt } from '../store/jira-file.ts';
 import type { Api } from './api.ts';
 import { isRefusal, withRetries } from './http.ts';
 import { ESCALATION, outcomeBlocks } from './outcome-text.ts';
-import { markText } from './ticket.ts';
+import { markIn, markText, seenAs } from './ticket.ts';
 import { BLOCKED_LABEL, findTransition, isStatus, noTransition, statusName } from './workflow.ts';
 
 export interface Line {
@@ -11,25 +11,32 @@ export interface Line {
   settings: Options;
   signal?: AbortSignal;
   tell(text: string): void;
+  /** For what a person must put right. */
+  complain(text: string): void;
 }
 
-/** Each step looks at the ticket first, so that a delivery can be repeated from its start. */
-export async function deliver(line: Line, debt: Debt): Promise<void> {
+/**
+ * Each step looks at the ticket first, so that a delivery can be repeated from its start.
+ * Returns false if the ticket shows nothing of it, and so would be done again.
+ */
+export async function deliver(line: Line, debt: Debt): Promise<boolean> {
   const { api } = line;
-  const { key, mark, outcome } = debt;
-  const footer = { text: markText(mark) };
-  await write(line, `the comment on ${key}`, async () => {
-    if ((await api.comments(key)).some(({ text }) => text.includes(mark.ref))) return;
-    await api.comment(key, [
-      ...outcomeBlocks(outcome),
-      { text: mark.kind === 'escalated' ? `Escalated. ${ESCALATION}` : '' },
-      footer,
-    ]);
+  const { key, kind, ref, wording, outcome } = debt;
+  const issue = await api.unlessGone(api.issue(key));
+  if (!issue) {
+    line.tell(`${key} is gone from Jira, so its outcome stands only in the work log.`);
+    return true;
+  }
+  const footer = { text: markText({ kind, ref, seen: seenAs(kind, wording, issue.fields.status.name) }) };
+  const isCommented = await write(line, `the comment on ${key}`, async () => {
+    if ((await api.comments(key)).some(({ text }) => markIn(text)?.ref === ref)) return;
+    const escalation = { text: kind === 'escalated' ? `Escalated. ${ESCALATION}` : '' };
+    await api.comment(key, [...outcomeBlocks(outcome), escalation, footer]);
   });
-  // Before the move: a closed ticket may take no worklog.
+  // Before the move: a closed ticket may take no worklog. Many teams have time tracking off.
   if (outcome.kind === 'passed') {
-    await write(line, `the worklog on ${key}`, async () => {
-      if ((await api.worklogTexts(key)).some((text) => text.includes(mark.ref))) return;
+    await write({ ...line, complain: line.tell }, `the worklog on ${key}`, async () => {
+      if ((await api.worklogTexts(key)).some((text) => markIn(text)?.ref === ref)) return;
       await api.logTime(key, outcome.startedAtMs, outcome.spentMs, [footer]);
     });
   }
@@ -39,26 +46,32 @@ export async function deliver(line: Line, debt: Debt): Promise<void> {
   });
   if (!isPlaced && outcome.kind !== 'passed')
     await write(line, `the label on ${key}`, () => api.label(key, 'add', BLOCKED_LABEL));
+  return isCommented || isPlaced;
 }
 
-/** What Jira itself refuses, such as a worklog where time tracking is off, is reported and given up. */
+/** What Jira itself refuses is reported, and not tried again. Returns whether it worked. */
 export async function write(
-  { api, signal, tell }: Line,
+  { api, signal, complain }: Line,
   what: string,
   action: () => Promise<unknown>,
-): Promise<void> {
+): Promise<boolean> {
   try {
     await withRetries(signal, action);
+    return true;
   } catch (error) {
     if (!isRefusal(error)) throw error;
     // A revoked token looks like a missing permission, and must not cost the delivery.
     await api.logIn();
-    tell(`Jira refused ${what}: ${error.said}`);
+    complain(`Jira refused ${what}: ${error.said}`);
+    return false;
   }
 }
 
 /** Returns false if the workflow has no way there. */
-async function move({ api, settings, tell }: Line, { key, statuses, outcome }: Debt): Promise<boolean> {
+async function move(
+  { api, settings, tell, complain }: Line,
+  { key, statuses, outcome }: Debt,
+): Promise<boolean> {
   const target = outcome.kind === 'passed' ? 'done' : 'blocked';
   const { status } = (await api.issue(key)).fields;
   if (isStatus(status, statusName(target, settings))) return true;
@@ -69,6 +82,6 @@ async function move({ api, settings, tell }: Line, { key, statuses, outcome }: D
   const all = await api.transitions(key);
   const transition = findTransition(all, target, status, settings);
   if (transition) await api.move(key, transition);
-  else if (target === 'done' || settings.jira_blocked) tell(noTransition(key, target, all, settings));
+  else if (target === 'done' || settings.jira_blocked) complain(noTransition(key, target, all, settings));
   return transition !== undefined;
 }

@@ -4,7 +4,7 @@ import { note } from '../prompt/template.ts';
 import type { Item, Outcome, Source } from '../queue/source.ts';
 import type { Emit } from '../run/events.ts';
 import { describeError } from '../store/fault.ts';
-import { changeJiraFile, loadJiraFile, lockJira } from '../store/jira-file.ts';
+import { changeJiraFile, type Debt, loadJiraFile, lockJira, withTaken } from '../store/jira-file.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { jiraApi } from './api.ts';
@@ -12,7 +12,6 @@ import { readCredentials } from './credentials.ts';
 import { deliver, type Line } from './deliver.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import { dropMoved, takeTicket } from './take.ts';
-import { seenAs } from './ticket.ts';
 import { ticketQueue } from './ticket-queue.ts';
 import { addToWorkLog } from './work-log.ts';
 
@@ -23,6 +22,12 @@ export function jiraSource(place: Place, jql: string, emit: Emit): Source {
   let settings: Options | undefined;
   let hasSearched = false;
   let trouble: string | undefined;
+  const complaints: string[] = [];
+  const complain = (text: string) => {
+    complaints.push(text);
+    tell(text);
+  };
+  const tried = new Set<string>();
 
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
   async function talk(
@@ -36,7 +41,7 @@ export function jiraSource(place: Place, jql: string, emit: Emit): Source {
         settings = loadSettings(place);
         await api.logIn();
       }
-      await action({ api, settings, signal, tell });
+      await action({ api, settings, signal, tell, complain });
       return true;
     } catch (error) {
       if (signal?.aborted) return false;
@@ -57,15 +62,13 @@ export function jiraSource(place: Place, jql: string, emit: Emit): Source {
     ended: () => ({}),
     remote: {
       lock: () => lockJira(place),
-      trouble: () => trouble,
+      trouble: () => [...complaints.slice(0, 3), ...(trouble ? [trouble] : [])].join(' ') || undefined,
       async settle(signal) {
         await talk(signal, async (line) => {
           if (!hasSearched) await dropMoved(place, line);
-          for (const debt of loadJiraFile(place).owed) {
-            await deliver(line, debt);
-            changeJiraFile(place, ({ owed }) => ({
-              owed: owed.filter(({ mark }) => mark.ref !== debt.mark.ref),
-            }));
+          for (const debt of loadJiraFile(place).owed.filter(({ ref }) => !tried.has(ref))) {
+            await pay(place, line, debt);
+            tried.add(debt.ref);
           }
         });
       },
@@ -86,17 +89,28 @@ export function jiraSource(place: Place, jql: string, emit: Emit): Source {
   };
 }
 
+/** One ticket that Jira keeps failing on must not hold up the others. */
+async function pay(place: Place, line: Line, debt: Debt): Promise<void> {
+  const isDelivered = await deliver(line, debt).catch(async (error: unknown) => {
+    await line.api.logIn();
+    line.complain(
+      `${debt.key} could not be updated, which the next run tries again: ${describeError(error)}`,
+    );
+    return false;
+  });
+  if (isDelivered)
+    changeJiraFile(place, ({ owed }) => ({ owed: owed.filter(({ ref }) => ref !== debt.ref) }));
+}
+
 /** Turns a taken ticket into a debt, in one write. */
-function owe(place: Place, item: Item, outcome: Outcome) {
+function owe(place: Place, item: Item, outcome: Outcome): Debt['kind'] | undefined {
   const held = loadJiraFile(place).taken.find(({ key }) => key === item.id);
   if (!held) return undefined;
-  const { key, ref, statuses, wording, blocks } = held;
-  const kind = outcome.kind === 'passed' ? 'done' : blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
-  const mark = { kind, ref, seen: seenAs(kind, wording, statuses[0] ?? '') } as const;
-  addToWorkLog(place, item, outcome, ref);
+  const kind = outcome.kind === 'passed' ? 'done' : held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
+  addToWorkLog(place, item, outcome, held.ref);
   changeJiraFile(place, ({ taken, owed }) => ({
-    taken: taken.filter((it) => it.key !== key),
-    owed: [...owed, { key, mark, statuses, outcome }],
+    taken: withTaken(taken, held.key),
+    owed: [...owed, { ...held, kind, outcome }],
   }));
   return kind;
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Options } from '../loop/options.ts';
-import { changeJiraFile, loadJiraFile, type Taken } from '../store/jira-file.ts';
+import { changeJiraFile, loadJiraFile, type Taken, withTaken } from '../store/jira-file.ts';
 import type { Place } from '../store/place.ts';
 import { assigneeOf, type Issue } from './api.ts';
 import { type Line, write } from './deliver.ts';
@@ -30,7 +30,7 @@ export async function dropMoved(place: Place, { api, tell }: Line): Promise<void
     const issue = await api.unlessGone(api.issue(held.key));
     if (issue && isStillOurs(held, issue)) continue;
     tell(`${held.key} was left unfinished, and has been moved or reassigned since. It is left as it is.`);
-    changeJiraFile(place, ({ taken }) => ({ taken: taken.filter(({ key }) => key !== held.key) }));
+    changeJiraFile(place, ({ taken }) => ({ taken: withTaken(taken, held.key) }));
   }
 }
 
@@ -45,10 +45,7 @@ export async function takeTicket(
   const ref = randomBytes(6).toString('hex');
   const keep = (now: Issue, ...statuses: string[]) =>
     changeJiraFile(place, ({ taken }) => ({
-      taken: [
-        ...taken.filter((it) => it.key !== key),
-        { key, ref, statuses, assignee: assigneeOf(now), wording, blocks },
-      ],
+      taken: withTaken(taken, key, { key, ref, statuses, assignee: assigneeOf(now), wording, blocks }),
     }));
 
   const from = fields.status;

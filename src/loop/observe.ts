@@ -110,7 +110,9 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
 
 /** "blocked" ends a live loop at once, even when some other field is wrong. */
 function settle(sight: Present, file: EditedJson): Present {
-  if (file.problem || file.fields.status !== 'blocked') return sight;
+  // A run commits, so there the cord counts whatever the status says.
+  const isCord = sight.loop.run !== undefined && file.fields.andon === true;
+  if (file.problem || (file.fields.status !== 'blocked' && !isCord)) return sight;
   // A worker's blocker is a claim like "done": the run has it reviewed.
   const { blocker_reason, andon, stop_reason } = file.fields;
   const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;

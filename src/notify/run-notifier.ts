@@ -1,36 +1,39 @@
+import { RalphError } from '../loop/error.ts';
 import type { Ending } from '../loop/history.ts';
 import { summaryLines } from '../report/event-text.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { describeError } from '../store/fault.ts';
+import { attempt, readIfPresent, removeFile, writeAtomic } from '../store/files.ts';
+import { besideRecord, type Place } from '../store/place.ts';
 import { endingMessage, type Message } from './message.ts';
 import { openSender } from './send.ts';
+import { webhooks } from './webhooks.ts';
 
 /** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
 const LAST_WAIT_MS = 4000;
 
-/** Runs `run`, and tells the webhooks of the events that matter to a person. */
+/** Runs `run`, and tells the webhooks of what matters to a person. Nobody sees a scheduled run fail to start. */
 export async function withNotifications<T>(
-  project: string,
+  place: Place,
+  isScheduled: boolean,
   report: Emit,
   run: (emit: Emit) => Promise<T>,
 ): Promise<T> {
+  if (webhooks().length === 0) return run(report);
+  const { project } = place;
   const problems: string[] = [];
   const sender = openSender((text) => problems.push(text));
   /** The newest of each story, or of the run's one task. */
   const endings = new Map<string | undefined, Ending | undefined>();
+  /** Unset in a run that was refused, or found nothing to do. */
   let task: string | undefined;
   let ended: RunEnded | undefined;
-  const send = (event: Message['event'], text: string, story?: string): void => {
-    // A run that found nothing to do, or was refused, has no news.
-    if (task === undefined) return;
-    sender.send({
-      event,
-      project,
-      task: (story && endings.get(story)?.task) || task,
-      story: story ?? null,
-      text,
-    });
-  };
+  const send = (
+    event: Message['event'],
+    text: string,
+    story?: string,
+    about = story ? endings.get(story)?.task : task,
+  ) => sender.send({ event, project, task: about ?? story ?? 'A scheduled run', story: story ?? null, text });
   const outcomeOf = (story?: string) => {
     const ending = endings.get(story);
     return ending && !ending.andon ? endingMessage(project, ending) : undefined;
@@ -40,23 +43,28 @@ export async function withNotifications<T>(
     const { story } = event;
     if (event.type === 'run_started') task = event.task;
     if (event.type === 'iteration') endings.set(story, event.ending);
-    if (event.type === 'andon' || event.type === 'escalated') send(event.type, event.reason, story);
+    if (event.type === 'andon') send('andon', event.reason, story, event.task);
+    if (event.type === 'escalated') send('escalated', event.reason, story);
     if (event.type === 'story_ended') {
       const outcome = event.outcome === 'regressed' ? undefined : outcomeOf(story);
       const commit = event.commit ? ` Committed as ${event.commit.slice(0, 10)}.` : '';
       send(outcome?.event ?? 'blocked', (outcome?.text ?? event.reason) + commit, story);
     }
     if (event.type !== 'run_ended') return report(event);
-    // One task's outcome and its summary are one message.
-    const outcome = event.stories ? undefined : outcomeOf();
-    send(outcome?.event ?? 'summary', summaryLines(event).join('\n'));
     ended = event;
+    // A run's outcome and its summary are one message.
+    const kind = event.stop_reason?.startsWith('max_') ? 'limit' : outcomeOf()?.event;
+    if (task !== undefined) send(kind ?? 'summary', summaryLines(event).join('\n'));
   };
 
   try {
-    return await run(emit);
+    const result = await run(emit);
+    removeFile(lastErrorFile(place));
+    return result;
   } catch (error) {
-    send('error', describeError(error));
+    const isExpected = error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked');
+    const text = describeError(error);
+    if (!isExpected && (isScheduled ? isNews(place, text) : task !== undefined)) send('error', text);
     throw error;
   } finally {
     await sender.close(LAST_WAIT_MS);
@@ -64,4 +72,16 @@ export async function withNotifications<T>(
     // Programs take this for the last line.
     if (ended) report(ended);
   }
+}
+
+/** A schedule meets the same error every few minutes. */
+function isNews(place: Place, error: string): boolean {
+  const json = JSON.stringify(error);
+  if (readIfPresent(lastErrorFile(place))?.toString() === json) return false;
+  attempt(() => writeAtomic(lastErrorFile(place), json));
+  return true;
+}
+
+function lastErrorFile(place: Place): string {
+  return besideRecord(place, 'error');
 }

@@ -59,7 +59,7 @@ export function assignmentFor(shift: Shift, bench: Bench, emit: Emit): Assignmen
 }
 
 /** Gives the loop the item's terms as they are now. Returns whether they had changed. */
-function followEdits(shift: Shift, { place, underway }: Bench): boolean {
+export function followEdits(shift: Shift, { place, underway }: Bench): boolean {
   const { isReady, ...item } = shift.source
     .open(shift.books.files())
     .find(({ id }) => id === underway.item.id) ?? { ...underway.item, isReady: true };

@@ -32,7 +32,7 @@ import {
   switchTo,
 } from './repository.ts';
 import { checkoutOf, oneAtATime, type Shift } from './shift.ts';
-import type { Source } from './source.ts';
+import type { Files, Source } from './source.ts';
 import { removeWorktree, worktreePath } from './worktrees.ts';
 
 /** Takes the project for a run through a queue. */
@@ -50,7 +50,9 @@ export function openShift(
   const last = loadLedger(place);
   const goesOn =
     last && !last.isFinished && last.request.queue.backlog === request.queue.backlog ? last : undefined;
-  refuseDirt(place, source, goesOn, isResume);
+  const isContinued =
+    !request.queue.commit || goesOn?.underway.some(canGoOn(place, source, readFiles(project, paths)));
+  refuseDirt(place, source, goesOn, isContinued ? (isResume ? 'taken' : 'offered') : 'refused');
   const name = source.branch(readFiles(project, paths));
   if (name && headOf(project)) switchTo(project, name, source.name);
 
@@ -84,14 +86,20 @@ export function openShift(
 /** Work on an item that will not go on must not end up in the next one's commit. */
 function dropLeftovers(shift: Shift): void {
   const { place, source, books, request } = shift;
-  const open = source.open(books.files());
-  for (const underway of books.read().underway) {
-    const isReady = open.some(({ id, isReady }) => isReady && id === underway.item.id);
-    if (isReady && underway.loopId === loadRecord(place)?.id) continue;
+  const goesOn = canGoOn(place, source, books.files());
+  for (const underway of books.read().underway.filter((it) => !goesOn(it))) {
     // The user may have committed since.
     const base = request.queue.commit ? headOf(place.project) : undefined;
     putAway(shift, { ...underway, base, startTree: base }, 'It was left unfinished.');
   }
+}
+
+function canGoOn(place: Place, source: Source, files: Files): (underway: Underway) => boolean {
+  const loopId = existsSync(place.stateFile) && loadRecord(place)?.id;
+  return (underway) =>
+    !underway.hasPulledCord &&
+    underway.loopId === loopId &&
+    source.open(files).some(({ id, isReady }) => isReady && id === underway.item.id);
 }
 
 function putAway(shift: Parameters<typeof parkWork>[0], underway: Underway, reason: string): void {
@@ -149,19 +157,27 @@ function checkRepository(project: string, { queue }: QueueRequest): void {
   }
 }
 
-/** What an unfinished run left in the tree is its own. With `--resume`, so is what the user has added to that. */
-function refuseDirt(place: Place, source: Source, goesOn: Ledger | undefined, isResume: boolean): void {
+/** What an unfinished run left in the tree is its own. `additions` says what becomes of the user's changes since. */
+function refuseDirt(
+  place: Place,
+  source: Source,
+  goesOn: Ledger | undefined,
+  additions: 'taken' | 'offered' | 'refused',
+): void {
   const folder = place.project;
   if (!headOf(folder)) return;
   const checkout = { folder, ownFiles: source.paths, spared: goesOn?.spared ?? [] };
   let dirty = dirtyFiles(checkout);
   const left = goesOn?.leftTree;
   if (left && dirty.length > 0) {
-    const changedSince = new Set(isResume ? [] : filesBetween(folder, left, snapshot(checkout)));
+    const changedSince = new Set(additions === 'taken' ? [] : filesBetween(folder, left, snapshot(checkout)));
     dirty = dirty.filter((path) => changedSince.has(path));
   }
   if (dirty.length === 0) return;
-  const other = left ? ', or use `omk-ralph run --resume` to make them part of the unfinished story' : '';
+  const other =
+    left && additions === 'offered'
+      ? ', or use `omk-ralph run --resume` to make them part of the unfinished story'
+      : '';
   throw new RalphError(
     'refused',
     `There are uncommitted changes: ${listSome(dirty, 10)}. Commit or stash them${other}.`,

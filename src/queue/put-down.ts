@@ -1,10 +1,13 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { mustGit } from '../checks/git.ts';
+import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
+import { oneLine } from '../loop/text.ts';
 import { fileStamp } from '../store/files.ts';
 import type { Underway } from '../store/ledger.ts';
 import { filesBetween, moveFiles, nestedWork, park, rewind, snapshot, topOf } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
+import type { Account } from './source.ts';
 import { isWorktree, placeIn, removeWorktree } from './worktrees.ts';
 
 /** Moves an item's work to a branch, and clears its place. Returns the branch, unless there was no work. */
@@ -32,6 +35,19 @@ export function parkWork(
   }
   if (worktree) removeWorktree(shift.place, worktree);
   return branch;
+}
+
+/** Tells a service that its item needs a person. */
+export function noteBlocked(
+  { source, books }: Pick<Shift, 'source' | 'books'>,
+  underway: Underway,
+  loop: Loop,
+  account: Account,
+  branch: string | null,
+): void {
+  const kind = isAndon(loop) ? 'andon' : 'blocked';
+  if (kind === 'andon') books.note({ ...underway, hasPulledCord: true });
+  source.remote?.owe(underway.item, { ...account, kind, reason: oneLine(reasonOf(loop), 1000), branch });
 }
 
 /** No branch can hold another repository's work: a new one is moved away, and a submodule is left as it is. */

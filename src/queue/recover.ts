@@ -2,7 +2,10 @@ import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { git, splitNul } from '../checks/git.ts';
 import { RalphError } from '../loop/error.ts';
+import { isAndon } from '../loop/loop.ts';
+import { pullCord } from '../run/cord.ts';
 import type { Emit } from '../run/events.ts';
+import { preview } from '../store/desk.ts';
 import {
   type Ledger,
   lastAliveAtMs,
@@ -13,15 +16,18 @@ import {
   updateLedger,
 } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { openAccount } from './account.ts';
 import { keepBooks } from './books.ts';
 import { trailer } from './land.ts';
 import { closeShift } from './open-shift.ts';
+import { noteBlocked } from './put-down.ts';
 import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from './repository.ts';
 import { checkoutOf } from './shift.ts';
 import type { Source } from './source.ts';
+import { placeIn } from './worktrees.ts';
 
 /**
- * Settles what a run left unsettled when it died: commits not yet noted, worktrees, and the guarded files.
+ * Settles what a run left unsettled when it died: commits not yet noted, a pulled cord, worktrees, and the guarded files.
  * What was changed before its death is the agent's, and what was changed after it is the user's.
  */
 export function recover(place: Place, sourceFor: (request: QueueRequest) => Source, emit: Emit): void {
@@ -52,6 +58,12 @@ export function recover(place: Place, sourceFor: (request: QueueRequest) => Sour
     const commits = splitNul(log ?? '').map((entry) => entry.split('\n'));
     const [commit] = commits.find((lines) => lines.includes(trailer(item))) ?? [];
     if (commit) shift.books.passed(item, commit);
+  }
+  for (const underway of shift.books.read().underway) {
+    const { sight } = preview(underway.worktree ? placeIn(place, underway.worktree) : place, (desk) => desk);
+    if (sight.kind === 'absent' || sight.loop.id !== underway.loopId || !isAndon(sight.loop)) continue;
+    pullCord(place, sight.loop, emit, underway.item.id);
+    noteBlocked(shift, underway, sight.loop, openAccount(underway.account)(sight.loop), null);
   }
   const hasUsersCommit = Number(git(project, ['log', '-1', '--format=%ct'])) * 1000 > diedAtMs;
   if (hasUsersCommit) {

@@ -68,7 +68,10 @@ export async function runQueue(
 /** A schedule finds its queue empty most of the time, and then leaves the project as it is. */
 function idleRun(source: Source, startedAtMs: number, interrupt: AbortSignal): RunEnded {
   const loop = newLoop('', newState(taskOf(source)), {}, startedAtMs);
-  const ending = interrupt.aborted ? loop : end(loop, 'task_complete', 'No ticket is waiting.');
+  const trouble = source.remote?.trouble();
+  const ending = interrupt.aborted
+    ? loop
+    : end(loop, trouble ? 'task_blocked' : 'task_complete', trouble ?? 'No ticket is waiting.');
   return { ...endedEvent(ending, startedAtMs), stories: { passed: [], parked: [], regressed: [], open: [] } };
 }
 

@@ -43,7 +43,7 @@ export interface Remote {
   take(item: Item, signal: AbortSignal): Promise<boolean>;
   /** Keeps an item's outcome for `settle`. A second call for the item does nothing. */
   owe(item: Item, outcome: Outcome): void;
-  /** Why the service has been out of reach, if it has. */
+  /** What has gone wrong with the service, if anything has. */
   trouble(): string | undefined;
 }
 

@@ -1,7 +1,8 @@
 import type { Agent } from '../agent/agent.ts';
+import { refuseOverAndon } from '../control/andon.ts';
 import { RalphError } from '../loop/error.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
+import { activate, isAndon, type Loop, reasonOf } from '../loop/loop.ts';
 import { GUARDRAILS_PATH } from '../loop/paths.ts';
 import { oneLine } from '../loop/text.ts';
 import { claimLoop } from '../run/claim.ts';
@@ -11,15 +12,17 @@ import { transact } from '../store/desk.ts';
 import type { Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { openAccount } from './account.ts';
-import { assignmentFor, requestFor } from './assignment.ts';
+import { assignmentFor, followEdits, requestFor } from './assignment.ts';
 import { firstFailure } from './commands.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
 import type { Bench } from './land.ts';
-import { parkWork } from './put-down.ts';
+import { noteBlocked, parkWork } from './put-down.ts';
 import { headOf, snapshot } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
 import type { Item } from './source.ts';
 import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
+
+const MAX_CRASHES = 3;
 
 /** `stopped` ends the whole queue, as `loop` has ended or been paused. */
 export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; loop: Loop };
@@ -47,13 +50,19 @@ export async function workItem(
   try {
     if (underway.worktree) await setUp(shift, place, worker.interrupt);
     const request = requestFor(shift, item);
-    const claimed = transact(place, (desk) =>
-      claimLoop(
-        desk,
-        resumed ? { ...request, task: undefined, flags: { max_time: request.flags.max_time } } : request,
-        RUN_OWNER,
-      ),
-    );
+    const claimed = transact(place, (desk) => {
+      if (!underway.worktree) refuseOverAndon(desk);
+      const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
+      return claimLoop(desk, resumed ? goOn : request, RUN_OWNER);
+    });
+    // A claim that was waiting to be judged is about the old wording.
+    if (resumed && followEdits(shift, bench)) {
+      transact(
+        place,
+        ({ sight, publish }) =>
+          sight.kind === 'present' && publish(activate(sight.loop, 'The task has changed.')),
+      );
+    }
     underway.loopId = claimed.id;
     books.note(underway);
     worker.places.add(place);
@@ -67,17 +76,18 @@ export async function workItem(
       const commit = shift.request.queue.commit ? (headOf(place.project) ?? null) : null;
       emit({ type: 'story_ended', outcome: 'passed', commit, branch: null, reason: '' });
     }
-    const reason = oneLine(reasonOf(loop), 1000);
-    const tellBlocked = (branch: string | null) => {
-      const kind = isAndon(loop) ? 'andon' : 'blocked';
-      source.remote?.owe(item, { ...bench.accountFor(loop), kind, reason, branch });
-    };
-    if (!last && (isAndon(loop) || loop.state.stop_reason === 'task_blocked')) tellBlocked(null);
-    if (!last || isQueueWideStop(loop) || (source.remote && isAgentBroken(loop, last)))
-      return { kind: 'stopped', loop };
+    const isStuck = !last && (isAndon(loop) || loop.state.stop_reason === 'task_blocked');
+    if (isStuck) noteBlocked(shift, underway, loop, bench.accountFor(loop), null);
+    if (!last || isQueueWideStop(loop)) return { kind: 'stopped', loop };
+    if (source.remote && isAgentBroken(loop, last)) {
+      underway.crashes = (underway.crashes ?? 0) + 1;
+      books.note(underway);
+      if (underway.crashes < MAX_CRASHES) return { kind: 'stopped', loop };
+    }
     if (hasPassed()) return { kind: 'passed' };
+    const reason = oneLine(reasonOf(loop), 1000);
     const branch = parkWork(shift, underway, reason);
-    tellBlocked(branch);
+    noteBlocked(shift, underway, loop, bench.accountFor(loop), branch);
     books.putDown(item, { id: item.id, reason, branch });
     emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
     return { kind: 'parked' };
@@ -92,7 +102,7 @@ export function isQueueWideStop({ state }: Loop): boolean {
   return state.stop_reason === 'stop_file_detected' || state.stop_reason === 'max_time_reached';
 }
 
-/** That is no fault of the ticket's, and going on would block a team's whole queue. */
+/** That is seldom the ticket's fault, and going on would block a team's whole queue. */
 function isAgentBroken({ state }: Loop, { outcome, failure_class }: IterationEvent): boolean {
   const hasFailed = state.stop_reason === 'max_consecutive_failures_reached';
   return hasFailed && outcome === 'agent_failed' && failure_class !== 'timeout';

@@ -1,8 +1,10 @@
 import type { Agent } from '../agent/agent.ts';
+import { refuseOverAndon } from '../control/andon.ts';
 import { steerLoop } from '../control/commands.ts';
 import { end, isLive, type Loop, reasonOf } from '../loop/loop.ts';
 import { claimLoop, type RunLoop } from '../run/claim.ts';
-import { heedCord, letGo, RUN_OWNER } from '../run/drive.ts';
+import { pullCord } from '../run/cord.ts';
+import { letGo, RUN_OWNER } from '../run/drive.ts';
 import { Halted, type Hold, holdLoop } from '../run/hold.ts';
 import { type Desk, transact } from '../store/desk.ts';
 import type { Parked, QueueRequest } from '../store/ledger.ts';
@@ -33,7 +35,10 @@ export async function workThrough(shift: Shift, agents: Agent[], interrupt: Abor
   if (stopped) return { loop: stopped, isFinished: false, regressed: [] };
 
   // From here on the project's own loop stands for the whole run, so that cancel and hand edits reach it.
-  const claimed = transact(place, (desk) => claimQueueLoop(desk, source, request));
+  const claimed = transact(place, (desk) => {
+    refuseOverAndon(desk);
+    return claimQueueLoop(desk, source, request);
+  });
   const hold = holdLoop(place, claimed.id, RUN_OWNER, interrupt);
   const forwarding = setInterval(() => forwardMessages(hold, places), STEER_POLL_MS);
   try {
@@ -53,12 +58,18 @@ export async function workThrough(shift: Shift, agents: Agent[], interrupt: Abor
     const counts = `${books.read().passed.length - regressed.length} passed, ${open} left open.`;
     const problem = afterFailure ?? source.remote?.trouble();
     const reason = `${source.remote ? 'Tickets' : 'Stories'}: ${counts}${problem ? ` ${problem}` : ''}`;
-    const loop = end(claimed, open === 0 && !problem ? 'task_complete' : 'task_blocked', reason);
+    const { passed, parked } = books.read();
+    const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
+    const loop = end(
+      claimed,
+      (open === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked',
+      reason,
+    );
     hold.step((desk) => desk.publish(loop));
     return { loop, isFinished: true, regressed, hasAfterFailed: Boolean(afterFailure) };
   } catch (error) {
     const loop = letGo(place, claimed, error);
-    heedCord(place, loop, shift.emit);
+    pullCord(place, loop, shift.emit);
     if (error instanceof Halted) return { loop, isFinished: false, regressed: [] };
     throw error;
   } finally {

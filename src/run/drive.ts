@@ -1,13 +1,12 @@
 import type { IterationEvent } from '../loop/history.ts';
-import { end, isAndon, isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
-import { andonOf, saveAndon } from '../store/andon-file.ts';
+import { end, isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
 import type { Place } from '../store/place.ts';
 import { loadTrees } from '../store/tree-file.ts';
 import type { RunLoop } from './claim.ts';
+import { pullCord } from './cord.ts';
 import type { Course } from './course.ts';
-import type { Emit } from './events.ts';
 import { Halted, holdLoop } from './hold.ts';
 import { runIteration } from './iteration.ts';
 
@@ -37,17 +36,10 @@ export async function driveLoop(
   } catch (error) {
     await driver.agent.close();
     const loop = letGo(place, driven.loop, error);
-    heedCord(place, loop, driver.emit, driver.assignment?.id);
+    pullCord(place, loop, driver.emit, driver.assignment?.id);
     if (error instanceof Halted) return { loop };
     throw error;
   }
-}
-
-export function heedCord(place: Place, loop: Loop, emit: Emit, story?: string): void {
-  if (!isAndon(loop)) return;
-  const andon = andonOf(loop, story);
-  saveAndon(place, andon);
-  emit({ type: 'andon', reason: andon.reason });
 }
 
 /** With the agent gone, puts back an ending that it may have written over, or else pauses the loop. */

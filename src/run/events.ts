@@ -36,7 +36,8 @@ export type RunEvent =
   | { type: 'command_denied'; command: string; pattern: string }
   | { type: 'retry'; cause: string; wait_ms: number }
   | { type: 'notice'; text: string }
-  | { type: 'andon' | 'escalated'; reason: string }
+  | { type: 'andon'; task: string; reason: string }
+  | { type: 'escalated'; reason: string }
   | { type: 'story_started'; title: string }
   | StoryEnded
   | IterationEvent

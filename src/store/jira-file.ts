@@ -19,10 +19,8 @@ export interface Taken {
 }
 
 /** An outcome that Jira has not been told in full. */
-export interface Debt {
-  key: string;
-  mark: Mark;
-  statuses: string[];
+export interface Debt extends Taken {
+  kind: Mark['kind'];
   outcome: Outcome;
 }
 
@@ -51,11 +49,17 @@ export function changeJiraFile(place: Place, change: (file: JiraFile) => Partial
   });
 }
 
+/** Without `next`, the ticket is forgotten. One that is there already keeps its turn. */
+export function withTaken(taken: Taken[], key: string, next?: Taken): Taken[] {
+  const at = taken.findIndex((it) => it.key === key);
+  return taken.toSpliced(at === -1 ? taken.length : at, 1, ...(next ? [next] : []));
+}
+
 export function lockJira(place: Place): () => void {
   changeJiraFile(place, ({ pid }) => {
     if (!pid || pid === process.pid || !isRunning(pid)) return { pid: process.pid };
     throw new RalphError(
-      'refused',
+      'busy',
       `A run (pid ${pid}) is already working here through Jira. Wait for it, or end it with \`omk-ralph cancel\`.`,
     );
   });

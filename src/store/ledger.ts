@@ -40,6 +40,10 @@ export interface Underway {
   isCommitting?: boolean;
   learnings: Learning[];
   account?: Account;
+  /** Work that led to the andon cord is never carried on. */
+  hasPulledCord?: boolean;
+  /** Runs that it has ended because the agent failed. */
+  crashes?: number;
 }
 
 export interface Parked {
@@ -93,7 +97,7 @@ export function refuseOverQueue(ledger: Ledger | undefined): void {
   const pid = otherQueueRun(ledger);
   if (!pid) return;
   throw new RalphError(
-    'refused',
+    'busy',
     `A run (pid ${pid}) is already working here through ${ledger?.request.queue.backlog ?? 'Jira'}. Wait for it, or end it with \`omk-ralph cancel\`.`,
   );
 }

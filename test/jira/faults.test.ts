@@ -1,5 +1,7 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS } from '../support/backlog.ts';
+import { reports } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
 import { said, tickets } from './rig.ts';
 
@@ -55,8 +57,8 @@ test('429s, 5xx and lost answers are ridden out, and double nothing', async () =
 });
 
 test('what Jira missed while it was down is delivered by the next run, once', async () => {
-  const { box, jira, run, commits, calls } = await tickets([{}, {}]);
-  jira.fault = (line) => (line.endsWith('worklog') ? DOWN : undefined);
+  const { box, jira, hooks, run, commits, calls } = await tickets([{}, {}]);
+  jira.fault = () => (jira.tickets[0].comments.length > 0 ? DOWN : undefined);
 
   expect(await run()).toMatchObject({
     code: 3,
@@ -64,6 +66,8 @@ test('what Jira missed while it was down is delivered by the next run, once', as
   });
   expect((await box.status()).notices.join()).toContain('Jira has not been told of APP-1');
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('Jira is busy or down') });
+  await run();
+  expect(hooks.events()).toEqual(['done APP-1', 'summary', 'error']);
   jira.fault = undefined;
   expect((await run()).code).toBe(0);
 
@@ -90,7 +94,7 @@ test('a run killed in its commit leaves the ticket to be reported, not redone', 
 
 test('an overlapping run exits at once, and an interrupted ticket goes on though it has left the query', async () => {
   const step = `if [ $n = 1 ]; then touch half; sleep 300; fi; ${BUILDS}`;
-  const { box, jira, launch, run } = await tickets([{}], { 'APP-1': step });
+  const { box, jira, launch, run, prompt } = await tickets([{}], { 'APP-1': step });
   const { child, done } = launch();
   await until(() => box.exists('half'));
   const asked = jira.requests.length;
@@ -103,20 +107,23 @@ test('an overlapping run exits at once, and an interrupted ticket goes on though
   child.kill('SIGTERM');
   expect((await done).code).toBe(130);
 
+  jira.comment(jira.tickets[0], 'Use staging');
   expect((await run()).code).toBe(0);
-  expect(counts(jira.tickets[0])).toEqual(DELIVERED_ONCE);
+  expect(prompt('APP-1', 2)).toContain('Use staging');
+  expect(counts(jira.tickets[0])).toEqual([2, 1, ['In Progress', 'Done']]);
   expect(box.git('show', '--name-only', '--format=')).toBe('APP-1.txt\nhalf\n');
 });
 
 test('a ticket that a person moves meanwhile is left as they put it', async () => {
   const step = `touch "$OUT/working"; until [ -f "$OUT/moved" ]; do sleep 0.1; done; ${BUILDS}`;
-  const { box, jira, launch } = await tickets([{}], { 'APP-1': step });
+  const { box, jira, launch, run } = await tickets([{}], { 'APP-1': step });
   const { done } = launch();
   await until(() => box.exists('../working'));
   jira.tickets[0].status = 'To Do';
   box.write('../moved', '');
 
   expect((await done).stdout).toContain('APP-1 has been moved to To Do meanwhile, and is left there.');
+  expect((await run()).stdout).toContain('APP-1 is skipped. It has been done');
   expect(counts(jira.tickets[0])).toEqual([1, 1, ['In Progress']]);
 });
 
@@ -155,4 +162,74 @@ test('a worklog that Jira refuses is reported, and holds nothing up', async () =
     stdout: expect.stringContaining('Jira refused the worklog on APP-1: Time tracking is off.'),
   });
   expect(jira.statuses()).toEqual(['Done']);
+});
+
+test('a ticket that Jira fails on, or takes no word about, holds up no other and is not done again', async () => {
+  const { jira, run, calls } = await tickets([{}, {}, {}]);
+  jira.fault = (line) => {
+    if (line === 'POST issue/APP-1/worklog') return DOWN;
+    return /^POST issue\/APP-2/.test(line) ? [403, { errorMessages: ['No permission.'] }] : undefined;
+  };
+
+  for (const _ of [1, 2])
+    expect(await run()).toMatchObject({
+      code: 3,
+      stdout: expect.stringMatching(/APP-1 could not be updated.*Jira refused the comment on APP-2/s),
+    });
+  jira.fault = undefined;
+  expect((await run()).code).toBe(0);
+
+  expect([calls(), jira.statuses()]).toEqual([
+    ['APP-1', 'APP-2', 'APP-3'],
+    ['Done', 'Done', 'Done'],
+  ]);
+});
+
+test('a ticket that ends the agent in three runs is blocked, and one whose clone is gone begins again', async () => {
+  const { box, jira, run } = await tickets([{}, {}], { 'APP-1': 'exit 1' });
+  await run();
+  rmSync(box.path('.omk'), { recursive: true });
+
+  for (const _ of [1, 2]) await run();
+  expect(jira.statuses()).toEqual(['In Progress', 'To Do']);
+  await run();
+
+  expect(jira.statuses()).toEqual(['Blocked', 'Done']);
+});
+
+test.each(['1', '2'])(
+  'a cord pulled as the run is killed still holds and calls (--parallel %s)',
+  async (count) => {
+    const pulls = reports({ status: 'done', andon: true, reason: 'Keys in the log' });
+    const step = `kill -STOP "$(cat "$OUT/pid")"; ${pulls}; touch "$OUT/pulled"; sleep 300`;
+    const { box, jira, hooks, launch, run, calls } = await tickets([{}], { 'APP-1': step });
+    const { child, done } = launch('--parallel', count);
+    box.write('../pid', String(child.pid));
+    await until(() => box.exists('../pulled'));
+    child.kill('SIGKILL');
+    await done;
+
+    for (const _ of [1, 2]) expect((await run()).code).toBe(3);
+
+    expect([hooks.events(), jira.statuses(), calls()]).toEqual([['andon APP-1'], ['Blocked'], ['APP-1']]);
+  },
+);
+
+test('a cord pulled by hand between two tickets stops the run before the next, and before `after`', async () => {
+  const { box, jira, hooks, run, calls } = await tickets([{}]);
+  box.write('.omk/ralph.json', { after: 'touch ../deployed' });
+  jira.fault = (line) => {
+    if (line === 'POST issue/APP-1/comment')
+      box.editState({ status: 'blocked', andon: true, reason: 'Stop' });
+  };
+
+  expect((await run()).code).toBe(3);
+  rmSync(box.path('.omk/state'), { recursive: true });
+  expect((await run()).code).toBe(3);
+
+  expect([hooks.events(), calls(), box.exists('../deployed')]).toEqual([
+    ['done APP-1', 'andon'],
+    ['APP-1'],
+    false,
+  ]);
 });

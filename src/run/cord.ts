@@ -1,0 +1,20 @@
+import { isAndon, type Loop } from '../loop/loop.ts';
+import { andonOf, loadAndon, saveAndon } from '../store/andon-file.ts';
+import { preview } from '../store/desk.ts';
+import { attempt } from '../store/files.ts';
+import type { Place } from '../store/place.ts';
+import type { Emit } from './events.ts';
+
+/** Holds later runs and raises the alarm, if `loop` has ended on the cord and nobody has done so yet. */
+export function pullCord(place: Place, loop: Loop, emit: Emit, story?: string): void {
+  if (!isAndon(loop) || loadAndon(place)) return;
+  const andon = andonOf(loop, story);
+  saveAndon(place, andon);
+  emit({ type: 'andon', task: loop.task.trim().split('\n', 1)[0] ?? '', reason: andon.reason, story });
+}
+
+/** For a cord that was written into the state file while no loop was watching it. */
+export function noticeCord(place: Place, emit: Emit): void {
+  const sight = attempt(() => preview(place, (desk) => desk.sight));
+  if (sight?.kind === 'present') pullCord(place, sight.loop, emit);
+}
