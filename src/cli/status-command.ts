@@ -10,7 +10,8 @@ import { EXIT, example, say } from './output.ts';
 const WATCH_MS = 500;
 /** In a large repository a look is slow, and watching must not take the machine from the agent. */
 const REST_PER_LOOK = 5;
-const CLEAR_SCREEN = '\x1b[H\x1b[2J';
+/** Unlike a clear of the whole screen, this puts no copy in the scrollback. */
+const CLEAR_SCREEN = '\x1b[H\x1b[K\n\x1b[J\x1b[H';
 
 export function addStatusCommand(program: Command): void {
   program

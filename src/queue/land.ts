@@ -141,7 +141,7 @@ async function commit(
 
   const before = headOf(folder);
   const output = collectOutput(4096);
-  const message = `${oneLine(`${item.id}: ${item.title}`, 200)}\n\n${trailer(item)}`;
+  const message = `${oneLine(plainText(`${item.id}: ${item.title}`), 200)}\n\n${trailer(item)}`;
   // The user's hooks may take as long as any check.
   const exit = await runInGroup(
     ['git', 'commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message],

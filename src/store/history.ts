@@ -41,7 +41,8 @@ export function* readHistory(place: Place): Generator<HistoryLine> {
 function parseLine(text: string): HistoryLine | undefined {
   try {
     const line = JSON.parse(text);
-    return line.type && !Number.isNaN(Date.parse(line.at)) ? line : undefined;
+    const isWhole = line.type === 'iteration' ? line.outcome && line.duration_ms >= 0 : line.type;
+    return isWhole && !Number.isNaN(Date.parse(line.at)) ? line : undefined;
   } catch {
     return undefined;
   }

@@ -112,6 +112,7 @@ test.for([
   'steer',
   'run',
   'log',
+  'report',
   'init',
   'story',
   'story add',

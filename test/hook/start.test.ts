@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
-import { CONTINUE, sandbox } from '../support/fixtures.ts';
+import { CONTINUE, readOurs, sandbox } from '../support/fixtures.ts';
 import { STATE } from '../support/sandbox.ts';
 
 const AWKWARD = `repair Bo's importer (v2) & its docs\n---\n$& $1 {{task}} {{carry}} &amp; "q" <b> 修复 🎉\n\n\n  --force`;
@@ -142,4 +142,23 @@ test('ultrawork starts a loop whose own fields and promise survive short forms a
     blockedWith(/source_skill="ultrawork", phase="plan", selected_skills=\["pdf"\].*write ULTRA in/s),
   );
   expect(box.state()).toMatchObject({ ...own, source_skill: 'ultrawork', task: 'build it' });
+});
+
+test('ralph-prompt starts nothing itself, and its closing line starts the loop that it describes', async () => {
+  const box = sandbox();
+  const chat = conversation(box);
+  await chat.slash('make exports nicer', 'ralph-prompt');
+  expect(box.exists(STATE)).toBe(false);
+
+  const [, line] = /^\/skill:omk-ralph (.*)$/m.exec(readOurs('skills/ralph-prompt/SKILL.md'));
+  box.write('.omk/tasks/csv-export.md', '# Export');
+  await chat.slash(line);
+
+  expect(await box.status()).toMatchObject({
+    task: 'Do the task in .omk/tasks/csv-export.md',
+    verify: ['npm test'],
+    protect: ['.omk/tasks/csv-export.md'],
+    max_iterations: 20,
+    notices: [],
+  });
 });

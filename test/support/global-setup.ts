@@ -1,4 +1,5 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { findChromium } from './browser.ts';
 import { findKimiNode } from './kimi-node.ts';
 import { ROOT } from './sandbox.ts';
 
@@ -9,7 +10,12 @@ export default function setup(project) {
   const { node, missing } = findKimiNode();
   const hasTmux = spawnSync('tmux', ['-V']).status === 0;
   if (missing) skipOrFail('The tests of the real Kimi', missing);
-  if (!hasTmux) skipOrFail("The tests of Kimi's terminal", 'tmux is not installed.');
+  if (!hasTmux && process.platform !== 'win32')
+    skipOrFail("The tests of Kimi's terminal", 'tmux is not installed.');
+  const chromium = findChromium();
+  if (!chromium && process.platform !== 'win32')
+    skipOrFail('The tests in a browser', 'neither chromium nor google-chrome is on the PATH.');
+  project.provide('chromium', chromium);
   project.provide('kimiNode', node);
   project.provide('hasTmux', hasTmux);
 }

@@ -17,6 +17,16 @@ export function createSandbox({ homeName = 'home' } = {}) {
   const [home, project, bin] = [homeName, 'project', 'bin'].map((name) => join(root, name));
   for (const folder of [home, project, bin]) mkdirSync(folder);
   const env = { HOME: home, PATH: [bin, '/usr/bin', '/bin'].join(delimiter), LANG: 'C.UTF-8' };
+  if (process.platform === 'win32') {
+    const { SystemRoot, ComSpec, PATHEXT } = process.env;
+    Object.assign(env, {
+      USERPROFILE: home,
+      SystemRoot,
+      ComSpec,
+      PATHEXT,
+      PATH: `${bin};${SystemRoot}\\System32`,
+    });
+  }
   const cleanups = [];
   const path = (name) => resolve(project, name);
 

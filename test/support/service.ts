@@ -14,7 +14,9 @@ export async function startService(box, answer) {
     if (reply === 'drop') return request.socket.destroy();
     if (reply === 'hang') return;
     const [status, body = '', more] = reply;
-    response.writeHead(status, more).end(typeof body === 'string' ? body : JSON.stringify(body));
+    response
+      .writeHead(status, more)
+      .end(typeof body === 'string' || Buffer.isBuffer(body) ? body : JSON.stringify(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   box.onDispose(() => server.close().closeAllConnections());

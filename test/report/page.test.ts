@@ -1,0 +1,111 @@
+import { pathToFileURL } from 'node:url';
+import { expect, inject, test } from 'vitest';
+import { openBrowser } from '../support/browser.ts';
+import { startedLoop } from '../support/conversation.ts';
+import { sandbox } from '../support/fixtures.ts';
+import { runNight } from './night.ts';
+
+const MARKUP = `</title><script>document.title='hit'</script><img src="x.png"> &amp;`;
+const ESCAPES = '\x1b[31m\x1b]0;title\x07\x9b2J';
+const hostile = (name) => `${name} ${MARKUP}${ESCAPES} ${'w'.repeat(80)}`;
+const CONTROL = /[^\P{Cc}\t\n]/u;
+const reportOf = async (box, ...flags) => box.read((await box.cli(['report', ...flags])).stdout.trim());
+
+test.skipIf(!inject('chromium'))(
+  'a night reads in order in a browser, as text, on a phone, in light and dark',
+  async () => {
+    const names = ['title', 'summary', 'evidence', 'decision', 'blocker', 'feedback'];
+    const { box, run } = await runNight(Object.fromEntries(names.map((name) => [name, hostile(name)])));
+    const file = (await box.cli(['report'])).stdout.trim();
+    const page = await (await openBrowser(box, inject('chromium'))).newPage({
+      viewport: { width: 360, height: 740 },
+    });
+    const requests = [];
+    page.on('request', (request) => requests.push(request.url()));
+
+    await page.goto(pathToFileURL(file).href);
+
+    const section = (title) =>
+      page.locator('section', { has: page.getByRole('heading', { name: title, exact: true }) });
+    const textOf = (title) => section(title).innerText();
+    expect(await page.locator('h2').allInnerTexts()).toEqual([
+      'Needs you',
+      'Finished',
+      'Timeline',
+      'Failures by class',
+      'Reviews',
+      'Decisions',
+      'Commits',
+    ]);
+    expect(await textOf('Needs you')).toMatch(/Parked B: Build B\s+blocker .*ralph-parked\/B/s);
+    const commit = box.git('rev-parse', '--short=7', 'HEAD').trim();
+    expect(await textOf('Finished')).toMatch(
+      new RegExp(
+        `A: title .*summary .*checks passed sh ../check.sh\\s+reviewer shipped\\s+commit ${commit}.*evidence `,
+        's',
+      ),
+    );
+    expect(await section('Timeline').locator('.tag').allInnerTexts()).toEqual([
+      'check failed',
+      'revise',
+      'task complete',
+      'task blocked',
+    ]);
+    expect(await section('Timeline').getByRole('img').nth(2).getAttribute('aria-label')).toMatch(
+      /^work .*, checks .*, review .*, commit /,
+    );
+    expect(await textOf('Failures by class')).toMatch(/type error\s+1/);
+    expect(await textOf('Reviews')).toContain(`REVISE I looked feedback ${MARKUP}`);
+    expect(await textOf('Decisions')).toContain(`confidence 40 decision ${MARKUP}`);
+    expect(await textOf('Commits')).toContain(`${commit} A: title ${MARKUP}`);
+
+    expect([requests.length, await page.locator('script, img').count()]).toEqual([1, 0]);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
+    const brightness = async () =>
+      Number(/\d+/.exec(await page.evaluate('getComputedStyle(document.body).backgroundColor')));
+    expect(await brightness()).toBeGreaterThan(200);
+    await page.emulateMedia({ colorScheme: 'dark' });
+    expect(await brightness()).toBeLessThan(50);
+
+    const commands = [
+      ['status'],
+      ['log'],
+      ['log', '--json'],
+      ['log', '--prompt', '3'],
+      ['story', 'list'],
+      ['story', 'list', '--json'],
+    ];
+    const printed = await Promise.all(commands.map((args) => box.cli(args)));
+    for (const text of [box.read(file), run.stdout, ...printed.map(({ stdout }) => stdout)])
+      expect(text).not.toMatch(CONTROL);
+  },
+);
+
+test("a conversation's loop is reported with the proof that it has, and its andon comes first", async () => {
+  const { box, chat, claimDone } = await startedLoop('first task');
+  claimDone();
+  await chat.stop();
+  expect(await reportOf(box)).toMatch(/Nothing needs you.*first task.*no checks were run.*not reviewed/s);
+
+  await box.cli(['log', '--mark', 'bedtime']);
+  await chat.slash('second task');
+  box.editState({ status: 'blocked', andon: true, reason: 'The disk is full of keys' });
+  await chat.stop();
+
+  const page = await reportOf(box, '--since', 'bedtime', '--output', '../night.html');
+  expect(page).toMatch(
+    /Needs you.*Andon.*second task.*The disk is full of keys.*<code>omk-ralph resume.*Nothing was finished/s,
+  );
+  expect(page).not.toContain('first task');
+});
+
+test('an empty project and a damaged history still get a page, and a bad place is refused', async () => {
+  const box = sandbox();
+  expect(await reportOf(box)).toContain('No iterations in this period.');
+  box.write('.omk/state/history.jsonl', '{"type":"iteration","at":"2026-01-31T00:00:00Z"}\n{"type":"itera');
+  expect(await reportOf(box)).toContain('No iterations in this period.');
+  expect(await box.cli(['report', '--output', '.'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('is not a regular file'),
+  });
+});
