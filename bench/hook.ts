@@ -52,7 +52,7 @@ export function largeRepository() {
     const status = () => execFileSync('git', ['status', '--porcelain'], { cwd: box.project, env: box.env });
     const chat = await startLoop(box);
     await chat.createGoal();
-    return [
+    const rows = [
       await compare('a stop that does not read the tree', status, () => stop(2), 15),
       await compare(
         "a goal turn's stop",
@@ -62,6 +62,8 @@ export function largeRepository() {
         () => goalTurn(box, chat),
       ),
     ];
+    const ms = Math.round(rows[1].ms - rows[0].ms);
+    return [...rows, { case: 'the difference', ms, ratio: Number((ms / rows[1]['against, ms']).toFixed(2)) }];
   });
 }
 

@@ -1,9 +1,9 @@
 import { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientConnection, client, ndJsonStream, RequestError } from '@agentclientprotocol/sdk';
-import { collectOutput, tailOf } from '../checks/output.ts';
+import { collectOutput, lastWordsOf } from '../checks/output.ts';
 import { type Command, describeEnding, startGroup } from '../checks/process-group.ts';
-import { oneLine, plainText } from '../loop/text.ts';
+import { oneLine } from '../loop/text.ts';
 import type { Context } from './acp-context.ts';
 import { AGENT_ENV } from './agent.ts';
 
@@ -48,7 +48,7 @@ export function startAcpProcess(command: Command, cwd: string): AcpProcess {
     // A child of its own may hold the pipe open, and the connection with it.
     await group.kill();
     connection.close();
-    const lastWords = oneLine(tailOf(plainText(errors.text()), 3, 500), 300);
+    const lastWords = oneLine(lastWordsOf(errors), 300);
     return `the agent's process ended (${ending})${lastWords ? `: ${lastWords}` : ''}`;
   });
   const kill = async (): Promise<void> => {

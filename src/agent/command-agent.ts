@@ -1,7 +1,7 @@
 import { closeSync, openSync } from 'node:fs';
-import { collectOutput, tailOf } from '../checks/output.ts';
+import { collectOutput, lastWordsOf } from '../checks/output.ts';
 import { type Command, describeEnding, runInGroup } from '../checks/process-group.ts';
-import { oneLine, plainText } from '../loop/text.ts';
+import { oneLine } from '../loop/text.ts';
 import { AGENT_ENV, type Agent, failure, type Job, type JobResult } from './agent.ts';
 
 /** EX_TEMPFAIL, which kimi-cli gives for a 429 or a 5xx. */
@@ -62,7 +62,7 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
       },
     });
     if (exit.code === 0) return { kind: 'finished' };
-    const lastWords = tailOf(plainText(output.text()), 3, 500);
+    const lastWords = lastWordsOf(output);
     const cause = `the agent ended with ${describeEnding(exit)}${lastWords ? `: ${oneLine(lastWords, 300)}` : ''}`;
     return exit.code === TRY_AGAIN ? { kind: 'provider_error', cause } : failure(cause, lastWords);
   } finally {

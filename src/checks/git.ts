@@ -1,3 +1,5 @@
+import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
 import { oneLine } from '../loop/text.ts';
 import { childEnv } from '../store/secrets.ts';
@@ -39,6 +41,23 @@ function runGit(folder: string, args: string[], { input, env }: GitOptions, time
     timeout,
     windowsHide: true,
   });
+}
+
+/** Entries are "XY path", from the repository's root. */
+export const STATUS = ['status', '--porcelain', '-z', '--no-renames'];
+
+/** Runs git commands on a copy of the index, which spares git from reading every file again. */
+export function withIndexCopy<T>(index: string, action: (env: Record<string, string>) => T): T {
+  const { tmpdir }: typeof import('node:os') = require('node:os');
+  const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
+  const copy = join(scratch, 'index');
+  try {
+    // Git compares the index's own time with its entries' to catch edits made in the same instant.
+    if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true });
+    return action({ GIT_INDEX_FILE: copy });
+  } finally {
+    rmSync(scratch, { recursive: true, force: true });
+  }
 }
 
 export function isTracked(folder: string, path: string): boolean {

@@ -1,3 +1,5 @@
+import { plainText } from '../loop/text.ts';
+
 const KEPT_BYTES = 1024 * 1024;
 
 export interface Output {
@@ -40,6 +42,10 @@ export function collectOutput(keptBytes = KEPT_BYTES): Output {
     },
     isCut: () => totalBytes > 2 * keptBytes,
   };
+}
+
+export function lastWordsOf(output: Output): string {
+  return tailOf(plainText(output.text()), 3, 500);
 }
 
 export function tailOf(text: string, lines: number, length: number): string {

@@ -2,7 +2,7 @@ import type { ChildProcess, StdioOptions } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { childEnv } from '../store/secrets.ts';
 
-export interface Ending {
+export interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
 }
@@ -24,7 +24,7 @@ export interface Group {
   stdout: Readable;
   stderr: Readable;
   /** When the command itself has ended. What it started may still be running. */
-  exited: Promise<Ending>;
+  exited: Promise<Exit>;
   /** Resolves when the output has ended, or soon if something left behind holds it open. */
   drained(): Promise<void>;
   /** Resolves when all is dead and the output has been read. */
@@ -113,7 +113,7 @@ export function startGroup(command: Command, { cwd, env, stdin, mergesOutput }: 
 export async function runInGroup(
   command: Command,
   options: GroupOptions & { signal: AbortSignal; onOutput(chunk: Buffer): void },
-): Promise<Ending> {
+): Promise<Exit> {
   const { signal, onOutput } = options;
   const group = startGroup(command, { ...options, mergesOutput: true });
   for (const stream of [group.stdout, group.stderr]) stream.on('data', onOutput);
@@ -127,6 +127,6 @@ export async function runInGroup(
   }
 }
 
-export function describeEnding({ code, signal }: Ending): string {
+export function describeEnding({ code, signal }: Exit): string {
   return code === null ? `killed by ${signal}` : `exit code ${code}`;
 }

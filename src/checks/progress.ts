@@ -1,5 +1,5 @@
 import { dirname, join } from 'node:path';
-import { git, isIgnored, splitNul } from './git.ts';
+import { git, isIgnored, STATUS, splitNul } from './git.ts';
 import { digestFiles, digestOf, isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 /** A working tree, as a commit and what differs from it. */
@@ -14,14 +14,7 @@ export interface TreeState {
 export function readTree(project: string, scope: string[] = []): TreeState | undefined {
   const paths = scope.length > 0 ? scope : ['.'];
   const pathspecs = ['--', ...paths, OUTSIDE_STATE];
-  const status = git(project, [
-    'status',
-    '--porcelain',
-    '-z',
-    '--untracked-files=all',
-    '--no-renames',
-    ...pathspecs,
-  ]);
+  const status = git(project, [...STATUS, '--untracked-files=all', ...pathspecs]);
   const isUnseen = (path: string) =>
     status === undefined ||
     isInNestedRepository(project, path) ||
@@ -34,7 +27,6 @@ export function readTree(project: string, scope: string[] = []): TreeState | und
     git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD']) ?? ''
   ).split('\n');
   const commit = scope.length > 0 ? git(project, ['log', '-1', '--format=%H', ...pathspecs])?.trim() : head;
-  // Entries are "XY path", from the repository's root.
   const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
   const files = digestFiles(project, [...walked, ...dirty].sort());
   for (const path of dirty.filter((name) => isRepository(join(project, name)))) {

@@ -1,7 +1,5 @@
-import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { git, isIgnored, splitNul } from './git.ts';
+import { git, isIgnored, splitNul, withIndexCopy } from './git.ts';
 import { digestFiles, digestOf, isRepository, newHash, OUTSIDE_STATE, walk } from './project-files.ts';
 
 /** Follows the working tree's content alone: staging or committing it changes nothing. */
@@ -12,14 +10,9 @@ export function contentDigest(project: string): string | undefined {
     return files && digestOf(digestFiles(project, files));
   }
 
-  const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
-  const env = { GIT_INDEX_FILE: join(scratch, 'index') };
-  const list = (...flags: string[]) =>
-    git(project, ['ls-files', '-z', ...flags, '--', OUTSIDE_STATE], { env });
-  try {
-    // Git compares the index's own time with its entries' to catch edits made in the same instant.
-    const original = resolve(project, index);
-    if (existsSync(original)) cpSync(original, env.GIT_INDEX_FILE, { preserveTimestamps: true });
+  return withIndexCopy(resolve(project, index), (env) => {
+    const list = (...flags: string[]) =>
+      git(project, ['ls-files', '-z', ...flags, '--', OUTSIDE_STATE], { env });
     const input = list('--modified', '--others', '--exclude-standard');
     const update = ['update-index', '--add', '--remove', '--replace', '--info-only', '-z', '--stdin'];
     const entries =
@@ -33,7 +26,5 @@ export function contentDigest(project: string): string | undefined {
       if (path && isRepository(path)) hash.update(contentDigest(path) ?? '');
     }
     return hash.digest('hex');
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  });
 }

@@ -2,11 +2,12 @@
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { RalphError } from '../loop/error.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import { plainText } from '../loop/text.ts';
 import { describeError } from '../store/fault.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
-import { EXIT, example } from './output.ts';
+import { example } from './output.ts';
 import { addReportCommand } from './report-command.ts';
 import { addRunCommand } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
@@ -42,5 +43,6 @@ program.parseAsync().catch((error: unknown) => {
     return;
   }
   console.error(`omk-ralph: ${plainText(describeError(error))}`);
-  process.exitCode = EXIT[error instanceof RalphError ? error.code : 'error'];
+  const code = error instanceof RalphError && error.code;
+  process.exitCode = code === 'usage' || code === 'blocked' ? EXIT[code] : EXIT.error;
 });

@@ -1,8 +1,6 @@
 import { plainText } from '../loop/text.ts';
 import { redact } from '../store/secrets.ts';
 
-export const EXIT = { error: 1, refused: 1, busy: 1, usage: 2, blocked: 3 } as const;
-
 /** Tasks and logs are other people's text, so no escape code of theirs reaches the terminal. */
 export function say(...lines: string[]): void {
   console.log(redact(plainText(lines.join('\n'))));

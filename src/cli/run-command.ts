@@ -9,9 +9,9 @@ import { ralphHome } from '../store/home.ts';
 import { type Place, placeOf } from '../store/place.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
+import { repeatable, wholeNumber } from './option-values.ts';
 import { example, say } from './output.ts';
 import { type RunFlags, readQueueOptions, readRunOptions, readTask } from './run-request.ts';
-import { wholeNumber } from './story-commands.ts';
 
 interface Modes {
   dryRun?: boolean;
@@ -27,10 +27,7 @@ export function addRunCommand(program: Command): void {
     .description('work on a task unattended: fresh contexts, checks and an independent review')
     .argument('[task...]', 'what is to be done; read from stdin if not given')
     .option('--task-file <file>', 'read the task from a file')
-    .option('--source <file>', 'a file to treat as the truth; repeatable', (path, paths: string[] = []) => [
-      ...paths,
-      path,
-    ])
+    .option('--source <file>', 'a file to treat as the truth; repeatable', repeatable)
     .option('--resume', "go on with the project's loop, with the same options")
     .option('--no-review', 'accept a claim once its checks pass')
     .option('--backlog [file]', 'work through the stories of a backlog (default: prd.json)')

@@ -2,8 +2,9 @@ import type { Command } from 'commander';
 import { doctor } from '../install/doctor.ts';
 import { install, uninstall } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import { ralphHome } from '../store/home.ts';
-import { EXIT, example, say } from './output.ts';
+import { example, say } from './output.ts';
 
 export function addSetupCommands(program: Command): void {
   const target: Target = { node: process.execPath, home: ralphHome(), platform: process.platform };

@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { type ProjectStatus, projectStatus } from '../control/project-status.ts';
 import { statusText } from '../control/status-text.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import { jsonLine } from '../report/json-text.ts';
 import { backlogText } from '../report/story-text.ts';
 import { here } from './here.ts';
-import { EXIT, example, say } from './output.ts';
+import { example, say } from './output.ts';
 
 const WATCH_MS = 500;
 /** In a large repository a look is slow, and watching must not take the machine from the agent. */

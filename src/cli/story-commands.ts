@@ -1,9 +1,10 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import type { Command } from 'commander';
 import { init } from '../backlog/init.ts';
 import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../backlog/stories.ts';
 import { jsonLine } from '../report/json-text.ts';
 import { storyText } from '../report/story-text.ts';
 import { here, pathInProject } from './here.ts';
+import { repeatable, wholeNumber } from './option-values.ts';
 import { example, say } from './output.ts';
 
 interface StoryFlags {
@@ -72,10 +73,7 @@ export function addStoryCommands(program: Command): void {
 function withFields(command: Command): Command {
   return command
     .option('--description <text>', 'the details')
-    .option('--accept <text>', 'an acceptance criterion; repeatable', (text, texts: string[] = []) => [
-      ...texts,
-      text,
-    ])
+    .option('--accept <text>', 'an acceptance criterion; repeatable', repeatable)
     .option('--priority <n>', '1 goes first (default: last)', wholeNumber(0))
     .option(
       '--depends-on <ids>',
@@ -91,13 +89,6 @@ function withFields(command: Command): Command {
     .option('--verify <command>', 'its validationCommand')
     .option('--test-writes', 'let it change tests (the default)')
     .option('--no-test-writes', 'refuse "done" while tests differ from the start');
-}
-
-export function wholeNumber(least: number, most = 1_000_000): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
-  };
 }
 
 function backlogOf({ backlog }: StoryFlags) {

@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import { RalphError } from '../loop/error.ts';
+import { busy, RalphError } from '../loop/error.ts';
 import {
   end,
   isAndon,
@@ -14,7 +13,7 @@ import {
 } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { STATE_PATH } from '../loop/paths.ts';
-import { resume } from '../loop/resume.ts';
+import { refuseIfDone, resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
 import { andonOf, loadAndon, removeAndon, saveAndon } from '../store/andon-file.ts';
@@ -22,6 +21,7 @@ import type { Desk } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger.ts';
+import { stopFile } from '../store/place.ts';
 import { chooseOptions, pinToProject, type Requester } from './terms.ts';
 
 const MAX_STEERING_LENGTH = 8000;
@@ -87,7 +87,7 @@ export function cancelLoop(desk: Desk): string {
   }
   const { loop } = sight;
   if (!isLive(loop) && otherQueueRun(loadLedger(desk.place))) {
-    desk.alsoWrite(() => writeAtomic(join(desk.place.stateFolder, 'STOP'), ''));
+    desk.alsoWrite(() => writeAtomic(stopFile(desk.place), ''));
     return 'The run is between two stories, and will not begin the next.';
   }
   if (!isLive(loop))
@@ -115,9 +115,7 @@ export function steerLoop(desk: Desk, text: string): string {
   if (text.trim() === '')
     throw new RalphError('usage', 'There is nothing to pass on. Give the message in quotes.');
   const loop = usableLoop(desk, 'steer');
-  if (loop.phase.kind === 'ended' && loop.phase.stopReason === 'task_complete') {
-    throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
-  }
+  refuseIfDone(loop);
   const steering = [...loop.steering, text];
   if (steering.join('').length > MAX_STEERING_LENGTH) {
     throw new RalphError(
@@ -132,10 +130,7 @@ export function steerLoop(desk: Desk, text: string): string {
 function refuseOverRun(loop: Loop): void {
   const run = runningRun(loop);
   if (!run) return;
-  throw new RalphError(
-    'busy',
-    `A run (pid ${run.pid}) is already working here on "${oneLine(loop.task, 80)}". Wait for it, or end it with \`omk-ralph cancel\`.`,
-  );
+  throw busy(run.pid, `on "${oneLine(loop.task, 80)}"`);
 }
 
 function usableLoop({ sight }: Desk, verb: string): Loop {

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../loop/error.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { type Launch, planLaunch } from './launch.ts';
@@ -32,7 +33,7 @@ export async function detach(
   if (answer !== 'started') {
     const said = readFileSync(join(place.project, log), 'utf8').trim().split('\n').at(-1) ?? '';
     throw new RalphError(
-      answer === 2 ? 'usage' : answer === 3 ? 'blocked' : 'refused',
+      answer === EXIT.usage ? 'usage' : answer === EXIT.blocked ? 'blocked' : 'refused',
       said.replace(/^omk-ralph: /, ''),
     );
   }

@@ -7,6 +7,7 @@ import { shortHash } from '../loop/text.ts';
 import {
   errorCode,
   listIfPresent,
+  loadIfWhole,
   readIfPresent,
   removeFile,
   unlessMissing,
@@ -18,12 +19,8 @@ import { type Conversation, needsWatching } from './conversation.ts';
 const KEPT_MS = milliseconds({ days: 30 });
 
 export function loadConversation(home: string, id: string): Conversation | undefined {
-  try {
-    const conversation = JSON.parse(String(readIfPresent(fileOf(home, id))));
-    return conversation.version === 1 ? conversation : undefined;
-  } catch {
-    return undefined;
-  }
+  const conversation = loadIfWhole<Conversation>(fileOf(home, id));
+  return conversation?.version === 1 ? conversation : undefined;
 }
 
 export function saveConversation(home: string, owner: Owner, conversation: Conversation): void {

@@ -10,7 +10,7 @@ const RETRIES = 4;
 const FIRST_WAIT_MS = 250;
 const LONGEST_WAIT_MS = 120_000;
 
-export class JiraError extends RalphError {
+class JiraError extends RalphError {
   /** `passing` may work in a moment, `refused` is Jira's answer to this request, and `unusable` holds for all. */
   readonly kind: 'passing' | 'refused' | 'unusable';
   /** Jira's own words, or the status. */

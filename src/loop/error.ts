@@ -7,3 +7,11 @@ export class RalphError extends Error {
     this.code = code;
   }
 }
+
+/** `what` follows "working here". */
+export function busy(pid: number | undefined, what: string): RalphError {
+  return new RalphError(
+    'busy',
+    `A run (pid ${pid}) is already working here ${what}. Wait for it, or end it with \`omk-ralph cancel\`.`,
+  );
+}

@@ -3,7 +3,7 @@ import { type Choice, newDecisions } from './decisions.ts';
 import { type FailureClass, isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
-import { oneLine } from './text.ts';
+import { firstLine, oneLine } from './text.ts';
 
 const LISTED_FILES = 100;
 const KEPT_EVIDENCE = 5;
@@ -129,7 +129,7 @@ export function endingOf(loop: Loop): Ending | undefined {
   const { phase, receipt } = loop;
   if (phase.kind !== 'ended') return undefined;
   return {
-    task: oneLine(loop.task.trim().split('\n', 1)[0] ?? '', 300),
+    task: firstLine(loop.task),
     stop_reason: phase.stopReason,
     text: oneLine(phase.stopReason === 'task_complete' ? summaryOf(loop) : reasonOf(loop), 1000),
     checks: receipt?.commands ?? [],

@@ -8,9 +8,7 @@ import { plural } from './text.ts';
 /** Makes a loop ready to go on, with `flags` over its options. Who takes it is left to the caller. */
 export function resume(before: Loop, flags: Options, nowMs: number): Loop {
   const { phase } = before;
-  if (phase.kind === 'ended' && phase.stopReason === 'task_complete') {
-    throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
-  }
+  refuseIfDone(before);
   const loop = phase.kind === 'ended' ? activate(reopen(before, nowMs), 'Resumed by the user.') : before;
   const hitLimit =
     phase.kind === 'ended' && (phase.stopReason.startsWith('max_') || iterationsLeft(loop) <= 0);
@@ -38,4 +36,10 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
     ignoredLimit: undefined,
     summaryWaived: undefined,
   };
+}
+
+export function refuseIfDone({ phase }: Loop): void {
+  if (phase.kind === 'ended' && phase.stopReason === 'task_complete') {
+    throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
+  }
 }

@@ -7,6 +7,10 @@ export function oneLine(text: string, length: number): string {
   return clip(text.trim().replace(/\s+/g, ' '), length);
 }
 
+export function firstLine(text: string): string {
+  return oneLine(text.trim().split('\n', 1)[0] ?? '', 300);
+}
+
 export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }

@@ -37,6 +37,15 @@ export function parkWork(
   return branch;
 }
 
+/** Parks an item's work, and lets it be taken up afresh. */
+export function putAway(shift: Parameters<typeof parkWork>[0], underway: Underway, reason: string): void {
+  const { item } = underway;
+  const branch = parkWork(shift, underway, reason);
+  shift.books.putDown(item);
+  if (branch)
+    shift.emit({ type: 'notice', text: `The unfinished work on ${item.id} is on the branch ${branch}.` });
+}
+
 /** Tells a service that its item needs a person. */
 export function noteBlocked(
   { source, books }: Pick<Shift, 'source' | 'books'>,

@@ -18,8 +18,8 @@ import {
 import type { Place } from '../store/place.ts';
 import { openAccount } from './account.ts';
 import { keepBooks } from './books.ts';
+import { closeShift } from './close-shift.ts';
 import { trailer } from './land.ts';
-import { closeShift } from './open-shift.ts';
 import { noteBlocked } from './put-down.ts';
 import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from './repository.ts';
 import { checkoutOf } from './shift.ts';

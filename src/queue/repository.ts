@@ -1,7 +1,6 @@
-import { cpSync, existsSync, lstatSync, mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, lstatSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { git, mustGit, splitNul } from '../checks/git.ts';
+import { git, mustGit, STATUS, splitNul, withIndexCopy } from '../checks/git.ts';
 import { isOwnOutput, isRepository } from '../checks/project-files.ts';
 import { RalphError } from '../loop/error.ts';
 
@@ -31,16 +30,7 @@ export function topOf(folder: string): string {
 /** Uncommitted changes in the whole repository, by their path from its root. */
 export function dirtyFiles({ folder, ownFiles, spared }: Checkout): string[] {
   const excluded = ['.omk', ...ownFiles].map((path) => `:(exclude,literal)${path}`);
-  const status = mustGit(folder, [
-    'status',
-    '--porcelain',
-    '-z',
-    '--untracked-files=all',
-    '--no-renames',
-    '--',
-    ':/',
-    ...excluded,
-  ]);
+  const status = mustGit(folder, [...STATUS, '--untracked-files=all', '--', ':/', ...excluded]);
   const top = topOf(folder);
   return splitNul(status)
     .map((entry) => entry.slice(3))
@@ -53,15 +43,7 @@ export function dirtyFiles({ folder, ownFiles, spared }: Checkout): string[] {
 
 /** What git ignores now. An agent that rewrites .gitignore must not get the user's .env committed. */
 export function ignoredFiles(folder: string): string[] {
-  const status = mustGit(folder, [
-    'status',
-    '--porcelain',
-    '-z',
-    '--ignored=matching',
-    '--no-renames',
-    '--',
-    ':/',
-  ]);
+  const status = mustGit(folder, [...STATUS, '--ignored=matching', '--', ':/']);
   return splitNul(status).flatMap((entry) => (entry.startsWith('!! ') ? entry.slice(3) : []));
 }
 
@@ -171,15 +153,8 @@ function locate(folder: string, ...question: string[]): string {
 }
 
 function withIndex<T>(top: string, tree: string, action: (env: Record<string, string>) => T): T {
-  const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
-  const env = { GIT_INDEX_FILE: join(scratch, 'index') };
-  try {
-    // Starting from the real index spares git from reading every file again.
-    const real = gitPath(top, 'index');
-    if (existsSync(real)) cpSync(real, env.GIT_INDEX_FILE, { preserveTimestamps: true });
+  return withIndexCopy(gitPath(top, 'index'), (env) => {
     mustGit(top, ['read-tree', '--reset', tree], { env });
     return action(env);
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
+  });
 }

@@ -3,29 +3,30 @@ import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
 import { chooseAgent } from '../agent/choose-agent.ts';
 import { heedCordAtStart } from '../control/andon.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import { end, newLoop } from '../loop/loop.ts';
 import { BLOCKED_PATH } from '../loop/paths.ts';
 import { newState } from '../loop/state.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/events.ts';
-import { stopFile } from '../run/phase.ts';
 import { preview } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, type QueueRequest, startPulse } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { stopFile } from '../store/place.ts';
 import { redact } from '../store/secrets.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { closeShift } from './close-shift.ts';
 import { readFiles } from './guarded-files.ts';
-import { closeShift, openShift } from './open-shift.ts';
+import { openShift } from './open-shift.ts';
 import { recover } from './recover.ts';
 import { loadScanner } from './secrets.ts';
 import type { Shift } from './shift.ts';
 import type { Source } from './source.ts';
-import { claimQueueLoop, type Ending, taskOf, workThrough } from './work-through.ts';
+import { claimQueueLoop, type ShiftEnding, taskOf, workThrough } from './work-through.ts';
 
 const SCANNER_DELAY_MS = 1500;
-const EXIT = { done: 0, error: 1, open: 3 };
 
 export interface QueueRun {
   request: QueueRequest;
@@ -98,7 +99,7 @@ async function runShift(
   const stopPulse = startPulse(place);
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
 
-  let ending: Ending | undefined;
+  let ending: ShiftEnding | undefined;
   let stories: ReturnType<typeof tally>;
   try {
     emit(startedEvent(place.project, taskOf(source), agents[0] as Agent, isResume));
@@ -126,10 +127,10 @@ async function runShift(
   };
   if (ended.status === 'interrupted') return ended;
   const isOpen = stories.open.length > 0 || ended.andon || source.remote?.trouble();
-  return { ...ended, exit_code: ending.hasAfterFailed ? EXIT.error : isOpen ? EXIT.open : EXIT.done };
+  return { ...ended, exit_code: ending.hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done };
 }
 
-function tally({ source, books }: Shift, { regressed }: Ending) {
+function tally({ source, books }: Shift, { regressed }: ShiftEnding) {
   const open = source.open(books.files()).map(({ id }) => id);
   const { passed, parked } = books.read();
   return { passed: passed.map(({ id }) => id).filter((id) => !open.includes(id)), parked, regressed, open };

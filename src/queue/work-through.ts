@@ -17,7 +17,7 @@ import type { Source } from './source.ts';
 
 const STEER_POLL_MS = 250;
 
-export interface Ending {
+export interface ShiftEnding {
   loop: Loop;
   /** Nothing was left that this run could do. */
   isFinished: boolean;
@@ -25,7 +25,11 @@ export interface Ending {
   hasAfterFailed?: boolean;
 }
 
-export async function workThrough(shift: Shift, agents: Agent[], interrupt: AbortSignal): Promise<Ending> {
+export async function workThrough(
+  shift: Shift,
+  agents: Agent[],
+  interrupt: AbortSignal,
+): Promise<ShiftEnding> {
   const { place, source, request, books } = shift;
   // An item that was cut off in the project itself goes on there, before any worktree is made.
   const inPlace = request.queue.parallel === 1;

@@ -16,6 +16,11 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Markup 
   return new Markup(String.raw({ raw: parts }, ...values.map(render)));
 }
 
+/** Our own messages put commands in backticks. */
+export function withCode(text: string): Content {
+  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+}
+
 function render(value: Content): string {
   if (value instanceof Markup) return value.source;
   if (Array.isArray(value)) return value.map(render).join('');

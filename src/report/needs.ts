@@ -1,4 +1,4 @@
-import { oneLine } from '../loop/text.ts';
+import { firstLine } from '../loop/text.ts';
 import type { Night } from './night.ts';
 
 /** Something that only a person can move on. */
@@ -10,7 +10,8 @@ export interface Need {
 }
 
 export function needsOf(night: Night): Need[] {
-  return [...loopNeed(night), ...storyNeeds(night)];
+  const needs = [...storyNeeds(night), ...loopNeed(night)];
+  return needs.sort((a, b) => Number(b.isUrgent ?? false) - Number(a.isUrgent ?? false));
 }
 
 function titleOf({ entries }: Night, story: string): string {
@@ -19,7 +20,7 @@ function titleOf({ entries }: Night, story: string): string {
 
 function loopNeed({ status, entries }: Night): Need[] {
   const { andon, paused, stop_reason, reason, notices, owner } = status;
-  const title = oneLine(status.task?.trim().split('\n', 1)[0] ?? status.project, 300);
+  const title = firstLine(status.task ?? 'This project');
   if (andon) return [{ label: 'Andon', isUrgent: true, title, lines: notices }];
   const isStopped = status.status === 'blocked';
   const isIdle = status.status === 'active' && (paused || !owner);

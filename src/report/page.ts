@@ -4,7 +4,7 @@ import type { LogEntry } from '../control/log.ts';
 import { durationText } from '../loop/duration.ts';
 import { isFailure } from '../loop/history.ts';
 import { clip, plural } from '../loop/text.ts';
-import { type Content, html, Markup } from './html.ts';
+import { type Content, html, Markup, withCode } from './html.ts';
 import { type Need, needsOf } from './needs.ts';
 import { type Night, startOf } from './night.ts';
 import styles from './page.css';
@@ -72,11 +72,6 @@ function newest(items: Markup[]): Content {
 
 function list(items: Markup[]): Content {
   return items.length > 0 && newest(items.map((item) => html`<p class="row">${item}</p>`));
-}
-
-/** Our own messages put commands in backticks. */
-function withCode(text: string): Content {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 
 function needCard({ label, isUrgent, title, lines }: Need): Markup {

@@ -3,7 +3,7 @@ import type { LogEntry } from '../control/log.ts';
 import { durationText } from '../loop/duration.ts';
 import { isFailure, type PhaseName } from '../loop/history.ts';
 import { plural } from '../loop/text.ts';
-import { html, type Markup } from './html.ts';
+import { html, type Markup, withCode } from './html.ts';
 import { startOf } from './night.ts';
 
 const SHOWN = 300;
@@ -44,5 +44,5 @@ function row(entry: LogEntry, longestMs: number): Markup {
 <span>${nameOf(entry)} <b class="tag ${tone}">${inWords(outcome)}</b></span>
 <span class="bar" role="img" aria-label="${spent}" title="${spent}">${parts}</span>
 <span class="quiet took">${durationText(duration_ms)}</span>
-${tone === 'bad' && reason && html`<span class="quiet why">${reason}</span>`}</li>`;
+${tone === 'bad' && reason && html`<span class="quiet why">${withCode(reason)}</span>`}</li>`;
 }

@@ -1,6 +1,11 @@
 import type { Refusal } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 
+/** Of `files`, those that are the agent's doing. */
+export function agentsFiles(files: string[], assignment: Assignment | undefined): string[] {
+  return files.filter((file) => !assignment?.ownFiles.includes(file));
+}
+
 /** What a queue adds to the run of one of its tasks. */
 export interface Assignment {
   id: string;

@@ -11,9 +11,10 @@ import { clip } from '../loop/text.ts';
 import { note } from '../prompt/template.ts';
 import type { Desk } from '../store/desk.ts';
 import { readIfPresent } from '../store/files.ts';
+import { stopFile } from '../store/place.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
 import { keepMessages } from './messages.ts';
-import { STOP_FILE_HALT, stopFile } from './phase.ts';
+import { STOP_FILE_HALT } from './phase.ts';
 
 const DEFAULT_MAX_ITERATIONS = 40;
 export const DEFAULT_RUN_OPTIONS: RunOptions = {

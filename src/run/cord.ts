@@ -1,4 +1,5 @@
 import { isAndon, type Loop } from '../loop/loop.ts';
+import { firstLine } from '../loop/text.ts';
 import { andonOf, loadAndon, saveAndon } from '../store/andon-file.ts';
 import { preview } from '../store/desk.ts';
 import { attempt } from '../store/files.ts';
@@ -10,7 +11,7 @@ export function pullCord(place: Place, loop: Loop, emit: Emit, story?: string): 
   if (!isAndon(loop) || loadAndon(place)) return;
   const andon = andonOf(loop, story);
   saveAndon(place, andon);
-  emit({ type: 'andon', task: loop.task.trim().split('\n', 1)[0] ?? '', reason: andon.reason, story });
+  emit({ type: 'andon', task: firstLine(loop.task), reason: andon.reason, story });
 }
 
 /** For a cord that was written into the state file while no loop was watching it. */

@@ -1,4 +1,5 @@
 import type { Agent } from '../agent/agent.ts';
+import { EXIT } from '../loop/exit-codes.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { isAndon, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
@@ -46,8 +47,6 @@ export type RunEvent =
 /** In a queue, an event names the story that it is about. */
 export type Emit = (event: RunEvent & { story?: string }) => void;
 
-const EXIT = { done: 0, stopped: 3, limit: 4, interrupted: 130 };
-
 export function startedEvent(
   project: string,
   task: string,
@@ -81,5 +80,5 @@ export function endedEvent(loop: Loop, startedAtMs: number): RunEnded {
 function exitCode(stopReason: StopReason | null): number {
   if (!stopReason) return EXIT.interrupted;
   if (stopReason === 'task_complete') return EXIT.done;
-  return stopReason.startsWith('max_') ? EXIT.limit : EXIT.stopped;
+  return stopReason.startsWith('max_') ? EXIT.limit : EXIT.blocked;
 }

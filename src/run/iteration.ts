@@ -9,6 +9,7 @@ import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
+import { agentsFiles } from './assignment.ts';
 import { begin, type Course, fail, type Notes, wholeTree } from './course.ts';
 import { Halted } from './hold.ts';
 import { readMaterial } from './material.ts';
@@ -25,8 +26,9 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
   const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
     const tree = wholeTree(course);
     const failure = loop.refusal ? undefined : notes.failure;
-    const files = (treeBefore && tree ? changedFiles(project, treeBefore, tree) : []).filter(
-      (file) => !course.assignment?.ownFiles.includes(file),
+    const files = agentsFiles(
+      treeBefore && tree ? changedFiles(project, treeBefore, tree) : [],
+      course.assignment,
     );
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', { ...notes.trace, files, durationMs: Date.now() - startedAtMs }),

@@ -7,6 +7,7 @@ import { GUARDRAILS_PATH } from '../loop/paths.ts';
 import { clip, listSome } from '../loop/text.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
+import { type Assignment, agentsFiles } from './assignment.ts';
 
 const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
@@ -26,10 +27,10 @@ export function readMaterial(project: string, { sources, agentCommand }: RunOpti
 }
 
 /** What has changed since `start`, committed or not, within a fixed size. */
-export function diffSince(project: string, start: TreeState | undefined, ownFiles: string[] = []): string {
+export function diffSince(project: string, start: TreeState | undefined, assignment?: Assignment): string {
   const now = readTree(project);
   if (!start || !now) return note('diff-unknown');
-  const files = changedFiles(project, start, now).filter((file) => !ownFiles.includes(file));
+  const files = agentsFiles(changedFiles(project, start, now), assignment);
   const parts: string[] = [];
   let length = 0;
   for (const file of files) {

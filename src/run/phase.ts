@@ -13,7 +13,7 @@ import { timeLeftMs } from '../loop/limits.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { oneLine, plainText } from '../loop/text.ts';
 import { keepFile } from '../store/kept-files.ts';
-import type { Place } from '../store/place.ts';
+import { stopFile } from '../store/place.ts';
 import { redact } from '../store/secrets.ts';
 import type { Assignment } from './assignment.ts';
 import type { Emit } from './events.ts';
@@ -58,10 +58,6 @@ export const STOP_FILE_HALT: Halt = {
   stopReason: 'stop_file_detected',
   reason: 'Stopped by .omk/state/STOP.',
 };
-
-export function stopFile(place: Place): string {
-  return join((place.main ?? place).stateFolder, 'STOP');
-}
 
 /** Has the agent do a phase: once more after a timeout, and again and again after provider errors. */
 export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure | undefined> {

@@ -6,6 +6,7 @@ import { type Review, readReview } from '../loop/review.ts';
 import { listSome } from '../loop/text.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
 import { readIfPresent } from '../store/files.ts';
+import { agentsFiles } from './assignment.ts';
 import { readMaterial } from './material.ts';
 import { type Failure, type Rig, runPhase, type Trace } from './phase.ts';
 
@@ -30,8 +31,9 @@ export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace
   const bytes = readIfPresent(reportFile);
   discard();
   const tree = readTree(project);
-  const changed = (treeBefore && tree ? changedFiles(project, treeBefore, tree) : []).filter(
-    (file) => !rig.assignment?.ownFiles.includes(file),
+  const changed = agentsFiles(
+    treeBefore && tree ? changedFiles(project, treeBefore, tree) : [],
+    rig.assignment,
   );
   const hasChangedTree = changed.length > 0;
   const voided = (cause: string): ReviewResult => ({

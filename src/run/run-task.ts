@@ -7,11 +7,11 @@ import { blockedNote } from '../prompt/run-prompts.ts';
 import { preview, transact } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import type { Place } from '../store/place.ts';
+import { stopFile } from '../store/place.ts';
 import { redact } from '../store/secrets.ts';
 import { claimLoop, type RunRequest } from './claim.ts';
 import { driveLoop, RUN_OWNER } from './drive.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from './events.ts';
-import { stopFile } from './phase.ts';
 
 /** Runs one task, or resumes the project's loop. */
 export async function runTask(

@@ -7,11 +7,13 @@ import { durationMs } from '../loop/duration.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, type Loop } from '../loop/loop.ts';
 import { withoutOutcome } from '../loop/state.ts';
+import { stopFile } from '../store/place.ts';
 import { loadTrees } from '../store/tree-file.ts';
+import { agentsFiles } from './assignment.ts';
 import { begin, type Course, fail, MAX_FAILURES, type Notes, wholeTree } from './course.ts';
 import { diffSince } from './material.ts';
 import { keepMessages } from './messages.ts';
-import { STOP_FILE_HALT, stopFile } from './phase.ts';
+import { STOP_FILE_HALT } from './phase.ts';
 import { runReview } from './review.ts';
 
 /** Judges what a work phase has left, through checks, review and commit as far as it gets. */
@@ -25,7 +27,7 @@ export async function settle(course: Course, notes: Notes): Promise<Loop> {
   const changes =
     start.inScope && tree && changedFiles(place.project, start.inScope, tree, options.progress_scope);
   const look = { tree: progressDigest(tree), unprompted: true };
-  const isUnchanged = changes?.every((file) => assignment?.ownFiles.includes(file)) ?? false;
+  const isUnchanged = changes !== undefined && agentsFiles(changes, assignment).length === 0;
   const facts: RunFacts = {
     nowMs: 0,
     look,
@@ -46,7 +48,7 @@ export async function settle(course: Course, notes: Notes): Promise<Loop> {
       notes.reviewTrace = { tools: {} };
       const material = {
         ...facts,
-        diff: diffSince(place.project, start.whole, assignment?.ownFiles),
+        diff: diffSince(place.project, start.whole, assignment),
         voided,
       };
       const result = await runReview(course, material, notes.reviewTrace);

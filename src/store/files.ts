@@ -31,6 +31,11 @@ export function readIfPresent(path: string): Buffer | undefined {
   return unlessMissing(() => readFileSync(path));
 }
 
+/** Nothing for a file that is missing or damaged. */
+export function loadIfWhole<T>(path: string): T | undefined {
+  return attempt(() => JSON.parse(readFileSync(path, 'utf8')));
+}
+
 /** A file of ours whose loss would lose work, so a damaged one is refused and not skipped. */
 export function loadVersioned<T extends { version: 1 }>(path: string, title: string): T | undefined {
   const bytes = readIfPresent(path);

@@ -1,5 +1,5 @@
 import type { Mark } from '../jira/ticket.ts';
-import { RalphError } from '../loop/error.ts';
+import { busy } from '../loop/error.ts';
 import type { Outcome } from '../queue/source.ts';
 import { loadVersioned, writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
@@ -58,10 +58,7 @@ export function withTaken(taken: Taken[], key: string, next?: Taken): Taken[] {
 export function lockJira(place: Place): () => void {
   changeJiraFile(place, ({ pid }) => {
     if (!pid || pid === process.pid || !isRunning(pid)) return { pid: process.pid };
-    throw new RalphError(
-      'busy',
-      `A run (pid ${pid}) is already working here through Jira. Wait for it, or end it with \`omk-ralph cancel\`.`,
-    );
+    throw busy(pid, 'through Jira');
   });
   return () => changeJiraFile(place, () => ({ pid: undefined }));
 }

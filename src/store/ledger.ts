@@ -1,5 +1,5 @@
 import { statSync, writeFileSync } from 'node:fs';
-import { RalphError } from '../loop/error.ts';
+import { busy } from '../loop/error.ts';
 import type { Learning } from '../loop/learnings.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
@@ -96,10 +96,7 @@ export function otherQueueRun(ledger: Ledger | undefined): number | undefined {
 export function refuseOverQueue(ledger: Ledger | undefined): void {
   const pid = otherQueueRun(ledger);
   if (!pid) return;
-  throw new RalphError(
-    'busy',
-    `A run (pid ${pid}) is already working here through ${ledger?.request.queue.backlog ?? 'Jira'}. Wait for it, or end it with \`omk-ralph cancel\`.`,
-  );
+  throw busy(pid, `through ${ledger?.request.queue.backlog ?? 'Jira'}`);
 }
 
 /** Shows that the run is alive, until the result is called. */

@@ -29,12 +29,12 @@ export function placeOf(folder: string, home: string): Place {
     stateFile,
     stateFolder: dirname(stateFile),
     recordFile: join(home, 'records', `${key}.json`),
-    protectedFile: join(home, 'records', `${key}.protected.json`),
+    protectedFile: besideRecord({ home, key }, 'protected'),
   };
 }
 
 /** Another file that is kept for the project. */
-export function besideRecord({ home, key }: Place, name: string): string {
+export function besideRecord({ home, key }: Pick<Place, 'home' | 'key'>, name: string): string {
   return join(home, 'records', `${key}.${name}.json`);
 }
 
@@ -51,4 +51,8 @@ export function findProject(from: string, purpose: 'new' | 'existing'): string {
     if (existsSync(join(folder, '.git'))) repository ??= folder;
     if (folder === dirname(folder) || (repository && purpose === 'new')) return fallback();
   }
+}
+
+export function stopFile(place: Place): string {
+  return join((place.main ?? place).stateFolder, 'STOP');
 }

@@ -1,5 +1,5 @@
 import type { TreeState } from '../checks/progress.ts';
-import { readIfPresent, writeAtomic } from './files.ts';
+import { loadIfWhole, writeAtomic } from './files.ts';
 import { besideRecord, type Place } from './place.ts';
 
 /** `start`: as a run found it. `last`: at the hook's last look. */
@@ -16,12 +16,8 @@ export function saveTrees(place: Place, kind: Kind, loopId: string, trees: KeptT
 }
 
 export function loadTrees(place: Place, kind: Kind, loopId: string): KeptTrees | undefined {
-  try {
-    const kept = JSON.parse(String(readIfPresent(fileOf(place, kind))));
-    return kept.loopId === loopId ? kept : undefined;
-  } catch {
-    return undefined;
-  }
+  const kept = loadIfWhole<KeptTrees & { loopId: string }>(fileOf(place, kind));
+  return kept?.loopId === loopId ? kept : undefined;
 }
 
 function fileOf(place: Place, kind: Kind): string {
