@@ -19,7 +19,7 @@ export function statusName(target: Target, settings: Options): string {
 }
 
 export function isStatus({ name }: Pick<Status, 'name'>, wanted: string): boolean {
-  return name.toLowerCase() === wanted.toLowerCase();
+  return name.normalize('NFKC').toLowerCase() === wanted.normalize('NFKC').toLowerCase();
 }
 
 /** By its target's name, else by the category if only one status there could be meant. A name in the settings is never guessed around. */
