@@ -8,6 +8,8 @@ export const PLUGIN_FLAG = '--plugin';
 export const MARKER_FOLDER = 'live';
 /** Under `$OMK_RALPH_HOME`; holds the hook as V8 has compiled it. */
 export const CACHE_FOLDER = 'cache';
+/** Under `$OMK_RALPH_HOME`; names each Kimi that the plugin's hook holds. */
+export const PLUGIN_FOLDER = 'plugin';
 export const CHANGING_TOOLS =
   '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
 

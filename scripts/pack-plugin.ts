@@ -15,6 +15,10 @@ const { values } = parseArgs({
 const { name, version, description, license, files } = JSON.parse(
   readFileSync(join(ROOT, 'package.json'), 'utf8'),
 );
+if (!['linux', 'darwin', 'win32', process.platform].includes(values.platform)) {
+  console.error(`--platform must be linux, darwin or win32, not "${values.platform}".`);
+  process.exit(2);
+}
 const hooks = RULES.map((rule) => pluginRule(rule, values.platform as NodeJS.Platform));
 const manifest = { name, version, description, license, skills: './skills/', hooks };
 const contents = {

@@ -29,8 +29,7 @@ export interface Launch extends RunRequest {
 
 export function launch(place: Place, given: Launch, report: Emit, interrupt: AbortSignal): Promise<RunEnded> {
   const request = queueRequest(place, given);
-  const isScheduled = request?.queue.jira !== undefined && !process.stderr.isTTY;
-  return withNotifications(place, isScheduled, report, async (emit) => {
+  return withNotifications(place, request?.queue.jira !== undefined, report, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf(place, it, emit);
     try {
       return await (request

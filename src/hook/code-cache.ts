@@ -17,11 +17,21 @@ export function loadResponder(home: string): typeof import('./respond.ts') {
   const source = file.toString('latin1', start, start + RESPONDER_LENGTH);
   const folder = join(home, CACHE_FOLDER);
   const cacheFile = join(folder, `${RESPONDER_DIGEST}-${process.version}-${process.arch}`);
-  const cachedData = attempt(() => readFileSync(cacheFile));
+  const cachedData = attempt(() => readCache(cacheFile));
   const script = new Script(source, { cachedData });
   if (!cachedData || script.cachedDataRejected)
     process.once('exit', () => attempt(() => saveCache(folder, cacheFile, source)));
   return script.runInThisContext()(require, __filename);
+}
+
+/**
+ * V8 crashes on a damaged cache, and Kimi takes a crash for consent.
+ * So the file holds it twice, which is quicker to check than a digest.
+ */
+function readCache(cacheFile: string): Buffer | undefined {
+  const both = readFileSync(cacheFile);
+  const first = both.subarray(0, both.length / 2);
+  return first.equals(both.subarray(both.length / 2)) ? first : undefined;
 }
 
 function saveCache(folder: string, cacheFile: string, source: string): void {
@@ -37,8 +47,8 @@ function saveCache(folder: string, cacheFile: string, source: string): void {
     setFlagsFromString('--no-lazy');
     const whole = new Script(source, { filename: 'whole' });
     setFlagsFromString('--lazy');
-    // Flushed, because V8 does not check a cache for damage.
-    writeFileSync(temporary, whole.createCachedData(), { flush: true });
+    const data = whole.createCachedData();
+    writeFileSync(temporary, Buffer.concat([data, data]));
     renameSync(temporary, cacheFile);
   } finally {
     for (const path of [temporary, ...outdated.map((name) => join(folder, name))])

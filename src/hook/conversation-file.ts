@@ -29,6 +29,11 @@ export function saveConversation(home: string, owner: Owner, conversation: Conve
   if (!needsWatching(conversation)) clearMarkers(home, (name) => name === shortHash(owner.id));
 }
 
+/** While a loop is live, each command and write of the agent's changes the file. */
+export function lastHeardAtMs(home: string, id: string): number {
+  return statSync(fileOf(home, id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
 export function forgetConversation(home: string, id: string): void {
   removeFile(fileOf(home, id));
   clearMarkers(home, (name) => name === shortHash(id));

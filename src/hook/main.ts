@@ -1,7 +1,8 @@
-import { HOME_FLAG, KIMI_PID_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
+import { HOME_FLAG, KIMI_PID_FLAG, PLUGIN_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
 import { ralphHome } from '../store/home.ts';
 import { loadResponder } from './code-cache.ts';
 import { isIdle } from './idle.ts';
+import { holdsKimi } from './plugin.ts';
 import { readInput } from './stdio.ts';
 
 // This runs in every Kimi conversation, so it takes in little, and loads the rest only when there is work.
@@ -10,10 +11,10 @@ if (process.env.OMK_RALPH !== '0') {
   const firedAtMs = Date.now() - process.uptime() * 1000;
   const home = flagValue(HOME_FLAG) ?? ralphHome();
   const input = readInput();
-  if (!isIdle(home, input)) {
+  const kimiPid = Number(flagValue(KIMI_PID_FLAG)) || undefined;
+  if (!isIdle(home, input) && holdsKimi(home, process.argv.includes(PLUGIN_FLAG), kimiPid)) {
     // The rule's home is the one that holds the secrets.
     process.env.OMK_RALPH_HOME = home;
-    const kimiPid = Number(flagValue(KIMI_PID_FLAG)) || undefined;
     loadResponder(home).respond({ home, input, kimiPid, firedAtMs, watched: flagValue(WATCH_FLAG) });
   }
 }

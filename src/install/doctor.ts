@@ -40,7 +40,13 @@ function examine(host: Host, target: Target): string[] {
     const ours = rules.filter(({ command }) => isOurCommand(command));
     const stop = ours.find(({ event }) => event === 'Stop');
     const problems = hostProblems(host, rules);
-    if (!stop) return [...problems, `${host.configFile} has no Stop rule of omk-ralph. ${REINSTALL}`];
+    if (!stop) {
+      const hasPlugin = existsSync(join(host.configFile, '../plugins/managed/omk-ralph'));
+      const next = hasPlugin
+        ? 'The plugin needs none, but cannot be checked from here: see `/plugins list` in Kimi.'
+        : REINSTALL;
+      return [...problems, `${host.configFile} has no Stop rule of omk-ralph. ${next}`];
+    }
 
     const installed = { ...target, node: nodeOf(stop.command) ?? target.node };
     if (!existsSync(installed.node)) {

@@ -30,8 +30,10 @@ export function shortHash(text: string): string {
   return hash.toString(16).padStart(16, '0');
 }
 
-/** Removes terminal escape codes and other control characters, but for tabs and line ends. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being removed
+const NOT_TEXT = /\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Removes terminal escape codes, direction overrides and control characters, but for tabs and line ends. */
 export function plainText(text: string): string {
-  // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being removed
-  return text.replace(/\r\n?/g, '\n').replace(/\x1b\[[0-?]*[ -/]*[@-~]|[^\P{Cc}\t\n]/gu, '');
+  return text.replace(/\r\n?/g, '\n').replace(NOT_TEXT, '');
 }

@@ -2,24 +2,22 @@ import { RalphError } from '../loop/error.ts';
 import type { Ending } from '../loop/history.ts';
 import { summaryLines } from '../report/event-text.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
+import { removeLastError, saveLastError } from '../store/error-file.ts';
 import { describeError } from '../store/fault.ts';
-import { attempt, readIfPresent, removeFile, writeAtomic } from '../store/files.ts';
-import { besideRecord, type Place } from '../store/place.ts';
+import type { Place } from '../store/place.ts';
 import { endingMessage, type Message } from './message.ts';
 import { openSender } from './send.ts';
-import { webhooks } from './webhooks.ts';
 
 /** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
 const LAST_WAIT_MS = 4000;
 
-/** Runs `run`, and tells the webhooks of what matters to a person. Nobody sees a scheduled run fail to start. */
+/** Runs `run`, and tells the webhooks of what matters to a person. Nobody sees a Jira schedule fail to start. */
 export async function withNotifications<T>(
   place: Place,
-  isScheduled: boolean,
+  isJira: boolean,
   report: Emit,
   run: (emit: Emit) => Promise<T>,
 ): Promise<T> {
-  if (webhooks().length === 0) return run(report);
   const { project } = place;
   const problems: string[] = [];
   const sender = openSender((text) => problems.push(text));
@@ -59,12 +57,13 @@ export async function withNotifications<T>(
 
   try {
     const result = await run(emit);
-    removeFile(lastErrorFile(place));
+    removeLastError(place);
     return result;
   } catch (error) {
-    const isExpected = error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked');
+    if (error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked')) throw error;
     const text = describeError(error);
-    if (!isExpected && (isScheduled ? isNews(place, text) : task !== undefined)) send('error', text);
+    const isNews = !process.stderr.isTTY && saveLastError(place, text);
+    if (isJira && !process.stderr.isTTY ? isNews : task !== undefined) send('error', text);
     throw error;
   } finally {
     await sender.close(LAST_WAIT_MS);
@@ -72,16 +71,4 @@ export async function withNotifications<T>(
     // Programs take this for the last line.
     if (ended) report(ended);
   }
-}
-
-/** A schedule meets the same error every few minutes. */
-function isNews(place: Place, error: string): boolean {
-  const json = JSON.stringify(error);
-  if (readIfPresent(lastErrorFile(place))?.toString() === json) return false;
-  attempt(() => writeAtomic(lastErrorFile(place), json));
-  return true;
-}
-
-function lastErrorFile(place: Place): string {
-  return besideRecord(place, 'error');
 }

@@ -25,7 +25,6 @@ function render(value: Content): string {
   if (value instanceof Markup) return value.source;
   if (Array.isArray(value)) return value.map(render).join('');
   if (value === false || value === null || value === undefined) return '';
-  // Direction overrides would turn round the words that follow them.
-  const text = redact(plainText(String(value))).replace(/[\u202a-\u202e\u2066-\u2069]/g, '');
+  const text = redact(plainText(String(value)));
   return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }

@@ -1,5 +1,10 @@
+import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
+import type { StopReason } from '../loop/loop.ts';
 import { firstLine } from '../loop/text.ts';
 import type { Night } from './night.ts';
+import { clock } from './timeline.ts';
+
+const QUIET_MS = minutesToMilliseconds(30);
 
 /** Something that only a person can move on. */
 export interface Need {
@@ -10,37 +15,64 @@ export interface Need {
 }
 
 export function needsOf(night: Night): Need[] {
-  const needs = [...storyNeeds(night), ...loopNeed(night)];
+  const { error } = night;
+  const failure = error
+    ? [{ label: 'Failed', title: `A run failed on ${clock(error.atMs)}`, lines: [error.text] }]
+    : [];
+  const needs: Need[] = [...failure, ...storyNeeds(night), ...earlierNeeds(night), ...loopNeed(night)];
   return needs.sort((a, b) => Number(b.isUrgent ?? false) - Number(a.isUrgent ?? false));
 }
 
-function titleOf({ entries }: Night, story: string): string {
-  return entries.findLast((entry) => entry.story === story && entry.ending)?.ending?.task ?? story;
+export function isQuiet({ heardAtMs }: Night): boolean {
+  return heardAtMs !== undefined && Date.now() - heardAtMs > QUIET_MS;
 }
 
-function loopNeed({ status, entries }: Night): Need[] {
-  const { andon, paused, stop_reason, reason, notices, owner } = status;
-  const title = firstLine(status.task ?? 'This project');
-  if (andon) return [{ label: 'Andon', isUrgent: true, title, lines: notices }];
-  const isStopped = status.status === 'blocked';
-  const isIdle = status.status === 'active' && (paused || !owner);
-  // The state's reason may be older than the blocker.
-  const ending = entries.at(-1)?.ending;
-  const why = isStopped && ending?.task === title ? ending.text : reason;
-  if (isStopped) {
-    const label =
-      stop_reason === 'task_blocked' ? 'Blocked' : stop_reason?.startsWith('max_') ? 'Limit' : 'Stopped';
-    return [{ label, title, lines: [why, ...notices] }];
+function loopNeed(night: Night): Need[] {
+  const { andon, paused, status, stop_reason, task, reason, notices, owner } = night.status;
+  const title = firstLine(task ?? 'This project');
+  const need = (label: string, ...lines: string[]) => [
+    { label, isUrgent: andon, title, lines: [...lines, ...notices] },
+  ];
+  if (andon) return need('Andon');
+  if (status === 'blocked') {
+    // The state's reason may be older than the blocker.
+    const ending = night.endings.find(({ loop }) => loop === night.loopId)?.ending;
+    return need(labelOf(stop_reason), ending?.text ?? reason);
   }
-  if (isIdle) return [{ label: 'Paused', title, lines: notices }];
-  const isTroubled = status.status === 'invalid' || (!owner && notices.length > 0);
-  return isTroubled ? [{ label: 'Check', title, lines: notices }] : [];
+  if (status === 'active' && (paused || !owner)) return need('Not running');
+  if (isQuiet(night)) {
+    const since = clock(night.heardAtMs ?? 0);
+    return need(
+      'Quiet',
+      `The agent has done nothing since ${since}. Kimi may be waiting for an approval, or have no goal open.`,
+    );
+  }
+  return status === 'invalid' || (!owner && notices.length > 0) ? need('Check') : [];
 }
 
-function storyNeeds(night: Night): Need[] {
-  return [...night.stories].flatMap(([story, { outcome, reason, branch }]) => {
+/** Tasks that stopped, and were then replaced by another. */
+function earlierNeeds({ endings, loopId, status }: Night): Need[] {
+  const current = firstLine(status.task ?? '');
+  const lastTries = new Map(endings.map((entry) => [entry.ending?.task, entry]));
+  return [...lastTries.values()].flatMap(({ ending, story, loop }) => {
+    if (!ending || story || loop === loopId || ending.task === current) return [];
+    const label = labelOf(ending.stop_reason);
+    return label === 'Stopped'
+      ? []
+      : { label, title: ending.task, lines: [ending.text, 'Another task has taken its place.'] };
+  });
+}
+
+function storyNeeds({ stories }: Night): Need[] {
+  return [...stories.values()].flatMap(({ title, outcome, reason, branch }) => {
     if (outcome === 'passed') return [];
     const lines = [reason, branch ? `Its work is on the branch \`${branch}\`.` : ''];
-    return { label: outcome === 'parked' ? 'Parked' : 'Reopened', title: titleOf(night, story), lines };
+    return { label: outcome === 'parked' ? 'Parked' : 'Reopened', title, lines };
   });
+}
+
+function labelOf(stopReason: StopReason | null): string {
+  if (stopReason === 'task_blocked') return 'Blocked';
+  if (stopReason === 'max_consecutive_failures_reached') return 'Failed';
+  return stopReason?.startsWith('max_') ? 'Limit' : 'Stopped';
 }

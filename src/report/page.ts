@@ -5,7 +5,7 @@ import { durationText } from '../loop/duration.ts';
 import { isFailure } from '../loop/history.ts';
 import { clip, plural } from '../loop/text.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
-import { type Need, needsOf } from './needs.ts';
+import { isQuiet, type Need, needsOf } from './needs.ts';
 import { type Night, startOf } from './night.ts';
 import styles from './page.css';
 import { clock, inWords, nameOf, timeline } from './timeline.ts';
@@ -18,11 +18,11 @@ export function reportPage(night: Night): string {
   const { status, entries, commits } = night;
   const name = basename(status.project);
   const needs = needsOf(night);
-  const finished = entries.filter(
+  const finished = night.endings.filter(
     ({ ending, story = '' }) =>
       ending?.stop_reason === 'task_complete' && night.stories.get(story)?.outcome !== 'regressed',
   );
-  const isWorking = status.status === 'active' && status.owner && !status.paused;
+  const isWorking = status.status === 'active' && status.owner && !status.paused && !isQuiet(night);
   return html`<!doctype html>
 <html lang="en">
 <head>
@@ -35,11 +35,11 @@ export function reportPage(night: Night): string {
 <body>
 <header>
 <h1>${name}</h1>
-<p class="quiet">${overview(entries, finished.length)}</p>
+<p class="quiet">${overview(entries, finished.length)}${status.backlog && ` · ${status.backlog.open} open in ${status.backlog.file}`}</p>
 </header>
 <main>
 ${section('Needs you', needs.length > 0 ? needs.map(needCard) : html`<p class="card good">Nothing needs you.</p>`)}
-${section('Still working', isWorking && html`<p class="card">${clip(status.task ?? '', 300)} <span class="quiet">(iteration ${status.iteration})</span></p>`)}
+${section('Still working', isWorking && html`<p class="card">${clip(status.task ?? '', 300)} <span class="quiet">(iteration ${status.iteration}${night.heardAtMs ? `, last active ${clock(night.heardAtMs)}` : ''})</span></p>`)}
 ${section('Finished', finished.length > 0 ? newest(finished.map((entry) => finishedCard(night, entry))) : html`<p class="quiet">Nothing was finished.</p>`)}
 ${section('Timeline', entries.length > 0 && timeline(entries))}
 ${section('Failures by class', failures(entries))}
@@ -80,7 +80,10 @@ function needCard({ label, isUrgent, title, lines }: Need): Markup {
 ${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`)}</article>`;
 }
 
-function finishedCard({ stories }: Night, { ending, review, story = '' }: LogEntry): Markup {
+function finishedCard(
+  { stories, status, loopId }: Night,
+  { ending, review, loop, story = '' }: LogEntry,
+): Markup {
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
   const passed = checks.map((command) => html` <code>${command}</code>`);
@@ -88,6 +91,7 @@ function finishedCard({ stories }: Night, { ending, review, story = '' }: LogEnt
     checks.length > 0
       ? html`<b class="tag good">checks passed</b>${passed}`
       : html`<b class="tag warn">no checks were run</b>`,
+    loop === loopId && status.tree_changed && html`<b class="tag warn">files have changed since</b>`,
     review?.decision === 'SHIP'
       ? html`<b class="tag good">reviewer shipped</b>`
       : html`<b class="tag">not reviewed</b>`,

@@ -87,17 +87,16 @@ test('on a full disk an open goal is asked to close, and may, since nothing else
 test('a read-only project gives one line, and lets Kimi stop', async () => {
   const box = sandbox();
   // Root may write anywhere, so then the hook runs as nobody, from a copy that nobody can read.
-  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  box.write('../nobody.cjs', 'if (process.getuid() === 0) process.setuid(65534);');
   cpSync(HOOK, `${box.root}/ralph.cjs`);
-  if (user.uid) cpSync(process.execPath, `${box.root}/node`);
   box.write(STATE, { status: 'active', task: 'fix it' });
   chmodSync(box.root, 0o755);
   chmodSync(box.home, 0o777);
   chmodSync(box.path('.omk/state'), 0o555);
   box.onDispose(() => chmodSync(box.path('.omk/state'), 0o755));
 
-  const node = user.uid ? `${box.root}/node` : process.execPath;
-  expect(await box.start(node, [`${box.root}/ralph.cjs`], { input: payload(box), ...user }).done).toEqual({
+  const args = ['--require', '../nobody.cjs', '../ralph.cjs'];
+  expect(await box.start(process.execPath, args, { input: payload(box) }).done).toEqual({
     code: 1,
     stdout: '',
     stderr: expect.stringMatching(

@@ -32,16 +32,22 @@ async function kimiWithPlugin(plan, sourceOf) {
   return { ...rig, terminal };
 }
 
-terminalTest('the plugin, installed from its folder, carries a loop to its checked finish', async () => {
-  const { box, model, terminal } = await kimiWithPlugin([...steps(4), claimDone()], (_box, folder) => folder);
-  await terminal.type('/new');
+terminalTest(
+  'the plugin, from its folder, carries a loop to its checked finish, though rules are installed midway',
+  async () => {
+    const plan = [...steps(4), claimDone()];
+    const { box, model, terminal } = await kimiWithPlugin(plan, (_box, folder) => folder);
+    const second = plan[1];
+    plan[1] = () => box.cli(['install']).then(() => second);
+    await terminal.type('/new');
 
-  await terminal.type('/skill:omk-ralph count to four --verify "grep 4 steps.txt"');
-  await terminal.waitFor('Closed.');
+    await terminal.type('/skill:omk-ralph count to four --verify "grep 4 steps.txt"');
+    await terminal.waitFor('Closed.');
 
-  expect([model.heard(CONTINUE).length, model.heard(END).length]).toEqual([2, 1]);
-  expect(await box.status()).toMatchObject({ status: 'done', iteration: 2, verified: true });
-});
+    expect([model.heard(CONTINUE).length, model.heard(END).length]).toEqual([2, 1]);
+    expect(await box.status()).toMatchObject({ status: 'done', iteration: 2, verified: true });
+  },
+);
 
 terminalTest(
   'the plugin, installed from its zip, counts each stop once with or without installed rules',

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { decide } from '../../src/loop/decide.ts';
@@ -87,13 +88,14 @@ function pureLoop() {
 }
 
 async function hookLoop(box) {
-  const flags = `--completion-promise ${PROMISE} --max-iterations ${LIMIT} --verify "grep -q true passes"`;
+  const flags = `--completion-promise ${PROMISE} --max-iterations ${LIMIT} --verify "cd passes"`;
   const { chat } = await startedLoop(`${TASK} ${flags}`, box);
   return {
     read: () => box.read(STATE),
     write: (content) => box.write(STATE, content),
     async stop(checksPass) {
-      box.write('passes', String(checksPass));
+      if (checksPass) box.write('passes/.keep', '');
+      else rmSync(box.path('passes'), { recursive: true, force: true });
       const { code, stderr } = await chat.stop();
       expect([0, 2]).toContain(code);
       const kind = { '': 'allow', [CONTINUE]: 'continue', [END]: 'end' }[stderr.split('\n')[0]] ?? 'repair';

@@ -1,8 +1,11 @@
+import { readdirSync, utimesSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, inject, test } from 'vitest';
+import { backlog, story } from '../support/backlog.ts';
 import { openBrowser } from '../support/browser.ts';
 import { startedLoop } from '../support/conversation.ts';
 import { sandbox } from '../support/fixtures.ts';
+import { claims, reports } from '../support/run.ts';
 import { runNight } from './night.ts';
 
 const MARKUP = `</title><script>document.title='hit'</script><img src="x.png"> &amp;`;
@@ -108,4 +111,45 @@ test('an empty project and a damaged history still get a page, and a bad place i
     code: 2,
     stderr: expect.stringContaining('is not a regular file'),
   });
+});
+
+test('a conversation that has gone quiet needs you, and a reopened loop is not finished', async () => {
+  const { box, chat, claimDone } = await startedLoop();
+  claimDone();
+  await chat.stop();
+  box.editState({ status: 'active' });
+  await chat.stop();
+  expect(await reportOf(box)).toMatch(/Nothing needs you.*Still working.*last active.*Nothing was finished/s);
+
+  const old = new Date(Date.now() - 3_600_000);
+  const folder = `${box.ralphHome}/conversations`;
+  utimesSync(`${folder}/${readdirSync(folder)[0]}`, old, old);
+  box.editState({ updated_at: old.toISOString() });
+
+  const page = await reportOf(box);
+  expect(page).toMatch(/Needs you.*Quiet.*waiting for an approval/s);
+  expect(page).not.toContain('Still working');
+});
+
+test('what was blocked stays in the report after other work, until it is settled', async () => {
+  const blocks = reports({ status: 'blocked', blocker_reason: 'I need a key' });
+  const { box, run } = backlog([story('A')], { A: blocks });
+  const runTask = (task, step) => box.cli(['run', task, '--no-review', '--agent-command', step]);
+  const needs = async () => /Needs you(.*)Finished/s.exec(await reportOf(box))[1];
+  await run();
+  box.write(
+    '.omk/state/history.jsonl',
+    box.read('.omk/state/history.jsonl').replace(/"at":"\d{4}/g, '"at":"2020'),
+  );
+  await runTask('task one', blocks);
+  await runTask('task two', `touch dirt; ${claims()}`);
+  await run();
+
+  expect(await needs()).toMatch(
+    /Failed.*uncommitted changes: dirt.*Parked.*A: Build A.*Blocked.*task one.*I need a key/s,
+  );
+
+  box.write('prd.json', { userStories: [story('A', { passes: true })] });
+  await runTask('task one', `touch more; ${claims()}`);
+  expect(await needs()).toContain('Nothing needs you');
 });
