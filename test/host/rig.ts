@@ -1,4 +1,5 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { version } from '../../node_modules/@moonshot-ai/kimi-code/package.json';
 import { sandbox } from '../support/fixtures.ts';
 import { setUpKimi } from '../support/kimi.ts';
 import { until } from '../support/sandbox.ts';
@@ -24,6 +25,9 @@ export async function bareKimi(script, options) {
 /** The real Kimi, with omk-ralph installed as a user would install it. */
 export async function kimiWithRalph(script, options) {
   const rig = await bareKimi(script, options);
-  expect(await rig.box.cli(['install'])).toMatchObject({ code: 0, stderr: '' });
+  // Starting Kimi only to hear its version would add a second to every test. Those of `bareKimi` do.
+  rig.box.write('../version/kimi', `#!/bin/sh\necho ${version}\n`, 0o755);
+  const env = { PATH: rig.box.path('../version') };
+  expect(await rig.box.cli(['install'], { env })).toMatchObject({ code: 0, stderr: '' });
   return rig;
 }
