@@ -3,9 +3,8 @@ import { join } from 'node:path';
 import guardrails from '../../prompts/init/guardrails.md';
 import { readEditedJson } from '../loop/edited-json.ts';
 import type { Options } from '../loop/options.ts';
-import { GUARDRAILS_PATH, SETTINGS_PATH } from '../loop/paths.ts';
+import { DEFAULT_BACKLOG, GUARDRAILS_PATH, SETTINGS_PATH } from '../loop/paths.ts';
 import { readIfPresent, toJson, writeAtomic } from '../store/files.ts';
-import { DEFAULT_BACKLOG } from './prd.ts';
 import { EMPTY_BACKLOG } from './stories.ts';
 
 const PACKAGE_MANAGERS = [

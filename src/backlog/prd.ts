@@ -6,7 +6,6 @@ import { coerce, validateFields } from '../loop/fields.ts';
 import * as format from '../loop/generated/story.js';
 import { listSome } from '../loop/text.ts';
 
-export const DEFAULT_BACKLOG = 'prd.json';
 const MAX_STORIES = 10_000;
 const LISTS = ['userStories', 'stories'];
 const SPELLINGS = new Map(Object.keys(format.properties).map((key) => [bare(key), key]));

@@ -1,12 +1,13 @@
 import { basename, resolve } from 'node:path';
 import { bare, decode } from '../loop/edited-json.ts';
 import { RalphError } from '../loop/error.ts';
+import { DEFAULT_BACKLOG } from '../loop/paths.ts';
 import { pack, unpack } from '../queue/guarded-files.ts';
 import { readIfPresent, writeAtomic } from '../store/files.ts';
 import { keepFile } from '../store/kept-files.ts';
 import { type Ledger, loadLedger, otherQueueRun, updateLedger } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
-import { DEFAULT_BACKLOG, listKeyIn, openStories, readPrd, type Story } from './prd.ts';
+import { listKeyIn, openStories, readPrd, type Story } from './prd.ts';
 import { withNewStory, withStoryFields } from './prd-edit.ts';
 
 export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';

@@ -48,6 +48,7 @@ export function lastWordsOf(output: Output): string {
   return tailOf(plainText(output.text()), 3, 500);
 }
 
-export function tailOf(text: string, lines: number, length: number): string {
+/** By default, as much of a failed command's output as an agent is shown. */
+export function tailOf(text: string, lines = 40, length = 3000): string {
   return text.trimEnd().slice(-length).split('\n').slice(-lines).join('\n');
 }

@@ -12,9 +12,6 @@ import { describeEnding, runInGroup } from './process-group.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
 import { contentDigest } from './receipt.ts';
 
-const TAIL_LINES = 40;
-const TAIL_LENGTH = 3000;
-
 /** Runs a claim's checks in order, up to the first that fails. All of them share `timeoutMs`. */
 export async function runChecks(
   place: Place,
@@ -54,7 +51,7 @@ export async function runCommands(
     const text = redact(plainText(output.text()));
     const log = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
     const logPath = place.main ? join(place.main.project, log) : log;
-    const outputTail = tailOf(text, TAIL_LINES, TAIL_LENGTH);
+    const outputTail = tailOf(text);
     if (exit.code !== 0) {
       const failureClass = isTimeout ? 'timeout' : classify(text);
       return { kind: 'command_failed', command, ending, failureClass, outputTail, logPath };

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { DEFAULT_BACKLOG } from '../backlog/prd.ts';
 import { backlogPath } from '../backlog/stories.ts';
 import { isDuration } from '../loop/duration.ts';
 import { decode } from '../loop/edited-json.ts';
 import { RalphError } from '../loop/error.ts';
 import type { RunOptions } from '../loop/loop.ts';
+import { DEFAULT_BACKLOG } from '../loop/paths.ts';
 import type { QueueOptions } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { pathInProject } from './here.ts';

@@ -1,7 +1,6 @@
 import { busy, RalphError } from '../loop/error.ts';
 import {
   end,
-  isAndon,
   isLive,
   isOwnedBy,
   type Loop,
@@ -16,7 +15,7 @@ import { STATE_PATH } from '../loop/paths.ts';
 import { refuseIfDone, resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { oneLine } from '../loop/text.ts';
-import { andonOf, loadAndon, removeAndon, saveAndon } from '../store/andon-file.ts';
+import { keepAndon, removeAndon } from '../store/andon-file.ts';
 import type { Desk } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
@@ -68,8 +67,7 @@ export function startLoop(desk: Desk, request: StartRequest): Loop {
   };
   const loop = { ...newLoop(desk.newId, state, options, desk.nowMs), phase: phaseFor(owner) };
   if (old) archive(desk, old);
-  if (old && isAndon(old) && !loadAndon(desk.place))
-    desk.alsoWrite(() => saveAndon(desk.place, andonOf(old)));
+  if (old) desk.alsoWrite(() => keepAndon(desk.place, old));
   desk.publish(loop);
   return loop;
 }

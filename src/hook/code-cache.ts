@@ -1,8 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { CACHE_FOLDER } from '../../hooks/rules.ts';
-import { attempt } from '../store/files.ts';
+import { attempt, removeFile } from '../store/files.ts';
 
 // Compiling the hook takes Node longer than all that the hook then does. So the build puts respond.ts,
 // with all that it needs, in a comment on the last line of the hook, to be run from V8's code cache.
@@ -51,7 +51,6 @@ function saveCache(folder: string, cacheFile: string, source: string): void {
     writeFileSync(temporary, Buffer.concat([data, data]));
     renameSync(temporary, cacheFile);
   } finally {
-    for (const path of [temporary, ...outdated.map((name) => join(folder, name))])
-      rmSync(path, { force: true });
+    for (const path of [temporary, ...outdated.map((name) => join(folder, name))]) removeFile(path);
   }
 }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { attempt } from '../store/files.ts';
 import { placeOf } from '../store/place.ts';
 import { isAtRest } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
@@ -8,11 +9,8 @@ const LONGEST_STOP = 8192;
 
 /** Whether the hook has certainly nothing to do. Any doubt is left to the full hook, which can name a fault. */
 export function isIdle(home: string, input: string | undefined): boolean {
-  try {
-    return input !== undefined && input.length < LONGEST_STOP && isPlainStop(home, input);
-  } catch {
-    return false;
-  }
+  if (input === undefined || input.length >= LONGEST_STOP) return false;
+  return attempt(() => isPlainStop(home, input)) ?? false;
 }
 
 function isPlainStop(home: string, input: string): boolean {

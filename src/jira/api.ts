@@ -11,7 +11,6 @@ const MOST_RECONCILED = 50;
 const SHORTEST_WORKLOG_S = 60;
 
 export interface Status {
-  id?: string;
   name: string;
   statusCategory?: { key: string };
 }

@@ -1,5 +1,6 @@
 import { RalphError } from '../loop/error.ts';
 import { secret } from '../store/secrets.ts';
+import { webAddress } from '../store/web.ts';
 
 export interface Credentials {
   /** Without a closing slash. */
@@ -19,8 +20,8 @@ export function readCredentials(): Credentials {
   ).map(secret);
   const refuse = (problem: string) => new RalphError('usage', `${problem}. ${NEEDED}`);
   if (!address) throw refuse('JIRA_BASE_URL is not set');
-  const url = URL.parse(address);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
+  const url = webAddress(address);
+  if (!url || url.username || url.password) {
     throw new RalphError(
       'usage',
       'JIRA_BASE_URL is not a plain address. Give it like https://example.atlassian.net, with no name or password in it.',

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { RalphError } from '../loop/error.ts';
 import { oneLine } from '../loop/text.ts';
+import { attempt } from '../store/files.ts';
 import { redact } from '../store/secrets.ts';
+import { networkFault } from '../store/web.ts';
 import type { Credentials } from './credentials.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -78,7 +80,7 @@ export async function request<T>(
     });
     text = await response.text();
   } catch (error) {
-    const cause = (error as { cause?: { code?: string } }).cause?.code ?? 'no answer';
+    const cause = networkFault(error);
     throw new JiraError('passing', `Jira cannot be reached (${cause}). Check JIRA_BASE_URL and the network.`);
   }
   const json = parse(text);
@@ -122,10 +124,6 @@ export function rejected({ names }: Credentials, said: string): JiraError {
 }
 
 function parse(text: string): object | undefined {
-  try {
-    const json = JSON.parse(text);
-    return typeof json === 'object' && json !== null ? json : undefined;
-  } catch {
-    return undefined;
-  }
+  const json = attempt(() => JSON.parse(text));
+  return typeof json === 'object' && json !== null ? json : undefined;
 }

@@ -151,6 +151,10 @@ export function pause(loop: Loop, cause: string): Loop {
   return { ...loop, phase: { kind: 'paused', owner: loop.phase.owner, cause } };
 }
 
+export function isLimit(stopReason: string | null | undefined): boolean {
+  return stopReason?.startsWith('max_') ?? false;
+}
+
 export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reason): Loop {
   const status = stopReason === 'task_complete' ? 'done' : 'blocked';
   return {

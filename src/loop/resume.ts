@@ -1,6 +1,6 @@
 import { RalphError } from './error.ts';
 import { timeLeftMs } from './limits.ts';
-import { activate, iterationsLeft, type Loop, reopen } from './loop.ts';
+import { activate, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
 import { plural } from './text.ts';
@@ -10,8 +10,7 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
   const { phase } = before;
   refuseIfDone(before);
   const loop = phase.kind === 'ended' ? activate(reopen(before, nowMs), 'Resumed by the user.') : before;
-  const hitLimit =
-    phase.kind === 'ended' && (phase.stopReason.startsWith('max_') || iterationsLeft(loop) <= 0);
+  const hitLimit = phase.kind === 'ended' && (isLimit(phase.stopReason) || iterationsLeft(loop) <= 0);
   const { iteration, max_iterations, completion_promise } = loop.state;
   const allowance = loop.options.max_iterations ?? UNLIMITED;
   const renewed = allowance === UNLIMITED ? UNLIMITED : iteration + allowance;

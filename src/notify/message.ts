@@ -1,5 +1,5 @@
 import type { Ending } from '../loop/history.ts';
-import type { StopReason } from '../loop/loop.ts';
+import { isLimit, type StopReason } from '../loop/loop.ts';
 
 /** What a person is told. The plain webhook gets it as it is. */
 export interface Message {
@@ -13,7 +13,7 @@ export interface Message {
 
 /** Nothing for a stop that the user made. */
 function eventOf(stopReason: StopReason): 'done' | 'blocked' | 'limit' | undefined {
-  if (stopReason.startsWith('max_')) return 'limit';
+  if (isLimit(stopReason)) return 'limit';
   if (stopReason === 'task_complete') return 'done';
   return stopReason === 'task_blocked' ? 'blocked' : undefined;
 }

@@ -1,5 +1,6 @@
 import { RalphError } from '../loop/error.ts';
 import type { Ending } from '../loop/history.ts';
+import { isLimit } from '../loop/loop.ts';
 import { summaryLines } from '../report/event-text.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { removeLastError, saveLastError } from '../store/error-file.ts';
@@ -51,7 +52,7 @@ export async function withNotifications<T>(
     if (event.type !== 'run_ended') return report(event);
     ended = event;
     // A run's outcome and its summary are one message.
-    const kind = event.stop_reason?.startsWith('max_') ? 'limit' : outcomeOf()?.event;
+    const kind = isLimit(event.stop_reason) ? 'limit' : outcomeOf()?.event;
     if (task !== undefined) send(kind ?? 'summary', summaryLines(event).join('\n'));
   };
 

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { secret } from '../store/secrets.ts';
+import { networkFault, webAddress } from '../store/web.ts';
 import type { Message } from './message.ts';
 import { fitToSend, type Webhook, webhooks } from './webhooks.ts';
 
@@ -54,8 +55,8 @@ async function post(
   message: Message,
   closed: AbortSignal,
 ): Promise<string | undefined> {
-  const url = URL.parse(secret(name) ?? '');
-  if (!url || !/^https?:$/.test(url.protocol)) return 'it is not an http or https address';
+  const url = webAddress(secret(name) ?? '');
+  if (!url) return 'it is not an http or https address';
   for (const [key, value] of Object.entries(query)) url.searchParams.set(key, value);
   try {
     for (let attempt = 1; ; attempt++) {
@@ -75,7 +76,6 @@ async function post(
       await sleep(waitMs, undefined, { signal: closed });
     }
   } catch (error) {
-    // Its message may hold the address.
-    return (error as { cause?: { code?: string } }).cause?.code ?? 'no answer';
+    return networkFault(error);
   }
 }

@@ -8,6 +8,7 @@ import { pack, unpack, writeFiles } from './guarded-files.ts';
 import type { Files, Item, Source } from './source.ts';
 
 export type Books = ReturnType<typeof keepBooks>;
+type ItemEnding = Parameters<Source['ended']>[2];
 
 /** The ledger of the run under way, and the project's files that must agree with it. */
 export function keepBooks(place: Place, source: Source, emit: Emit) {
@@ -19,12 +20,15 @@ export function keepBooks(place: Place, source: Source, emit: Emit) {
       return ledger;
     });
   const files = (): Files => unpack(read().files);
+  const filesAfter = (ledger: Ledger, item: Item, ending: ItemEnding): Files => {
+    const before = unpack(ledger.files);
+    return { ...before, ...source.ended(before, item, ending, learningsOf(ledger, item)) };
+  };
 
   /** The ledger is written first: after a crash in between, the files are made to agree with it. */
-  const end = (item: Item, outcome: Parameters<Source['ended']>[2], note: (ledger: Ledger) => void): void => {
+  const end = (item: Item, ending: ItemEnding, note: (ledger: Ledger) => void): void => {
     change((ledger) => {
-      const before = unpack(ledger.files);
-      ledger.files = pack({ ...before, ...source.ended(before, item, outcome, learningsOf(ledger, item)) });
+      ledger.files = pack(filesAfter(ledger, item, ending));
       ledger.underway = ledger.underway.filter((it) => it.item.id !== item.id);
       note(ledger);
     });
@@ -36,11 +40,7 @@ export function keepBooks(place: Place, source: Source, emit: Emit) {
     change,
     files,
     /** The source's files as they will be if `item` passes. */
-    filesIfPassed(item: Item): Files {
-      const ledger = read();
-      const before = unpack(ledger.files);
-      return { ...before, ...source.ended(before, item, 'passed', learningsOf(ledger, item)) };
-    },
+    filesIfPassed: (item: Item): Files => filesAfter(read(), item, 'passed'),
     /** Undoes what anyone but us has done to the guarded files in the project, keeping a copy. */
     guard(): void {
       change((ledger) => {

@@ -156,7 +156,7 @@ async function commit(
   shift.books.note(underway);
   writeFiles(folder, shift.books.files());
   mustGit(folder, ['reset', '--quiet']);
-  return { kind: 'not_landed', cause: 'commit', detail: tailOf(plainText(output.text()), 40, 3000) };
+  return { kind: 'not_landed', cause: 'commit', detail: tailOf(plainText(output.text())) };
 }
 
 function requireBranch({ place, branch }: Shift): void {

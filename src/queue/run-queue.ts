@@ -13,8 +13,7 @@ import { preview } from '../store/desk.ts';
 import { writeAtomic } from '../store/files.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, type QueueRequest, startPulse } from '../store/ledger.ts';
-import type { Place } from '../store/place.ts';
-import { stopFile } from '../store/place.ts';
+import { type Place, stopFile } from '../store/place.ts';
 import { redact } from '../store/secrets.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { closeShift } from './close-shift.ts';
@@ -50,6 +49,7 @@ export async function runQueue(
     try {
       await remote?.settle(interrupt);
     } finally {
+      // Jira is first told what it is owed, a cord's comment included. If that fails, the cord is still named.
       heedCordAtStart(place, run.isResume);
     }
     await remote?.refresh(interrupt);

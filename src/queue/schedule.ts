@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Agent } from '../agent/agent.ts';
 import type { Loop } from '../loop/loop.ts';
-import type { Place } from '../store/place.ts';
-import { stopFile } from '../store/place.ts';
+import { type Place, stopFile } from '../store/place.ts';
 import type { Shift } from './shift.ts';
 import { isQueueWideStop, workItem } from './work-item.ts';
 

@@ -59,10 +59,10 @@ export async function workThrough(
     const isDrained = (await hold.watch(plan.isDrained)) && regressed.length === 0;
     const afterFailure = isDrained ? await hold.watch((signal) => runAfter(shift, signal)) : undefined;
     const open = source.open(books.files()).length;
-    const counts = `${books.read().passed.length - regressed.length} passed, ${open} left open.`;
+    const { passed, parked } = books.read();
+    const counts = `${passed.length - regressed.length} passed, ${open} left open.`;
     const problem = afterFailure ?? source.remote?.trouble();
     const reason = `${source.remote ? 'Tickets' : 'Stories'}: ${counts}${problem ? ` ${problem}` : ''}`;
-    const { passed, parked } = books.read();
     const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
     const loop = end(
       claimed,

@@ -1,5 +1,5 @@
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
-import type { StopReason } from '../loop/loop.ts';
+import { isLimit, type StopReason } from '../loop/loop.ts';
 import { firstLine } from '../loop/text.ts';
 import type { Night } from './night.ts';
 import { clock } from './timeline.ts';
@@ -74,5 +74,5 @@ function storyNeeds({ stories }: Night): Need[] {
 function labelOf(stopReason: StopReason | null): string {
   if (stopReason === 'task_blocked') return 'Blocked';
   if (stopReason === 'max_consecutive_failures_reached') return 'Failed';
-  return stopReason?.startsWith('max_') ? 'Limit' : 'Stopped';
+  return isLimit(stopReason) ? 'Limit' : 'Stopped';
 }

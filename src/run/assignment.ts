@@ -1,9 +1,20 @@
+import { changedFiles, type TreeState } from '../checks/progress.ts';
 import type { Refusal } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 
 /** Of `files`, those that are the agent's doing. */
 export function agentsFiles(files: string[], assignment: Assignment | undefined): string[] {
   return files.filter((file) => !assignment?.ownFiles.includes(file));
+}
+
+/** What the agent has changed between two looks at the tree; nothing if either look failed. */
+export function agentsChanges(
+  project: string,
+  before: TreeState | undefined,
+  after: TreeState | undefined,
+  assignment: Assignment | undefined,
+): string[] {
+  return before && after ? agentsFiles(changedFiles(project, before, after), assignment) : [];
 }
 
 /** What a queue adds to the run of one of its tasks. */

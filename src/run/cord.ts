@@ -1,6 +1,6 @@
-import { isAndon, type Loop } from '../loop/loop.ts';
+import type { Loop } from '../loop/loop.ts';
 import { firstLine } from '../loop/text.ts';
-import { andonOf, loadAndon, saveAndon } from '../store/andon-file.ts';
+import { keepAndon } from '../store/andon-file.ts';
 import { preview } from '../store/desk.ts';
 import { attempt } from '../store/files.ts';
 import type { Place } from '../store/place.ts';
@@ -8,10 +8,8 @@ import type { Emit } from './events.ts';
 
 /** Holds later runs and raises the alarm, if `loop` has ended on the cord and nobody has done so yet. */
 export function pullCord(place: Place, loop: Loop, emit: Emit, story?: string): void {
-  if (!isAndon(loop) || loadAndon(place)) return;
-  const andon = andonOf(loop, story);
-  saveAndon(place, andon);
-  emit({ type: 'andon', task: firstLine(loop.task), reason: andon.reason, story });
+  const andon = keepAndon(place, loop, story);
+  if (andon) emit({ type: 'andon', task: firstLine(loop.task), reason: andon.reason, story });
 }
 
 /** For a cord that was written into the state file while no loop was watching it. */

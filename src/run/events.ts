@@ -1,7 +1,7 @@
 import type { Agent } from '../agent/agent.ts';
 import { EXIT } from '../loop/exit-codes.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
-import { isAndon, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
+import { isAndon, isLimit, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
 
 export interface RunEnded {
@@ -80,5 +80,5 @@ export function endedEvent(loop: Loop, startedAtMs: number): RunEnded {
 function exitCode(stopReason: StopReason | null): number {
   if (!stopReason) return EXIT.interrupted;
   if (stopReason === 'task_complete') return EXIT.done;
-  return stopReason.startsWith('max_') ? EXIT.limit : EXIT.blocked;
+  return isLimit(stopReason) ? EXIT.limit : EXIT.blocked;
 }

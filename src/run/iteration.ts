@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import { changedFiles } from '../checks/progress.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { type IterationEvent, iterationEvent, type Outcome } from '../loop/history.ts';
 import type { Loop } from '../loop/loop.ts';
@@ -9,7 +8,7 @@ import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
-import { agentsFiles } from './assignment.ts';
+import { agentsChanges } from './assignment.ts';
 import { begin, type Course, fail, type Notes, wholeTree } from './course.ts';
 import { Halted } from './hold.ts';
 import { readMaterial } from './material.ts';
@@ -24,12 +23,8 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
   const [startedAtMs, treeBefore] = [Date.now(), wholeTree(course)];
   const notes: Notes = { trace: { tools: {} }, phases: [] };
   const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
-    const tree = wholeTree(course);
     const failure = loop.refusal ? undefined : notes.failure;
-    const files = agentsFiles(
-      treeBefore && tree ? changedFiles(project, treeBefore, tree) : [],
-      course.assignment,
-    );
+    const files = agentsChanges(project, treeBefore, wholeTree(course), course.assignment);
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', { ...notes.trace, files, durationMs: Date.now() - startedAtMs }),
       iteration: begun.state.iteration,

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { changedFiles, readTree } from '../checks/progress.ts';
+import { readTree } from '../checks/progress.ts';
 import { REVIEW_PATH } from '../loop/paths.ts';
 import { type Review, readReview } from '../loop/review.ts';
 import { listSome } from '../loop/text.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
 import { readIfPresent } from '../store/files.ts';
-import { agentsFiles } from './assignment.ts';
+import { agentsChanges } from './assignment.ts';
 import { readMaterial } from './material.ts';
 import { type Failure, type Rig, runPhase, type Trace } from './phase.ts';
 
@@ -30,11 +30,7 @@ export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace
   const failure = await runPhase(rig, { phase: 'review', prepare, reportFile, trace });
   const bytes = readIfPresent(reportFile);
   discard();
-  const tree = readTree(project);
-  const changed = agentsFiles(
-    treeBefore && tree ? changedFiles(project, treeBefore, tree) : [],
-    rig.assignment,
-  );
+  const changed = agentsChanges(project, treeBefore, readTree(project), rig.assignment);
   const hasChangedTree = changed.length > 0;
   const voided = (cause: string): ReviewResult => ({
     kind: 'void',

@@ -1,4 +1,4 @@
-import { type Loop, reasonOf } from '../loop/loop.ts';
+import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
 import { oneLine } from '../loop/text.ts';
 import { readIfPresent, removeFile, writeAtomic } from './files.ts';
 import { besideRecord, type Place } from './place.ts';
@@ -17,6 +17,14 @@ export function andonOf(loop: Loop, story?: string): Andon {
 
 export function saveAndon(place: Place, andon: Andon): void {
   writeAtomic(fileOf(place), JSON.stringify({ version: 1, ...andon }));
+}
+
+/** Saves the cord that `loop` has ended on, and returns it. One that is pulled already stays as it is. */
+export function keepAndon(place: Place, loop: Loop, story?: string): Andon | undefined {
+  if (!isAndon(loop) || loadAndon(place)) return undefined;
+  const andon = andonOf(loop, story);
+  saveAndon(place, andon);
+  return andon;
 }
 
 export function loadAndon(place: Place): Andon | undefined {

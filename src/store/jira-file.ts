@@ -4,7 +4,7 @@ import type { Outcome } from '../queue/source.ts';
 import { loadVersioned, writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
 import { besideRecord, type Place } from './place.ts';
-import { isRunning } from './process.ts';
+import { otherRunning } from './process.ts';
 import { redact } from './secrets.ts';
 
 /** A ticket that a run has begun. */
@@ -57,8 +57,9 @@ export function withTaken(taken: Taken[], key: string, next?: Taken): Taken[] {
 
 export function lockJira(place: Place): () => void {
   changeJiraFile(place, ({ pid }) => {
-    if (!pid || pid === process.pid || !isRunning(pid)) return { pid: process.pid };
-    throw busy(pid, 'through Jira');
+    const other = otherRunning(pid);
+    if (other) throw busy(other, 'through Jira');
+    return { pid: process.pid };
   });
   return () => changeJiraFile(place, () => ({ pid: undefined }));
 }

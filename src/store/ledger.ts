@@ -7,7 +7,7 @@ import type { Account, Item } from '../queue/source.ts';
 import { loadVersioned, writeAtomic } from './files.ts';
 import { withLock } from './lock.ts';
 import { besideRecord, type Place } from './place.ts';
-import { isRunning } from './process.ts';
+import { otherRunning } from './process.ts';
 
 const PULSE_MS = 500;
 
@@ -90,7 +90,7 @@ export function updateLedger(place: Place, change: (ledger: Ledger | undefined) 
 
 /** The pid of another process that is working through this project's queue. */
 export function otherQueueRun(ledger: Ledger | undefined): number | undefined {
-  return ledger?.pid && ledger.pid !== process.pid && isRunning(ledger.pid) ? ledger.pid : undefined;
+  return otherRunning(ledger?.pid);
 }
 
 export function refuseOverQueue(ledger: Ledger | undefined): void {

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { SETTINGS_PATH, STATE_PATH } from '../loop/paths.ts';
+import { DEFAULT_BACKLOG, SETTINGS_PATH, STATE_PATH } from '../loop/paths.ts';
 import { shortHash } from '../loop/text.ts';
 import { unlessMissing } from './files.ts';
 import { userHome } from './home.ts';
@@ -44,7 +44,7 @@ export function besideRecord({ home, key }: Pick<Place, 'home' | 'key'>, name: s
  */
 export function findProject(from: string, purpose: 'new' | 'existing'): string {
   let repository: string | undefined;
-  const fallback = () => (existsSync(join(from, 'prd.json')) ? from : (repository ?? from));
+  const fallback = () => (existsSync(join(from, DEFAULT_BACKLOG)) ? from : (repository ?? from));
   for (let folder = from; ; folder = dirname(folder)) {
     if (purpose === 'new' && folder === userHome()) return from;
     if ([STATE_PATH, SETTINGS_PATH].some((path) => existsSync(join(folder, path)))) return folder;

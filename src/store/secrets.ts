@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { decode } from '../loop/edited-json.ts';
-import { readIfPresent } from './files.ts';
+import { attempt, readIfPresent } from './files.ts';
 import { ralphHome } from './home.ts';
 
 const HIDDEN = [
@@ -23,7 +23,8 @@ let saved: NodeJS.Dict<string> | undefined;
  * with the agent's shell, so only the file keeps a webhook out of that.
  */
 export function secret(name: SecretName): string | undefined {
-  saved ??= readSaved();
+  // Errors are redacted too, so this must not raise one of its own.
+  saved ??= attempt(readSaved) ?? {};
   return process.env[name]?.trim() || saved[name]?.trim() || undefined;
 }
 
@@ -42,13 +43,8 @@ export function redact(text: string): string {
 }
 
 function readSaved(): NodeJS.Dict<string> {
-  try {
-    const bytes = readIfPresent(join(ralphHome(), 'secrets.env'));
-    if (!bytes) return {};
-    const { parseEnv }: typeof import('node:util') = require('node:util');
-    return parseEnv(decode(bytes).text) as NodeJS.Dict<string>;
-  } catch {
-    // Errors are redacted too, so this must not raise one of its own.
-    return {};
-  }
+  const bytes = readIfPresent(join(ralphHome(), 'secrets.env'));
+  if (!bytes) return {};
+  const { parseEnv }: typeof import('node:util') = require('node:util');
+  return parseEnv(decode(bytes).text) as NodeJS.Dict<string>;
 }
