@@ -16,6 +16,7 @@ import { transact } from '../store/desk.ts';
 import { describeError } from '../store/fault.ts';
 import { ralphHome } from '../store/home.ts';
 import { findProject, type Place, placeOf } from '../store/place.ts';
+import { redact } from '../store/secrets.ts';
 
 const DEFAULT_LIMIT = 50;
 const count = z.number().int().positive();
@@ -58,9 +59,8 @@ export async function serveMcp(): Promise<void> {
           placeOf(findProject(resolve(project), purpose), ralphHome()),
           input as z.infer<z.ZodObject<Shape>>,
         );
-        return {
-          content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }],
-        };
+        const text = typeof result === 'string' ? result : JSON.stringify(result);
+        return { content: [{ type: 'text', text: redact(text) }] };
       } catch (error) {
         return { content: [{ type: 'text', text: describeError(error) }], isError: true };
       }

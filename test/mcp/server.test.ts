@@ -11,6 +11,7 @@ test("the SDK's client keeps the backlog, and starts, steers, follows and cancel
   const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
 grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; date +%N > work`;
   box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
+  box.env.JIRA_PAT = 'hush-token';
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(
     new StdioClientTransport({ command: process.execPath, args: [CLI, 'mcp'], cwd: box.home, env: box.env }),
@@ -26,6 +27,8 @@ grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; 
     total: 1,
     stories: [{ title: 'Export as CSV', status: 'ready' }],
   });
+  await call('story_edit', { id: 'US-001', title: 'Export as CSV with hush-token' });
+  expect(await text('story_list')).toContain('Export as CSV with [JIRA_PAT]');
   expect(await call('story_edit', { id: 'nine', priority: 1 })).toMatchObject({ isError: true });
   expect(await call('run', { backlog: true, verify: ['touch ran'] })).toMatchObject({ isError: true });
 
