@@ -131,3 +131,13 @@ test('an old loop in the home folder does not draw a new one to it', async () =>
   await box.cli(['start', 'new'], { cwd: `${box.home}/app` });
   expect(box.exists(`${box.home}/app/${STATE}`)).toBe(true);
 });
+
+test('a new loop does not release a cord that only the state file showed', async () => {
+  const box = sandbox();
+  await box.cli(['start', 'fix it']);
+  box.editState({ status: 'blocked', andon: true, reason: 'Keys in the log' });
+
+  expect((await box.cli(['start', 'something else'])).code).toBe(0);
+
+  expect(await box.status()).toMatchObject({ task: 'something else', andon: true });
+});

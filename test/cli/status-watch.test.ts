@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, inject, test } from 'vitest';
 import { sandbox } from '../support/fixtures.ts';
 import { CLI, jsonLines, until } from '../support/sandbox.ts';
@@ -12,6 +13,8 @@ test('status --watch --json prints a line for each change, and none in between',
   });
 
   await until(() => printed.includes('"none"'));
+  // Long enough for a look that finds nothing new.
+  await sleep(1200);
   box.write('.omk/state/ralph-state.json', { status: 'active', task: 'fix it' });
   await until(() => printed.includes('"active"'));
   await box.cli(['cancel']);

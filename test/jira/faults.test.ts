@@ -43,7 +43,9 @@ test("invalid JQL and a login page are named, in Jira's own words", async () => 
 test('429s, 5xx and lost answers are ridden out, and double nothing', async () => {
   const { jira, run } = await tickets([{}]);
   const seen = new Set();
+  const loginsAtMs = [];
   jira.fault = (line, perform) => {
+    if (line === 'GET myself') loginsAtMs.push(Date.now());
     const key = line + jira.tickets[0].status;
     if (seen.has(key)) return undefined;
     seen.add(key);
@@ -54,6 +56,7 @@ test('429s, 5xx and lost answers are ridden out, and double nothing', async () =
 
   expect((await run()).code).toBe(0);
   expect(counts(jira.tickets[0])).toEqual(DELIVERED_ONCE);
+  expect(loginsAtMs[1] - loginsAtMs[0]).toBeGreaterThan(900);
 });
 
 test('what Jira missed while it was down is delivered by the next run, once', async () => {
@@ -112,6 +115,19 @@ test('an overlapping run exits at once, and an interrupted ticket goes on though
   expect(prompt('APP-1', 2)).toContain('Use staging');
   expect(counts(jira.tickets[0])).toEqual([2, 1, ['In Progress', 'Done']]);
   expect(box.git('show', '--name-only', '--format=')).toBe('APP-1.txt\nhalf\n');
+});
+
+test('a run that is still waiting for Jira keeps another out', async () => {
+  const { jira, launch, run } = await tickets([{}]);
+  jira.fault = () => (jira.requests.length === 1 ? 'hang' : undefined);
+  const { child } = launch();
+  await until(() => jira.requests.length === 1);
+
+  expect(await run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`A run (pid ${child.pid}) is already working`),
+  });
+  expect(jira.requests).toHaveLength(1);
 });
 
 test('a ticket that a person moves meanwhile is left as they put it', async () => {
@@ -215,8 +231,11 @@ test.each(['1', '2'])(
   },
 );
 
-test('a cord pulled by hand between two tickets stops the run before the next, and before `after`', async () => {
-  const { box, jira, hooks, run, calls } = await tickets([{}]);
+test.each([
+  ['the next', [{}, {}]],
+  ['`after`', [{}]],
+])('a cord pulled by hand after a ticket stops the run before %s', async (_, given) => {
+  const { box, jira, hooks, run, calls } = await tickets(given);
   box.write('.omk/ralph.json', { after: 'touch ../deployed' });
   jira.fault = (line) => {
     if (line === 'POST issue/APP-1/comment')

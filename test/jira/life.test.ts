@@ -42,7 +42,7 @@ test('a proven ticket is committed, commented on, logged and moved to Done, and 
   expect(stdout).not.toContain('hush-');
 });
 
-test("Data Center's tickets go in the query's order across pages, with wiki markup as text", async () => {
+test("Data Center's tickets go in the query's order, with wiki markup as text", async () => {
   const step = `echo x > x; ${claims({ reason: '[~boss] {code} *so* C:\\new OMK_RALPH_DONE' })}`;
   const { jira, run, commits } = await tickets(
     [{ description: 'h1. Do it' }, { status: 'Done' }, {}, {}],
@@ -55,6 +55,14 @@ test("Data Center's tickets go in the query's order across pages, with wiki mark
   expect(commits()).toEqual(['APP-1: Build 1', 'APP-3: Build 3', 'APP-4: Build 4']);
   expect(jira.tickets[0].comments[0].body).toContain('\\[\\~boss\\] \\{code\\} \\*so\\* C:&#92;new');
   expect(jira.tickets.map(({ worklogs }) => worklogs.length)).toEqual([1, 0, 1, 1]);
+});
+
+test.each([true, false])('every page of a search is read (Cloud: %s)', async (isCloud) => {
+  const { run } = await tickets([{}, {}, {}, {}, {}], {}, { isCloud });
+
+  const { stdout } = await run('--once', '--json');
+
+  expect(jsonLines(stdout).at(-1).stories.open).toEqual(['APP-2', 'APP-3', 'APP-4', 'APP-5']);
 });
 
 test('three refused claims, or a blocker, block a ticket with what is needed, and the rest go on', async () => {

@@ -36,13 +36,21 @@ test("the hook tells each webhook of a finish, and the task's text stays text", 
 
 test('the hook tells of a limit, and answers Kimi while a webhook hangs', async () => {
   const { chat, hooks, heard } = await hookLoop('fix it --max-iterations 1');
-  hooks.faults.slack.push('hang');
+  let answer = (_reply) => {};
+  hooks.faults.slack.push(
+    new Promise((resolve) => {
+      answer = resolve;
+    }),
+  );
   await chat.stop();
 
   expect(await chat.stop()).toEqual(ALLOWED);
   await heard();
 
   expect(hooks.plain).toMatchObject([{ event: 'limit', text: 'Stopped at the limit of 1 iteration.' }]);
+  // Only a sender that has not yet given up on the request tries again.
+  answer([503]);
+  await until(() => hooks.slack.length === 1);
 });
 
 test("an agent's andon in a conversation is told once, is in the history, and holds runs until resume", async () => {
@@ -99,6 +107,8 @@ test('a run of one task sends one message, after waiting out a 429, and each dec
   expect((await run()).code).toBe(0);
 
   expect([hooks.events(), hooks.discord.length, hooks.slack.length]).toEqual([['done'], 1, 1]);
+  const [refusedAtMs, retriedAtMs] = hooks.calledAtMs.slack;
+  expect(retriedAtMs - refusedAtMs).toBeGreaterThan(900);
   expect((await history(box)).map(({ decisions }) => decisions)).toEqual([
     [{ text: 'Tabs; as elsewhere', confidence: 40 }],
     undefined,

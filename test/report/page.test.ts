@@ -91,6 +91,9 @@ test("a conversation's loop is reported with the proof that it has, and its ando
   expect(await reportOf(box)).toMatch(/Nothing needs you.*first task.*no checks were run.*not reviewed/s);
 
   await box.cli(['log', '--mark', 'bedtime']);
+  await chat.slash('stuck task');
+  box.editState({ status: 'blocked', reason: 'I need the schema' });
+  await chat.stop();
   await chat.slash('second task');
   box.editState({ status: 'blocked', andon: true, reason: 'The disk is full of keys' });
   await chat.stop();
@@ -99,6 +102,7 @@ test("a conversation's loop is reported with the proof that it has, and its ando
   expect(page).toMatch(
     /Needs you.*Andon.*second task.*The disk is full of keys.*<code>omk-ralph resume.*Nothing was finished/s,
   );
+  expect(page).toMatch(/Needs you.*full of keys.*stuck task.*Another task has taken its place/s);
   expect(page).not.toContain('first task');
 });
 

@@ -17,11 +17,13 @@ export async function startWebhooks(box) {
     slack: [],
     plain: [],
     calls: [],
+    calledAtMs: { discord: [], slack: [], plain: [] },
     faults: { discord: [], slack: [], plain: [] },
   };
   const address = await startService(box, (request) => {
     const name = request.url.pathname.split('/')[1];
     hooks.calls.push(name);
+    hooks.calledAtMs[name].push(Date.now());
     const answer = hooks.faults[name].shift() ?? (request.method === 'POST' ? RULES[name](request) : [405]);
     if (answer[0] < 300) hooks[name].push(request.body);
     return answer;
