@@ -6,7 +6,7 @@ export const WATCH_FLAG = '--watch-for';
 export const PLUGIN_FLAG = '--plugin';
 /** Under `$OMK_RALPH_HOME`; exists only while some conversation's tools must be watched. */
 export const MARKER_FOLDER = 'live';
-/** Under `$OMK_RALPH_HOME`; holds the hook as V8 has compiled it. */
+/** Under `$OMK_RALPH_HOME`; Node's compile cache. */
 export const CACHE_FOLDER = 'cache';
 /** Under `$OMK_RALPH_HOME`; names each Kimi that the plugin's hook holds. */
 export const PLUGIN_FOLDER = 'plugin';

@@ -1,35 +1,44 @@
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { Ajv } from 'ajv';
-import standalone from 'ajv/dist/standalone/index.js';
-import { bundleCli, bundleHook } from './bundle.ts';
-import { hookProblems, loopProblems } from './layering.ts';
+import { build } from 'esbuild';
+import { generateFormat, generateNoteTypes } from './generate.ts';
+import { hookProblems, layerProblems } from './layering.ts';
 import { licences } from './licences.ts';
 
 process.chdir(resolve(import.meta.dirname, '..'));
+mkdirSync('src/generated', { recursive: true });
 generateFormat('state', 'StateFields');
 generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
 generateFormat('story', 'StoryFields');
-const [inHook, inCli] = await Promise.all([bundleHook(), bundleCli()]);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([...inHook, ...inCli]));
-const problems = [...hookProblems(inHook), ...loopProblems()];
+generateNoteTypes();
+const [entry, responder, ...others] = await Promise.all([
+  bundle('src/hook/main.ts', 'hooks/ralph.cjs'),
+  bundle('src/hook/respond.ts', 'hooks/respond.cjs'),
+  bundle('src/notify/main.ts', 'hooks/notify.cjs'),
+  bundle('src/cli/main.ts', 'dist/omk-ralph.cjs'),
+]);
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([entry, responder, ...others].flat()));
+const problems = [...hookProblems([...entry, ...responder]), ...layerProblems()];
 for (const problem of problems) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;
 
-/** Turns a schema into a validator and a type. Compiling with ajv at run time would double the hook's cost. */
-function generateFormat(name: string, type: string): void {
-  const schema = JSON.parse(readFileSync(`schemas/${name}.schema.json`, 'utf8'));
-  const ajv = new Ajv({ code: { source: true, esm: true } });
-  const code = standalone(ajv, ajv.compile(schema));
-  const properties = `export const properties = ${JSON.stringify(schema.properties)};`;
-  const types = `import type { ValidateFunction } from 'ajv';
-import type { FromSchema } from 'json-schema-to-ts';
-export type ${type} = FromSchema<${JSON.stringify(schema)}>;
-export const validate: ValidateFunction<${type}>;
-export const properties: Record<string, { type?: string; pattern?: string; description: string }>;
-`;
-  mkdirSync('src/loop/generated', { recursive: true });
-  writeFileSync(`src/loop/generated/${name}.js`, `${code}\n${properties}\n`);
-  writeFileSync(`src/loop/generated/${name}.d.ts`, types);
+/** Returns the modules that went in. */
+async function bundle(entryPoint: string, outfile: string): Promise<string[]> {
+  const { metafile } = await build({
+    entryPoints: [entryPoint],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    target: 'node20.19',
+    // CommonJS starts sooner than ESM, and the hook starts at every stop.
+    format: 'cjs',
+    // The `main` of jsonc-parser is a UMD build, which cannot be bundled.
+    mainFields: ['module', 'main'],
+    external: ['./respond.cjs'],
+    loader: { '.md': 'text', '.css': 'text' },
+    metafile: true,
+    logLevel: 'warning',
+  });
+  return Object.keys(metafile.outputs[outfile].inputs);
 }

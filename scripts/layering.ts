@@ -1,31 +1,69 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { posix } from 'node:path';
 
-/** The hook starts at every stop of every conversation, so each module in it must be chosen. */
-const HOOK_MODULES = [
-  /^src\/(hook|loop|store|checks)\//,
-  /^src\/control\/(adopt|andon|commands|judge|status|status-text|terms)\.ts$/,
-  /^src\/prompt\/(loop-notes|loop-prompts|template)\.ts$/,
-  /^src\/notify\/(message|send|webhooks)\.ts$/,
-  /^(hooks\/rules\.ts|prompts\/ralph\/.*|skills\/omk-ralph\/SKILL\.md)$/,
-  /node_modules\/(date-fns|jsonc-parser|picomatch|write-file-atomic)\//,
+/** A folder of src/ imports only those before it. docs/architecture.md says what each is for. */
+export const LAYERS = [
+  'generated',
+  'base',
+  'loop',
+  'system',
+  'store',
+  'proof',
+  'prompt',
+  'kimi',
+  'notify',
+  'control',
+  'hook',
+  'agent',
+  'run',
+  'queue',
+  'sources/backlog',
+  'sources/tracker',
+  'sources/jira',
+  'app',
+  'ui',
+  'install',
+  'mcp',
+  'cli',
 ];
-const LOOP_IMPORTS = /^(\.\/(?!.*\.\.)|date-fns\/|(ajv|jsonc-parser)$)/;
-
-export function hookProblems(inputs: string[]): string[] {
-  return inputs
-    .filter((path) => !HOOK_MODULES.some((pattern) => pattern.test(path)))
-    .map((path) => `The hook takes in ${path}, which is outside its allow-list in scripts/layering.ts.`);
-}
+/** These touch no file, clock or process, so they import nothing of Node's. */
+const PURE_LAYERS = ['base', 'loop'];
+/** The hook starts at every stop of every conversation, so each package in it must be chosen. */
+const HOOK_PACKAGES = ['date-fns', 'dotenv', 'jsonc-parser', 'picomatch', 'signal-exit', 'write-file-atomic'];
 
 /** Reads the source, because a bundler sees no import of a type. */
-export function loopProblems(): string[] {
-  const files = readdirSync('src/loop', { recursive: true, encoding: 'utf8' });
-  return files
-    .filter((name) => name.endsWith('.ts') && !name.startsWith('generated'))
-    .flatMap((name) => {
-      const source = readFileSync(`src/loop/${name}`, 'utf8');
-      return [...source.matchAll(/\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g)]
-        .filter(([, path = '']) => !LOOP_IMPORTS.test(path))
-        .map(([, path]) => `src/loop/${name} imports ${path}, which points outward.`);
+export function layerProblems(): string[] {
+  return readdirSync('src', { recursive: true, encoding: 'utf8' })
+    .map((name) => `src/${name.replaceAll('\\', '/')}`)
+    .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'))
+    .flatMap((file) => {
+      if (rankOf(file) === -1) return `${file} is in no layer. Add its folder to scripts/layering.ts.`;
+      const imports = readFileSync(file, 'utf8').matchAll(
+        /\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g,
+      );
+      return [...imports].flatMap(([, path]) => importProblem(file, path) ?? []);
     });
+}
+
+export function hookProblems(inputs: string[]): string[] {
+  const packages = new Set(
+    inputs.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []),
+  );
+  return [...packages]
+    .filter((name) => !HOOK_PACKAGES.includes(name))
+    .map((name) => `The hook takes in ${name}, which is outside its allow-list in scripts/layering.ts.`);
+}
+
+function importProblem(file: string, path: string): string | undefined {
+  const layer = LAYERS[rankOf(file)];
+  if (path.startsWith('node:') && PURE_LAYERS.includes(layer))
+    return `${file} imports ${path}, but ${layer}/ is pure.`;
+  const rank = path.startsWith('.') ? rankOf(posix.join(posix.dirname(file), path)) : -1;
+  return rank > rankOf(file)
+    ? `${file} imports ${path}, but ${LAYERS[rank]}/ stands on ${layer}/.`
+    : undefined;
+}
+
+function rankOf(file: string): number {
+  return LAYERS.findIndex((layer) => file.startsWith(`src/${layer}/`));
 }

@@ -5,10 +5,10 @@ import {
   PROTOCOL_VERSION,
   RequestError,
 } from '@agentclientprotocol/sdk';
-import type { Command } from '../checks/process-group.ts';
-import { RalphError } from '../loop/error.ts';
-import { listSome, oneLine } from '../loop/text.ts';
+import { RalphError } from '../base/error.ts';
+import { listSome, oneLine } from '../base/text.ts';
 import { note } from '../prompt/template.ts';
+import type { Command } from '../system/process-group.ts';
 import { contextFor } from './acp-context.ts';
 import { type AcpProcess, startAcpProcess } from './acp-process.ts';
 import { type Agent, failure, type Job, type JobResult } from './agent.ts';

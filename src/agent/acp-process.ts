@@ -1,9 +1,9 @@
 import { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientConnection, client, ndJsonStream, RequestError } from '@agentclientprotocol/sdk';
-import { collectOutput, lastWordsOf } from '../checks/output.ts';
-import { type Command, describeEnding, startGroup } from '../checks/process-group.ts';
-import { oneLine } from '../loop/text.ts';
+import { oneLine } from '../base/text.ts';
+import { collectOutput, lastWordsOf } from '../system/output.ts';
+import { type Command, describeEnding, startGroup } from '../system/process-group.ts';
 import type { Context } from './acp-context.ts';
 import { AGENT_ENV } from './agent.ts';
 

@@ -1,7 +1,7 @@
 import { type CreateTerminalRequest, RequestError, type TerminalExitStatus } from '@agentclientprotocol/sdk';
-import { collectOutput, type Output } from '../checks/output.ts';
-import { type Group, startGroup } from '../checks/process-group.ts';
 import { note } from '../prompt/template.ts';
+import { collectOutput, type Output } from '../system/output.ts';
+import { type Group, startGroup } from '../system/process-group.ts';
 import { AGENT_ENV, type Job } from './agent.ts';
 
 /** Kimi asks for all of a command's output four times a second. */

@@ -1,5 +1,5 @@
-import { findHosts, hostTitle } from '../install/hosts.ts';
-import { RalphError } from '../loop/error.ts';
+import { RalphError } from '../base/error.ts';
+import { findHosts, hostTitle } from '../kimi/hosts.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import type { Agent } from './agent.ts';
 import { commandAgent, kimiCliAgent } from './command-agent.ts';

@@ -1,7 +1,7 @@
 import { closeSync, openSync } from 'node:fs';
-import { collectOutput, lastWordsOf } from '../checks/output.ts';
-import { type Command, describeEnding, runInGroup } from '../checks/process-group.ts';
-import { oneLine } from '../loop/text.ts';
+import { oneLine } from '../base/text.ts';
+import { collectOutput, lastWordsOf } from '../system/output.ts';
+import { type Command, describeEnding, runInGroup } from '../system/process-group.ts';
 import { AGENT_ENV, type Agent, failure, type Job, type JobResult } from './agent.ts';
 
 /** EX_TEMPFAIL, which kimi-cli gives for a 429 or a 5xx. */

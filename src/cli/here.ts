@@ -1,7 +1,7 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { RalphError } from '../loop/error.ts';
-import { ralphHome } from '../store/home.ts';
+import { RalphError } from '../base/error.ts';
 import { findProject, type Place, placeOf } from '../store/place.ts';
+import { ralphHome } from '../system/home.ts';
 
 export function here(purpose: 'new' | 'existing'): Place {
   return placeOf(findProject(process.cwd(), purpose), ralphHome());

@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { lightFormat } from 'date-fns/lightFormat';
-import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../control/log.ts';
+import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../app/log.ts';
+import { listSome } from '../base/text.ts';
 import { decisionText } from '../loop/decisions.ts';
-import { listSome } from '../loop/text.ts';
-import { eventText } from '../report/event-text.ts';
-import { jsonLine } from '../report/json-text.ts';
+import { eventText } from '../ui/event-text.ts';
+import { jsonLine } from '../ui/json-text.ts';
 import { here } from './here.ts';
 import { example, say } from './output.ts';
 

@@ -3,7 +3,7 @@ import { onlyReleaseCord } from '../control/andon.ts';
 import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
-import { type Desk, transact } from '../store/desk.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { example, say } from './output.ts';
@@ -17,7 +17,7 @@ export function addLoopCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph start "make the importer read v2 files" --verify "npm test"'))
     .action((words: string[]) => {
       const request = { task: words.join(' '), flags: startFlags(), requester: 'user' } as const;
-      changeAndShow('new', (desk) => startLoop(desk, request));
+      changeAndShow('new', (tx) => startLoop(tx, request));
     });
 
   program
@@ -35,7 +35,7 @@ export function addLoopCommands(program: Command): void {
       const flags = resumeFlags();
       if (inProject('existing', onlyReleaseCord))
         say('The andon cord is released, and runs may start again.');
-      else changeAndShow('existing', (desk) => resumeLoop(desk, flags));
+      else changeAndShow('existing', (tx) => resumeLoop(tx, flags));
     });
 
   program
@@ -44,15 +44,15 @@ export function addLoopCommands(program: Command): void {
     .argument('<text...>', 'the message')
     .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
     .action((words: string[]) => {
-      say(inProject('existing', (desk) => steerLoop(desk, words.join(' '))));
+      say(inProject('existing', (tx) => steerLoop(tx, words.join(' '))));
     });
 }
 
-function changeAndShow(purpose: 'new' | 'existing', change: (desk: Desk) => void): void {
+function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transaction) => void): void {
   inProject(purpose, change);
   say(statusText(inProject(purpose, readStatus)));
 }
 
-function inProject<T>(purpose: 'new' | 'existing', step: (desk: Desk) => T): T {
+function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): T {
   return transact(here(purpose), step);
 }

@@ -1,10 +1,10 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
-import { RalphError } from '../loop/error.ts';
-import { EXIT } from '../loop/exit-codes.ts';
-import { plainText } from '../loop/text.ts';
-import { describeError } from '../store/fault.ts';
+import { RalphError } from '../base/error.ts';
+import { EXIT } from '../base/exit-codes.ts';
+import { plainText } from '../base/text.ts';
+import { describeError } from '../system/describe-error.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
 import { example } from './output.ts';

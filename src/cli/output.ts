@@ -1,5 +1,5 @@
-import { plainText } from '../loop/text.ts';
-import { redact } from '../store/secrets.ts';
+import { plainText } from '../base/text.ts';
+import { redact } from '../system/secrets.ts';
 
 /** Tasks and logs are other people's text, so no escape code of theirs reaches the terminal. */
 export function say(...lines: string[]): void {

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { RalphError } from '../loop/error.ts';
-import { readNight } from '../report/night.ts';
-import { reportPage } from '../report/page.ts';
-import { writeAtomic } from '../store/files.ts';
+import { readReportData } from '../app/report-data.ts';
+import { RalphError } from '../base/error.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
+import { writeAtomic } from '../system/files.ts';
+import { reportPage } from '../ui/report/page.ts';
 import { here } from './here.ts';
 import { example, say } from './output.ts';
 
@@ -27,7 +27,7 @@ export function addReportCommand(program: Command): void {
           'usage',
           `${file} is not a regular file. Give --output a name such as report.html.`,
         );
-      const page = reportPage(readNight(place, since));
+      const page = reportPage(readReportData(place, since));
       if (output === undefined) prepareStateFolder(place);
       writeAtomic(file, page);
       say(file);

@@ -1,12 +1,12 @@
 import { type Command, Option } from 'commander';
-import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../control/detach.ts';
-import { type Launch, launch, planLaunch } from '../control/launch.ts';
-import { jsonLine } from '../report/json-text.ts';
-import { runView } from '../report/run-view.ts';
+import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../app/detach.ts';
+import { type Launch, launch, planLaunch } from '../app/launch.ts';
 import type { Emit } from '../run/events.ts';
-import { keepHeapSmall } from '../run/memory.ts';
-import { ralphHome } from '../store/home.ts';
 import { type Place, placeOf } from '../store/place.ts';
+import { ralphHome } from '../system/home.ts';
+import { keepHeapSmall } from '../system/memory.ts';
+import { jsonLine } from '../ui/json-text.ts';
+import { runView } from '../ui/run-view.ts';
 import { here } from './here.ts';
 import { addLoopOptions } from './loop-options.ts';
 import { repeatable, wholeNumber } from './option-values.ts';

@@ -1,12 +1,12 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { backlogPath } from '../backlog/stories.ts';
-import { isDuration } from '../loop/duration.ts';
-import { decode } from '../loop/edited-json.ts';
-import { RalphError } from '../loop/error.ts';
+import { backlogPath } from '../app/stories.ts';
+import { decodeText, firstBadCharacter } from '../base/encoding.ts';
+import { RalphError } from '../base/error.ts';
+import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import type { RunOptions } from '../loop/loop.ts';
-import { DEFAULT_BACKLOG } from '../loop/paths.ts';
+import { isDuration } from '../loop/options.ts';
 import type { QueueOptions } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { pathInProject } from './here.ts';
@@ -50,8 +50,10 @@ export async function readTask(
   if (!isStdin && (!existsSync(taskFile) || statSync(taskFile).isDirectory())) {
     throw new RalphError('usage', `--task-file ${taskFile} is not a file. Check the path.`);
   }
-  const { text, badOffset } = decode(isStdin ? await buffer(process.stdin) : readFileSync(taskFile));
-  if (badOffset !== undefined) throw new RalphError('usage', 'The task is not UTF-8 text. Save it as UTF-8.');
+  const bytes = isStdin ? await buffer(process.stdin) : readFileSync(taskFile);
+  const text = decodeText(bytes);
+  if (firstBadCharacter(bytes, text) !== undefined)
+    throw new RalphError('usage', 'The task is not UTF-8 text. Save it as UTF-8.');
   return text.trim();
 }
 

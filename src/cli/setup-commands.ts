@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
+import { EXIT } from '../base/exit-codes.ts';
 import { doctor } from '../install/doctor.ts';
 import { install, uninstall } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
-import { EXIT } from '../loop/exit-codes.ts';
-import { ralphHome } from '../store/home.ts';
+import { ralphHome } from '../system/home.ts';
 import { example, say } from './output.ts';
 
 export function addSetupCommands(program: Command): void {

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
-import { type ProjectStatus, projectStatus } from '../control/project-status.ts';
+import { type ProjectStatus, projectStatus } from '../app/project-status.ts';
+import { EXIT } from '../base/exit-codes.ts';
 import { statusText } from '../control/status-text.ts';
-import { EXIT } from '../loop/exit-codes.ts';
-import { jsonLine } from '../report/json-text.ts';
-import { backlogText } from '../report/story-text.ts';
+import { jsonLine } from '../ui/json-text.ts';
+import { backlogText } from '../ui/story-text.ts';
 import { here } from './here.ts';
 import { example, say } from './output.ts';
 

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { init } from '../backlog/init.ts';
-import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../backlog/stories.ts';
-import { jsonLine } from '../report/json-text.ts';
-import { storyText } from '../report/story-text.ts';
+import { init } from '../app/init.ts';
+import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../app/stories.ts';
+import { jsonLine } from '../ui/json-text.ts';
+import { storyText } from '../ui/story-text.ts';
 import { here, pathInProject } from './here.ts';
 import { repeatable, wholeNumber } from './option-values.ts';
 import { example, say } from './output.ts';

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { progressDigest, readTree, type TreeState } from '../checks/progress.ts';
-import { runChecks } from '../checks/run-checks.ts';
+import { durationMs } from '../base/duration.ts';
 import { type CheckResult, decide, type Verdict } from '../loop/decide.ts';
-import { durationMs } from '../loop/duration.ts';
 import type { Look } from '../loop/limits.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { type Desk, transact } from '../store/desk.ts';
+import { runChecks } from '../proof/run-checks.ts';
 import type { Place } from '../store/place.ts';
-import { isRunning } from '../store/process.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+import { isRunning } from '../system/process.ts';
+import { progressDigest, readTree, type TreeState } from '../system/tree-snapshot.ts';
 
 const POLL_MS = 250;
 /** How long past its deadline a checker may take to report. */
@@ -27,11 +27,11 @@ export const AWAITS_CHECKS = { kind: 'run_checks' } as const;
 export async function transactWithChecks<T extends { kind: string }>(
   place: Place,
   deadlineMs: number,
-  step: (desk: Desk, trial: Trial) => T | typeof AWAITS_CHECKS,
+  step: (tx: Transaction, trial: Trial) => T | typeof AWAITS_CHECKS,
 ): Promise<T> {
   let checks: CheckResult | undefined;
   for (;;) {
-    const result = transact(place, (desk) => step(desk, { deadlineMs, checks }));
+    const result = transact(place, (tx) => step(tx, { deadlineMs, checks }));
     if (result.kind !== AWAITS_CHECKS.kind) return result as T;
     const claim = claimInHand(place);
     checks = claim ? await check(place, claim, deadlineMs) : await sleep(POLL_MS, undefined);
@@ -39,32 +39,39 @@ export async function transactWithChecks<T extends { kind: string }>(
 }
 
 /** Judges a stop, and writes the outcome. */
-export function judge(desk: Desk, sight: Present, trial: Trial, unprompted: boolean): Verdict {
-  const { checker } = sight.loop;
-  const facts = { nowMs: desk.nowMs, checks: checker?.pid === process.pid ? trial.checks : undefined };
-  let { loop, verdict } = decide(sight, facts);
+export function judge(tx: Transaction, observation: Present, trial: Trial, unprompted: boolean): Verdict {
+  const { checker } = observation.loop;
+  const facts = { nowMs: tx.nowMs, checks: checker?.pid === process.pid ? trial.checks : undefined };
+  let { loop, verdict } = decide(observation, facts);
   if (verdict.kind === 'continue') {
-    ({ loop, verdict } = decide(sight, { ...facts, look: lookAtTree(desk, sight.loop, unprompted) }));
+    ({ loop, verdict } = decide(observation, {
+      ...facts,
+      look: lookAtTree(tx, observation.loop, unprompted),
+    }));
   }
   if (verdict.kind === 'run_checks') {
-    const isTaken = checker && desk.nowMs < checker.untilMs && isRunning(checker.pid);
+    const isTaken = checker && tx.nowMs < checker.untilMs && isRunning(checker.pid);
     if (!isTaken)
-      desk.remember({ ...loop, checker: { pid: process.pid, untilMs: trial.deadlineMs + REPORT_MS } });
-  } else if (verdict.kind === 'repair') desk.remember(loop);
-  else desk.publish({ ...loop, checker: undefined });
+      tx.remember({ ...loop, checker: { pid: process.pid, untilMs: trial.deadlineMs + REPORT_MS } });
+  } else if (verdict.kind === 'repair') tx.remember(loop);
+  else tx.publish({ ...loop, checker: undefined });
   return verdict;
 }
 
 /** Looks only where stagnation is counted, or has nothing to be counted from yet. */
-export function lookAtTree(desk: Desk, { options, progress }: Loop, unprompted: boolean): Look | undefined {
+export function lookAtTree(
+  tx: Transaction,
+  { options, progress }: Loop,
+  unprompted: boolean,
+): Look | undefined {
   if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
-  const tree = desk.once('tree', () => readTree(desk.place.project, options.progress_scope));
+  const tree = tx.once('tree', () => readTree(tx.place.project, options.progress_scope));
   return { tree: progressDigest(tree), unprompted };
 }
 
 /** The tree, if this transaction has looked at it. */
-export function treeAtHand(desk: Desk): TreeState | undefined {
-  return desk.once('tree', () => undefined);
+export function treeAtHand(tx: Transaction): TreeState | undefined {
+  return tx.once('tree', () => undefined);
 }
 
 async function check(place: Place, { options }: Loop, deadlineMs: number): Promise<CheckResult | undefined> {
@@ -88,7 +95,7 @@ async function check(place: Place, { options }: Loop, deadlineMs: number): Promi
 
 /** The loop, while its claim stands and this process is the one to check it. */
 function claimInHand(place: Place): Loop | undefined {
-  const sight = transact(place, (desk) => desk.sight);
-  const isOurs = sight.kind === 'present' && sight.loop.checker?.pid === process.pid;
-  return isOurs && sight.loop.phase.kind === 'running' ? sight.loop : undefined;
+  const observation = transact(place, (tx) => tx.observation);
+  const isOurs = observation.kind === 'present' && observation.loop.checker?.pid === process.pid;
+  return isOurs && observation.loop.phase.kind === 'running' ? observation.loop : undefined;
 }

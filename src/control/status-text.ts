@@ -1,5 +1,5 @@
+import { oneLine, plainText } from '../base/text.ts';
 import { UNLIMITED } from '../loop/state.ts';
-import { oneLine, plainText } from '../loop/text.ts';
 import type { Status } from './status.ts';
 
 const SHOWN_EVIDENCE = 5;

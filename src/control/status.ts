@@ -1,12 +1,12 @@
-import { loadSnapshot, unmatchedGlobs } from '../checks/protect.ts';
-import { contentDigest } from '../checks/receipt.ts';
+import { STATE_PATH } from '../base/paths.ts';
+import { oneLine } from '../base/text.ts';
 import { hasChecks } from '../loop/decide.ts';
 import { isAndon, isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
-import { STATE_PATH } from '../loop/paths.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
-import { oneLine } from '../loop/text.ts';
-import type { Desk } from '../store/desk.ts';
+import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { contentDigest } from '../system/content-digest.ts';
 import { whyNotAdopted } from './adopt.ts';
 import { andonText, pulledCord } from './andon.ts';
 
@@ -36,20 +36,19 @@ export interface Status {
 
 const RESUME = '`/skill:omk-ralph resume`';
 
-export function readStatus(desk: Desk): Status {
-  const { sight, place } = desk;
-  const loop = sight.kind === 'present' ? sight.loop : undefined;
+export function readStatus(tx: Transaction): Status {
+  const { observation, place } = tx;
+  const loop = observation.kind === 'present' ? observation.loop : undefined;
   const { state, phase, options, receipt } = loop ?? {};
-  const andon = pulledCord(desk);
+  const andon = pulledCord(tx);
   const verified = Boolean(receipt?.commands.length);
-  const tree =
-    verified && receipt?.tree ? desk.once('content', () => contentDigest(place.project)) : undefined;
+  const tree = verified && receipt?.tree ? tx.once('content', () => contentDigest(place.project)) : undefined;
   let status: Status['status'] = state?.status ?? 'none';
   if (loop && isUnprovenClaim(loop)) status = 'active';
   if (
-    sight.kind === 'present' &&
-    sight.problem &&
-    (isLive(sight.loop) || desk.record?.phase.kind === 'ended')
+    observation.kind === 'present' &&
+    observation.problem &&
+    (isLive(observation.loop) || tx.record?.phase.kind === 'ended')
   ) {
     status = 'invalid';
   }
@@ -72,7 +71,7 @@ export function readStatus(desk: Desk): Status {
     accept: options?.accept ?? [],
     protect: options?.protect ?? [],
     updated_at: state?.updated_at ?? null,
-    notices: [andon && andonText(andon), ...notices(desk)].filter((notice) => typeof notice === 'string'),
+    notices: [andon && andonText(andon), ...notices(tx)].filter((notice) => typeof notice === 'string'),
   };
 }
 
@@ -81,20 +80,20 @@ function isUnprovenClaim(loop: Loop): boolean {
   return loop.run !== undefined || hasChecks(loop) || !keepsPromise(loop.state);
 }
 
-function notices(desk: Desk): (string | false | undefined)[] {
-  const { sight, place } = desk;
-  if (sight.kind === 'absent') {
-    const workflow = sight.foreignWorkflow;
+function notices(tx: Transaction): (string | false | undefined)[] {
+  const { observation, place } = tx;
+  if (observation.kind === 'absent') {
+    const workflow = observation.foreignWorkflow;
     return [
       workflow && `${STATE_PATH} belongs to the workflow "${oneLine(workflow, 60)}", and is left alone.`,
     ];
   }
-  const { loop, problem } = sight;
+  const { loop, problem } = observation;
   const globs = isLive(loop) ? (loop.options.protect ?? []) : [];
   const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(place)) : [];
   return [
     problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
-    whatNext(desk, loop),
+    whatNext(tx, loop),
     isUnprovenClaim(loop) &&
       `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,
     loop.ignoredLimit !== undefined &&
@@ -106,7 +105,7 @@ function notices(desk: Desk): (string | false | undefined)[] {
   ];
 }
 
-function whatNext(desk: Desk, loop: Loop): string | undefined {
+function whatNext(tx: Transaction, loop: Loop): string | undefined {
   const { phase, state, run } = loop;
   const goOn = run ? 'To go on: `omk-ralph run --resume`.' : `To go on, type ${RESUME} in Kimi.`;
   if (isAndon(loop)) return undefined;
@@ -114,8 +113,8 @@ function whatNext(desk: Desk, loop: Loop): string | undefined {
   if (phase.kind === 'paused') return `Paused: ${phase.cause}. ${goOn}`;
   if (state.status === 'blocked' || (run && phase.kind === 'waiting')) return goOn;
   if (phase.kind !== 'waiting') return undefined;
-  const why = whyNotAdopted(desk);
+  const why = whyNotAdopted(tx);
   return why
     ? `This loop is left alone, because ${why}. To go on, type ${RESUME} in Kimi.`
-    : `No conversation has this loop yet. Open Kimi in ${desk.place.project} and type ${RESUME}.`;
+    : `No conversation has this loop yet. Open Kimi in ${tx.place.project} and type ${RESUME}.`;
 }

@@ -1,33 +1,33 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { snapshotProtected } from '../checks/protect.ts';
-import { RalphError } from '../loop/error.ts';
+import { RalphError } from '../base/error.ts';
 import { flagName, type Options } from '../loop/options.ts';
-import type { Desk } from '../store/desk.ts';
-import { writeAtomic } from '../store/files.ts';
+import { snapshotProtected } from '../proof/protect.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { writeAtomic } from '../system/files.ts';
 
 /** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave. */
 export type Requester = 'user' | 'agent';
 
 /** The options of a new loop. The user's flags win over the settings, and the settings over the agent's flags. */
-export function chooseOptions(desk: Desk, flags: Options, requester: Requester): Options {
-  const settings = loadSettings(desk.place);
+export function chooseOptions(tx: Transaction, flags: Options, requester: Requester): Options {
+  const settings = loadSettings(tx.place);
   const { $schema, verify, ...options } =
     requester === 'user' ? { ...settings, ...flags } : { ...flags, ...settings };
-  return pinToProject(desk, requester === 'user' && verify ? { ...options, verify } : options);
+  return pinToProject(tx, requester === 'user' && verify ? { ...options, verify } : options);
 }
 
 /** Makes paths relative to the project, and notes the protected files as they are now. */
-export function pinToProject(desk: Desk, given: Options): Options {
-  const { project, protectedFile } = desk.place;
+export function pinToProject(tx: Transaction, given: Options): Options {
+  const { project, protectedFile } = tx.place;
   const options = { ...given };
   for (const key of ['protect', 'progress_scope'] as const) {
     if (given[key]) options[key] = given[key].map((path) => insideProject(project, key, path));
   }
   const { protect } = options;
   if (protect?.length) {
-    const snapshot = desk.once(`protect ${protect}`, () => snapshotProtected(project, protect));
-    desk.alsoWrite(() => writeAtomic(protectedFile, JSON.stringify(snapshot)));
+    const snapshot = tx.once(`protect ${protect}`, () => snapshotProtected(project, protect));
+    tx.alsoWrite(() => writeAtomic(protectedFile, JSON.stringify(snapshot)));
   }
   return options;
 }

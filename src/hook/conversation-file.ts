@@ -2,8 +2,8 @@ import { mkdirSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { MARKER_FOLDER } from '../../hooks/rules.ts';
+import { shortHash } from '../base/text.ts';
 import type { Owner } from '../loop/loop.ts';
-import { shortHash } from '../loop/text.ts';
 import {
   errorCode,
   listIfPresent,
@@ -12,8 +12,8 @@ import {
   removeFile,
   unlessMissing,
   writeAtomic,
-} from '../store/files.ts';
-import { isRunning } from '../store/process.ts';
+} from '../system/files.ts';
+import { isRunning } from '../system/process.ts';
 import { type Conversation, needsWatching } from './conversation.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });

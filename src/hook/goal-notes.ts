@@ -1,9 +1,9 @@
+import { oneLine } from '../base/text.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
 import { UNLIMITED } from '../loop/state.ts';
-import { oneLine } from '../loop/text.ts';
 import { note } from '../prompt/template.ts';
+import type { HookContext } from './context.ts';
 import type { OurGoal } from './conversation.ts';
-import type { Scene } from './scene.ts';
 
 /** Turns beyond the loop's own limit, for the summary and the close. */
 const SPARE_TURNS = 5;
@@ -11,7 +11,10 @@ const SPARE_TURNS = 5;
 const ENDLESS_TURNS = 1_000_000;
 
 /** What the agent must do for Kimi to start another turn. */
-export function carryNote({ host, conversation: { goal, mayHaveUsersGoal } }: Scene, loop: Loop): string {
+export function carryNote(
+  { host, conversation: { goal, mayHaveUsersGoal } }: HookContext,
+  loop: Loop,
+): string {
   if (host === 'kimi-cli') return note('wake-up');
   switch (goal.kind) {
     case 'declined':
@@ -34,18 +37,18 @@ export function carryNote({ host, conversation: { goal, mayHaveUsersGoal } }: Sc
 }
 
 /** Asks the agent to close our goal, which a hook cannot do. */
-export function closeRequest(scene: Scene): string {
-  const { sight } = scene.desk;
-  const isDone = sight.kind === 'present' && sight.loop.state.stop_reason === 'task_complete';
-  return isDone ? note('close-done') : note('close-stopped', { why: whyHalted(scene) });
+export function closeRequest(context: HookContext): string {
+  const { observation } = context.tx;
+  const isDone = observation.kind === 'present' && observation.loop.state.stop_reason === 'task_complete';
+  return isDone ? note('close-done') : note('close-stopped', { why: whyHalted(context) });
 }
 
-export function whyHalted({ desk: { sight } }: Scene): string {
-  if (sight.kind === 'absent') {
-    const workflow = sight.foreignWorkflow && oneLine(sight.foreignWorkflow, 60);
+export function whyHalted({ tx: { observation } }: HookContext): string {
+  if (observation.kind === 'absent') {
+    const workflow = observation.foreignWorkflow && oneLine(observation.foreignWorkflow, 60);
     return `its state file ${workflow ? `now names the workflow "${workflow}"` : 'was removed'}`;
   }
-  const { phase, state } = sight.loop;
+  const { phase, state } = observation.loop;
   if (phase.kind !== 'ended') return 'it no longer belongs to this conversation';
   if (phase.stopReason !== 'task_blocked') return oneLine(`${phase.stopReason}: ${state.reason}`, 300);
   return oneLine(

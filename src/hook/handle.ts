@@ -1,8 +1,9 @@
 import { transactWithChecks } from '../control/judge.ts';
 import type { Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
-import { describeError } from '../store/fault.ts';
 import { placeOf } from '../store/place.ts';
+import { describeError } from '../system/describe-error.ts';
+import { ALLOW, type Answer, block, catchUp, type HookContext, pauseLoop, type Reply } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { logIteration } from './iteration-log.ts';
@@ -12,7 +13,6 @@ import { onStop } from './on-stop.ts';
 import { onTool } from './on-tool.ts';
 import { onGoalTurn, onUserTurn } from './on-turn.ts';
 import type { HookEvent, Payload } from './payload.ts';
-import { ALLOW, type Answer, block, catchUp, pauseLoop, type Reply, type Scene } from './scene.ts';
 import { onAbort, onSubagentLost, onSubagentStart, onSubagentStop } from './subagents.ts';
 
 export interface Launch {
@@ -30,16 +30,16 @@ export async function handle({ sessionId, cwd, host, event }: Payload, launch: L
   // Under `kimi acp`, only SessionStart's cwd is the project.
   const place = placeOf(isStart ? cwd : (known?.project ?? cwd), home);
   try {
-    return await transactWithChecks<Answer>(place, launch.deadlineMs, (desk, trial) => {
+    return await transactWithChecks<Answer>(place, launch.deadlineMs, (tx, trial) => {
       const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
       const before = JSON.stringify(conversation);
-      const scene: Scene = { desk, trial, conversation, owner, host, firedAtMs };
-      catchUp(scene);
-      const loop = desk.sight.kind === 'present' ? desk.sight.loop : undefined;
-      const reply = route(scene, event) ?? ALLOW;
-      logIteration(scene, loop, reply);
+      const context: HookContext = { tx, trial, conversation, owner, host, firedAtMs };
+      catchUp(context);
+      const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
+      const reply = route(context, event) ?? ALLOW;
+      logIteration(context, loop, reply);
       if (isStart || JSON.stringify(conversation) !== before) {
-        desk.alsoWrite(() => saveConversation(home, owner, conversation));
+        tx.alsoWrite(() => saveConversation(home, owner, conversation));
       }
       return reply;
     });
@@ -54,48 +54,48 @@ export async function handle({ sessionId, cwd, host, event }: Payload, launch: L
   }
 }
 
-function route(scene: Scene, event: HookEvent): Reply | undefined {
+function route(context: HookContext, event: HookEvent): Reply | undefined {
   switch (event.kind) {
     case 'stop':
-      return onStop(scene);
+      return onStop(context);
     case 'tool':
-      return onTool(scene, event);
+      return onTool(context, event);
     case 'prompt':
-      return onPrompt(scene, event);
+      return onPrompt(context, event);
     case 'skill_turn':
-      return onSkillTurn(scene, event);
+      return onSkillTurn(context, event);
     case 'goal_turn':
-      return void onGoalTurn(scene, event);
+      return void onGoalTurn(context, event);
     case 'user_turn':
-      return void onUserTurn(scene, event);
+      return void onUserTurn(context, event);
     case 'goal_not_created':
-      return void onGoalNotCreated(scene, event);
+      return void onGoalNotCreated(context, event);
     case 'abort':
-      return void onAbort(scene, event);
+      return void onAbort(context, event);
     case 'subagent_start':
-      return void onSubagentStart(scene);
+      return void onSubagentStart(context);
     case 'subagent_stop':
-      return void onSubagentStop(scene);
+      return void onSubagentStop(context);
     case 'subagent_lost':
-      return void onSubagentLost(scene);
+      return void onSubagentLost(context);
     case 'subagent_detached':
-      scene.conversation.subagents.hasBackground = true;
+      context.conversation.subagents.hasBackground = true;
       return undefined;
     case 'session_start':
-      return void onSessionStart(scene, event.isResumed);
+      return void onSessionStart(context, event.isResumed);
     case 'session_end':
-      return void pauseLoop(scene, 'its conversation was closed');
+      return void pauseLoop(context, 'its conversation was closed');
   }
 }
 
-function onSessionStart(scene: Scene, isResumed: boolean): void {
-  const { desk, conversation } = scene;
-  conversation.project = desk.place.project;
-  desk.alsoWrite(() => sweepConversations(desk.place.home, desk.nowMs));
+function onSessionStart(context: HookContext, isResumed: boolean): void {
+  const { tx, conversation } = context;
+  conversation.project = tx.place.project;
+  tx.alsoWrite(() => sweepConversations(tx.place.home, tx.nowMs));
   if (!isResumed) return;
   // Kimi pauses the goal of a conversation that it reopens, and its subagents are gone.
-  pauseLoop(scene, 'its conversation was closed');
-  conversation.subagents = newConversation(desk.place.project).subagents;
+  pauseLoop(context, 'its conversation was closed');
+  conversation.subagents = newConversation(tx.place.project).subagents;
   conversation.lastTurnId = undefined;
   if (conversation.goal.kind === 'none') conversation.mayHaveUsersGoal = true;
 }

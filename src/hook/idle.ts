@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { attempt } from '../store/files.ts';
 import { placeOf } from '../store/place.ts';
+import { attempt } from '../system/files.ts';
 import { isAtRest } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
 

@@ -1,41 +1,41 @@
 import { isAbsolute, relative } from 'node:path';
-import { changedFiles } from '../checks/progress.ts';
+import { STATE_PATH } from '../base/paths.ts';
 import { treeAtHand } from '../control/judge.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { iterationEvent } from '../loop/history.ts';
 import { isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
-import { STATE_PATH } from '../loop/paths.ts';
-import type { Desk } from '../store/desk.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
+import type { Transaction } from '../store/transaction.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
+import { changedFiles } from '../system/tree-snapshot.ts';
 import { announce } from './announce.ts';
+import type { HookContext, Reply } from './context.ts';
 import type { Conversation } from './conversation.ts';
-import type { Reply, Scene } from './scene.ts';
 
 const NOTED_FILES = 100;
 
-export function noteTool({ conversation, desk }: Scene, name: string, path: string): void {
+export function noteTool({ conversation, tx }: HookContext, name: string, path: string): void {
   conversation.work ??= { tools: {}, files: [] };
   const { tools, files } = conversation.work;
   tools[name] = (tools[name] ?? 0) + 1;
-  const file = isAbsolute(path) ? relative(desk.place.project, path) : path;
+  const file = isAbsolute(path) ? relative(tx.place.project, path) : path;
   if (file && file !== STATE_PATH && !files.includes(file) && files.length < NOTED_FILES) files.push(file);
 }
 
 /** Adds to the history if this event used an iteration of the conversation's loop, or ended it. */
-export function logIteration(scene: Scene, before: Loop | undefined, reply: Reply): void {
-  const { desk, conversation, owner, firedAtMs } = scene;
-  const loop = desk.sight.kind === 'present' ? desk.sight.loop : undefined;
+export function logIteration(context: HookContext, before: Loop | undefined, reply: Reply): void {
+  const { tx, conversation, owner, firedAtMs } = context;
+  const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
   if (!before || loop?.id !== before.id) return;
-  const wasLive = isLive(before) || (desk.record?.id === loop.id && isOwnedBy(desk.record, owner.id));
-  const hasEnded = wasLive && !isLive(loop) && desk.isPublished();
+  const wasLive = isLive(before) || (tx.record?.id === loop.id && isOwnedBy(tx.record, owner.id));
+  const hasEnded = wasLive && !isLive(loop) && tx.isPublished();
   if (!hasEnded && loop.state.iteration <= before.state.iteration) return;
 
-  writeEntry(desk, loop, conversation, {
+  writeEntry(tx, loop, conversation, {
     id: owner.id,
     prompt: reply.kind === 'block' ? reply.text : undefined,
-    checksMs: scene.trial.checks && Math.round(desk.nowMs - firedAtMs),
+    checksMs: context.trial.checks && Math.round(tx.nowMs - firedAtMs),
   });
   conversation.work = undefined;
   conversation.workSinceMs = firedAtMs;
@@ -51,7 +51,7 @@ interface Entry {
 
 /** An entry that ends the loop is also announced. */
 export function writeEntry(
-  desk: Desk,
+  tx: Transaction,
   loop: Loop,
   conversation: Conversation,
   { id, prompt, checksMs }: Entry,
@@ -59,17 +59,17 @@ export function writeEntry(
   const { tools = {}, files = [] } = conversation.work ?? {};
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   // The tree is read only where stagnation is counted. Otherwise Write and Edit calls are all there is to go by.
-  const tree = treeAtHand(desk);
-  desk.remember(withDecisions(loop));
-  desk.alsoWrite(() => {
-    const { place } = desk;
+  const tree = treeAtHand(tx);
+  tx.remember(withDecisions(loop));
+  tx.alsoWrite(() => {
+    const { place } = tx;
     const last = tree && loadTrees(place, 'last', loop.id)?.inScope;
     const seen = tree && last ? changedFiles(place.project, last, tree, loop.options.progress_scope) : [];
     if (tree && (!last || seen.length > 0)) saveTrees(place, 'last', loop.id, { inScope: tree });
     const activity = {
       tools,
       files: [...new Set([...files, ...seen])],
-      durationMs: Math.max(0, desk.nowMs - sinceMs),
+      durationMs: Math.max(0, tx.nowMs - sinceMs),
       conversation: id,
       prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),
     };

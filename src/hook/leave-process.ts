@@ -1,10 +1,15 @@
-import { HOME_FLAG } from '../../hooks/rules.ts';
+import { join } from 'node:path';
+import { PACKAGE_ROOT } from '../system/package.ts';
 
-/** Starts the hook again, to outlive this run of it. */
-export function leaveProcess(home: string, args: string[], env: Record<string, string> = {}): void {
+/** Starts one of the scripts in hooks/, to outlive this run of the hook. */
+export function leaveProcess(
+  script: 'ralph.cjs' | 'notify.cjs',
+  args: string[],
+  env: NodeJS.ProcessEnv = {},
+): void {
   // Loaded only here: most runs of the hook start no process.
   const { spawn }: typeof import('node:child_process') = require('node:child_process');
-  spawn(process.execPath, [__filename, HOME_FLAG, home, ...args], {
+  spawn(process.execPath, [join(PACKAGE_ROOT, 'hooks', script), ...args], {
     env: { ...process.env, ...env },
     detached: true,
     stdio: 'ignore',

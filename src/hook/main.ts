@@ -1,6 +1,7 @@
-import { HOME_FLAG, KIMI_PID_FLAG, PLUGIN_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
-import { ralphHome } from '../store/home.ts';
-import { loadResponder } from './code-cache.ts';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { CACHE_FOLDER, HOME_FLAG, KIMI_PID_FLAG, PLUGIN_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
+import { ralphHome } from '../system/home.ts';
 import { isIdle } from './idle.ts';
 import { holdsKimi } from './plugin.ts';
 import { readInput } from './stdio.ts';
@@ -15,7 +16,10 @@ if (process.env.OMK_RALPH !== '0') {
   if (!isIdle(home, input) && holdsKimi(home, process.argv.includes(PLUGIN_FLAG), kimiPid)) {
     // The rule's home is the one that holds the secrets.
     process.env.OMK_RALPH_HOME = home;
-    loadResponder(home).respond({ home, input, kimiPid, firedAtMs, watched: flagValue(WATCH_FLAG) });
+    // Node has this from 22.1. It would make our home, which is not for a hook that may have nothing to do.
+    if (existsSync(home)) require('node:module').enableCompileCache?.(join(home, CACHE_FOLDER));
+    const { respond }: typeof import('./respond.ts') = require('./respond.cjs');
+    respond({ home, input, kimiPid, firedAtMs, watched: flagValue(WATCH_FLAG) });
   }
 }
 

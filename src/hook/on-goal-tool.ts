@@ -1,47 +1,47 @@
 import { isLive } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
+import {
+  ALLOW,
+  type Answer,
+  block,
+  type HookContext,
+  type Reply,
+  refuseOnce,
+  standDown,
+  takeLoop,
+} from './context.ts';
 import { isOurs, type OurGoal } from './conversation.ts';
 import { closeRequest } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
 import { asText, type EventOf } from './payload.ts';
-import {
-  ALLOW,
-  type Answer,
-  block,
-  type Reply,
-  refuseOnce,
-  type Scene,
-  standDown,
-  takeLoop,
-} from './scene.ts';
 import { blameMainAgent } from './subagents.ts';
 
 export const STATE_FILE_NAME = 'ralph-state.json';
 
-export function onCreateGoal(scene: Scene, { input, callId }: EventOf<'tool'>): Answer {
-  const { conversation } = scene;
+export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'tool'>): Answer {
+  const { conversation } = context;
   const { turn } = conversation;
-  const own = takeLoop(scene);
+  const own = takeLoop(context);
   const before = structuredClone(conversation.goal);
   const isForLoop = asText(input.objective).includes(STATE_FILE_NAME);
   if (before.kind === 'open' && own && !isForLoop && input.replace) return block(note('replace-ours'));
   // A goal in the agent's own words would run on past the loop's end, and close without its checks.
   const isMisworded = !isForLoop && own && (turn.origin !== 'plain' || turn.hasStartedLoop);
   if (isMisworded) return block(note('goal-misworded'));
-  if (isForLoop && !own && isLoopElsewhere(scene)) return block(note('loop-elsewhere'));
-  const refusal = isForLoop && input.replace ? refuseReplace(scene) : undefined;
+  if (isForLoop && !own && isLoopElsewhere(context)) return block(note('loop-elsewhere'));
+  const refusal = isForLoop && input.replace ? refuseReplace(context) : undefined;
   if (refusal) return refusal;
 
   conversation.goalCall = { id: callId, before };
-  if (isForLoop) runGoal(scene, { kind: 'open', turns: 0 });
+  if (isForLoop) runGoal(context, { kind: 'open', turns: 0 });
   else conversation.goal = { kind: 'foreign' };
   return ALLOW;
 }
 
 /** A declined goal is reported twice, in either order. */
 export function onGoalNotCreated(
-  { conversation }: Scene,
+  { conversation }: HookContext,
   { callId, why }: EventOf<'goal_not_created'>,
 ): void {
   const { goalCall } = conversation;
@@ -52,19 +52,19 @@ export function onGoalNotCreated(
   else conversation.goal = why === 'exists' && !isOurs(before) ? { kind: 'foreign' } : before;
 }
 
-export function onSetBudget(scene: Scene): Answer {
-  const own = takeLoop(scene);
-  const { goal } = scene.conversation;
+export function onSetBudget(context: HookContext): Answer {
+  const own = takeLoop(context);
+  const { goal } = context.conversation;
   if (own && isOurs(goal)) goal.budgetedLimit = own.loop.state.max_iterations;
   return ALLOW;
 }
 
-export function onUpdateGoal(scene: Scene, status: unknown): Reply {
-  const { conversation } = scene;
-  if (status === 'active') blameMainAgent(scene);
-  const own = takeLoop(scene);
+export function onUpdateGoal(context: HookContext, status: unknown): Reply {
+  const { conversation } = context;
+  if (status === 'active') blameMainAgent(context);
+  const own = takeLoop(context);
   const { goal, turn } = conversation;
-  if (status === 'active' && goal.kind === 'idle') return reactivate(scene, goal);
+  if (status === 'active' && goal.kind === 'idle') return reactivate(context, goal);
   if (status !== 'complete' && status !== 'blocked') return ALLOW;
   // After `resume`, our goal may be running without our knowing.
   const isGated = goal.kind === 'open' || (goal.kind === 'idle' && own && turn.origin === 'ours');
@@ -77,37 +77,37 @@ export function onUpdateGoal(scene: Scene, status: unknown): Reply {
   if (own) {
     // The first try in a turn is a slip. An agent that insists is stopping, and that is counted.
     const { status, completion_promise: promise } = own.loop.state;
-    const slip = status === 'active' && !own.problem && refuseOnce(scene, 'still-active', { promise });
-    const reply = slip || answerAgent(scene, own, true);
+    const slip = status === 'active' && !own.problem && refuseOnce(context, 'still-active', { promise });
+    const reply = slip || answerAgent(context, own, true);
     // The loop has ended this instant, perhaps over a failed check, and the user must hear why.
-    return reply.kind === 'allow' ? block(closeRequest(scene)) : reply;
+    return reply.kind === 'allow' ? block(closeRequest(context)) : reply;
   }
-  standDown(scene);
+  standDown(context);
   if (status === 'complete') conversation.goal = { kind: 'none' };
   conversation.mayHaveUsersGoal = undefined;
   return ALLOW;
 }
 
-function reactivate(scene: Scene, goal: OurGoal): Answer {
-  const { conversation, desk } = scene;
+function reactivate(context: HookContext, goal: OurGoal): Answer {
+  const { conversation, tx } = context;
   const { turn } = conversation;
   const wasAsked = turn.origin === 'ours' || turn.isGoalInQuestion;
   if (conversation.mayHaveUsersGoal && !wasAsked) return ALLOW;
-  const isBlocked = desk.sight.kind === 'present' && desk.sight.loop.state.status === 'blocked';
-  const refusal = isBlocked && refuseOnce(scene, 'reopen-first');
+  const isBlocked = tx.observation.kind === 'present' && tx.observation.loop.state.status === 'blocked';
+  const refusal = isBlocked && refuseOnce(context, 'reopen-first');
   if (refusal) return refusal;
   conversation.mayHaveUsersGoal = undefined;
-  runGoal(scene, goal);
+  runGoal(context, goal);
   return ALLOW;
 }
 
-function isLoopElsewhere({ desk: { sight }, owner }: Scene): boolean {
-  if (sight.kind === 'absent' || !isLive(sight.loop)) return false;
-  const { phase } = sight.loop;
+function isLoopElsewhere({ tx: { observation }, owner }: HookContext): boolean {
+  if (observation.kind === 'absent' || !isLive(observation.loop)) return false;
+  const { phase } = observation.loop;
   return phase.kind !== 'paused' || phase.owner.id !== owner.id;
 }
 
-function refuseReplace({ conversation }: Scene): Answer | undefined {
+function refuseReplace({ conversation }: HookContext): Answer | undefined {
   const { goal, mayHaveUsersGoal } = conversation;
   if (goal.kind === 'foreign' || (mayHaveUsersGoal && !isOurs(goal))) return block(note('replace-refused'));
   if (!mayHaveUsersGoal) return undefined;

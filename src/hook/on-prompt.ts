@@ -1,18 +1,27 @@
 import skillFile from '../../skills/omk-ralph/SKILL.md';
+import { RalphError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
-import { RalphError } from '../loop/error.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
 import { briefing } from '../prompt/loop-prompts.ts';
 import { note, paragraphs } from '../prompt/template.ts';
+import {
+  ALLOW,
+  type Answer,
+  type HookContext,
+  isHalted,
+  ownLoop,
+  pauseLoop,
+  standDown,
+  workOn,
+} from './context.ts';
 import { isTurnCounted } from './conversation.ts';
 import { carryNote } from './goal-notes.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
-import { ALLOW, type Answer, isHalted, ownLoop, pauseLoop, type Scene, standDown, workOn } from './scene.ts';
 import { blameMainAgent } from './subagents.ts';
 
 /** The skills that start a loop, and the `source_skill` that each gives it. */
@@ -22,25 +31,25 @@ export const LOOP_SKILLS = new Map([
 ]);
 const GOAL_RESUME_PROMPT = 'Resume the active goal.';
 
-type Outcome = { kind: 'started' | 'resumed'; loop: Loop } | { kind: 'answer'; text: string };
+type CommandResult = { kind: 'started' | 'resumed'; loop: Loop } | { kind: 'answer'; text: string };
 
-export function onPrompt(scene: Scene, { parts }: EventOf<'prompt'>): Answer {
-  const { conversation, host } = scene;
+export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): Answer {
+  const { conversation, host } = context;
   const text = parts.join('\n').trim();
-  if (host === 'kimi-cli' && !isUsersPrompt(scene, text)) return ALLOW;
+  if (host === 'kimi-cli' && !isUsersPrompt(context, text)) return ALLOW;
   // Where a prompt names several skills, Kimi puts their bodies first, as parts of their own.
   const typed = parts.find(
     (part) => part && !/^User activated the skill "[^\n]*\n\n<skill-loaded /.test(part),
   );
   const [, skill = '', args = ''] = /^\s*\/skill:(\S+)(.*)$/s.exec(typed ?? '') ?? [];
 
-  beginTurn(scene, text === GOAL_RESUME_PROMPT);
-  if (text === GOAL_RESUME_PROMPT) return onGoalResume(scene);
+  beginTurn(context, text === GOAL_RESUME_PROMPT);
+  if (text === GOAL_RESUME_PROMPT) return onGoalResume(context);
   if (host === 'kimi-cli' && !skill && /^\/[\w-]+(\s|$)/.test(text)) conversation.turn.origin = 'builtin';
   if (!LOOP_SKILLS.has(skill)) return ALLOW;
 
-  const outcome = runCommand(scene, skill, args);
-  if (host === 'kimi-cli') return answerAtStop(scene, outcome);
+  const outcome = runCommand(context, skill, args);
+  if (host === 'kimi-cli') return answerAtStop(context, outcome);
   if (outcome.kind === 'answer') {
     conversation.turn.command = { kind: 'no_work' };
     return { kind: 'inform', text: note('answer', { text: outcome.text }) };
@@ -48,44 +57,44 @@ export function onPrompt(scene: Scene, { parts }: EventOf<'prompt'>): Answer {
   // `kimi -p` does not load the skill.
   const instructions = paragraphs([
     skillFile.replace(/^---\n.*?\n---\n/s, '').trim(),
-    briefing(outcome.kind, outcome.loop, carryNote(scene, outcome.loop)),
+    briefing(outcome.kind, outcome.loop, carryNote(context, outcome.loop)),
     LOOP_SKILLS.get(skill) && note('load-skill', { skill }),
   ]);
   return { kind: 'inform', text: instructions };
 }
 
 /** In the terminal and in editors, a slash command shows only as the start of a turn, which takes no answer. */
-export function onSkillTurn(scene: Scene, { skill, args }: EventOf<'skill_turn'>): Answer {
-  beginTurn(scene, false);
-  return LOOP_SKILLS.has(skill) ? answerAtStop(scene, runCommand(scene, skill, args)) : ALLOW;
+export function onSkillTurn(context: HookContext, { skill, args }: EventOf<'skill_turn'>): Answer {
+  beginTurn(context, false);
+  return LOOP_SKILLS.has(skill) ? answerAtStop(context, runCommand(context, skill, args)) : ALLOW;
 }
 
-function onGoalResume(scene: Scene): Answer {
-  const { conversation, desk } = scene;
+function onGoalResume(context: HookContext): Answer {
+  const { conversation, tx } = context;
   if (conversation.goal.kind !== 'idle') return ALLOW;
   if (!conversation.mayHaveUsersGoal) {
-    runGoal(scene, conversation.goal);
+    runGoal(context, conversation.goal);
     return ALLOW;
   }
   // Only the agent can see whose goal this is.
-  if (desk.sight.kind === 'absent' || !isLive(desk.sight.loop)) return ALLOW;
+  if (tx.observation.kind === 'absent' || !isLive(tx.observation.loop)) return ALLOW;
   conversation.turn.isGoalInQuestion = true;
   return { kind: 'inform', text: note('goal-whose') };
 }
 
-function beginTurn(scene: Scene, isGoalResume: boolean): void {
-  const { conversation, desk } = scene;
-  blameMainAgent(scene);
-  if (isHalted(scene)) standDown(scene);
-  const loop = ownLoop(scene)?.loop;
-  if (loop?.state.status === 'done' && !isGoalResume) desk.remember({ ...loop, summaryWaived: true });
-  conversation.turn = { origin: 'plain', startedAtMs: scene.firedAtMs };
-  forgetWrite(scene);
+function beginTurn(context: HookContext, isGoalResume: boolean): void {
+  const { conversation, tx } = context;
+  blameMainAgent(context);
+  if (isHalted(context)) standDown(context);
+  const loop = ownLoop(context)?.loop;
+  if (loop?.state.status === 'done' && !isGoalResume) tx.remember({ ...loop, summaryWaived: true });
+  conversation.turn = { origin: 'plain', startedAtMs: context.firedAtMs };
+  forgetWrite(context);
 }
 
 /** kimi-cli also submits subagents' briefs and its own reminders, and says nothing of Esc. */
-function isUsersPrompt(scene: Scene, text: string): boolean {
-  const { conversation } = scene;
+function isUsersPrompt(context: HookContext, text: string): boolean {
+  const { conversation } = context;
   const { subagents, turn } = conversation;
   if (subagents.briefsDue) {
     subagents.briefsDue--;
@@ -94,27 +103,27 @@ function isUsersPrompt(scene: Scene, text: string): boolean {
   if (text.startsWith('<system-reminder>')) return false;
   subagents.running = 0;
   const wasCutShort = !isTurnCounted(conversation) && !turn.hasSetWakeUp && !turn.command;
-  if (wasCutShort) pauseLoop(scene, 'the turn was interrupted');
+  if (wasCutShort) pauseLoop(context, 'the turn was interrupted');
   return true;
 }
 
-function runCommand(scene: Scene, skill: string, args: string): Outcome {
-  const { desk, owner, conversation } = scene;
+function runCommand(context: HookContext, skill: string, args: string): CommandResult {
+  const { tx, owner, conversation } = context;
   conversation.turn.origin = 'ours';
   try {
     const invocation = parseInvocation(args);
     const flags = invocation.options;
     switch (invocation.command) {
       case 'status':
-        return { kind: 'answer', text: statusText(readStatus(desk)) };
+        return { kind: 'answer', text: statusText(readStatus(tx)) };
       case 'cancel':
-        return { kind: 'answer', text: cancelLoop(desk) };
+        return { kind: 'answer', text: cancelLoop(tx) };
       case 'resume':
-        return setTo(scene, 'resumed', resumeLoop(desk, flags, owner));
+        return setTo(context, 'resumed', resumeLoop(tx, flags, owner));
       case 'start': {
-        refuseMistakenCommand(scene, invocation.task);
+        refuseMistakenCommand(context, invocation.task);
         const request = { task: invocation.task, flags, owner, sourceSkill: LOOP_SKILLS.get(skill) };
-        return setTo(scene, 'started', startLoop(desk, { ...request, requester: 'user' }));
+        return setTo(context, 'started', startLoop(tx, { ...request, requester: 'user' }));
       }
     }
   } catch (error) {
@@ -124,17 +133,17 @@ function runCommand(scene: Scene, skill: string, args: string): Outcome {
 }
 
 /** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
-function refuseMistakenCommand({ desk: { sight } }: Scene, task: string): void {
+function refuseMistakenCommand({ tx: { observation } }: HookContext, task: string): void {
   const word = commandWord(task)?.word;
-  if (!word || sight.kind === 'absent' || sight.loop.state.status === 'done') return;
+  if (!word || observation.kind === 'absent' || observation.loop.state.status === 'done') return;
   throw new RalphError(
     'usage',
     `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,
   );
 }
 
-function setTo(scene: Scene, kind: 'started' | 'resumed', loop: Loop): Outcome {
-  const { conversation } = scene;
+function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop): CommandResult {
+  const { conversation } = context;
   const { goal } = conversation;
   // The user may have changed their mind, or dropped their own goal, which no hook is told of.
   if (goal.kind === 'declined' || goal.kind === 'foreign') {
@@ -143,11 +152,11 @@ function setTo(scene: Scene, kind: 'started' | 'resumed', loop: Loop): Outcome {
   }
   // Kimi blocks a goal at its turn budget without telling any hook, and resuming a running one is harmless.
   if (kind === 'resumed' && goal.kind === 'open') goal.kind = 'idle';
-  workOn(scene, loop);
+  workOn(context, loop);
   return { kind, loop };
 }
 
-function answerAtStop({ conversation }: Scene, outcome: Outcome): Answer {
+function answerAtStop({ conversation }: HookContext, outcome: CommandResult): Answer {
   if (outcome.kind === 'answer') conversation.turn.command = { kind: 'no_work', answer: outcome.text };
   if (outcome.kind === 'resumed') conversation.turn.command = { kind: 'resume' };
   return ALLOW;

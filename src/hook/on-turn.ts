@@ -3,20 +3,20 @@ import { awaitsJudgement } from '../loop/decide.ts';
 import { enforceTime, spendIteration } from '../loop/limits.ts';
 import { isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
+import { type HookContext, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
-import { type Scene, takeLoop } from './scene.ts';
 import { blameSubagents, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
 
-export function onGoalTurn(scene: Scene, { turnId }: EventOf<'goal_turn'>): void {
-  const { conversation, firedAtMs } = scene;
+export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'>): void {
+  const { conversation, firedAtMs } = context;
   const { goal, turn } = conversation;
   // The end of this very turn has overtaken its start.
   if (firedAtMs < (conversation.goalStoppedAtMs ?? 0)) return;
-  upholdEnding(scene);
-  forgetWrite(scene);
-  blameSubagents(scene);
+  upholdEnding(context);
+  forgetWrite(context);
+  blameSubagents(context);
   const wasUncounted = goal.kind === 'open' && !isTurnCounted(conversation);
   conversation.lastTurnId = turnId;
 
@@ -26,48 +26,48 @@ export function onGoalTurn(scene: Scene, { turnId }: EventOf<'goal_turn'>): void
     conversation.turn = { origin: 'plain', startedAtMs: firedAtMs };
     return;
   }
-  const own = runGoal(scene, goal);
+  const own = runGoal(context, goal);
   conversation.turn = { origin: 'goal', startedAtMs: firedAtMs };
   conversation.loopId = goal.loopId;
-  const unprompted = turn.origin === 'goal' && !isWaitingForSubagent(scene);
-  if (own) holdToLimits(scene, own, wasUncounted ? { unprompted } : undefined);
+  const unprompted = turn.origin === 'goal' && !isWaitingForSubagent(context);
+  if (own) holdToLimits(context, own, wasUncounted ? { unprompted } : undefined);
 }
 
 /** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
-export function onUserTurn({ conversation }: Scene, { turnId }: EventOf<'user_turn'>): void {
+export function onUserTurn({ conversation }: HookContext, { turnId }: EventOf<'user_turn'>): void {
   const isAside = turnId !== undefined && turnId < (conversation.lastTurnId ?? 0);
   if (isAside && conversation.goal.kind === 'open')
     conversation.subagents.asides = (conversation.subagents.asides ?? 0) + 1;
 }
 
 /** The present turn belongs to our goal, which unpauses the loop. */
-export function runGoal(scene: Scene, goal: OurGoal): Present | undefined {
-  const { desk, conversation, owner } = scene;
+export function runGoal(context: HookContext, goal: OurGoal): Present | undefined {
+  const { tx, conversation, owner } = context;
   goal.kind = 'open';
   goal.turns++;
   conversation.goal = goal;
   if (conversation.turn.origin === 'plain') conversation.turn.origin = 'ours';
-  const loop = desk.sight.kind === 'present' ? desk.sight.loop : undefined;
+  const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
   if (loop?.phase.kind === 'paused' && loop.phase.owner.id === owner.id) {
-    desk.remember({ ...loop, phase: { kind: 'running', owner } });
+    tx.remember({ ...loop, phase: { kind: 'running', owner } });
   }
-  return takeLoop(scene);
+  return takeLoop(context);
 }
 
 /** Ends the loop if a limit has passed, after using an iteration for an `uncounted` turn. */
-export function holdToLimits(scene: Scene, own: Present, uncounted?: { unprompted: boolean }): void {
-  const { desk } = scene;
+export function holdToLimits(context: HookContext, own: Present, uncounted?: { unprompted: boolean }): void {
+  const { tx } = context;
   // Beside a subagent, no stop may come to judge the claim for hours.
-  if (awaitsJudgement(own) && !mayBeSubagent(scene)) return;
+  if (awaitsJudgement(own) && !mayBeSubagent(context)) return;
   const loop = uncounted
-    ? spendIteration(own.loop, desk.nowMs, lookAtTree(desk, own.loop, uncounted.unprompted))
-    : enforceTime(own.loop, desk.nowMs);
+    ? spendIteration(own.loop, tx.nowMs, lookAtTree(tx, own.loop, uncounted.unprompted))
+    : enforceTime(own.loop, tx.nowMs);
   if (loop === own.loop) return;
-  if (own.problem && isLive(loop)) desk.remember(loop);
-  else desk.publish(loop);
+  if (own.problem && isLive(loop)) tx.remember(loop);
+  else tx.publish(loop);
 }
 
 /** kimi-cli does not announce the turn that a background command starts: whatever comes next is in it. */
-export function noticeWakeUp({ conversation, firedAtMs }: Scene): void {
+export function noticeWakeUp({ conversation, firedAtMs }: HookContext): void {
   if (conversation.turn.hasSetWakeUp) conversation.turn = { origin: 'wake', startedAtMs: firedAtMs };
 }

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HOME_FLAG, PLUGIN_FOLDER } from '../../hooks/rules.ts';
-import { attempt, listIfPresent, readIfPresent, removeFile } from '../store/files.ts';
-import { isRunning } from '../store/process.ts';
+import { attempt, listIfPresent, readIfPresent, removeFile } from '../system/files.ts';
+import { isRunning } from '../system/process.ts';
 
 // The plugin's hook gives way to installed rules, so that each event counts once. But Kimi reads its
 // rules only at its start, so in a Kimi that was open before they were installed, the plugin goes on.

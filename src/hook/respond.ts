@@ -1,8 +1,7 @@
 import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
-import { RalphError } from '../loop/error.ts';
-import { describeError } from '../store/fault.ts';
-import { redact } from '../store/secrets.ts';
-import { deliver, MESSAGE_VARIABLE } from './announce.ts';
+import { RalphError } from '../base/error.ts';
+import { describeError } from '../system/describe-error.ts';
+import { redact } from '../system/secrets.ts';
 import { handle, type Launch } from './handle.ts';
 import { readPayload } from './payload.ts';
 import { watchForEnding } from './pending-write.ts';
@@ -27,8 +26,6 @@ export function respond(call: Call): void {
 }
 
 async function answer({ input, watched, ...launch }: Call): Promise<void> {
-  const message = process.env[MESSAGE_VARIABLE];
-  if (message) return deliver(launch.home, JSON.parse(message));
   if (watched) return watchForEnding(launch.home, watched);
   if (input === undefined) throw new RalphError('refused', 'The hook input is over the limit of 16 MiB.');
   const payload = readPayload(input);

@@ -1,6 +1,6 @@
 import { readSync, writeSync } from 'node:fs';
-import { errorCode } from '../store/files.ts';
-import { sleepSync } from '../store/process.ts';
+import { errorCode } from '../system/files.ts';
+import { sleepSync } from '../system/process.ts';
 
 // Descriptors are used directly, because Node takes several milliseconds to set up its streams.
 

@@ -1,6 +1,6 @@
 import { milliseconds } from 'date-fns/milliseconds';
+import { type HookContext, pauseLoop } from './context.ts';
 import type { EventOf } from './payload.ts';
-import { pauseLoop, type Scene } from './scene.ts';
 
 // A subagent's Stop, StopFailure and Interrupt look like the main agent's. All that can be done
 // is to count subagents, and to leave a stop alone while it may be one of theirs.
@@ -9,70 +9,70 @@ import { pauseLoop, type Scene } from './scene.ts';
 const LONGEST_RUN_MS = milliseconds({ hours: 2, minutes: 5 });
 const PATIENCE_MS = milliseconds({ minutes: 30 });
 
-export function mayBeSubagent({ conversation: { subagents }, firedAtMs }: Scene): boolean {
+export function mayBeSubagent({ conversation: { subagents }, firedAtMs }: HookContext): boolean {
   const isCounted = subagents.running > 0 || (subagents.doubts ?? 0) > 0;
   return isCounted && firedAtMs - subagents.lastStartedAtMs < LONGEST_RUN_MS;
 }
 
 /** Turns that only wait for a subagent are not stagnant, within reason. */
-export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }: Scene): boolean {
+export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }: HookContext): boolean {
   return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
 }
 
-export function onSubagentStart(scene: Scene): void {
-  const { subagents, goalStoppedAtMs = 0 } = scene.conversation;
+export function onSubagentStart(context: HookContext): void {
+  const { subagents, goalStoppedAtMs = 0 } = context.conversation;
   // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
-  if (scene.firedAtMs < goalStoppedAtMs) return;
-  subagents.running = mayBeSubagent(scene) ? subagents.running + 1 : 1;
-  subagents.lastStartedAtMs = scene.firedAtMs;
-  if (scene.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
+  if (context.firedAtMs < goalStoppedAtMs) return;
+  subagents.running = mayBeSubagent(context) ? subagents.running + 1 : 1;
+  subagents.lastStartedAtMs = context.firedAtMs;
+  if (context.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
 }
 
-export function onSubagentStop(scene: Scene): void {
-  const { subagents } = scene.conversation;
+export function onSubagentStop(context: HookContext): void {
+  const { subagents } = context.conversation;
   // One more has finished than were thought to be running.
-  if (subagents.running === 0) blameMainAgent(scene);
+  if (subagents.running === 0) blameMainAgent(context);
   subagents.running = Math.max(0, subagents.running - 1);
-  forgetBackground(scene);
+  forgetBackground(context);
 }
 
-export function onAbort(scene: Scene, { cause, isStepCap }: EventOf<'abort'>): void {
-  const { conversation } = scene;
+export function onAbort(context: HookContext, { cause, isStepCap }: EventOf<'abort'>): void {
+  const { conversation } = context;
   const { subagents } = conversation;
-  if (subagents.running > 0 && mayBeSubagent(scene)) {
+  if (subagents.running > 0 && mayBeSubagent(context)) {
     // The main agent waits for a foreground subagent, so only beside a background one can it abort alone.
     subagents.running--;
     if (subagents.hasBackground) subagents.doubts = (subagents.doubts ?? 0) + 1;
   } else if (!isStepCap || conversation.goal.kind !== 'open') {
     if (conversation.turn.origin === 'plain') conversation.mayHaveUsersGoal = true;
-    pauseLoop(scene, cause);
+    pauseLoop(context, cause);
   }
 }
 
 /** Kimi has told the main agent that a background subagent failed. This can overtake the abort itself. */
-export function onSubagentLost(scene: Scene): void {
-  const { subagents } = scene.conversation;
+export function onSubagentLost(context: HookContext): void {
+  const { subagents } = context.conversation;
   if (subagents.running > 0 || subagents.doubts) subagents.doubts = (subagents.doubts ?? 0) - 1;
-  forgetBackground(scene);
+  forgetBackground(context);
 }
 
 /** A goal turn shows that the main agent was not aborted. */
-export function blameSubagents(scene: Scene): void {
-  scene.conversation.subagents.doubts = undefined;
-  forgetBackground(scene);
+export function blameSubagents(context: HookContext): void {
+  context.conversation.subagents.doubts = undefined;
+  forgetBackground(context);
 }
 
 /** Settles a doubt the other way: the main agent was aborted, and the subagent ran on. */
-export function blameMainAgent(scene: Scene): void {
-  const { subagents, goal } = scene.conversation;
+export function blameMainAgent(context: HookContext): void {
+  const { subagents, goal } = context.conversation;
   if ((subagents.doubts ?? 0) > 0) {
     // Without a goal this is only a guess, and a count that is too high would silence every stop.
     if (goal.kind === 'open') subagents.running++;
-    pauseLoop(scene, 'the turn was interrupted');
+    pauseLoop(context, 'the turn was interrupted');
   }
   subagents.doubts = undefined;
 }
 
-function forgetBackground(scene: Scene): void {
-  if (!mayBeSubagent(scene)) scene.conversation.subagents.hasBackground = undefined;
+function forgetBackground(context: HookContext): void {
+  if (!mayBeSubagent(context)) context.conversation.subagents.hasBackground = undefined;
 }

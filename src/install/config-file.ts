@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { RalphError } from '../loop/error.ts';
-import { readIfPresent, writeAtomic } from '../store/files.ts';
+import { RalphError } from '../base/error.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { readRules, withRules } from './config-text.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 

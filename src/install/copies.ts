@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, readIfPresent, writeAtomic } from '../store/files.ts';
-import { PACKAGE_ROOT } from './package.ts';
+import { listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
+import { PACKAGE_ROOT } from '../system/package.ts';
 import { quote, type Target } from './rule-command.ts';
 
-const RUNTIME = ['hooks/ralph.cjs', 'dist/omk-ralph.cjs'];
+const RUNTIME = ['hooks/notify.cjs', 'hooks/respond.cjs', 'hooks/ralph.cjs', 'dist/omk-ralph.cjs'];
 const OWNER_MARK = '.installed-by-omk-ralph';
 
 /** The content of files, by path. */

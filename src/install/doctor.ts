@@ -3,18 +3,18 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { RalphError } from '../base/error.ts';
+import { oneLine } from '../base/text.ts';
 import { forgetConversation } from '../hook/conversation-file.ts';
-import { RalphError } from '../loop/error.ts';
+import { ask, findHosts, type Host, hostTitle, NO_KIMI } from '../kimi/hosts.ts';
 import { newState } from '../loop/state.ts';
-import { oneLine } from '../loop/text.ts';
-import { toJson, writeAtomic } from '../store/files.ts';
 import { placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
+import { toJson, writeAtomic } from '../system/files.ts';
 import { planEdit } from './config-file.ts';
 import { outdated, runtimeCopies, skillCopies } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
-import { ask, findHosts, type Host, hostTitle, NO_KIMI, rulesFor } from './hosts.ts';
-import { configRule, isOurCommand, nodeOf, type Target } from './rule-command.ts';
+import { configRule, isOurCommand, nodeOf, rulesFor, type Target } from './rule-command.ts';
 
 const REINSTALL = 'Run `omk-ralph install`.';
 

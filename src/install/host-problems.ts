@@ -1,5 +1,5 @@
 import { GOALS_SINCE, TURN_STARTED_SINCE } from '../../hooks/rules.ts';
-import { type Host, isAtLeast } from './hosts.ts';
+import { type Host, isAtLeast } from '../kimi/hosts.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 
 /** oh-my-kimicli's `omk hook`, or a program with ralph in its name. */

@@ -1,8 +1,9 @@
 import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { CACHE_FOLDER, HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
-import { RalphError } from '../loop/error.ts';
-import { readIfPresent } from '../store/files.ts';
+import { RalphError } from '../base/error.ts';
+import { findHosts, hostTitle, NO_KIMI, possibleHosts } from '../kimi/hosts.ts';
+import { readIfPresent } from '../system/files.ts';
 import { applyInstall, applyUninstall, planEdit } from './config-file.ts';
 import {
   launcherPath,
@@ -14,9 +15,8 @@ import {
   writeCopies,
 } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
-import { findHosts, hostTitle, NO_KIMI, possibleHosts, rulesFor } from './hosts.ts';
 import { hasMcp, planMcp } from './mcp-config.ts';
-import { configRule, type Target } from './rule-command.ts';
+import { configRule, rulesFor, type Target } from './rule-command.ts';
 
 /** Returns the lines to show the user. */
 export function install(target: Target, withMcp: boolean): string[] {

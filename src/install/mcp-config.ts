@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { RalphError } from '../loop/error.ts';
-import { readIfPresent, writeAtomic } from '../store/files.ts';
-import type { Host } from './hosts.ts';
+import { RalphError } from '../base/error.ts';
+import type { Host } from '../kimi/hosts.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Target } from './rule-command.ts';
 
 const NAME = 'omk-ralph';

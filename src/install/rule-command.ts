@@ -1,5 +1,6 @@
 import { posix, win32 } from 'node:path';
-import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, PLUGIN_FLAG, type Rule } from '../../hooks/rules.ts';
+import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, PLUGIN_FLAG, RULES, type Rule } from '../../hooks/rules.ts';
+import { type Host, isAtLeast } from '../kimi/hosts.ts';
 
 /** A rule as it stands in config.toml. */
 export interface ConfigRule {
@@ -64,4 +65,9 @@ export function nodeOf(command: string): string | undefined {
 export function quote(text: string, platform: NodeJS.Platform): string {
   // cmd.exe expands %NAME% inside quotes too, and a Windows path cannot hold a quote.
   return platform === 'win32' ? `"${text.replaceAll('%', '"^%"')}"` : `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** One unknown event makes Kimi Code ignore every hook, and stops kimi-cli from starting. */
+export function rulesFor(host: Host): Rule[] {
+  return RULES.filter(({ since }) => !since || (host.name === 'Kimi Code' && isAtLeast(host, since)));
 }

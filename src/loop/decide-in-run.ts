@@ -1,8 +1,8 @@
+import { oneLine, plural } from '../base/text.ts';
 import { awaitsJudgement, type Decision, decide, type Facts, type Refusal, refuse } from './decide.ts';
 import { end, isLive, type Loop } from './loop.ts';
 import type { Present } from './observe.ts';
 import type { Review } from './review.ts';
-import { oneLine, plural } from './text.ts';
 
 export interface RunFacts extends Facts {
   /** Nothing in scope differs from the start of the task. */
@@ -17,8 +17,8 @@ export interface RunFacts extends Facts {
 export type RunDecision = Decision | { loop: Loop; verdict: { kind: 'run_review' | 'land' } };
 
 /** `decide`, and around it what only the runner can ask for: a change, and a second opinion. */
-export function decideInRun(sight: Present, facts: RunFacts): RunDecision {
-  const decision = weigh(sight, facts);
+export function decideInRun(observation: Present, facts: RunFacts): RunDecision {
+  const decision = weigh(observation, facts);
   const { run, refusal } = decision.loop;
   const isJudged = decision.verdict.kind === 'continue';
   const isNoFault =
@@ -31,19 +31,19 @@ export function decideInRun(sight: Present, facts: RunFacts): RunDecision {
     return { ...decision, loop: { ...decision.loop, run: { ...run, refusedClaims } } };
   }
   const reason = `Given up after ${plural(refusedClaims, 'refused claim')}.`;
-  return weigh(sight, { ...facts, halt: { stopReason: 'task_blocked', reason } });
+  return weigh(observation, { ...facts, halt: { stopReason: 'task_blocked', reason } });
 }
 
-function weigh(sight: Present, facts: RunFacts): RunDecision {
-  const { loop, problem } = sight;
-  if (!isLive(loop)) return decide(sight, facts);
+function weigh(observation: Present, facts: RunFacts): RunDecision {
+  const { loop, problem } = observation;
+  if (!isLive(loop)) return decide(observation, facts);
   if (!problem && loop.state.status === 'blocked') return judgeBlocker(loop, facts);
-  if (awaitsJudgement(sight) && facts.isUnchanged && !loop.state.no_change_justification?.trim()) {
+  if (awaitsJudgement(observation) && facts.isUnchanged && !loop.state.no_change_justification?.trim()) {
     return refuse(loop, { kind: 'nothing_changed' }, facts);
   }
 
   // No conversation is left to ask for a summary.
-  const decision = decide({ ...sight, loop: { ...loop, summaryWaived: true } }, facts);
+  const decision = decide({ ...observation, loop: { ...loop, summaryWaived: true } }, facts);
   const { phase } = decision.loop;
   if (phase.kind !== 'ended' || phase.stopReason !== 'task_complete') {
     return { ...decision, loop: { ...decision.loop, summaryWaived: undefined } };

@@ -1,3 +1,4 @@
+import { listSome, oneLine } from '../base/text.ts';
 import { type Look, spendIteration } from './limits.ts';
 import {
   activate,
@@ -11,7 +12,6 @@ import {
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
 import type { Review } from './review.ts';
-import { listSome, oneLine } from './text.ts';
 
 const MAX_REPAIRS = 3;
 

@@ -1,5 +1,5 @@
+import { oneLine } from '../base/text.ts';
 import type { Loop } from './loop.ts';
-import { oneLine } from './text.ts';
 
 const KEPT = 100;
 
@@ -34,11 +34,13 @@ function readChoice(value: unknown): Choice {
   const score = fields.find(([key]) => /confidence|score/i.test(key));
   const number = Number.parseFloat(String(score?.[1]));
   const isScored = number >= 0 && number <= 100;
+  // JSON has no difference between 1 and 1.0, and nobody acts on a choice that they give 1 in 100.
+  const isFraction = number <= 1 && !String(score?.[1]).includes('%');
   const words = fields
     .filter((field) => !(isScored && field === score) && field[1] !== '')
     .map(([key, item]) => (typeof item === 'string' ? item : `${key} ${JSON.stringify(item)}`));
   return {
     text: oneLine(words.join('; '), 400),
-    confidence: isScored ? Math.round(number < 1 ? number * 100 : number) : null,
+    confidence: isScored ? Math.round(isFraction ? number * 100 : number) : null,
   };
 }

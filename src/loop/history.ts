@@ -1,14 +1,14 @@
+import { firstLine, oneLine } from '../base/text.ts';
 import type { Refusal } from './decide.ts';
 import { type Choice, newDecisions } from './decisions.ts';
 import { type FailureClass, isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
-import { firstLine, oneLine } from './text.ts';
 
 const LISTED_FILES = 100;
 const KEPT_EVIDENCE = 5;
 
-export type Outcome =
+export type IterationOutcome =
   | 'continued'
   | 'claim_refused'
   | 'check_failed'
@@ -52,7 +52,7 @@ export interface IterationEvent {
   driver: 'hook' | 'run';
   story?: string;
   iteration: number;
-  outcome: Outcome;
+  outcome: IterationOutcome;
   failure_class: FailureClass | null;
   reason: string;
   duration_ms: number;
@@ -87,7 +87,7 @@ export type HistoryEvent =
   | { type: 'loop_replaced'; loop: string; task: string; state: State }
   | { type: 'mark'; label: string };
 
-const REFUSED: Record<Refusal['kind'], Outcome> = {
+const REFUSED: Record<Refusal['kind'], IterationOutcome> = {
   promise_missing: 'claim_refused',
   nothing_changed: 'claim_refused',
   protected_changed: 'check_failed',

@@ -1,4 +1,4 @@
-import { RalphError } from './error.ts';
+import { RalphError } from '../base/error.ts';
 import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from './options.ts';
 
 export type Invocation =
@@ -36,9 +36,9 @@ export function withoutOptions(input: string): string {
   return text.slice(leading.end, trailing.start).trim();
 }
 
-function findRuns(text: string): { leading: Run; trailing: Run } {
+function findRuns(text: string): { leading: OptionRun; trailing: OptionRun } {
   const leading = readRun(text, 0);
-  let trailing: Run = { start: text.length, end: text.length, flags: [] };
+  let trailing: OptionRun = { start: text.length, end: text.length, flags: [] };
   let readUpTo = leading.end;
   for (const { index } of text.matchAll(new RegExp(`(?<=\\s)${NAME}`, 'g'))) {
     if (index < readUpTo) continue;
@@ -49,15 +49,15 @@ function findRuns(text: string): { leading: Run; trailing: Run } {
   return { leading, trailing };
 }
 
-interface Run {
+interface OptionRun {
   start: number;
   end: number;
   flags: Flag[];
   problem?: string;
 }
 
-function readRun(text: string, start: number): Run {
-  const run: Run = { start, end: start, flags: [] };
+function readRun(text: string, start: number): OptionRun {
+  const run: OptionRun = { start, end: start, flags: [] };
   for (;;) {
     const [head, name] = matchAt(`(${NAME})(?:=|\\s*)`, text, run.end) ?? [];
     if (!head || !name) return run;

@@ -1,4 +1,4 @@
-import { oneLine } from './text.ts';
+import { oneLine } from '../base/text.ts';
 
 const SHORTEST = 50;
 const LABELS = [

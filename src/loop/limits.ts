@@ -1,6 +1,6 @@
-import { durationMs } from './duration.ts';
+import { durationMs } from '../base/duration.ts';
+import { plural, shortHash } from '../base/text.ts';
 import { end, iterationsLeft, type Loop } from './loop.ts';
-import { plural, shortHash } from './text.ts';
 
 const DEFAULT_MAX_STAGNANT = 6;
 const REMEMBERED_EVIDENCE = 200;

@@ -1,4 +1,4 @@
-import type { EditedJson } from './edited-json.ts';
+import type { EditedJson } from '../base/edited-json.ts';
 import { end, isLive, isSameTask, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
 import { holdsPromise } from './promise.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
@@ -18,7 +18,7 @@ export interface Absent {
 }
 
 /** What the state file and the record say together. */
-export type Sight = Present | Absent;
+export type Observation = Present | Absent;
 
 export interface Moment {
   nowMs: number;
@@ -26,7 +26,7 @@ export interface Moment {
   newId: string;
 }
 
-export function observe(file: StateFile, record: Loop | undefined, moment: Moment): Sight {
+export function observe(file: StateFile, record: Loop | undefined, moment: Moment): Observation {
   if (file.kind !== 'ours') {
     return {
       kind: 'absent',
@@ -85,7 +85,7 @@ function follow(file: EditedJson, record: Loop): Present {
 }
 
 /** Over a finished record only "active" does anything: it reopens the same task, or begins another. */
-function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
+function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observation {
   const { task = record.task, status } = file.fields;
   const read = completeState(file, fallbackFrom(record));
   // After a finish, a blocked file about something else is a loop that no stop ever saw running.
@@ -109,18 +109,18 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Sight {
 }
 
 /** "blocked" ends a live loop at once, even when some other field is wrong. */
-function settle(sight: Present, file: EditedJson): Present {
+function settle(observation: Present, file: EditedJson): Present {
   // A run commits, so there the cord counts whatever the status says.
-  const isCord = sight.loop.run !== undefined && file.fields.andon === true;
-  if (file.problem || (file.fields.status !== 'blocked' && !isCord)) return sight;
+  const isCord = observation.loop.run !== undefined && file.fields.andon === true;
+  if (file.problem || (file.fields.status !== 'blocked' && !isCord)) return observation;
   // A worker's blocker is a claim like "done": the run has it reviewed.
   const { blocker_reason, andon, stop_reason } = file.fields;
   const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;
-  if (isBlocker && !sight.problem && sight.loop.run) return sight;
+  if (isBlocker && !observation.problem && observation.loop.run) return observation;
   const given = STOP_REASONS.find(
     (reason) => reason === file.fields.stop_reason && reason !== 'task_complete',
   );
-  return { ...sight, loop: end(sight.loop, given ?? 'task_blocked') };
+  return { ...observation, loop: end(observation.loop, given ?? 'task_blocked') };
 }
 
 /** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */

@@ -1,8 +1,8 @@
-import { type Fields, readEditedJson } from './edited-json.ts';
-import { RalphError } from './error.ts';
-import { coerce, type Validated, validateFields } from './fields.ts';
-import * as format from './generated/settings.js';
-import { SETTINGS_PATH } from './paths.ts';
+import { type Fields, readEditedJson } from '../base/edited-json.ts';
+import { RalphError } from '../base/error.ts';
+import { coerce, type Validated, validateFields } from '../base/fields.ts';
+import { SETTINGS_PATH } from '../base/paths.ts';
+import * as format from '../generated/settings.js';
 
 export type Options = format.Options;
 
@@ -73,4 +73,8 @@ function isPattern(text: string): boolean {
   } catch {
     return false;
   }
+}
+
+export function isDuration(text: string): boolean {
+  return new RegExp(format.properties.max_time?.pattern ?? '').test(text);
 }

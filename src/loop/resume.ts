@@ -1,9 +1,9 @@
-import { RalphError } from './error.ts';
+import { RalphError } from '../base/error.ts';
+import { plural } from '../base/text.ts';
 import { timeLeftMs } from './limits.ts';
 import { activate, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
-import { plural } from './text.ts';
 
 /** Makes a loop ready to go on, with `flags` over its options. Who takes it is left to the caller. */
 export function resume(before: Loop, flags: Options, nowMs: number): Loop {

@@ -1,7 +1,7 @@
-import { readEditedJson } from './edited-json.ts';
-import { coerce, validateFields } from './fields.ts';
-import * as format from './generated/review.js';
-import { clip } from './text.ts';
+import { readEditedJson } from '../base/edited-json.ts';
+import { coerce, validateFields } from '../base/fields.ts';
+import { clip } from '../base/text.ts';
+import * as format from '../generated/review.js';
 
 const TEXT_LENGTH = 6000;
 

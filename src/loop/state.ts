@@ -1,6 +1,6 @@
-import { type EditedJson, type Fields, readEditedJson } from './edited-json.ts';
-import { coerce, validateFields } from './fields.ts';
-import * as format from './generated/state.js';
+import { type EditedJson, type Fields, readEditedJson } from '../base/edited-json.ts';
+import { coerce, validateFields } from '../base/fields.ts';
+import * as format from '../generated/state.js';
 
 export const DEFAULT_PROMISE = 'OMK_RALPH_DONE';
 export const UNLIMITED = -1;

@@ -4,19 +4,22 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import { version } from '../../package.json';
-import { addStory, backlogPath, editStory, listStories } from '../backlog/stories.ts';
+import { detach } from '../app/detach.ts';
+import { readLog, savedPrompt } from '../app/log.ts';
+import { projectStatus } from '../app/project-status.ts';
+import { addStory, backlogPath, editStory, listStories } from '../app/stories.ts';
+import { RalphError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
 import { cancelLoop, steerLoop } from '../control/commands.ts';
-import { detach } from '../control/detach.ts';
-import { readLog, savedPrompt } from '../control/log.ts';
-import { projectStatus } from '../control/project-status.ts';
-import { RalphError } from '../loop/error.ts';
-import { note } from '../prompt/template.ts';
-import { transact } from '../store/desk.ts';
-import { describeError } from '../store/fault.ts';
-import { ralphHome } from '../store/home.ts';
+import { type NoteName, note } from '../prompt/template.ts';
 import { findProject, type Place, placeOf } from '../store/place.ts';
-import { redact } from '../store/secrets.ts';
+import { transact } from '../store/transaction.ts';
+import { describeError } from '../system/describe-error.ts';
+import { ralphHome } from '../system/home.ts';
+import { redact } from '../system/secrets.ts';
+
+/** A tool's description is the note `tool-NAME`. */
+type ToolName<Note = NoteName> = Note extends `tool-${infer Name}` ? Name : never;
 
 const DEFAULT_LIMIT = 50;
 const count = z.number().int().positive();
@@ -32,7 +35,7 @@ const STORY_FIELDS = {
 export async function serveMcp(): Promise<void> {
   const server = new McpServer({ name: 'omk-ralph', version });
   const tool = <Shape extends z.ZodRawShape>(
-    name: string,
+    name: ToolName,
     effect: 'reads' | 'writes',
     shape: Shape,
     action: (place: Place, input: z.infer<z.ZodObject<Shape>>) => unknown,
@@ -112,7 +115,7 @@ export async function serveMcp(): Promise<void> {
   });
   tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
   tool('steer', 'writes', { text: z.string() }, (place, { text }) =>
-    transact(place, (desk) => steerLoop(desk, text)),
+    transact(place, (tx) => steerLoop(tx, text)),
   );
   const history = { failed: z.boolean().optional(), since: z.string().optional(), limit: count.optional() };
   tool('history', 'reads', history, (place, { limit = DEFAULT_LIMIT, ...filter }) =>

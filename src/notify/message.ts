@@ -1,6 +1,9 @@
 import type { Ending } from '../loop/history.ts';
 import { isLimit, type StopReason } from '../loop/loop.ts';
 
+/** How the hook hands a message to notify.cjs. Arguments would show in every user's `ps`. */
+export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
+
 /** What a person is told. The plain webhook gets it as it is. */
 export interface Message {
   event: 'done' | 'blocked' | 'limit' | 'andon' | 'escalated' | 'error' | 'summary';

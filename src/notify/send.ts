@@ -1,13 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { secret } from '../store/secrets.ts';
-import { networkFault, webAddress } from '../store/web.ts';
+import { RalphError } from '../base/error.ts';
+import { sendHttp, webAddress, withRetries } from '../system/http.ts';
+import { secret } from '../system/secrets.ts';
 import type { Message } from './message.ts';
 import { fitToSend, type Webhook, webhooks } from './webhooks.ts';
 
-const ATTEMPTS = 3;
 const TIMEOUT_MS = 10_000;
-const RETRY_MS = 500;
-const LONGEST_WAIT_MS = 30_000;
+const RETRIES = { retries: 2, longestWaitMs: 30_000 };
 
 export interface Sender {
   /** Returns at once. Each webhook gets its messages in order. */
@@ -58,24 +56,11 @@ async function post(
   const url = webAddress(secret(name) ?? '');
   if (!url) return 'it is not an http or https address';
   for (const [key, value] of Object.entries(query)) url.searchParams.set(key, value);
+  const request = { method: 'POST', json: body(message), timeoutMs: TIMEOUT_MS, signal: closed } as const;
   try {
-    for (let attempt = 1; ; attempt++) {
-      const response = await fetch(url, {
-        method: 'POST',
-        headers: { 'content-type': 'application/json' },
-        body: JSON.stringify(body(message)),
-        redirect: 'manual',
-        signal: AbortSignal.any([closed, AbortSignal.timeout(TIMEOUT_MS)]),
-      });
-      const answer = await response.text();
-      if (response.ok) return undefined;
-      const askedS = /"retry_after":\s*([\d.]+)/.exec(answer)?.[1] ?? response.headers.get('retry-after');
-      const waitMs = Number(askedS) * 1000 || RETRY_MS * attempt;
-      const mayPass = response.status === 429 || response.status >= 500;
-      if (!mayPass || attempt === ATTEMPTS || waitMs > LONGEST_WAIT_MS) return `HTTP ${response.status}`;
-      await sleep(waitMs, undefined, { signal: closed });
-    }
+    const { status } = await withRetries({ ...RETRIES, signal: closed }, () => sendHttp(url, request));
+    return status < 300 ? undefined : `HTTP ${status}`;
   } catch (error) {
-    return networkFault(error);
+    return error instanceof RalphError ? error.message : 'no answer';
   }
 }

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { clip, oneLine, plainText } from '../loop/text.ts';
-import { redact, type SecretName, secret } from '../store/secrets.ts';
+import { clip, oneLine, plainText } from '../base/text.ts';
+import { redact, type SecretName, secret } from '../system/secrets.ts';
 import type { Message } from './message.ts';
 
 export interface Webhook {

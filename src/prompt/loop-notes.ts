@@ -1,9 +1,9 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
+import { clip, oneLine, plural } from '../base/text.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
-import { clip, oneLine, plural } from '../loop/text.ts';
 import { bullets, note } from './template.ts';
 
 export type Notes = (string | false | undefined)[];

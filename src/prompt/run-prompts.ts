@@ -2,11 +2,11 @@ import blockedTemplate from '../../prompts/run/blocked.md';
 import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
+import { clip } from '../base/text.ts';
 import type { CheckResult } from '../loop/decide.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Review } from '../loop/review.ts';
-import { clip } from '../loop/text.ts';
 import type { Parked } from '../store/ledger.ts';
 import {
   limitNotes,

@@ -1,12 +1,16 @@
 import notesFile from '../../prompts/ralph/notes.md';
+import type { NoteArguments } from '../generated/notes.d.ts';
 
-export type Values = Record<string, string | number>;
+export type NoteName = keyof NoteArguments;
+
+/** A note's name, and then its values if it has any. */
+export type NoteCall = { [Name in NoteName]: [Name, ...NoteArguments[Name]] }[NoteName];
 
 /**
  * Fills `{{name}}` in one pass, so nothing in a value is ever expanded.
  * A line that holds only an empty value is left out.
  */
-export function fill(template: string, values: Values): string {
+export function fill(template: string, values: Record<string, string | number>): string {
   const filled = template.replace(
     /^\{\{(\w+)\}\}\n|\{\{(\w+)\}\}/gm,
     (_match, line?: string, inline?: string) => {
@@ -19,11 +23,10 @@ export function fill(template: string, values: Values): string {
   return filled.trimEnd();
 }
 
-/** One of the short texts in notes.md. */
-export function note(name: string, values: Values = {}): string {
-  const section = notesFile.split('\n## ').find((text) => text.startsWith(`${name}\n`));
-  if (!section) throw new Error(`there is no note named ${name}`);
-  return fill(section.slice(name.length).trimStart(), values);
+/** One of the short texts in notes.md. The build turns that file into the types of these arguments. */
+export function note(...[name, values]: NoteCall): string {
+  const section = notesFile.split('\n## ').find((text) => text.startsWith(`${name}\n`)) ?? '';
+  return fill(section.slice(name.length).trimStart(), values ?? {});
 }
 
 /** The texts that apply, each after an empty line. */

@@ -1,8 +1,8 @@
+import { oneLine } from '../base/text.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { briefEvidence } from '../loop/history.ts';
 import { type Loop, summaryOf } from '../loop/loop.ts';
-import { oneLine } from '../loop/text.ts';
-import type { Account } from './source.ts';
+import type { Account } from '../store/ledger.ts';
 
 /** Starts the clock for an item, and returns the way to sum up its work. `earlier` is from a run before this one. */
 export function openAccount(earlier: Account | undefined): (loop: Loop) => Account {

@@ -5,12 +5,12 @@ import type { Options } from '../loop/options.ts';
 import type { Assignment } from '../run/assignment.ts';
 import type { RunRequest } from '../run/claim.ts';
 import type { Emit } from '../run/events.ts';
-import { transact } from '../store/desk.ts';
+import type { Item } from '../store/ledger.ts';
+import { transact } from '../store/transaction.ts';
+import { rewind } from '../system/repository.ts';
 import { writeFiles } from './guarded-files.ts';
 import { type Bench, land } from './land.ts';
-import { rewind } from './repository.ts';
 import type { Shift } from './shift.ts';
-import type { Item } from './source.ts';
 
 export function requestFor(
   { options, request, deadlineMs }: Pick<Shift, 'options' | 'request' | 'deadlineMs'>,
@@ -66,18 +66,18 @@ export function followEdits(shift: Shift, { place, underway }: Bench): boolean {
   if (isDeepStrictEqual(item, underway.item)) return false;
   const { verify, accept, protect } = requestFor(shift, item).flags;
   const changesProtection = !isDeepStrictEqual(item.protect, underway.item.protect);
-  transact(place, (desk) => {
-    if (desk.sight.kind === 'absent') return;
-    const { loop, problem } = desk.sight;
+  transact(place, (tx) => {
+    if (tx.observation.kind === 'absent') return;
+    const { loop, problem } = tx.observation;
     const options = {
       ...loop.options,
       verify,
       accept,
-      ...(changesProtection && pinToProject(desk, { protect })),
+      ...(changesProtection && pinToProject(tx, { protect })),
     };
     const edited = { ...loop, task: item.task, options, state: { ...loop.state, task: item.task } };
-    if (problem) desk.remember(edited);
-    else desk.publish(edited);
+    if (problem) tx.remember(edited);
+    else tx.publish(edited);
   });
   underway.item = item;
   shift.books.note(underway);

@@ -2,10 +2,17 @@ import { basename } from 'node:path';
 import type { Learning } from '../loop/learnings.ts';
 import type { Emit } from '../run/events.ts';
 import { keepFile } from '../store/kept-files.ts';
-import { type Ledger, loadLedger, type Parked, type Underway, updateLedger } from '../store/ledger.ts';
+import {
+  type Item,
+  type Ledger,
+  loadLedger,
+  type Parked,
+  type Underway,
+  updateLedger,
+} from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { pack, unpack, writeFiles } from './guarded-files.ts';
-import type { Files, Item, Source } from './source.ts';
+import type { Files, Source } from './source.ts';
 
 export type Books = ReturnType<typeof keepBooks>;
 type ItemEnding = Parameters<Source['ended']>[2];

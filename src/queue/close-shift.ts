@@ -1,8 +1,8 @@
 import { dirname, join } from 'node:path';
-import { listIfPresent } from '../store/files.ts';
 import { loadRecord } from '../store/record-file.ts';
+import { listIfPresent } from '../system/files.ts';
+import { dirtyFiles, headOf, rewind, snapshot } from '../system/repository.ts';
 import { putAway } from './put-down.ts';
-import { dirtyFiles, headOf, rewind, snapshot } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
 import { removeWorktree, worktreePath } from './worktrees.ts';
 

@@ -1,6 +1,6 @@
-import { runCommands } from '../checks/run-checks.ts';
+import { durationMs } from '../base/duration.ts';
 import type { CommandFailure } from '../loop/decide.ts';
-import { durationMs } from '../loop/duration.ts';
+import { runCommands } from '../proof/run-checks.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/claim.ts';
 import type { Place } from '../store/place.ts';
 import type { Shift } from './shift.ts';

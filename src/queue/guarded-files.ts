@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { readIfPresent, writeAtomic } from '../store/files.ts';
 import type { Ledger } from '../store/ledger.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Files } from './source.ts';
 
 export function readFiles(folder: string, paths: string[]): Files {

@@ -1,19 +1,16 @@
-import { git, mustGit } from '../checks/git.ts';
-import { collectOutput, tailOf } from '../checks/output.ts';
-import { runInGroup } from '../checks/process-group.ts';
-import { readTree } from '../checks/progress.ts';
+import { timerMs } from '../base/duration.ts';
+import { RalphError } from '../base/error.ts';
+import { listSome, oneLine, plainText } from '../base/text.ts';
 import { pinToProject } from '../control/terms.ts';
 import type { Refusal } from '../loop/decide.ts';
-import { timerMs } from '../loop/duration.ts';
-import { RalphError } from '../loop/error.ts';
 import type { Loop } from '../loop/loop.ts';
-import { listSome, oneLine, plainText } from '../loop/text.ts';
-import { transact } from '../store/desk.ts';
-import type { Underway } from '../store/ledger.ts';
+import type { Account, Item, Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
 import { saveTrees } from '../store/tree-file.ts';
-import { commandTimeoutMs, firstFailure } from './commands.ts';
-import { writeFiles } from './guarded-files.ts';
+import { git, mustGit } from '../system/git.ts';
+import { collectOutput, tailOf } from '../system/output.ts';
+import { runInGroup } from '../system/process-group.ts';
 import {
   branchOf,
   type Checkout,
@@ -25,10 +22,12 @@ import {
   removeLocks,
   rewind,
   snapshot,
-} from './repository.ts';
-import { findSecrets } from './secrets.ts';
+} from '../system/repository.ts';
+import { readTree } from '../system/tree-snapshot.ts';
+import { commandTimeoutMs, firstFailure } from './commands.ts';
+import { writeFiles } from './guarded-files.ts';
+import { findSecrets } from './secret-scan.ts';
 import type { Shift } from './shift.ts';
-import type { Account, Item } from './source.ts';
 
 /** An item at work, in the project itself or in a worktree. */
 export interface Bench {
@@ -112,11 +111,11 @@ async function catchUp(
 
 /** What other items have changed is neither this one's work, nor a breach of its protections. */
 function startAfresh(place: Place): void {
-  transact(place, (desk) => {
-    if (desk.sight.kind === 'absent') return;
-    const { id, options } = desk.sight.loop;
-    pinToProject(desk, options);
-    desk.alsoWrite(() => {
+  transact(place, (tx) => {
+    if (tx.observation.kind === 'absent') return;
+    const { id, options } = tx.observation.loop;
+    pinToProject(tx, options);
+    tx.alsoWrite(() => {
       const whole = readTree(place.project);
       const inScope = options.progress_scope?.length
         ? readTree(place.project, options.progress_scope)

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { RalphError } from '../loop/error.ts';
-import { listSome } from '../loop/text.ts';
+import { RalphError } from '../base/error.ts';
+import { listSome } from '../base/text.ts';
 import type { Ledger, Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { loadRecord } from '../store/record-file.ts';
+import { dirtyFiles, filesBetween, headOf, snapshot } from '../system/repository.ts';
 import { putAway } from './put-down.ts';
-import { dirtyFiles, filesBetween, headOf, snapshot } from './repository.ts';
 import type { Shift } from './shift.ts';
 import type { Files, Source } from './source.ts';
 

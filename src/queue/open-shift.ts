@@ -1,17 +1,17 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { git } from '../checks/git.ts';
-import { durationMs } from '../loop/duration.ts';
-import { RalphError } from '../loop/error.ts';
-import { SETTINGS_PATH } from '../loop/paths.ts';
+import { durationMs } from '../base/duration.ts';
+import { RalphError } from '../base/error.ts';
+import { SETTINGS_PATH } from '../base/paths.ts';
 import type { Emit } from '../run/events.ts';
 import { loadLedger, type QueueRequest, refuseOverQueue, updateLedger } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { git } from '../system/git.ts';
+import { branchOf, headOf, ignoredFiles, switchTo } from '../system/repository.ts';
 import { keepBooks } from './books.ts';
 import { pack, readFiles } from './guarded-files.ts';
 import { canGoOn, dropLeftovers, refuseDirt } from './leftovers.ts';
-import { branchOf, headOf, ignoredFiles, switchTo } from './repository.ts';
 import { oneAtATime, type Shift } from './shift.ts';
 import type { Source } from './source.ts';
 

@@ -1,13 +1,12 @@
 import { mkdirSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { mustGit } from '../checks/git.ts';
+import { oneLine } from '../base/text.ts';
 import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
-import { oneLine } from '../loop/text.ts';
-import { fileStamp } from '../store/files.ts';
-import type { Underway } from '../store/ledger.ts';
-import { filesBetween, moveFiles, nestedWork, park, rewind, snapshot, topOf } from './repository.ts';
+import type { Account, Underway } from '../store/ledger.ts';
+import { fileStamp } from '../system/files.ts';
+import { mustGit } from '../system/git.ts';
+import { filesBetween, moveFiles, nestedWork, park, rewind, snapshot, topOf } from '../system/repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
-import type { Account } from './source.ts';
 import { isWorktree, placeIn, removeWorktree } from './worktrees.ts';
 
 /** Moves an item's work to a branch, and clears its place. Returns the branch, unless there was no work. */

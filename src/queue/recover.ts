@@ -1,11 +1,9 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { git, splitNul } from '../checks/git.ts';
-import { RalphError } from '../loop/error.ts';
+import { RalphError } from '../base/error.ts';
 import { isAndon } from '../loop/loop.ts';
 import { pullCord } from '../run/cord.ts';
 import type { Emit } from '../run/events.ts';
-import { preview } from '../store/desk.ts';
 import {
   type Ledger,
   lastAliveAtMs,
@@ -16,12 +14,14 @@ import {
   updateLedger,
 } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { preview } from '../store/transaction.ts';
+import { git, splitNul } from '../system/git.ts';
+import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from '../system/repository.ts';
 import { openAccount } from './account.ts';
 import { keepBooks } from './books.ts';
 import { closeShift } from './close-shift.ts';
 import { trailer } from './land.ts';
 import { noteBlocked } from './put-down.ts';
-import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from './repository.ts';
 import { checkoutOf } from './shift.ts';
 import type { Source } from './source.ts';
 import { placeIn } from './worktrees.ts';
@@ -60,10 +60,18 @@ export function recover(place: Place, sourceFor: (request: QueueRequest) => Sour
     if (commit) shift.books.passed(item, commit);
   }
   for (const underway of shift.books.read().underway) {
-    const { sight } = preview(underway.worktree ? placeIn(place, underway.worktree) : place, (desk) => desk);
-    if (sight.kind === 'absent' || sight.loop.id !== underway.loopId || !isAndon(sight.loop)) continue;
-    pullCord(place, sight.loop, emit, underway.item.id);
-    noteBlocked(shift, underway, sight.loop, openAccount(underway.account)(sight.loop), null);
+    const { observation } = preview(
+      underway.worktree ? placeIn(place, underway.worktree) : place,
+      (tx) => tx,
+    );
+    if (
+      observation.kind === 'absent' ||
+      observation.loop.id !== underway.loopId ||
+      !isAndon(observation.loop)
+    )
+      continue;
+    pullCord(place, observation.loop, emit, underway.item.id);
+    noteBlocked(shift, underway, observation.loop, openAccount(underway.account)(observation.loop), null);
   }
   const hasUsersCommit = Number(git(project, ['log', '-1', '--format=%ct'])) * 1000 > diedAtMs;
   if (hasUsersCommit) {

@@ -1,5 +1,5 @@
+import { plural } from '../base/text.ts';
 import type { CommandFailure } from '../loop/decide.ts';
-import { plural } from '../loop/text.ts';
 import type { Parked } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { firstFailure } from './commands.ts';

@@ -2,8 +2,8 @@ import type { Options } from '../loop/options.ts';
 import type { Emit } from '../run/events.ts';
 import type { QueueRequest } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import type { Checkout } from '../system/repository.ts';
 import type { Books } from './books.ts';
-import type { Checkout } from './repository.ts';
 import type { Source } from './source.ts';
 
 /** What all the items of one run through a queue share. */

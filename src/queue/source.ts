@@ -1,15 +1,5 @@
-import type { Choice } from '../loop/decisions.ts';
 import type { Learning } from '../loop/learnings.ts';
-
-/** One task of a queue, with what it adds to the run's checks. */
-export interface Item {
-  id: string;
-  title: string;
-  task: string;
-  verify: string[];
-  accept: string[];
-  protect: string[];
-}
+import type { Item, ItemOutcome } from '../store/ledger.ts';
 
 /** File contents by their path in the project; `undefined` for a file that does not exist. */
 export type Files = Record<string, Buffer | undefined>;
@@ -42,25 +32,7 @@ export interface Remote {
   /** Marks an item as taken, and says whether that worked. */
   take(item: Item, signal: AbortSignal): Promise<boolean>;
   /** Keeps an item's outcome for `settle`. A second call for the item does nothing. */
-  owe(item: Item, outcome: Outcome): void;
+  owe(item: Item, outcome: ItemOutcome): void;
   /** What has gone wrong with the service, if anything has. */
   trouble(): string | undefined;
 }
-
-/** The work on an item so far. */
-export interface Account {
-  summary: string;
-  evidence: string[];
-  checks: string[];
-  isReviewed: boolean;
-  decisions: Choice[];
-  startedAtMs: number;
-  /** Without the time between runs. */
-  spentMs: number;
-}
-
-export type Outcome = Account &
-  (
-    | { kind: 'passed'; commit: string | null }
-    | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
-  );

@@ -1,25 +1,24 @@
 import type { Agent } from '../agent/agent.ts';
+import { RalphError } from '../base/error.ts';
+import { GUARDRAILS_PATH } from '../base/paths.ts';
+import { oneLine } from '../base/text.ts';
 import { refuseOverAndon } from '../control/andon.ts';
-import { RalphError } from '../loop/error.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { activate, isAndon, type Loop, reasonOf } from '../loop/loop.ts';
-import { GUARDRAILS_PATH } from '../loop/paths.ts';
-import { oneLine } from '../loop/text.ts';
 import { claimLoop } from '../run/claim.ts';
 import { driveLoop, RUN_OWNER } from '../run/drive.ts';
 import type { Emit } from '../run/events.ts';
-import { transact } from '../store/desk.ts';
-import type { Underway } from '../store/ledger.ts';
+import type { Item, Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
+import { headOf, snapshot } from '../system/repository.ts';
 import { openAccount } from './account.ts';
 import { assignmentFor, followEdits, requestFor } from './assignment.ts';
 import { firstFailure } from './commands.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
 import type { Bench } from './land.ts';
 import { noteBlocked, parkWork } from './put-down.ts';
-import { headOf, snapshot } from './repository.ts';
 import { checkoutOf, type Shift } from './shift.ts';
-import type { Item } from './source.ts';
 import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
 
 const MAX_CRASHES = 3;
@@ -50,17 +49,17 @@ export async function workItem(
   try {
     if (underway.worktree) await setUp(shift, place, worker.interrupt);
     const request = requestFor(shift, item);
-    const claimed = transact(place, (desk) => {
-      if (!underway.worktree) refuseOverAndon(desk);
+    const claimed = transact(place, (tx) => {
+      if (!underway.worktree) refuseOverAndon(tx);
       const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
-      return claimLoop(desk, resumed ? goOn : request, RUN_OWNER);
+      return claimLoop(tx, resumed ? goOn : request, RUN_OWNER);
     });
     // A claim that was waiting to be judged is about the old wording.
     if (resumed && followEdits(shift, bench)) {
       transact(
         place,
-        ({ sight, publish }) =>
-          sight.kind === 'present' && publish(activate(sight.loop, 'The task has changed.')),
+        ({ observation, publish }) =>
+          observation.kind === 'present' && publish(activate(observation.loop, 'The task has changed.')),
       );
     }
     underway.loopId = claimed.id;

@@ -6,9 +6,9 @@ import { claimLoop, type RunLoop } from '../run/claim.ts';
 import { pullCord } from '../run/cord.ts';
 import { letGo, RUN_OWNER } from '../run/drive.ts';
 import { Halted, type Hold, holdLoop } from '../run/hold.ts';
-import { type Desk, transact } from '../store/desk.ts';
 import type { Parked, QueueRequest } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
 import { runAfter } from './after.ts';
 import { findRegressions } from './regressions.ts';
 import { schedule } from './schedule.ts';
@@ -39,9 +39,9 @@ export async function workThrough(
   if (stopped) return { loop: stopped, isFinished: false, regressed: [] };
 
   // From here on the project's own loop stands for the whole run, so that cancel and hand edits reach it.
-  const claimed = transact(place, (desk) => {
-    refuseOverAndon(desk);
-    return claimQueueLoop(desk, source, request);
+  const claimed = transact(place, (tx) => {
+    refuseOverAndon(tx);
+    return claimQueueLoop(tx, source, request);
   });
   const hold = holdLoop(place, claimed.id, RUN_OWNER, interrupt);
   const forwarding = setInterval(() => forwardMessages(hold, places), STEER_POLL_MS);
@@ -69,7 +69,7 @@ export async function workThrough(
       (open === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked',
       reason,
     );
-    hold.step((desk) => desk.publish(loop));
+    hold.step((tx) => tx.publish(loop));
     return { loop, isFinished: true, regressed, hasAfterFailed: Boolean(afterFailure) };
   } catch (error) {
     const loop = letGo(place, claimed, error);
@@ -84,19 +84,19 @@ export async function workThrough(
 function forwardMessages(hold: Hold, places: Set<Place>): void {
   try {
     if (places.size === 0) return;
-    const messages = hold.step((desk, { loop }) => {
-      desk.remember({ ...loop, steering: [] });
+    const messages = hold.step((tx, { loop }) => {
+      tx.remember({ ...loop, steering: [] });
       return loop.steering;
     });
-    for (const place of places) for (const text of messages) transact(place, (desk) => steerLoop(desk, text));
+    for (const place of places) for (const text of messages) transact(place, (tx) => steerLoop(tx, text));
   } catch {
     // The loop has just ended, which its watcher will see.
   }
 }
 
-export function claimQueueLoop(desk: Desk, source: Source, { options }: QueueRequest): RunLoop {
+export function claimQueueLoop(tx: Transaction, source: Source, { options }: QueueRequest): RunLoop {
   return claimLoop(
-    desk,
+    tx,
     { task: taskOf(source), flags: { max_iterations: -1, protect: [] }, options },
     RUN_OWNER,
   );

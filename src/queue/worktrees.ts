@@ -1,11 +1,11 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { git, mustGit } from '../checks/git.ts';
-import { shortHash } from '../loop/text.ts';
+import { shortHash } from '../base/text.ts';
 import { type Place, placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
-import { topOf } from './repository.ts';
+import { git, mustGit } from '../system/git.ts';
+import { topOf } from '../system/repository.ts';
 
 export function worktreePath({ stateFolder }: Place, id: string): string {
   return join(stateFolder, 'worktrees', shortHash(id));

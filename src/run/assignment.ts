@@ -1,6 +1,6 @@
-import { changedFiles, type TreeState } from '../checks/progress.ts';
 import type { Refusal } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
+import { changedFiles, type TreeState } from '../system/tree-snapshot.ts';
 
 /** Of `files`, those that are the agent's doing. */
 export function agentsFiles(files: string[], assignment: Assignment | undefined): string[] {

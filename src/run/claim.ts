@@ -1,18 +1,19 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { progressDigest, readTree } from '../checks/progress.ts';
+import { decodeText } from '../base/encoding.ts';
+import { RalphError } from '../base/error.ts';
+import { BLOCKED_PATH } from '../base/paths.ts';
+import { clip } from '../base/text.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
-import { RalphError } from '../loop/error.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, type Loop, type Owner, type RunOptions, runningRun } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import { BLOCKED_PATH } from '../loop/paths.ts';
-import { clip } from '../loop/text.ts';
 import { note } from '../prompt/template.ts';
-import type { Desk } from '../store/desk.ts';
-import { readIfPresent } from '../store/files.ts';
 import { stopFile } from '../store/place.ts';
+import type { Transaction } from '../store/transaction.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
+import { readIfPresent } from '../system/files.ts';
+import { progressDigest, readTree } from '../system/tree-snapshot.ts';
 import { keepMessages } from './messages.ts';
 import { STOP_FILE_HALT } from './phase.ts';
 
@@ -35,20 +36,20 @@ export interface RunRequest {
 export type RunLoop = Loop & Required<Pick<Loop, 'run'>>;
 
 /** Starts or resumes the project's loop for a run, ready for its next work phase. */
-export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owner: Owner): RunLoop {
-  const { place, sight } = desk;
-  const before = sight.kind === 'present' ? sight.loop : undefined;
+export function claimLoop(tx: Transaction, { task, flags, options }: RunRequest, owner: Owner): RunLoop {
+  const { place, observation } = tx;
+  const before = observation.kind === 'present' ? observation.loop : undefined;
   if (task === undefined) refuseTakeover(before);
   const defaults = { max_iterations: DEFAULT_MAX_ITERATIONS };
   const loop =
     task === undefined
-      ? resumeLoop(desk, flags, owner)
-      : startLoop(desk, { task, flags, owner, defaults, requester: 'user' });
+      ? resumeLoop(tx, flags, owner)
+      : startLoop(tx, { task, flags, owner, defaults, requester: 'user' });
 
   const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
   const run = { messages: [], ...loop.run, options: merged };
   const noteFile = join(place.project, BLOCKED_PATH);
-  const answer = task === undefined ? readIfPresent(noteFile)?.toString() : undefined;
+  const answer = task === undefined ? decodeText(readIfPresent(noteFile)) : undefined;
   const informed = keepMessages(
     { ...loop, run },
     answer ? [note('blocker-answer', { text: clip(answer, 12_000) })] : [],
@@ -56,23 +57,23 @@ export function claimLoop(desk: Desk, { task, flags, options }: RunRequest, owne
   // A phase that was cut off is done again under the same number.
   const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
   const scope = loop.options.progress_scope;
-  const readScope = () => desk.once(`tree ${scope}`, () => readTree(place.project, scope));
+  const readScope = () => tx.once(`tree ${scope}`, () => readTree(place.project, scope));
   let ready: Loop = {
     ...informed,
     progress: { tree: progressDigest(readScope()), evidence: [], stagnant: 0 },
   };
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
-  else if (!wasCutOff) ready = { ...spendIteration(ready, desk.nowMs), refusal: loop.refusal };
+  else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), refusal: loop.refusal };
 
   const start = loadTrees(place, 'start', loop.id);
   if (flags.progress_scope || !start) {
     const whole =
-      start?.whole ?? (scope?.length ? desk.once('whole', () => readTree(place.project)) : readScope());
+      start?.whole ?? (scope?.length ? tx.once('whole', () => readTree(place.project)) : readScope());
     const inScope = readScope();
-    desk.alsoWrite(() => saveTrees(place, 'start', loop.id, { whole, inScope }));
+    tx.alsoWrite(() => saveTrees(place, 'start', loop.id, { whole, inScope }));
   }
-  desk.alsoWrite(() => rmSync(noteFile, { force: true }));
-  desk.publish(ready);
+  tx.alsoWrite(() => rmSync(noteFile, { force: true }));
+  tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
 }
 

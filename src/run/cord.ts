@@ -1,9 +1,9 @@
+import { firstLine } from '../base/text.ts';
 import type { Loop } from '../loop/loop.ts';
-import { firstLine } from '../loop/text.ts';
 import { keepAndon } from '../store/andon-file.ts';
-import { preview } from '../store/desk.ts';
-import { attempt } from '../store/files.ts';
 import type { Place } from '../store/place.ts';
+import { preview } from '../store/transaction.ts';
+import { attempt } from '../system/files.ts';
 import type { Emit } from './events.ts';
 
 /** Holds later runs and raises the alarm, if `loop` has ended on the cord and nobody has done so yet. */
@@ -14,6 +14,6 @@ export function pullCord(place: Place, loop: Loop, emit: Emit, story?: string): 
 
 /** For a cord that was written into the state file while no loop was watching it. */
 export function noticeCord(place: Place, emit: Emit): void {
-  const sight = attempt(() => preview(place, (desk) => desk.sight));
-  if (sight?.kind === 'present') pullCord(place, sight.loop, emit);
+  const observation = attempt(() => preview(place, (tx) => tx.observation));
+  if (observation?.kind === 'present') pullCord(place, observation.loop, emit);
 }

@@ -1,6 +1,6 @@
-import { readTree, type TreeState } from '../checks/progress.ts';
-import type { IterationEvent, Outcome, PhaseName } from '../loop/history.ts';
+import type { IterationEvent, IterationOutcome, PhaseName } from '../loop/history.ts';
 import type { KeptTrees } from '../store/tree-file.ts';
+import { readTree, type TreeState } from '../system/tree-snapshot.ts';
 import type { Failure, Rig, Trace } from './phase.ts';
 
 export const MAX_FAILURES = 3;
@@ -19,7 +19,7 @@ export interface Course extends Rig {
 export interface Notes {
   phases: { phase: PhaseName; atMs: number }[];
   trace: Trace;
-  failure?: Failure & { outcome: Outcome };
+  failure?: Failure & { outcome: IterationOutcome };
   review?: IterationEvent['review'];
   reviewTrace?: Trace;
 }
@@ -27,7 +27,7 @@ export interface Notes {
 export function fail(
   course: Course,
   notes: Notes,
-  outcome: Outcome,
+  outcome: IterationOutcome,
   { cause, isTimeout, isFinal }: Failure,
 ): void {
   course.failures = isFinal ? MAX_FAILURES : course.failures + 1;
@@ -38,7 +38,7 @@ export function fail(
 
 export function begin(course: Course, notes: Notes, phase: PhaseName): void {
   notes.phases.push({ phase, atMs: Date.now() });
-  const { iteration, max_iterations } = course.hold.sight().loop.state;
+  const { iteration, max_iterations } = course.hold.observation().loop.state;
   course.tree = undefined;
   course.emit({ type: 'phase_started', iteration, max_iterations, phase });
 }

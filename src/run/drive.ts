@@ -1,9 +1,9 @@
 import type { IterationEvent } from '../loop/history.ts';
 import { end, isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
-import { transact } from '../store/desk.ts';
-import { describeError } from '../store/fault.ts';
 import type { Place } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
 import { loadTrees } from '../store/tree-file.ts';
+import { describeError } from '../system/describe-error.ts';
 import type { RunLoop } from './claim.ts';
 import { pullCord } from './cord.ts';
 import type { Course } from './course.ts';
@@ -46,13 +46,13 @@ export async function driveLoop(
 export function letGo(place: Place, last: Loop, error: unknown): Loop {
   const ending = error instanceof Halted ? error.ending : undefined;
   const cause = error instanceof Halted ? 'its run was interrupted' : describeError(error);
-  return transact(place, ({ sight, record, publish, remember }) => {
+  return transact(place, ({ observation, record, publish, remember }) => {
     const isElsewhere =
       record?.id !== last.id || (record.phase.kind === 'running' && !isOwnedBy(record, RUN_OWNER.id));
     if (isElsewhere) return ending ?? end(last, 'cancelled', 'Another loop has taken its place.');
-    const now = sight.kind === 'present' ? sight.loop : (sight.orphan ?? record);
+    const now = observation.kind === 'present' ? observation.loop : (observation.orphan ?? record);
     const loop = ending ?? (isLive(record) ? pause(now, cause) : record);
-    if (sight.kind === 'present' && !isLive(loop)) publish(loop);
+    if (observation.kind === 'present' && !isLive(loop)) publish(loop);
     else remember(loop);
     return loop;
   });

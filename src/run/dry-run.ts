@@ -1,7 +1,7 @@
-import { DEFAULT_DENY } from '../loop/deny.ts';
+import { DEFAULT_DENY } from '../agent/deny.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
-import { preview } from '../store/desk.ts';
 import type { Place } from '../store/place.ts';
+import { preview } from '../store/transaction.ts';
 import { claimLoop, type RunRequest } from './claim.ts';
 import { RUN_OWNER } from './drive.ts';
 import { readMaterial } from './material.ts';
@@ -14,7 +14,7 @@ export interface DryRun {
 
 /** The settings and the first prompt that a run would have. Nothing is written or started. */
 export function dryRun(place: Place, request: RunRequest, notes: string[] = []): DryRun {
-  const loop = preview(place, (desk) => claimLoop(desk, request, RUN_OWNER));
+  const loop = preview(place, (tx) => claimLoop(tx, request, RUN_OWNER));
   const { options } = loop.run;
   const settings = {
     project: place.project,

@@ -1,5 +1,5 @@
 import type { Agent } from '../agent/agent.ts';
-import { EXIT } from '../loop/exit-codes.ts';
+import { EXIT } from '../base/exit-codes.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { isAndon, isLimit, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';

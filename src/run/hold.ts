@@ -1,7 +1,7 @@
 import { isLive, isOwnedBy, type Loop, type Owner } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { type Desk, transact } from '../store/desk.ts';
 import type { Place } from '../store/place.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
 
 const POLL_MS = 100;
 
@@ -20,8 +20,8 @@ export class Halted extends Error {
 export interface Hold {
   place: Place;
   /** Runs a step while the loop is still this run's. Otherwise throws `Halted`. */
-  step<T>(step: (desk: Desk, sight: Present) => T): T;
-  sight(): Present;
+  step<T>(step: (tx: Transaction, observation: Present) => T): T;
+  observation(): Present;
   /** Runs something slow. If the run must end meanwhile, aborts its signal, lets it finish, and throws `Halted`. */
   watch<T>(action: (signal: AbortSignal) => Promise<T>): Promise<T>;
 }
@@ -29,25 +29,26 @@ export interface Hold {
 export function holdLoop(place: Place, loopId: string, owner: Owner, interrupt: AbortSignal): Hold {
   const step: Hold['step'] = (action) => {
     if (interrupt.aborted) throw new Halted();
-    return transact(place, (desk) => {
-      const { sight, record } = desk;
-      if (sight.kind === 'present' && isOwnedBy(sight.loop, owner.id)) return action(desk, sight);
+    return transact(place, (tx) => {
+      const { observation, record } = tx;
+      if (observation.kind === 'present' && isOwnedBy(observation.loop, owner.id))
+        return action(tx, observation);
       // A cancel is on record even if the agent has written "active" over it since.
-      const seen = [record, sight.kind === 'present' ? sight.loop : sight.orphan];
+      const seen = [record, observation.kind === 'present' ? observation.loop : observation.orphan];
       throw new Halted(seen.find((loop) => loop?.id === loopId && !isLive(loop)));
     });
   };
-  const sight = () => step((_desk, present) => present);
+  const observation = () => step((_tx, present) => present);
 
   return {
     place,
     step,
-    sight,
+    observation,
     async watch(action) {
       const halt = new AbortController();
       const timer = setInterval(() => {
         try {
-          sight();
+          observation();
         } catch (error) {
           halt.abort(error);
         }
@@ -55,7 +56,7 @@ export function holdLoop(place: Place, loopId: string, owner: Owner, interrupt: 
       try {
         const result = await action(halt.signal);
         halt.signal.throwIfAborted();
-        sight();
+        observation();
         return result;
       } catch (error) {
         throw halt.signal.aborted ? halt.signal.reason : error;

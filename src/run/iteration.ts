@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
+import { oneLine } from '../base/text.ts';
 import { withDecisions } from '../loop/decisions.ts';
-import { type IterationEvent, iterationEvent, type Outcome } from '../loop/history.ts';
+import { type IterationEvent, type IterationOutcome, iterationEvent } from '../loop/history.ts';
 import type { Loop } from '../loop/loop.ts';
-import { oneLine } from '../loop/text.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
-import { transact } from '../store/desk.ts';
-import { describeError } from '../store/fault.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
+import { describeError } from '../system/describe-error.ts';
 import { agentsChanges } from './assignment.ts';
 import { begin, type Course, fail, type Notes, wholeTree } from './course.ts';
 import { Halted } from './hold.ts';
@@ -19,10 +19,10 @@ import { settle } from './settle.ts';
 export async function runIteration(course: Course): Promise<{ loop: Loop; last: IterationEvent }> {
   const { hold, emit } = course;
   const { project } = hold.place;
-  const { loop: begun } = hold.sight();
+  const { loop: begun } = hold.observation();
   const [startedAtMs, treeBefore] = [Date.now(), wholeTree(course)];
   const notes: Notes = { trace: { tools: {} }, phases: [] };
-  const record = (loop: Loop, outcome?: Outcome): IterationEvent => {
+  const record = (loop: Loop, outcome?: IterationOutcome): IterationEvent => {
     const failure = loop.refusal ? undefined : notes.failure;
     const files = agentsChanges(project, treeBefore, wholeTree(course), course.assignment);
     const event: IterationEvent = {
@@ -71,12 +71,12 @@ function keepDecisions(place: Place, loop: Loop): void {
 async function work(course: Course, notes: Notes): Promise<void> {
   const { hold, agent, options } = course;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
-  const { loop, problem } = hold.sight();
+  const { loop, problem } = hold.observation();
   if (loop.state.status !== 'active' && !problem) return;
   begin(course, notes, 'work');
   const prepare = () =>
     workPrompt(
-      hold.sight(),
+      hold.observation(),
       readMaterial(hold.place.project, options),
       agent.isGuarded,
       Date.now(),
@@ -89,16 +89,17 @@ async function work(course: Course, notes: Notes): Promise<void> {
     trace: notes.trace,
   });
 
-  course.assignment?.afterWork(hold.sight().loop);
+  course.assignment?.afterWork(hold.observation().loop);
   // An agent that stumbles after its report has still made one.
-  if (failure && hold.sight().loop.state.status === 'active') fail(course, notes, 'agent_failed', failure);
+  if (failure && hold.observation().loop.state.status === 'active')
+    fail(course, notes, 'agent_failed', failure);
   else course.failures = 0;
-  hold.step((desk, { loop }) => {
+  hold.step((tx, { loop }) => {
     const run = loop.run && {
       ...loop.run,
       summary: oneLine(loop.state.reason, 500),
       failure: notes.failure?.cause,
     };
-    desk.remember({ ...loop, run });
+    tx.remember({ ...loop, run });
   });
 }

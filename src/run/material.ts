@@ -1,12 +1,13 @@
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { git } from '../checks/git.ts';
-import { changedFiles, readTree, type TreeState } from '../checks/progress.ts';
+import { decodeText } from '../base/encoding.ts';
+import { GUARDRAILS_PATH } from '../base/paths.ts';
+import { clip, listSome } from '../base/text.ts';
 import type { RunOptions } from '../loop/loop.ts';
-import { GUARDRAILS_PATH } from '../loop/paths.ts';
-import { clip, listSome } from '../loop/text.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
+import { git } from '../system/git.ts';
+import { changedFiles, readTree, type TreeState } from '../system/tree-snapshot.ts';
 import { type Assignment, agentsFiles } from './assignment.ts';
 
 const RULES_BYTES = 8000;
@@ -72,7 +73,7 @@ function excerpt(project: string, path: string, limitBytes: number): Excerpt | u
   } finally {
     closeSync(file);
   }
-  const text = new TextDecoder(head[0] === 0xff && head[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(head);
+  const text = decodeText(head);
   return text.includes('\0')
     ? { path, text: '', isCut: true }
     : { path, text: text.trimEnd(), isCut: stats.size > limitBytes };

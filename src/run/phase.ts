@@ -2,23 +2,23 @@ import { existsSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Agent, Job, JobResult } from '../agent/agent.ts';
-import { git } from '../checks/git.ts';
-import { collectOutput } from '../checks/output.ts';
+import { DEFAULT_DENY, deniedBy } from '../agent/deny.ts';
+import { durationMs, timerMs } from '../base/duration.ts';
+import { RalphError } from '../base/error.ts';
+import { oneLine, plainText } from '../base/text.ts';
 import type { Halt } from '../loop/decide.ts';
-import { DEFAULT_DENY, deniedBy } from '../loop/deny.ts';
-import { durationMs, timerMs } from '../loop/duration.ts';
-import { RalphError } from '../loop/error.ts';
 import type { Activity } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import type { RunOptions } from '../loop/loop.ts';
-import { oneLine, plainText } from '../loop/text.ts';
 import { keepFile } from '../store/kept-files.ts';
 import { stopFile } from '../store/place.ts';
-import { redact } from '../store/secrets.ts';
+import { git } from '../system/git.ts';
+import { noteOutputRead } from '../system/memory.ts';
+import { collectOutput } from '../system/output.ts';
+import { redact } from '../system/secrets.ts';
 import type { Assignment } from './assignment.ts';
 import type { Emit } from './events.ts';
 import type { Hold } from './hold.ts';
-import { noteOutputRead } from './memory.ts';
 
 const FIRST_WAIT_MS = 1000;
 const LONGEST_WAIT_MS = 5 * 60_000;
@@ -63,7 +63,7 @@ export const STOP_FILE_HALT: Halt = {
 export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure | undefined> {
   const { hold, agent, emit } = rig;
   const version = () => statSync(request.reportFile, { throwIfNoEntry: false })?.mtimeMs;
-  const isOutOfTime = () => request.phase === 'work' && timeLeftMs(hold.sight().loop, Date.now()) <= 0;
+  const isOutOfTime = () => request.phase === 'work' && timeLeftMs(hold.observation().loop, Date.now()) <= 0;
   const mustYield = () => existsSync(stopFile(hold.place)) || isOutOfTime();
   let [timeouts, providerErrors] = [0, 0];
   for (;;) {
@@ -81,7 +81,7 @@ export async function runPhase(rig: Rig, request: PhaseRequest): Promise<Failure
     }
 
     const cause = result.kind === 'silent' ? silence(request.trace) : result.cause;
-    const hasClaimed = request.phase === 'work' && hold.sight().loop.state.status !== 'active';
+    const hasClaimed = request.phase === 'work' && hold.observation().loop.state.status !== 'active';
     if (result.kind === 'failed' || hasClaimed) return { cause };
     const isTimeout = result.kind === 'timeout';
     if (isTimeout && ++timeouts > 1) return { cause, isTimeout };
@@ -107,7 +107,7 @@ async function attempt(
 ): Promise<Attempt> {
   const { hold, agent, options, emit } = rig;
   const { place } = hold;
-  const { loop } = hold.sight();
+  const { loop } = hold.observation();
   const name = `${loop.state.iteration}-${phase}`;
   trace.prompt = keepFile(place, 'prompts', `${name}.md`, prompt);
 

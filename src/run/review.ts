@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { readTree } from '../checks/progress.ts';
-import { REVIEW_PATH } from '../loop/paths.ts';
+import { REVIEW_PATH } from '../base/paths.ts';
+import { listSome } from '../base/text.ts';
 import { type Review, readReview } from '../loop/review.ts';
-import { listSome } from '../loop/text.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
-import { readIfPresent } from '../store/files.ts';
+import { readIfPresent } from '../system/files.ts';
+import { readTree } from '../system/tree-snapshot.ts';
 import { agentsChanges } from './assignment.ts';
 import { readMaterial } from './material.ts';
 import { type Failure, type Rig, runPhase, type Trace } from './phase.ts';
@@ -19,7 +19,7 @@ export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace
   const { project } = hold.place;
   const reportFile = join(project, REVIEW_PATH);
   const discard = () => rmSync(reportFile, { force: true, recursive: true });
-  const { loop } = hold.sight();
+  const { loop } = hold.observation();
   const treeBefore = readTree(project);
   const prepare = () => {
     // A verdict that is there already was not written by this reviewer.
@@ -38,7 +38,7 @@ export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace
     hasChangedTree,
   });
   if (hasChangedTree) return voided(`the working tree changed during the review (${listSome(changed, 3)})`);
-  if (hold.sight().loop.state.status !== loop.state.status)
+  if (hold.observation().loop.state.status !== loop.state.status)
     return voided('the state file changed during the review');
   if (failure) return voided(failure.cause);
   if (!bytes) return voided('the reviewer wrote no verdict');

@@ -1,13 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseAgent } from '../agent/choose-agent.ts';
+import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
-import { BLOCKED_PATH } from '../loop/paths.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
-import { preview, transact } from '../store/desk.ts';
-import { writeAtomic } from '../store/files.ts';
 import { type Place, stopFile } from '../store/place.ts';
-import { redact } from '../store/secrets.ts';
+import { preview, transact } from '../store/transaction.ts';
+import { writeAtomic } from '../system/files.ts';
+import { redact } from '../system/secrets.ts';
 import { claimLoop, type RunRequest } from './claim.ts';
 import { driveLoop, RUN_OWNER } from './drive.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from './events.ts';
@@ -22,9 +22,9 @@ export async function runTask(
   const startedAtMs = Date.now();
   heedCordAtStart(place, request.task === undefined);
   // A missing agent must show before the last loop is replaced.
-  const { options } = preview(place, (desk) => claimLoop(desk, request, RUN_OWNER)).run;
+  const { options } = preview(place, (tx) => claimLoop(tx, request, RUN_OWNER)).run;
   const agent = (await chooseAgent(options, place.project))();
-  const claimed = transact(place, (desk) => claimLoop(desk, request, RUN_OWNER));
+  const claimed = transact(place, (tx) => claimLoop(tx, request, RUN_OWNER));
   emit(startedEvent(place.project, claimed.task, agent, request.task === undefined));
 
   const { loop, last } = await driveLoop(place, claimed, { agent, emit, interrupt });

@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
-import { changedFiles, progressDigest, readTree } from '../checks/progress.ts';
-import { runChecks } from '../checks/run-checks.ts';
+import { durationMs } from '../base/duration.ts';
 import type { Halt } from '../loop/decide.ts';
 import { decideInRun, type RunDecision, type RunFacts } from '../loop/decide-in-run.ts';
-import { durationMs } from '../loop/duration.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, type Loop } from '../loop/loop.ts';
 import { withoutOutcome } from '../loop/state.ts';
+import { runChecks } from '../proof/run-checks.ts';
 import { stopFile } from '../store/place.ts';
 import { loadTrees } from '../store/tree-file.ts';
+import { changedFiles, progressDigest, readTree } from '../system/tree-snapshot.ts';
 import { agentsFiles } from './assignment.ts';
 import { begin, type Course, fail, MAX_FAILURES, type Notes, wholeTree } from './course.ts';
 import { diffSince } from './material.ts';
@@ -20,7 +20,7 @@ import { runReview } from './review.ts';
 export async function settle(course: Course, notes: Notes): Promise<Loop> {
   const { hold, start, assignment } = course;
   const { place } = hold;
-  const { options } = hold.sight().loop;
+  const { options } = hold.observation().loop;
   const tree = options.progress_scope?.length
     ? readTree(place.project, options.progress_scope)
     : wholeTree(course);
@@ -56,7 +56,7 @@ export async function settle(course: Course, notes: Notes): Promise<Loop> {
         notes.review = result.review;
         [notes.failure, course.failures] = [undefined, 0];
         // What the user has said meanwhile gets a review of its own.
-        if (hold.sight().loop.steering.length === 0) facts.review = result.review;
+        if (hold.observation().loop.steering.length === 0) facts.review = result.review;
       } else {
         fail(course, notes, 'review_failed', result.failure);
         if (result.hasChangedTree) facts.checks = undefined;
@@ -72,10 +72,13 @@ export async function settle(course: Course, notes: Notes): Promise<Loop> {
 
 /** Decides, and writes what was decided. */
 function judge({ hold }: Course, facts: RunFacts, notes: Notes): RunDecision {
-  return hold.step((desk, sight) => {
-    const { nowMs } = desk;
+  return hold.step((tx, observation) => {
+    const { nowMs } = tx;
     const { halt, look } = facts;
-    const decision = decideInRun({ ...sight, loop: keepMessages(sight.loop) }, { ...facts, nowMs });
+    const decision = decideInRun(
+      { ...observation, loop: keepMessages(observation.loop) },
+      { ...facts, nowMs },
+    );
     const { verdict } = decision;
     let { loop } = decision;
     if (verdict.kind === 'repair') {
@@ -88,8 +91,8 @@ function judge({ hold }: Course, facts: RunFacts, notes: Notes): RunDecision {
     // A leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
     if (verdict.kind === 'continue') loop = { ...loop, state: withoutOutcome(loop.state) };
 
-    if (isLive(loop) && verdict.kind === 'repair') desk.remember(loop);
-    else desk.publish(loop);
+    if (isLive(loop) && verdict.kind === 'repair') tx.remember(loop);
+    else tx.publish(loop);
     return isLive(loop) ? ({ loop, verdict } as RunDecision) : { loop, verdict: { kind: 'allow' } };
   });
 }

@@ -1,8 +1,8 @@
+import { oneLine } from '../base/text.ts';
 import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
-import { oneLine } from '../loop/text.ts';
-import { readIfPresent, removeFile, writeAtomic } from './files.ts';
+import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
+import { redact } from '../system/secrets.ts';
 import { besideRecord, type Place } from './place.ts';
-import { redact } from './secrets.ts';
 
 /** A pulled cord. It has a file of its own, so that neither a new loop nor an edit of the state releases it. */
 export interface Andon {

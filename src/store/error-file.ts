@@ -1,4 +1,4 @@
-import { attempt, loadIfWhole, removeFile, writeAtomic } from './files.ts';
+import { attempt, loadIfWhole, removeFile, writeAtomic } from '../system/files.ts';
 import { besideRecord, type Place } from './place.ts';
 
 /** Why the last run that nobody watched has failed. The next that works takes it away. */

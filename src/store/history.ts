@@ -1,9 +1,9 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { HistoryEvent } from '../loop/history.ts';
-import { readIfPresent } from './files.ts';
+import { readIfPresent } from '../system/files.ts';
+import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
-import { redact } from './secrets.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 const NEWLINE = 0x0a;

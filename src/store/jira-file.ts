@@ -1,11 +1,10 @@
-import type { Mark } from '../jira/ticket.ts';
-import { busy } from '../loop/error.ts';
-import type { Outcome } from '../queue/source.ts';
-import { loadVersioned, writeAtomic } from './files.ts';
+import { busy } from '../base/error.ts';
+import { loadVersioned, writeAtomic } from '../system/files.ts';
+import { otherRunning } from '../system/process.ts';
+import { redact } from '../system/secrets.ts';
+import type { ItemOutcome } from './ledger.ts';
 import { withLock } from './lock.ts';
 import { besideRecord, type Place } from './place.ts';
-import { otherRunning } from './process.ts';
-import { redact } from './secrets.ts';
 
 /** A ticket that a run has begun. */
 export interface Taken {
@@ -21,7 +20,7 @@ export interface Taken {
 /** An outcome that Jira has not been told in full. */
 export interface Debt extends Taken {
   kind: Mark['kind'];
-  outcome: Outcome;
+  outcome: ItemOutcome;
 }
 
 export interface JiraFile {
@@ -66,4 +65,13 @@ export function lockJira(place: Place): () => void {
 
 function fileOf(place: Place): string {
   return besideRecord(place, 'jira');
+}
+
+/** Our comments end in one. They are the only memory that all machines share. */
+export interface Mark {
+  kind: 'done' | 'blocked' | 'escalated';
+  /** Names the delivery, so that it is never made twice. */
+  ref: string;
+  /** A digest of the ticket as it was worked on. */
+  seen: string;
 }

@@ -1,8 +1,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileStamp, listIfPresent, removeFile } from './files.ts';
+import { fileStamp, listIfPresent, removeFile } from '../system/files.ts';
+import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
-import { redact } from './secrets.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 /** How many files each folder under .omk/state keeps. */

@@ -1,13 +1,13 @@
 import { statSync, writeFileSync } from 'node:fs';
-import { busy } from '../loop/error.ts';
+import { busy } from '../base/error.ts';
+import type { Choice } from '../loop/decisions.ts';
 import type { Learning } from '../loop/learnings.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import type { Account, Item } from '../queue/source.ts';
-import { loadVersioned, writeAtomic } from './files.ts';
+import { loadVersioned, writeAtomic } from '../system/files.ts';
+import { otherRunning } from '../system/process.ts';
 import { withLock } from './lock.ts';
 import { besideRecord, type Place } from './place.ts';
-import { otherRunning } from './process.ts';
 
 const PULSE_MS = 500;
 
@@ -115,3 +115,31 @@ export function lastAliveAtMs(place: Place): number {
 export function ledgerFile(place: Place): string {
   return besideRecord(place, 'ledger');
 }
+
+/** One task of a queue, with what it adds to the run's checks. */
+export interface Item {
+  id: string;
+  title: string;
+  task: string;
+  verify: string[];
+  accept: string[];
+  protect: string[];
+}
+
+/** The work on an item so far. */
+export interface Account {
+  summary: string;
+  evidence: string[];
+  checks: string[];
+  isReviewed: boolean;
+  decisions: Choice[];
+  startedAtMs: number;
+  /** Without the time between runs. */
+  spentMs: number;
+}
+
+export type ItemOutcome = Account &
+  (
+    | { kind: 'passed'; commit: string | null }
+    | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
+  );

@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeFile } from './files.ts';
+import { removeFile } from '../system/files.ts';
+import { isRunning, sleepSync } from '../system/process.ts';
 import type { Place } from './place.ts';
-import { isRunning, sleepSync } from './process.ts';
 
 /** A lock is held for milliseconds. This only covers a dead holder whose pid is in use again. */
 const STALE_MS = 15_000;

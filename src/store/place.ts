@@ -1,9 +1,9 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { DEFAULT_BACKLOG, SETTINGS_PATH, STATE_PATH } from '../loop/paths.ts';
-import { shortHash } from '../loop/text.ts';
-import { unlessMissing } from './files.ts';
-import { userHome } from './home.ts';
+import { DEFAULT_BACKLOG, SETTINGS_PATH, STATE_PATH } from '../base/paths.ts';
+import { shortHash } from '../base/text.ts';
+import { unlessMissing } from '../system/files.ts';
+import { userHome } from '../system/home.ts';
 
 /** Where one project's loop is kept. */
 export interface Place {

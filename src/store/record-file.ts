@@ -1,10 +1,10 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { RalphError } from '../loop/error.ts';
+import { RalphError } from '../base/error.ts';
 import { type Loop, pause, runningRun } from '../loop/loop.ts';
-import { listIfPresent, readIfPresent, writeAtomic } from './files.ts';
+import { listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
+import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
-import { isRunning } from './process.ts';
 
 export function loadRecord({ recordFile }: Place): Loop | undefined {
   const bytes = readIfPresent(recordFile);

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
+import { SETTINGS_PATH } from '../base/paths.ts';
 import { type Options, readSettings } from '../loop/options.ts';
-import { SETTINGS_PATH } from '../loop/paths.ts';
-import { readIfPresent } from './files.ts';
+import { readIfPresent } from '../system/files.ts';
 import type { Place } from './place.ts';
 
 export function loadSettings({ project }: Place): Options {

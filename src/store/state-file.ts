@@ -7,7 +7,7 @@ import {
   type StateFile,
   unreadableStateFile,
 } from '../loop/state.ts';
-import { errorCode, fileStamp, readIfPresent, toJson, unlessMissing, writeAtomic } from './files.ts';
+import { errorCode, fileStamp, readIfPresent, toJson, unlessMissing, writeAtomic } from '../system/files.ts';
 import type { Place } from './place.ts';
 
 export interface LoadedState {

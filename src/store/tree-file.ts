@@ -1,5 +1,5 @@
-import type { TreeState } from '../checks/progress.ts';
-import { loadIfWhole, writeAtomic } from './files.ts';
+import { loadIfWhole, writeAtomic } from '../system/files.ts';
+import type { TreeState } from '../system/tree-snapshot.ts';
 import { besideRecord, type Place } from './place.ts';
 
 /** `start`: as a run found it. `last`: at the hook's last look. */

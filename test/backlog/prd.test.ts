@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { openStories, readPrd } from '../../src/backlog/prd.ts';
-import { withNewStory, withStoryFields } from '../../src/backlog/prd-edit.ts';
+import { openStories, readPrd } from '../../src/sources/backlog/prd.ts';
+import { withNewStory, withStoryFields } from '../../src/sources/backlog/prd-edit.ts';
 
 const read = (content) =>
   readPrd('prd.json', Buffer.from(typeof content === 'string' ? content : JSON.stringify(content, null, 2)));

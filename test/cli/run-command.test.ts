@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, inject, test } from 'vitest';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { FINISHES, runnable } from '../support/run.ts';
 import { CLI, STATE, shellQuote, until } from '../support/sandbox.ts';

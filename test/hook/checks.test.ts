@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { END, repository, sandbox } from '../support/fixtures.ts';
 import { STATE, until } from '../support/sandbox.ts';

@@ -1,4 +1,5 @@
 import { chmodSync, cpSync, readdirSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -88,14 +89,14 @@ test('a read-only project gives one line, and lets Kimi stop', async () => {
   const box = sandbox();
   // Root may write anywhere, so then the hook runs as nobody, from a copy that nobody can read.
   box.write('../nobody.cjs', 'if (process.getuid() === 0) process.setuid(65534);');
-  cpSync(HOOK, `${box.root}/ralph.cjs`);
+  cpSync(dirname(HOOK), `${box.root}/hooks`, { recursive: true });
   box.write(STATE, { status: 'active', task: 'fix it' });
   chmodSync(box.root, 0o755);
   chmodSync(box.home, 0o777);
   chmodSync(box.path('.omk/state'), 0o555);
   box.onDispose(() => chmodSync(box.path('.omk/state'), 0o755));
 
-  const args = ['--require', '../nobody.cjs', '../ralph.cjs'];
+  const args = ['--require', '../nobody.cjs', '../hooks/ralph.cjs'];
   expect(await box.start(process.execPath, args, { input: payload(box) }).done).toEqual({
     code: 1,
     stdout: '',

@@ -3,7 +3,7 @@ import { story } from '../support/backlog.ts';
 import { QUERY, startJira } from '../support/jira.ts';
 import { REVIEW } from '../support/run.ts';
 import { bash, claimDone, write } from '../support/scripted-agent.ts';
-import { bareKimi, kimiTest } from './rig.ts';
+import { bareKimi, kimiTest } from './real-kimi.ts';
 
 const SHIPS = write(REVIEW, JSON.stringify({ decision: 'SHIP', assessment: 'Read', evidence: ['the diff'] }));
 

@@ -1,7 +1,7 @@
 import { expect, inject } from 'vitest';
 import { sandbox } from '../support/fixtures.ts';
 import { ROOT } from '../support/sandbox.ts';
-import { kimiTest } from './rig.ts';
+import { kimiTest } from './real-kimi.ts';
 
 kimiTest('the demo says that its model is scripted, shows a refused claim, and ends verified', async () => {
   const options = { cwd: ROOT, env: { OMK_TEST_NODE: inject('kimiNode') } };

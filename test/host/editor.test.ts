@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { CONTINUE, END } from '../support/fixtures.ts';
 import { until } from '../support/sandbox.ts';
 import { bash, claimDone, report, scriptedAgent, steps } from '../support/scripted-agent.ts';
-import { kimiTest, kimiWithRalph } from './rig.ts';
+import { kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 kimiTest("over ACP the loop runs in the conversation's project, not in the process's folder", async () => {
   const { box, kimi, model, untilHeard } = await kimiWithRalph(scriptedAgent([...steps(11), claimDone()]));

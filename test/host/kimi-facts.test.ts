@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { bareKimi, kimiTest, kimiWithRalph } from './rig.ts';
+import { bareKimi, kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 // Facts that the design rests on, and that the other tests would not show if they changed.
 

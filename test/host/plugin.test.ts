@@ -6,11 +6,11 @@ import { CONTINUE, END } from '../support/fixtures.ts';
 import { ROOT } from '../support/sandbox.ts';
 import { claimDone, scriptedAgent, steps } from '../support/scripted-agent.ts';
 import { startService } from '../support/service.ts';
-import { bareKimi, terminalTest } from './rig.ts';
+import { bareKimi, terminalTest } from './real-kimi.ts';
 
 async function kimiWithPlugin(plan, sourceOf) {
-  const rig = await bareKimi(scriptedAgent(plan));
-  const { box, kimi } = rig;
+  const setup = await bareKimi(scriptedAgent(plan));
+  const { box, kimi } = setup;
   symlinkSync(process.execPath, join(box.bin, 'node'));
   const out = join(box.root, 'packed');
   await box.start(process.execPath, ['--import', 'tsx', 'scripts/pack-plugin.ts', '--out', out], {
@@ -29,7 +29,7 @@ async function kimiWithPlugin(plan, sourceOf) {
   terminal.press('Enter');
   await terminal.waitFor('Install finished');
   rmSync(out, { recursive: true });
-  return { ...rig, terminal };
+  return { ...setup, terminal };
 }
 
 terminalTest(

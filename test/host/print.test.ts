@@ -11,7 +11,7 @@ import {
   updateGoal,
   write,
 } from '../support/scripted-agent.ts';
-import { kimiTest, kimiWithRalph } from './rig.ts';
+import { kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 kimiTest(
   'an agent that quits after each step is carried through ten, from a home with quotes in its name',

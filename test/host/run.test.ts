@@ -1,10 +1,10 @@
 import { appendFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { CONTINUE } from '../support/fixtures.ts';
 import { history, REVIEW } from '../support/run.ts';
 import { bash, claimDone, write } from '../support/scripted-agent.ts';
-import { bareKimi, kimiTest, kimiWithRalph } from './rig.ts';
+import { bareKimi, kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 const verdict = (decision, feedback) =>
   write(REVIEW, JSON.stringify({ decision, assessment: 'Read', feedback, evidence: ['sum.txt'] }));

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import { CONTINUE, END } from '../support/fixtures.ts';
 import { claimDone, scriptedAgent, steps } from '../support/scripted-agent.ts';
-import { kimiTest, kimiWithRalph } from './rig.ts';
+import { kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 const BRIEF = 'Look into the parser';
 const delegate = (run_in_background) => ({
@@ -11,10 +11,10 @@ const isSubagent = ({ context }) => !context.includes('# omk-ralph');
 
 async function withSubagent(plan, subagentReply) {
   const main = scriptedAgent(plan);
-  const rig = await kimiWithRalph(async (request) =>
+  const setup = await kimiWithRalph(async (request) =>
     isSubagent(request) ? subagentReply() : { ...(await main(request)), delayMs: 400 },
   );
-  return { ...rig, subagentInputs: () => rig.model.requests.filter(isSubagent).map(({ news }) => news) };
+  return { ...setup, subagentInputs: () => setup.model.requests.filter(isSubagent).map(({ news }) => news) };
 }
 
 kimiTest('a foreground subagent gets no prompt of ours and uses no iteration', async () => {

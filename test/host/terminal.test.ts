@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { CONTINUE, END } from '../support/fixtures.ts';
 import { STATE, until } from '../support/sandbox.ts';
 import { bash, claimDone, SUMMARY, scriptedAgent, steps, updateGoal } from '../support/scripted-agent.ts';
-import { kimiWithRalph, terminalTest } from './rig.ts';
+import { kimiWithRalph, terminalTest } from './real-kimi.ts';
 
 /** A step during which the test presses Esc. */
 const LONG_THOUGHT = { text: 'Thinking.', delayMs: 60_000 };

@@ -65,8 +65,8 @@ test.for([
   ],
   ['OMK_RALPH=0', ({ box }) => Object.assign(box.env, { OMK_RALPH: '0' }), /turns the hook off/],
 ])('doctor names %s, and the fix', async ([, damage, message]) => {
-  const rig = machine();
-  await rig.box.cli(['install']);
-  damage(rig);
-  expect(await rig.box.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringMatching(message) });
+  const setup = machine();
+  await setup.box.cli(['install']);
+  damage(setup);
+  expect(await setup.box.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringMatching(message) });
 });

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { BUILDS } from '../support/backlog.ts';
 import { reports } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
-import { said, tickets } from './rig.ts';
+import { said, tickets } from './tickets.ts';
 
 const counts = ({ comments, worklogs, moves }) => [comments.length, worklogs.length, moves];
 const DELIVERED_ONCE = [1, 1, ['In Progress', 'Done']];

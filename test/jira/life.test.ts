@@ -4,7 +4,7 @@ import { BUILDS } from '../support/backlog.ts';
 import { doc, paragraph, UNFINISHED, WORKFLOW } from '../support/jira.ts';
 import { claims, history, reports } from '../support/run.ts';
 import { jsonLines, STATE } from '../support/sandbox.ts';
-import { BLOCKS, said, tickets } from './rig.ts';
+import { BLOCKS, said, tickets } from './tickets.ts';
 
 test('a proven ticket is committed, commented on, logged and moved to Done, and no secret gets out', async () => {
   const decisions = [{ choice: 'Commas, not semicolons', confidence: 60 }];

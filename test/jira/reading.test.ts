@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readBody } from '../../src/jira/adf.ts';
-import { findTransition } from '../../src/jira/workflow.ts';
+import { readBody } from '../../src/sources/jira/adf.ts';
+import { findTransition } from '../../src/sources/jira/workflow.ts';
 import { doc, paragraph } from '../support/jira.ts';
 
 const node = (type, attrs, ...content) => ({ type, attrs, content });

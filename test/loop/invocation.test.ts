@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RalphError } from '../../src/loop/error.ts';
+import { RalphError } from '../../src/base/error.ts';
 import { parseInvocation } from '../../src/loop/invocation.ts';
 
 test.for([

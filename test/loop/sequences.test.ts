@@ -75,11 +75,11 @@ function pureLoop() {
       text = content;
     },
     stop(checksPass) {
-      const sight = observe(readStateFile(Buffer.from(text)), record, { nowMs: 0, newId: 'new' });
+      const observation = observe(readStateFile(Buffer.from(text)), record, { nowMs: 0, newId: 'new' });
       const checks = checksPass
         ? { kind: 'passed', receipt: { atMs: 0, commands: ['check'] } }
         : { kind: 'protected_changed', changes: ['a'] };
-      const { loop, verdict } = decide(sight, { nowMs: 0, checks });
+      const { loop, verdict } = decide(observation, { nowMs: 0, checks });
       record = loop;
       if (verdict.kind !== 'repair') text = JSON.stringify(loop.state);
       return { kind: verdict.kind, task: loop.task };

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, test } from 'vitest';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { committableRepository } from '../support/backlog.ts';
 import { CLI, until } from '../support/sandbox.ts';
 

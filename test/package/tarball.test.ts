@@ -2,7 +2,7 @@ import { execSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
-import { bareKimi } from '../host/rig.ts';
+import { bareKimi } from '../host/real-kimi.ts';
 import { END, sandbox } from '../support/fixtures.ts';
 import { createSandbox, STATE } from '../support/sandbox.ts';
 import { claimDone, scriptedAgent, steps } from '../support/scripted-agent.ts';
@@ -42,7 +42,7 @@ test('the tarball holds only what runs', () => {
     'README.md',
     'dist/THIRD-PARTY-LICENSES.txt',
     'dist/omk-ralph.cjs',
-    'hooks/ralph.cjs',
+    ...['notify', 'ralph', 'respond'].map((name) => `hooks/${name}.cjs`),
     'package.json',
     ...['review', 'settings', 'state', 'story'].map((name) => `schemas/${name}.schema.json`),
     ...['omk-ralph', 'ralph-prompt', 'ultrawork'].map((name) => `skills/${name}/SKILL.md`),

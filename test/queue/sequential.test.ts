@@ -218,12 +218,12 @@ test.for([
 });
 
 async function crashedRun(step, stories = [story('A'), story('B')]) {
-  const rig = backlog(stories, { A: `if [ $n = 1 ]; then ${step}; ${HANGS}; fi; ${BUILDS}` });
-  const { child, done } = rig.launch();
-  await until(() => rig.box.exists('../hanging'));
+  const setup = backlog(stories, { A: `if [ $n = 1 ]; then ${step}; ${HANGS}; fi; ${BUILDS}` });
+  const { child, done } = setup.launch();
+  await until(() => setup.box.exists('../hanging'));
   child.kill('SIGKILL');
   await done;
-  return rig;
+  return setup;
 }
 
 test("after a crash, the agent's own commit and branch count for nothing, whatever its message says", async () => {

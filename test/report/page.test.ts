@@ -6,7 +6,7 @@ import { openBrowser } from '../support/browser.ts';
 import { startedLoop } from '../support/conversation.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, reports } from '../support/run.ts';
-import { runNight } from './night.ts';
+import { runScriptedBacklog } from './scripted-backlog.ts';
 
 const MARKUP = `</title><script>document.title='hit'</script><img src="x.png"> &amp;`;
 const ESCAPES = '\x1b[31m\x1b]0;title\x07\x9b2J';
@@ -18,7 +18,9 @@ test.skipIf(!inject('chromium'))(
   'a night reads in order in a browser, as text, on a phone, in light and dark',
   async () => {
     const names = ['title', 'summary', 'evidence', 'decision', 'blocker', 'feedback'];
-    const { box, run } = await runNight(Object.fromEntries(names.map((name) => [name, hostile(name)])));
+    const { box, run } = await runScriptedBacklog(
+      Object.fromEntries(names.map((name) => [name, hostile(name)])),
+    );
     const file = (await box.cli(['report'])).stdout.trim();
     const page = await (await openBrowser(box, inject('chromium'))).newPage({
       viewport: { width: 360, height: 740 },

@@ -41,9 +41,9 @@ case $id in\n${cases.join('\n')}\n*) ${BUILDS}\n;;\nesac\n`,
 }
 
 export function backlog(stories, steps = {}, more = {}) {
-  const rig = queue(['--backlog'], steps);
-  rig.box.write('prd.json', { ...more, userStories: stories });
-  const ticks = (text = rig.box.read('prd.json')) =>
+  const setup = queue(['--backlog'], steps);
+  setup.box.write('prd.json', { ...more, userStories: stories });
+  const ticks = (text = setup.box.read('prd.json')) =>
     JSON.parse(text).userStories.flatMap(({ id, passes }) => (passes ? id : []));
-  return { ...rig, ticks };
+  return { ...setup, ticks };
 }

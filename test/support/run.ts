@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { sandbox } from './fixtures.ts';
 import { CLI, jsonLines, STATE, shellQuote, until } from './sandbox.ts';
 

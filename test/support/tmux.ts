@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { isRunning } from '../../src/store/process.ts';
+import { isRunning } from '../../src/system/process.ts';
 import { until } from './sandbox.ts';
 
 const STILL_MS = 800;

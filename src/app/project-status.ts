@@ -1,0 +1,43 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { RalphError } from '../base/error.ts';
+import { listSome } from '../base/text.ts';
+import { readStatus, type Status } from '../control/status.ts';
+import { loadJiraFile } from '../store/jira-file.ts';
+import type { Place } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
+import { backlogPath, type ListedStory, listStories } from './stories.ts';
+
+const SHOWN_STORIES = 10;
+
+export interface BacklogStatus {
+  file: string;
+  total: number;
+  passed: number;
+  open: number;
+  /** The first open stories, in the order of work. */
+  next: ListedStory[];
+}
+
+export type ProjectStatus = Status & { backlog: BacklogStatus | null };
+
+/** The loop, and the backlog if there is one. */
+export function projectStatus(place: Place): ProjectStatus {
+  const status = transact(place, readStatus);
+  const owed = loadJiraFile(place).owed.map(({ key }) => key);
+  if (owed.length > 0)
+    status.notices.push(
+      `Jira has not been told of ${listSome(owed, 10)} yet. The next \`run --jira\` does that.`,
+    );
+  const file = backlogPath(place);
+  if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
+  try {
+    const stories = listStories(place, file);
+    const open = stories.filter((story) => story.status !== 'passed');
+    const counts = { total: stories.length, passed: stories.length - open.length, open: open.length };
+    return { ...status, backlog: { file, ...counts, next: open.slice(0, SHOWN_STORIES) } };
+  } catch (error) {
+    if (!(error instanceof RalphError)) throw error;
+    return { ...status, backlog: null, notices: [...status.notices, error.message] };
+  }
+}

@@ -1,0 +1,107 @@
+import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
+import { lastHeardAtMs } from '../hook/conversation-file.ts';
+import type { StoryEnded } from '../loop/history.ts';
+import { isLive, runningRun } from '../loop/loop.ts';
+import { type LastError, loadLastError } from '../store/error-file.ts';
+import { readHistory } from '../store/history.ts';
+import type { Place } from '../store/place.ts';
+import { loadRecord } from '../store/record-file.ts';
+import { attempt } from '../system/files.ts';
+import { git, splitNul } from '../system/git.ts';
+import { type LogEntry, readLog } from './log.ts';
+import { type ProjectStatus, projectStatus } from './project-status.ts';
+import { backlogPath, listStories } from './stories.ts';
+
+const DEFAULT_SPAN_MS = hoursToMilliseconds(24);
+const MOST_COMMITS = 200;
+
+export interface Commit {
+  hash: string;
+  at: string;
+  subject: string;
+}
+
+/** All that the report tells of. */
+export interface ReportData {
+  status: ProjectStatus;
+  entries: LogEntry[];
+  /** The last entry of each loop that ended in the period, and has not gone on since. */
+  endings: LogEntry[];
+  /** The id of the loop that `status` is about. */
+  loopId?: string;
+  /** How each story or ticket last ended. */
+  stories: Map<string, StoryEnded & { title: string }>;
+  /** For a conversation's loop: its agent's last sign of life. */
+  heardAtMs?: number;
+  /** Why a run has failed since the last entry. */
+  error?: LastError;
+  /** Newest first. */
+  commits: Commit[];
+}
+
+/** Without `since`, the day that ends with the newest entry, so that Friday night can be read on Monday. */
+export function readReportData(place: Place, since: string | undefined): ReportData {
+  const log = readLog(place, { since });
+  const earliestMs = since === undefined ? Date.parse(log.at(-1)?.at ?? '') - DEFAULT_SPAN_MS : 0;
+  const entries = log.filter(({ at }) => Date.parse(at) >= earliestMs);
+  const [first] = entries;
+  const fromMs = first ? startOf(first) : Date.now();
+  const status = projectStatus(place);
+  const record = loadRecord(place);
+  const lastOfLoops = new Map(entries.map((entry) => [entry.loop, entry]));
+  if (record && isLive(record)) lastOfLoops.delete(record.id);
+  const owner = record?.phase.kind === 'running' && !runningRun(record) ? record.phase.owner.id : undefined;
+  const error = loadLastError(place);
+  return {
+    status,
+    entries,
+    endings: [...lastOfLoops.values()].filter(({ ending }) => ending),
+    loopId: record?.id,
+    stories: storiesOf(place, fromMs),
+    heardAtMs: owner
+      ? Math.max(lastHeardAtMs(place.home, owner), Date.parse(status.updated_at ?? '') || 0)
+      : undefined,
+    error: error && error.atMs > (Date.parse(log.at(-1)?.at ?? '') || 0) ? error : undefined,
+    commits: first ? commitsSince(place, fromMs) : [],
+  };
+}
+
+/** A story waits for a person for as long as the backlog has it open. Of a ticket, only the period is known. */
+function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
+  const listed = new Map(
+    attempt(() => listStories(place, backlogPath(place)))?.map(({ id, status }) => [id, status]),
+  );
+  const stories: ReportData['stories'] = new Map();
+  const titles = new Map<string, string | undefined>();
+  for (const line of readHistory(place)) {
+    if ((line.type !== 'iteration' && line.type !== 'story_ended') || !line.story) continue;
+    stories.delete(line.story);
+    if (line.type === 'iteration') titles.set(line.story, line.ending?.task);
+    else {
+      const isOpen = line.outcome !== 'passed' && listed.has(line.story);
+      const counts = isOpen ? listed.get(line.story) !== 'passed' : Date.parse(line.at) >= fromMs;
+      if (counts) stories.set(line.story, { ...line, title: titles.get(line.story) ?? line.story });
+    }
+  }
+  return stories;
+}
+
+export function startOf({ at, duration_ms }: LogEntry): number {
+  return Date.parse(at) - duration_ms;
+}
+
+function commitsSince({ project }: Place, fromMs: number): Commit[] {
+  const since = `--since=${new Date(fromMs).toISOString()}`;
+  const log = git(project, [
+    'log',
+    '-z',
+    `-${MOST_COMMITS}`,
+    since,
+    '--no-show-signature',
+    '--format=%h%n%cI%n%s',
+  ]);
+  return splitNul(log ?? '').map((entry) => {
+    const [hash = '', at = '', subject = ''] = entry.split('\n');
+    return { hash, at, subject };
+  });
+}

@@ -1,0 +1,75 @@
+import { RalphError } from '../base/error.ts';
+import type { Ending } from '../loop/history.ts';
+import { isLimit } from '../loop/loop.ts';
+import { endingMessage, type Message } from '../notify/message.ts';
+import { openSender } from '../notify/send.ts';
+import type { Emit, RunEnded } from '../run/events.ts';
+import { removeLastError, saveLastError } from '../store/error-file.ts';
+import type { Place } from '../store/place.ts';
+import { describeError } from '../system/describe-error.ts';
+import { summaryLines } from './run-summary.ts';
+
+/** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
+const LAST_WAIT_MS = 4000;
+
+/** Runs `run`, and tells the webhooks of what matters to a person. Nobody sees a Jira schedule fail to start. */
+export async function withNotifications<T>(
+  place: Place,
+  isJira: boolean,
+  report: Emit,
+  run: (emit: Emit) => Promise<T>,
+): Promise<T> {
+  const { project } = place;
+  const problems: string[] = [];
+  const sender = openSender((text) => problems.push(text));
+  /** The newest of each story, or of the run's one task. */
+  const endings = new Map<string | undefined, Ending | undefined>();
+  /** Unset in a run that was refused, or found nothing to do. */
+  let task: string | undefined;
+  let ended: RunEnded | undefined;
+  const send = (
+    event: Message['event'],
+    text: string,
+    story?: string,
+    about = story ? endings.get(story)?.task : task,
+  ) => sender.send({ event, project, task: about ?? story ?? 'A scheduled run', story: story ?? null, text });
+  const outcomeOf = (story?: string) => {
+    const ending = endings.get(story);
+    return ending && !ending.andon ? endingMessage(project, ending) : undefined;
+  };
+
+  const emit: Emit = (event) => {
+    const { story } = event;
+    if (event.type === 'run_started') task = event.task;
+    if (event.type === 'iteration') endings.set(story, event.ending);
+    if (event.type === 'andon') send('andon', event.reason, story, event.task);
+    if (event.type === 'escalated') send('escalated', event.reason, story);
+    if (event.type === 'story_ended') {
+      const outcome = event.outcome === 'regressed' ? undefined : outcomeOf(story);
+      const commit = event.commit ? ` Committed as ${event.commit.slice(0, 10)}.` : '';
+      send(outcome?.event ?? 'blocked', (outcome?.text ?? event.reason) + commit, story);
+    }
+    if (event.type !== 'run_ended') return report(event);
+    ended = event;
+    // A run's outcome and its summary are one message.
+    const kind = isLimit(event.stop_reason) ? 'limit' : outcomeOf()?.event;
+    if (task !== undefined) send(kind ?? 'summary', summaryLines(event).join('\n'));
+  };
+
+  try {
+    const result = await run(emit);
+    removeLastError(place);
+    return result;
+  } catch (error) {
+    if (error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked')) throw error;
+    const text = describeError(error);
+    const isNews = !process.stderr.isTTY && saveLastError(place, text);
+    if (isJira && !process.stderr.isTTY ? isNews : task !== undefined) send('error', text);
+    throw error;
+  } finally {
+    await sender.close(LAST_WAIT_MS);
+    for (const text of problems) report({ type: 'notice', text });
+    // Programs take this for the last line.
+    if (ended) report(ended);
+  }
+}

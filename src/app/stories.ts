@@ -1,0 +1,173 @@
+import { basename, resolve } from 'node:path';
+import { bare } from '../base/edited-json.ts';
+import { decodeText } from '../base/encoding.ts';
+import { RalphError } from '../base/error.ts';
+import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import { pack, unpack } from '../queue/guarded-files.ts';
+import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
+import { withNewStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
+import { keepFile } from '../store/kept-files.ts';
+import { type Ledger, loadLedger, otherQueueRun, updateLedger } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
+
+export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
+
+export type StoryChange = Partial<
+  Pick<
+    Story,
+    | 'title'
+    | 'description'
+    | 'acceptanceCriteria'
+    | 'priority'
+    | 'dependsOn'
+    | 'validationCommand'
+    | 'noTestWrites'
+  >
+>;
+
+export interface ListedStory {
+  id: string;
+  title: string;
+  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready';
+  priority: number | null;
+  waits_for: string[];
+  /** Why it was parked, and on which branch. */
+  reason?: string;
+  branch?: string | null;
+}
+
+/** The backlog that the last run used, or prd.json. */
+export function backlogPath(place: Place, given?: string): string {
+  return given ?? loadLedger(place)?.request.queue.backlog ?? DEFAULT_BACKLOG;
+}
+
+/** Open stories in the order of work, then those that have passed. */
+export function listStories(place: Place, path: string): ListedStory[] {
+  const stored = loadLedger(place);
+  const ledger = stored?.request.queue.backlog === path ? stored : undefined;
+  const prd = readPrd(path, trueContent(place, ledger, path));
+  const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
+  const open = openStories(prd).map(({ waitsFor, ...story }): ListedStory => {
+    const parked = ledger?.parked.find(({ id }) => id === story.id);
+    const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
+    const idle = waitsFor.length > 0 ? 'waiting' : 'ready';
+    return {
+      ...listed(story),
+      status: isWorking ? 'working' : parked ? 'parked' : idle,
+      waits_for: waitsFor,
+      ...parked,
+    };
+  });
+  const passed = prd.stories
+    .filter(({ passes }) => passes)
+    .map((story): ListedStory => ({ ...listed(story), status: 'passed', waits_for: [] }));
+  return [
+    ...open.filter(({ status }) => status !== 'waiting'),
+    ...open.filter(({ status }) => status === 'waiting'),
+    ...passed,
+  ];
+}
+
+/** Returns the new story's id. */
+export function addStory(
+  place: Place,
+  path: string,
+  { id: given, ...fields }: StoryChange & { id?: string },
+): string {
+  let id = '';
+  changeBacklog(place, path, (found) => {
+    const bytes = found ?? Buffer.from(EMPTY_BACKLOG);
+    const { stories } = readPrd(path, bytes);
+    id = given ?? nextId(stories);
+    const {
+      title,
+      description = '',
+      acceptanceCriteria = [],
+      priority = nextPriority(stories),
+      ...rest
+    } = fields;
+    const hasNotes = bare(listKeyIn(decodeText(bytes))) === 'userstories';
+    return withNewStory(bytes, {
+      id,
+      title,
+      description,
+      acceptanceCriteria,
+      priority,
+      passes: false,
+      ...(hasNotes && { notes: '' }),
+      ...rest,
+    });
+  });
+  return id;
+}
+
+/** A story can be reopened here, but only a run ticks it. */
+export function editStory(
+  place: Place,
+  path: string,
+  id: string,
+  change: StoryChange,
+  reopens = false,
+): void {
+  const fields = Object.entries({ ...change, ...(reopens && { passes: false }) }).filter(
+    ([, value]) => value !== undefined,
+  );
+  if (fields.length === 0)
+    throw new RalphError('usage', 'There is nothing to change. Give at least one field.');
+  changeBacklog(place, path, (bytes) => {
+    const index = readPrd(path, bytes).stories.findIndex((story) => story.id === id);
+    if (index === -1)
+      throw new RalphError('usage', `${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
+    return withStoryFields(bytes as Buffer, index, Object.fromEntries(fields));
+  });
+}
+
+/** During a run, the change goes into the run's own copy too, or it would be undone as the agent's. */
+function changeBacklog(place: Place, path: string, change: (bytes: Buffer | undefined) => Buffer): void {
+  updateLedger(place, (ledger) => {
+    const bytes = change(trueContent(place, ledger, path));
+    try {
+      readPrd(path, bytes);
+    } catch (error) {
+      const problem = (error as Error).message.replace(
+        /^.*?, (line \d+, column \d+: )?|\. Correct the file.*$/g,
+        '',
+      );
+      throw new RalphError('usage', `${path} was not changed, because then ${problem}.`);
+    }
+    const found = readIfPresent(resolve(place.project, path));
+    const isEditedByHand = found && ledger?.files?.[path] && !trueContent(place, ledger, path)?.equals(found);
+    if (isEditedByHand && !otherQueueRun(ledger)) {
+      throw new RalphError(
+        'refused',
+        `A run has died here, and ${path} differs from its copy. Run \`omk-ralph run --resume\` first.`,
+      );
+    }
+    if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
+    writeAtomic(resolve(place.project, path), bytes);
+    return ledger?.files?.[path] === undefined
+      ? undefined
+      : { ...ledger, files: { ...ledger.files, ...pack({ [path]: bytes }) } };
+  });
+}
+
+function trueContent({ project }: Place, ledger: Ledger | undefined, path: string): Buffer | undefined {
+  return unpack(ledger?.files)[path] ?? readIfPresent(resolve(project, path));
+}
+
+/** Goes on from the last story's id: US-007 is followed by US-008. */
+function nextId(stories: Story[]): string {
+  const [, prefix = 'US-', digits = '000'] = /^(.*?)(\d{1,9})$/.exec(stories.at(-1)?.id ?? '') ?? [];
+  const taken = new Set(stories.map(({ id }) => id));
+  for (let number = Number(digits) + 1; ; number++) {
+    const id = prefix + String(number).padStart(digits.length, '0');
+    if (!taken.has(id)) return id;
+  }
+}
+
+function nextPriority(stories: Story[]): number | undefined {
+  // A story without one goes after all that have one.
+  if (stories.some(({ priority, passes }) => priority === undefined && !passes)) return undefined;
+  return stories.reduce((highest, { priority = 0 }) => Math.max(highest, priority), 0) + 1;
+}

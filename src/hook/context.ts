@@ -1,0 +1,88 @@
+import { adoptLoop } from '../control/adopt.ts';
+import type { AWAITS_CHECKS, Trial } from '../control/judge.ts';
+import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
+import type { Present } from '../loop/observe.ts';
+import { type NoteCall, note } from '../prompt/template.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { type Conversation, isOurs } from './conversation.ts';
+import type { Payload } from './payload.ts';
+
+/** All that a handler works on. It changes `conversation` in place. */
+export interface HookContext {
+  tx: Transaction;
+  trial: Trial;
+  conversation: Conversation;
+  owner: Owner;
+  host: Payload['host'];
+  /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
+  firedAtMs: number;
+}
+
+export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
+export type Reply = Answer | typeof AWAITS_CHECKS;
+
+export const ALLOW = { kind: 'allow' } as const;
+
+export function block(text: string): Answer {
+  return { kind: 'block', text };
+}
+
+/** A refusal that gives way if the agent, having read it, tries again in the same turn. */
+export function refuseOnce({ conversation: { turn } }: HookContext, ...call: NoteCall): Answer | undefined {
+  const [name] = call;
+  if (turn.refused?.includes(name)) return undefined;
+  turn.refused = [...(turn.refused ?? []), name];
+  return block(note(...call));
+}
+
+/** The loop, if it is running in this conversation. */
+export function ownLoop({ tx: { observation }, owner }: HookContext): Present | undefined {
+  return observation.kind === 'present' && isOwnedBy(observation.loop, owner.id) ? observation : undefined;
+}
+
+/** The loop that the agent was working on has ended, vanished or gone elsewhere, and the agent has yet to stop. */
+export function isHalted(context: HookContext): boolean {
+  return context.conversation.loopId !== undefined && !ownLoop(context);
+}
+
+/** Adopts the loop if it has no owner, and returns it if it is now this conversation's. */
+export function takeLoop(context: HookContext): Present | undefined {
+  adoptLoop(context.tx, context.owner);
+  const own = ownLoop(context);
+  if (own) workOn(context, own.loop);
+  return own;
+}
+
+export function workOn({ conversation }: HookContext, { id }: Loop): void {
+  conversation.loopId = id;
+  if (conversation.goal.kind === 'open') conversation.goal.loopId = id;
+}
+
+/** Puts on record what was done to the file since the hook last looked. */
+export function catchUp(context: HookContext): void {
+  const { tx, owner } = context;
+  const { observation, record } = tx;
+  if (observation.kind === 'absent') {
+    if (observation.orphan) tx.remember(observation.orphan);
+  } else if (record && isOwnedBy(record, owner.id)) {
+    if (isLive(observation.loop)) tx.remember(observation.loop);
+    else tx.publish(observation.loop);
+  }
+}
+
+/** The agent is no longer working on the loop, and Kimi starts no more turns for our goal. */
+export function standDown(context: HookContext): void {
+  const { conversation } = context;
+  conversation.loopId = undefined;
+  conversation.watchedVersion = undefined;
+  if (!isOurs(conversation.goal)) return;
+  conversation.goal.kind = 'idle';
+  conversation.goalStoppedAtMs = context.firedAtMs;
+}
+
+export function pauseLoop(context: HookContext, cause: string): void {
+  const own = ownLoop(context);
+  if (own) context.tx.remember(pause(own.loop, cause));
+  context.conversation.turn.command = undefined;
+  standDown(context);
+}

@@ -1,0 +1,74 @@
+import { spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, join, resolve } from 'node:path';
+import { PACKAGE_ROOT } from '../system/package.ts';
+import { childEnv } from '../system/secrets.ts';
+
+/** One kind of Kimi on this machine. */
+export interface Host {
+  name: 'Kimi Code' | 'kimi-cli';
+  configFile: string;
+  skillsFolder: string;
+  /** Unknown where only its folder was found. */
+  version?: string;
+  program?: string;
+}
+
+export const NO_KIMI =
+  'No Kimi was found: no `kimi` on the PATH answers `--version`. Install Kimi Code (`npm install -g @moonshot-ai/kimi-code`, on Node 22.19 or later), then run `omk-ralph install`.';
+
+export function possibleHosts(): [code: Host, python: Host] {
+  const codeHome = resolve(process.env.KIMI_CODE_HOME || join(homedir(), '.kimi-code'));
+  const pythonHome = resolve(process.env.KIMI_SHARE_DIR || join(homedir(), '.kimi'));
+  return [
+    { name: 'Kimi Code', configFile: join(codeHome, 'config.toml'), skillsFolder: join(codeHome, 'skills') },
+    // Its skills stay here even when KIMI_SHARE_DIR is set.
+    {
+      name: 'kimi-cli',
+      configFile: join(pythonHome, 'config.toml'),
+      skillsFolder: join(homedir(), '.kimi', 'skills'),
+    },
+  ];
+}
+
+/** The Kimis that answer `--version`. If none does, those that have a config, as an editor's own Kimi leaves. */
+export function findHosts(): Host[] {
+  const [code, python] = possibleHosts();
+  for (const program of programs(join(code.configFile, '..', 'bin'))) {
+    const [, isPython, version] =
+      /^(kimi, version )?v?(\d+\.\d+(?:\.\d+)?)/m.exec(ask(program, '--version').stdout) ?? [];
+    const host = isPython ? python : code;
+    if (version && !host.version) Object.assign(host, { version, program });
+  }
+  const answering = [code, python].filter(({ version }) => version);
+  return answering.length > 0 ? answering : [code, python].filter(({ configFile }) => existsSync(configFile));
+}
+
+export function isAtLeast({ version }: Host, wanted: string): boolean {
+  return version !== undefined && version.localeCompare(wanted, 'en', { numeric: true }) >= 0;
+}
+
+export function hostTitle({ name, version }: Host): string {
+  return `${name} ${version ?? '(version unknown)'}`;
+}
+
+function programs(nativeFolder: string): string[] {
+  // npm puts our own test copy of Kimi on the PATH of whatever it runs here.
+  const testCopy = process.env.npm_command && join(PACKAGE_ROOT, 'node_modules', '.bin');
+  const folders = new Set([...(process.env.PATH ?? '').split(delimiter), nativeFolder]);
+  const endings = process.platform === 'win32' ? ['.exe', '.cmd', '.bat'] : [''];
+  const names = ['kimi', 'kimi-cli', 'kimi-legacy'].flatMap((name) => endings.map((ending) => name + ending));
+  return [...folders]
+    .filter((folder) => folder && folder !== testCopy)
+    .flatMap((folder) => names.map((name) => join(folder, name)))
+    .filter(existsSync);
+}
+
+export function ask(program: string, word: string): { isOk: boolean; stdout: string; stderr: string } {
+  const options = { env: childEnv(), encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
+  const { status, stdout, stderr } = /\.(cmd|bat)$/.test(program)
+    ? spawnSync(`"${program}" ${word}`, { ...options, shell: true })
+    : spawnSync(program, [word], options);
+  return { isOk: status === 0, stdout: stdout ?? '', stderr: stderr ?? '' };
+}

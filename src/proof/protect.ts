@@ -1,0 +1,79 @@
+import { readFileSync } from 'node:fs';
+import { RalphError } from '../base/error.ts';
+import type { Place } from '../store/place.ts';
+import { git, isIgnored, splitNul } from '../system/git.ts';
+import { digestFiles, listProjectFiles, MISSING, staticPart, walk } from '../system/project-files.ts';
+
+/** Digests by path. */
+export type Snapshot = Record<string, string>;
+
+export function snapshotProtected(project: string, globs: string[]): Snapshot {
+  const files = listProtected(project, globs);
+  if (!files) {
+    throw new RalphError(
+      'usage',
+      'This folder holds too many files for --protect. Start in the project itself.',
+    );
+  }
+  return digestAll(project, files);
+}
+
+/** Such as "test/a.js (changed)". */
+export function protectedChanges(project: string, globs: string[], start: Snapshot): string[] {
+  const before = new Map(Object.entries(start));
+  const files = [...new Set([...before.keys(), ...(listProtected(project, globs) ?? [])])];
+  const now = new Map(Object.entries(digestAll(project, files)));
+  return files.sort().flatMap((file) => {
+    if (before.get(file) === now.get(file)) return [];
+    if (!before.has(file)) return [`${file} (added)`];
+    return [`${file} (${now.has(file) ? 'changed' : 'deleted'})`];
+  });
+}
+
+export function loadSnapshot({ protectedFile }: Place): Snapshot {
+  return JSON.parse(readFileSync(protectedFile, 'utf8'));
+}
+
+export function unmatchedGlobs(globs: string[], start: Snapshot): string[] {
+  const files = Object.keys(start);
+  return globs.filter((glob) => !glob.startsWith('!') && !files.some(matcher([glob])));
+}
+
+/** What git ignores is left out, so that running the tests breaks nothing, unless a glob names it. */
+function listProtected(project: string, globs: string[]): string[] | undefined {
+  const wanted = globs.filter((glob) => !glob.startsWith('!'));
+  const isSpared = matcher(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
+  const ignoredBases = wanted.map(staticPart).filter((base) => base !== '.' && isIgnored(project, base));
+  const [listed, inIgnored] = [listProjectFiles(project), walk(project, ignoredBases)];
+  if (!listed || !inIgnored) return undefined;
+
+  const ignored = git(project, [
+    'ls-files',
+    '-z',
+    '--others',
+    '--ignored',
+    '--exclude-standard',
+    '--directory',
+  ]);
+  const byName = wanted.filter((glob) => /\*[^/]*$/.test(glob) && !/(^|\/)\*+$/.test(glob));
+  const named = splitNul(ignored ?? '').filter(matcher(byName));
+  return [...listed, ...inIgnored, ...named].filter(matcher(wanted)).filter((file) => !isSpared(file));
+}
+
+/** A folder stands for all in it, and a glob with a star and no slash applies at any depth. */
+function matcher(globs: string[]): (file: string) => boolean {
+  // Loaded only here: few loops protect files.
+  const picomatch: typeof import('picomatch') = require('picomatch');
+  const widened = globs.flatMap((glob) => {
+    const anywhere = glob.includes('*') && !glob.includes('/') ? `**/${glob}` : glob;
+    return glob === '.' ? ['**'] : [anywhere, `${anywhere}/**`];
+  });
+  const matches = picomatch(widened, { dot: true });
+  // A path such as app/[id] is also meant as it stands.
+  return (file) => matches(file) || globs.some((path) => file === path || file.startsWith(`${path}/`));
+}
+
+function digestAll(project: string, files: string[]): Snapshot {
+  const digests = Object.entries(digestFiles(project, files, Number.POSITIVE_INFINITY));
+  return Object.fromEntries(digests.filter(([, digest]) => digest !== MISSING));
+}

@@ -1,0 +1,55 @@
+import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
+import { bare, type Fields } from '../../base/edited-json.ts';
+import { decodeText, encodeLike } from '../../base/encoding.ts';
+import { listKeyIn } from './prd.ts';
+
+// The text is edited in place, so the file keeps its dialect, key order, comments, layout and encoding.
+// jsonc-parser's own `modify` would reformat the lines that it touches.
+
+export function withStoryFields(bytes: Buffer, index: number, fields: Fields): Buffer {
+  let text = decodeText(bytes);
+  for (const [key, value] of Object.entries(fields)) {
+    const story = listIn(text).children?.[index] as Node;
+    const old = story.children?.find((property) => bare(property.children?.[0]?.value) === bare(key))
+      ?.children?.[1];
+    const json = JSON.stringify(value);
+    text = old
+      ? text.slice(0, old.offset) + json + text.slice(old.offset + old.length)
+      : append(text, story, () => `"${key}": ${json}`);
+  }
+  return encodeLike(bytes, text);
+}
+
+export function withNewStory(bytes: Buffer, story: Fields): Buffer {
+  const text = decodeText(bytes);
+  const list = listIn(text);
+  const model = list.children?.at(-1);
+  const isSpread = (model ? text.slice(model.offset, model.offset + model.length) : text.trim()).includes(
+    '\n',
+  );
+  const written = (gap: string) =>
+    JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
+  return encodeLike(bytes, append(text, list, written));
+}
+
+/** Adds a last member to an object or array, set off as the one before it is. */
+function append(text: string, parent: Node, member: (gap: string) => string): string {
+  const last = parent.children?.at(-1);
+  if (last) {
+    const gap = /(\r?\n)?[ \t]*$/.exec(text.slice(Math.max(0, last.offset - 200), last.offset))?.[0] ?? '';
+    const end = last.offset + last.length;
+    return `${text.slice(0, end)},${gap}${member(gap)}${text.slice(end)}`;
+  }
+  const eol = text.trim().includes('\n') ? (/\r?\n/.exec(text)?.[0] ?? '') : '';
+  const [outer, gap] = eol ? [eol + indentOf(text), eol + indentOf(text).repeat(2)] : ['', ''];
+  const start = parent.offset + 1;
+  return text.slice(0, start) + gap + member(gap) + (text[start] === ']' ? outer : '') + text.slice(start);
+}
+
+function listIn(text: string): Node {
+  return findNodeAtLocation(parseTree(text) as Node, [listKeyIn(text)]) as Node;
+}
+
+function indentOf(text: string): string {
+  return /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+}

@@ -1,0 +1,39 @@
+import { lightFormat } from 'date-fns/lightFormat';
+import MiniSearch from 'minisearch';
+import { decodeText, encodeLike } from '../../base/encoding.ts';
+import { oneLine } from '../../base/text.ts';
+import type { Learning } from '../../loop/learnings.ts';
+
+const SEARCHED = 2000;
+const SHOWN = 5;
+const COMMON = new Set(
+  'the and for that this with from are was not but has have can its all when then into should must use will which'.split(
+    ' ',
+  ),
+);
+
+export function withEntry(progress: Buffer | undefined, heading: string, learnings: Learning[]): Buffer {
+  const before = progress ?? Buffer.alloc(0);
+  const lines = [
+    `## ${lightFormat(new Date(), 'yyyy-MM-dd')} ${oneLine(heading, 200)}`,
+    ...learnings.map(({ label, text }) => `- ${label}: ${text}`),
+  ];
+  const text = decodeText(before);
+  const gap = text === '' ? '' : text.endsWith('\n') ? '\n' : '\n\n';
+  // The old bytes stay as they are, also any that are no text.
+  const entry = encodeLike(before, `${gap}${lines.join('\n')}\n`).subarray(encodeLike(before, '').length);
+  return Buffer.concat([before, entry]);
+}
+
+/** The few bullet points of progress.txt that have most to do with `query`. */
+export function relevantLearnings(progress: Buffer | undefined, query: string): string[] {
+  const bullets = decodeText(progress).match(/(?<=^\s*[-*] ).*\S/gm) ?? [];
+  const lines = [...new Set(bullets.slice(-SEARCHED))];
+  const index = new MiniSearch({
+    fields: ['text'],
+    processTerm: (term) => (term.length > 2 && !COMMON.has(term.toLowerCase()) ? term.toLowerCase() : null),
+  });
+  index.addAll(lines.map((line, id) => ({ id, text: line.replace(/^\w+: /, '') })));
+  const found = index.search(query.slice(0, 4000), { prefix: (term) => term.length > 4 });
+  return found.slice(0, SHOWN).map(({ id }) => oneLine(lines[id] ?? '', 400));
+}

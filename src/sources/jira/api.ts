@@ -1,0 +1,164 @@
+import { format } from 'date-fns/format';
+import { RalphError } from '../../base/error.ts';
+import { persistently, Refused } from '../tracker/service-errors.ts';
+import { type AdfNode, readBody } from './adf.ts';
+import type { Credentials } from './credentials.ts';
+import { type Call, rejected, request } from './http.ts';
+import { type Block, toAdf, toWiki } from './markup.ts';
+
+const PAGE_SIZE = 100;
+const MOST_RECONCILED = 50;
+/** Jira refuses less. */
+const SHORTEST_WORKLOG_S = 60;
+
+export interface Status {
+  name: string;
+  statusCategory?: { key: string };
+}
+
+export interface Issue {
+  id: string;
+  key: string;
+  fields: {
+    summary?: string;
+    status: Status;
+    assignee?: { accountId?: string; name?: string } | null;
+    labels?: string[];
+    description?: AdfNode | string | null;
+  };
+}
+
+export interface Comment {
+  author: string;
+  isByPerson: boolean;
+  created: string;
+  text: string;
+}
+
+export interface Transition {
+  id: string;
+  name: string;
+  to: Status;
+}
+
+interface Entry {
+  author?: { displayName?: string; accountType?: string };
+  created?: string;
+  body?: AdfNode | string;
+  comment?: AdfNode | string;
+}
+
+type Page<Name extends string, T> = Record<Name, T[] | undefined> & { total?: number };
+
+export type Api = ReturnType<typeof jiraApi>;
+
+/** The calls that we make, alike for Cloud and Data Center. Reads are retried here, and writes are not. */
+export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
+  const { isCloud } = credentials;
+  const call = <T>(path: string, options: Call = {}) => request<T>(credentials, path, { ...options, signal });
+  const read = <T>(path: string, options?: Call) => persistently(signal, () => call<T>(path, options));
+  const find = <T>(path: string, json: object) => read<T>(path, { method: 'POST', json });
+  const post = (path: string, json: object) => call(path, { method: 'POST', json });
+  const of = (key: string) => `issue/${encodeURIComponent(key)}`;
+  const write = isCloud ? toAdf : toWiki;
+  const entries = (key: string, kind: 'comment' | 'worklog') =>
+    allPages(`${kind}s`, (startAt) =>
+      read<Page<'comments' | 'worklogs', Entry>>(
+        `${of(key)}/${kind}?startAt=${startAt}&maxResults=${PAGE_SIZE}`,
+      ),
+    );
+
+  /** A search with bad credentials is run as nobody, and finds nothing. This call fails instead. */
+  const logIn = () =>
+    read('myself').catch((error: unknown) => {
+      throw error instanceof Refused ? rejected(credentials, error.said) : error;
+    });
+
+  return {
+    isCloud,
+    logIn,
+    /** Nothing for a ticket that has been deleted or hidden. A revoked token looks the same, and is told apart. */
+    unlessGone: <T>(reading: Promise<T>) =>
+      reading.catch(async (error: unknown) => {
+        if (!(error instanceof Refused)) throw error;
+        await logIn();
+        return undefined;
+      }),
+    /** Cloud's index lags behind writes, but not for the issues whose ids are in `fresh`. */
+    async search(jql: string, fresh: string[]): Promise<Issue[]> {
+      const query = { jql, fields: ['summary', 'status', 'assignee'], maxResults: PAGE_SIZE };
+      const reconcileIssues = fresh.slice(-MOST_RECONCILED).map(Number);
+      try {
+        return await (isCloud
+          ? allTokens((nextPageToken) =>
+              find('search/jql', { ...query, nextPageToken, ...(fresh.length > 0 && { reconcileIssues }) }),
+            )
+          : allPages('issues', (startAt) => find<Page<'issues', Issue>>('search', { ...query, startAt })));
+      } catch (error) {
+        if (!(error instanceof Refused)) throw error;
+        throw new RalphError(
+          'usage',
+          `Jira refused the query: ${error.said} Try it in Jira's own search, and correct --jira.`,
+        );
+      }
+    },
+    issue: (key: string) => read<Issue>(`${of(key)}?fields=summary,description,status,assignee,labels`),
+    async comments(key: string): Promise<Comment[]> {
+      return (await entries(key, 'comment')).map(({ author, created = '', body }) => ({
+        author: author?.displayName ?? 'someone',
+        isByPerson: author?.accountType !== 'app',
+        created,
+        text: readBody(body),
+      }));
+    },
+    worklogTexts: async (key: string) =>
+      (await entries(key, 'worklog')).map(({ comment }) => readBody(comment)),
+    transitions: async (key: string) =>
+      (await read<{ transitions: Transition[] }>(`${of(key)}/transitions`)).transitions,
+    move: (key: string, { id }: Transition) => post(`${of(key)}/transitions`, { transition: { id } }),
+    label: (key: string, change: 'add' | 'remove', label: string) =>
+      call(of(key), { method: 'PUT', json: { update: { labels: [{ [change]: label }] } } }),
+    comment: (key: string, blocks: Block[]) => post(`${of(key)}/comment`, { body: write(blocks) }),
+    // An agent's minutes say nothing of a person's estimate, and the watchers have just had the comment.
+    logTime: (key: string, startedAtMs: number, spentMs: number, blocks: Block[]) =>
+      post(`${of(key)}/worklog?adjustEstimate=leave${isCloud ? '&notifyUsers=false' : ''}`, {
+        started: format(startedAtMs, "yyyy-MM-dd'T'HH:mm:ss.SSSxx"),
+        timeSpentSeconds: Math.max(SHORTEST_WORKLOG_S, Math.round(spentMs / 1000)),
+        comment: write(blocks),
+      }),
+  };
+}
+
+export function assigneeOf({ fields: { assignee } }: Issue): string | undefined {
+  return assignee?.accountId ?? assignee?.name;
+}
+
+/** Jira may give fewer than were asked for. */
+async function allPages<Name extends string, T>(
+  name: Name,
+  pageAt: (startAt: number) => Promise<Page<Name, T>>,
+): Promise<T[]> {
+  const all: T[] = [];
+  for (;;) {
+    const page = await pageAt(all.length);
+    const items: T[] = page[name] ?? [];
+    all.push(...items);
+    if (items.length === 0 || all.length >= (page.total ?? 0)) return all;
+  }
+}
+
+/** A page may be empty and yet not the last. */
+async function allTokens(
+  pageAfter: (
+    token: string | undefined,
+  ) => Promise<{ issues?: Issue[]; nextPageToken?: string; isLast?: boolean }>,
+): Promise<Issue[]> {
+  const all: Issue[] = [];
+  const tokens: string[] = [];
+  for (;;) {
+    const { issues = [], nextPageToken, isLast } = await pageAfter(tokens.at(-1));
+    all.push(...issues);
+    if (isLast || !nextPageToken || tokens.includes(nextPageToken)) return all;
+    tokens.push(nextPageToken);
+  }
+}

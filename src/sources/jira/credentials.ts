@@ -1,0 +1,44 @@
+import { RalphError } from '../../base/error.ts';
+import { webAddress } from '../../system/http.ts';
+import { secret } from '../../system/secrets.ts';
+
+export interface Credentials {
+  /** Without a closing slash. */
+  base: string;
+  isCloud: boolean;
+  authorization: string;
+  /** The variables to check when Jira rejects them. */
+  names: string;
+}
+
+const NEEDED = 'Set JIRA_BASE_URL, and JIRA_EMAIL with JIRA_API_TOKEN for Cloud or JIRA_PAT for Data Center.';
+
+/** No message here repeats a value: any of them may be a token in the wrong place. */
+export function readCredentials(): Credentials {
+  const [address, email, token, pat] = (
+    ['JIRA_BASE_URL', 'JIRA_EMAIL', 'JIRA_API_TOKEN', 'JIRA_PAT'] as const
+  ).map(secret);
+  const refuse = (problem: string) => new RalphError('usage', `${problem}. ${NEEDED}`);
+  if (!address) throw refuse('JIRA_BASE_URL is not set');
+  const url = webAddress(address);
+  if (!url || url.username || url.password) {
+    throw new RalphError(
+      'usage',
+      'JIRA_BASE_URL is not a plain address. Give it like https://example.atlassian.net, with no name or password in it.',
+    );
+  }
+  const base = url.origin + url.pathname.replace(/\/+$/, '');
+  if (token && pat) throw refuse('JIRA_API_TOKEN and JIRA_PAT are both set');
+  if (/[^\x21-\x7e]/.test(token ?? pat ?? '')) {
+    const name = token ? 'JIRA_API_TOKEN' : 'JIRA_PAT';
+    throw new RalphError(
+      'usage',
+      `${name} holds a space or another character that no token has. Copy it again.`,
+    );
+  }
+  if (pat) return { base, isCloud: false, authorization: `Bearer ${pat}`, names: 'JIRA_PAT' };
+  if (!token) throw refuse(`${email ? 'JIRA_API_TOKEN is not' : 'No Jira token is'} set`);
+  if (!email) throw refuse('JIRA_EMAIL is not set');
+  const authorization = `Basic ${Buffer.from(`${email}:${token}`).toString('base64')}`;
+  return { base, isCloud: true, authorization, names: 'JIRA_EMAIL and JIRA_API_TOKEN' };
+}

@@ -1,0 +1,18 @@
+import { RalphError } from '../../base/error.ts';
+import { withRetries } from '../../system/http.ts';
+
+/** A service's answer to one request, which would be the same if it were asked again. */
+export class Refused extends RalphError {
+  /** Its own words, or the status. */
+  readonly said: string;
+
+  constructor(service: string, said: string) {
+    super('refused', `${service} refused a request: ${said}`);
+    this.said = said;
+  }
+}
+
+/** A write that seemed to fail may have landed, so `action` must look before it writes. */
+export function persistently<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
+  return withRetries({ retries: 4, longestWaitMs: 120_000, signal }, action);
+}

@@ -1,0 +1,92 @@
+import { mkdirSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { RalphError } from '../base/error.ts';
+
+interface WriteOptions {
+  mode?: number;
+  /** Off for what need not outlive a power cut. */
+  fsync?: boolean;
+  /** Runs just before the file is replaced, and may throw to prevent that. */
+  lastCheck?: () => void;
+}
+
+export function writeAtomic(path: string, data: string | Buffer, options: WriteOptions = {}): void {
+  const { mode, fsync = true, lastCheck } = options;
+  // Loaded only here: most runs of the hook write nothing.
+  const { sync }: typeof import('write-file-atomic') = require('write-file-atomic');
+  mkdirSync(dirname(path), { recursive: true });
+  sync(path, data, {
+    mode,
+    fsync: false,
+    // The library ignores a short write, so on a nearly full disk it would rename half a file
+    // into place. Writing and flushing the same bytes first claims the space, or throws.
+    tmpfileCreated(temporary) {
+      writeFileSync(temporary, data, { flush: fsync });
+      lastCheck?.();
+    },
+  });
+}
+
+export function readIfPresent(path: string): Buffer | undefined {
+  return unlessMissing(() => readFileSync(path));
+}
+
+/** Nothing for a file that is missing or damaged. */
+export function loadIfWhole<T>(path: string): T | undefined {
+  return attempt(() => JSON.parse(readFileSync(path, 'utf8')));
+}
+
+/** A file of ours whose loss would lose work, so a damaged one is refused and not skipped. */
+export function loadVersioned<T extends { version: 1 }>(path: string, title: string): T | undefined {
+  const bytes = readIfPresent(path);
+  try {
+    const value = bytes && JSON.parse(bytes.toString());
+    if (!bytes || value.version === 1) return value;
+  } catch {
+    // Named below.
+  }
+  throw new RalphError(
+    'refused',
+    `${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`,
+  );
+}
+
+export function listIfPresent(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
+
+/** Unlike `rmSync`, this loads no further module of Node's, which the hook would notice. */
+export function removeFile(path: string): void {
+  unlessMissing(() => unlinkSync(path));
+}
+
+export function unlessMissing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT' || errorCode(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** For a step whose failure is a fact and not a fault, as when a file vanishes while an agent works. */
+export function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException).code;
+}
+
+export function toJson(value: unknown): string {
+  return `${JSON.stringify(value, null, 2)}\n`;
+}
+
+/** A time that sorts, and is legal in a file name on Windows. */
+export function fileStamp(nowMs: number): string {
+  return new Date(nowMs).toISOString().replace(/[:.]/g, '-');
+}

@@ -1,0 +1,90 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import type { Dispatcher } from 'undici';
+import { RalphError } from '../base/error.ts';
+import { errorCode } from './files.ts';
+
+const FIRST_WAIT_MS = 250;
+
+export interface HttpRequest {
+  method?: 'GET' | 'POST' | 'PUT';
+  headers?: Record<string, string>;
+  json?: object;
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** Turns a passing fault, such as "HTTP 503" or "ECONNRESET", into a message for the user. */
+  explain?(fault: string): string;
+}
+
+/** No answer, or one that says "later". Its message never holds the address, which may be a secret. */
+class PassingFault extends RalphError {
+  /** What the server asked for. Infinite once it has been retried, so that retries around those do not multiply. */
+  waitMs: number;
+
+  constructor(message: string, waitMs = 0) {
+    super('refused', message);
+    this.waitMs = waitMs;
+  }
+}
+
+let dispatcher: Dispatcher | undefined;
+
+/** One attempt, through the proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY name. No redirect is followed. */
+export async function sendHttp(
+  url: string | URL,
+  request: HttpRequest,
+): Promise<{ status: number; text: string }> {
+  const { method = 'GET', headers, json, timeoutMs, signal, explain = String } = request;
+  // Loaded only here: it takes longer to load than most commands take to run.
+  const undici = await import('undici');
+  try {
+    // Many proxies tunnel to no port but 443, so plain HTTP is handed to them as it is.
+    dispatcher ??= new undici.EnvHttpProxyAgent({ proxyTunnel: false });
+    const { statusCode: status, ...response } = await undici.request(url, {
+      dispatcher,
+      method,
+      headers: { 'user-agent': 'omk-ralph', ...headers, ...(json && { 'content-type': 'application/json' }) },
+      body: json && JSON.stringify(json),
+      signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(signal ? [signal] : [])]),
+    });
+    const text = await response.body.text();
+    if (status !== 408 && status !== 429 && status < 500) return { status, text };
+    // Discord gives the exact wait in the body.
+    const waitS = /"retry_after":\s*([\d.]+)/.exec(text)?.[1] ?? response.headers['retry-after'];
+    throw new PassingFault(explain(`HTTP ${status}`), Number(waitS) * 1000 || 0);
+  } catch (error) {
+    if (error instanceof PassingFault) throw error;
+    const code = errorCode(error);
+    throw new PassingFault(explain(typeof code === 'string' ? code : 'no answer'));
+  }
+}
+
+export interface RetryPolicy {
+  retries: number;
+  /** A server that asks for a longer wait is given up on. */
+  longestWaitMs: number;
+  signal?: AbortSignal;
+}
+
+/** Runs `action` again after a passing fault. A write that seemed to fail may have landed all the same. */
+export function withRetries<T>(
+  { retries, longestWaitMs, signal }: RetryPolicy,
+  action: () => Promise<T>,
+): Promise<T> {
+  return pRetry(action, {
+    retries,
+    minTimeout: FIRST_WAIT_MS,
+    signal,
+    shouldRetry: ({ error }) =>
+      error instanceof PassingFault && error.waitMs <= longestWaitMs && sleep(error.waitMs, true, { signal }),
+  }).catch((error: unknown) => {
+    if (error instanceof PassingFault) error.waitMs = Number.POSITIVE_INFINITY;
+    throw error;
+  });
+}
+
+/** Nothing unless `text` is an http or https address. */
+export function webAddress(text: string): URL | undefined {
+  const url = URL.parse(text);
+  return url && /^https?:$/.test(url.protocol) ? url : undefined;
+}

@@ -1,0 +1,54 @@
+import { plainText } from '../base/text.ts';
+
+const KEPT_BYTES = 1024 * 1024;
+
+export interface Output {
+  add(chunk: Buffer | string): void;
+  /** The beginning, which only ever grows. */
+  head(): string;
+  text(): string;
+  isCut(): boolean;
+}
+
+/** Keeps the first and last MiB of a stream, so that endless output fills neither memory nor the disk. */
+export function collectOutput(keptBytes = KEPT_BYTES): Output {
+  const head = Buffer.allocUnsafe(keptBytes);
+  const ring = Buffer.allocUnsafe(keptBytes);
+  let totalBytes = 0;
+  const headBytes = () => head.subarray(0, Math.min(totalBytes, keptBytes));
+  return {
+    add(chunk) {
+      const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+      for (let offset = 0; offset < bytes.length; ) {
+        const copied = bytes.copy(totalBytes < keptBytes ? head : ring, totalBytes % keptBytes, offset);
+        offset += copied;
+        totalBytes += copied;
+      }
+    },
+    // A character that is not yet whole is held back.
+    head: () => new TextDecoder().decode(headBytes(), { stream: true }),
+    text() {
+      const droppedBytes = totalBytes - 2 * keptBytes;
+      const split = totalBytes % keptBytes;
+      const tail =
+        droppedBytes > 0
+          ? [
+              Buffer.from(`\n[${droppedBytes} bytes left out]\n`),
+              ring.subarray(split),
+              ring.subarray(0, split),
+            ]
+          : [ring.subarray(0, Math.max(0, totalBytes - keptBytes))];
+      return Buffer.concat([headBytes(), ...tail]).toString();
+    },
+    isCut: () => totalBytes > 2 * keptBytes,
+  };
+}
+
+export function lastWordsOf(output: Output): string {
+  return tailOf(plainText(output.text()), 3, 500);
+}
+
+/** By default, as much of a failed command's output as an agent is shown. */
+export function tailOf(text: string, lines = 40, length = 3000): string {
+  return text.trimEnd().slice(-length).split('\n').slice(-lines).join('\n');
+}

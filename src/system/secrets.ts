@@ -1,0 +1,51 @@
+import { join } from 'node:path';
+import { decodeText } from '../base/encoding.ts';
+import { attempt, readIfPresent } from './files.ts';
+import { ralphHome } from './home.ts';
+
+const HIDDEN = [
+  'JIRA_API_TOKEN',
+  'JIRA_PAT',
+  'OMK_RALPH_DISCORD_WEBHOOK',
+  'OMK_RALPH_SLACK_WEBHOOK',
+  'OMK_RALPH_WEBHOOK',
+] as const;
+const NAMES = [...HIDDEN, 'JIRA_BASE_URL', 'JIRA_EMAIL'] as const;
+/** A shorter value is no real secret, and hiding it would garble ordinary text. */
+const SHORTEST = 6;
+
+export type SecretName = (typeof NAMES)[number];
+
+let saved: NodeJS.Dict<string> | undefined;
+
+/**
+ * From the environment, or else from `secrets.env` in our home. The hook shares Kimi's environment
+ * with the agent's shell, so only the file keeps a webhook out of that.
+ */
+export function secret(name: SecretName): string | undefined {
+  // Errors are redacted too, so this must not raise one of its own.
+  saved ??= attempt(readSaved) ?? {};
+  return process.env[name]?.trim() || saved[name]?.trim() || undefined;
+}
+
+/** For any program that we start, other than ourselves. */
+export function childEnv(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
+  const isPublic = ([name]: [string, unknown]) => !NAMES.some((it) => it === name.toUpperCase());
+  return { ...Object.fromEntries(Object.entries(process.env).filter(isPublic)), ...more };
+}
+
+/** Puts a secret's name in its place. */
+export function redact(text: string): string {
+  return HIDDEN.reduce((result, name) => {
+    const value = secret(name) ?? '';
+    return value.length < SHORTEST ? result : result.replaceAll(value, `[${name}]`);
+  }, text);
+}
+
+function readSaved(): NodeJS.Dict<string> {
+  const bytes = readIfPresent(join(ralphHome(), 'secrets.env'));
+  if (!bytes) return {};
+  // Loaded only here: few homes have the file.
+  const { parse }: typeof import('dotenv') = require('dotenv');
+  return parse(decodeText(bytes));
+}

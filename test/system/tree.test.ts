@@ -1,0 +1,147 @@
+import { rmSync, utimesSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { protectedChanges, snapshotProtected } from '../../src/proof/protect.ts';
+import { contentDigest } from '../../src/system/content-digest.ts';
+import * as progress from '../../src/system/tree-snapshot.ts';
+import { repository, sandbox } from '../support/fixtures.ts';
+
+const progressDigest = (project, scope) => progress.progressDigest(progress.readTree(project, scope));
+
+/** Which of `steps`, taken in order, change the digest. */
+function changing(digest, steps) {
+  return Object.keys(steps).filter((name) => {
+    const before = digest();
+    expect(before).toBeDefined();
+    steps[name]();
+    return digest() !== before;
+  });
+}
+
+function everydayWork(box) {
+  box.write('.gitignore', 'out/\n');
+  return {
+    'a new file': () => box.write('src/a b.js', '1'),
+    'an edit to it': () => box.write('src/a b.js', '2'),
+    'a touch': () => utimesSync(box.path('src/a b.js'), 1, 1),
+    staging: () => box.git('add', 'src'),
+    'a commit': () => box.git('commit', '-qm', 'Work'),
+    'an edit elsewhere': () => box.write('README.md', 'one'),
+    'a further edit': () => box.write('README.md', 'two'),
+    'a commit elsewhere': () => box.git('commit', '-qam', 'Docs'),
+    'ignored output': () => box.write('out/x', 'x'),
+    'our state': () => box.write('.omk/state/x', 'x'),
+    'a deletion': () => rmSync(box.path('src/a b.js')),
+  };
+}
+
+test('commits, untracked files and further edits to a dirty file are progress', () => {
+  const box = repository();
+  expect(changing(() => progressDigest(box.project), everydayWork(box))).toEqual([
+    'a new file',
+    'an edit to it',
+    'a commit',
+    'an edit elsewhere',
+    'a further edit',
+    'a commit elsewhere',
+    'a deletion',
+  ]);
+});
+
+test('with a scope, only changes there are progress, even where git ignores it', () => {
+  const box = repository();
+  expect(changing(() => progressDigest(box.project, ['src', 'out']), everydayWork(box))).toEqual([
+    'a new file',
+    'an edit to it',
+    'a commit',
+    'ignored output',
+    'a deletion',
+  ]);
+});
+
+test("a receipt follows the tree's content alone, and leaves the repository as it was", () => {
+  const box = repository();
+  expect(changing(() => contentDigest(box.project), everydayWork(box))).toEqual([
+    'a new file',
+    'an edit to it',
+    'an edit elsewhere',
+    'a further edit',
+    'a deletion',
+  ]);
+  box.write('secret', 'not for the object store');
+  const look = () => box.git('count-objects') + box.git('status', '--porcelain');
+  const before = look();
+  contentDigest(box.project);
+  expect(look()).toBe(before);
+});
+
+test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder', (digest) => {
+  const [plain, empty, outer] = [sandbox(), sandbox(), repository()];
+  empty.git('init', '-q');
+  outer.write('.gitignore', 'ignored/\n');
+  outer.git('init', '-q', 'nested');
+  const folders = [
+    [plain, '.', '.'],
+    [empty, '.', '.'],
+    [outer, 'sub', 'sub'],
+    [outer, 'ignored', 'ignored'],
+    [outer, '.', 'nested'],
+  ];
+  for (const [box, project, folder] of folders) {
+    box.write(`${folder}/a`, '1');
+    const steps = {
+      edit: () => box.write(`${folder}/a`, '2'),
+      state: () => box.write(`${project}/.omk/state/x`, 'x'),
+    };
+    expect(
+      changing(() => digest(box.path(project)), steps),
+      folder,
+    ).toEqual(['edit']);
+  }
+});
+
+test.for([
+  [['test'], ['test/.hidden', 'test/a.js', 'test/data/b.json']],
+  [['*.test.js'], ['src/c.test.js']],
+  [
+    ['test/**', '!test/data'],
+    ['test/.hidden', 'test/a.js'],
+  ],
+  [['.env'], ['.env']],
+  [['.en*'], ['.env']],
+  [['lib'], ['lib/t.js']],
+  [['app/[id]'], ['app/[id]/page.js']],
+])('protecting %j covers %j', ([globs, covered]) => {
+  const box = repository();
+  box.write('.gitignore', '.env\n*.pyc\n');
+  box.git('init', '-q', 'lib');
+  const files = [
+    'lib/t.js',
+    '.env',
+    'app/[id]/page.js',
+    'src/c.js',
+    'src/c.test.js',
+    'test/.hidden',
+    'test/a.js',
+    'test/a.pyc',
+    'test/data/b.json',
+  ];
+  for (const file of files) box.write(file, 'before');
+  const start = snapshotProtected(box.project, globs);
+  expect(protectedChanges(box.project, globs, start)).toEqual([]);
+  for (const file of files) box.write(file, 'after!');
+  expect(protectedChanges(box.project, globs, start)).toEqual(covered.map((file) => `${file} (changed)`));
+});
+
+test.for([
+  ['inside a nested repository', repository, 'lib/src'],
+  ['that is a glob, outside git', sandbox, 'lib/src/**'],
+])('a scope %s sees its edits', ([, makeBox, scope]) => {
+  const box = makeBox();
+  box.git('init', '-q', 'lib');
+  const steps = {
+    inside: () => box.write('lib/src/a', '1'),
+    again: () => box.write('lib/src/a', '2'),
+    outside: () => box.write('b', '1'),
+  };
+  expect(changing(() => progressDigest(box.project, [scope]), steps)).toEqual(['inside', 'again']);
+});
