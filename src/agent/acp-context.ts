@@ -13,7 +13,7 @@ const PULSE_MS = 500;
 export interface Context {
   terminals: Terminals;
   onUpdate(update: SessionUpdate): void;
-  onPermission(request: RequestPermissionRequest): RequestPermissionResponse;
+  onPermission(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
   /** Whether the last thing that the agent did was to say something. */
   hasLastWord(): boolean;
   hasActed(): boolean;
@@ -61,13 +61,13 @@ export function contextFor(job: Job): Context {
       } else if (update.sessionUpdate === 'tool_call_update') noteCall(update);
       else job.onOutput('');
     },
-    onPermission({ toolCall, options }) {
+    async onPermission({ toolCall, options }) {
       job.onOutput('');
       const { toolCallId, title, kind, rawInput } = toolCall;
       const command =
         commandIn(rawInput) ?? commands.get(toolCallId) ?? (!kind || kind === 'execute' ? title : '');
       // Kimi puts the agent's questions in this form too, and nobody is there to answer.
-      const isRefused = title === 'AskUserQuestion' || (command && job.deniedBy(command));
+      const isRefused = title === 'AskUserQuestion' || (command && (await job.deniedBy(command)));
       const wanted = isRefused ? ['reject_once', 'reject_always'] : ['allow_once', 'allow_always'];
       const [option] = wanted.flatMap((name) => options.filter((it) => it.kind === name));
       return {

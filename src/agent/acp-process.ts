@@ -37,7 +37,9 @@ export function startAcpProcess(command: Command, cwd: string): AcpProcess {
   const connection = client({ name: 'omk-ralph' })
     .onNotification('session/update', ({ params }) => contexts.get(params.sessionId)?.onUpdate(params.update))
     .onRequest('session/request_permission', ({ params }) => of(params).onPermission(params))
-    .onRequest('terminal/create', ({ params }) => ({ terminalId: of(params).terminals.create(params) }))
+    .onRequest('terminal/create', async ({ params }) => ({
+      terminalId: await of(params).terminals.create(params),
+    }))
     .onRequest('terminal/output', ({ params }) => of(params).terminals.output(params.terminalId))
     .onRequest('terminal/wait_for_exit', ({ params }) => of(params).terminals.waitForExit(params.terminalId))
     .onRequest('terminal/kill', ({ params }) => of(params).terminals.kill(params.terminalId))

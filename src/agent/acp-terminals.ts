@@ -23,6 +23,7 @@ export type Terminals = ReturnType<typeof terminalsFor>;
 export function terminalsFor(job: Job) {
   const terminals = new Map<string, Terminal>();
   const groups: Group[] = [];
+  let isClosed = false;
   const find = (id: string): Terminal => {
     const terminal = terminals.get(id);
     if (!terminal) throw RequestError.resourceNotFound(id);
@@ -30,9 +31,18 @@ export function terminalsFor(job: Job) {
   };
 
   return {
-    create({ command, args = [], env = [], cwd, outputByteLimit }: CreateTerminalRequest): string {
-      const pattern = job.deniedBy(args[0] === '-c' ? args.slice(1).join(' ') : [command, ...args].join(' '));
+    async create({
+      command,
+      args = [],
+      env = [],
+      cwd,
+      outputByteLimit,
+    }: CreateTerminalRequest): Promise<string> {
+      const pattern = await job.deniedBy(
+        args[0] === '-c' ? args.slice(1).join(' ') : [command, ...args].join(' '),
+      );
       if (pattern) throw new RequestError(-32602, note('command-denied', { pattern }));
+      if (isClosed) throw RequestError.resourceNotFound('session');
       const group = startGroup(args.length > 0 ? [command, ...args] : command, {
         cwd: cwd ?? job.cwd,
         env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV },
@@ -77,6 +87,7 @@ export function terminalsFor(job: Job) {
       if (!exitStatus) await group.kill();
     },
     async killAll(): Promise<void> {
+      isClosed = true;
       await Promise.all(groups.map((group) => group.kill()));
     },
   };

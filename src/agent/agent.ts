@@ -9,7 +9,7 @@ export interface Job {
   /** Once this is aborted, the job ends soon, and nothing of it is left running. */
   signal: AbortSignal;
   /** The deny pattern that refuses a command, if one does. */
-  deniedBy(command: string): string | undefined;
+  deniedBy(command: string): Promise<string | undefined>;
   /** Whether the agent has written the file that this phase asks for. */
   hasReported(): boolean;
   /** Any sign of life. */

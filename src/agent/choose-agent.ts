@@ -6,7 +6,7 @@ import { commandAgent, kimiCliAgent } from './command-agent.ts';
 
 /** Finds the agent, and returns the way to make one. Its process will run in `cwd`, from its first job on. */
 export async function chooseAgent(
-  { agentCommand, acp, model, reviewModel }: RunOptions,
+  { agentCommand, acp, model, reviewModel }: Partial<RunOptions>,
   cwd: string,
 ): Promise<() => Agent> {
   if (agentCommand) return () => commandAgent(agentCommand);

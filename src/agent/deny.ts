@@ -13,12 +13,13 @@ const BARE_PUSH = new RegExp(
 );
 
 /** The first pattern that refuses a command. A push that names no branch is matched with the current one. */
-export function deniedBy(
+export async function deniedBy(
   command: string,
   patterns: string[],
-  currentBranch: () => string,
-): string | undefined {
+  currentBranch: () => Promise<string>,
+): Promise<string | undefined> {
   const joined = command.replace(/\\\r?\n/g, ' ');
-  const spelledOut = joined.replace(BARE_PUSH, (push) => `${push} ${currentBranch()}`);
+  const branch = joined.match(BARE_PUSH) ? await currentBranch() : '';
+  const spelledOut = joined.replace(BARE_PUSH, (push) => `${push} ${branch}`);
   return patterns.find((pattern) => [joined, spelledOut].some((text) => new RegExp(pattern).test(text)));
 }

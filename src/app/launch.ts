@@ -5,17 +5,19 @@ import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
 import type { Source } from '../queue/source.ts';
-import { mergeRunOptions, type RunRequest } from '../run/claim.ts';
+import { mergeRunOptions, type RunRequest } from '../run/begin.ts';
+import type { RunHost } from '../run/context.ts';
 import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
 import { backlogSource } from '../sources/backlog/source.ts';
-import { jiraSource } from '../sources/jira/source.ts';
+import { jiraTracker } from '../sources/jira/tracker.ts';
+import { trackerSource } from '../sources/tracker/source.ts';
 import { loadLedger, type QueueOptions, type QueueRequest } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
-import { loadRecord } from '../store/record-file.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { readLoop } from '../store/transaction.ts';
 import { withNotifications } from './run-notifier.ts';
 
 const DEFAULT_QUEUE = { commit: true, parallel: 1, maxAttempts: 3, once: false, stopOnFailure: false };
@@ -27,16 +29,18 @@ export interface Launch extends RunRequest {
   resume?: boolean;
 }
 
-export function launch(place: Place, given: Launch, report: Emit, interrupt: AbortSignal): Promise<RunEnded> {
+export function launch(host: RunHost, given: Launch): Promise<RunEnded> {
+  const { place } = host;
   const request = queueRequest(place, given);
-  return withNotifications(place, request?.queue.jira !== undefined, report, async (emit) => {
+  // Jira runs are mostly scheduled, and nobody sees a schedule fail to start.
+  return withNotifications(place, request?.queue.jira !== undefined, host.emit, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf(place, it, emit);
     try {
       return await (request
-        ? runQueue(place, { request, isResume: Boolean(given.resume), sourceFor }, emit, interrupt)
-        : runTask(place, given, emit, interrupt));
+        ? runQueue({ ...host, emit }, { request, isResume: Boolean(given.resume), sourceFor })
+        : runTask({ ...host, emit }, given));
     } catch (error) {
-      noticeCord(place, emit);
+      noticeCord({ place, emit });
       throw error;
     }
   });
@@ -46,9 +50,10 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   const request = queueRequest(place, given);
   if (!request) return dryRun(place, given);
   const source = sourceOf(place, request, () => {});
-  await source.remote?.refresh();
+  await source.refresh();
   const files = readFiles(place.project, source.paths);
-  const item = source.open(files).find(({ isReady }) => isReady);
+  const { open, branch } = source.list(files);
+  const item = open.find(({ isReady }) => isReady)?.item;
   const { backlog, jira, commit, parallel, maxAttempts } = request.queue;
   const settings = {
     backlog,
@@ -56,25 +61,32 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
     commit,
     parallel,
     max_attempts: maxAttempts,
-    branch: source.branch(files),
+    branch,
     story: item?.id ?? null,
   };
   if (!item) return { type: 'dry_run', settings, prompt: '' };
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = Date.now() + durationMs(options.max_time ?? '');
-  const plan = dryRun(place, requestFor({ options, request, deadlineMs }, item), source.notes(files, item));
+  const plan = await dryRun(
+    place,
+    requestFor({ options, request, deadlineMs }, item),
+    source.notes(files, item),
+  );
   return { ...plan, settings: { ...settings, ...plan.settings } };
 }
 
 function sourceOf(place: Place, { queue: { backlog, jira = '' } }: QueueRequest, emit: Emit): Source {
-  return backlog === undefined ? jiraSource(place, jira, emit) : backlogSource(place, backlog);
+  return backlog === undefined
+    ? trackerSource(place, jiraTracker(place, jira), emit)
+    : backlogSource(place, backlog);
 }
 
 function queueRequest(place: Place, { queue, flags, options, resume }: Launch): QueueRequest | undefined {
   const ledger = resume ? loadLedger(place) : undefined;
   // A task that was started after the queue stopped is the one to resume.
-  const isLast =
-    ledger && (ledger.pid || !existsSync(place.stateFile) || ledger.lastLoopId === loadRecord(place)?.id);
+  const isLastLoop = (id?: string) =>
+    !existsSync(place.stateFile) || [undefined, id].includes(readLoop(place).record?.id);
+  const isLast = ledger && (ledger.stage.kind === 'running' || isLastLoop(ledger.stage.lastLoopId));
   const namesSource = queue.backlog ?? queue.jira;
   const last = isLast || namesSource ? ledger?.request : undefined;
   const { backlog, jira } = namesSource ? queue : (last?.queue ?? {});

@@ -3,7 +3,8 @@ import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import { readStatus, type Status } from '../control/status.ts';
-import { loadJiraFile } from '../store/jira-file.ts';
+import { JIRA } from '../sources/jira/tracker.ts';
+import { trackerFile } from '../sources/tracker/tracker-file.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { backlogPath, type ListedStory, listStories } from './stories.ts';
@@ -22,9 +23,11 @@ export interface BacklogStatus {
 export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 
 /** The loop, and the backlog if there is one. */
-export function projectStatus(place: Place): ProjectStatus {
-  const status = transact(place, readStatus);
-  const owed = loadJiraFile(place).owed.map(({ key }) => key);
+export async function projectStatus(place: Place): Promise<ProjectStatus> {
+  const status = await transact(place, readStatus);
+  const owed = trackerFile(place, JIRA)
+    .load()
+    .owed.map(({ key }) => key);
   if (owed.length > 0)
     status.notices.push(
       `Jira has not been told of ${listSome(owed, 10)} yet. The next \`run --jira\` does that.`,

@@ -2,10 +2,11 @@ import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
 import type { StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
+import { headOf } from '../queue/repository.ts';
 import { type LastError, loadLastError } from '../store/error-file.ts';
 import { readHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
-import { loadRecord } from '../store/record-file.ts';
+import { readLoop } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
 import { git, splitNul } from '../system/git.ts';
 import { type LogEntry, readLog } from './log.ts';
@@ -40,17 +41,17 @@ export interface ReportData {
 }
 
 /** Without `since`, the day that ends with the newest entry, so that Friday night can be read on Monday. */
-export function readReportData(place: Place, since: string | undefined): ReportData {
+export async function readReportData(place: Place, since: string | undefined): Promise<ReportData> {
   const log = readLog(place, { since });
   const earliestMs = since === undefined ? Date.parse(log.at(-1)?.at ?? '') - DEFAULT_SPAN_MS : 0;
   const entries = log.filter(({ at }) => Date.parse(at) >= earliestMs);
   const [first] = entries;
   const fromMs = first ? startOf(first) : Date.now();
-  const status = projectStatus(place);
-  const record = loadRecord(place);
+  const status = await projectStatus(place);
+  const { record } = readLoop(place);
   const lastOfLoops = new Map(entries.map((entry) => [entry.loop, entry]));
   if (record && isLive(record)) lastOfLoops.delete(record.id);
-  const owner = record?.phase.kind === 'running' && !runningRun(record) ? record.phase.owner.id : undefined;
+  const owner = record?.stage.kind === 'running' && !runningRun(record) ? record.stage.owner.id : undefined;
   const error = loadLastError(place);
   return {
     status,
@@ -62,7 +63,7 @@ export function readReportData(place: Place, since: string | undefined): ReportD
       ? Math.max(lastHeardAtMs(place.home, owner), Date.parse(status.updated_at ?? '') || 0)
       : undefined,
     error: error && error.atMs > (Date.parse(log.at(-1)?.at ?? '') || 0) ? error : undefined,
-    commits: first ? commitsSince(place, fromMs) : [],
+    commits: first ? await commitsSince(place, fromMs) : [],
   };
 }
 
@@ -90,17 +91,11 @@ export function startOf({ at, duration_ms }: LogEntry): number {
   return Date.parse(at) - duration_ms;
 }
 
-function commitsSince({ project }: Place, fromMs: number): Commit[] {
-  const since = `--since=${new Date(fromMs).toISOString()}`;
-  const log = git(project, [
-    'log',
-    '-z',
-    `-${MOST_COMMITS}`,
-    since,
-    '--no-show-signature',
-    '--format=%h%n%cI%n%s',
-  ]);
-  return splitNul(log ?? '').map((entry) => {
+async function commitsSince({ project }: Place, fromMs: number): Promise<Commit[]> {
+  if (!(await headOf(project))) return [];
+  const filter = [`-${MOST_COMMITS}`, `--since=${new Date(fromMs).toISOString()}`];
+  const log = await git(project, ['log', '-z', ...filter, '--no-show-signature', '--format=%h%n%cI%n%s']);
+  return splitNul(log).map((entry) => {
     const [hash = '', at = '', subject = ''] = entry.split('\n');
     return { hash, at, subject };
   });

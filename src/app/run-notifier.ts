@@ -12,13 +12,13 @@ import { summaryLines } from './run-summary.ts';
 /** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
 const LAST_WAIT_MS = 4000;
 
-/** Runs `run`, and tells the webhooks of what matters to a person. Nobody sees a Jira schedule fail to start. */
-export async function withNotifications<T>(
+/** Runs `run`, and tells the webhooks of what matters to a person. */
+export async function withNotifications(
   place: Place,
-  isJira: boolean,
+  isScheduled: boolean,
   report: Emit,
-  run: (emit: Emit) => Promise<T>,
-): Promise<T> {
+  run: (emit: Emit) => Promise<RunEnded>,
+): Promise<RunEnded> {
   const { project } = place;
   const problems: string[] = [];
   const sender = openSender((text) => problems.push(text));
@@ -49,22 +49,21 @@ export async function withNotifications<T>(
       const commit = event.commit ? ` Committed as ${event.commit.slice(0, 10)}.` : '';
       send(outcome?.event ?? 'blocked', (outcome?.text ?? event.reason) + commit, story);
     }
-    if (event.type !== 'run_ended') return report(event);
-    ended = event;
-    // A run's outcome and its summary are one message.
-    const kind = isLimit(event.stop_reason) ? 'limit' : outcomeOf()?.event;
-    if (task !== undefined) send(kind ?? 'summary', summaryLines(event).join('\n'));
+    report(event);
   };
 
   try {
-    const result = await run(emit);
+    ended = await run(emit);
+    // A run's outcome and its summary are one message.
+    const kind = isLimit(ended.stop_reason) ? 'limit' : outcomeOf()?.event;
+    if (task !== undefined) send(kind ?? 'summary', summaryLines(ended).join('\n'));
     removeLastError(place);
-    return result;
+    return ended;
   } catch (error) {
     if (error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked')) throw error;
     const text = describeError(error);
     const isNews = !process.stderr.isTTY && saveLastError(place, text);
-    if (isJira && !process.stderr.isTTY ? isNews : task !== undefined) send('error', text);
+    if (isScheduled && !process.stderr.isTTY ? isNews : task !== undefined) send('error', text);
     throw error;
   } finally {
     await sender.close(LAST_WAIT_MS);

@@ -3,7 +3,7 @@ import { bare } from '../base/edited-json.ts';
 import { decodeText } from '../base/encoding.ts';
 import { RalphError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
-import { pack, unpack } from '../queue/guarded-files.ts';
+import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
 import { withNewStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
 import { keepFile } from '../store/kept-files.ts';
@@ -56,7 +56,7 @@ export function listStories(place: Place, path: string): ListedStory[] {
       ...listed(story),
       status: isWorking ? 'working' : parked ? 'parked' : idle,
       waits_for: waitsFor,
-      ...parked,
+      ...(parked && { reason: parked.reason, branch: parked.branch }),
     };
   });
   const passed = prd.stories
@@ -137,7 +137,7 @@ function changeBacklog(place: Place, path: string, change: (bytes: Buffer | unde
       throw new RalphError('usage', `${path} was not changed, because then ${problem}.`);
     }
     const found = readIfPresent(resolve(place.project, path));
-    const isEditedByHand = found && ledger?.files?.[path] && !trueContent(place, ledger, path)?.equals(found);
+    const isEditedByHand = found && guardedFiles(ledger)[path]?.equals(found) === false;
     if (isEditedByHand && !otherQueueRun(ledger)) {
       throw new RalphError(
         'refused',
@@ -146,14 +146,13 @@ function changeBacklog(place: Place, path: string, change: (bytes: Buffer | unde
     }
     if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
     writeAtomic(resolve(place.project, path), bytes);
-    return ledger?.files?.[path] === undefined
-      ? undefined
-      : { ...ledger, files: { ...ledger.files, ...pack({ [path]: bytes }) } };
+    if (ledger?.stage.kind !== 'running' || !(path in ledger.stage.files)) return undefined;
+    return { ...ledger, stage: runningWith({ ...guardedFiles(ledger), [path]: bytes }, ledger.stage.pid) };
   });
 }
 
 function trueContent({ project }: Place, ledger: Ledger | undefined, path: string): Buffer | undefined {
-  return unpack(ledger?.files)[path] ?? readIfPresent(resolve(project, path));
+  return guardedFiles(ledger)[path] ?? readIfPresent(resolve(project, path));
 }
 
 /** Goes on from the last story's id: US-007 is followed by US-008. */

@@ -17,25 +17,33 @@ export function addLoopCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph start "make the importer read v2 files" --verify "npm test"'))
     .action((words: string[]) => {
       const request = { task: words.join(' '), flags: startFlags(), requester: 'user' } as const;
-      changeAndShow('new', (tx) => startLoop(tx, request));
+      return changeAndShow('new', (tx) => startLoop(tx, request));
     });
 
   program
     .command('cancel')
     .description("stop the project's loop at the agent's next command or write")
     .addHelpText('after', example('omk-ralph cancel'))
-    .action(() => say(inProject('existing', cancelLoop)));
+    .action(async () => say(await inProject('existing', cancelLoop)));
 
   const resume = program.command('resume');
   const resumeFlags = addLoopOptions(resume);
   resume
     .description('go on with a stopped loop, change the options of a running one, or release the andon cord')
     .addHelpText('after', example('omk-ralph resume --max-iterations 50'))
-    .action(() => {
+    .action(async () => {
       const flags = resumeFlags();
-      if (inProject('existing', onlyReleaseCord))
+      if (await inProject('existing', onlyReleaseCord))
         say('The andon cord is released, and runs may start again.');
-      else changeAndShow('existing', (tx) => resumeLoop(tx, flags));
+      else {
+        // Of a queue's run, the status names the command that goes on.
+        const isQueue = ({ observation }: Transaction) =>
+          observation.kind === 'queue' && observation.halt?.stopReason !== 'task_complete';
+        await changeAndShow(
+          'existing',
+          (tx) => (isQueue(tx) && Object.keys(flags).length === 0) || resumeLoop(tx, flags),
+        );
+      }
     });
 
   program
@@ -43,16 +51,16 @@ export function addLoopCommands(program: Command): void {
     .description("give the agent a message at its loop's next iteration")
     .argument('<text...>', 'the message')
     .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
-    .action((words: string[]) => {
-      say(inProject('existing', (tx) => steerLoop(tx, words.join(' '))));
+    .action(async (words: string[]) => {
+      say(await inProject('existing', (tx) => steerLoop(tx, words.join(' '))));
     });
 }
 
-function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transaction) => void): void {
-  inProject(purpose, change);
-  say(statusText(inProject(purpose, readStatus)));
+async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transaction) => void): Promise<void> {
+  await inProject(purpose, change);
+  say(statusText(await inProject(purpose, readStatus)));
 }
 
-function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): T {
+function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): Promise<T> {
   return transact(here(purpose), step);
 }

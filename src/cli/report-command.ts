@@ -19,7 +19,7 @@ export function addReportCommand(program: Command): void {
     )
     .option('--output <file>', 'where to write it (default: .omk/state/report.html)')
     .addHelpText('after', example('omk-ralph report --since 22:00'))
-    .action(({ since, output }: { since?: string; output?: string }) => {
+    .action(async ({ since, output }: { since?: string; output?: string }) => {
       const place = here('existing');
       const file = output === undefined ? join(place.stateFolder, 'report.html') : resolve(output);
       if (statSync(file, { throwIfNoEntry: false })?.isFile() === false)
@@ -27,7 +27,7 @@ export function addReportCommand(program: Command): void {
           'usage',
           `${file} is not a regular file. Give --output a name such as report.html.`,
         );
-      const page = reportPage(readReportData(place, since));
+      const page = reportPage(await readReportData(place, since));
       if (output === undefined) prepareStateFolder(place);
       writeAtomic(file, page);
       say(file);

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { chooseAgent } from '../agent/choose-agent.ts';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../app/detach.ts';
 import { type Launch, launch, planLaunch } from '../app/launch.ts';
 import type { Emit } from '../run/events.ts';
@@ -86,7 +87,9 @@ async function drive(place: Place, request: Launch, asJson: boolean, onStarted?:
     if (event.type === 'run_started' || event.type === 'run_ended') onStarted?.();
   };
   try {
-    process.exitCode = (await launch(place, request, emit, interrupt.signal)).exit_code;
+    process.exitCode = (
+      await launch({ place, emit, interrupt: interrupt.signal, chooseAgent }, request)
+    ).exit_code;
   } finally {
     view.close();
   }

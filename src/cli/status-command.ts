@@ -23,7 +23,7 @@ export function addStatusCommand(program: Command): void {
     .addHelpText('after', example('omk-ralph status --watch'))
     .action(async ({ json = false, watch }: { json?: boolean; watch?: boolean }) => {
       if (watch) return watchStatus(json);
-      const status = projectStatus(here('existing'));
+      const status = await projectStatus(here('existing'));
       if (json) process.stdout.write(jsonLine(status, 2));
       else say(textOf(status));
       if (status.status === 'invalid') process.exitCode = EXIT.error;
@@ -37,7 +37,7 @@ async function watchStatus(asJson: boolean): Promise<void> {
   });
   for (let shown = ''; hasReader; ) {
     const startedAtMs = Date.now();
-    const status = projectStatus(here('existing'));
+    const status = await projectStatus(here('existing'));
     const text = asJson ? jsonLine(status) : textOf(status);
     if (text !== shown && asJson) process.stdout.write(text);
     else if (text !== shown) {

@@ -3,7 +3,10 @@ import { RalphError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { loadLedger, otherQueueRun } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { attempt } from '../system/files.ts';
 import { isTracked } from '../system/git.ts';
 import { archive } from './commands.ts';
 import { chooseOptions } from './terms.ts';
@@ -12,20 +15,20 @@ const MAX_AGE_MS = hoursToMilliseconds(24);
 
 /** Gives a loop without an owner to `owner`, unless it is a leftover. */
 export function adoptLoop(tx: Transaction, owner: Owner): void {
-  if (tx.observation.kind === 'absent' || tx.observation.loop.phase.kind !== 'waiting' || whyNotAdopted(tx))
-    return;
-  const { loop } = tx.observation;
+  const { loop } = tx;
+  // A queue's run keeps the state file, even while a slip of the hand has made that unreadable.
+  if (loop?.stage.kind !== 'waiting' || whyNotAdopted(tx) || isQueueRunning(tx.place)) return;
   if (tx.record && tx.record.id !== loop.id) archive(tx, tx.record);
   const termed = loop.id === tx.record?.id ? loop : withSettings(tx, loop);
-  const adopted = withoutRun({ ...termed, phase: { kind: 'running', owner } });
+  const adopted = withoutRun({ ...termed, stage: { kind: 'running', owner } });
   if (adopted.state.status === loop.state.status) tx.remember(adopted);
   else tx.publish(adopted);
 }
 
 export function whyNotAdopted(tx: Transaction): string | undefined {
-  if (tx.nowMs - tx.fileModifiedAtMs > MAX_AGE_MS) return 'it was last changed over 24 hours ago';
-  const isUsersOwn = tx.record?.phase.kind === 'waiting';
-  const isInGit = !isUsersOwn && tx.once('tracked', () => isTracked(tx.place.project, STATE_PATH));
+  if (tx.nowMs - tx.stateFile.modifiedAtMs > MAX_AGE_MS) return 'it was last changed over 24 hours ago';
+  const isUsersOwn = tx.record?.stage.kind === 'waiting';
+  const isInGit = !isUsersOwn && tx.waitFor('tracked', () => isTracked(tx.place.project, STATE_PATH));
   return isInGit ? 'git tracks its state file' : undefined;
 }
 
@@ -37,7 +40,11 @@ function withSettings(tx: Transaction, loop: Loop): Loop {
     const max_iterations = own === UNLIMITED ? (options.max_iterations ?? own) : own;
     return { ...loop, options: { ...options, max_iterations }, state: { ...loop.state, max_iterations } };
   } catch (error) {
-    if (error instanceof RalphError) return loop;
+    if (error instanceof RalphError && error.code === 'usage') return loop;
     throw error;
   }
+}
+
+function isQueueRunning(place: Place): boolean {
+  return otherQueueRun(attempt(() => loadLedger(place))) !== undefined;
 }

@@ -1,13 +1,13 @@
 import { RalphError } from '../base/error.ts';
 import { isAndon } from '../loop/loop.ts';
+import { shownHalt } from '../loop/observe.ts';
 import { type Andon, andonOf, loadAndon, removeAndon } from '../store/andon-file.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 
 /** Also one that only the state file shows: a person's edit, or the last act of an agent whose run was killed. */
 export function pulledCord({ place, observation }: Transaction): Andon | undefined {
-  const isInFile = observation.kind === 'present' && isAndon(observation.loop);
-  return loadAndon(place) ?? (isInFile ? andonOf(observation.loop) : undefined);
+  return loadAndon(place) ?? andonOf(shownHalt(observation));
 }
 
 export function andonText({ story, reason }: Andon): string {
@@ -21,21 +21,23 @@ export function refuseOverAndon(tx: Transaction): void {
 }
 
 /** `run --resume` is a person's word to go on, as `resume` is. */
-export function heedCordAtStart(place: Place, isResume: boolean): void {
-  transact(place, (tx) => (isResume ? onlyReleaseCord(tx) : refuseOverAndon(tx)));
+export async function heedCordAtStart(place: Place, isResume: boolean): Promise<void> {
+  await transact(place, (tx) => (isResume ? onlyReleaseCord(tx) : refuseOverAndon(tx)));
 }
 
 /**
  * Releases the cord where that is all that `resume` should do, and says whether it did.
- * A queue's loop stays ended, or the next conversation in the folder would take up the dangerous task.
+ * A run's loop stays ended, or the next conversation in the folder would take up the dangerous task.
  */
 export function onlyReleaseCord(tx: Transaction): boolean {
   const { observation, place } = tx;
   const andon = pulledCord(tx);
-  const loop = observation.kind === 'present' && isAndon(observation.loop) ? observation.loop : undefined;
+  const loop = tx.loop && isAndon(tx.loop) ? tx.loop : undefined;
   const isResumable = loop && !loop.run && loop.state.status === 'blocked';
   if (!andon || isResumable) return false;
   if (loop) tx.publish({ ...loop, state: { ...loop.state, andon: undefined } });
+  if (observation.kind === 'queue' && observation.halt)
+    tx.showQueue({ ...observation, halt: { ...observation.halt, isAndon: false } });
   tx.alsoWrite(() => removeAndon(place));
   return true;
 }

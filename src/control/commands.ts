@@ -3,27 +3,31 @@ import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import {
   end,
-  isLive,
+  type Halt,
   isOwnedBy,
   type Loop,
   newLoop,
   type Owner,
-  type Phase,
   runningRun,
+  type Stage,
   withoutRun,
 } from '../loop/loop.ts';
+import { shownHalt } from '../loop/observe.ts';
 import type { Options } from '../loop/options.ts';
+import { queueTask } from '../loop/queue-view.ts';
 import { refuseIfDone, resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
 import { keepAndon, removeAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger.ts';
 import { stopFile } from '../store/place.ts';
+import { loadQueueMessages, saveQueueMessages } from '../store/queue-messages.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { chooseOptions, pinToProject, type Requester } from './terms.ts';
 
 const MAX_STEERING_LENGTH = 8000;
+const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
 
 export interface StartRequest {
   task: string;
@@ -40,23 +44,7 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
   const { task, flags, requester, owner, sourceSkill, defaults } = request;
   const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
   if (problem) throw new RalphError('usage', `No loop was started: ${problem}.`);
-  const { observation } = tx;
-  if (observation.kind === 'absent' && observation.foreignWorkflow) {
-    const workflow = oneLine(observation.foreignWorkflow, 60);
-    throw new RalphError(
-      'refused',
-      `${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`,
-    );
-  }
-  const old = observation.kind === 'present' ? observation.loop : undefined;
-  refuseOverQueue(loadLedger(tx.place));
-  if (old) refuseOverRun(old);
-  if (old?.phase.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
-    throw new RalphError(
-      'refused',
-      `A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\`, or take it over with \`/skill:omk-ralph resume\`.`,
-    );
-  }
+  makeRoom(tx, owner);
 
   const options = { ...defaults, ...chooseOptions(tx, flags, requester) };
   const state: State = {
@@ -65,11 +53,31 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
     max_iterations: options.max_iterations ?? UNLIMITED,
     ...(sourceSkill && { source_skill: sourceSkill }),
   };
-  const loop = { ...newLoop(tx.newId, state, options, tx.nowMs), phase: phaseFor(owner) };
-  if (old) archive(tx, old);
-  if (old) tx.alsoWrite(() => keepAndon(tx.place, old));
+  const loop = { ...newLoop(tx.newId, state, options, tx.nowMs), stage: stageFor(owner) };
   tx.publish(loop);
   return loop;
+}
+
+/** Lets something new have the state file, unless that is in use. The old loop goes to the history. */
+export function makeRoom(tx: Transaction, owner?: Owner): void {
+  const { observation, loop: old } = tx;
+  if (observation.kind === 'absent' && observation.foreignWorkflow) {
+    const workflow = oneLine(observation.foreignWorkflow, 60);
+    throw new RalphError(
+      'refused',
+      `${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`,
+    );
+  }
+  refuseOverQueue(loadLedger(tx.place));
+  if (old) refuseOverRun(old);
+  if (old?.stage.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
+    throw new RalphError(
+      'refused',
+      `A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\`, or take it over with \`/skill:omk-ralph resume\`.`,
+    );
+  }
+  if (old) archive(tx, old);
+  tx.alsoWrite(() => keepAndon(tx.place, shownHalt(observation)));
 }
 
 export function archive(tx: Transaction, { id, task, state }: Loop): void {
@@ -78,20 +86,24 @@ export function archive(tx: Transaction, { id, task, state }: Loop): void {
 
 /** Returns what to tell the user. */
 export function cancelLoop(tx: Transaction): string {
-  const { observation } = tx;
+  const { observation, loop } = tx;
   if (observation.kind === 'absent') {
     if (observation.orphan) tx.remember(observation.orphan);
     return 'There is no loop here, so nothing was cancelled.';
   }
-  const { loop } = observation;
-  if (!isLive(loop) && otherQueueRun(loadLedger(tx.place))) {
+  const ended = shownHalt(observation);
+  if (ended && otherQueueRun(loadLedger(tx.place))) {
     tx.alsoWrite(() => writeAtomic(stopFile(tx.place), ''));
     return 'The run is between two stories, and will not begin the next.';
   }
-  if (!isLive(loop))
-    return `The loop has already ended (${loop.state.stop_reason}), so nothing was cancelled.`;
-  tx.publish(end(loop, 'cancelled', 'Cancelled by the user.'));
-  return `Cancelled at iteration ${loop.state.iteration}: ${oneLine(loop.task, 200)}`;
+  if (ended)
+    return `The ${loop ? 'loop' : 'run'} has already ended (${ended.stopReason}), so nothing was cancelled.`;
+  if (observation.kind === 'queue') {
+    tx.showQueue({ ...observation, halt: CANCELLED });
+    return `Cancelled at iteration ${observation.iterations}: ${queueTask(observation.name)}`;
+  }
+  tx.publish(end(observation.loop, CANCELLED.stopReason, CANCELLED.reason));
+  return `Cancelled at iteration ${observation.loop.state.iteration}: ${oneLine(observation.loop.task, 200)}`;
 }
 
 /** Without an `owner`, a running loop stays where it is, and any other waits to be adopted. */
@@ -99,9 +111,9 @@ export function resumeLoop(tx: Transaction, flags: Options, owner?: Owner): Loop
   const before = usableLoop(tx, 'resume');
   if (owner) refuseOverQueue(loadLedger(tx.place));
   if (owner) refuseOverRun(before);
-  const phase = !owner && before.phase.kind === 'running' ? before.phase : phaseFor(owner);
+  const stage = !owner && before.stage.kind === 'running' ? before.stage : stageFor(owner);
   // The settings are not read again: the agent may have changed them since the start.
-  const resumed = { ...resume(before, pinToProject(tx, flags), tx.nowMs), phase };
+  const resumed = { ...resume(before, pinToProject(tx, flags), tx.nowMs), stage };
   const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
   tx.alsoWrite(() => removeAndon(tx.place));
   tx.publish(loop);
@@ -112,26 +124,32 @@ export function resumeLoop(tx: Transaction, flags: Options, owner?: Owner): Loop
 export function steerLoop(tx: Transaction, text: string): string {
   if (text.trim() === '')
     throw new RalphError('usage', 'There is nothing to pass on. Give the message in quotes.');
-  const loop = usableLoop(tx, 'steer');
-  refuseIfDone(loop);
-  const steering = [...loop.steering, text];
+  const loop = tx.observation.kind === 'queue' ? undefined : usableLoop(tx, 'steer');
+  refuseIfDone(shownHalt(tx.observation));
+  const steering = [...(loop?.steering ?? loadQueueMessages(tx.place)), text];
   if (steering.join('').length > MAX_STEERING_LENGTH) {
     throw new RalphError(
       'usage',
       `Waiting messages are limited to ${MAX_STEERING_LENGTH} characters. Put the text in a file, and name that file.`,
     );
   }
-  tx.remember({ ...loop, steering });
+  if (loop) tx.remember({ ...loop, steering });
+  else tx.alsoWrite(() => saveQueueMessages(tx.place, steering));
   return 'The agent will get this at its next iteration.';
 }
 
 function refuseOverRun(loop: Loop): void {
   const run = runningRun(loop);
-  if (!run) return;
-  throw busy(run.pid, `on "${oneLine(loop.task, 80)}"`);
+  if (run) throw busy(run.pid, `on "${oneLine(loop.task, 80)}"`);
 }
 
 function usableLoop({ observation }: Transaction, verb: string): Loop {
+  if (observation.kind === 'queue') {
+    throw new RalphError(
+      'refused',
+      `The run through ${observation.name} is no loop, and goes on only with \`omk-ralph run --resume\`, which also takes options.`,
+    );
+  }
   if (observation.kind === 'absent') {
     throw new RalphError(
       'refused',
@@ -147,6 +165,6 @@ function usableLoop({ observation }: Transaction, verb: string): Loop {
   return observation.loop;
 }
 
-function phaseFor(owner: Owner | undefined): Phase {
+function stageFor(owner: Owner | undefined): Stage {
   return owner ? { kind: 'running', owner } : { kind: 'waiting' };
 }

@@ -27,7 +27,8 @@ export function statusText(status: Status): string {
   return plainText([...lines, ...(notices.length > 0 ? ['', ...notices] : [])].join('\n'));
 }
 
-function proof({ verified, tree_changed }: Status): string {
-  if (!verified) return "the agent's own evidence; no checks were run";
+function proof({ verified, verify, tree_changed }: Status): string {
+  if (!verified)
+    return `the agent's own evidence; ${verify.length > 0 ? 'checks were not run for all of it' : 'no checks were run'}`;
   return tree_changed ? 'checks passed, but the working tree has changed since' : 'checks passed';
 }

@@ -1,7 +1,9 @@
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
+import { receiptOf } from '../loop/claim.ts';
 import { hasChecks } from '../loop/decide.ts';
-import { isAndon, isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
+import { haltOf, isAndon, isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
+import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
@@ -9,6 +11,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { contentDigest } from '../system/content-digest.ts';
 import { whyNotAdopted } from './adopt.ts';
 import { andonText, pulledCord } from './andon.ts';
+import { queueStatus } from './queue-status.ts';
 
 /** What `status --json` prints. */
 export interface Status {
@@ -34,45 +37,79 @@ export interface Status {
   notices: string[];
 }
 
+type Notice = string | false | undefined;
+/** `provenTree` is a digest of the content that passed the checks. */
+export type Shown = Partial<Omit<Status, 'notices'>> & { provenTree?: string; notices: Notice[] };
+
+export const RUN_AGAIN = 'To go on: `omk-ralph run --resume`.';
 const RESUME = '`/skill:omk-ralph resume`';
 
 export function readStatus(tx: Transaction): Status {
   const { observation, place } = tx;
-  const loop = observation.kind === 'present' ? observation.loop : undefined;
-  const { state, phase, options, receipt } = loop ?? {};
   const andon = pulledCord(tx);
-  const verified = Boolean(receipt?.commands.length);
-  const tree = verified && receipt?.tree ? tx.once('content', () => contentDigest(place.project)) : undefined;
-  let status: Status['status'] = state?.status ?? 'none';
-  if (loop && isUnprovenClaim(loop)) status = 'active';
-  if (
-    observation.kind === 'present' &&
-    observation.problem &&
-    (isLive(observation.loop) || tx.record?.phase.kind === 'ended')
-  ) {
-    status = 'invalid';
-  }
+  const shown = observation.kind === 'queue' ? queueStatus(tx, observation) : loopStatus(tx, observation);
+  const { provenTree, notices, ...fields } = shown;
+  const tree = provenTree && tx.waitFor('content', () => contentDigest(place.project));
   return {
-    status,
+    status: 'none',
     project: place.project,
-    task: loop?.task ?? null,
-    iteration: state?.iteration ?? 0,
-    max_iterations: state?.max_iterations ?? UNLIMITED,
-    stop_reason: phase?.kind === 'ended' ? phase.stopReason : null,
-    verified,
-    tree_changed: tree === undefined ? null : tree !== receipt?.tree,
-    paused: phase?.kind === 'paused',
+    task: null,
+    iteration: 0,
+    max_iterations: UNLIMITED,
+    stop_reason: null,
+    verified: false,
+    tree_changed: tree ? tree !== provenTree : null,
+    paused: false,
     andon: andon !== undefined,
-    owner: phase && 'owner' in phase ? phase.owner.id : null,
-    completion_promise: state?.completion_promise ?? null,
-    reason: state?.reason ?? '',
-    evidence: state?.evidence ?? [],
-    verify: options?.verify ?? [],
-    accept: options?.accept ?? [],
-    protect: options?.protect ?? [],
-    updated_at: state?.updated_at ?? null,
-    notices: [andon && andonText(andon), ...notices(tx)].filter((notice) => typeof notice === 'string'),
+    owner: null,
+    completion_promise: null,
+    reason: '',
+    evidence: [],
+    verify: [],
+    accept: [],
+    protect: [],
+    updated_at: null,
+    ...fields,
+    notices: [andon && andonText(andon), ...notices].filter((notice) => typeof notice === 'string'),
   };
+}
+
+function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
+  if (observation.kind === 'absent') {
+    const workflow = observation.foreignWorkflow && oneLine(observation.foreignWorkflow, 60);
+    return {
+      notices: [workflow && `${STATE_PATH} belongs to the workflow "${workflow}", and is left alone.`],
+    };
+  }
+  const { loop, problem } = observation;
+  const { state, stage, options } = loop;
+  const { verify = [], accept = [], protect = [] } = options;
+  const receipt = receiptOf(loop);
+  const verified = Boolean(receipt?.commands.length);
+  const isInvalid = problem && (isLive(loop) || tx.record?.stage.kind === 'ended');
+  return {
+    status: isInvalid ? 'invalid' : isUnprovenClaim(loop) ? 'active' : state.status,
+    task: loop.task,
+    iteration: state.iteration,
+    max_iterations: state.max_iterations,
+    stop_reason: haltOf(loop)?.stopReason ?? null,
+    verified,
+    provenTree: verified ? receipt?.tree : undefined,
+    paused: stage.kind === 'paused',
+    owner: 'owner' in stage ? stage.owner.id : null,
+    completion_promise: state.completion_promise,
+    reason: state.reason,
+    evidence: state.evidence,
+    verify,
+    accept,
+    protect,
+    updated_at: state.updated_at ?? null,
+    notices: loopNotices(tx, observation),
+  };
+}
+
+export function steeringNotice(steering: string[]): string | false {
+  return steering.length > 0 && `Not yet given to the agent: ${oneLine(steering.join(' / '), 200)}`;
 }
 
 function isUnprovenClaim(loop: Loop): boolean {
@@ -80,17 +117,9 @@ function isUnprovenClaim(loop: Loop): boolean {
   return loop.run !== undefined || hasChecks(loop) || !keepsPromise(loop.state);
 }
 
-function notices(tx: Transaction): (string | false | undefined)[] {
-  const { observation, place } = tx;
-  if (observation.kind === 'absent') {
-    const workflow = observation.foreignWorkflow;
-    return [
-      workflow && `${STATE_PATH} belongs to the workflow "${oneLine(workflow, 60)}", and is left alone.`,
-    ];
-  }
-  const { loop, problem } = observation;
+function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   const globs = isLive(loop) ? (loop.options.protect ?? []) : [];
-  const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(place)) : [];
+  const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(tx.place)) : [];
   return [
     problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
     whatNext(tx, loop),
@@ -101,18 +130,18 @@ function notices(tx: Transaction): (string | false | undefined)[] {
     loop.state.task !== loop.task &&
       'The task in the state file differs from the one above. The agent is shown both.',
     ...unmatched.map((glob) => `--protect ${glob} matched no file at the start.`),
-    loop.steering.length > 0 && `Not yet given to the agent: ${oneLine(loop.steering.join(' / '), 200)}`,
+    steeringNotice(loop.steering),
   ];
 }
 
 function whatNext(tx: Transaction, loop: Loop): string | undefined {
-  const { phase, state, run } = loop;
-  const goOn = run ? 'To go on: `omk-ralph run --resume`.' : `To go on, type ${RESUME} in Kimi.`;
+  const { stage, state, run } = loop;
+  const goOn = run ? RUN_AGAIN : `To go on, type ${RESUME} in Kimi.`;
   if (isAndon(loop)) return undefined;
-  if (phase.kind === 'running') return runningRun(loop) && `A run (pid ${phase.owner.pid}) is working on it.`;
-  if (phase.kind === 'paused') return `Paused: ${phase.cause}. ${goOn}`;
-  if (state.status === 'blocked' || (run && phase.kind === 'waiting')) return goOn;
-  if (phase.kind !== 'waiting') return undefined;
+  if (stage.kind === 'running') return runningRun(loop) && `A run (pid ${stage.owner.pid}) is working on it.`;
+  if (stage.kind === 'paused') return `Paused: ${stage.cause}. ${goOn}`;
+  if (state.status === 'blocked' || (run && stage.kind === 'waiting')) return goOn;
+  if (stage.kind !== 'waiting') return undefined;
   const why = whyNotAdopted(tx);
   return why
     ? `This loop is left alone, because ${why}. To go on, type ${RESUME} in Kimi.`

@@ -26,7 +26,7 @@ export function pinToProject(tx: Transaction, given: Options): Options {
   }
   const { protect } = options;
   if (protect?.length) {
-    const snapshot = tx.once(`protect ${protect}`, () => snapshotProtected(project, protect));
+    const snapshot = tx.waitFor(`protect ${protect}`, () => snapshotProtected(project, protect));
     tx.alsoWrite(() => writeAtomic(protectedFile, JSON.stringify(snapshot)));
   }
   return options;

@@ -1,16 +1,25 @@
+import { durationMs } from '../base/duration.ts';
 import { adoptLoop } from '../control/adopt.ts';
-import type { AWAITS_CHECKS, Trial } from '../control/judge.ts';
+import type { Findings, Question } from '../loop/decide.ts';
+import type { ProgressCheck } from '../loop/limits.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { type NoteCall, note } from '../prompt/template.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { type Conversation, isOurs } from './conversation.ts';
+import { GLANCE_MS } from '../system/content-digest.ts';
+import { unlessGitFails } from '../system/git.ts';
+import { progressDigest, readTree, type TreeState } from '../system/tree-snapshot.ts';
+import { type Conversation, endCommand, isOurs } from './conversation.ts';
 import type { Payload } from './payload.ts';
 
 /** All that a handler works on. It changes `conversation` in place. */
 export interface HookContext {
   tx: Transaction;
-  trial: Trial;
+  findings: Findings;
+  /** When the checks of a claim must be over. */
+  deadlineMs: number;
+  /** The working tree, if this event has looked at it. */
+  tree?: TreeState;
   conversation: Conversation;
   owner: Owner;
   host: Payload['host'];
@@ -19,7 +28,7 @@ export interface HookContext {
 }
 
 export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
-export type Reply = Answer | typeof AWAITS_CHECKS;
+export type Reply = Answer | Question;
 
 export const ALLOW = { kind: 'allow' } as const;
 
@@ -64,7 +73,7 @@ export function catchUp(context: HookContext): void {
   const { observation, record } = tx;
   if (observation.kind === 'absent') {
     if (observation.orphan) tx.remember(observation.orphan);
-  } else if (record && isOwnedBy(record, owner.id)) {
+  } else if (observation.kind === 'present' && record && isOwnedBy(record, owner.id)) {
     if (isLive(observation.loop)) tx.remember(observation.loop);
     else tx.publish(observation.loop);
   }
@@ -74,7 +83,7 @@ export function catchUp(context: HookContext): void {
 export function standDown(context: HookContext): void {
   const { conversation } = context;
   conversation.loopId = undefined;
-  conversation.watchedVersion = undefined;
+  if (conversation.stateWrite) conversation.stateWrite = { kind: 'unwatched' };
   if (!isOurs(conversation.goal)) return;
   conversation.goal.kind = 'idle';
   conversation.goalStoppedAtMs = context.firedAtMs;
@@ -83,6 +92,24 @@ export function standDown(context: HookContext): void {
 export function pauseLoop(context: HookContext, cause: string): void {
   const own = ownLoop(context);
   if (own) context.tx.remember(pause(own.loop, cause));
-  context.conversation.turn.command = undefined;
+  endCommand(context.conversation);
   standDown(context);
+}
+
+/** Looks only where stagnation is counted, or has nothing to be counted from yet. A tree that git cannot read counts as moved. */
+export function checkProgress(
+  context: HookContext,
+  { options, progress }: Loop,
+  unprompted: boolean,
+): ProgressCheck | undefined {
+  if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
+  const { tx } = context;
+  const read = () => readTree(tx.place.project, options.progress_scope, AbortSignal.timeout(GLANCE_MS));
+  context.tree = tx.waitFor('tree', () => unlessGitFails(read()));
+  return { tree: progressDigest(context.tree), unprompted };
+}
+
+export function checkTimeMs({ options }: Loop, deadlineMs: number): number {
+  const leftMs = Math.max(0, deadlineMs - Date.now());
+  return options.check_timeout ? Math.min(leftMs, durationMs(options.check_timeout)) : leftMs;
 }

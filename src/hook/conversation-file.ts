@@ -14,13 +14,36 @@ import {
   writeAtomic,
 } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
-import { type Conversation, needsWatching } from './conversation.ts';
+import { type Conversation, needsWatching, type Turn } from './conversation.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });
 
+interface ConversationV1 extends Omit<Conversation, 'version' | 'turn'> {
+  version: 1;
+  turn: Omit<Turn, 'origin'> & {
+    origin: 'plain' | 'ours' | 'goal' | 'wake' | 'builtin';
+    command?: { kind: 'resume' | 'no_work'; answer?: string };
+  };
+  isWritingState?: boolean;
+  watchedVersion?: number;
+}
+
 export function loadConversation(home: string, id: string): Conversation | undefined {
-  const conversation = loadIfWhole<Conversation>(fileOf(home, id));
-  return conversation?.version === 1 ? conversation : undefined;
+  const stored = loadIfWhole<Conversation | ConversationV1>(fileOf(home, id));
+  if (stored?.version !== 1) return stored?.version === 2 ? stored : undefined;
+  const {
+    turn: { origin, command, ...turn },
+    isWritingState,
+    watchedVersion,
+    ...rest
+  } = stored;
+  const kind = command?.kind ?? origin;
+  return {
+    ...rest,
+    version: 2,
+    turn: { ...turn, origin: kind === 'no_work' ? { kind: 'answer', text: command?.answer } : { kind } },
+    stateWrite: isWritingState ? { kind: 'unwatched' } : undefined,
+  };
 }
 
 export function saveConversation(home: string, owner: Owner, conversation: Conversation): void {

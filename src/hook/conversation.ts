@@ -11,15 +11,22 @@ export interface OurGoal {
 
 export type Goal = OurGoal | { kind: 'none' } | { kind: 'declined' } | { kind: 'foreign' };
 
+export type TurnOrigin =
+  /** The user's own words, or their `/goal`, which looks the same. */
+  | { kind: 'plain' }
+  /** One of our commands, until its Stop, which uses no iteration. `text` is still to be delivered. */
+  | { kind: 'resume' }
+  | { kind: 'answer'; text?: string }
+  /** Otherwise prompted, for the loop. */
+  | { kind: 'ours' }
+  /** Unprompted: by our goal, or in kimi-cli by the end of a background command. */
+  | { kind: 'goal' | 'wake' }
+  /** A slash command of kimi-cli, which is followed by a Stop. */
+  | { kind: 'builtin' };
+
 export interface Turn {
-  /**
-   * plain: the user's own words, or their `/goal`, which looks the same. ours: prompted, for the loop.
-   * goal, wake: unprompted. builtin: a slash command of kimi-cli, which is followed by a Stop.
-   */
-  origin: 'plain' | 'ours' | 'goal' | 'wake' | 'builtin';
+  origin: TurnOrigin;
   startedAtMs: number;
-  /** The turn is one of our commands, whose Stop uses no iteration. `answer` is still to be delivered. */
-  command?: { kind: 'resume' } | { kind: 'no_work'; answer?: string };
   /** Refusals that are made only once in a turn, by the name of their note. */
   refused?: string[];
   hasStartedLoop?: boolean;
@@ -42,7 +49,7 @@ export interface Subagents {
 
 /** What the hook remembers of one Kimi conversation. Times are when a hook process started, which is Kimi's order. */
 export interface Conversation {
-  version: 1;
+  version: 2;
   project: string;
   /** The loop that the agent is working on, until it has been seen to stop. */
   loopId?: string;
@@ -59,18 +66,16 @@ export interface Conversation {
   /** For the history: what the agent has done since the last entry. */
   work?: { tools: Record<string, number>; files: string[] };
   workSinceMs?: number;
-  /** A tool call that was let through in this turn named the state file. */
-  isWritingState?: boolean;
-  /** The file's modification time that a watcher is waiting to see change. */
-  watchedVersion?: number;
+  /** A tool call that was let through in this turn named the state file. A watcher waits for the file to change. */
+  stateWrite?: { kind: 'watched'; modifiedAtMs: number } | { kind: 'unwatched' };
 }
 
 export function newConversation(project: string): Conversation {
   return {
-    version: 1,
+    version: 2,
     project,
     goal: { kind: 'none' },
-    turn: { origin: 'plain', startedAtMs: 0 },
+    turn: { origin: { kind: 'plain' }, startedAtMs: 0 },
     subagents: { running: 0, lastStartedAtMs: 0 },
   };
 }
@@ -83,16 +88,26 @@ export function isTurnCounted({ countedAtMs = -1, turn }: Conversation): boolean
   return countedAtMs >= turn.startedAtMs;
 }
 
+export function isCommand({ origin }: Turn): boolean {
+  return origin.kind === 'resume' || origin.kind === 'answer';
+}
+
+/** Whether the user prompted this turn for the loop. */
+export function isForLoop(turn: Turn): boolean {
+  return turn.origin.kind === 'ours' || isCommand(turn);
+}
+
+export function endCommand({ turn }: Conversation): void {
+  if (isCommand(turn)) turn.origin = { kind: 'ours' };
+}
+
 /** Without a loop in its project, such a conversation's stop gets no answer and changes nothing. */
-export function isAtRest(conversation: Conversation): boolean {
-  const { loopId, goal, turn, subagents, isWritingState, watchedVersion } = conversation;
-  const isTurnPlain = turn.origin === 'plain' && !turn.command && !turn.hasSetWakeUp;
-  return (
-    isTurnPlain && goal.kind !== 'open' && !(loopId || subagents.asides || isWritingState || watchedVersion)
-  );
+export function isAtRest({ loopId, goal, turn, subagents, stateWrite }: Conversation): boolean {
+  const isTurnPlain = turn.origin.kind === 'plain' && !turn.hasSetWakeUp;
+  return isTurnPlain && goal.kind !== 'open' && !(loopId || subagents.asides || stateWrite);
 }
 
 /** Whether the hook must see the conversation's commands and writes. */
 export function needsWatching({ loopId, turn }: Conversation): boolean {
-  return loopId !== undefined || turn.command?.kind === 'no_work';
+  return loopId !== undefined || turn.origin.kind === 'answer';
 }

@@ -48,9 +48,10 @@ export function whyHalted({ tx: { observation } }: HookContext): string {
     const workflow = observation.foreignWorkflow && oneLine(observation.foreignWorkflow, 60);
     return `its state file ${workflow ? `now names the workflow "${workflow}"` : 'was removed'}`;
   }
-  const { phase, state } = observation.loop;
-  if (phase.kind !== 'ended') return 'it no longer belongs to this conversation';
-  if (phase.stopReason !== 'task_blocked') return oneLine(`${phase.stopReason}: ${state.reason}`, 300);
+  if (observation.kind === 'queue') return "a queue's run has taken its place";
+  const { stage, state } = observation.loop;
+  if (stage.kind !== 'ended') return 'it no longer belongs to this conversation';
+  if (stage.stopReason !== 'task_blocked') return oneLine(`${stage.stopReason}: ${state.reason}`, 300);
   return oneLine(
     `the state file says "blocked"; its reason: ${state.blocker_reason || state.reason || 'none'}`,
     300,

@@ -1,9 +1,20 @@
-import { transactWithChecks } from '../control/judge.ts';
+import { checkClaim, decideAndCheck } from '../control/judge.ts';
+import type { Findings } from '../loop/decide.ts';
 import type { Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { placeOf } from '../store/place.ts';
+import type { Transaction } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { ALLOW, type Answer, block, catchUp, type HookContext, pauseLoop, type Reply } from './context.ts';
+import {
+  ALLOW,
+  type Answer,
+  block,
+  catchUp,
+  checkTimeMs,
+  type HookContext,
+  pauseLoop,
+  type Reply,
+} from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { logIteration } from './iteration-log.ts';
@@ -15,34 +26,39 @@ import { onGoalTurn, onUserTurn } from './on-turn.ts';
 import type { HookEvent, Payload } from './payload.ts';
 import { onAbort, onSubagentLost, onSubagentStart, onSubagentStop } from './subagents.ts';
 
-export interface Launch {
+export interface HookProcess {
   home: string;
   kimiPid?: number;
   firedAtMs: number;
   deadlineMs: number;
 }
 
-export async function handle({ sessionId, cwd, host, event }: Payload, launch: Launch): Promise<Answer> {
-  const { home, firedAtMs } = launch;
-  const owner: Owner = { id: sessionId, pid: launch.kimiPid };
+export async function handle(
+  { sessionId, cwd, host, event }: Payload,
+  hookProcess: HookProcess,
+): Promise<Answer> {
+  const { home, firedAtMs, deadlineMs } = hookProcess;
+  const owner: Owner = { id: sessionId, pid: hookProcess.kimiPid };
   const isStart = event.kind === 'session_start';
   const known = loadConversation(home, sessionId);
   // Under `kimi acp`, only SessionStart's cwd is the project.
   const place = placeOf(isStart ? cwd : (known?.project ?? cwd), home);
+  const step = (tx: Transaction, findings: Findings): Reply => {
+    const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
+    const before = JSON.stringify(conversation);
+    const context: HookContext = { tx, findings, deadlineMs, conversation, owner, host, firedAtMs };
+    catchUp(context);
+    const { loop } = tx;
+    const reply = route(context, event) ?? ALLOW;
+    logIteration(context, loop, reply);
+    if (isStart || JSON.stringify(conversation) !== before)
+      tx.alsoWrite(() => saveConversation(home, owner, conversation));
+    return reply;
+  };
   try {
-    return await transactWithChecks<Answer>(place, launch.deadlineMs, (tx, trial) => {
-      const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
-      const before = JSON.stringify(conversation);
-      const context: HookContext = { tx, trial, conversation, owner, host, firedAtMs };
-      catchUp(context);
-      const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
-      const reply = route(context, event) ?? ALLOW;
-      logIteration(context, loop, reply);
-      if (isStart || JSON.stringify(conversation) !== before) {
-        tx.alsoWrite(() => saveConversation(home, owner, conversation));
-      }
-      return reply;
-    });
+    return await decideAndCheck<Answer>(place, step, ({ loop }) =>
+      checkClaim(place, loop, checkTimeMs(loop, deadlineMs)),
+    );
   } catch (error) {
     // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.
     const isStop = event.kind === 'stop' && known?.subagents.running === 0;

@@ -1,6 +1,5 @@
 import { isAbsolute, relative } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
-import { treeAtHand } from '../control/judge.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { iterationEvent } from '../loop/history.ts';
 import { isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
@@ -8,7 +7,8 @@ import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { loadTrees, saveTrees } from '../store/tree-file.ts';
-import { changedFiles } from '../system/tree-snapshot.ts';
+import { unlessGitFails } from '../system/git.ts';
+import { changedFiles, type TreeState } from '../system/tree-snapshot.ts';
 import { announce } from './announce.ts';
 import type { HookContext, Reply } from './context.ts';
 import type { Conversation } from './conversation.ts';
@@ -26,7 +26,7 @@ export function noteTool({ conversation, tx }: HookContext, name: string, path: 
 /** Adds to the history if this event used an iteration of the conversation's loop, or ended it. */
 export function logIteration(context: HookContext, before: Loop | undefined, reply: Reply): void {
   const { tx, conversation, owner, firedAtMs } = context;
-  const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
+  const loop = tx.loop;
   if (!before || loop?.id !== before.id) return;
   const wasLive = isLive(before) || (tx.record?.id === loop.id && isOwnedBy(tx.record, owner.id));
   const hasEnded = wasLive && !isLive(loop) && tx.isPublished();
@@ -35,7 +35,8 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
   writeEntry(tx, loop, conversation, {
     id: owner.id,
     prompt: reply.kind === 'block' ? reply.text : undefined,
-    checksMs: context.trial.checks && Math.round(tx.nowMs - firedAtMs),
+    checksMs: context.findings.checks && Math.round(tx.nowMs - firedAtMs),
+    tree: context.tree,
   });
   conversation.work = undefined;
   conversation.workSinceMs = firedAtMs;
@@ -47,6 +48,8 @@ interface Entry {
   /** What the hook answered. */
   prompt?: string;
   checksMs?: number;
+  /** It is read only where stagnation is counted. Otherwise Write and Edit calls are all there is to go by. */
+  tree?: TreeState;
 }
 
 /** An entry that ends the loop is also announced. */
@@ -54,21 +57,20 @@ export function writeEntry(
   tx: Transaction,
   loop: Loop,
   conversation: Conversation,
-  { id, prompt, checksMs }: Entry,
+  { id, prompt, checksMs, tree }: Entry,
 ): void {
   const { tools = {}, files = [] } = conversation.work ?? {};
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
-  // The tree is read only where stagnation is counted. Otherwise Write and Edit calls are all there is to go by.
-  const tree = treeAtHand(tx);
+  const { place } = tx;
+  const last = tree && loadTrees(place, 'last', loop.id)?.inScope;
+  const compare = () => unlessGitFails(changedFiles(place.project, last, tree, loop.options.progress_scope));
+  const seen = last && tx.waitFor('changes', compare);
   tx.remember(withDecisions(loop));
   tx.alsoWrite(() => {
-    const { place } = tx;
-    const last = tree && loadTrees(place, 'last', loop.id)?.inScope;
-    const seen = tree && last ? changedFiles(place.project, last, tree, loop.options.progress_scope) : [];
-    if (tree && (!last || seen.length > 0)) saveTrees(place, 'last', loop.id, { inScope: tree });
+    if (tree && seen?.length !== 0) saveTrees(place, 'last', loop.id, { inScope: tree });
     const activity = {
       tools,
-      files: [...new Set([...files, ...seen])],
+      files: [...new Set([...files, ...(seen ?? [])])],
       durationMs: Math.max(0, tx.nowMs - sinceMs),
       conversation: id,
       prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),

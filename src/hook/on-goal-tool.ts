@@ -10,7 +10,7 @@ import {
   standDown,
   takeLoop,
 } from './context.ts';
-import { isOurs, type OurGoal } from './conversation.ts';
+import { isForLoop, isOurs, type OurGoal } from './conversation.ts';
 import { closeRequest } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
@@ -24,17 +24,17 @@ export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'t
   const { turn } = conversation;
   const own = takeLoop(context);
   const before = structuredClone(conversation.goal);
-  const isForLoop = asText(input.objective).includes(STATE_FILE_NAME);
-  if (before.kind === 'open' && own && !isForLoop && input.replace) return block(note('replace-ours'));
+  const namesStateFile = asText(input.objective).includes(STATE_FILE_NAME);
+  if (before.kind === 'open' && own && !namesStateFile && input.replace) return block(note('replace-ours'));
   // A goal in the agent's own words would run on past the loop's end, and close without its checks.
-  const isMisworded = !isForLoop && own && (turn.origin !== 'plain' || turn.hasStartedLoop);
+  const isMisworded = !namesStateFile && own && (turn.origin.kind !== 'plain' || turn.hasStartedLoop);
   if (isMisworded) return block(note('goal-misworded'));
-  if (isForLoop && !own && isLoopElsewhere(context)) return block(note('loop-elsewhere'));
-  const refusal = isForLoop && input.replace ? refuseReplace(context) : undefined;
+  if (namesStateFile && !own && isLoopElsewhere(context)) return block(note('loop-elsewhere'));
+  const refusal = namesStateFile && input.replace ? refuseReplace(context) : undefined;
   if (refusal) return refusal;
 
   conversation.goalCall = { id: callId, before };
-  if (isForLoop) runGoal(context, { kind: 'open', turns: 0 });
+  if (namesStateFile) runGoal(context, { kind: 'open', turns: 0 });
   else conversation.goal = { kind: 'foreign' };
   return ALLOW;
 }
@@ -67,7 +67,7 @@ export function onUpdateGoal(context: HookContext, status: unknown): Reply {
   if (status === 'active' && goal.kind === 'idle') return reactivate(context, goal);
   if (status !== 'complete' && status !== 'blocked') return ALLOW;
   // After `resume`, our goal may be running without our knowing.
-  const isGated = goal.kind === 'open' || (goal.kind === 'idle' && own && turn.origin === 'ours');
+  const isGated = goal.kind === 'open' || (goal.kind === 'idle' && own && isForLoop(turn));
   if (!isGated) {
     if (status === 'complete' && goal.kind === 'foreign') conversation.goal = { kind: 'none' };
     if (status === 'blocked' && goal.kind === 'none') conversation.mayHaveUsersGoal = true;
@@ -91,9 +91,9 @@ export function onUpdateGoal(context: HookContext, status: unknown): Reply {
 function reactivate(context: HookContext, goal: OurGoal): Answer {
   const { conversation, tx } = context;
   const { turn } = conversation;
-  const wasAsked = turn.origin === 'ours' || turn.isGoalInQuestion;
+  const wasAsked = isForLoop(turn) || turn.isGoalInQuestion;
   if (conversation.mayHaveUsersGoal && !wasAsked) return ALLOW;
-  const isBlocked = tx.observation.kind === 'present' && tx.observation.loop.state.status === 'blocked';
+  const isBlocked = tx.loop?.state.status === 'blocked';
   const refusal = isBlocked && refuseOnce(context, 'reopen-first');
   if (refusal) return refusal;
   conversation.mayHaveUsersGoal = undefined;
@@ -101,10 +101,10 @@ function reactivate(context: HookContext, goal: OurGoal): Answer {
   return ALLOW;
 }
 
-function isLoopElsewhere({ tx: { observation }, owner }: HookContext): boolean {
-  if (observation.kind === 'absent' || !isLive(observation.loop)) return false;
-  const { phase } = observation.loop;
-  return phase.kind !== 'paused' || phase.owner.id !== owner.id;
+function isLoopElsewhere({ tx: { loop }, owner }: HookContext): boolean {
+  if (!loop || !isLive(loop)) return false;
+  const { stage } = loop;
+  return stage.kind !== 'paused' || stage.owner.id !== owner.id;
 }
 
 function refuseReplace({ conversation }: HookContext): Answer | undefined {

@@ -17,7 +17,7 @@ import {
   standDown,
   workOn,
 } from './context.ts';
-import { isTurnCounted } from './conversation.ts';
+import { isCommand, isTurnCounted } from './conversation.ts';
 import { carryNote } from './goal-notes.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
@@ -45,13 +45,14 @@ export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): An
 
   beginTurn(context, text === GOAL_RESUME_PROMPT);
   if (text === GOAL_RESUME_PROMPT) return onGoalResume(context);
-  if (host === 'kimi-cli' && !skill && /^\/[\w-]+(\s|$)/.test(text)) conversation.turn.origin = 'builtin';
+  if (host === 'kimi-cli' && !skill && /^\/[\w-]+(\s|$)/.test(text))
+    conversation.turn.origin = { kind: 'builtin' };
   if (!LOOP_SKILLS.has(skill)) return ALLOW;
 
   const outcome = runCommand(context, skill, args);
   if (host === 'kimi-cli') return answerAtStop(context, outcome);
   if (outcome.kind === 'answer') {
-    conversation.turn.command = { kind: 'no_work' };
+    conversation.turn.origin = { kind: 'answer' };
     return { kind: 'inform', text: note('answer', { text: outcome.text }) };
   }
   // `kimi -p` does not load the skill.
@@ -77,7 +78,7 @@ function onGoalResume(context: HookContext): Answer {
     return ALLOW;
   }
   // Only the agent can see whose goal this is.
-  if (tx.observation.kind === 'absent' || !isLive(tx.observation.loop)) return ALLOW;
+  if (!tx.loop || !isLive(tx.loop)) return ALLOW;
   conversation.turn.isGoalInQuestion = true;
   return { kind: 'inform', text: note('goal-whose') };
 }
@@ -88,7 +89,7 @@ function beginTurn(context: HookContext, isGoalResume: boolean): void {
   if (isHalted(context)) standDown(context);
   const loop = ownLoop(context)?.loop;
   if (loop?.state.status === 'done' && !isGoalResume) tx.remember({ ...loop, summaryWaived: true });
-  conversation.turn = { origin: 'plain', startedAtMs: context.firedAtMs };
+  conversation.turn = { origin: { kind: 'plain' }, startedAtMs: context.firedAtMs };
   forgetWrite(context);
 }
 
@@ -102,14 +103,14 @@ function isUsersPrompt(context: HookContext, text: string): boolean {
   }
   if (text.startsWith('<system-reminder>')) return false;
   subagents.running = 0;
-  const wasCutShort = !isTurnCounted(conversation) && !turn.hasSetWakeUp && !turn.command;
+  const wasCutShort = !isTurnCounted(conversation) && !turn.hasSetWakeUp && !isCommand(turn);
   if (wasCutShort) pauseLoop(context, 'the turn was interrupted');
   return true;
 }
 
 function runCommand(context: HookContext, skill: string, args: string): CommandResult {
   const { tx, owner, conversation } = context;
-  conversation.turn.origin = 'ours';
+  conversation.turn.origin = { kind: 'ours' };
   try {
     const invocation = parseInvocation(args);
     const flags = invocation.options;
@@ -133,9 +134,9 @@ function runCommand(context: HookContext, skill: string, args: string): CommandR
 }
 
 /** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
-function refuseMistakenCommand({ tx: { observation } }: HookContext, task: string): void {
+function refuseMistakenCommand({ tx: { loop } }: HookContext, task: string): void {
   const word = commandWord(task)?.word;
-  if (!word || observation.kind === 'absent' || observation.loop.state.status === 'done') return;
+  if (!word || !loop || loop.state.status === 'done') return;
   throw new RalphError(
     'usage',
     `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,
@@ -157,7 +158,7 @@ function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop): C
 }
 
 function answerAtStop({ conversation }: HookContext, outcome: CommandResult): Answer {
-  if (outcome.kind === 'answer') conversation.turn.command = { kind: 'no_work', answer: outcome.text };
-  if (outcome.kind === 'resumed') conversation.turn.command = { kind: 'resume' };
+  if (outcome.kind === 'answer') conversation.turn.origin = { kind: 'answer', text: outcome.text };
+  if (outcome.kind === 'resumed') conversation.turn.origin = { kind: 'resume' };
   return ALLOW;
 }

@@ -2,7 +2,7 @@ import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
 import { startLoop } from '../control/commands.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
-import { activate, isLive, isSameTask, type Loop, reopen } from '../loop/loop.ts';
+import { activate, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type HookContext, refuseOnce, workOn } from './context.ts';
 import { LOOP_SKILLS } from './on-prompt.ts';
@@ -13,7 +13,7 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
   const { tx, owner, conversation } = context;
   if (mayBeSubagent(context)) return ALLOW;
   if (commandWord(args)?.isAlone) return block(note('skill-command'));
-  const old = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
+  const old = tx.loop;
   if (old && isLive(old)) return ALLOW;
 
   // "Keep going" after a blocker must not shed the user's checks.
@@ -30,7 +30,7 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
     throw error;
   }
   // The prompt of this turn may have been the user's `/goal`.
-  if (conversation.turn.origin === 'plain' && conversation.goal.kind === 'none')
+  if (conversation.turn.origin.kind === 'plain' && conversation.goal.kind === 'none')
     conversation.mayHaveUsersGoal = true;
   conversation.turn.hasStartedLoop = true;
   return ALLOW;
@@ -44,8 +44,8 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
 }
 
 function goOnWith({ tx, owner }: HookContext, blocked: Loop): Loop {
-  const reopened = activate(reopen(blocked, tx.nowMs), 'Reopened by the agent.');
-  const loop: Loop = { ...reopened, phase: { kind: 'running', owner } };
+  const reopened = activate(withoutRun(reopen(blocked, tx.nowMs)), 'Reopened by the agent.');
+  const loop: Loop = { ...reopened, stage: { kind: 'running', owner } };
   tx.publish(loop);
   return loop;
 }

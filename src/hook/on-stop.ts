@@ -1,8 +1,18 @@
-import { AWAITS_CHECKS, judge } from '../control/judge.ts';
+import { judge } from '../control/judge.ts';
+import { awaitsJudgement } from '../loop/decide.ts';
 import type { Present } from '../loop/observe.ts';
 import { briefing, continuePrompt, endPrompt, repairPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
-import { ALLOW, block, type HookContext, type Reply, takeLoop } from './context.ts';
+import {
+  ALLOW,
+  block,
+  checkProgress,
+  checkTimeMs,
+  type HookContext,
+  type Reply,
+  takeLoop,
+} from './context.ts';
+import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest } from './goal-notes.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
@@ -19,43 +29,45 @@ export function onStop(context: HookContext): Reply {
   forgetWrite(context);
   noticeWakeUp(context);
 
-  const { command, origin } = conversation.turn;
-  conversation.turn.command = undefined;
-  if (command || origin === 'builtin') conversation.countedAtMs = context.firedAtMs;
-  if (command?.kind === 'no_work')
-    return command.answer ? block(note('answer', { text: command.answer })) : ALLOW;
-  if (origin === 'builtin') {
-    conversation.turn.origin = 'plain';
+  const { origin } = conversation.turn;
+  endCommand(conversation);
+  if (['answer', 'resume', 'builtin'].includes(origin.kind)) conversation.countedAtMs = context.firedAtMs;
+  if (origin.kind === 'answer') return origin.text ? block(note('answer', { text: origin.text })) : ALLOW;
+  if (origin.kind === 'builtin') {
+    conversation.turn.origin = { kind: 'plain' };
     return ALLOW;
   }
 
   const own = takeLoop(context);
-  if (own && command?.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
+  if (own && origin.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
     return block(briefing('resumed', own.loop, carryNote(context, own.loop)));
   }
-  const reply = own ? answerAgent(context, own, origin === 'goal' || origin === 'wake') : ALLOW;
+  const reply = own ? answerAgent(context, own, origin.kind === 'goal' || origin.kind === 'wake') : ALLOW;
   return reply.kind === 'allow' ? letGo(context) : reply;
 }
 
 /** Judges the agent's attempt to stop, and puts the verdict into words. */
 export function answerAgent(context: HookContext, own: Present, unprompted: boolean): Reply {
-  const { tx, conversation } = context;
-  const verdict = judge(tx, own, context.trial, unprompted);
-  const loop = tx.observation.kind === 'present' ? tx.observation.loop : own.loop;
+  const { tx, conversation, findings } = context;
+  // A claim uses an iteration only if its checks fail.
+  const mayGoOn = awaitsJudgement(own) ? findings.checks && findings.checks.kind !== 'passed' : !own.problem;
+  const progress = mayGoOn ? checkProgress(context, own.loop, unprompted) : undefined;
+  const verdict = judge(tx, own, { ...findings, progress }, checkTimeMs(own.loop, context.deadlineMs));
+  const { loop } = verdict;
   switch (verdict.kind) {
     case 'allow':
       return ALLOW;
-    case 'run_checks':
-      return AWAITS_CHECKS;
+    case 'ask':
+      return verdict;
     case 'repair':
-      return block(repairPrompt(verdict, carryNote(context, loop)));
+      return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
-      return block(continuePrompt(loop, verdict, carryNote(context, loop), tx.nowMs));
+      return block(continuePrompt(loop, verdict.steering, carryNote(context, loop), tx.nowMs));
     case 'end': {
       const isGoalOpen = conversation.goal.kind === 'open';
       if (!isGoalOpen) conversation.loopId = undefined;
-      return block(endPrompt(loop, verdict, isGoalOpen));
+      return block(endPrompt(loop, verdict.steering, isGoalOpen));
     }
   }
 }

@@ -47,7 +47,7 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
 function refuseWork(context: HookContext): Answer | undefined {
   const { conversation } = context;
   const isMainAgent = !mayBeSubagent(context);
-  if (conversation.turn.command?.kind === 'no_work' && isMainAgent) return block(note('answer-coming'));
+  if (conversation.turn.origin.kind === 'answer' && isMainAgent) return block(note('answer-coming'));
   if (conversation.loopId === undefined) return undefined;
 
   const own = takeLoop(context);

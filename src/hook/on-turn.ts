@@ -1,9 +1,8 @@
-import { lookAtTree } from '../control/judge.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
 import { enforceTime, spendIteration } from '../loop/limits.ts';
 import { isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { type HookContext, takeLoop } from './context.ts';
+import { checkProgress, type HookContext, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
@@ -21,15 +20,15 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
   conversation.lastTurnId = turnId;
 
   // Ours is resumed by a call or a prompt that we know. After any other prompt, this is the user's `/goal`.
-  if (!isOurs(goal) || (goal.kind === 'idle' && turn.origin === 'plain')) {
+  if (!isOurs(goal) || (goal.kind === 'idle' && turn.origin.kind === 'plain')) {
     conversation.goal = { kind: 'foreign' };
-    conversation.turn = { origin: 'plain', startedAtMs: firedAtMs };
+    conversation.turn = { origin: { kind: 'plain' }, startedAtMs: firedAtMs };
     return;
   }
   const own = runGoal(context, goal);
-  conversation.turn = { origin: 'goal', startedAtMs: firedAtMs };
+  conversation.turn = { origin: { kind: 'goal' }, startedAtMs: firedAtMs };
   conversation.loopId = goal.loopId;
-  const unprompted = turn.origin === 'goal' && !isWaitingForSubagent(context);
+  const unprompted = turn.origin.kind === 'goal' && !isWaitingForSubagent(context);
   if (own) holdToLimits(context, own, wasUncounted ? { unprompted } : undefined);
 }
 
@@ -46,10 +45,10 @@ export function runGoal(context: HookContext, goal: OurGoal): Present | undefine
   goal.kind = 'open';
   goal.turns++;
   conversation.goal = goal;
-  if (conversation.turn.origin === 'plain') conversation.turn.origin = 'ours';
-  const loop = tx.observation.kind === 'present' ? tx.observation.loop : undefined;
-  if (loop?.phase.kind === 'paused' && loop.phase.owner.id === owner.id) {
-    tx.remember({ ...loop, phase: { kind: 'running', owner } });
+  if (conversation.turn.origin.kind === 'plain') conversation.turn.origin = { kind: 'ours' };
+  const loop = tx.loop;
+  if (loop?.stage.kind === 'paused' && loop.stage.owner.id === owner.id) {
+    tx.remember({ ...loop, stage: { kind: 'running', owner } });
   }
   return takeLoop(context);
 }
@@ -60,7 +59,7 @@ export function holdToLimits(context: HookContext, own: Present, uncounted?: { u
   // Beside a subagent, no stop may come to judge the claim for hours.
   if (awaitsJudgement(own) && !mayBeSubagent(context)) return;
   const loop = uncounted
-    ? spendIteration(own.loop, tx.nowMs, lookAtTree(tx, own.loop, uncounted.unprompted))
+    ? spendIteration(own.loop, tx.nowMs, checkProgress(context, own.loop, uncounted.unprompted))
     : enforceTime(own.loop, tx.nowMs);
   if (loop === own.loop) return;
   if (own.problem && isLive(loop)) tx.remember(loop);
@@ -69,5 +68,6 @@ export function holdToLimits(context: HookContext, own: Present, uncounted?: { u
 
 /** kimi-cli does not announce the turn that a background command starts: whatever comes next is in it. */
 export function noticeWakeUp({ conversation, firedAtMs }: HookContext): void {
-  if (conversation.turn.hasSetWakeUp) conversation.turn = { origin: 'wake', startedAtMs: firedAtMs };
+  if (conversation.turn.hasSetWakeUp)
+    conversation.turn = { origin: { kind: 'wake' }, startedAtMs: firedAtMs };
 }

@@ -6,6 +6,7 @@ import { isLive } from '../loop/loop.ts';
 import { placeOf } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { type HookContext, ownLoop } from './context.ts';
+import type { Conversation } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
 import { writeEntry } from './iteration-log.ts';
 import { leaveProcess } from './leave-process.ts';
@@ -18,40 +19,41 @@ const LONGEST_WAIT_MS = milliseconds({ minutes: 30 });
 
 /** Notes a write that is about to happen, and leaves a process to see a hand edit that comes before it. */
 export function expectWrite({ tx, conversation, owner }: HookContext): void {
-  conversation.isWritingState = true;
-  if (conversation.watchedVersion === tx.fileModifiedAtMs) return;
-  conversation.watchedVersion = tx.fileModifiedAtMs;
+  const { modifiedAtMs } = tx.stateFile;
+  if (watchedVersion(conversation) === modifiedAtMs) return;
+  conversation.stateWrite = { kind: 'watched', modifiedAtMs };
   tx.alsoWrite(() => leaveProcess('ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
 }
 
 /** Waits for the file's next change, or the turn's end. If that change ends the loop, it goes on record. */
 export async function watchForEnding(home: string, conversationId: string): Promise<void> {
-  const { project, watchedVersion } = loadConversation(home, conversationId) ?? {};
-  if (!project || !watchedVersion) return;
-  const place = placeOf(project, home);
+  const load = () => loadConversation(home, conversationId);
+  const begun = load();
+  const version = watchedVersion(begun);
+  if (!begun || !version) return;
+  const place = placeOf(begun.project, home);
   const deadlineMs = Date.now() + LONGEST_WAIT_MS;
-  const isStillDue = () => loadConversation(home, conversationId)?.watchedVersion === watchedVersion;
-  while (statSync(place.stateFile, { throwIfNoEntry: false })?.mtimeMs === watchedVersion) {
-    if (Date.now() > deadlineMs || !isStillDue()) return;
+  while (statSync(place.stateFile, { throwIfNoEntry: false })?.mtimeMs === version) {
+    if (Date.now() > deadlineMs || watchedVersion(load()) !== version) return;
     await sleep(POLL_MS);
   }
   // An editor saves in several steps.
   await sleep(POLL_MS);
-  transact(place, (tx) => {
+  await transact(place, (tx) => {
     const { observation, record } = tx;
-    const loop = observation.kind === 'present' ? observation.loop : observation.orphan;
-    const conversation = loadConversation(home, conversationId);
+    const loop = observation.kind === 'absent' ? observation.orphan : tx.loop;
+    const conversation = load();
     if (!loop || !record || !isLive(record) || isLive(loop)) return;
-    if (conversation?.watchedVersion !== watchedVersion) return;
+    if (!conversation || watchedVersion(conversation) !== version) return;
     tx.remember(loop);
-    if (observation.kind === 'present') writeEntry(tx, loop, conversation, { id: conversationId });
+    if (tx.loop) writeEntry(tx, loop, conversation, { id: conversationId });
   });
 }
 
 /** A write that was under way when the loop ended does not reopen it. */
 export function upholdEnding(context: HookContext): void {
   const { tx, conversation } = context;
-  if (!conversation.isWritingState || ownLoop(context)) return;
+  if (!conversation.stateWrite || ownLoop(context)) return;
   const { record, observation } = tx;
   if (record && !isLive(record) && record.id === conversation.loopId && observation.kind === 'present') {
     tx.publish(isLive(observation.loop) ? record : observation.loop);
@@ -60,6 +62,9 @@ export function upholdEnding(context: HookContext): void {
 }
 
 export function forgetWrite({ conversation }: HookContext): void {
-  conversation.isWritingState = undefined;
-  conversation.watchedVersion = undefined;
+  conversation.stateWrite = undefined;
+}
+
+function watchedVersion(conversation: Conversation | undefined): number | undefined {
+  return conversation?.stateWrite?.kind === 'watched' ? conversation.stateWrite.modifiedAtMs : undefined;
 }

@@ -2,12 +2,12 @@ import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
 import { RalphError } from '../base/error.ts';
 import { describeError } from '../system/describe-error.ts';
 import { redact } from '../system/secrets.ts';
-import { handle, type Launch } from './handle.ts';
+import { type HookProcess, handle } from './handle.ts';
 import { readPayload } from './payload.ts';
 import { watchForEnding } from './pending-write.ts';
 import { print, STDERR, STDOUT } from './stdio.ts';
 
-export interface Call extends Omit<Launch, 'deadlineMs'> {
+export interface Call extends Omit<HookProcess, 'deadlineMs'> {
   /** Nothing if it was over the limit. */
   input: string | undefined;
   /** The conversation for which this process was left to watch the state file. */
@@ -25,12 +25,15 @@ export function respond(call: Call): void {
   );
 }
 
-async function answer({ input, watched, ...launch }: Call): Promise<void> {
-  if (watched) return watchForEnding(launch.home, watched);
+async function answer({ input, watched, ...hookProcess }: Call): Promise<void> {
+  if (watched) return watchForEnding(hookProcess.home, watched);
   if (input === undefined) throw new RalphError('refused', 'The hook input is over the limit of 16 MiB.');
   const payload = readPayload(input);
   if (!payload) return;
-  const reply = await handle(payload, { ...launch, deadlineMs: launch.firedAtMs + CHECK_TIMEOUT_S * 1000 });
+  const reply = await handle(payload, {
+    ...hookProcess,
+    deadlineMs: hookProcess.firedAtMs + CHECK_TIMEOUT_S * 1000,
+  });
   if (reply.kind === 'allow') return;
   print(reply.kind === 'block' ? STDERR : STDOUT, redact(reply.text));
   process.exitCode = reply.kind === 'block' ? 2 : 0;

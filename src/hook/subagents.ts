@@ -44,7 +44,7 @@ export function onAbort(context: HookContext, { cause, isStepCap }: EventOf<'abo
     subagents.running--;
     if (subagents.hasBackground) subagents.doubts = (subagents.doubts ?? 0) + 1;
   } else if (!isStepCap || conversation.goal.kind !== 'open') {
-    if (conversation.turn.origin === 'plain') conversation.mayHaveUsersGoal = true;
+    if (conversation.turn.origin.kind === 'plain') conversation.mayHaveUsersGoal = true;
     pauseLoop(context, cause);
   }
 }

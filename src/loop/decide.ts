@@ -1,76 +1,53 @@
-import { listSome, oneLine } from '../base/text.ts';
-import { type Look, spendIteration } from './limits.ts';
-import {
-  activate,
-  end,
-  type FailureClass,
-  isLive,
-  type Loop,
-  type Receipt,
-  type StopReason,
-} from './loop.ts';
+import { oneLine, plural } from '../base/text.ts';
+import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
+import { type ProgressCheck, spendIteration } from './limits.ts';
+import { activate, end, type Halt, isLive, keepMessages, type Loop } from './loop.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
 import type { Review } from './review.ts';
+import { withoutOutcome } from './state.ts';
 
 const MAX_REPAIRS = 3;
 
-export interface CommandFailure {
-  kind: 'command_failed';
-  command: string;
-  /** "exit code 1", "killed by SIGSEGV" or "timed out after 540 s". */
-  ending: string;
-  failureClass: FailureClass;
-  outputTail: string;
-  logPath: string;
-}
-
-export type CheckFailure = CommandFailure | { kind: 'protected_changed'; changes: string[] };
-export type CheckResult = { kind: 'passed'; receipt: Receipt; outputTails: string[] } | CheckFailure;
-export type Refusal =
-  | { kind: 'promise_missing' }
-  | CheckFailure
-  | { kind: 'nothing_changed' }
-  | { kind: 'not_landed'; cause: 'secrets' | 'commit' | 'conflict' | 'nested' | 'edited'; detail: string }
-  | { kind: 'revise'; review: Review }
-  | { kind: 'blocker_rejected'; blocker: string; review: Review };
-
-export type Verdict =
-  | { kind: 'allow' }
-  | { kind: 'run_checks' }
-  | { kind: 'repair'; problem: string }
-  | { kind: 'continue'; steering: string[] }
-  | { kind: 'end'; steering: string[] };
-
-export interface Decision {
+/** What the driver must find out before there is a verdict. Only a run's loop asks for more than checks. */
+export interface Question {
+  kind: 'ask';
+  about: 'checks' | 'review' | 'delivery';
   loop: Loop;
-  verdict: Verdict;
 }
 
-export interface Halt {
-  stopReason: StopReason;
-  reason: string;
-}
-
-export interface Facts {
-  nowMs: number;
-  look?: Look;
-  /** The result for the claim that stands now, once `run_checks` has been answered. */
+/** The answers to those questions, for the claim or blocker that stands now. */
+export interface Findings {
   checks?: CheckResult;
-  /** A reason of the driver's own not to begin another iteration. */
-  halt?: Halt;
+  review?: Review;
+  delivery?: Refusal | { kind: 'delivered' };
 }
 
-/** Decides what happens when the agent stops. */
-export function decide({ loop, problem }: Present, facts: Facts): Decision {
-  if (!isLive(loop)) return { loop, verdict: { kind: 'allow' } };
-  if (problem) return askForRepair(loop, problem);
+export interface Facts extends Findings {
+  nowMs: number;
+  progress?: ProgressCheck;
+  /** A reason of the driver's own not to call the agent again. */
+  halt?: Halt;
+  /** Nothing in scope differs from the start of the task. */
+  isUnchanged?: boolean;
+  /** In a queue, a claim must also be delivered, and may be refused only so often. */
+  queue?: { maxAttempts: number };
+}
+
+/** What happens next, and the loop as that leaves it. */
+export type Verdict = { loop: Loop } & (
+  | { kind: 'allow' }
+  | { kind: 'repair'; problem: string }
+  | { kind: 'continue' | 'end'; steering: string[] }
+);
+
+/** Decides what happens when the agent stops, in a conversation and in a run alike. */
+export function decide(observation: Present, facts: Facts): Verdict | Question {
+  if (!isLive(observation.loop)) return { kind: 'allow', loop: observation.loop };
+  const loop = keepMessages(observation.loop);
+  if (observation.problem) return askForRepair(loop, observation.problem, facts);
   if (loop.state.status === 'active') return goOn(loop, facts);
-  if (!keepsPromise(loop.state)) return refuse(loop, { kind: 'promise_missing' }, facts);
-  if (!hasChecks(loop)) return finish(loop);
-  if (!facts.checks) return { loop, verdict: { kind: 'run_checks' } };
-  if (facts.checks.kind !== 'passed') return refuse(loop, facts.checks, facts);
-  return finish({ ...loop, receipt: facts.checks.receipt });
+  return loop.state.status === 'done' ? judgeClaim(loop, facts) : judgeBlocker(loop, facts);
 }
 
 /** Whether the file holds a claim that may stand, which is judged before any limit. */
@@ -82,53 +59,98 @@ export function hasChecks({ options }: Loop): boolean {
   return Boolean(options.verify?.length || options.protect?.length);
 }
 
-function askForRepair(loop: Loop, problem: string): Decision {
-  const repairs = loop.repairs + 1;
-  if (repairs < MAX_REPAIRS) return { loop: { ...loop, repairs }, verdict: { kind: 'repair', problem } };
-  const reason = `The state file was unusable at ${MAX_REPAIRS} stops in a row (${problem}). A copy is kept beside it.`;
-  return { loop: end(loop, 'task_blocked', reason), verdict: { kind: 'allow' } };
+function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
+  const { checks, review, delivery } = facts;
+  // Delivery is asked for last, and cannot be taken back.
+  if (delivery) return delivery.kind === 'delivered' ? finish(loop, facts) : refuse(loop, delivery, facts);
+  if (!keepsPromise(loop.state)) return refuse(loop, { kind: 'promise_missing' }, facts);
+  if (facts.isUnchanged && !loop.state.no_change_justification?.trim())
+    return refuse(loop, { kind: 'nothing_changed' }, facts);
+  if (hasChecks(loop) && !checks) return { kind: 'ask', about: 'checks', loop };
+  if (checks && checks.kind !== 'passed') return refuse(loop, checks, facts);
+  if (loop.run?.options.review && !review) return askForReview(loop, facts);
+  if (review?.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
+  if (review?.decision === 'BLOCKED') return block(loop, review.feedback || review.assessment);
+  return facts.queue ? { kind: 'ask', about: 'delivery', loop } : finish(loop, facts);
 }
 
-function goOn(before: Loop, { nowMs, look, halt }: Facts, refusal?: Refusal): Decision {
-  const next = halt ? end(before, halt.stopReason, halt.reason) : spendIteration(before, nowMs, look);
-  const loop = { ...next, refusal };
-  if (isLive(loop))
-    return { loop: { ...loop, steering: [] }, verdict: { kind: 'continue', steering: loop.steering } };
-  const reason = refusal ? `${loop.state.reason} ${summarise(refusal)}` : loop.state.reason;
-  return { loop: { ...loop, state: { ...loop.state, reason } }, verdict: { kind: 'allow' } };
+/** Only a run's worker gets here: any other "blocked" has ended the loop already. */
+function judgeBlocker(loop: Loop, facts: Facts): Verdict | Question {
+  const { review } = facts;
+  const blocker = loop.state.blocker_reason ?? '';
+  if (!loop.run?.options.review || review?.decision === 'BLOCKED') return block(loop, blocker);
+  if (!review) return askForReview(loop, facts);
+  return refuse(loop, { kind: 'blocker_rejected', blocker: oneLine(blocker, 500), review }, facts);
 }
 
-export function refuse(loop: Loop, refusal: Refusal, facts: Facts): Decision {
-  const failures = { ...loop.failures };
+function askForReview(loop: Loop, { halt }: Facts): Verdict | Question {
+  return halt
+    ? { kind: 'allow', loop: end(loop, halt.stopReason, halt.reason) }
+    : { kind: 'ask', about: 'review', loop };
+}
+
+function askForRepair(before: Loop, problem: string, facts: Facts): Verdict {
+  const repairs = before.repairs + 1;
+  if (repairs >= MAX_REPAIRS) {
+    const reason = `The state file was unusable at ${MAX_REPAIRS} stops in a row (${problem}). A copy is kept beside it.`;
+    return { kind: 'allow', loop: end(before, 'task_blocked', reason) };
+  }
+  // In a run, a repair takes a work phase of its own.
+  const loop = before.run ? advance({ ...before, repairs }, facts) : { ...before, repairs };
+  return isLive(loop) ? { kind: 'repair', problem, loop } : { kind: 'allow', loop };
+}
+
+function advance(loop: Loop, { nowMs, progress, halt }: Facts): Loop {
+  return halt ? end(loop, halt.stopReason, halt.reason) : spendIteration(loop, nowMs, progress);
+}
+
+function goOn(before: Loop, facts: Facts, refusal?: Refusal): Verdict {
+  const loop: Loop = { ...advance(before, facts), claim: refusal && { kind: 'refused', refusal } };
+  if (isLive(loop)) {
+    // In a run, a leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
+    const state = loop.run ? withoutOutcome(loop.state) : loop.state;
+    return { kind: 'continue', steering: loop.steering, loop: { ...loop, state, steering: [] } };
+  }
+  const reason = refusal ? `${loop.state.reason} ${refusalText(refusal)}` : loop.state.reason;
+  return { kind: 'allow', loop: { ...loop, state: { ...loop.state, reason } } };
+}
+
+function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
+  const failures = { ...before.failures };
   if (refusal.kind === 'command_failed')
     failures[refusal.failureClass] = (failures[refusal.failureClass] ?? 0) + 1;
-  return goOn(activate({ ...loop, failures }, summarise(refusal)), facts, refusal);
-}
-
-function finish(before: Loop): Decision {
-  const loop = end(before, 'task_complete');
-  if (loop.summaryWaived) return { loop, verdict: { kind: 'allow' } };
-  return {
-    loop: { ...loop, steering: [], state: { ...loop.state, end_prompt_sent: true } },
-    verdict: { kind: 'end', steering: before.steering },
+  const refusedClaims = (before.run?.refusedClaims ?? 0) + Number(usesAttempt(refusal));
+  const run = before.run && {
+    ...before.run,
+    refusedClaims,
+    ...(refusal.kind === 'revise' && { revise: refusal.review }),
   };
+  const loop = activate({ ...before, failures, run }, refusalText(refusal));
+
+  const givesUp = facts.queue && usesAttempt(refusal) && refusedClaims >= facts.queue.maxAttempts;
+  // A limit that is reached at the same time is the one that is named.
+  if (!givesUp || !isLive(advance(loop, facts))) return goOn(loop, facts, refusal);
+  const reason = `Given up after ${plural(refusedClaims, 'refused claim')}.`;
+  return goOn(loop, { ...facts, halt: { stopReason: 'task_blocked', reason } }, refusal);
 }
 
-function summarise(refusal: Refusal): string {
-  switch (refusal.kind) {
-    case 'promise_missing':
-      return 'The claim was refused: it lacked the completion promise.';
-    case 'nothing_changed':
-      return 'The claim was refused: nothing had changed, and no reason was given.';
-    case 'not_landed':
-      return `The work could not be committed (${refusal.cause}): ${oneLine(refusal.detail, 200)}`;
-    case 'revise':
-      return `The reviewer asked for changes: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
-    case 'blocker_rejected':
-      return `The reviewer rejected the blocker: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
-    case 'protected_changed':
-      return `The claim was refused: protected files differ: ${listSome(refusal.changes, 3)}.`;
-    case 'command_failed':
-      return `The claim was refused: \`${oneLine(refusal.command, 100)}\` failed (${refusal.ending}).`;
-  }
+/** A conflict, or a story that was edited meanwhile, is not the worker's fault. */
+function usesAttempt(refusal: Refusal): boolean {
+  if (refusal.kind === 'not_landed') return refusal.cause !== 'conflict' && refusal.cause !== 'edited';
+  return refusal.kind !== 'blocker_rejected';
+}
+
+function block(loop: Loop, blocker: string): Verdict {
+  const blocked = { ...loop, state: { ...loop.state, blocker_reason: blocker } };
+  return { kind: 'allow', loop: end(blocked, 'task_blocked', oneLine(blocker, 300)) };
+}
+
+function finish(before: Loop, { checks }: Facts): Verdict {
+  const claim: Claim | undefined =
+    checks?.kind === 'passed' ? { kind: 'proven', receipt: checks.receipt } : undefined;
+  const loop = { ...end(before, 'task_complete'), claim };
+  // A run has no conversation left to ask for a summary.
+  if (loop.run || loop.summaryWaived) return { kind: 'allow', loop };
+  const state = { ...loop.state, end_prompt_sent: true };
+  return { kind: 'end', steering: before.steering, loop: { ...loop, state, steering: [] } };
 }

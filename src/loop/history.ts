@@ -1,7 +1,7 @@
 import { firstLine, oneLine } from '../base/text.ts';
-import type { Refusal } from './decide.ts';
+import { type FailureClass, type Refusal, receiptOf, refusalOf } from './claim.ts';
 import { type Choice, newDecisions } from './decisions.ts';
-import { type FailureClass, isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
+import { isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
 
@@ -103,7 +103,8 @@ export function iterationEvent(
   driver: IterationEvent['driver'],
   activity: Activity,
 ): IterationEvent {
-  const { refusal, state } = loop;
+  const { state } = loop;
+  const refusal = refusalOf(loop);
   const decisions = newDecisions(loop);
   const ending = endingOf(loop);
   return {
@@ -126,13 +127,13 @@ export function iterationEvent(
 }
 
 export function endingOf(loop: Loop): Ending | undefined {
-  const { phase, receipt } = loop;
-  if (phase.kind !== 'ended') return undefined;
+  const { stage } = loop;
+  if (stage.kind !== 'ended') return undefined;
   return {
     task: firstLine(loop.task),
-    stop_reason: phase.stopReason,
-    text: oneLine(phase.stopReason === 'task_complete' ? summaryOf(loop) : reasonOf(loop), 1000),
-    checks: receipt?.commands ?? [],
+    stop_reason: stage.stopReason,
+    text: oneLine(stage.stopReason === 'task_complete' ? summaryOf(loop) : reasonOf(loop), 1000),
+    checks: receiptOf(loop)?.commands ?? [],
     evidence: briefEvidence(loop),
     andon: isAndon(loop),
   };

@@ -6,7 +6,7 @@ const DEFAULT_MAX_STAGNANT = 6;
 const REMEMBERED_EVIDENCE = 200;
 
 /** The working tree at the end of an iteration. */
-export interface Look {
+export interface ProgressCheck {
   /** A digest that changes with any progress in scope, unless the tree was too large to read. */
   tree?: string;
   /** Nobody prompted this iteration, so the lack of progress counts against it. */
@@ -14,9 +14,9 @@ export interface Look {
 }
 
 /** Uses one iteration, or ends the loop if that would exceed a limit. */
-export function spendIteration(before: Loop, nowMs: number, look?: Look): Loop {
-  const loop = enforceTime(look ? noteProgress(before, look) : before, nowMs);
-  if (loop.phase.kind === 'ended') return loop;
+export function spendIteration(before: Loop, nowMs: number, check?: ProgressCheck): Loop {
+  const loop = enforceTime(check ? noteProgress(before, check) : before, nowMs);
+  if (loop.stage.kind === 'ended') return loop;
   if (iterationsLeft(loop) <= 0) {
     const limit = plural(loop.state.max_iterations, 'iteration');
     return end(loop, 'max_iterations_reached', `Stopped at the limit of ${limit}.`);
@@ -25,7 +25,7 @@ export function spendIteration(before: Loop, nowMs: number, look?: Look): Loop {
     const count = plural(loop.progress?.stagnant ?? 0, 'iteration');
     return end(loop, 'max_stagnant_iterations_reached', `Stopped after ${count} without progress.`);
   }
-  return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 }, refusal: undefined };
+  return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 }, claim: undefined };
 }
 
 export function enforceTime(loop: Loop, nowMs: number): Loop {
@@ -45,7 +45,7 @@ export function stagnantLeft({ options, progress }: Loop): number {
   return limit === 0 ? Number.POSITIVE_INFINITY : limit - (progress?.stagnant ?? 0);
 }
 
-function noteProgress(loop: Loop, { tree, unprompted }: Look): Loop {
+function noteProgress(loop: Loop, { tree, unprompted }: ProgressCheck): Loop {
   const last = loop.progress;
   const newest = loop.state.evidence.slice(-REMEMBERED_EVIDENCE).map((item) => shortHash(item.slice(0, 500)));
   const evidence = [...new Set([...newest.reverse(), ...(last?.evidence ?? [])])].slice(

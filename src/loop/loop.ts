@@ -1,10 +1,12 @@
-import type { Refusal } from './decide.ts';
+import { type Claim, type FailureClass, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
+
+const KEPT_MESSAGES_LENGTH = 16_000;
 
 export const STOP_REASONS = [
   'task_complete',
@@ -18,8 +20,12 @@ export const STOP_REASONS = [
 ] as const;
 export type StopReason = (typeof STOP_REASONS)[number];
 
-export type FailureClass =
-  'type_error' | 'test_failure' | 'lint_error' | 'build_error' | 'timeout' | 'unknown';
+/** Why a loop or a queue's run has ended, or must. */
+export interface Halt {
+  stopReason: StopReason;
+  reason: string;
+  isAndon?: boolean;
+}
 
 /** A Kimi conversation or a run, and the process that hosts it where that is known. */
 export interface Owner {
@@ -52,27 +58,19 @@ export interface Run {
   refusedClaims?: number;
 }
 
-export type Phase =
+export type Stage =
   | { kind: 'waiting' }
   | { kind: 'running'; owner: Owner }
   | { kind: 'paused'; owner: Owner; cause: string }
   | { kind: 'ended'; stopReason: StopReason };
 
-export interface Receipt {
-  atMs: number;
-  commands: string[];
-  /** A digest of the working tree's content, unless the tree was too large to read. */
-  tree?: string;
-}
-
-/** The record: a loop's terms and course, kept outside the project because the agent rewrites the state file. */
+/** The record: a loop's terms and standing, kept outside the project because the agent rewrites the state file. */
 export interface Loop {
-  version: 1;
   id: string;
   /** The task that the loop began with, whatever `state.task` has become. */
   task: string;
   options: Options;
-  phase: Phase;
+  stage: Stage;
   /** The state file as last understood, with its counter, limit and promise held to the rules. */
   state: State;
   clockStartedAtMs: number;
@@ -86,11 +84,8 @@ export interface Loop {
   /** The limit that the file asked for and did not get. */
   ignoredLimit?: number;
   progress?: { tree?: string; evidence: string[]; stagnant: number };
-  /** The process that is running the checks for the current claim. */
-  checker?: { pid: number; untilMs: number };
-  receipt?: Receipt;
-  /** Why the last iteration's claim or blocker was refused. */
-  refusal?: Refusal;
+  claim?: Claim;
+  /** Only while it is a run's: a conversation that takes it over drops this. */
   run?: Run;
   /** Those that the history has. */
   decisions?: Choice[];
@@ -100,11 +95,10 @@ export interface Loop {
 
 export function newLoop(id: string, state: State, options: Options, nowMs: number): Loop {
   return {
-    version: 1,
     id,
     task: state.task,
     options: { ...options, max_iterations: state.max_iterations },
-    phase: { kind: 'waiting' },
+    stage: { kind: 'waiting' },
     state,
     clockStartedAtMs: nowMs,
     steering: [],
@@ -114,11 +108,11 @@ export function newLoop(id: string, state: State, options: Options, nowMs: numbe
 }
 
 export function isLive(loop: Loop): boolean {
-  return loop.phase.kind !== 'ended';
+  return loop.stage.kind !== 'ended';
 }
 
 export function isOwnedBy(loop: Loop, ownerId: string): boolean {
-  return loop.phase.kind === 'running' && loop.phase.owner.id === ownerId;
+  return loop.stage.kind === 'running' && loop.stage.owner.id === ownerId;
 }
 
 /** Someone has met a danger, and stopped the loop over it. */
@@ -131,6 +125,11 @@ export function reasonOf({ state }: Loop): string {
   return state.blocker_reason ?? state.reason;
 }
 
+export function haltOf(loop: Loop): Halt | undefined {
+  if (loop.stage.kind !== 'ended') return undefined;
+  return { stopReason: loop.stage.stopReason, reason: reasonOf(loop), isAndon: isAndon(loop) };
+}
+
 /** What the agent said of its finished work. */
 export function summaryOf({ state }: Loop): string {
   return state.reason.replaceAll(state.completion_promise, '').trim();
@@ -141,14 +140,18 @@ export function isSameTask({ task, state }: Loop, text: string): boolean {
   return [text, withoutOptions(text)].some((wording) => wording === task || wording === state.task);
 }
 
+export function runOwner(pid: number): Owner {
+  return { id: `run-${pid}`, pid, isRun: true };
+}
+
 /** The run that is driving the loop right now. */
-export function runningRun({ phase }: Loop): Owner | undefined {
-  return phase.kind === 'running' && phase.owner.isRun ? phase.owner : undefined;
+export function runningRun({ stage }: Loop): Owner | undefined {
+  return stage.kind === 'running' && stage.owner.isRun ? stage.owner : undefined;
 }
 
 export function pause(loop: Loop, cause: string): Loop {
-  if (loop.phase.kind !== 'running') return loop;
-  return { ...loop, phase: { kind: 'paused', owner: loop.phase.owner, cause } };
+  if (loop.stage.kind !== 'running') return loop;
+  return { ...loop, stage: { kind: 'paused', owner: loop.stage.owner, cause } };
 }
 
 export function isLimit(stopReason: string | null | undefined): boolean {
@@ -159,16 +162,15 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
   const status = stopReason === 'task_complete' ? 'done' : 'blocked';
   return {
     ...loop,
-    phase: { kind: 'ended', stopReason },
+    stage: { kind: 'ended', stopReason },
     state: { ...loop.state, status, stop_reason: stopReason, reason },
-    checker: undefined,
-    refusal: undefined,
+    claim: undefined,
   };
 }
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { options, task, steering, failures, provisional, refusal, run, decisions } = loop;
+  const { options, task, steering, failures, provisional, run, decisions } = loop;
   const state: State = { ...withoutOutcome(loop.state), status: 'active' };
   return {
     ...newLoop(loop.id, state, options, nowMs),
@@ -177,7 +179,7 @@ export function reopen(loop: Loop, nowMs: number): Loop {
     steering,
     failures,
     provisional,
-    refusal,
+    claim: refusalOf(loop) && loop.claim,
     run,
     decisions,
   };
@@ -201,4 +203,17 @@ export function iterationsLeft({ state }: Loop): number {
   return state.max_iterations === UNLIMITED
     ? Number.POSITIVE_INFINITY
     : state.max_iterations - state.iteration;
+}
+
+/** In a run, adds what the user has just said to what every later prompt holds. The oldest makes room. */
+export function keepMessages(loop: Loop, more: string[] = []): Loop {
+  if (!loop.run) return loop;
+  const messages = [...loop.run.messages, ...loop.steering, ...more];
+  while (messages.length > 1 && messages.join('').length > KEPT_MESSAGES_LENGTH) messages.shift();
+  return { ...loop, steering: [], run: { ...loop.run, messages } };
+}
+
+/** The stop reason of a "blocked" file that gives this one. */
+export function blockedAs(given: unknown): StopReason {
+  return STOP_REASONS.find((reason) => reason === given && reason !== 'task_complete') ?? 'task_blocked';
 }

@@ -1,6 +1,8 @@
 import type { EditedJson } from '../base/edited-json.ts';
-import { end, isLive, isSameTask, type Loop, newLoop, reopen, STOP_REASONS } from './loop.ts';
+import { refusalOf } from './claim.ts';
+import { blockedAs, end, type Halt, haltOf, isLive, isSameTask, type Loop, newLoop, reopen } from './loop.ts';
 import { holdsPromise } from './promise.ts';
+import { type QueueView, readQueueView } from './queue-view.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
 export interface Present {
@@ -18,7 +20,7 @@ export interface Absent {
 }
 
 /** What the state file and the record say together. */
-export type Observation = Present | Absent;
+export type Observation = Present | Absent | QueueView;
 
 export interface Moment {
   nowMs: number;
@@ -34,13 +36,18 @@ export function observe(file: StateFile, record: Loop | undefined, moment: Momen
       orphan: record && isLive(record) ? end(record, 'cancelled', 'The state file was removed.') : undefined,
     };
   }
-  if (!record) return settle(discover(file, moment), file);
+  const queue = record && isLive(record) ? undefined : readQueueView(file);
+  if (queue) return queue;
+  if (!record) return heedBlocked(discover(file, moment), file);
   if (!isLive(record)) return afterEnding(file, record, moment);
-  if (!record.provisional) return settle(follow(file, record), file);
+  if (!record.provisional) return heedBlocked(follow(file, record), file);
 
   const found = discover(file, moment);
-  const { id, phase, steering } = record;
-  return settle({ ...found, loop: found.problem ? record : { ...found.loop, id, phase, steering } }, file);
+  const { id, stage, steering } = record;
+  return heedBlocked(
+    { ...found, loop: found.problem ? record : { ...found.loop, id, stage, steering } },
+    file,
+  );
 }
 
 /** A file that no record stands behind. */
@@ -79,7 +86,7 @@ function follow(file: EditedJson, record: Loop): Present {
     options: changesLimit ? { ...record.options, max_iterations: asked } : record.options,
     ignoredLimit: raises ? asked : record.ignoredLimit,
     repairs: 0,
-    checker: state.status === 'done' ? record.checker : undefined,
+    claim: state.status === 'done' || refusalOf(record) ? record.claim : undefined,
   };
   return { kind: 'present', loop };
 }
@@ -92,7 +99,7 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observatio
   const isAnother =
     status === 'active' || (status === 'blocked' && !file.problem && record.state.status === 'done');
   if (isAnother && typeof task === 'string' && !isSameTask(record, task))
-    return settle(discover(file, moment), file);
+    return heedBlocked(discover(file, moment), file);
   if ('problem' in read) {
     return { kind: 'present', loop: status === 'active' ? reopen(record, moment.nowMs) : record, ...read };
   }
@@ -109,7 +116,7 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observatio
 }
 
 /** "blocked" ends a live loop at once, even when some other field is wrong. */
-function settle(observation: Present, file: EditedJson): Present {
+function heedBlocked(observation: Present, file: EditedJson): Present {
   // A run commits, so there the cord counts whatever the status says.
   const isCord = observation.loop.run !== undefined && file.fields.andon === true;
   if (file.problem || (file.fields.status !== 'blocked' && !isCord)) return observation;
@@ -117,10 +124,7 @@ function settle(observation: Present, file: EditedJson): Present {
   const { blocker_reason, andon, stop_reason } = file.fields;
   const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;
   if (isBlocker && !observation.problem && observation.loop.run) return observation;
-  const given = STOP_REASONS.find(
-    (reason) => reason === file.fields.stop_reason && reason !== 'task_complete',
-  );
-  return { ...observation, loop: end(observation.loop, given ?? 'task_blocked') };
+  return { ...observation, loop: end(observation.loop, blockedAs(stop_reason)) };
 }
 
 /** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */
@@ -133,4 +137,10 @@ function fallbackFrom({ state, task }: Loop): State {
     reason: isPlain(state.reason) ? state.reason : '',
     evidence: state.evidence.filter(isPlain),
   };
+}
+
+/** How the loop or the queue's run that the file shows has ended. */
+export function shownHalt(observation: Observation): Halt | undefined {
+  if (observation.kind === 'queue') return observation.halt;
+  return observation.kind === 'present' ? haltOf(observation.loop) : undefined;
 }

@@ -1,16 +1,17 @@
 import { RalphError } from '../base/error.ts';
 import { plural } from '../base/text.ts';
+import { refusalOf } from './claim.ts';
 import { timeLeftMs } from './limits.ts';
-import { activate, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
+import { activate, type Halt, haltOf, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
 
 /** Makes a loop ready to go on, with `flags` over its options. Who takes it is left to the caller. */
 export function resume(before: Loop, flags: Options, nowMs: number): Loop {
-  const { phase } = before;
-  refuseIfDone(before);
-  const loop = phase.kind === 'ended' ? activate(reopen(before, nowMs), 'Resumed by the user.') : before;
-  const hitLimit = phase.kind === 'ended' && (isLimit(phase.stopReason) || iterationsLeft(loop) <= 0);
+  const { stage } = before;
+  refuseIfDone(haltOf(before));
+  const loop = stage.kind === 'ended' ? activate(reopen(before, nowMs), 'Resumed by the user.') : before;
+  const hitLimit = stage.kind === 'ended' && (isLimit(stage.stopReason) || iterationsLeft(loop) <= 0);
   const { iteration, max_iterations, completion_promise } = loop.state;
   const allowance = loop.options.max_iterations ?? UNLIMITED;
   const renewed = allowance === UNLIMITED ? UNLIMITED : iteration + allowance;
@@ -31,14 +32,14 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
     },
     clockStartedAtMs: flags.max_time || timeLeftMs(loop, nowMs) <= 0 ? nowMs : loop.clockStartedAtMs,
     progress: undefined,
-    checker: flags.verify || flags.protect ? undefined : loop.checker,
+    // New checks are run afresh.
+    claim: (flags.verify || flags.protect) && !refusalOf(loop) ? undefined : loop.claim,
     ignoredLimit: undefined,
     summaryWaived: undefined,
   };
 }
 
-export function refuseIfDone({ phase }: Loop): void {
-  if (phase.kind === 'ended' && phase.stopReason === 'task_complete') {
+export function refuseIfDone(halt: Halt | undefined): void {
+  if (halt?.stopReason === 'task_complete')
     throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
-  }
 }

@@ -100,12 +100,12 @@ export async function serveMcp(): Promise<void> {
     max_iterations: count.optional(),
     parallel: count.max(32).optional(),
   };
-  tool('run', 'writes', run, (place, { task, backlog, resume, max_iterations, parallel }) => {
+  tool('run', 'writes', run, async (place, { task, backlog, resume, max_iterations, parallel }) => {
     if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
       throw new RalphError('usage', 'Give exactly one of task, backlog and resume.');
     }
     // Only a person releases the cord.
-    transact(place, refuseOverAndon);
+    await transact(place, refuseOverAndon);
     const queue = { ...(backlog && { backlog: backlogPath(place) }), ...(parallel && { parallel }) };
     return detach(
       place,

@@ -1,5 +1,6 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
 import { clip, oneLine, plural } from '../base/text.ts';
+import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
@@ -31,20 +32,23 @@ export function termsNotes({ options: { accept, verify, protect }, state, task }
   ];
 }
 
-export function standingNotes({ state, refusal }: Loop): Notes {
+export function standingNotes(loop: Loop): Notes {
+  const { state } = loop;
   const fields = callerFields(state)
     .slice(0, SHOWN_FIELDS)
     .map(([key, value]) => `${oneLine(key, 40)}=${clip(JSON.stringify(value), 120)}`);
   const evidence = state.evidence.slice(-SHOWN_EVIDENCE).map((item) => oneLine(item, 200));
   return [
     fields.length > 0 && note('caller', { fields: fields.join(', ') }),
-    !refusal && state.reason && note('standing', { reason: oneLine(state.reason, 300) }),
+    !refusalOf(loop) && state.reason && note('standing', { reason: oneLine(state.reason, 300) }),
     state.next_step && note('next-step', { step: oneLine(state.next_step, 300) }),
     evidence.length > 0 && note('evidence', { items: bullets(evidence) }),
   ];
 }
 
-export function refusalNotes({ state, failures, refusal }: Loop): Notes {
+export function refusalNotes(loop: Loop): Notes {
+  const { state, failures } = loop;
+  const refusal = refusalOf(loop);
   switch (refusal?.kind) {
     case undefined:
       return [];

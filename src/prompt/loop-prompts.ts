@@ -1,25 +1,18 @@
 import continueTemplate from '../../prompts/ralph/continue.md';
 import endTemplate from '../../prompts/ralph/end.md';
 import repairTemplate from '../../prompts/ralph/repair.md';
-import type { Verdict } from '../loop/decide.ts';
+import { receiptOf } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { limitNotes, positionNote, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
 import { bullets, fill, note, paragraphs } from './template.ts';
 
-type VerdictOf<Kind> = Extract<Verdict, { kind: Kind }>;
-
 /** `carry` tells the agent how to get its next turn. */
-export function continuePrompt(
-  loop: Loop,
-  verdict: VerdictOf<'continue'>,
-  carry: string,
-  nowMs: number,
-): string {
+export function continuePrompt(loop: Loop, steering: string[], carry: string, nowMs: number): string {
   return fill(continueTemplate, {
     position: positionNote(loop),
     task: taskText(loop.task),
     notes: paragraphs([
-      ...verdict.steering.map((text) => note('steering', { text })),
+      ...steering.map((text) => note('steering', { text })),
       ...refusalNotes(loop),
       ...termsNotes(loop),
       ...standingNotes(loop),
@@ -30,22 +23,17 @@ export function continuePrompt(
   });
 }
 
-export function endPrompt(
-  { task, receipt }: Loop,
-  { steering }: VerdictOf<'end'>,
-  isGoalOpen: boolean,
-): string {
+export function endPrompt(loop: Loop, steering: string[], isGoalOpen: boolean): string {
+  const checks = receiptOf(loop)?.commands ?? [];
   return fill(endTemplate, {
-    task: taskText(task),
-    proof: receipt?.commands.length
-      ? note('checks-passed', { items: bullets(receipt.commands) })
-      : note('own-evidence'),
+    task: taskText(loop.task),
+    proof: checks.length > 0 ? note('checks-passed', { items: bullets(checks) }) : note('own-evidence'),
     notes: paragraphs(steering.map((text) => note('steering-late', { text }))),
     close: isGoalOpen ? note('close-after-summary') : '',
   });
 }
 
-export function repairPrompt({ problem }: VerdictOf<'repair'>, carry: string): string {
+export function repairPrompt(problem: string, carry: string): string {
   return fill(repairTemplate, { problem, carry: paragraphs([carry]) });
 }
 

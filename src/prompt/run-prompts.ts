@@ -3,7 +3,7 @@ import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
 import { clip } from '../base/text.ts';
-import type { CheckResult } from '../loop/decide.ts';
+import { type CheckResult, refusalOf } from '../loop/claim.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Review } from '../loop/review.ts';
@@ -51,8 +51,8 @@ export function workPrompt(
       problem && note('state-unusable', { problem }),
       run?.failure && note('last-failure', { failure: run.failure }),
       ...refusalNotes(loop),
-      loop.refusal?.kind !== 'revise' && earlierReview(loop),
-      loop.refusal && run?.summary && note('last-summary', { summary: run.summary }),
+      refusalOf(loop)?.kind !== 'revise' && earlierReview(loop),
+      refusalOf(loop) && run?.summary && note('last-summary', { summary: run.summary }),
       ...standingNotes(loop),
       ...termsNotes(loop),
       scope.length > 0 && note('scope', { paths: scope.join(', ') }),
@@ -112,11 +112,12 @@ export function blockedNote(loop: Loop, review?: Review): string {
   });
 }
 
-export function parkedNote(parked: Parked[], kind: 'stories' | 'tickets'): string {
+/** `items` is what the source calls them, and `next` its advice. */
+export function parkedNote(parked: Parked[], { items, next }: { items: string; next: string }): string {
   const lines = parked.map(
     ({ id, reason, branch }) => `${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
   );
-  return fill(parkedTemplate, { kind, items: bullets(lines), next: note(`parked-${kind}`) });
+  return fill(parkedTemplate, { kind: items.toLowerCase(), items: bullets(lines), next });
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

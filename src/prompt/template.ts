@@ -1,5 +1,5 @@
 import notesFile from '../../prompts/ralph/notes.md';
-import type { NoteArguments } from '../generated/notes.d.ts';
+import type { NoteArguments } from '../generated/notes.js';
 
 export type NoteName = keyof NoteArguments;
 

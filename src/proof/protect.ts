@@ -1,14 +1,15 @@
 import { readFileSync } from 'node:fs';
+import { filterAsync } from '../base/async.ts';
 import { RalphError } from '../base/error.ts';
 import type { Place } from '../store/place.ts';
-import { git, isIgnored, splitNul } from '../system/git.ts';
+import { gitIfRepository, isIgnored, splitNul } from '../system/git.ts';
 import { digestFiles, listProjectFiles, MISSING, staticPart, walk } from '../system/project-files.ts';
 
 /** Digests by path. */
 export type Snapshot = Record<string, string>;
 
-export function snapshotProtected(project: string, globs: string[]): Snapshot {
-  const files = listProtected(project, globs);
+export async function snapshotProtected(project: string, globs: string[]): Promise<Snapshot> {
+  const files = await listProtected(project, globs);
   if (!files) {
     throw new RalphError(
       'usage',
@@ -19,9 +20,9 @@ export function snapshotProtected(project: string, globs: string[]): Snapshot {
 }
 
 /** Such as "test/a.js (changed)". */
-export function protectedChanges(project: string, globs: string[], start: Snapshot): string[] {
+export async function protectedChanges(project: string, globs: string[], start: Snapshot): Promise<string[]> {
   const before = new Map(Object.entries(start));
-  const files = [...new Set([...before.keys(), ...(listProtected(project, globs) ?? [])])];
+  const files = [...new Set([...before.keys(), ...((await listProtected(project, globs)) ?? [])])];
   const now = new Map(Object.entries(digestAll(project, files)));
   return files.sort().flatMap((file) => {
     if (before.get(file) === now.get(file)) return [];
@@ -40,23 +41,20 @@ export function unmatchedGlobs(globs: string[], start: Snapshot): string[] {
 }
 
 /** What git ignores is left out, so that running the tests breaks nothing, unless a glob names it. */
-function listProtected(project: string, globs: string[]): string[] | undefined {
+async function listProtected(project: string, globs: string[]): Promise<string[] | undefined> {
   const wanted = globs.filter((glob) => !glob.startsWith('!'));
   const isSpared = matcher(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
-  const ignoredBases = wanted.map(staticPart).filter((base) => base !== '.' && isIgnored(project, base));
-  const [listed, inIgnored] = [listProjectFiles(project), walk(project, ignoredBases)];
+  const ignoredBases = await filterAsync(
+    wanted.map(staticPart),
+    async (base) => base !== '.' && isIgnored(project, base),
+  );
+  const [listed, inIgnored] = [await listProjectFiles(project), walk(project, ignoredBases)];
   if (!listed || !inIgnored) return undefined;
 
-  const ignored = git(project, [
-    'ls-files',
-    '-z',
-    '--others',
-    '--ignored',
-    '--exclude-standard',
-    '--directory',
-  ]);
+  const others = ['ls-files', '-z', '--others', '--exclude-standard'];
+  const ignored = await gitIfRepository(project, [...others, '--ignored', '--directory']);
   const byName = wanted.filter((glob) => /\*[^/]*$/.test(glob) && !/(^|\/)\*+$/.test(glob));
-  const named = splitNul(ignored ?? '').filter(matcher(byName));
+  const named = splitNul(ignored).filter(matcher(byName));
   return [...listed, ...inIgnored, ...named].filter(matcher(wanted)).filter((file) => !isSpared(file));
 }
 

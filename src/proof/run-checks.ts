@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { timerMs } from '../base/duration.ts';
 import { plainText } from '../base/text.ts';
-import type { CheckResult, CommandFailure } from '../loop/decide.ts';
+import type { CheckResult, CommandFailure } from '../loop/claim.ts';
 import type { Options } from '../loop/options.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
@@ -19,16 +19,16 @@ export async function runChecks(
   timeoutMs: number,
   cancel: AbortSignal,
 ): Promise<CheckResult> {
-  const before = protectionFailure(place, protect);
+  const before = await protectionFailure(place, protect);
   if (before) return before;
   const outputTails = await runCommands(place, verify, timeoutMs, cancel);
   if (!Array.isArray(outputTails)) return outputTails;
   // A command may have passed by rewriting them, as `jest -u` does.
-  const after = verify.length > 0 && protectionFailure(place, protect);
+  const after = verify.length > 0 && (await protectionFailure(place, protect));
   if (after) return after;
   return {
     kind: 'passed',
-    receipt: { atMs: Date.now(), commands: verify, tree: contentDigest(place.project) },
+    receipt: { atMs: Date.now(), commands: verify, tree: await contentDigest(place.project) },
     outputTails,
   };
 }
@@ -61,7 +61,7 @@ export async function runCommands(
   return outputTails;
 }
 
-function protectionFailure(place: Place, globs: string[]): CheckResult | undefined {
-  const changes = globs.length > 0 ? protectedChanges(place.project, globs, loadSnapshot(place)) : [];
+async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {
+  const changes = globs.length > 0 ? await protectedChanges(place.project, globs, loadSnapshot(place)) : [];
   return changes.length > 0 ? { kind: 'protected_changed', changes } : undefined;
 }

@@ -1,19 +1,22 @@
 import { isDeepStrictEqual } from 'node:util';
+import { oneLine } from '../base/text.ts';
 import { pinToProject } from '../control/terms.ts';
+import { withDecisions } from '../loop/decisions.ts';
+import { briefEvidence } from '../loop/history.ts';
 import { readLearnings } from '../loop/learnings.ts';
+import { type Loop, summaryOf } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import type { Assignment } from '../run/assignment.ts';
-import type { RunRequest } from '../run/claim.ts';
-import type { Emit } from '../run/events.ts';
-import type { Item } from '../store/ledger.ts';
+import type { RunRequest } from '../run/begin.ts';
+import type { Assignment } from '../run/context.ts';
+import type { Account, Item, Underway } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
-import { rewind } from '../system/repository.ts';
-import { writeFiles } from './guarded-files.ts';
-import { type Bench, land } from './land.ts';
-import type { Shift } from './shift.ts';
+import type { QueueRun } from './queue-run.ts';
+import type { Workspace } from './workspace.ts';
 
+/** The task and the terms of an item's loop. */
 export function requestFor(
-  { options, request, deadlineMs }: Pick<Shift, 'options' | 'request' | 'deadlineMs'>,
+  { options, request, deadlineMs }: Pick<QueueRun, 'options' | 'request' | 'deadlineMs'>,
   item: Item,
 ): RunRequest {
   const flags: Options = { ...options };
@@ -24,50 +27,63 @@ export function requestFor(
   return { task: item.task, flags, options: request.options };
 }
 
-export function assignmentFor(shift: Shift, bench: Bench, emit: Emit): Assignment {
-  const { books, source } = shift;
-  const { place, underway } = bench;
+/** Starts the clock for an item, and returns the way to sum up its work. `earlier` is from a run before this one. */
+export function openAccount(earlier: Account | undefined): (loop: Loop) => Account {
+  const sinceMs = Date.now();
+  return (loop) => ({
+    summary: oneLine(summaryOf(loop), 1000),
+    evidence: briefEvidence(loop),
+    checks: loop.options.verify ?? [],
+    isReviewed: Boolean(loop.run?.options.review),
+    decisions: withDecisions(loop).decisions ?? [],
+    startedAtMs: earlier?.startedAtMs ?? sinceMs,
+    spentMs: (earlier?.spentMs ?? 0) + Date.now() - sinceMs,
+  });
+}
+
+export function assignmentFor(
+  run: QueueRun,
+  workspace: Workspace,
+  underway: Underway,
+  accountFor: (loop: Loop) => Account,
+): Assignment {
+  const { ledger, source } = run;
+  const { id } = underway.item;
   let lastReport: string | undefined;
   return {
-    id: underway.item.id,
-    maxAttempts: shift.request.queue.maxAttempts,
+    id,
+    maxAttempts: run.request.queue.maxAttempts,
     ownFiles: source.paths,
-    notes: () => source.notes(books.files(), underway.item),
-    afterWork(loop) {
-      const { learnings } = loop.state;
-      underway.account = bench.accountFor(loop);
-      if (underway.base) rewind(place.project, underway.worktree ? undefined : shift.branch, underway.base);
-      if (underway.worktree) writeFiles(place.project, books.files());
-      books.guard();
-      followEdits(shift, bench);
-      if (JSON.stringify(learnings) === lastReport) return books.note(underway);
-      lastReport = JSON.stringify(learnings);
-      const { kept, dropped } = readLearnings(learnings);
-      for (const text of dropped) emit({ type: 'notice', text: `An empty learning was dropped: "${text}"` });
-      underway.learnings.push(
-        ...kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text)),
-      );
-      books.note(underway);
+    notes: () => source.notes(ledger.files(), underway.item),
+    async afterWork(loop) {
+      if (underway.start) await workspace.rewind(underway.start.base);
+      await run.inRepository(ledger.guard);
+      await followEdits(run, workspace.place, underway);
+      const report = JSON.stringify(loop.state.learnings);
+      const { kept, dropped } = readLearnings(report === lastReport ? [] : loop.state.learnings);
+      lastReport = report;
+      for (const text of dropped)
+        run.emit({ type: 'notice', story: id, text: `An empty learning was dropped: "${text}"` });
+      const fresh = kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text));
+      ledger.note(underway, { account: accountFor(loop), learnings: [...underway.learnings, ...fresh] });
     },
-    async land(loop, signal) {
-      if (followEdits(shift, bench)) return { kind: 'not_landed', cause: 'edited', detail: underway.item.id };
-      underway.account = bench.accountFor(loop);
-      books.note(underway);
-      return land(shift, bench, signal);
+    async deliver(loop, signal) {
+      if (await followEdits(run, workspace.place, underway))
+        return { kind: 'not_landed', cause: 'edited', detail: id };
+      ledger.note(underway, { account: accountFor(loop) });
+      return run.delivery.deliver(run, workspace, underway, signal);
     },
   };
 }
 
 /** Gives the loop the item's terms as they are now. Returns whether they had changed. */
-export function followEdits(shift: Shift, { place, underway }: Bench): boolean {
-  const { isReady, ...item } = shift.source
-    .open(shift.books.files())
-    .find(({ id }) => id === underway.item.id) ?? { ...underway.item, isReady: true };
-  if (isDeepStrictEqual(item, underway.item)) return false;
-  const { verify, accept, protect } = requestFor(shift, item).flags;
+export async function followEdits(run: QueueRun, place: Place, underway: Underway): Promise<boolean> {
+  const item = run.ledger.list().open.find((it) => it.item.id === underway.item.id)?.item;
+  if (!item || isDeepStrictEqual(item, underway.item)) return false;
+  const { verify, accept, protect } = requestFor(run, item).flags;
   const changesProtection = !isDeepStrictEqual(item.protect, underway.item.protect);
-  transact(place, (tx) => {
-    if (tx.observation.kind === 'absent') return;
+  await transact(place, (tx) => {
+    if (tx.observation.kind !== 'present') return;
     const { loop, problem } = tx.observation;
     const options = {
       ...loop.options,
@@ -79,7 +95,6 @@ export function followEdits(shift: Shift, { place, underway }: Bench): boolean {
     if (problem) tx.remember(edited);
     else tx.publish(edited);
   });
-  underway.item = item;
-  shift.books.note(underway);
+  run.ledger.note(underway, { item });
   return true;
 }

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Ledger } from '../store/ledger.ts';
+import type { Ledger, RunStage } from '../store/ledger.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Files } from './source.ts';
 
@@ -19,13 +19,15 @@ export function writeFiles(folder: string, files: Files): Files {
   return found;
 }
 
-export function pack(files: Files): Ledger['files'] {
-  return Object.fromEntries(
-    Object.entries(files).map(([path, bytes]) => [path, bytes?.toString('base64') ?? null]),
-  );
+/** The stage of a run that is at work, with these files to guard. */
+export function runningWith(files: Files, pid = process.pid): RunStage {
+  const packed = Object.entries(files).map(([path, bytes]) => [path, bytes?.toString('base64') ?? null]);
+  return { kind: 'running', pid, files: Object.fromEntries(packed) };
 }
 
-export function unpack(packed: Ledger['files'] = {}): Files {
+/** The run's own copy of the files. It has none once it has tidied up. */
+export function guardedFiles(ledger: Ledger | undefined): Files {
+  const packed = ledger?.stage.kind === 'running' ? ledger.stage.files : {};
   return Object.fromEntries(
     Object.entries(packed).map(([path, text]) => [
       path,

@@ -1,137 +1,158 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
-import { chooseAgent } from '../agent/choose-agent.ts';
+import { newMutex } from '../base/async.ts';
+import { durationMs } from '../base/duration.ts';
 import { EXIT } from '../base/exit-codes.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
-import { heedCordAtStart } from '../control/andon.ts';
-import { end, newLoop } from '../loop/loop.ts';
-import { newState } from '../loop/state.ts';
+import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
+import { makeRoom } from '../control/commands.ts';
+import type { Halt } from '../loop/loop.ts';
+import { queueTask } from '../loop/queue-view.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
+import { type RunHost, STOP_FILE_HALT } from '../run/context.ts';
+import { pullCord } from '../run/cord.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/events.ts';
 import { appendHistory } from '../store/history.ts';
-import { loadLedger, type QueueRequest, startPulse } from '../store/ledger.ts';
-import { type Place, stopFile } from '../store/place.ts';
+import { isProven, loadLedger, lockQueue, type QueueRequest, startPulse } from '../store/ledger.ts';
+import { stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
-import { preview } from '../store/transaction.ts';
+import { transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import { closeShift } from './close-shift.ts';
+import { type Finish, finishQueue } from './finish.ts';
 import { readFiles } from './guarded-files.ts';
-import { openShift } from './open-shift.ts';
+import { type QueueRun, queueContext } from './queue-run.ts';
 import { recover } from './recover.ts';
+import { schedule } from './schedule.ts';
 import { loadScanner } from './secret-scan.ts';
-import type { Shift } from './shift.ts';
-import type { Source } from './source.ts';
-import { claimQueueLoop, type ShiftEnding, taskOf, workThrough } from './work-through.ts';
+import type { Listing, Source } from './source.ts';
+import { startQueue } from './start.ts';
+import { openStateView } from './state-view.ts';
+import { windUp } from './wind-up.ts';
 
 const SCANNER_DELAY_MS = 1500;
 
-export interface QueueRun {
+export interface QueueLaunch {
   request: QueueRequest;
   isResume: boolean;
+  /** Also for a run that died, whose source may be another. */
   sourceFor(request: QueueRequest): Source;
 }
 
 /** Works through a source's items, each as a task of the runner. */
-export async function runQueue(
-  place: Place,
-  run: QueueRun,
-  emit: Emit,
-  interrupt: AbortSignal,
-): Promise<RunEnded> {
+export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunEnded> {
+  const { place, interrupt } = host;
   const startedAtMs = Date.now();
-  const source = run.sourceFor(run.request);
-  const { remote } = source;
-  const unlock = remote?.lock();
+  const source = launch.sourceFor(launch.request);
+  const unlock = lockQueue(place, source.name);
   try {
-    recover(place, run.sourceFor, emit);
-    try {
-      await remote?.settle(interrupt);
-    } finally {
-      // Jira is first told what it is owed, a cord's comment included. If that fails, the cord is still named.
-      heedCordAtStart(place, run.isResume);
-    }
-    await remote?.refresh(interrupt);
+    await recover(host, launch.sourceFor);
+    // The source is first told what it is owed, a cord's comment included. If that fails, the cord is still named.
+    await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
+    await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
-    const isEmpty = source.open(readFiles(place.project, source.paths)).length === 0;
-    const isIdle = remote && isEmpty && !(loadLedger(place)?.isAfterDue && loadSettings(place).after);
-    const ended = isIdle
-      ? idleRun(source, startedAtMs, interrupt)
-      : await runShift(place, source, run, emit, interrupt);
-    emit(ended);
-    return ended;
+    const { whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
+    if (!whyEmpty || (loadLedger(place)?.isAfterDue && loadSettings(place).after))
+      return await workThrough(host, source, launch);
+
+    // A schedule finds its queue empty most of the time, and then leaves the project as it is.
+    const halt: Halt = {
+      stopReason: trouble ? 'task_blocked' : 'task_complete',
+      reason: trouble ?? whyEmpty,
+    };
+    const stories = { passed: [], parked: [], regressed: [], open: [] };
+    return { ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs), stories };
   } finally {
-    unlock?.();
+    unlock();
   }
 }
 
-/** A schedule finds its queue empty most of the time, and then leaves the project as it is. */
-function idleRun(source: Source, startedAtMs: number, interrupt: AbortSignal): RunEnded {
-  const loop = newLoop('', newState(taskOf(source)), {}, startedAtMs);
-  const trouble = source.remote?.trouble();
-  const ending = interrupt.aborted
-    ? loop
-    : end(loop, trouble ? 'task_blocked' : 'task_complete', trouble ?? 'No ticket is waiting.');
-  return { ...endedEvent(ending, startedAtMs), stories: { passed: [], parked: [], regressed: [], open: [] } };
-}
-
-async function runShift(
-  place: Place,
+async function workThrough(
+  host: RunHost,
   source: Source,
-  { request, isResume }: QueueRun,
-  report: Emit,
-  interrupt: AbortSignal,
+  { request, isResume }: QueueLaunch,
 ): Promise<RunEnded> {
+  const { place, interrupt } = host;
   const startedAtMs = Date.now();
   let iterations = 0;
   const emit: Emit = (event) => {
     if (event.type === 'iteration') iterations++;
     if (event.type === 'story_ended') appendHistory(place, event);
-    report(event);
+    host.emit(event);
   };
-  // Another loop and a missing agent must show before anything is changed.
-  const { options } = preview(place, (tx) => claimQueueLoop(tx, source, request)).run;
-  const newAgent = await chooseAgent(options, place.project);
-  const shift = openShift(place, source, request, isResume, emit);
+  // Another loop, faulty settings and a missing agent must show before anything is changed.
+  await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
+  loadSettings(place);
+  const newAgent = await host.chooseAgent(request.options, place.project);
+  const context = queueContext({ place, emit }, source, request);
+  await startQueue(context, request, isResume);
+  const options = { ...loadSettings(place), ...request.flags };
+  const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Number.POSITIVE_INFINITY;
+  const view = openStateView(place, source.name, () => iterations);
+  const run: QueueRun = { ...context, request, options, deadlineMs, view, inTurn: newMutex() };
   // While the agents work, so that the first story to land does not hold up the others.
   if (request.queue.commit) setTimeout(loadScanner, SCANNER_DELAY_MS).unref();
   const stopPulse = startPulse(place);
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
 
-  let ending: ShiftEnding | undefined;
-  let stories: ReturnType<typeof tally>;
+  let ending: Partial<Finish> = {};
+  let listing: Listing;
   try {
-    emit(startedEvent(place.project, taskOf(source), agents[0] as Agent, isResume));
-    ending = await workThrough(shift, agents, interrupt);
-    await source.remote?.settle(interrupt);
-    stories = tally(shift, ending);
+    emit(startedEvent(place.project, queueTask(source.name), agents[0] as Agent, isResume));
+    ending = await workItems(run, agents, interrupt);
+    await source.flush(interrupt);
+    listing = run.ledger.list();
   } finally {
     await Promise.all(agents.map((agent) => agent.close()));
-    closeShift(shift, ending?.isFinished ? 'finished' : 'stopped');
-    stopPulse();
+    try {
+      await view.close(ending.halt);
+      await windUp(run, ending.regressed ? 'finished' : 'stopped', ending.halt);
+    } finally {
+      stopPulse();
+    }
     rmSync(stopFile(place), { force: true });
   }
-
-  const needs = ending.isFinished ? [...stories.parked, ...stories.regressed] : [];
-  if (needs.length > 0)
-    writeAtomic(
-      join(place.project, BLOCKED_PATH),
-      `${redact(parkedNote(needs, source.remote ? 'tickets' : 'stories'))}\n`,
-    );
-  const ended = {
-    ...endedEvent(ending.loop, startedAtMs),
-    iterations,
-    stories,
-    blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
-  };
-  if (ended.status === 'interrupted') return ended;
-  const isOpen = stories.open.length > 0 || ended.andon || source.remote?.trouble();
-  return { ...ended, exit_code: ending.hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done };
+  return { ...endedEvent(ending.halt, startedAtMs), iterations, ...sumUp(run, ending, listing) };
 }
 
-function tally({ source, books }: Shift, { regressed }: ShiftEnding) {
-  const open = source.open(books.files()).map(({ id }) => id);
-  const { passed, parked } = books.read();
-  return { passed: passed.map(({ id }) => id).filter((id) => !open.includes(id)), parked, regressed, open };
+/** Only a run that has found nothing more to do has more than a `halt`. */
+async function workItems(run: QueueRun, agents: Agent[], interrupt: AbortSignal): Promise<Partial<Finish>> {
+  const { place, view } = run;
+  const signal = AbortSignal.any([interrupt, view.signal]);
+  const plan = schedule(run, agents, signal);
+  const stopped = await plan.workAll();
+  if (!stopped) await transact(place, refuseOverAndon);
+  const early = stopped ?? (existsSync(stopFile(place)) ? { halt: STOP_FILE_HALT } : undefined);
+  const ending = early ?? (signal.aborted ? {} : await finishQueue(run, plan.isDrained, signal));
+  const halt = view.halt();
+  pullCord(run, queueTask(run.source.name), halt);
+  return halt || (interrupt.aborted && !early) ? { halt } : ending;
+}
+
+/** Also writes down what needs the user. */
+function sumUp(
+  { place, ledger, source }: QueueRun,
+  ending: Partial<Finish>,
+  listing: Listing,
+): Partial<RunEnded> {
+  const { halt, regressed = [], hasAfterFailed } = ending;
+  const stored = ledger.read();
+  const open = listing.open.map(({ item }) => item.id);
+  const passed = stored.passed.filter(({ id }) => !open.includes(id));
+  const parked = stored.parked.map(({ digest, ...shown }) => shown);
+  const needs = stored.stage.kind === 'finished' ? [...parked, ...regressed] : [];
+  const noteFile = join(place.project, BLOCKED_PATH);
+  if (needs.length > 0) writeAtomic(noteFile, `${redact(parkedNote(needs, source.wording))}\n`);
+  else rmSync(noteFile, { force: true });
+
+  const isDone = halt?.stopReason === 'task_complete';
+  const isOpen = open.length > 0 || halt?.isAndon || listing.trouble;
+  return {
+    verified: isDone && isProven(stored),
+    reviewed: isDone && passed.length > 0 && passed.every(({ isReviewed }) => isReviewed),
+    blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
+    exit_code: !halt ? EXIT.interrupted : hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done,
+    stories: { passed: passed.map(({ id }) => id), parked, regressed, open },
+  };
 }

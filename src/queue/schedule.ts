@@ -1,81 +1,88 @@
 import { existsSync } from 'node:fs';
 import type { Agent } from '../agent/agent.ts';
-import type { Loop } from '../loop/loop.ts';
-import { type Place, stopFile } from '../store/place.ts';
-import type { Shift } from './shift.ts';
-import { isQueueWideStop, workItem } from './work-item.ts';
+import type { Halt } from '../loop/loop.ts';
+import type { Item } from '../store/ledger.ts';
+import { stopFile } from '../store/place.ts';
+import type { QueueRun } from './queue-run.ts';
+import { isQueueWide, workItem } from './work-item.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
-export function schedule(shift: Shift, places: Set<Place>) {
-  const { books, source, request } = shift;
-  const { once, stopOnFailure } = request.queue;
-  const begun = new Set(books.read().parked.map(({ id }) => id));
+export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
+  const { place, ledger, source, view } = run;
+  const { once, stopOnFailure } = run.request.queue;
+  const begun = new Set(ledger.read().parked.map(({ id }) => id));
+  const stop = new AbortController();
+  const signal = AbortSignal.any([outer, stop.signal]);
+  const free = [...agents];
+  const errors: unknown[] = [];
+  let stopped: { halt?: Halt } | undefined;
   let takesMore = true;
 
-  const firstReady = () => source.open(books.files()).find(({ id, isReady }) => isReady && !begun.has(id));
+  const firstReady = () =>
+    ledger.list().open.find(({ item, isReady }) => isReady && !begun.has(item.id))?.item;
+  const mayBegin = () => !stopped && !signal.aborted;
+  const take = async (item: Item | undefined) =>
+    item && mayBegin() && (await source.take(item, signal)) ? item : undefined;
 
-  const next = async (which: 'all' | 'resumed', signal: AbortSignal) => {
-    const resumed = books.read().underway.find(({ item }) => !begun.has(item.id));
-    if (!resumed) {
-      if (which === 'resumed') return undefined;
-      await source.remote?.settle(signal);
-      if (!takesMore || Date.now() >= shift.deadlineMs || existsSync(stopFile(shift.place))) return undefined;
-      await source.remote?.refresh(signal);
+  async function next(): Promise<Item | undefined> {
+    await source.flush(signal);
+    if (!takesMore || Date.now() >= run.deadlineMs || existsSync(stopFile(place))) return undefined;
+    await source.refresh(signal);
+    return take(firstReady());
+  }
+
+  async function work(item: Item): Promise<void> {
+    const agent = free.shift() as Agent;
+    begun.add(item.id);
+    takesMore &&= !once;
+    try {
+      const result = await workItem(run, item, agent, signal);
+      // It may be reopened.
+      if (result.kind === 'passed') begun.delete(item.id);
+      if (result.kind === 'parked') takesMore &&= !stopOnFailure;
+      if (result.kind !== 'stopped') return await view.show();
+      stopped ??= result;
+      // The STOP file and the time limit reach the others by themselves, and let a phase finish.
+      if (!isQueueWide(result.halt)) stop.abort();
+    } catch (error) {
+      errors.push(error);
+      stop.abort();
+    } finally {
+      free.unshift(agent);
     }
-    const item = resumed?.item ?? firstReady();
-    if (!item || signal.aborted) return undefined;
-    return (await source.remote?.take(item, signal)) === false ? undefined : { item, resumed };
-  };
+  }
 
   return {
     /** Whether nothing is left that an agent could begin. */
-    async isDrained(signal: AbortSignal): Promise<boolean> {
-      await source.remote?.settle(signal);
-      await source.remote?.refresh(signal);
-      return !firstReady() && !source.remote?.trouble();
+    async isDrained(): Promise<boolean> {
+      await source.flush(signal);
+      await source.refresh(signal);
+      return !firstReady() && !ledger.list().trouble;
     },
-    /** Returns the loop that stopped the whole queue, if one did. */
-    async run(agents: Agent[], outer: AbortSignal, which: 'all' | 'resumed'): Promise<Loop | undefined> {
-      const stop = new AbortController();
-      const interrupt = AbortSignal.any([outer, stop.signal]);
-      const free = [...agents];
-      const running = new Set<Promise<void>>();
-      const errors: unknown[] = [];
-      let stopped: Loop | undefined;
-      for (;;) {
-        const agent = stopped || interrupt.aborted ? undefined : free.at(-1);
+    /** Returns how an item stopped the whole queue, if one did. */
+    async workAll(): Promise<{ halt?: Halt } | undefined> {
+      // An item that was cut off in the checkout has the state file, and goes on before any other begins.
+      const cutOff = ledger.read().underway[0]?.item;
+      if (!cutOff) await view.show();
+      else if (await take(cutOff)) await work(cutOff);
+      else
+        return {
+          halt: outer.aborted
+            ? undefined
+            : { stopReason: 'task_blocked', reason: ledger.list().trouble ?? '' },
+        };
+
+      for (const running = new Set<Promise<unknown>>(); ; ) {
+        // One that ends during the search may make another ready.
         const atWork = [...running];
-        const job = agent && (await next(which, interrupt));
-        if (!agent || !job || stopped || interrupt.aborted) {
-          if (atWork.length === 0) break;
-          await Promise.race(atWork);
-          continue;
-        }
-        free.splice(free.indexOf(agent), 1);
-        begun.add(job.item.id);
-        takesMore &&= !once;
-        const work = workItem(shift, job.item, { agent, interrupt, places }, job.resumed)
-          .then((result) => {
-            // It may be reopened.
-            if (result.kind === 'passed') begun.delete(job.item.id);
-            if (result.kind === 'parked') takesMore &&= !stopOnFailure;
-            if (result.kind !== 'stopped') return;
-            stopped ??= result.loop;
-            // The STOP file and the time limit reach the others by themselves, and let a phase finish.
-            if (!isQueueWideStop(result.loop)) stop.abort();
-          })
-          .catch((error: unknown) => {
-            errors.push(error);
-            stop.abort();
-          })
-          .finally(() => {
-            running.delete(work);
-            free.push(agent);
-          });
-        running.add(work);
+        const item = mayBegin() && free.length > 0 ? await next() : undefined;
+        if (item && mayBegin()) {
+          const working: Promise<unknown> = work(item).then(() => running.delete(working));
+          running.add(working);
+        } else if (atWork.length > 0) await Promise.race(atWork);
+        else if (errors.length > 0) throw errors[0];
+        else return stopped;
       }
-      if (errors.length > 0) throw errors[0];
-      return stopped;
     },
   };
 }

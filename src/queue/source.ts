@@ -1,38 +1,52 @@
 import type { Learning } from '../loop/learnings.ts';
-import type { Item, ItemOutcome } from '../store/ledger.ts';
+import type { Account, Item } from '../store/ledger.ts';
 
 /** File contents by their path in the project; `undefined` for a file that does not exist. */
 export type Files = Record<string, Buffer | undefined>;
 
+export type ItemEnding = 'passed' | 'parked' | 'regressed';
+
+export type ItemOutcome = Account &
+  (
+    | { kind: 'passed'; commit: string | null }
+    | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
+  );
+
+export interface Listing {
+  /** The open items, best first. One that is not `isReady` waits for another. */
+  open: { item: Item; isReady: boolean }[];
+  /** The branch that the work belongs on. */
+  branch?: string;
+  /** Said if it holds no item at all, open or not. */
+  whyEmpty?: string;
+  /** What has gone wrong with it in this run. */
+  trouble?: string;
+}
+
 /**
- * Hands out tasks, and is told how each ended. What it keeps in the project it sees only as `Files`,
- * in the run's own copy, which the agent cannot touch.
+ * Hands out items, and is told how each ended. What it keeps in the project, at `paths`, it sees
+ * only as `Files`: the run's own copy, which the agent cannot touch.
  */
 export interface Source {
   name: string;
+  /** What its items are called, and what to do about parked ones. */
+  wording: { items: string; next: string };
   paths: string[];
-  branch(files: Files): string | undefined;
-  /** The open items, best first. One that is not `isReady` waits for another. */
-  open(files: Files): (Item & { isReady: boolean })[];
-  /** Paragraphs for the item's work prompt. */
-  notes(files: Files, item: Item): string[];
-  /** The files after an item has ended. */
-  ended(files: Files, item: Item, outcome: 'passed' | 'parked' | 'regressed', learnings: Learning[]): Files;
-  remote?: Remote;
-}
-
-/** What more a source needs that lives in a service. */
-export interface Remote {
-  /** Keeps other runs away from the service, until the result is called. */
-  lock(): () => void;
-  /** Delivers what the service is owed. Only the first call throws: later trouble ends the queue instead. */
-  settle(signal?: AbortSignal): Promise<void>;
-  /** Brings `open` up to date, and changes nothing. Likewise, only the first call throws. */
+  /** How many runs an item's agent may fail in before the item is parked. Each before the last stops the queue. */
+  maxCrashes: number;
+  /** Whether an item that has passed can be opened again. */
+  canReopen: boolean;
+  /** Brings `list` up to date, and changes nothing. Only the first call throws: later trouble is listed. */
   refresh(signal?: AbortSignal): Promise<void>;
+  list(files: Files): Listing;
   /** Marks an item as taken, and says whether that worked. */
   take(item: Item, signal: AbortSignal): Promise<boolean>;
-  /** Keeps an item's outcome for `settle`. A second call for the item does nothing. */
-  owe(item: Item, outcome: ItemOutcome): void;
-  /** What has gone wrong with the service, if anything has. */
-  trouble(): string | undefined;
+  /** Paragraphs for the item's work prompt. */
+  notes(files: Files, item: Item): string[];
+  /** Those of its files that change when an item ends so. It may be asked before that is certain. */
+  filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
+  /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */
+  report(item: Item, outcome: ItemOutcome): void;
+  /** Passes on what has been reported, in this run or an earlier one. It throws only before the first `refresh`. */
+  flush(signal?: AbortSignal): Promise<void>;
 }

@@ -1,147 +1,105 @@
 import type { Agent } from '../agent/agent.ts';
-import { RalphError } from '../base/error.ts';
-import { GUARDRAILS_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
-import { refuseOverAndon } from '../control/andon.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import { activate, isAndon, type Loop, reasonOf } from '../loop/loop.ts';
-import { claimLoop } from '../run/claim.ts';
-import { driveLoop, RUN_OWNER } from '../run/drive.ts';
+import { activate, type Halt, haltOf, reasonOf } from '../loop/loop.ts';
+import { beginLoop, type RunLoop } from '../run/begin.ts';
+import { driveLoop } from '../run/drive.ts';
 import type { Emit } from '../run/events.ts';
 import type { Item, Underway } from '../store/ledger.ts';
-import type { Place } from '../store/place.ts';
-import { transact } from '../store/transaction.ts';
-import { headOf, snapshot } from '../system/repository.ts';
-import { openAccount } from './account.ts';
-import { assignmentFor, followEdits, requestFor } from './assignment.ts';
-import { firstFailure } from './commands.ts';
-import { readFiles, writeFiles } from './guarded-files.ts';
-import type { Bench } from './land.ts';
-import { noteBlocked, parkWork } from './put-down.ts';
-import { checkoutOf, type Shift } from './shift.ts';
-import { addWorktree, placeIn, removeWorktree, worktreePath } from './worktrees.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
+import { assignmentFor, followEdits, openAccount, requestFor } from './assignment.ts';
+import { parkWork, reportBlocked } from './park.ts';
+import { checkoutOf, type QueueRun } from './queue-run.ts';
+import { dirtyFiles, headOf, snapshot } from './repository.ts';
+import { workspaceOf } from './workspace.ts';
+import { worktreePath } from './worktree.ts';
 
-const MAX_CRASHES = 3;
+/** `stopped` ends the whole queue. Without a `halt`, it was interrupted. */
+export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; halt?: Halt };
 
-/** `stopped` ends the whole queue, as `loop` has ended or been paused. */
-export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; loop: Loop };
-
-export interface Worker {
-  agent: Agent;
-  interrupt: AbortSignal;
-  /** The loops that are running, so that messages can be passed on to them. */
-  places: Set<Place>;
-}
-
-/** Takes one item through the runner, to a commit or a parked branch. */
+/** Takes one item through the runner, to its delivery or a parked branch. */
 export async function workItem(
-  shift: Shift,
+  run: QueueRun,
   item: Item,
-  worker: Worker,
-  resumed?: Underway,
+  agent: Agent,
+  signal: AbortSignal,
 ): Promise<ItemResult> {
-  const { books, source } = shift;
-  const emit: Emit = (event) => shift.emit({ ...event, story: item.id });
+  const { ledger, source } = run;
+  const emit: Emit = (event) => run.emit({ ...event, story: item.id });
   emit({ type: 'story_started', title: item.title });
-  const bench = prepare(shift, item, resumed);
-  const { place, underway } = bench;
-  const hasPassed = () => books.read().passed.some(({ id }) => id === item.id);
-  try {
-    if (underway.worktree) await setUp(shift, place, worker.interrupt);
-    const request = requestFor(shift, item);
-    const claimed = transact(place, (tx) => {
-      if (!underway.worktree) refuseOverAndon(tx);
-      const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
-      return claimLoop(tx, resumed ? goOn : request, RUN_OWNER);
-    });
-    // A claim that was waiting to be judged is about the old wording.
-    if (resumed && followEdits(shift, bench)) {
-      transact(
-        place,
-        ({ observation, publish }) =>
-          observation.kind === 'present' && publish(activate(observation.loop, 'The task has changed.')),
-      );
-    }
-    underway.loopId = claimed.id;
-    books.note(underway);
-    worker.places.add(place);
-    const { loop, last } = await driveLoop(place, claimed, {
-      ...worker,
-      emit,
-      assignment: assignmentFor(shift, bench, emit),
-    });
+  const underway = await takeUp(run, item);
+  const workspace = await workspaceOf(run, underway);
+  const accountFor = openAccount(underway.account);
+  await workspace.prepare(run, underway.start?.base, signal);
+  const assignment = assignmentFor(run, workspace, underway, accountFor);
+  const { place } = workspace;
+  const driven = await run.view.whileAtWork(
+    place,
+    (tx) => beginItem(tx, run, underway),
+    async (begun) => {
+      // A claim that was waiting to be judged is about the old wording.
+      if (underway.stage.kind !== 'preparing' && (await followEdits(run, place, underway))) {
+        await transact(
+          place,
+          ({ loop, publish }) => loop && publish(activate(loop, 'The task has changed.')),
+        );
+      }
+      ledger.note(underway, { stage: { kind: 'working', loopId: begun.id } });
+      return driveLoop(begun, { place, agent, emit, assignment }, signal);
+    },
+  );
+  if (!driven) return { kind: 'stopped' };
 
-    if (hasPassed()) {
-      const commit = shift.request.queue.commit ? (headOf(place.project) ?? null) : null;
-      emit({ type: 'story_ended', outcome: 'passed', commit, branch: null, reason: '' });
-    }
-    const isStuck = !last && (isAndon(loop) || loop.state.stop_reason === 'task_blocked');
-    if (isStuck) noteBlocked(shift, underway, loop, bench.accountFor(loop), null);
-    if (!last || isQueueWideStop(loop)) return { kind: 'stopped', loop };
-    if (source.remote && isAgentBroken(loop, last)) {
-      underway.crashes = (underway.crashes ?? 0) + 1;
-      books.note(underway);
-      if (underway.crashes < MAX_CRASHES) return { kind: 'stopped', loop };
-    }
-    if (hasPassed()) return { kind: 'passed' };
-    const reason = oneLine(reasonOf(loop), 1000);
-    const branch = parkWork(shift, underway, reason);
-    noteBlocked(shift, underway, loop, bench.accountFor(loop), branch);
-    books.putDown(item, { id: item.id, reason, branch });
-    emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
-    return { kind: 'parked' };
-  } finally {
-    worker.places.delete(place);
-    if (underway.worktree && hasPassed()) removeWorktree(shift.place, underway.worktree);
+  const { loop, last } = driven;
+  const passed = ledger.read().passed.find(({ id }) => id === item.id);
+  if (passed) {
+    emit({ type: 'story_ended', outcome: 'passed', commit: passed.commit ?? null, branch: null, reason: '' });
+    await workspace.release();
   }
+  const halt = haltOf(loop);
+  if (!last && (halt?.isAndon || halt?.stopReason === 'task_blocked'))
+    reportBlocked(run, underway, loop, accountFor(loop), null);
+  if (!last || isQueueWide(halt)) return { kind: 'stopped', halt };
+  if (passed) return { kind: 'passed' };
+  if (isAgentBroken(halt, last)) {
+    const crashes = (underway.crashes ?? 0) + 1;
+    ledger.note(underway, { crashes });
+    if (crashes < source.maxCrashes) return { kind: 'stopped', halt };
+  }
+  const reason = oneLine(reasonOf(loop), 1000);
+  const branch = await parkWork(run, workspace, underway, reason);
+  reportBlocked(run, underway, loop, accountFor(loop), branch);
+  await run.inRepository(async () => ledger.putDown(underway.item, { id: item.id, reason, branch }));
+  emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
+  return { kind: 'parked' };
 }
 
 /** The STOP file and the time limit are the whole queue's, not one item's. */
-export function isQueueWideStop({ state }: Loop): boolean {
-  return state.stop_reason === 'stop_file_detected' || state.stop_reason === 'max_time_reached';
+export function isQueueWide(halt: Halt | undefined): boolean {
+  return halt?.stopReason === 'stop_file_detected' || halt?.stopReason === 'max_time_reached';
 }
 
-/** That is seldom the ticket's fault, and going on would block a team's whole queue. */
-function isAgentBroken({ state }: Loop, { outcome, failure_class }: IterationEvent): boolean {
-  const hasFailed = state.stop_reason === 'max_consecutive_failures_reached';
+function isAgentBroken(halt: Halt | undefined, { outcome, failure_class }: IterationEvent): boolean {
+  const hasFailed = halt?.stopReason === 'max_consecutive_failures_reached';
   return hasFailed && outcome === 'agent_failed' && failure_class !== 'timeout';
 }
 
-function prepare(shift: Shift, item: Item, resumed?: Underway): Bench {
-  const { place: main, request, books } = shift;
-  const base = headOf(main.project);
-  const worktree = request.queue.parallel > 1 && !resumed ? worktreePath(main, item.id) : undefined;
-  // Without commits, the tree also holds the items before this one.
-  const piled = () => resumed?.startTree ?? snapshot(checkoutOf(shift, main.project));
-  const startTree = base && (request.queue.commit ? base : piled());
-  const underway: Underway = {
-    learnings: [],
-    ...resumed,
-    item,
-    base,
-    startTree,
-    worktree,
-    isCommitting: undefined,
-  };
-  books.note(underway);
-  if (worktree && base) addWorktree(main, worktree, base);
-  const place = worktree ? placeIn(main, worktree) : main;
-  if (worktree)
-    writeFiles(place.project, { ...books.files(), ...readFiles(main.project, [GUARDRAILS_PATH]) });
-  return {
-    place,
-    underway,
-    checkout: checkoutOf(shift, place.project),
-    accountFor: openAccount(resumed?.account),
-  };
+/** Writes the item down as underway. One that an earlier run was cut off in goes on where it is. */
+async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
+  const { place, request, ledger, delivery } = run;
+  const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
+  const base = await headOf(place.project);
+  const piled = async () =>
+    earlier?.start?.tree ?? snapshot(place.project, await dirtyFiles(checkoutOf(run, place.project)));
+  const start = base === undefined ? undefined : { base, tree: delivery.pilesUp ? await piled() : base };
+  const worktree = request.queue.parallel > 1 ? worktreePath(place, item.id) : undefined;
+  const underway = earlier ?? { item, stage: { kind: 'preparing' }, worktree, learnings: [] };
+  ledger.note(underway, { start });
+  return underway;
 }
 
-export async function setUp(shift: Shift, place: Place, interrupt: AbortSignal): Promise<void> {
-  const { setup } = shift.options;
-  const failure = await firstFailure(shift, place, setup ? [setup] : [], interrupt);
-  if (!failure || interrupt.aborted) return;
-  throw new RalphError(
-    'refused',
-    `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in .omk/ralph.json.`,
-  );
+function beginItem(tx: Transaction, run: QueueRun, { item, stage }: Underway): RunLoop {
+  const request = requestFor(run, item);
+  const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
+  return beginLoop(tx, stage.kind === 'preparing' ? request : goOn);
 }

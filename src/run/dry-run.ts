@@ -1,9 +1,8 @@
 import { DEFAULT_DENY } from '../agent/deny.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import type { Place } from '../store/place.ts';
-import { preview } from '../store/transaction.ts';
-import { claimLoop, type RunRequest } from './claim.ts';
-import { RUN_OWNER } from './drive.ts';
+import { transact } from '../store/transaction.ts';
+import { beginLoop, type RunRequest } from './begin.ts';
 import { readMaterial } from './material.ts';
 
 export interface DryRun {
@@ -13,8 +12,8 @@ export interface DryRun {
 }
 
 /** The settings and the first prompt that a run would have. Nothing is written or started. */
-export function dryRun(place: Place, request: RunRequest, notes: string[] = []): DryRun {
-  const loop = preview(place, (tx) => claimLoop(tx, request, RUN_OWNER));
+export async function dryRun(place: Place, request: RunRequest, notes: string[] = []): Promise<DryRun> {
+  const loop = await transact(place, (tx) => beginLoop(tx, request), { isDryRun: true });
   const { options } = loop.run;
   const settings = {
     project: place.project,

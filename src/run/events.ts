@@ -1,7 +1,8 @@
 import type { Agent } from '../agent/agent.ts';
+import type { AgentEvent } from '../agent/call.ts';
 import { EXIT } from '../base/exit-codes.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
-import { isAndon, isLimit, type Loop, reasonOf, type StopReason } from '../loop/loop.ts';
+import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
 
 export interface RunEnded {
@@ -33,9 +34,7 @@ export type RunEvent =
       notice: string;
     }
   | { type: 'phase_started'; iteration: number; max_iterations: number; phase: PhaseName }
-  | { type: 'action'; text: string }
-  | { type: 'command_denied'; command: string; pattern: string }
-  | { type: 'retry'; cause: string; wait_ms: number }
+  | AgentEvent
   | { type: 'notice'; text: string }
   | { type: 'andon'; task: string; reason: string }
   | { type: 'escalated'; reason: string }
@@ -59,19 +58,19 @@ export function startedEvent(
   return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice };
 }
 
-export function endedEvent(loop: Loop, startedAtMs: number): RunEnded {
-  const { phase, state, receipt } = loop;
-  const stopReason = phase.kind === 'ended' ? phase.stopReason : null;
+/** Of a run that has done nothing. Without `halt`, it was interrupted. */
+export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnded {
+  const stopReason = halt?.stopReason ?? null;
   return {
     type: 'run_ended',
     status: stopReason ? (stopReason === 'task_complete' ? 'done' : 'blocked') : 'interrupted',
     stop_reason: stopReason,
-    reason: stopReason ? reasonOf(loop) : 'Interrupted.',
-    iterations: state.iteration,
+    reason: halt?.reason ?? 'Interrupted.',
+    iterations: 0,
     duration_ms: Date.now() - startedAtMs,
-    verified: Boolean(receipt?.commands.length),
+    verified: false,
     reviewed: false,
-    andon: isAndon(loop),
+    andon: Boolean(halt?.isAndon),
     blocked_note: null,
     exit_code: exitCode(stopReason),
   };

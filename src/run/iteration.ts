@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { oneLine } from '../base/text.ts';
+import { refusalOf } from '../loop/claim.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { type IterationEvent, type IterationOutcome, iterationEvent } from '../loop/history.ts';
 import type { Loop } from '../loop/loop.ts';
@@ -7,31 +8,44 @@ import { workPrompt } from '../prompt/run-prompts.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
+import { GLANCE_MS } from '../system/content-digest.ts';
 import { describeError } from '../system/describe-error.ts';
-import { agentsChanges } from './assignment.ts';
-import { begin, type Course, fail, type Notes, wholeTree } from './course.ts';
-import { Halted } from './hold.ts';
+import { unlessGitFails } from '../system/git.ts';
+import { readTree } from '../system/tree-snapshot.ts';
+import { agentsChanges, type IterationLog, type RunContext, wholeTree } from './context.ts';
+import { judgeWork } from './judge-work.ts';
+import { Halted } from './loop-guard.ts';
 import { readMaterial } from './material.ts';
-import { runPhase } from './phase.ts';
-import { settle } from './settle.ts';
+import { beginPhase, callInPhase, countFailure } from './phase.ts';
+
+/** A run that must end waits no longer than this to learn what its last iteration changed. */
+const LAST_LOOK_MS = 2000;
 
 /** Work, then whatever it takes to judge it. Returns the loop as that leaves it. */
-export async function runIteration(course: Course): Promise<{ loop: Loop; last: IterationEvent }> {
-  const { hold, emit } = course;
-  const { project } = hold.place;
-  const { loop: begun } = hold.observation();
-  const [startedAtMs, treeBefore] = [Date.now(), wholeTree(course)];
-  const notes: Notes = { trace: { tools: {} }, phases: [] };
-  const record = (loop: Loop, outcome?: IterationOutcome): IterationEvent => {
-    const failure = loop.refusal ? undefined : notes.failure;
-    const files = agentsChanges(project, treeBefore, wholeTree(course), course.assignment);
+export async function runIteration(context: RunContext): Promise<{ loop: Loop; last: IterationEvent }> {
+  const { place, guard, emit } = context;
+  const { loop: begun } = guard.own();
+  const [startedAtMs, treeBefore] = [Date.now(), await wholeTree(context)];
+  const log: IterationLog = { phases: [], traces: {} };
+  const changes = async (signal: AbortSignal) => {
+    context.tree ??= await readTree(place.project, [], signal);
+    return agentsChanges(context, treeBefore, context.tree);
+  };
+  const record = async (loop: Loop, waitMs: number, outcome?: IterationOutcome): Promise<IterationEvent> => {
+    const failure = refusalOf(loop) ? undefined : log.failure;
+    const files = (await unlessGitFails(changes(AbortSignal.timeout(waitMs)))) ?? [];
     const event: IterationEvent = {
-      ...iterationEvent(loop, 'run', { ...notes.trace, files, durationMs: Date.now() - startedAtMs }),
+      ...iterationEvent(loop, 'run', {
+        tools: {},
+        ...log.traces.work,
+        files,
+        durationMs: Date.now() - startedAtMs,
+      }),
       iteration: begun.state.iteration,
-      story: course.assignment?.id,
-      phases: notes.phases.map(({ phase, atMs }, index) => ({
+      story: context.assignment?.id,
+      phases: log.phases.map(({ phase, atMs }, index) => ({
         phase,
-        duration_ms: (notes.phases[index + 1]?.atMs ?? Date.now()) - atMs,
+        duration_ms: (log.phases[index + 1]?.atMs ?? Date.now()) - atMs,
       })),
       ...(failure && {
         outcome: failure.outcome,
@@ -39,67 +53,64 @@ export async function runIteration(course: Course): Promise<{ loop: Loop; last: 
         failure_class: failure.isTimeout ? 'timeout' : null,
       }),
       ...(outcome && { outcome }),
-      review: notes.review,
-      review_conversation_id: notes.reviewTrace?.conversation,
-      review_prompt: notes.reviewTrace?.prompt,
+      review: log.review,
+      review_conversation_id: log.traces.review?.conversation,
+      review_prompt: log.traces.review?.prompt,
     };
-    if (existsSync(hold.place.stateFolder)) appendHistory(hold.place, event);
-    if (event.decisions) keepDecisions(hold.place, loop);
+    if (existsSync(place.stateFolder)) appendHistory(place, event);
+    if (event.decisions) await keepDecisions(place, loop);
     emit(event);
     return event;
   };
 
+  let loop: Loop;
   try {
-    await work(course, notes);
-    const loop = await settle(course, notes);
-    return { loop, last: record(loop) };
+    await work(context, log);
+    loop = await judgeWork(context, log);
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
-    if (!(error instanceof Halted)) notes.failure = { outcome: 'agent_failed', cause: describeError(error) };
-    const cutOff = { ...begun, refusal: undefined, state: { ...begun.state, reason: '' } };
-    record(ending ?? cutOff, error instanceof Halted && !ending ? 'interrupted' : undefined);
+    if (!(error instanceof Halted)) log.failure = { outcome: 'agent_failed', cause: describeError(error) };
+    const cutOff = { ...begun, claim: undefined, state: { ...begun.state, reason: '' } };
+    await record(
+      ending ?? cutOff,
+      LAST_LOOK_MS,
+      error instanceof Halted && !ending ? 'interrupted' : undefined,
+    );
     throw error;
   }
+  return { loop, last: await record(loop, GLANCE_MS) };
 }
 
-function keepDecisions(place: Place, loop: Loop): void {
-  transact(place, ({ record, remember }) => {
+function keepDecisions(place: Place, loop: Loop): Promise<void> {
+  return transact(place, ({ record, remember }) => {
     if (record?.id === loop.id) remember({ ...record, decisions: withDecisions(loop).decisions });
   });
 }
 
-async function work(course: Course, notes: Notes): Promise<void> {
-  const { hold, agent, options } = course;
+async function work(context: RunContext, log: IterationLog): Promise<void> {
+  const { place, guard, agent, options, assignment } = context;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
-  const { loop, problem } = hold.observation();
+  const { loop, problem } = guard.own();
   if (loop.state.status !== 'active' && !problem) return;
-  begin(course, notes, 'work');
-  const prepare = () =>
+  beginPhase(context, log, 'work');
+  const prompt = () =>
     workPrompt(
-      hold.observation(),
-      readMaterial(hold.place.project, options),
+      guard.own(),
+      readMaterial(place.project, options),
       agent.isGuarded,
       Date.now(),
-      course.assignment?.notes(),
+      assignment?.notes(),
     );
-  const failure = await runPhase(course, {
-    phase: 'work',
-    prepare,
-    reportFile: hold.place.stateFile,
-    trace: notes.trace,
-  });
+  const failure = await callInPhase(context, log, { phase: 'work', prompt, reportFile: place.stateFile });
 
-  course.assignment?.afterWork(hold.observation().loop);
+  await assignment?.afterWork(guard.own().loop);
   // An agent that stumbles after its report has still made one.
-  if (failure && hold.observation().loop.state.status === 'active')
-    fail(course, notes, 'agent_failed', failure);
-  else course.failures = 0;
-  hold.step((tx, { loop }) => {
-    const run = loop.run && {
-      ...loop.run,
-      summary: oneLine(loop.state.reason, 500),
-      failure: notes.failure?.cause,
-    };
-    tx.remember({ ...loop, run });
+  if (failure && guard.own().loop.state.status === 'active')
+    countFailure(context, log, 'agent_failed', failure);
+  else context.failures = 0;
+  await transact(place, (tx) => {
+    const { loop } = guard.own(tx);
+    const left = { summary: oneLine(loop.state.reason, 500), failure: log.failure?.cause };
+    tx.remember({ ...loop, run: loop.run && { ...loop.run, ...left } });
   });
 }

@@ -7,8 +7,7 @@ import type { RunOptions } from '../loop/loop.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { git } from '../system/git.ts';
-import { changedFiles, readTree, type TreeState } from '../system/tree-snapshot.ts';
-import { type Assignment, agentsFiles } from './assignment.ts';
+import type { TreeState } from '../system/tree-snapshot.ts';
 
 const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
@@ -27,16 +26,18 @@ export function readMaterial(project: string, { sources, agentCommand }: RunOpti
   };
 }
 
-/** What has changed since `start`, committed or not, within a fixed size. */
-export function diffSince(project: string, start: TreeState | undefined, assignment?: Assignment): string {
-  const now = readTree(project);
-  if (!start || !now) return note('diff-unknown');
-  const files = agentsFiles(changedFiles(project, start, now), assignment);
+/** What has changed in `files` since `start`, committed or not, within a fixed size. */
+export async function diffSince(
+  project: string,
+  start: TreeState | undefined,
+  files: string[] | undefined,
+): Promise<string> {
+  if (!start || !files) return note('diff-unknown');
   const parts: string[] = [];
   let length = 0;
   for (const file of files) {
     if (length > DIFF_LENGTH || parts.length === DIFFED_FILES) break;
-    const part = diffOfFile(project, start, file);
+    const part = await diffOfFile(project, start, file);
     parts.push(part);
     length += part.length;
   }
@@ -46,10 +47,10 @@ export function diffSince(project: string, start: TreeState | undefined, assignm
   );
 }
 
-function diffOfFile(project: string, { commit, files }: TreeState, file: string): string {
+async function diffOfFile(project: string, { commit, files }: TreeState, file: string): Promise<string> {
   const flags = ['--no-color', '--no-ext-diff', '--relative', '--submodule=diff'];
   const diff =
-    commit && git(project, ['--literal-pathspecs', 'diff', ...flags, commit, '--', file])?.trimEnd();
+    commit && (await git(project, ['--literal-pathspecs', 'diff', ...flags, commit, '--', file])).trimEnd();
   if (diff) {
     const cut =
       diff.length > FILE_DIFF_LENGTH ? `${clip(diff, FILE_DIFF_LENGTH)}\n${note('file-cut')}` : diff;

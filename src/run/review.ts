@@ -2,48 +2,55 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { REVIEW_PATH } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
-import { type Review, readReview } from '../loop/review.ts';
+import type { Findings } from '../loop/decide.ts';
+import { readReview } from '../loop/review.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
 import { readIfPresent } from '../system/files.ts';
-import { readTree } from '../system/tree-snapshot.ts';
-import { agentsChanges } from './assignment.ts';
-import { readMaterial } from './material.ts';
-import { type Failure, type Rig, runPhase, type Trace } from './phase.ts';
+import type { TreeState } from '../system/tree-snapshot.ts';
+import { agentsChanges, type IterationLog, MAX_FAILURES, type RunContext, wholeTree } from './context.ts';
+import { diffSince, readMaterial } from './material.ts';
+import { callInPhase, countFailure } from './phase.ts';
 
-export type ReviewResult =
-  { kind: 'valid'; review: Review } | { kind: 'void'; failure: Failure; hasChangedTree: boolean };
-
-/** Has a fresh context judge the claim or blocker that stands. */
-export async function runReview(rig: Rig, material: ReviewMaterial, trace: Trace): Promise<ReviewResult> {
-  const { hold, options } = rig;
-  const { project } = hold.place;
-  const reportFile = join(project, REVIEW_PATH);
+/** Has a fresh context judge the claim or blocker that stands. A review that is void gives no verdict. */
+export async function runReview(
+  context: RunContext,
+  log: IterationLog,
+  start: TreeState | undefined,
+  known: Pick<ReviewMaterial, 'checks' | 'isUnchanged'>,
+): Promise<Findings> {
+  const { place, guard, options } = context;
+  const reportFile = join(place.project, REVIEW_PATH);
   const discard = () => rmSync(reportFile, { force: true, recursive: true });
-  const { loop } = hold.observation();
-  const treeBefore = readTree(project);
-  const prepare = () => {
+  const { loop } = guard.own();
+  const before = await wholeTree(context);
+  const diff = await diffSince(place.project, start, await agentsChanges(context, start, before));
+  const voided = log.failure?.outcome === 'review_failed' ? log.failure.cause : undefined;
+  const prompt = () => {
     // A verdict that is there already was not written by this reviewer.
     discard();
-    return reviewPrompt(loop, readMaterial(project, options), material);
+    return reviewPrompt(loop, readMaterial(place.project, options), { ...known, diff, voided });
   };
 
-  const failure = await runPhase(rig, { phase: 'review', prepare, reportFile, trace });
+  context.tree = undefined;
+  const failure = await callInPhase(context, log, { phase: 'review', prompt, reportFile });
   const bytes = readIfPresent(reportFile);
   discard();
-  const changed = agentsChanges(project, treeBefore, readTree(project), rig.assignment);
-  const hasChangedTree = changed.length > 0;
-  const voided = (cause: string): ReviewResult => ({
-    kind: 'void',
-    failure: { ...failure, cause },
-    hasChangedTree,
-  });
-  if (hasChangedTree) return voided(`the working tree changed during the review (${listSome(changed, 3)})`);
-  if (hold.observation().loop.state.status !== loop.state.status)
-    return voided('the state file changed during the review');
-  if (failure) return voided(failure.cause);
-  if (!bytes) return voided('the reviewer wrote no verdict');
+  const changed = (await agentsChanges(context, before, await wholeTree(context))) ?? [];
+  const asVoid = (cause: string): Findings => {
+    countFailure(context, log, 'review_failed', { kind: failure?.kind ?? 'failed', cause });
+    if (context.failures < MAX_FAILURES) context.emit({ type: 'retry', cause, wait_ms: 0 });
+    return changed.length > 0 ? { checks: undefined } : {};
+  };
+  const now = guard.own().loop;
+  if (changed.length > 0)
+    return asVoid(`the working tree changed during the review (${listSome(changed, 3)})`);
+  if (now.state.status !== loop.state.status) return asVoid('the state file changed during the review');
+  if (failure) return asVoid(failure.cause);
+  if (!bytes) return asVoid('the reviewer wrote no verdict');
   const read = readReview(bytes);
-  return 'review' in read
-    ? { kind: 'valid', review: read.review }
-    : voided(`the verdict cannot be used: ${read.problem}`);
+  if ('problem' in read) return asVoid(`the verdict cannot be used: ${read.problem}`);
+
+  [log.review, log.failure, context.failures] = [read.review, undefined, 0];
+  // What the user has said meanwhile gets a review of its own.
+  return now.steering.length === 0 ? read : {};
 }

@@ -1,43 +1,41 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { chooseAgent } from '../agent/choose-agent.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
+import { receiptOf } from '../loop/claim.ts';
+import { haltOf } from '../loop/loop.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
-import { type Place, stopFile } from '../store/place.ts';
-import { preview, transact } from '../store/transaction.ts';
+import { stopFile } from '../store/place.ts';
+import { transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import { claimLoop, type RunRequest } from './claim.ts';
-import { driveLoop, RUN_OWNER } from './drive.ts';
-import { type Emit, endedEvent, type RunEnded, startedEvent } from './events.ts';
+import { beginLoop, type RunRequest } from './begin.ts';
+import type { RunHost } from './context.ts';
+import { driveLoop } from './drive.ts';
+import { endedEvent, type RunEnded, startedEvent } from './events.ts';
 
 /** Runs one task, or resumes the project's loop. */
-export async function runTask(
-  place: Place,
-  request: RunRequest,
-  emit: Emit,
-  interrupt: AbortSignal,
-): Promise<RunEnded> {
+export async function runTask(host: RunHost, request: RunRequest): Promise<RunEnded> {
+  const { place, emit, interrupt } = host;
   const startedAtMs = Date.now();
-  heedCordAtStart(place, request.task === undefined);
+  await heedCordAtStart(place, request.task === undefined);
+  const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
   // A missing agent must show before the last loop is replaced.
-  const { options } = preview(place, (tx) => claimLoop(tx, request, RUN_OWNER)).run;
-  const agent = (await chooseAgent(options, place.project))();
-  const claimed = transact(place, (tx) => claimLoop(tx, request, RUN_OWNER));
-  emit(startedEvent(place.project, claimed.task, agent, request.task === undefined));
+  const agent = (await host.chooseAgent((await begin(true)).run.options, place.project))();
+  const begun = await begin(false);
+  emit(startedEvent(place.project, begun.task, agent, request.task === undefined));
 
-  const { loop, last } = await driveLoop(place, claimed, { agent, emit, interrupt });
+  const { loop, last } = await driveLoop(begun, { place, agent, emit }, interrupt);
   await agent.close();
   rmSync(stopFile(place), { force: true });
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
     writeAtomic(join(place.project, BLOCKED_PATH), `${redact(blockedNote(loop, last.review))}\n`);
-  const ended: RunEnded = {
-    ...endedEvent(loop, startedAtMs),
+  return {
+    ...endedEvent(haltOf(loop), startedAtMs),
+    iterations: loop.state.iteration,
+    verified: Boolean(receiptOf(loop)?.commands.length),
     reviewed: last?.review?.decision === 'SHIP',
     blocked_note: hasBlocker ? BLOCKED_PATH : null,
   };
-  emit(ended);
-  return ended;
 }

@@ -1,5 +1,5 @@
 import { oneLine } from '../base/text.ts';
-import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
+import type { Halt } from '../loop/loop.ts';
 import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { besideRecord, type Place } from './place.ts';
@@ -11,19 +11,17 @@ export interface Andon {
   story?: string;
 }
 
-export function andonOf(loop: Loop, story?: string): Andon {
-  return { reason: oneLine(redact(reasonOf(loop)), 1000) || 'No reason was given.', story };
+/** Nothing unless it has ended on the cord. */
+export function andonOf(halt: Halt | undefined, story?: string): Andon | undefined {
+  return halt?.isAndon
+    ? { reason: oneLine(redact(halt.reason), 1000) || 'No reason was given.', story }
+    : undefined;
 }
 
-export function saveAndon(place: Place, andon: Andon): void {
-  writeAtomic(fileOf(place), JSON.stringify({ version: 1, ...andon }));
-}
-
-/** Saves the cord that `loop` has ended on, and returns it. One that is pulled already stays as it is. */
-export function keepAndon(place: Place, loop: Loop, story?: string): Andon | undefined {
-  if (!isAndon(loop) || loadAndon(place)) return undefined;
-  const andon = andonOf(loop, story);
-  saveAndon(place, andon);
+/** Saves the cord, and returns it. One that is pulled already stays as it is. */
+export function keepAndon(place: Place, halt: Halt | undefined, story?: string): Andon | undefined {
+  const andon = loadAndon(place) ? undefined : andonOf(halt, story);
+  if (andon) writeAtomic(fileOf(place), JSON.stringify({ version: 1, ...andon }));
   return andon;
 }
 

@@ -1,10 +1,20 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RalphError } from '../base/error.ts';
-import { type Loop, pause, runningRun } from '../loop/loop.ts';
-import { listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
+import { type Claim, type Receipt, type Refusal, receiptOf, refusalOf } from '../loop/claim.ts';
+import { type Loop, pause, runningRun, type Stage } from '../loop/loop.ts';
+import { attempt, listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
+
+/** The format on disk. The CLI may be newer than the installed hook, and both must read what the other wrote. */
+interface StoredLoop extends Omit<Loop, 'stage' | 'claim'> {
+  version: 1;
+  phase: Stage;
+  checker?: { pid: number; untilMs: number };
+  refusal?: Refusal;
+  receipt?: Receipt;
+}
 
 export function loadRecord({ recordFile }: Place): Loop | undefined {
   const bytes = readIfPresent(recordFile);
@@ -18,13 +28,22 @@ export function loadRecord({ recordFile }: Place): Loop | undefined {
     );
   }
   // Neither `kimi -p` nor a killed Kimi sends SessionEnd.
-  const pid = loop.phase.kind === 'running' ? loop.phase.owner.pid : undefined;
+  const pid = loop.stage.kind === 'running' ? loop.stage.owner.pid : undefined;
   return pid && !isRunning(pid)
     ? pause(loop, runningRun(loop) ? 'its run has died' : 'its Kimi has exited')
     : loop;
 }
 
-export function saveRecord({ recordFile, project }: Place, loop: Loop): void {
+export function saveRecord({ recordFile, project }: Place, { stage, claim, ...rest }: Loop): void {
+  const checker = claim?.kind === 'checking' ? { pid: claim.pid, untilMs: claim.untilMs } : undefined;
+  const loop: StoredLoop = {
+    version: 1,
+    ...rest,
+    phase: stage,
+    checker,
+    refusal: refusalOf({ claim }),
+    receipt: receiptOf({ claim }),
+  };
   writeAtomic(recordFile, JSON.stringify({ project, loop }));
 }
 
@@ -37,10 +56,13 @@ export function forgetProject({ recordFile, key }: Place): void {
 }
 
 function parseRecord(bytes: Buffer): Loop | undefined {
-  try {
-    const { loop } = JSON.parse(bytes.toString());
-    return loop.version === 1 && loop.phase && loop.state ? loop : undefined;
-  } catch {
-    return undefined;
-  }
+  const stored: StoredLoop | undefined = attempt(() => JSON.parse(bytes.toString()).loop);
+  if (stored?.version !== 1 || !stored.phase || !stored.state) return undefined;
+  const { version, phase: stage, checker, refusal, receipt, ...rest } = stored;
+  const claim: Claim | undefined =
+    (receipt && { kind: 'proven', receipt }) ??
+    (checker && { kind: 'checking', ...checker }) ??
+    (refusal && { kind: 'refused', refusal });
+  const isConversations = 'owner' in stage && !stage.owner.isRun;
+  return { ...rest, stage, claim, run: isConversations ? undefined : rest.run };
 }

@@ -1,99 +1,136 @@
 import type { Loop } from '../loop/loop.ts';
-import { type Observation, observe } from '../loop/observe.ts';
+import { type Moment, type Observation, observe } from '../loop/observe.ts';
+import { type QueueView, queueState } from '../loop/queue-view.ts';
+import type { State } from '../loop/state.ts';
+import { removeFile } from '../system/files.ts';
 import { withLock } from './lock.ts';
+import { withoutQueueLoop } from './migrations.ts';
 import type { Place } from './place.ts';
 import { loadRecord, saveRecord } from './record-file.ts';
-import { EditedMeanwhile, loadState, saveState } from './state-file.ts';
+import { EditedMeanwhile, type LoadedState, loadState, saveState } from './state-file.ts';
 
 const MAX_ATTEMPTS = 5;
 
-/** One project's loop, laid out for a step that reads it and says what to write. */
-export interface Transaction {
-  readonly place: Place;
-  readonly nowMs: number;
-  readonly newId: string;
+/** One project's state file and record, read together. */
+export interface LoopFiles {
   /** The record as it was stored. */
   readonly record: Loop | undefined;
-  readonly fileModifiedAtMs: number;
-  /** Follows the step's own writes. */
+  readonly stateFile: LoadedState;
   observation: Observation;
+  /** The observed loop, if there is one. */
+  loop: Loop | undefined;
+}
+
+/** What a step reads, and how it says what to write. `observation` and `loop` follow the step's own writes. */
+export interface Transaction extends LoopFiles, Moment {
+  readonly place: Place;
   /** Writes the state file and the record. */
   publish(loop: Loop): void;
   isPublished(): boolean;
   /** Writes the record alone. */
   remember(loop: Loop): void;
+  /** Has the state file show a queue's run, and drops the record. */
+  showQueue(view: Omit<QueueView, 'kind'>): void;
   /** Runs between the writes of the state file and the record, the last one given first. */
   alsoWrite(write: () => void): void;
-  /** Does slow reading once for a whole transaction, and so before the lock is taken. */
-  once<T>(key: string, read: () => T): T;
+  /** The result of something slow, such as git. The first call ends the step, which runs afresh once that is there. */
+  waitFor<T>(key: string, read: () => Promise<T>): T;
+}
+
+type Results = Map<string, PromiseSettledResult<unknown>>;
+
+class NotReadYet extends Error {
+  readonly reading: Promise<unknown>;
+
+  constructor(reading: Promise<unknown>) {
+    super('a step must not catch this');
+    this.reading = reading;
+  }
 }
 
 /**
  * Runs `step` without the lock, which is enough when it writes nothing. Otherwise it runs again
  * under the lock, on what is there by then. So a step must write only through the transaction.
  */
-export function transact<T>(place: Place, step: (tx: Transaction) => T): T {
-  const memo = new Map<string, unknown>();
-  const trial = rehearse(place, step, memo);
-  if (trial.writes.length === 0) return trial.result;
-  for (let attempt = 1; ; attempt++) {
+export async function transact<T>(
+  place: Place,
+  step: (tx: Transaction) => T,
+  { isDryRun = false } = {},
+): Promise<T> {
+  const results: Results = new Map();
+  for (let attempt = 1; ; ) {
     try {
+      const unlocked = rehearse(place, step, results);
+      if (unlocked.writes.length === 0 || isDryRun) return unlocked.result;
       return withLock(place, () => {
-        const { result, writes } = rehearse(place, step, memo);
+        const { result, writes } = rehearse(place, step, results);
         for (const write of writes) write();
         return result;
       });
     } catch (error) {
-      if (!(error instanceof EditedMeanwhile) || attempt === MAX_ATTEMPTS) throw error;
+      if (error instanceof NotReadYet) await error.reading;
+      else if (!(error instanceof EditedMeanwhile) || attempt++ === MAX_ATTEMPTS) throw error;
     }
   }
 }
 
-/** What `step` would return. Its writes are dropped. */
-export function preview<T>(place: Place, step: (tx: Transaction) => T): T {
-  return rehearse(place, step, new Map()).result;
+export function readLoop(place: Place, moment: Moment = { nowMs: Date.now(), newId: '' }): LoopFiles {
+  const { record, stateFile } = withoutQueueLoop(place, loadRecord(place), loadState(place));
+  const observation = observe(stateFile.file, record, moment);
+  return {
+    record,
+    stateFile,
+    observation,
+    loop: observation.kind === 'present' ? observation.loop : undefined,
+  };
 }
 
-function rehearse<T>(place: Place, step: (tx: Transaction) => T, memo: Map<string, unknown>) {
-  const record = loadRecord(place);
-  const loaded = loadState(place);
+function rehearse<T>(place: Place, step: (tx: Transaction) => T, results: Results) {
   const nowMs = Date.now();
-  const newId = nowMs.toString(36) + Math.random().toString(36).slice(2, 6);
-  const found = observe(loaded.file, record, { nowMs, newId });
+  const moment = { nowMs, newId: nowMs.toString(36) + Math.random().toString(36).slice(2, 6) };
+  const found = readLoop(place, moment);
+  const { stateFile, observation, record } = found;
   const holdsMore =
-    (found.kind === 'present' && found.problem !== undefined) ||
-    (loaded.file.kind === 'ours' && loaded.file.hasComments);
+    (observation.kind === 'present' && observation.problem !== undefined) ||
+    (stateFile.file.kind === 'ours' && (stateFile.file.hasComments || stateFile.file.problem !== undefined));
 
-  let published: Loop | undefined;
-  let remembered: Loop | undefined;
+  const next: { state?: State; record?: Loop } = { record };
   const writes: (() => void)[] = [];
   const tx: Transaction = {
+    ...found,
+    ...moment,
     place,
-    nowMs,
-    newId,
-    record,
-    fileModifiedAtMs: loaded.modifiedAtMs,
-    observation: found,
     publish(loop) {
-      published = remembered = loop;
+      next.state = loop.state;
+      next.record = tx.loop = loop;
       tx.observation = { kind: 'present', loop };
     },
-    isPublished: () => published !== undefined,
+    isPublished: () => next.state !== undefined,
     remember(loop) {
-      remembered = loop;
-      if (tx.observation.kind === 'present') tx.observation = { ...tx.observation, loop };
+      next.record = loop;
+      if (tx.observation.kind !== 'present') return;
+      tx.loop = loop;
+      tx.observation = { ...tx.observation, loop };
+    },
+    showQueue(view) {
+      next.state = queueState(view);
+      next.record = tx.loop = undefined;
+      tx.observation = { ...view, kind: 'queue' };
     },
     alsoWrite: (write) => writes.unshift(write),
-    once<Value>(key: string, read: () => Value): Value {
-      if (!memo.has(key)) memo.set(key, read());
-      return memo.get(key) as Value;
+    waitFor<Value>(key: string, read: () => Promise<Value>): Value {
+      const result = results.get(key);
+      if (!result) throw new NotReadYet(Promise.allSettled([read()]).then(([it]) => results.set(key, it)));
+      if (result.status === 'rejected') throw result.reason;
+      return result.value as Value;
     },
   };
   const result = step(tx);
 
   // The file goes first: after a crash in between, the record catches up from it.
-  const [file, next] = [published, remembered];
-  if (next && JSON.stringify(next) !== JSON.stringify(record)) writes.push(() => saveRecord(place, next));
-  if (file) writes.unshift(() => saveState(place, file.state, loaded, holdsMore));
+  const { state, record: loop } = next;
+  if (state) writes.unshift(() => saveState(place, state, stateFile, holdsMore));
+  if (state && !loop) writes.push(() => removeFile(place.recordFile));
+  if (loop && JSON.stringify(loop) !== JSON.stringify(record)) writes.push(() => saveRecord(place, loop));
   return { result, writes };
 }

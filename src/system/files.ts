@@ -37,14 +37,14 @@ export function loadIfWhole<T>(path: string): T | undefined {
 }
 
 /** A file of ours whose loss would lose work, so a damaged one is refused and not skipped. */
-export function loadVersioned<T extends { version: 1 }>(path: string, title: string): T | undefined {
+export function loadVersioned<T extends { version: number }>(
+  path: string,
+  title: string,
+  versions: T['version'][],
+): T | undefined {
   const bytes = readIfPresent(path);
-  try {
-    const value = bytes && JSON.parse(bytes.toString());
-    if (!bytes || value.version === 1) return value;
-  } catch {
-    // Named below.
-  }
+  const value = bytes && attempt(() => JSON.parse(bytes.toString()));
+  if (!bytes || versions.includes(value?.version)) return value;
   throw new RalphError(
     'refused',
     `${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`,

@@ -4,71 +4,129 @@ import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
 import { childEnv } from './secrets.ts';
 
-const GIT_TIMEOUT_MS = 20_000;
-
-interface GitOptions {
-  input?: string;
-  env?: Record<string, string>;
-}
-
-/** What git printed, or nothing where it failed, is not installed, or this is no repository. */
-export function git(folder: string, args: string[], options: GitOptions = {}): string | undefined {
-  const { status, stdout } = runGit(folder, args, options, GIT_TIMEOUT_MS);
-  return status === 0 ? stdout : undefined;
-}
-
-/** For a step that cannot be skipped. */
-export function mustGit(folder: string, args: string[], options: GitOptions = {}): string {
-  const { status, stdout, stderr, error } = runGit(folder, args, options);
-  if (status === 0) return stdout;
-  const said = oneLine(error?.message ?? stderr, 400);
-  throw new RalphError(
-    'refused',
-    `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`,
-  );
-}
-
-function runGit(folder: string, args: string[], { input, env }: GitOptions, timeout?: number) {
-  // Loaded only here: most runs of the hook start no process.
-  const { spawnSync }: typeof import('node:child_process') = require('node:child_process');
-  // Without optional locks, we never make the agent's own git command fail on index.lock.
-  return spawnSync('git', ['--no-optional-locks', ...args], {
-    cwd: folder,
-    env: childEnv(env),
-    input,
-    encoding: 'utf8',
-    maxBuffer: Number.POSITIVE_INFINITY,
-    timeout,
-    windowsHide: true,
-  });
-}
+/** Only a hang takes this long. A caller that cannot wait gives a signal. */
+const TIMEOUT_MS = 30 * 60_000;
+/** Git declines to see a repository here. */
+const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tree/;
 
 /** Entries are "XY path", from the repository's root. */
 export const STATUS = ['status', '--porcelain', '-z', '--no-renames'];
 
+export interface GitOptions {
+  input?: string;
+  env?: Record<string, string>;
+  /** Only for a command that changes nothing, as it is killed. */
+  signal?: AbortSignal;
+}
+
+/** `no` is exit code 1: a question's answer, or a conflict. `outside` is no repository, or no git. */
+export type GitResult =
+  { kind: 'ok'; stdout: string } | { kind: 'no' | 'outside' | 'failed'; error: GitError };
+
+export class GitError extends RalphError {}
+
+export function runGit(
+  folder: string,
+  args: string[],
+  { input, env, signal }: GitOptions = {},
+): Promise<GitResult> {
+  // Loaded only here: most runs of the hook start no process.
+  const { execFile }: typeof import('node:child_process') = require('node:child_process');
+  // Its messages are read, so they must be in English.
+  const options = { cwd: folder, env: childEnv({ LANGUAGE: 'en', ...env }), signal, windowsHide: true };
+  const limits = { maxBuffer: Number.POSITIVE_INFINITY, timeout: TIMEOUT_MS };
+  return new Promise((resolve) => {
+    // Without optional locks, we never make the agent's own git command fail on index.lock.
+    const child = execFile(
+      'git',
+      ['--no-optional-locks', ...args],
+      { ...options, ...limits },
+      (failure, stdout, stderr) => {
+        if (!failure) return resolve({ kind: 'ok', stdout });
+        const isOutside = failure.code === 'ENOENT' || (failure.code === 128 && OUTSIDE.test(stderr));
+        const isCutShort = failure.killed || failure.code === 'ABORT_ERR';
+        const said = isCutShort
+          ? 'it took too long.'
+          : oneLine(stderr, 400) || `it ended with ${failure.signal ?? failure.code}.`;
+        const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
+        resolve({
+          kind: isOutside ? 'outside' : failure.code === 1 ? 'no' : 'failed',
+          error: new GitError('refused', message),
+        });
+      },
+    );
+    child.stdin?.on('error', () => {}).end(input);
+  });
+}
+
+/** What git printed. Anything but success throws. */
+export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
+  const result = await runGit(folder, args, options);
+  if (result.kind === 'ok') return result.stdout;
+  throw result.error;
+}
+
+/** Like `git`, but nothing outside a repository. */
+export async function gitIfRepository(
+  folder: string,
+  args: string[],
+  options?: GitOptions,
+): Promise<string | undefined> {
+  const result = await runGit(folder, args, options);
+  if (result.kind === 'no' || result.kind === 'failed') throw result.error;
+  return result.kind === 'ok' ? result.stdout : undefined;
+}
+
+/** For a `--quiet` question: its one line of answer, or nothing for no. A failure throws. */
+export async function askGit(
+  folder: string,
+  args: string[],
+  options?: GitOptions,
+): Promise<string | undefined> {
+  const result = await runGit(folder, args, options);
+  if (result.kind === 'failed') throw result.error;
+  return result.kind === 'ok' ? result.stdout.trim() : undefined;
+}
+
+/** For a fact that can be done without. The caller must take `undefined` as unknown, and never as none. */
+export function unlessGitFails<T>(reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch((error: unknown) => (error instanceof GitError ? undefined : Promise.reject(error)));
+}
+
 /** Runs git commands on a copy of the index, which spares git from reading every file again. */
-export function withIndexCopy<T>(index: string, action: (env: Record<string, string>) => T): T {
+export async function withIndexCopy<T>(
+  index: string,
+  action: (env: Record<string, string>) => Promise<T>,
+): Promise<T> {
   const { tmpdir }: typeof import('node:os') = require('node:os');
   const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
   const copy = join(scratch, 'index');
   try {
     // Git compares the index's own time with its entries' to catch edits made in the same instant.
     if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true });
-    return action({ GIT_INDEX_FILE: copy });
+    return await action({ GIT_INDEX_FILE: copy });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-export function isTracked(folder: string, path: string): boolean {
-  return git(folder, ['ls-files', '--error-unmatch', '--', path]) !== undefined;
+/** The id of a commit, tree or file, if there is such a thing. */
+export function objectId(folder: string, revision: string): Promise<string | undefined> {
+  return askGit(folder, ['rev-parse', '--verify', '--quiet', revision]);
+}
+
+export async function isTracked(folder: string, path: string): Promise<boolean> {
+  return Boolean(await gitIfRepository(folder, ['ls-files', '--', path]));
 }
 
 /** Also true of `.` in a folder that an enclosing repository ignores, where git sees nothing. */
-export function isIgnored(folder: string, path: string): boolean {
-  return git(folder, ['check-ignore', '--quiet', '--', path]) !== undefined;
+export async function isIgnored(folder: string, path: string): Promise<boolean> {
+  const result = await runGit(folder, ['check-ignore', '--quiet', '--', path]);
+  if (result.kind === 'failed' && !/is in submodule|beyond a symbolic link/.test(result.error.message))
+    throw result.error;
+  return result.kind === 'ok';
 }
 
-export function splitNul(output: string): string[] {
+export function splitNul(output = ''): string[] {
   return output.split('\0').filter(Boolean);
 }

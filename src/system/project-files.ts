@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join, posix } from 'node:path';
 import { attempt } from './files.ts';
-import { git, isIgnored, splitNul } from './git.ts';
+import { gitIfRepository, isIgnored, splitNul } from './git.ts';
 
 export const OUTSIDE_STATE = ':(exclude).omk/state';
 export const MISSING = 'missing';
@@ -22,22 +22,17 @@ const MAX_WALKED_FILES = 200_000;
 const BY_PRODUCTS = new Set(['.git', 'node_modules', '.venv', '__pycache__', '.pytest_cache', '.DS_Store']);
 
 /** The files that git tracks or would track; elsewhere, all of them. Nothing if there are too many. */
-export function listProjectFiles(project: string): string[] | undefined {
-  const listed = git(project, [
-    'ls-files',
-    '-z',
-    '--cached',
-    '--others',
-    '--exclude-standard',
-    '--',
-    OUTSIDE_STATE,
-  ]);
-  if (listed === undefined || isIgnored(project, '.')) return walk(project, ['.']);
-  // Git lists a submodule or a nested repository as one entry.
-  return splitNul(listed).flatMap((path) => {
-    const inner = isRepository(join(project, path)) ? listProjectFiles(join(project, path)) : undefined;
-    return inner?.map((file) => posix.join(path, file)) ?? [path];
-  });
+export async function listProjectFiles(project: string): Promise<string[] | undefined> {
+  const list = ['ls-files', '-z', '--cached', '--others', '--exclude-standard'];
+  const listed = await gitIfRepository(project, [...list, '--', OUTSIDE_STATE]);
+  if (listed === undefined || (await isIgnored(project, '.'))) return walk(project, ['.']);
+  const files: string[][] = [];
+  for (const path of splitNul(listed)) {
+    // Git lists a submodule or a nested repository as one entry.
+    const inner = isRepository(join(project, path)) ? await listProjectFiles(join(project, path)) : undefined;
+    files.push(inner?.map((file) => posix.join(path, file)) ?? [path]);
+  }
+  return files.flat();
 }
 
 export function isRepository(folder: string): boolean {

@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
-import { git, isIgnored, STATUS, splitNul } from './git.ts';
+import { filterAsync } from '../base/async.ts';
+import { git, gitIfRepository, isIgnored, objectId, STATUS, splitNul } from './git.ts';
 import { digestFiles, digestOf, isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 /** A working tree, as a commit and what differs from it. */
@@ -11,28 +12,37 @@ export interface TreeState {
 }
 
 /** Costs about one `git status`. Nothing if there are too many files outside git. */
-export function readTree(project: string, scope: string[] = []): TreeState | undefined {
+export async function readTree(
+  project: string,
+  scope: string[] = [],
+  signal?: AbortSignal,
+): Promise<TreeState | undefined> {
   const paths = scope.length > 0 ? scope : ['.'];
   const pathspecs = ['--', ...paths, OUTSIDE_STATE];
-  const status = git(project, [...STATUS, '--untracked-files=all', ...pathspecs]);
-  const isUnseen = (path: string) =>
+  const status = await gitIfRepository(project, [...STATUS, '--untracked-files=all', ...pathspecs], {
+    signal,
+  });
+  const isUnseen = async (path: string) =>
     status === undefined ||
     isInNestedRepository(project, path) ||
     ((path !== '.' || status === '') && isIgnored(project, path));
-  const walked = walk(project, paths.map(staticPart).filter(isUnseen));
+  const walked = walk(project, await filterAsync(paths.map(staticPart), isUnseen));
   if (!walked) return undefined;
   if (status === undefined) return { files: digestFiles(project, walked) };
 
   const [prefix = '', head] = (
-    git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD']) ?? ''
+    await git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD'])
   ).split('\n');
-  const commit = scope.length > 0 ? git(project, ['log', '-1', '--format=%H', ...pathspecs])?.trim() : head;
+  const commit =
+    head && scope.length > 0
+      ? await git(project, ['log', '-1', '--format=%H', ...pathspecs], { signal })
+      : head;
   const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
   const files = digestFiles(project, [...walked, ...dirty].sort());
   for (const path of dirty.filter((name) => isRepository(join(project, name)))) {
-    files[path] = digestOf(readTree(join(project, path)) ?? '');
+    files[path] = digestOf((await readTree(join(project, path), [], signal)) ?? '');
   }
-  return { commit: commit || undefined, files };
+  return { commit: commit?.trim() || undefined, files };
 }
 
 /** Changes with a commit, a new file, or a further edit to a dirty one. */
@@ -40,32 +50,24 @@ export function progressDigest(tree: TreeState | undefined): string | undefined 
   return tree && digestOf(tree);
 }
 
-export function changedFiles(
+/** Nothing where that is unknown: a tree was too large to read, or its commit is gone. */
+export async function changedFiles(
   project: string,
-  before: TreeState,
-  after: TreeState,
+  before: TreeState | undefined,
+  after: TreeState | undefined,
   scope: string[] = [],
-): string[] {
+): Promise<string[] | undefined> {
+  if (!before || !after) return undefined;
   const names = Object.keys({ ...before.files, ...after.files });
   const edited = names.filter((name) => before.files[name] !== after.files[name]);
   if (!after.commit || after.commit === before.commit) return edited.sort();
-  const range = [before.commit ?? emptyTree(project), after.commit];
-  const diff = [
-    'diff',
-    '--name-only',
-    '-z',
-    '--relative',
-    '--no-renames',
-    ...range,
-    '--',
-    ...scope,
-    OUTSIDE_STATE,
-  ];
-  return [...new Set([...edited, ...splitNul(git(project, diff) ?? '')])].sort();
-}
-
-function emptyTree(project: string): string {
-  return git(project, ['hash-object', '-t', 'tree', '--stdin'], { input: '' })?.trim() ?? '';
+  const from = before.commit
+    ? await objectId(project, `${before.commit}^{tree}`)
+    : (await git(project, ['hash-object', '-t', 'tree', '--stdin'])).trim();
+  if (!from) return undefined;
+  const diff = ['diff', '--name-only', '-z', '--relative', '--no-renames', from, after.commit];
+  const committed = splitNul(await git(project, [...diff, '--', ...scope, OUTSIDE_STATE]));
+  return [...new Set([...edited, ...committed])].sort();
 }
 
 function isInNestedRepository(project: string, path: string): boolean {

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { DEFAULT_DENY, deniedBy } from '../../src/agent/deny.ts';
 
-const isDenied = (command, branch) => deniedBy(command, DEFAULT_DENY, () => branch) !== undefined;
+const isDenied = async (command, branch) =>
+  (await deniedBy(command, DEFAULT_DENY, async () => branch)) !== undefined;
 
 test.for([
   'git push --force',
@@ -13,8 +14,8 @@ test.for([
   'cd a && git -C b push origin HEAD:refs/heads/main; ls',
   'git push \\\n  origin main',
   'git push --all',
-])('%j is refused by default', (command) => {
-  expect(isDenied(command, 'topic')).toBe(true);
+])('%j is refused by default', async (command) => {
+  expect(await isDenied(command, 'topic')).toBe(true);
 });
 
 test.for([
@@ -24,13 +25,13 @@ test.for([
   'git push origin topic && git checkout main && rm -f a',
   'git commit -m "push to main"',
   'git pull origin main',
-])('%j is allowed, even on main', (command) => {
-  expect(isDenied(command, 'main')).toBe(false);
+])('%j is allowed, even on main', async (command) => {
+  expect(await isDenied(command, 'main')).toBe(false);
 });
 
 test.for(['git push', 'git push -u origin HEAD', 'git push origin 2>&1 | tail'])(
   '%j depends on the current branch',
-  (command) => {
-    expect([isDenied(command, 'main'), isDenied(command, 'topic')]).toEqual([true, false]);
+  async (command) => {
+    expect([await isDenied(command, 'main'), await isDenied(command, 'topic')]).toEqual([true, false]);
   },
 );

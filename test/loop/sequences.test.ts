@@ -79,10 +79,10 @@ function pureLoop() {
       const checks = checksPass
         ? { kind: 'passed', receipt: { atMs: 0, commands: ['check'] } }
         : { kind: 'protected_changed', changes: ['a'] };
-      const { loop, verdict } = decide(observation, { nowMs: 0, checks });
+      const { loop, kind } = decide(observation, { nowMs: 0, checks });
       record = loop;
-      if (verdict.kind !== 'repair') text = JSON.stringify(loop.state);
-      return { kind: verdict.kind, task: loop.task };
+      if (kind !== 'repair') text = JSON.stringify(loop.state);
+      return { kind, task: loop.task };
     },
   };
 }

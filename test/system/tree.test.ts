@@ -5,16 +5,19 @@ import { contentDigest } from '../../src/system/content-digest.ts';
 import * as progress from '../../src/system/tree-snapshot.ts';
 import { repository, sandbox } from '../support/fixtures.ts';
 
-const progressDigest = (project, scope) => progress.progressDigest(progress.readTree(project, scope));
+const progressDigest = async (project, scope) =>
+  progress.progressDigest(await progress.readTree(project, scope));
 
 /** Which of `steps`, taken in order, change the digest. */
-function changing(digest, steps) {
-  return Object.keys(steps).filter((name) => {
-    const before = digest();
+async function changing(digest, steps) {
+  const names = [];
+  for (const [name, step] of Object.entries(steps)) {
+    const before = await digest();
     expect(before).toBeDefined();
-    steps[name]();
-    return digest() !== before;
-  });
+    step();
+    if ((await digest()) !== before) names.push(name);
+  }
+  return names;
 }
 
 function everydayWork(box) {
@@ -34,9 +37,9 @@ function everydayWork(box) {
   };
 }
 
-test('commits, untracked files and further edits to a dirty file are progress', () => {
+test('commits, untracked files and further edits to a dirty file are progress', async () => {
   const box = repository();
-  expect(changing(() => progressDigest(box.project), everydayWork(box))).toEqual([
+  expect(await changing(() => progressDigest(box.project), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
     'a commit',
@@ -47,9 +50,9 @@ test('commits, untracked files and further edits to a dirty file are progress', 
   ]);
 });
 
-test('with a scope, only changes there are progress, even where git ignores it', () => {
+test('with a scope, only changes there are progress, even where git ignores it', async () => {
   const box = repository();
-  expect(changing(() => progressDigest(box.project, ['src', 'out']), everydayWork(box))).toEqual([
+  expect(await changing(() => progressDigest(box.project, ['src', 'out']), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
     'a commit',
@@ -58,9 +61,9 @@ test('with a scope, only changes there are progress, even where git ignores it',
   ]);
 });
 
-test("a receipt follows the tree's content alone, and leaves the repository as it was", () => {
+test("a receipt follows the tree's content alone, and leaves the repository as it was", async () => {
   const box = repository();
-  expect(changing(() => contentDigest(box.project), everydayWork(box))).toEqual([
+  expect(await changing(() => contentDigest(box.project), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
     'an edit elsewhere',
@@ -70,11 +73,11 @@ test("a receipt follows the tree's content alone, and leaves the repository as i
   box.write('secret', 'not for the object store');
   const look = () => box.git('count-objects') + box.git('status', '--porcelain');
   const before = look();
-  contentDigest(box.project);
+  await contentDigest(box.project);
   expect(look()).toBe(before);
 });
 
-test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder', (digest) => {
+test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder', async (digest) => {
   const [plain, empty, outer] = [sandbox(), sandbox(), repository()];
   empty.git('init', '-q');
   outer.write('.gitignore', 'ignored/\n');
@@ -92,10 +95,7 @@ test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder',
       edit: () => box.write(`${folder}/a`, '2'),
       state: () => box.write(`${project}/.omk/state/x`, 'x'),
     };
-    expect(
-      changing(() => digest(box.path(project)), steps),
-      folder,
-    ).toEqual(['edit']);
+    expect(await changing(() => digest(box.path(project)), steps), folder).toEqual(['edit']);
   }
 });
 
@@ -110,7 +110,7 @@ test.for([
   [['.en*'], ['.env']],
   [['lib'], ['lib/t.js']],
   [['app/[id]'], ['app/[id]/page.js']],
-])('protecting %j covers %j', ([globs, covered]) => {
+])('protecting %j covers %j', async ([globs, covered]) => {
   const box = repository();
   box.write('.gitignore', '.env\n*.pyc\n');
   box.git('init', '-q', 'lib');
@@ -126,16 +126,18 @@ test.for([
     'test/data/b.json',
   ];
   for (const file of files) box.write(file, 'before');
-  const start = snapshotProtected(box.project, globs);
-  expect(protectedChanges(box.project, globs, start)).toEqual([]);
+  const start = await snapshotProtected(box.project, globs);
+  expect(await protectedChanges(box.project, globs, start)).toEqual([]);
   for (const file of files) box.write(file, 'after!');
-  expect(protectedChanges(box.project, globs, start)).toEqual(covered.map((file) => `${file} (changed)`));
+  expect(await protectedChanges(box.project, globs, start)).toEqual(
+    covered.map((file) => `${file} (changed)`),
+  );
 });
 
 test.for([
   ['inside a nested repository', repository, 'lib/src'],
   ['that is a glob, outside git', sandbox, 'lib/src/**'],
-])('a scope %s sees its edits', ([, makeBox, scope]) => {
+])('a scope %s sees its edits', async ([, makeBox, scope]) => {
   const box = makeBox();
   box.git('init', '-q', 'lib');
   const steps = {
@@ -143,5 +145,5 @@ test.for([
     again: () => box.write('lib/src/a', '2'),
     outside: () => box.write('b', '1'),
   };
-  expect(changing(() => progressDigest(box.project, [scope]), steps)).toEqual(['inside', 'again']);
+  expect(await changing(() => progressDigest(box.project, [scope]), steps)).toEqual(['inside', 'again']);
 });

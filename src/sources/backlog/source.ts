@@ -17,9 +17,24 @@ export function backlogSource(place: Place, path: string): Source {
   return {
     name: path,
     paths: [path, progressPath],
-    branch: (files) => prdIn(files).branchName,
-    open: (files) =>
-      openStories(prdIn(files)).map((story) => ({ ...itemOf(story), isReady: story.waitsFor.length === 0 })),
+    wording: { items: 'Stories', next: note('parked-stories') },
+    maxCrashes: 1,
+    canReopen: true,
+    // The file is all there is, so nobody else needs to be asked or told.
+    refresh: async () => {},
+    take: async () => true,
+    report: () => {},
+    flush: async () => {},
+    list(files) {
+      const prd = prdIn(files);
+      const open = openStories(prd).map((story) => ({
+        item: itemOf(story),
+        isReady: story.waitsFor.length === 0,
+      }));
+      const whyEmpty =
+        prd.stories.length === 0 ? `${path} has no story yet. \`omk-ralph story add\` adds one.` : undefined;
+      return { open, branch: prd.branchName, whyEmpty };
+    },
     notes(files, { task, accept }) {
       const learnings = relevantLearnings(files[progressPath], [task, ...accept].join(' '));
       const failures = recurringFailures(place);
@@ -29,7 +44,7 @@ export function backlogSource(place: Place, path: string): Source {
         ...(failures.length > 0 ? [note('recurring-failures', { classes: failures.join(', ') })] : []),
       ];
     },
-    ended(files, { id, title }, outcome, learnings) {
+    filesAfter(files, { id, title }, outcome, learnings) {
       const index = prdIn(files).stories.findIndex((story) => story.id === id);
       const changed: Files = {};
       if (outcome !== 'parked')

@@ -1,10 +1,12 @@
 import { format } from 'date-fns/format';
 import { RalphError } from '../../base/error.ts';
+import type { Block } from '../tracker/blocks.ts';
+import type { Comment } from '../tracker/service.ts';
 import { persistently, Refused } from '../tracker/service-errors.ts';
 import { type AdfNode, readBody } from './adf.ts';
 import type { Credentials } from './credentials.ts';
 import { type Call, rejected, request } from './http.ts';
-import { type Block, toAdf, toWiki } from './markup.ts';
+import { toAdf, toWiki } from './markup.ts';
 
 const PAGE_SIZE = 100;
 const MOST_RECONCILED = 50;
@@ -28,13 +30,6 @@ export interface Issue {
   };
 }
 
-export interface Comment {
-  author: string;
-  isByPerson: boolean;
-  created: string;
-  text: string;
-}
-
 export interface Transition {
   id: string;
   name: string;
@@ -49,8 +44,6 @@ interface Entry {
 }
 
 type Page<Name extends string, T> = Record<Name, T[] | undefined> & { total?: number };
-
-export type Api = ReturnType<typeof jiraApi>;
 
 /** The calls that we make, alike for Cloud and Data Center. Reads are retried here, and writes are not. */
 export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
@@ -77,13 +70,6 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
   return {
     isCloud,
     logIn,
-    /** Nothing for a ticket that has been deleted or hidden. A revoked token looks the same, and is told apart. */
-    unlessGone: <T>(reading: Promise<T>) =>
-      reading.catch(async (error: unknown) => {
-        if (!(error instanceof Refused)) throw error;
-        await logIn();
-        return undefined;
-      }),
     /** Cloud's index lags behind writes, but not for the issues whose ids are in `fresh`. */
     async search(jql: string, fresh: string[]): Promise<Issue[]> {
       const query = { jql, fields: ['summary', 'status', 'assignee'], maxResults: PAGE_SIZE };
@@ -127,10 +113,6 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
         comment: write(blocks),
       }),
   };
-}
-
-export function assigneeOf({ fields: { assignee } }: Issue): string | undefined {
-  return assignee?.accountId ?? assignee?.name;
 }
 
 /** Jira may give fewer than were asked for. */

@@ -1,5 +1,6 @@
 import { RalphError } from '../../base/error.ts';
 import { withRetries } from '../../system/http.ts';
+import type { Service } from './service.ts';
 
 /** A service's answer to one request, which would be the same if it were asked again. */
 export class Refused extends RalphError {
@@ -15,4 +16,13 @@ export class Refused extends RalphError {
 /** A write that seemed to fail may have landed, so `action` must look before it writes. */
 export function persistently<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
   return withRetries({ retries: 4, longestWaitMs: 120_000, signal }, action);
+}
+
+/** Nothing for what has been deleted or hidden. A revoked token looks the same, and is told apart. */
+export function unlessGone<T>(service: Pick<Service, 'logIn'>, reading: Promise<T>): Promise<T | undefined> {
+  return reading.catch(async (error: unknown) => {
+    if (!(error instanceof Refused)) throw error;
+    await service.logIn();
+    return undefined;
+  });
 }

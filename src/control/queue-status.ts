@@ -1,0 +1,50 @@
+import { listSome } from '../base/text.ts';
+import { runOwner } from '../loop/loop.ts';
+import { type QueueView, queueTask } from '../loop/queue-view.ts';
+import { DEFAULT_PROMISE } from '../loop/state.ts';
+import { isProven, loadLedger } from '../store/ledger.ts';
+import { loadQueueMessages } from '../store/queue-messages.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { isRunning } from '../system/process.ts';
+import { RUN_AGAIN, type Shown, steeringNotice } from './status.ts';
+
+/** The state file says whether a queue's run was stopped, and the ledger what it has proven. */
+export function queueStatus({ place }: Transaction, view: QueueView): Shown {
+  const stored = loadLedger(place);
+  const ledger = stored?.name === view.name ? stored : undefined;
+  const { stage, passed = [] } = ledger ?? {};
+  const pid = stage?.kind === 'running' && isRunning(stage.pid) ? stage.pid : undefined;
+  const ended = stage?.kind === 'running' ? undefined : stage;
+  // No edit of the file makes a run done.
+  const halt =
+    view.halt?.stopReason === 'task_complete' && ended?.kind !== 'finished'
+      ? undefined
+      : (ended?.outcome ?? view.halt);
+  const isDone = halt?.stopReason === 'task_complete';
+  const unchecked = passed.filter(({ checks }) => checks.length === 0).map(({ id }) => id);
+  const goOn = halt ? RUN_AGAIN : `Paused: its run has stopped. ${RUN_AGAIN}`;
+  return {
+    status: halt ? (isDone ? 'done' : 'blocked') : 'active',
+    task: queueTask(view.name),
+    iteration: view.iterations,
+    stop_reason: halt?.stopReason ?? null,
+    verified: isDone && ledger !== undefined && isProven(ledger),
+    provenTree: isDone ? ended?.provenTree : undefined,
+    paused: !halt && !pid,
+    owner: pid && !halt ? runOwner(pid).id : null,
+    completion_promise: DEFAULT_PROMISE,
+    reason: halt?.reason ?? '',
+    verify: [
+      ...new Set([...(ledger?.request.flags.verify ?? []), ...passed.flatMap(({ checks }) => checks)]),
+    ],
+    updated_at: view.updatedAt ?? null,
+    notices: [
+      pid ? `A run (pid ${pid}) is working on it.` : !isDone && !view.halt?.isAndon && goOn,
+      isDone &&
+        unchecked.length > 0 &&
+        unchecked.length < passed.length &&
+        `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
+      steeringNotice(loadQueueMessages(place)),
+    ],
+  };
+}

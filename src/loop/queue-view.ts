@@ -1,0 +1,47 @@
+import type { EditedJson, Fields } from '../base/edited-json.ts';
+import { blockedAs, type Halt } from './loop.ts';
+import { newState, type State } from './state.ts';
+
+// A queue's run is no loop, but while no item's loop is in the project's state file, that file shows the run.
+// So a person stops it as they would a loop, and no conversation can take it for a task.
+
+export interface QueueView {
+  kind: 'queue';
+  /** The name of its source. */
+  name: string;
+  iterations: number;
+  updatedAt?: string;
+  halt?: Halt;
+}
+
+export function queueTask(name: string): string {
+  return `Work through ${name}`;
+}
+
+export function queueState({ name, iterations, halt }: Omit<QueueView, 'kind'>): State {
+  const state = { ...newState(queueTask(name)), queue: name, iteration: iterations };
+  if (!halt) return state;
+  const status = halt.stopReason === 'task_complete' ? 'done' : 'blocked';
+  return {
+    ...state,
+    status,
+    stop_reason: halt.stopReason,
+    reason: halt.reason,
+    andon: halt.isAndon || undefined,
+  };
+}
+
+/** A skill that writes its own task into the file may leave `queue` there, so the two must agree. */
+export function readQueueView({ fields }: EditedJson): QueueView | undefined {
+  const { queue: name, task, iteration, updated_at } = fields;
+  if (typeof name !== 'string' || task !== queueTask(name)) return undefined;
+  const updatedAt = updated_at as string | undefined;
+  return { kind: 'queue', name, iterations: Number(iteration) || 0, updatedAt, halt: haltIn(fields) };
+}
+
+/** How the fields say that the run has ended. The cord counts whatever the status says. */
+export function haltIn({ status, andon, stop_reason, blocker_reason, reason }: Fields): Halt | undefined {
+  const said = { reason: String(blocker_reason ?? reason ?? ''), isAndon: andon === true };
+  if (status === 'blocked' || said.isAndon) return { ...said, stopReason: blockedAs(stop_reason) };
+  return status === 'done' ? { ...said, stopReason: 'task_complete' } : undefined;
+}

@@ -1,0 +1,25 @@
+import type { Refusal } from '../loop/claim.ts';
+import type { Underway } from '../store/ledger.ts';
+import type { QueueRun } from './queue-run.ts';
+import type { Workspace } from './workspace.ts';
+
+/** What becomes of an item's proven work. */
+export interface Delivery {
+  /** Whether delivered work is still uncommitted, so that each item's lies on top of the last one's. */
+  pilesUp: boolean;
+  /** Throws if the project cannot take work this way. */
+  check(project: string): Promise<void>;
+  /** Delivers the work and notes the item as passed, or says why the agent must go on. */
+  deliver(
+    run: QueueRun,
+    workspace: Workspace,
+    underway: Underway,
+    signal: AbortSignal,
+  ): Promise<Refusal | undefined>;
+}
+
+export const leftInPlace: Delivery = {
+  pilesUp: true,
+  check: async () => {},
+  deliver: async ({ ledger }, _workspace, underway) => void ledger.passed(underway, null),
+};

@@ -1,0 +1,77 @@
+import { plural } from '../base/text.ts';
+import type { CommandFailure } from '../loop/claim.ts';
+import type { Halt } from '../loop/loop.ts';
+import type { Parked } from '../store/ledger.ts';
+import { firstFailure, type QueueRun } from './queue-run.ts';
+import { workspaceOf } from './workspace.ts';
+import { worktreePath } from './worktree.ts';
+
+/** How a run that found nothing more to do has come out. */
+export interface Finish {
+  halt: Halt;
+  regressed: Parked[];
+  hasAfterFailed: boolean;
+}
+
+/** What follows the last item: the final checks, and the settings' `after`. */
+export async function finishQueue(
+  run: QueueRun,
+  isDrained: () => Promise<boolean>,
+  signal: AbortSignal,
+): Promise<Finish> {
+  const { source, ledger, request } = run;
+  const regressed = source.canReopen ? await findRegressions(run, signal) : [];
+  const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
+  const afterFailure = mayRunAfter ? await runAfter(run, signal) : undefined;
+  const { open, trouble } = ledger.list();
+  const { passed, parked } = ledger.read();
+  const problem = afterFailure ?? trouble;
+  const counts = `${passed.length - regressed.length} passed, ${open.length} left open.`;
+  const reason = `${source.wording.items}: ${counts}${problem ? ` ${problem}` : ''}`;
+  const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
+  const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
+  return { halt: { stopReason, reason }, regressed, hasAfterFailed: Boolean(afterFailure) };
+}
+
+/** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
+async function findRegressions(run: QueueRun, signal: AbortSignal): Promise<Parked[]> {
+  const { ledger, options, emit } = run;
+  const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
+  if (passed.length === 0) return [];
+  emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
+  // After parallel work, the project's own folder lacks whatever `setup` would install now.
+  const worktree = run.request.queue.parallel > 1 && options.setup ? worktreePath(run.place, '') : undefined;
+  const workspace = await workspaceOf(run, { worktree });
+  await workspace.prepare(run, 'HEAD', signal);
+  const results = new Map<string, CommandFailure | undefined>();
+  const regressed: Parked[] = [];
+  for (const item of passed) {
+    for (const command of [...(options.verify ?? []), ...item.verify]) {
+      if (!results.has(command))
+        results.set(command, await firstFailure(run, workspace.place, [command], signal));
+      if (signal.aborted) return regressed;
+      const failure = results.get(command);
+      if (!failure) continue;
+      const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
+      ledger.regressed(item);
+      regressed.push({ id: item.id, reason, branch: null });
+      emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, branch: null, reason });
+      break;
+    }
+  }
+  return regressed;
+}
+
+/** Runs the settings' `after`, if anything has been committed since the queue was last drained. Returns why it failed. */
+async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | undefined> {
+  const { ledger, options, place, emit } = run;
+  if (!ledger.read().isAfterDue) return undefined;
+  // Noted first: a deploy that fails or is cut off is for a person to repeat, not for the next scheduled run.
+  ledger.change((stored) => Object.assign(stored, { isAfterDue: false }));
+  if (!options.after) return undefined;
+  emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
+  const failure = await firstFailure(run, place, [options.after], signal);
+  return (
+    failure && `The after command failed (${failure.ending}); see ${failure.logPath}, and run it yourself.`
+  );
+}

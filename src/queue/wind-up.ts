@@ -1,0 +1,41 @@
+import { dirname, join } from 'node:path';
+import type { Halt } from '../loop/loop.ts';
+import { isProven } from '../store/ledger.ts';
+import { readLoop } from '../store/transaction.ts';
+import { contentDigest } from '../system/content-digest.ts';
+import { listIfPresent } from '../system/files.ts';
+import { putAway } from './park.ts';
+import { checkoutOf, type QueueContext } from './queue-run.ts';
+import { dirtyFiles, headOf, snapshot } from './repository.ts';
+import { workspaceOf } from './workspace.ts';
+import { inWorktree, worktreePath } from './worktree.ts';
+
+/** Leaves the project so that the user can look at it, and the next run can go on. `usersFiles` are not the run's work. */
+export async function windUp(
+  context: QueueContext,
+  kind: 'finished' | 'stopped',
+  outcome?: Halt,
+  usersFiles: string[] = [],
+): Promise<void> {
+  const { place, ledger, delivery } = context;
+  const { project } = place;
+  for (const underway of ledger.read().underway) {
+    const workspace = await workspaceOf(context, underway);
+    if (!workspace.outlivesRun) await putAway(context, underway, 'The run was stopped.');
+    else if (underway.start) await workspace.rewind(underway.start.base);
+  }
+  const worktrees = dirname(worktreePath(place, ''));
+  for (const name of listIfPresent(worktrees))
+    await (await inWorktree(context, join(worktrees, name))).release();
+  await ledger.guard();
+
+  const { underway, passed } = ledger.read();
+  const leavesWork =
+    kind === 'stopped' && (underway.length > 0 || delivery.pilesUp) && (await headOf(project));
+  const runsOwn = async () =>
+    (await dirtyFiles(checkoutOf(context, project))).filter((path) => !usersFiles.includes(path));
+  const leftTree = leavesWork ? await snapshot(project, await runsOwn()) : undefined;
+  const provenTree = isProven({ stage: { kind }, passed }) ? await contentDigest(project) : undefined;
+  const stage = { kind, outcome, leftTree, provenTree, lastLoopId: readLoop(place).record?.id };
+  ledger.change((stored) => Object.assign(stored, { stage }));
+}

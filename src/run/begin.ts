@@ -1,0 +1,100 @@
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeText } from '../base/encoding.ts';
+import { RalphError } from '../base/error.ts';
+import { BLOCKED_PATH } from '../base/paths.ts';
+import { clip } from '../base/text.ts';
+import { resumeLoop, startLoop } from '../control/commands.ts';
+import { spendIteration } from '../loop/limits.ts';
+import { end, isLive, keepMessages, type Loop, type RunOptions, runningRun } from '../loop/loop.ts';
+import type { Options } from '../loop/options.ts';
+import { note } from '../prompt/template.ts';
+import { stopFile } from '../store/place.ts';
+import type { Transaction } from '../store/transaction.ts';
+import { loadTrees, saveTrees } from '../store/tree-file.ts';
+import { readIfPresent } from '../system/files.ts';
+import { progressDigest, readTree, type TreeState } from '../system/tree-snapshot.ts';
+import { STOP_FILE_HALT } from './context.ts';
+import { RUN_OWNER } from './loop-guard.ts';
+
+const DEFAULT_MAX_ITERATIONS = 40;
+export const DEFAULT_RUN_OPTIONS: RunOptions = {
+  review: true,
+  sources: [],
+  idleTimeout: '15m',
+  hardTimeout: '2h',
+};
+
+export interface RunRequest {
+  /** Without one, the project's loop is resumed. */
+  task?: string;
+  flags: Options;
+  /** Only those that were given. */
+  options: Partial<RunOptions>;
+}
+
+export type RunLoop = Loop & Required<Pick<Loop, 'run'>>;
+
+/** Starts or resumes the project's loop for this run, ready for its next work phase. */
+export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest): RunLoop {
+  const { place, loop: before } = tx;
+  if (task === undefined) refuseTakeover(before);
+  const defaults = { max_iterations: DEFAULT_MAX_ITERATIONS };
+  const loop =
+    task === undefined
+      ? resumeLoop(tx, flags, RUN_OWNER)
+      : startLoop(tx, { task, flags, owner: RUN_OWNER, defaults, requester: 'user' });
+
+  const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
+  const run = { messages: [], ...loop.run, options: merged };
+  const noteFile = join(place.project, BLOCKED_PATH);
+  const answer = task === undefined ? decodeText(readIfPresent(noteFile)) : undefined;
+  const informed = keepMessages(
+    { ...loop, run },
+    answer ? [note('blocker-answer', { text: clip(answer, 12_000) })] : [],
+  );
+  // A phase that was cut off is done again under the same number.
+  const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
+  const tree = progressDigest(treeIn(tx, loop.options.progress_scope));
+  let ready: Loop = { ...informed, progress: { tree, evidence: [], stagnant: 0 } };
+  if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
+  else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), claim: loop.claim };
+
+  const start = loadTrees(place, 'start', loop.id);
+  if (flags.progress_scope || !start) markStart(tx, loop, start?.whole);
+  tx.alsoWrite(() => rmSync(noteFile, { force: true }));
+  tx.publish(ready);
+  return { ...ready, run: ready.run ?? run };
+}
+
+/** From here on, what changes in the tree is the loop's work. */
+export function markStart(tx: Transaction, { id, options }: Loop, whole = treeIn(tx)): void {
+  const inScope = treeIn(tx, options.progress_scope);
+  tx.alsoWrite(() => saveTrees(tx.place, 'start', id, { whole, inScope }));
+}
+
+function treeIn(tx: Transaction, scope: string[] = []): TreeState | undefined {
+  return tx.waitFor(`tree ${scope}`, () => readTree(tx.place.project, scope));
+}
+
+/** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */
+export function mergeRunOptions(
+  earlier: Partial<RunOptions> | undefined,
+  given: Partial<RunOptions>,
+): Partial<RunOptions> {
+  const namesAgent = given.agentCommand ?? given.acp;
+  return { ...earlier, ...(namesAgent && { agentCommand: undefined, acp: undefined }), ...given };
+}
+
+function refuseTakeover(loop: Loop | undefined): void {
+  if (!loop)
+    throw new RalphError(
+      'refused',
+      'There is no loop here to resume. Start one with `omk-ralph run "<task>"`.',
+    );
+  if (loop.stage.kind !== 'running' || runningRun(loop)) return;
+  throw new RalphError(
+    'refused',
+    'A Kimi conversation is working on this loop. Press Esc there, or run `omk-ralph cancel`, then resume.',
+  );
+}

@@ -1,0 +1,23 @@
+import { oneLine, plainText } from '../../base/text.ts';
+import { redact } from '../../system/secrets.ts';
+
+/** A paragraph, and the list below it. All of it is plain text. */
+export interface Block {
+  text: string;
+  items?: string[];
+}
+
+export function toLines(blocks: Block[], bullet = '- ', asText = (text: string) => text): string {
+  return tidy(blocks)
+    .map(({ text, items }) => [asText(text), ...items.map((item) => bullet + asText(item))].join('\n'))
+    .join('\n\n');
+}
+
+/** ADF takes no empty text, and a list's heading goes with its list. */
+export function tidy(blocks: Block[]): Required<Block>[] {
+  const clean = (text: string) => oneLine(redact(plainText(text)), 1200);
+  return blocks.flatMap((block) => {
+    const [text, items] = [clean(block.text), block.items?.map(clean).filter(Boolean)];
+    return text === '' || items?.length === 0 ? [] : { text, items: items ?? [] };
+  });
+}

@@ -1,0 +1,57 @@
+import type { Block } from './blocks.ts';
+import type { Debt } from './tracker-file.ts';
+
+export interface TicketSummary {
+  key: string;
+  summary: string;
+  status: string;
+  assignee?: string;
+}
+
+export interface TicketState extends TicketSummary {
+  description: string;
+  isClosed: boolean;
+}
+
+export interface Comment {
+  author: string;
+  isByPerson: boolean;
+  created: string;
+  text: string;
+}
+
+/** What a service may use while it is talked to. */
+export interface Session {
+  signal?: AbortSignal;
+  tell(text: string): void;
+  /** For what a person must put right. */
+  complain(text: string): void;
+  /** Makes a write, with retries. If the service refuses, `onRefusal` is told, and the result is false. */
+  write(what: string, action: () => Promise<unknown>, onRefusal?: (text: string) => void): Promise<boolean>;
+}
+
+/** What is particular to one issue tracker. All that trackers have in common is in source.ts. */
+export interface Service {
+  /** Throws unless the credentials work. */
+  logIn(): Promise<unknown>;
+  /** The tickets in the queue, best first. */
+  search(): Promise<TicketSummary[]>;
+  /** Whether the last search may have found this ticket by mistake. The next one then will not. */
+  doubts(key: string): boolean;
+  /** Nothing for a ticket that has been deleted or hidden. */
+  read(key: string): Promise<TicketState | undefined>;
+  comments(key: string): Promise<Comment[]>;
+  comment(key: string, blocks: Block[]): Promise<unknown>;
+  /** Shows that work has begun. If that changes the status, it calls `willMove` first, and returns the new one. */
+  begin(ticket: TicketState, willMove: (status: string) => void): Promise<string | undefined>;
+  /** All that follows the comment. It may be repeated. Returns whether the ticket has left the queue for its outcome. */
+  finish(debt: Debt, mark: Block): Promise<boolean>;
+}
+
+/** A queue in a service. */
+export interface Tracker {
+  /** The service's name, and the queue's. */
+  title: string;
+  name: string;
+  connect(session: Session): Service;
+}

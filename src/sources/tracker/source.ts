@@ -1,0 +1,108 @@
+import { note } from '../../prompt/template.ts';
+import type { Source } from '../../queue/source.ts';
+import type { Emit } from '../../run/events.ts';
+import type { Place } from '../../store/place.ts';
+import { describeError } from '../../system/describe-error.ts';
+import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
+import type { Session, Tracker } from './service.ts';
+import { persistently, Refused } from './service-errors.ts';
+import { ticketQueue } from './ticket-queue.ts';
+import { trackerFile, withTaken } from './tracker-file.ts';
+import { type Connection, dropMoved, payDebt, takeTicket } from './updates.ts';
+import { addToWorkLog } from './work-log.ts';
+
+/** A tracker's tickets as a source: nothing is lost or doubled while the service is down, and thrashing is escalated. */
+export function trackerSource(place: Place, { title, name, connect }: Tracker, emit: Emit): Source {
+  const tell = (text: string) => emit({ type: 'notice', text });
+  const file = trackerFile(place, title);
+  const queue = ticketQueue(file, tell);
+  let stage: 'new' | 'logged_in' | 'searched' = 'new';
+  let outage: string | undefined;
+  const complaints: string[] = [];
+  const complain = (text: string) => {
+    complaints.push(text);
+    tell(text);
+  };
+  const tried = new Set<string>();
+
+  /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
+  async function talk(
+    signal: AbortSignal | undefined,
+    action: (connection: Connection) => Promise<void>,
+  ): Promise<boolean> {
+    if (outage) return false;
+    try {
+      const write: Session['write'] = (what, send, onRefusal = complain) =>
+        persistently(signal, send).then(
+          () => true,
+          async (error: unknown) => {
+            if (!(error instanceof Refused)) throw error;
+            // A revoked token looks like a missing permission, and must not cost the update.
+            await service.logIn();
+            onRefusal(`${title} refused ${what}: ${error.said}`);
+            return false;
+          },
+        );
+      const session = { signal, tell, complain, write };
+      const service = connect(session);
+      if (stage === 'new') await service.logIn();
+      if (stage === 'new') stage = 'logged_in';
+      await action({ ...session, service, title, file });
+      return true;
+    } catch (error) {
+      if (signal?.aborted) return false;
+      if (stage !== 'searched') throw error;
+      const owed = file.load().owed.map(({ key }) => key);
+      outage = `${describeError(error)}${owed.length > 0 ? ` The next run will update ${owed.join(', ')}.` : ''}`;
+      tell(outage);
+      return false;
+    }
+  }
+
+  return {
+    name,
+    wording: { items: 'Tickets', next: note('parked-tickets') },
+    paths: [],
+    // That is seldom the ticket's fault, and going on would block a team's whole queue.
+    maxCrashes: 3,
+    canReopen: false,
+    notes: () => [note('ticket-rules', { service: title })],
+    filesAfter: () => ({}),
+    async refresh(signal) {
+      await talk(signal, ({ service }) => queue.refresh(service));
+      stage = 'searched';
+    },
+    list() {
+      const open = queue.open();
+      const trouble = [...complaints.slice(0, 3), ...(outage ? [outage] : [])].join(' ') || undefined;
+      return { open, trouble, whyEmpty: open.length === 0 ? 'No ticket is waiting.' : undefined };
+    },
+    async take({ id }, signal) {
+      const ticket = queue.take(id);
+      return ticket !== undefined && talk(signal, (connection) => takeTicket(connection, ticket));
+    },
+    report(item, outcome) {
+      if (outcome.kind === 'passed') queue.passed(item.id);
+      const held = file.load().taken.find(({ key }) => key === item.id);
+      if (!held) return;
+      const kind =
+        outcome.kind === 'passed' ? 'done' : held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
+      addToWorkLog(place, item, outcome, held.ref);
+      // The taken ticket becomes a debt in one write.
+      file.change(({ taken, owed }) => ({
+        taken: withTaken(taken, held.key),
+        owed: [...owed, { ...held, kind, outcome }],
+      }));
+      if (kind === 'escalated') emit({ type: 'escalated', story: item.id, reason: ESCALATION });
+    },
+    async flush(signal) {
+      await talk(signal, async (connection) => {
+        if (stage !== 'searched') await dropMoved(connection);
+        for (const debt of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
+          await payDebt(connection, debt);
+          tried.add(debt.ref);
+        }
+      });
+    },
+  };
+}
