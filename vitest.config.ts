@@ -1,9 +1,24 @@
+import { join } from 'node:path';
 import { defineConfig } from 'vitest/config';
 
+/** What the bundler does for the source: texts are imported as strings, and the code stands in dist/. */
+const asBundled = {
+  name: 'as-bundled',
+  enforce: 'pre',
+  resolveId: (id, importer) => (/\.(md|css)$/.test(id) ? `${join(importer, '..', id)}?raw` : undefined),
+  transform(code, id) {
+    const dist = JSON.stringify(join(import.meta.dirname, 'dist'));
+    return id.endsWith('src/system/folders.ts') ? code.replace('__dirname', dist) : undefined;
+  },
+};
+
 export default defineConfig({
+  plugins: [asBundled],
   test: {
     include: ['test/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
+    // Otherwise the report's styles are imported as an empty text.
+    css: true,
     // Tests wait on real processes, so the timeout only catches a hang.
     testTimeout: 120_000,
     hookTimeout: 30_000,

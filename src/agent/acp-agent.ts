@@ -1,11 +1,5 @@
-import {
-  type ClientContext,
-  type InitializeRequest,
-  type NewSessionResponse,
-  PROTOCOL_VERSION,
-  RequestError,
-} from '@agentclientprotocol/sdk';
-import { RalphError } from '../base/error.ts';
+import * as acp from '@agentclientprotocol/sdk';
+import { RalphError, UsageError } from '../base/error.ts';
 import { listSome, oneLine } from '../base/text.ts';
 import { note } from '../prompt/template.ts';
 import type { Command } from '../system/process-group.ts';
@@ -55,13 +49,12 @@ export function acpAgent(settings: AcpSettings): Agent {
         return await converse(warm, job, settings);
       } catch (error) {
         if (error instanceof RalphError) throw error;
-        if (error instanceof RequestError && error.code === AUTH_REQUIRED)
+        if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED)
           return { kind: 'login_error', cause: error.message };
         const hasDied = process.connection.signal.aborted;
         await (hasDied ? process.close() : process.kill());
-        return failure(
-          hasDied ? await process.death : `the agent answered with an error: ${describe(error)}`,
-        );
+        const cause = hasDied ? await process.death : `the agent answered with an error: ${describe(error)}`;
+        return failure(cause);
       } finally {
         job.signal.removeEventListener('abort', process.kill);
       }
@@ -74,8 +67,8 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   const { connection, contexts } = warm.process;
   const { agent } = connection;
   if (warm.served++ === 0) {
-    const hello: InitializeRequest = {
-      protocolVersion: PROTOCOL_VERSION,
+    const hello: acp.InitializeRequest = {
+      protocolVersion: acp.PROTOCOL_VERSION,
       clientCapabilities: { terminal: true },
     };
     const { agentCapabilities } = await agent.request('initialize', hello);
@@ -87,7 +80,8 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   const context = contextFor(job);
   contexts.set(sessionId, context);
   try {
-    await chooseModel(agent, session, job, settings);
+    const setting = modelSetting(session, job, settings);
+    if (setting) await agent.request('session/set_config_option', setting);
     const say = (text: string) =>
       agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
     let { stopReason } = await say(job.prompt);
@@ -108,32 +102,22 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   }
 }
 
-async function chooseModel(
-  agent: ClientContext,
-  session: NewSessionResponse,
-  job: Job,
-  settings: AcpSettings,
-): Promise<void> {
+/** The setting that gives the job its model, if it needs one. */
+function modelSetting(session: acp.NewSessionResponse, { model }: Job, settings: AcpSettings) {
   const option = session.configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
   const choices =
     option?.type === 'select' ? option.options.flatMap((it) => ('group' in it ? it.options : it)) : [];
   const known = choices.map(({ value }) => value);
-  const unknown = settings.models.find((model) => !known.includes(model));
+  const unknown = settings.models.find((name) => !known.includes(name));
   if (unknown) {
     const offer =
       known.length > 0 ? `Choose one of: ${listSome(known, 20)}.` : 'It offers no choice of model.';
-    throw new RalphError('usage', `${settings.name} has no model "${unknown}". ${offer}`);
+    throw new UsageError(`${settings.name} has no model "${unknown}". ${offer}`);
   }
-  if (option && job.model) {
-    await agent.request('session/set_config_option', {
-      sessionId: session.sessionId,
-      configId: option.id,
-      value: job.model,
-    });
-  }
+  return option && model && { sessionId: session.sessionId, configId: option.id, value: model };
 }
 
 function describe(error: unknown): string {
-  const data = error instanceof RequestError && error.data ? ` ${JSON.stringify(error.data)}` : '';
+  const data = error instanceof acp.RequestError && error.data ? ` ${JSON.stringify(error.data)}` : '';
   return oneLine((error instanceof Error ? error.message : String(error)) + data, 300);
 }

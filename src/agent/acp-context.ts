@@ -1,26 +1,13 @@
-import type {
-  RequestPermissionRequest,
-  RequestPermissionResponse,
-  SessionUpdate,
-  ToolCallUpdate,
-} from '@agentclientprotocol/sdk';
-import { type Terminals, terminalsFor } from './acp-terminals.ts';
+import type * as acp from '@agentclientprotocol/sdk';
+import { terminalsFor } from './acp-terminals.ts';
 import type { Job } from './agent.ts';
 
 const PULSE_MS = 500;
 
-/** Our side of one fresh context: what the agent reports, and what it asks leave for. */
-export interface Context {
-  terminals: Terminals;
-  onUpdate(update: SessionUpdate): void;
-  onPermission(request: RequestPermissionRequest): Promise<RequestPermissionResponse>;
-  /** Whether the last thing that the agent did was to say something. */
-  hasLastWord(): boolean;
-  hasActed(): boolean;
-  close(): Promise<void>;
-}
+export type Context = ReturnType<typeof contextFor>;
 
-export function contextFor(job: Job): Context {
+/** Our side of one fresh context: what the agent reports, and what it asks leave for. */
+export function contextFor(job: Job) {
   /** The commands of the tool calls under way. */
   const commands = new Map<string, string>();
   // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
@@ -29,7 +16,7 @@ export function contextFor(job: Job): Context {
   const terminals = terminalsFor(job);
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
 
-  const noteCall = ({ toolCallId, title, rawInput, status }: ToolCallUpdate): void => {
+  const noteCall = ({ toolCallId, title, rawInput, status }: acp.ToolCallUpdate): void => {
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
@@ -49,9 +36,10 @@ export function contextFor(job: Job): Context {
       clearInterval(pulse);
       return terminals.killAll();
     },
+    /** Whether the last thing that the agent did was to say something. */
     hasLastWord: () => last === 'words',
     hasActed: () => last !== 'nothing',
-    onUpdate(update) {
+    onUpdate(update: acp.SessionUpdate): void {
       if (update.sessionUpdate === 'agent_message_chunk') {
         job.onOutput(update.content.type === 'text' ? update.content.text : '');
         last = 'words';
@@ -61,7 +49,7 @@ export function contextFor(job: Job): Context {
       } else if (update.sessionUpdate === 'tool_call_update') noteCall(update);
       else job.onOutput('');
     },
-    async onPermission({ toolCall, options }) {
+    async onPermission({ toolCall, options }: acp.RequestPermissionRequest) {
       job.onOutput('');
       const { toolCallId, title, kind, rawInput } = toolCall;
       const command =
@@ -70,9 +58,8 @@ export function contextFor(job: Job): Context {
       const isRefused = title === 'AskUserQuestion' || (command && (await job.deniedBy(command)));
       const wanted = isRefused ? ['reject_once', 'reject_always'] : ['allow_once', 'allow_always'];
       const [option] = wanted.flatMap((name) => options.filter((it) => it.kind === name));
-      return {
-        outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' },
-      };
+      if (!option) return { outcome: { outcome: 'cancelled' } } as const;
+      return { outcome: { outcome: 'selected', optionId: option.optionId } } as const;
     },
   };
 }

@@ -31,16 +31,9 @@ export function terminalsFor(job: Job) {
   };
 
   return {
-    async create({
-      command,
-      args = [],
-      env = [],
-      cwd,
-      outputByteLimit,
-    }: CreateTerminalRequest): Promise<string> {
-      const pattern = await job.deniedBy(
-        args[0] === '-c' ? args.slice(1).join(' ') : [command, ...args].join(' '),
-      );
+    async create({ command, args = [], env = [], cwd, outputByteLimit }: CreateTerminalRequest) {
+      const line = args[0] === '-c' ? args.slice(1) : [command, ...args];
+      const pattern = await job.deniedBy(line.join(' '));
       if (pattern) throw new RequestError(-32602, note('command-denied', { pattern }));
       if (isClosed) throw RequestError.resourceNotFound('session');
       const group = startGroup(args.length > 0 ? [command, ...args] : command, {
@@ -48,9 +41,7 @@ export function terminalsFor(job: Job) {
         env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV },
         mergesOutput: true,
       });
-      const output = collectOutput(
-        Math.max(1, Math.min(KEPT_BYTES, (outputByteLimit ?? Number.POSITIVE_INFINITY) / 2) | 0),
-      );
+      const output = collectOutput(Math.max(1, Math.min(KEPT_BYTES, (outputByteLimit ?? Infinity) / 2) | 0));
       for (const stream of [group.stdout, group.stderr]) {
         stream.on('data', (chunk: Buffer) => {
           output.add(chunk);
@@ -70,7 +61,7 @@ export function terminalsFor(job: Job) {
       const terminal: Terminal = { group, output, ended };
       const id = String(groups.push(group));
       terminals.set(id, terminal);
-      return id;
+      return { terminalId: id };
     },
     output(id: string) {
       const { output, exitStatus } = find(id);

@@ -1,9 +1,10 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { oneLine, plainText } from '../base/text.ts';
 import type { Activity } from '../loop/history.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
 import { noteOutputRead } from '../system/memory.ts';
 import { collectOutput } from '../system/output.ts';
@@ -41,7 +42,7 @@ export type CallOutcome = Attempt & { trace: Trace };
 
 /** Has the agent answer one prompt in a fresh context. Once `signal` is aborted, only the outcome's trace counts. */
 export async function callAgent(agent: Agent, call: AgentCall): Promise<CallOutcome> {
-  const { signal, deadlineMs = Number.POSITIVE_INFINITY, emit } = call;
+  const { signal, deadlineMs = Infinity, emit } = call;
   const trace: Trace = { tools: {} };
   const result = await retrying(() => attemptCall(agent, call, trace), {
     mustYield: () => signal.aborted || Date.now() >= deadlineMs || Boolean(call.mustYield?.()),
@@ -54,9 +55,8 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
   const { place, name, phase, model, emit } = call;
   const prompt = redact(call.prompt());
   trace.prompt = keepFile(place, 'prompts', `${name}.md`, prompt);
-  const reportedAtMs = () => statSync(call.reportFile, { throwIfNoEntry: false })?.mtimeMs;
-  const before = reportedAtMs();
-  const hasReported = () => reportedAtMs() !== before;
+  const reportedAtMs = modifiedAtMs(call.reportFile);
+  const hasReported = () => modifiedAtMs(call.reportFile) !== reportedAtMs;
   const currentBranch = async () => (await askGit(place.project, ['branch', '--show-current'])) ?? '';
 
   const timers = startTimers(call);

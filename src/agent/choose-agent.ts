@@ -5,10 +5,8 @@ import type { Agent } from './agent.ts';
 import { commandAgent, kimiCliAgent } from './command-agent.ts';
 
 /** Finds the agent, and returns the way to make one. Its process will run in `cwd`, from its first job on. */
-export async function chooseAgent(
-  { agentCommand, acp, model, reviewModel }: Partial<RunOptions>,
-  cwd: string,
-): Promise<() => Agent> {
+export async function chooseAgent(options: Partial<RunOptions>, cwd: string): Promise<() => Agent> {
+  const { agentCommand, acp, model, reviewModel } = options;
   if (agentCommand) return () => commandAgent(agentCommand);
   // Loaded only here: the SDK takes longer to load than most commands take to run.
   const { acpAgent } = await import('./acp-agent.ts');
@@ -18,7 +16,6 @@ export async function chooseAgent(
   const host = findHosts().find(({ program }) => program);
   if (!host?.program) {
     throw new RalphError(
-      'refused',
       'No `kimi` on the PATH answers `--version`. Install Kimi Code, or name another agent with --acp or --agent-command.',
     );
   }

@@ -1,5 +1,6 @@
 import { closeSync, openSync } from 'node:fs';
 import { oneLine } from '../base/text.ts';
+import { attempt } from '../system/files.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
 import { type Command, describeEnding, runInGroup } from '../system/process-group.ts';
 import { AGENT_ENV, type Agent, failure, type Job, type JobResult } from './agent.ts';
@@ -71,12 +72,6 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
 }
 
 function toolsCalledIn(line: string): string[] {
-  if (!line.includes('"tool_calls"')) return [];
-  try {
-    return JSON.parse(line).tool_calls.map((call: { function: { name: string } }) =>
-      String(call.function.name),
-    );
-  } catch {
-    return [];
-  }
+  const nameOf = (call: { function: { name: string } }) => String(call.function.name);
+  return (line.includes('"tool_calls"') && attempt(() => JSON.parse(line).tool_calls.map(nameOf))) || [];
 }

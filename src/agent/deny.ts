@@ -13,11 +13,7 @@ const BARE_PUSH = new RegExp(
 );
 
 /** The first pattern that refuses a command. A push that names no branch is matched with the current one. */
-export async function deniedBy(
-  command: string,
-  patterns: string[],
-  currentBranch: () => Promise<string>,
-): Promise<string | undefined> {
+export async function deniedBy(command: string, patterns: string[], currentBranch: () => Promise<string>) {
   const joined = command.replace(/\\\r?\n/g, ' ');
   const branch = joined.match(BARE_PUSH) ? await currentBranch() : '';
   const spelledOut = joined.replace(BARE_PUSH, (push) => `${push} ${branch}`);

@@ -20,10 +20,8 @@ export interface RetryControl {
  * Tries once more after a timeout, and again and again after provider errors.
  * So a result of either kind means that its retries are used up.
  */
-export async function retrying(
-  attempt: () => Promise<Attempt>,
-  { mustYield, onRetry }: RetryControl,
-): Promise<Attempt> {
+export async function retrying(attempt: () => Promise<Attempt>, control: RetryControl): Promise<Attempt> {
+  const { mustYield, onRetry } = control;
   for (let [timeouts, providerErrors] = [0, 0]; ; ) {
     const result = await attempt();
     if (result.kind !== 'timeout' && result.kind !== 'provider_error') return result;

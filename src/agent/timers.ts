@@ -11,17 +11,12 @@ export interface TimeLimits {
 export type Expiry = { kind: 'timeout'; cause: string } | { kind: 'out_of_time' };
 
 /** `signal` is aborted by the first timer to run out, with its `Expiry` as the reason. */
-export function startTimers({ idleTimeout, hardTimeout, deadlineMs = Number.POSITIVE_INFINITY }: TimeLimits) {
+export function startTimers({ idleTimeout, hardTimeout, deadlineMs = Infinity }: TimeLimits) {
   const expired = new AbortController();
   const after = (waitMs: number, expiry: Expiry) => setTimeout(() => expired.abort(expiry), timerMs(waitMs));
-  const idle = after(durationMs(idleTimeout), {
-    kind: 'timeout',
-    cause: `the agent was silent for ${idleTimeout} (idle timeout)`,
-  });
-  const hard = after(durationMs(hardTimeout), {
-    kind: 'timeout',
-    cause: `the agent ran for ${hardTimeout} (hard timeout)`,
-  });
+  const timeout = (limit: string, cause: string) => after(durationMs(limit), { kind: 'timeout', cause });
+  const idle = timeout(idleTimeout, `the agent was silent for ${idleTimeout} (idle timeout)`);
+  const hard = timeout(hardTimeout, `the agent ran for ${hardTimeout} (hard timeout)`);
   const deadline = after(deadlineMs - Date.now(), { kind: 'out_of_time' });
   return {
     signal: expired.signal,

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import guardrails from '../../prompts/init/guardrails.md';
-import { readEditedJson } from '../base/edited-json.ts';
+import { type Fields, readEditedJson } from '../base/edited-json.ts';
 import { decodeText } from '../base/encoding.ts';
 import { DEFAULT_BACKLOG, GUARDRAILS_PATH, SETTINGS_PATH } from '../base/paths.ts';
 import type { Options } from '../loop/options.ts';
@@ -35,10 +35,8 @@ function detectSettings(project: string): Options {
   const has = (name: string) => existsSync(join(project, name));
   const text = (name: string) => decodeText(readIfPresent(join(project, name)));
   const [, manager = 'npm', setup] = PACKAGE_MANAGERS.find(([lockFile]) => has(lockFile)) ?? [];
-  const scripts = (readEditedJson(Buffer.from(text('package.json')), []).fields.scripts ?? {}) as Record<
-    string,
-    unknown
-  >;
+  const { fields } = readEditedJson(Buffer.from(text('package.json')), []);
+  const scripts = (fields.scripts ?? {}) as Fields;
   const isReal = (name: string) =>
     typeof scripts[name] === 'string' && !scripts[name].includes('no test specified');
   const usesPytest =

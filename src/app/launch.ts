@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
@@ -14,7 +14,8 @@ import { runTask } from '../run/run-task.ts';
 import { backlogSource } from '../sources/backlog/source.ts';
 import { jiraTracker } from '../sources/jira/tracker.ts';
 import { trackerSource } from '../sources/tracker/source.ts';
-import { loadLedger, type QueueOptions, type QueueRequest } from '../store/ledger.ts';
+import type { QueueOptions, QueueRequest } from '../store/ledger.ts';
+import { loadLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop } from '../store/transaction.ts';
@@ -33,7 +34,7 @@ export function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   const { place } = host;
   const request = queueRequest(place, given);
   // Jira runs are mostly scheduled, and nobody sees a schedule fail to start.
-  return withNotifications(place, request?.queue.jira !== undefined, host.emit, async (emit) => {
+  return withNotifications(host, request?.queue.jira !== undefined, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf(place, it, emit);
     try {
       return await (request
@@ -54,16 +55,8 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   const files = readFiles(place.project, source.paths);
   const { open, branch } = source.list(files);
   const item = open.find(({ isReady }) => isReady)?.item;
-  const { backlog, jira, commit, parallel, maxAttempts } = request.queue;
-  const settings = {
-    backlog,
-    jira,
-    commit,
-    parallel,
-    max_attempts: maxAttempts,
-    branch,
-    story: item?.id ?? null,
-  };
+  const { backlog, jira, commit, parallel, maxAttempts: max_attempts } = request.queue;
+  const settings = { backlog, jira, commit, parallel, max_attempts, branch, story: item?.id ?? null };
   if (!item) return { type: 'dry_run', settings, prompt: '' };
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = Date.now() + durationMs(options.max_time ?? '');
@@ -92,8 +85,7 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
   const { backlog, jira } = namesSource ? queue : (last?.queue ?? {});
   if (!backlog && !jira) {
     if (Object.keys(queue).every((key) => key === 'commit')) return undefined;
-    throw new RalphError(
-      'usage',
+    throw new UsageError(
       '--once, --parallel, --max-attempts and --stop-on-failure go with --backlog or --jira.',
     );
   }
@@ -103,7 +95,7 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     options: mergeRunOptions(last?.options, options),
   };
   if (request.queue.parallel > 1 && !request.queue.commit) {
-    throw new RalphError('usage', '--parallel merges commits, so it cannot go with --no-commit.');
+    throw new UsageError('--parallel merges commits, so it cannot go with --no-commit.');
   }
   return request;
 }

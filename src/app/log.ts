@@ -3,7 +3,7 @@ import { parseISO } from 'date-fns/parseISO';
 import { set } from 'date-fns/set';
 import { subDays } from 'date-fns/subDays';
 import { durationMs } from '../base/duration.ts';
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
 import { type IterationEvent, isFailure } from '../loop/history.ts';
 import { isDuration } from '../loop/options.ts';
 import { appendHistory, readHistory } from '../store/history.ts';
@@ -33,7 +33,7 @@ export function readLog(place: Place, { failed, since }: LogFilter = {}): LogEnt
 }
 
 export function markLog(place: Place, label: string): void {
-  if (label.trim() === '') throw new RalphError('usage', '--mark needs a label.');
+  if (label.trim() === '') throw new UsageError('--mark needs a label.');
   appendHistory(place, { type: 'mark', label });
 }
 
@@ -43,18 +43,15 @@ export function savedPrompt(place: Place, number: string, which: 'work' | 'revie
   const entry = entries[Number(number.replace(/^#/, '')) - 1];
   if (!entry) {
     const range = entries.length > 0 ? `Give a number from 1 to ${entries.length}.` : 'The history is empty.';
-    throw new RalphError('usage', `There is no entry ${number}. ${range}`);
+    throw new UsageError(`There is no entry ${number}. ${range}`);
   }
   const path = which === 'review' ? entry.review_prompt : entry.prompt;
   // The history is in the project, where anyone may have written it.
   if (!path || !/^\.omk\/state\/prompts\/[\w.-]+$/.test(path))
-    throw new RalphError('refused', `Entry ${number} has no such prompt.`);
+    throw new RalphError(`Entry ${number} has no such prompt.`);
   const bytes = readIfPresent(join(place.project, path));
   if (!bytes)
-    throw new RalphError(
-      'refused',
-      `The prompt of entry ${number} has been pruned; only the newest are kept.`,
-    );
+    throw new RalphError(`The prompt of entry ${number} has been pruned; only the newest are kept.`);
   return bytes.toString();
 }
 
@@ -62,18 +59,13 @@ function timeOf(since: string): number {
   if (isDuration(since)) return Date.now() - durationMs(since);
   const clock = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(since);
   if (clock) {
-    const today = set(new Date(), {
-      hours: Number(clock[1]),
-      minutes: Number(clock[2]),
-      seconds: 0,
-      milliseconds: 0,
-    });
+    const [hours, minutes] = clock.slice(1).map(Number);
+    const today = set(new Date(), { hours, minutes, seconds: 0, milliseconds: 0 });
     return (today > new Date() ? subDays(today, 1) : today).getTime();
   }
   const timeMs = /^\d{4}-/.test(since) ? parseISO(since).getTime() : Number.NaN;
   if (!Number.isNaN(timeMs)) return timeMs;
-  throw new RalphError(
-    'usage',
+  throw new UsageError(
     `--since "${since}" is no duration (2h), time (22:00, 2026-01-31T22:00) or label. Labels are set with \`log --mark\`.`,
   );
 }

@@ -25,13 +25,12 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const status = await transact(place, readStatus);
-  const owed = trackerFile(place, JIRA)
-    .load()
-    .owed.map(({ key }) => key);
-  if (owed.length > 0)
-    status.notices.push(
-      `Jira has not been told of ${listSome(owed, 10)} yet. The next \`run --jira\` does that.`,
-    );
+  const { owed } = trackerFile(place, JIRA).load();
+  const keys = listSome(
+    owed.map(({ key }) => key),
+    10,
+  );
+  if (keys) status.notices.push(`Jira has not been told of ${keys} yet. The next \`run --jira\` does that.`);
   const file = backlogPath(place);
   if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
   try {

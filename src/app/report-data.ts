@@ -3,9 +3,9 @@ import { lastHeardAtMs } from '../hook/conversation-file.ts';
 import type { StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
 import { headOf } from '../queue/repository.ts';
-import { type LastError, loadLastError } from '../store/error-file.ts';
 import { readHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
+import { errorFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
 import { git, splitNul } from '../system/git.ts';
@@ -35,7 +35,7 @@ export interface ReportData {
   /** For a conversation's loop: its agent's last sign of life. */
   heardAtMs?: number;
   /** Why a run has failed since the last entry. */
-  error?: LastError;
+  error?: { text: string; atMs: number };
   /** Newest first. */
   commits: Commit[];
 }
@@ -52,7 +52,7 @@ export async function readReportData(place: Place, since: string | undefined): P
   const lastOfLoops = new Map(entries.map((entry) => [entry.loop, entry]));
   if (record && isLive(record)) lastOfLoops.delete(record.id);
   const owner = record?.stage.kind === 'running' && !runningRun(record) ? record.stage.owner.id : undefined;
-  const error = loadLastError(place);
+  const error = errorFile(place).load();
   return {
     status,
     entries,

@@ -1,24 +1,22 @@
-import { RalphError } from '../base/error.ts';
+import { AndonError, BusyError } from '../base/error.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit } from '../loop/loop.ts';
 import { endingMessage, type Message } from '../notify/message.ts';
 import { openSender } from '../notify/send.ts';
+import type { Project } from '../run/context.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
-import { removeLastError, saveLastError } from '../store/error-file.ts';
-import type { Place } from '../store/place.ts';
+import { errorFile } from '../store/side-file.ts';
 import { describeError } from '../system/describe-error.ts';
+import { attempt } from '../system/files.ts';
 import { summaryLines } from './run-summary.ts';
 
 /** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
 const LAST_WAIT_MS = 4000;
 
+type Run = (emit: Emit) => Promise<RunEnded>;
+
 /** Runs `run`, and tells the webhooks of what matters to a person. */
-export async function withNotifications(
-  place: Place,
-  isScheduled: boolean,
-  report: Emit,
-  run: (emit: Emit) => Promise<RunEnded>,
-): Promise<RunEnded> {
+export async function withNotifications({ place, emit: report }: Project, isScheduled: boolean, run: Run) {
   const { project } = place;
   const problems: string[] = [];
   const sender = openSender((text) => problems.push(text));
@@ -27,12 +25,10 @@ export async function withNotifications(
   /** Unset in a run that was refused, or found nothing to do. */
   let task: string | undefined;
   let ended: RunEnded | undefined;
-  const send = (
-    event: Message['event'],
-    text: string,
-    story?: string,
-    about = story ? endings.get(story)?.task : task,
-  ) => sender.send({ event, project, task: about ?? story ?? 'A scheduled run', story: story ?? null, text });
+  const send = (event: Message['event'], text: string, story?: string, named?: string): void => {
+    const about = named ?? (story ? endings.get(story)?.task : task) ?? story ?? 'A scheduled run';
+    sender.send({ event, project, task: about, story: story ?? null, text });
+  };
   const outcomeOf = (story?: string) => {
     const ending = endings.get(story);
     return ending && !ending.andon ? endingMessage(project, ending) : undefined;
@@ -57,13 +53,16 @@ export async function withNotifications(
     // A run's outcome and its summary are one message.
     const kind = isLimit(ended.stop_reason) ? 'limit' : outcomeOf()?.event;
     if (task !== undefined) send(kind ?? 'summary', summaryLines(ended).join('\n'));
-    removeLastError(place);
+    errorFile(place).remove();
     return ended;
   } catch (error) {
-    if (error instanceof RalphError && (error.code === 'busy' || error.code === 'blocked')) throw error;
+    if (error instanceof BusyError || error instanceof AndonError) throw error;
     const text = describeError(error);
-    const isNews = !process.stderr.isTTY && saveLastError(place, text);
-    if (isScheduled && !process.stderr.isTTY ? isNews : task !== undefined) send('error', text);
+    const isWatched = process.stderr.isTTY;
+    // A schedule meets the same error every few minutes.
+    const isNews = errorFile(place).load()?.text !== text;
+    if (!isWatched) attempt(() => errorFile(place).save({ text, atMs: Date.now() }));
+    if (isScheduled && !isWatched ? isNews : task !== undefined) send('error', text);
     throw error;
   } finally {
     await sender.close(LAST_WAIT_MS);

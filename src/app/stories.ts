@@ -1,30 +1,22 @@
 import { basename, resolve } from 'node:path';
 import { bare } from '../base/edited-json.ts';
 import { decodeText } from '../base/encoding.ts';
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
 import { withNewStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
 import { keepFile } from '../store/kept-files.ts';
-import { type Ledger, loadLedger, otherQueueRun, updateLedger } from '../store/ledger.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 
 export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
 
-export type StoryChange = Partial<
-  Pick<
-    Story,
-    | 'title'
-    | 'description'
-    | 'acceptanceCriteria'
-    | 'priority'
-    | 'dependsOn'
-    | 'validationCommand'
-    | 'noTestWrites'
-  >
->;
+type Editable =
+  'title' | 'description' | 'acceptanceCriteria' | 'priority' | 'dependsOn' | 'validationCommand';
+export type StoryChange = Partial<Pick<Story, Editable | 'noTestWrites'>>;
 
 export interface ListedStory {
   id: string;
@@ -74,7 +66,7 @@ export function addStory(
   place: Place,
   path: string,
   { id: given, ...fields }: StoryChange & { id?: string },
-): string {
+) {
   let id = '';
   changeBacklog(place, path, (found) => {
     const bytes = found ?? Buffer.from(EMPTY_BACKLOG);
@@ -87,38 +79,22 @@ export function addStory(
       priority = nextPriority(stories),
       ...rest
     } = fields;
-    const hasNotes = bare(listKeyIn(decodeText(bytes))) === 'userstories';
-    return withNewStory(bytes, {
-      id,
-      title,
-      description,
-      acceptanceCriteria,
-      priority,
-      passes: false,
-      ...(hasNotes && { notes: '' }),
-      ...rest,
-    });
+    const notes = bare(listKeyIn(decodeText(bytes))) === 'userstories' ? '' : undefined;
+    const story = { id, title, description, acceptanceCriteria, priority, passes: false, notes, ...rest };
+    return withNewStory(bytes, story);
   });
   return id;
 }
 
 /** A story can be reopened here, but only a run ticks it. */
-export function editStory(
-  place: Place,
-  path: string,
-  id: string,
-  change: StoryChange,
-  reopens = false,
-): void {
-  const fields = Object.entries({ ...change, ...(reopens && { passes: false }) }).filter(
-    ([, value]) => value !== undefined,
-  );
-  if (fields.length === 0)
-    throw new RalphError('usage', 'There is nothing to change. Give at least one field.');
+export function editStory(place: Place, path: string, id: string, change: StoryChange, reopens = false) {
+  const wanted = { ...change, ...(reopens && { passes: false }) };
+  const fields = Object.entries(wanted).filter(([, value]) => value !== undefined);
+  if (fields.length === 0) throw new UsageError('There is nothing to change. Give at least one field.');
   changeBacklog(place, path, (bytes) => {
     const index = readPrd(path, bytes).stories.findIndex((story) => story.id === id);
     if (index === -1)
-      throw new RalphError('usage', `${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
+      throw new UsageError(`${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
     return withStoryFields(bytes as Buffer, index, Object.fromEntries(fields));
   });
 }
@@ -130,17 +106,14 @@ function changeBacklog(place: Place, path: string, change: (bytes: Buffer | unde
     try {
       readPrd(path, bytes);
     } catch (error) {
-      const problem = (error as Error).message.replace(
-        /^.*?, (line \d+, column \d+: )?|\. Correct the file.*$/g,
-        '',
-      );
-      throw new RalphError('usage', `${path} was not changed, because then ${problem}.`);
+      const { message } = error as Error;
+      const problem = message.replace(/^.*?, (line \d+, column \d+: )?|\. Correct the file.*$/g, '');
+      throw new UsageError(`${path} was not changed, because then ${problem}.`);
     }
     const found = readIfPresent(resolve(place.project, path));
     const isEditedByHand = found && guardedFiles(ledger)[path]?.equals(found) === false;
     if (isEditedByHand && !otherQueueRun(ledger)) {
       throw new RalphError(
-        'refused',
         `A run has died here, and ${path} differs from its copy. Run \`omk-ralph run --resume\` first.`,
       );
     }

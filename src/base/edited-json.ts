@@ -1,12 +1,6 @@
-import {
-  createScanner,
-  getNodeValue,
-  type Node,
-  type ParseError,
-  parseTree,
-  printParseErrorCode,
-} from 'jsonc-parser';
+import { getNodeValue, type Node } from 'jsonc-parser';
 import { decodeText, firstBadCharacter } from './encoding.ts';
+import { parseLeniently, positionIn } from './json-syntax.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -19,17 +13,6 @@ export interface EditedJson {
   locate(key: string): string;
 }
 
-const MAX_DEPTH = 100;
-const SYNTAX_PROBLEMS: Record<string, string> = {
-  InvalidSymbol: 'text that is not JSON (names and text need straight double quotes)',
-  InvalidEscapeCharacter: 'a backslash that is not doubled',
-  InvalidCharacter: 'a tab or other control character inside quotes',
-  UnexpectedEndOfString: 'a closing quote is missing',
-  CloseBraceExpected: 'a closing } is missing',
-  CloseBracketExpected: 'a closing ] is missing',
-  EndOfFileExpected: 'more text follows the closing }',
-};
-
 /**
  * Reads a JSON object as people and editors save it: any BOM, UTF-16, comments and trailing commas.
  * A key that differs from one of `knownKeys` only in case or separators is read as that key.
@@ -38,9 +21,7 @@ export function readEditedJson(bytes: Uint8Array, knownKeys: string[]): EditedJs
   const text = decodeText(bytes);
   const badOffset = firstBadCharacter(bytes, text);
   const at = (offset: number): string => positionIn(text, offset);
-  const { hasComments, tooDeepAt } = survey(text);
-  const errors: ParseError[] = [];
-  const root = tooDeepAt === undefined ? parseTree(text, errors, { allowTrailingComma: true }) : undefined;
+  const { root, problem, hasComments } = parseLeniently(text);
 
   const spellings = new Map(knownKeys.map((key) => [bare(key), key]));
   const entries = new Map<string, { value: unknown; node: Node }>();
@@ -57,49 +38,17 @@ export function readEditedJson(bytes: Uint8Array, knownKeys: string[]): EditedJs
     entries.set(key, { value, node });
   }
 
-  const findProblem = (): string | undefined => {
-    if (badOffset !== undefined) return `${at(badOffset)}not UTF-8 text; save the file as UTF-8`;
-    if (tooDeepAt !== undefined) return `${at(tooDeepAt)}nested more than ${MAX_DEPTH} levels deep`;
-    if (text.trim() === '') return `${at(0)}the file is empty`;
-    if (errors[0]) return at(errors[0].offset) + describe(errors[0]);
-    return root?.type === 'object' ? conflict : `${at(root?.offset ?? 0)}expected an object in { }`;
-  };
+  const encoding = badOffset !== undefined && `${at(badOffset)}not UTF-8 text; save the file as UTF-8`;
+  const shape = root?.type === 'object' ? conflict : `${at(root?.offset ?? 0)}expected an object in { }`;
   return {
     fields: Object.fromEntries([...entries].map(([key, { value }]) => [key, value])),
-    problem: findProblem(),
+    problem: encoding || (problem ?? shape),
     hasComments,
     locate(key) {
       const entry = entries.get(key);
       return entry ? at(entry.node.offset) : '';
     },
   };
-}
-
-/** The parser recurses, so depth is measured first. */
-function survey(text: string): { hasComments: boolean; tooDeepAt?: number } {
-  const scanner = createScanner(text);
-  let hasComments = false;
-  let depth = 0;
-  while (scanner.getPosition() < text.length) {
-    scanner.scan();
-    const offset = scanner.getTokenOffset();
-    const start = text[offset];
-    if (start === '/') hasComments = true;
-    if (start === '{' || start === '[') depth++;
-    if (start === '}' || start === ']') depth = Math.max(0, depth - 1);
-    if (depth > MAX_DEPTH) return { hasComments, tooDeepAt: offset };
-  }
-  return { hasComments };
-}
-
-function describe({ error }: ParseError): string {
-  const code = printParseErrorCode(error);
-  return SYNTAX_PROBLEMS[code] ?? code.replace(/\B[A-Z]/g, ' $&').toLowerCase();
-}
-
-export function positionIn(text: string, offset: number): string {
-  const lines = text.slice(0, offset).split(/\r\n|\r|\n/);
-  return `line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}: `;
 }
 
 export function bare(key: string): string {

@@ -1,17 +1,23 @@
+export const EXIT = { done: 0, error: 1, usage: 2, blocked: 3, limit: 4, interrupted: 130 } as const;
+
 /** A problem that the user can put right. The message names the cause and the next step. */
 export class RalphError extends Error {
-  readonly code: 'usage' | 'refused' | 'busy' | 'blocked';
-
-  constructor(code: RalphError['code'], message: string) {
-    super(message);
-    this.code = code;
-  }
+  readonly exitCode: number = EXIT.error;
 }
 
-/** `what` follows "working here". */
-export function busy(pid: number | undefined, what: string): RalphError {
-  return new RalphError(
-    'busy',
-    `A run (pid ${pid}) is already working here ${what}. Wait for it, or end it with \`omk-ralph cancel\`.`,
-  );
+/** The fault is in what the user typed or saved. */
+export class UsageError extends RalphError {
+  override readonly exitCode = EXIT.usage;
+}
+
+/** No run starts while the andon cord is pulled. */
+export class AndonError extends RalphError {
+  override readonly exitCode = EXIT.blocked;
+}
+
+export class BusyError extends RalphError {
+  /** `what` follows "working here". */
+  constructor(pid: number | undefined, what: string) {
+    super(`A run (pid ${pid}) is already working here ${what}. Wait, or end it with \`omk-ralph cancel\`.`);
+  }
 }

@@ -24,12 +24,10 @@ export function validateFields<T>(fields: Fields, { validate, properties }: Form
   if (validate(candidate)) return { kind: 'valid', value: candidate };
   const { instancePath = '', params = {} } = validate.errors?.[0] ?? {};
   if (params.additionalProperty !== undefined) {
-    const known = Object.keys(properties).filter((key) => key !== '$schema');
-    return {
-      kind: 'invalid',
-      key: params.additionalProperty,
-      complaint: `is not one of ${known.join(', ')}`,
-    };
+    const known = Object.keys(properties)
+      .filter((key) => key !== '$schema')
+      .join(', ');
+    return { kind: 'invalid', key: params.additionalProperty, complaint: `is not one of ${known}` };
   }
   const key: string = params.missingProperty ?? instancePath.split('/')[1];
   const found = key in fields ? `not ${clip(JSON.stringify(fields[key]), 60)}` : 'and is missing';

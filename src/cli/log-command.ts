@@ -5,7 +5,7 @@ import { listSome } from '../base/text.ts';
 import { decisionText } from '../loop/decisions.ts';
 import { eventText } from '../ui/event-text.ts';
 import { jsonLine } from '../ui/json-text.ts';
-import { here } from './here.ts';
+import { here } from './arguments.ts';
 import { example, say } from './output.ts';
 
 interface LogFlags extends LogFilter {

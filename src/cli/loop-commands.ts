@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { onlyReleaseCord } from '../control/andon.ts';
-import { cancelLoop, resumeLoop, startLoop, steerLoop } from '../control/commands.ts';
+import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
+import { steerLoop } from '../control/steer.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
-import { here } from './here.ts';
-import { addLoopOptions } from './loop-options.ts';
+import { addLoopOptions, here } from './arguments.ts';
 import { example, say } from './output.ts';
 
 export function addLoopCommands(program: Command): void {
@@ -34,16 +34,10 @@ export function addLoopCommands(program: Command): void {
     .action(async () => {
       const flags = resumeFlags();
       if (await inProject('existing', onlyReleaseCord))
-        say('The andon cord is released, and runs may start again.');
-      else {
-        // Of a queue's run, the status names the command that goes on.
-        const isQueue = ({ observation }: Transaction) =>
-          observation.kind === 'queue' && observation.halt?.stopReason !== 'task_complete';
-        await changeAndShow(
-          'existing',
-          (tx) => (isQueue(tx) && Object.keys(flags).length === 0) || resumeLoop(tx, flags),
-        );
-      }
+        return say('The andon cord is released, and runs may start again.');
+      // Of a queue's run, the status names the command that goes on.
+      const isBare = Object.keys(flags).length === 0;
+      await changeAndShow('existing', (tx) => (isBare && isOpenQueue(tx)) || resumeLoop(tx, flags));
     });
 
   program
@@ -63,4 +57,8 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
 
 function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): Promise<T> {
   return transact(here(purpose), step);
+}
+
+function isOpenQueue({ observation }: Transaction): boolean {
+  return observation.kind === 'queue' && observation.halt?.stopReason !== 'task_complete';
 }

@@ -3,7 +3,7 @@ import { redact } from '../system/secrets.ts';
 
 /** Tasks and logs are other people's text, so no escape code of theirs reaches the terminal. */
 export function say(...lines: string[]): void {
-  console.log(redact(plainText(lines.join('\n'))));
+  process.stdout.write(`${redact(plainText(lines.join('\n')))}\n`);
 }
 
 export function example(...commands: string[]): string {

@@ -2,11 +2,11 @@ import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { readReportData } from '../app/report-data.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { writeAtomic } from '../system/files.ts';
 import { reportPage } from '../ui/report/page.ts';
-import { here } from './here.ts';
+import { here } from './arguments.ts';
 import { example, say } from './output.ts';
 
 export function addReportCommand(program: Command): void {
@@ -23,10 +23,7 @@ export function addReportCommand(program: Command): void {
       const place = here('existing');
       const file = output === undefined ? join(place.stateFolder, 'report.html') : resolve(output);
       if (statSync(file, { throwIfNoEntry: false })?.isFile() === false)
-        throw new RalphError(
-          'usage',
-          `${file} is not a regular file. Give --output a name such as report.html.`,
-        );
+        throw new UsageError(`${file} is not a regular file. Give --output a name such as report.html.`);
       const page = reportPage(await readReportData(place, since));
       if (output === undefined) prepareStateFolder(place);
       writeAtomic(file, page);

@@ -1,16 +1,13 @@
 import { type Command, Option } from 'commander';
-import { chooseAgent } from '../agent/choose-agent.ts';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../app/detach.ts';
 import { type Launch, launch, planLaunch } from '../app/launch.ts';
+import type { Project, RunHost } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
 import { type Place, placeOf } from '../store/place.ts';
-import { ralphHome } from '../system/home.ts';
-import { keepHeapSmall } from '../system/memory.ts';
+import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { runView } from '../ui/run-view.ts';
-import { here } from './here.ts';
-import { addLoopOptions } from './loop-options.ts';
-import { repeatable, wholeNumber } from './option-values.ts';
+import { addLoopOptions, here, repeatable, wholeNumber } from './arguments.ts';
 import { example, say } from './output.ts';
 import { type RunFlags, readQueueOptions, readRunOptions, readTask } from './run-request.ts';
 
@@ -21,7 +18,10 @@ interface Modes {
   json?: boolean;
 }
 
-export function addRunCommand(program: Command): void {
+/** Readies this process for a run. */
+export type PrepareRun = () => Omit<RunHost, keyof Project>;
+
+export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
   const run = program.command('run');
   const loopFlags = addLoopOptions(run);
   run
@@ -62,7 +62,11 @@ export function addRunCommand(program: Command): void {
     .action(async (words: string[], flags: RunFlags & Modes) => {
       const asJson = Boolean(flags.json);
       if (flags.detachedChild)
-        return drive(placeOf('.', ralphHome()), await requestFromParent(), asJson, tellParentStarted);
+        return drive(
+          { ...prepareRun(), place: placeOf('.', ralphHome()) },
+          await requestFromParent(),
+          asJson,
+        );
       const place = here(flags.resume ? 'existing' : 'new');
       const request = {
         flags: loopFlags(),
@@ -72,24 +76,20 @@ export function addRunCommand(program: Command): void {
         task: await readTask(words, flags),
       };
       if (flags.dryRun) return showDryRun(place, request, asJson);
-      return flags.detach ? startDetached(place, request, asJson) : drive(place, request, asJson);
+      return flags.detach
+        ? startDetached(place, request, asJson)
+        : drive({ ...prepareRun(), place }, request, asJson);
     });
 }
 
-async function drive(place: Place, request: Launch, asJson: boolean, onStarted?: () => void): Promise<void> {
-  keepHeapSmall();
-  const interrupt = new AbortController();
-  // A second signal ends us at once, and the agent with us.
-  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());
+async function drive(host: Omit<RunHost, 'emit'>, request: Launch, asJson: boolean): Promise<void> {
   const view = runView(asJson);
   const emit: Emit = (event) => {
     view.emit(event);
-    if (event.type === 'run_started' || event.type === 'run_ended') onStarted?.();
+    if (event.type === 'run_started' || event.type === 'run_ended') tellParentStarted();
   };
   try {
-    process.exitCode = (
-      await launch({ place, emit, interrupt: interrupt.signal, chooseAgent }, request)
-    ).exit_code;
+    process.exitCode = (await launch({ ...host, emit }, request)).exit_code;
   } finally {
     view.close();
   }
@@ -107,7 +107,7 @@ async function showDryRun(place: Place, request: Launch, asJson: boolean): Promi
 
 async function startDetached(place: Place, request: Launch, asJson: boolean): Promise<void> {
   const { pid, log } = await detach(place, request, asJson);
-  if (asJson) return console.log(JSON.stringify({ type: 'run_detached', pid, log }));
+  if (asJson) return say(JSON.stringify({ type: 'run_detached', pid, log }));
   say(
     `Running in the background (pid ${pid}), with the agent's tool calls approved for it. Its output goes to ${log}.`,
     'See `omk-ralph status` and `omk-ralph log`; end it with `omk-ralph cancel`.',

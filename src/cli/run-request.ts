@@ -3,42 +3,25 @@ import { relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { backlogPath } from '../app/stories.ts';
 import { decodeText, firstBadCharacter } from '../base/encoding.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { isDuration } from '../loop/options.ts';
 import type { QueueOptions } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
-import { pathInProject } from './here.ts';
+import { pathInProject } from './arguments.ts';
 
-export interface RunFlags {
+export interface RunFlags extends Partial<Omit<RunOptions & QueueOptions, 'sources' | 'backlog'>> {
   taskFile?: string;
   source?: string[];
   resume?: boolean;
-  review: boolean;
   backlog?: string | true;
-  jira?: string;
-  commit: boolean;
-  once?: boolean;
-  stopOnFailure?: boolean;
-  maxAttempts?: number;
-  parallel?: number;
-  model?: string;
-  reviewModel?: string;
-  agentCommand?: string;
-  acp?: string;
-  idleTimeout?: string;
-  hardTimeout?: string;
 }
 
 /** The task from the arguments, a file or stdin. Nothing with `--resume` or a queue. */
-export async function readTask(
-  words: string[],
-  { taskFile, resume, backlog, jira }: RunFlags,
-): Promise<string | undefined> {
+export async function readTask(words: string[], { taskFile, resume, backlog, jira }: RunFlags) {
   if ([words.length > 0, taskFile !== undefined, resume || backlog || jira].filter(Boolean).length > 1) {
-    throw new RalphError(
-      'usage',
+    throw new UsageError(
       'Give only one of a task, --task-file, and --resume, --backlog or --jira. `omk-ralph steer` adds a message to a loop.',
     );
   }
@@ -48,60 +31,43 @@ export async function readTask(
 
   const isStdin = taskFile === undefined || taskFile === '-';
   if (!isStdin && (!existsSync(taskFile) || statSync(taskFile).isDirectory())) {
-    throw new RalphError('usage', `--task-file ${taskFile} is not a file. Check the path.`);
+    throw new UsageError(`--task-file ${taskFile} is not a file. Check the path.`);
   }
   const bytes = isStdin ? await buffer(process.stdin) : readFileSync(taskFile);
   const text = decodeText(bytes);
   if (firstBadCharacter(bytes, text) !== undefined)
-    throw new RalphError('usage', 'The task is not UTF-8 text. Save it as UTF-8.');
+    throw new UsageError('The task is not UTF-8 text. Save it as UTF-8.');
   return text.trim();
 }
 
 /** Only the options that were given, so that the others can stay as they were on `--resume`. */
 export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOptions> {
   const { model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout } = flags;
-  for (const [flag, value] of [
-    ['--idle-timeout', idleTimeout],
-    ['--hard-timeout', hardTimeout],
-  ]) {
-    if (value !== undefined && !isDuration(value)) {
-      throw new RalphError(
-        'usage',
-        `${flag} must be a duration with its unit, such as 45s or 15m, not "${value}".`,
-      );
-    }
+  for (const [flag, value] of Object.entries({
+    '--idle-timeout': idleTimeout,
+    '--hard-timeout': hardTimeout,
+  })) {
+    if (value === undefined || isDuration(value)) continue;
+    throw new UsageError(`${flag} must be a duration with its unit, such as 45s or 15m, not "${value}".`);
   }
-  for (const [flag, value] of [
-    ['--agent-command', agentCommand],
-    ['--acp', acp],
-    ['--jira', flags.jira],
-    ['--model', model],
-    ['--review-model', reviewModel],
-  ]) {
-    if (value?.trim() === '') throw new RalphError('usage', `${flag} may not be empty.`);
+  const texts = { 'agent-command': agentCommand, acp, jira: flags.jira, model, 'review-model': reviewModel };
+  for (const [name, value] of Object.entries(texts)) {
+    if (value?.trim() === '') throw new UsageError(`--${name} may not be empty.`);
   }
   const sources = flags.source?.map((path) => {
-    if (!existsSync(path)) throw new RalphError('usage', `--source ${path} does not exist. Check the path.`);
+    if (!existsSync(path)) throw new UsageError(`--source ${path} does not exist. Check the path.`);
     return relative(place.project, resolve(path)) || '.';
   });
   const review = flags.review ? undefined : false;
-  const options = { model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout, sources, review };
-  return onlyGiven(options);
+  return onlyGiven({ model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout, sources, review });
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
   const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel } = flags;
   const usual = () => (resume ? backlogPath(place) : DEFAULT_BACKLOG);
   const backlog = file === true ? usual() : file && pathInProject(place, file);
-  return onlyGiven({
-    backlog,
-    jira,
-    once,
-    stopOnFailure,
-    maxAttempts,
-    parallel,
-    commit: flags.commit ? undefined : false,
-  });
+  const commit = flags.commit ? undefined : false;
+  return onlyGiven({ backlog, jira, once, stopOnFailure, maxAttempts, parallel, commit });
 }
 
 function onlyGiven<T extends object>(options: T): Partial<T> {

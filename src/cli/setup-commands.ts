@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
-import { EXIT } from '../base/exit-codes.ts';
+import { EXIT } from '../base/error.ts';
 import { doctor } from '../install/doctor.ts';
-import { install, uninstall } from '../install/install.ts';
+import { install } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
-import { ralphHome } from '../system/home.ts';
+import { uninstall } from '../install/uninstall.ts';
+import { ralphHome } from '../system/folders.ts';
 import { example, say } from './output.ts';
 
 export function addSetupCommands(program: Command): void {

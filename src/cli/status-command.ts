@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { type ProjectStatus, projectStatus } from '../app/project-status.ts';
-import { EXIT } from '../base/exit-codes.ts';
+import { EXIT } from '../base/error.ts';
 import { statusText } from '../control/status-text.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { backlogText } from '../ui/story-text.ts';
-import { here } from './here.ts';
+import { here } from './arguments.ts';
 import { example, say } from './output.ts';
 
 const WATCH_MS = 500;

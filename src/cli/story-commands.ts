@@ -3,8 +3,7 @@ import { init } from '../app/init.ts';
 import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../app/stories.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { storyText } from '../ui/story-text.ts';
-import { here, pathInProject } from './here.ts';
-import { repeatable, wholeNumber } from './option-values.ts';
+import { commaList, here, pathInProject, repeatable, wholeNumber } from './arguments.ts';
 import { example, say } from './output.ts';
 
 interface StoryFlags {
@@ -75,17 +74,7 @@ function withFields(command: Command): Command {
     .option('--description <text>', 'the details')
     .option('--accept <text>', 'an acceptance criterion; repeatable', repeatable)
     .option('--priority <n>', '1 goes first (default: last)', wholeNumber(0))
-    .option(
-      '--depends-on <ids>',
-      'stories that must pass first; repeatable, or with commas',
-      (text, ids: string[] = []) => [
-        ...ids,
-        ...text
-          .split(',')
-          .map((id) => id.trim())
-          .filter(Boolean),
-      ],
-    )
+    .option('--depends-on <ids>', 'stories that must pass first; repeatable, or with commas', commaList)
     .option('--verify <command>', 'its validationCommand')
     .option('--test-writes', 'let it change tests (the default)')
     .option('--no-test-writes', 'refuse "done" while tests differ from the start');
@@ -96,22 +85,8 @@ function backlogOf({ backlog }: StoryFlags) {
   return [place, backlogPath(place, backlog && pathInProject(place, backlog))] as const;
 }
 
-function changeOf({
-  title,
-  description,
-  accept,
-  priority,
-  dependsOn,
-  verify,
-  testWrites,
-}: StoryFlags): StoryChange {
-  return {
-    title,
-    description,
-    acceptanceCriteria: accept,
-    priority,
-    dependsOn,
-    validationCommand: verify,
-    noTestWrites: testWrites === undefined ? undefined : !testWrites,
-  };
+function changeOf({ title, description, accept, priority, dependsOn, verify, testWrites }: StoryFlags) {
+  const noTestWrites = testWrites === undefined ? undefined : !testWrites;
+  const renamed = { acceptanceCriteria: accept, validationCommand: verify, noTestWrites };
+  return { title, description, priority, dependsOn, ...renamed } satisfies StoryChange;
 }

@@ -1,9 +1,9 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { UNLIMITED } from '../loop/state.ts';
-import { loadLedger, otherQueueRun } from '../store/ledger.ts';
+import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
@@ -40,7 +40,7 @@ function withSettings(tx: Transaction, loop: Loop): Loop {
     const max_iterations = own === UNLIMITED ? (options.max_iterations ?? own) : own;
     return { ...loop, options: { ...options, max_iterations }, state: { ...loop.state, max_iterations } };
   } catch (error) {
-    if (error instanceof RalphError && error.code === 'usage') return loop;
+    if (error instanceof UsageError) return loop;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
-import { RalphError } from '../base/error.ts';
+import { AndonError } from '../base/error.ts';
 import { isAndon } from '../loop/loop.ts';
 import { shownHalt } from '../loop/observe.ts';
-import { type Andon, andonOf, loadAndon, removeAndon } from '../store/andon-file.ts';
+import { type Andon, andonFile, andonOf, loadAndon } from '../store/andon-file.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 
@@ -17,7 +17,7 @@ export function andonText({ story, reason }: Andon): string {
 
 export function refuseOverAndon(tx: Transaction): void {
   const andon = pulledCord(tx);
-  if (andon) throw new RalphError('blocked', andonText(andon));
+  if (andon) throw new AndonError(andonText(andon));
 }
 
 /** `run --resume` is a person's word to go on, as `resume` is. */
@@ -38,6 +38,6 @@ export function onlyReleaseCord(tx: Transaction): boolean {
   if (loop) tx.publish({ ...loop, state: { ...loop.state, andon: undefined } });
   if (observation.kind === 'queue' && observation.halt)
     tx.showQueue({ ...observation, halt: { ...observation.halt, isAndon: false } });
-  tx.alsoWrite(() => removeAndon(place));
+  tx.alsoWrite(andonFile(place).remove);
   return true;
 }

@@ -1,4 +1,4 @@
-import { busy, RalphError } from '../base/error.ts';
+import { BusyError, RalphError, UsageError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import {
@@ -15,18 +15,16 @@ import {
 import { shownHalt } from '../loop/observe.ts';
 import type { Options } from '../loop/options.ts';
 import { queueTask } from '../loop/queue-view.ts';
-import { refuseIfDone, resume } from '../loop/resume.ts';
+import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
-import { keepAndon, removeAndon } from '../store/andon-file.ts';
+import { andonFile, keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
-import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger.ts';
+import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger-file.ts';
 import { stopFile } from '../store/place.ts';
-import { loadQueueMessages, saveQueueMessages } from '../store/queue-messages.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { chooseOptions, pinToProject, type Requester } from './terms.ts';
 
-const MAX_STEERING_LENGTH = 8000;
 const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
 
 export interface StartRequest {
@@ -43,7 +41,7 @@ export interface StartRequest {
 export function startLoop(tx: Transaction, request: StartRequest): Loop {
   const { task, flags, requester, owner, sourceSkill, defaults } = request;
   const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
-  if (problem) throw new RalphError('usage', `No loop was started: ${problem}.`);
+  if (problem) throw new UsageError(`No loop was started: ${problem}.`);
   makeRoom(tx, owner);
 
   const options = { ...defaults, ...chooseOptions(tx, flags, requester) };
@@ -63,16 +61,12 @@ export function makeRoom(tx: Transaction, owner?: Owner): void {
   const { observation, loop: old } = tx;
   if (observation.kind === 'absent' && observation.foreignWorkflow) {
     const workflow = oneLine(observation.foreignWorkflow, 60);
-    throw new RalphError(
-      'refused',
-      `${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`,
-    );
+    throw new RalphError(`${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`);
   }
   refuseOverQueue(loadLedger(tx.place));
   if (old) refuseOverRun(old);
   if (old?.stage.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
     throw new RalphError(
-      'refused',
       `A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\`, or take it over with \`/skill:omk-ralph resume\`.`,
     );
   }
@@ -115,52 +109,27 @@ export function resumeLoop(tx: Transaction, flags: Options, owner?: Owner): Loop
   // The settings are not read again: the agent may have changed them since the start.
   const resumed = { ...resume(before, pinToProject(tx, flags), tx.nowMs), stage };
   const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
-  tx.alsoWrite(() => removeAndon(tx.place));
+  tx.alsoWrite(andonFile(tx.place).remove);
   tx.publish(loop);
   return loop;
 }
 
-/** Returns what to tell the user. */
-export function steerLoop(tx: Transaction, text: string): string {
-  if (text.trim() === '')
-    throw new RalphError('usage', 'There is nothing to pass on. Give the message in quotes.');
-  const loop = tx.observation.kind === 'queue' ? undefined : usableLoop(tx, 'steer');
-  refuseIfDone(shownHalt(tx.observation));
-  const steering = [...(loop?.steering ?? loadQueueMessages(tx.place)), text];
-  if (steering.join('').length > MAX_STEERING_LENGTH) {
-    throw new RalphError(
-      'usage',
-      `Waiting messages are limited to ${MAX_STEERING_LENGTH} characters. Put the text in a file, and name that file.`,
-    );
-  }
-  if (loop) tx.remember({ ...loop, steering });
-  else tx.alsoWrite(() => saveQueueMessages(tx.place, steering));
-  return 'The agent will get this at its next iteration.';
-}
-
 function refuseOverRun(loop: Loop): void {
   const run = runningRun(loop);
-  if (run) throw busy(run.pid, `on "${oneLine(loop.task, 80)}"`);
+  if (run) throw new BusyError(run.pid, `on "${oneLine(loop.task, 80)}"`);
 }
 
-function usableLoop({ observation }: Transaction, verb: string): Loop {
+export function usableLoop({ observation }: Transaction, verb: string): Loop {
   if (observation.kind === 'queue') {
     throw new RalphError(
-      'refused',
       `The run through ${observation.name} is no loop, and goes on only with \`omk-ralph run --resume\`, which also takes options.`,
     );
   }
   if (observation.kind === 'absent') {
-    throw new RalphError(
-      'refused',
-      `There is no loop here to ${verb}. Start one with \`/skill:omk-ralph <task>\`.`,
-    );
+    throw new RalphError(`There is no loop here to ${verb}. Start one with \`/skill:omk-ralph <task>\`.`);
   }
   if (observation.problem) {
-    throw new RalphError(
-      'refused',
-      `${STATE_PATH}: ${observation.problem}. Correct the file, then ${verb} again.`,
-    );
+    throw new RalphError(`${STATE_PATH}: ${observation.problem}. Correct the file, then ${verb} again.`);
   }
   return observation.loop;
 }

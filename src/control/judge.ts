@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { decide, type Facts, type Findings, type Question, type Verdict } from '../loop/decide.ts';
+import { decide, type Facts, type Findings, type Question } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { runChecks } from '../proof/run-checks.ts';
@@ -29,15 +29,10 @@ export async function decideAndCheck<T extends { kind: string }>(
 }
 
 /** Decides on a stop, and writes the result. A claim is checked by one process at a time, for up to `checkTimeMs`. */
-export function judge(
-  tx: Transaction,
-  observation: Present,
-  facts: Omit<Facts, 'nowMs'>,
-  checkTimeMs: number,
-): Verdict | Question {
-  const { claim } = observation.loop;
-  const checks = isCheckedHere(observation.loop) || facts.delivery ? facts.checks : undefined;
-  const verdict = decide(observation, { ...facts, checks, nowMs: tx.nowMs });
+export function judge(tx: Transaction, own: Present, facts: Omit<Facts, 'nowMs'>, checkTimeMs: number) {
+  const { claim } = own.loop;
+  const checks = isCheckedHere(own.loop) || facts.delivery ? facts.checks : undefined;
+  const verdict = decide(own, { ...facts, checks, nowMs: tx.nowMs });
   if (verdict.kind === 'ask' && verdict.about === 'checks') {
     const isTaken = claim?.kind === 'checking' && tx.nowMs < claim.untilMs && otherRunning(claim.pid);
     const untilMs = tx.nowMs + checkTimeMs + REPORT_MS;
@@ -48,18 +43,15 @@ export function judge(
 }
 
 /** Runs the checks. Nothing if another process has the claim, or if it is withdrawn meanwhile. */
-export async function checkClaim(
-  place: Place,
-  { options }: Loop,
-  timeMs: number,
-  ...signals: AbortSignal[]
-): Promise<Findings> {
+export async function checkClaim(place: Place, { options }: Loop, timeMs: number, cancel?: AbortSignal) {
   const stands = () => isCheckedHere(attempt(() => readLoop(place).loop));
   if (!stands()) return sleep(POLL_MS, { checks: undefined });
   const withdrawn = new AbortController();
   const watch = setInterval(() => stands() || withdrawn.abort(), POLL_MS);
   try {
-    const checks = await runChecks(place, options, timeMs, AbortSignal.any([withdrawn.signal, ...signals]));
+    const signal = cancel ? AbortSignal.any([withdrawn.signal, cancel]) : withdrawn.signal;
+    const checks = await runChecks(place, options, { timeMs, signal });
+
     return { checks: withdrawn.signal.aborted ? undefined : checks };
   } finally {
     clearInterval(watch);

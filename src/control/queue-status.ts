@@ -2,8 +2,9 @@ import { listSome } from '../base/text.ts';
 import { runOwner } from '../loop/loop.ts';
 import { type QueueView, queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
-import { isProven, loadLedger } from '../store/ledger.ts';
-import { loadQueueMessages } from '../store/queue-messages.ts';
+import { isProven } from '../store/ledger.ts';
+import { loadLedger } from '../store/ledger-file.ts';
+import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
 import { RUN_AGAIN, type Shown, steeringNotice } from './status.ts';
@@ -44,7 +45,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
         unchecked.length > 0 &&
         unchecked.length < passed.length &&
         `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
-      steeringNotice(loadQueueMessages(place)),
+      steeringNotice(messagesFile(place).load() ?? []),
     ],
   };
 }

@@ -1,10 +1,10 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { flagName, type Options } from '../loop/options.ts';
 import { snapshotProtected } from '../proof/protect.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { protectedFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { writeAtomic } from '../system/files.ts';
 
 /** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave. */
 export type Requester = 'user' | 'agent';
@@ -19,7 +19,7 @@ export function chooseOptions(tx: Transaction, flags: Options, requester: Reques
 
 /** Makes paths relative to the project, and notes the protected files as they are now. */
 export function pinToProject(tx: Transaction, given: Options): Options {
-  const { project, protectedFile } = tx.place;
+  const { project } = tx.place;
   const options = { ...given };
   for (const key of ['protect', 'progress_scope'] as const) {
     if (given[key]) options[key] = given[key].map((path) => insideProject(project, key, path));
@@ -27,7 +27,7 @@ export function pinToProject(tx: Transaction, given: Options): Options {
   const { protect } = options;
   if (protect?.length) {
     const snapshot = tx.waitFor(`protect ${protect}`, () => snapshotProtected(project, protect));
-    tx.alsoWrite(() => writeAtomic(protectedFile, JSON.stringify(snapshot)));
+    tx.alsoWrite(() => protectedFile(tx.place).save(snapshot));
   }
   return options;
 }
@@ -37,10 +37,7 @@ function insideProject(project: string, key: string, path: string): string {
   const portable = path.trim().replace(/\\(?=[\w.*]|$)/g, '/');
   const inside = relative(project, resolve(project, portable)).replaceAll(sep, '/');
   if (inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
-    throw new RalphError(
-      'usage',
-      `${flagName(key)} ${path} is outside the project. Give a path inside ${project}.`,
-    );
+    throw new UsageError(`${flagName(key)} ${path} is outside the project. Give a path inside ${project}.`);
   }
   return inside || '.';
 }

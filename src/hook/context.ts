@@ -1,10 +1,8 @@
 import { durationMs } from '../base/duration.ts';
 import { adoptLoop } from '../control/adopt.ts';
-import type { Findings, Question } from '../loop/decide.ts';
-import type { ProgressCheck } from '../loop/limits.ts';
+import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { type NoteCall, note } from '../prompt/template.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { GLANCE_MS } from '../system/content-digest.ts';
 import { unlessGitFails } from '../system/git.ts';
@@ -25,23 +23,6 @@ export interface HookContext {
   host: Payload['host'];
   /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
   firedAtMs: number;
-}
-
-export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
-export type Reply = Answer | Question;
-
-export const ALLOW = { kind: 'allow' } as const;
-
-export function block(text: string): Answer {
-  return { kind: 'block', text };
-}
-
-/** A refusal that gives way if the agent, having read it, tries again in the same turn. */
-export function refuseOnce({ conversation: { turn } }: HookContext, ...call: NoteCall): Answer | undefined {
-  const [name] = call;
-  if (turn.refused?.includes(name)) return undefined;
-  turn.refused = [...(turn.refused ?? []), name];
-  return block(note(...call));
 }
 
 /** The loop, if it is running in this conversation. */
@@ -97,11 +78,7 @@ export function pauseLoop(context: HookContext, cause: string): void {
 }
 
 /** Looks only where stagnation is counted, or has nothing to be counted from yet. A tree that git cannot read counts as moved. */
-export function checkProgress(
-  context: HookContext,
-  { options, progress }: Loop,
-  unprompted: boolean,
-): ProgressCheck | undefined {
+export function checkProgress(context: HookContext, { options, progress }: Loop, unprompted: boolean) {
   if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
   const { tx } = context;
   const read = () => readTree(tx.place.project, options.progress_scope, AbortSignal.timeout(GLANCE_MS));

@@ -1,20 +1,19 @@
-import { mkdirSync, rmdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { MARKER_FOLDER } from '../../hooks/rules.ts';
 import { shortHash } from '../base/text.ts';
 import type { Owner } from '../loop/loop.ts';
 import {
-  errorCode,
   listIfPresent,
   loadIfWhole,
+  modifiedAtMs,
   readIfPresent,
   removeFile,
-  unlessMissing,
   writeAtomic,
 } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import { type Conversation, needsWatching, type Turn } from './conversation.ts';
+import { clearMarkers, setMarker } from './marker.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });
 
@@ -31,12 +30,8 @@ interface ConversationV1 extends Omit<Conversation, 'version' | 'turn'> {
 export function loadConversation(home: string, id: string): Conversation | undefined {
   const stored = loadIfWhole<Conversation | ConversationV1>(fileOf(home, id));
   if (stored?.version !== 1) return stored?.version === 2 ? stored : undefined;
-  const {
-    turn: { origin, command, ...turn },
-    isWritingState,
-    watchedVersion,
-    ...rest
-  } = stored;
+  const { turn: oldTurn, isWritingState, watchedVersion, ...rest } = stored;
+  const { origin, command, ...turn } = oldTurn;
   const kind = command?.kind ?? origin;
   return {
     ...rest,
@@ -54,7 +49,7 @@ export function saveConversation(home: string, owner: Owner, conversation: Conve
 
 /** While a loop is live, each command and write of the agent's changes the file. */
 export function lastHeardAtMs(home: string, id: string): number {
-  return statSync(fileOf(home, id), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  return modifiedAtMs(fileOf(home, id));
 }
 
 export function forgetConversation(home: string, id: string): void {
@@ -64,7 +59,7 @@ export function forgetConversation(home: string, id: string): void {
 
 /** Forgets old conversations, and the markers of those whose Kimi is gone. */
 export function sweepConversations(home: string, nowMs: number): void {
-  const isOld = (path: string) => nowMs - (unlessMissing(() => statSync(path))?.mtimeMs ?? 0) > KEPT_MS;
+  const isOld = (path: string) => nowMs - modifiedAtMs(path) > KEPT_MS;
   for (const name of listIfPresent(join(home, 'conversations'))) {
     const path = join(home, 'conversations', name);
     if (isOld(path)) removeFile(path);
@@ -74,30 +69,6 @@ export function sweepConversations(home: string, nowMs: number): void {
     const pid = Number(String(readIfPresent(path)));
     return isOld(path) || (pid > 0 && !isRunning(pid));
   });
-}
-
-/** The marker is a folder with a file for each conversation, because removing it fails while any is left. */
-function setMarker(home: string, { id, pid }: Owner): void {
-  for (let attempt = 1; ; attempt++) {
-    try {
-      mkdirSync(join(home, MARKER_FOLDER), { recursive: true });
-      writeFileSync(join(home, MARKER_FOLDER, shortHash(id)), String(pid ?? ''));
-      return;
-    } catch (error) {
-      // A conversation in another project removed the folder in between.
-      if (errorCode(error) !== 'ENOENT' || attempt === 3) throw error;
-    }
-  }
-}
-
-function clearMarkers(home: string, isOver: (name: string) => boolean): void {
-  const folder = join(home, MARKER_FOLDER);
-  for (const name of listIfPresent(folder).filter(isOver)) removeFile(join(folder, name));
-  try {
-    rmdirSync(folder);
-  } catch {
-    // Another conversation still needs it, or it was never there.
-  }
 }
 
 function fileOf(home: string, id: string): string {

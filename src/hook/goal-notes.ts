@@ -11,10 +11,8 @@ const SPARE_TURNS = 5;
 const ENDLESS_TURNS = 1_000_000;
 
 /** What the agent must do for Kimi to start another turn. */
-export function carryNote(
-  { host, conversation: { goal, mayHaveUsersGoal } }: HookContext,
-  loop: Loop,
-): string {
+export function carryNote({ host, conversation }: HookContext, loop: Loop): string {
+  const { goal, mayHaveUsersGoal } = conversation;
   if (host === 'kimi-cli') return note('wake-up');
   switch (goal.kind) {
     case 'declined':
@@ -52,10 +50,8 @@ export function whyHalted({ tx: { observation } }: HookContext): string {
   const { stage, state } = observation.loop;
   if (stage.kind !== 'ended') return 'it no longer belongs to this conversation';
   if (stage.stopReason !== 'task_blocked') return oneLine(`${stage.stopReason}: ${state.reason}`, 300);
-  return oneLine(
-    `the state file says "blocked"; its reason: ${state.blocker_reason || state.reason || 'none'}`,
-    300,
-  );
+  const reason = state.blocker_reason || state.reason || 'none';
+  return oneLine(`the state file says "blocked"; its reason: ${reason}`, 300);
 }
 
 function budgetNote(loop: Loop, goal?: OurGoal): string {

@@ -1,20 +1,12 @@
 import { checkClaim, decideAndCheck } from '../control/judge.ts';
-import type { Findings } from '../loop/decide.ts';
+import type { Findings, Question } from '../loop/decide.ts';
 import type { Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { placeOf } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import {
-  ALLOW,
-  type Answer,
-  block,
-  catchUp,
-  checkTimeMs,
-  type HookContext,
-  pauseLoop,
-  type Reply,
-} from './context.ts';
+import { ALLOW, type Answer, block, type Reply } from './answer.ts';
+import { catchUp, checkTimeMs, type HookContext, pauseLoop } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { logIteration } from './iteration-log.ts';
@@ -33,12 +25,9 @@ export interface HookProcess {
   deadlineMs: number;
 }
 
-export async function handle(
-  { sessionId, cwd, host, event }: Payload,
-  hookProcess: HookProcess,
-): Promise<Answer> {
-  const { home, firedAtMs, deadlineMs } = hookProcess;
-  const owner: Owner = { id: sessionId, pid: hookProcess.kimiPid };
+export async function handle({ sessionId, cwd, host, event }: Payload, call: HookProcess): Promise<Answer> {
+  const { home, firedAtMs, deadlineMs } = call;
+  const owner: Owner = { id: sessionId, pid: call.kimiPid };
   const isStart = event.kind === 'session_start';
   const known = loadConversation(home, sessionId);
   // Under `kimi acp`, only SessionStart's cwd is the project.
@@ -56,9 +45,8 @@ export async function handle(
     return reply;
   };
   try {
-    return await decideAndCheck<Answer>(place, step, ({ loop }) =>
-      checkClaim(place, loop, checkTimeMs(loop, deadlineMs)),
-    );
+    const check = ({ loop }: Question) => checkClaim(place, loop, checkTimeMs(loop, deadlineMs));
+    return await decideAndCheck<Answer>(place, step, check);
   } catch (error) {
     // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.
     const isStop = event.kind === 'stop' && known?.subagents.running === 0;

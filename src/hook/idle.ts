@@ -8,9 +8,8 @@ import { loadConversation } from './conversation-file.ts';
 const LONGEST_STOP = 8192;
 
 /** Whether the hook has certainly nothing to do. Any doubt is left to the full hook, which can name a fault. */
-export function isIdle(home: string, input: string | undefined): boolean {
-  if (input === undefined || input.length >= LONGEST_STOP) return false;
-  return attempt(() => isPlainStop(home, input)) ?? false;
+export function isIdle(home: string, input: Buffer): boolean {
+  return input.length < LONGEST_STOP && (attempt(() => isPlainStop(home, input.toString())) ?? false);
 }
 
 function isPlainStop(home: string, input: string): boolean {

@@ -1,17 +1,22 @@
 import { isAbsolute, relative } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
 import { withDecisions } from '../loop/decisions.ts';
-import { iterationEvent } from '../loop/history.ts';
-import { isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
+import { endingOf, iterationEvent } from '../loop/history.ts';
+import { haltOf, isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
+import { endingMessage, MESSAGE_VARIABLE } from '../notify/message.ts';
+import { fitToSend, webhooks } from '../notify/webhooks.ts';
+import { keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
+import type { Place } from '../store/place.ts';
+import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { loadTrees, saveTrees } from '../store/tree-file.ts';
 import { unlessGitFails } from '../system/git.ts';
 import { changedFiles, type TreeState } from '../system/tree-snapshot.ts';
-import { announce } from './announce.ts';
-import type { HookContext, Reply } from './context.ts';
+import type { Reply } from './answer.ts';
+import type { HookContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
+import { leaveProcess } from './leave-process.ts';
 
 const NOTED_FILES = 100;
 
@@ -53,21 +58,17 @@ interface Entry {
 }
 
 /** An entry that ends the loop is also announced. */
-export function writeEntry(
-  tx: Transaction,
-  loop: Loop,
-  conversation: Conversation,
-  { id, prompt, checksMs, tree }: Entry,
-): void {
+export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversation, entry: Entry): void {
+  const { id, prompt, checksMs, tree } = entry;
   const { tools = {}, files = [] } = conversation.work ?? {};
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   const { place } = tx;
-  const last = tree && loadTrees(place, 'last', loop.id)?.inScope;
+  const last = tree && treeFile(place, 'last', loop.id).load()?.inScope;
   const compare = () => unlessGitFails(changedFiles(place.project, last, tree, loop.options.progress_scope));
   const seen = last && tx.waitFor('changes', compare);
   tx.remember(withDecisions(loop));
   tx.alsoWrite(() => {
-    if (tree && seen?.length !== 0) saveTrees(place, 'last', loop.id, { inScope: tree });
+    if (tree && seen?.length !== 0) treeFile(place, 'last', loop.id).save({ inScope: tree });
     const activity = {
       tools,
       files: [...new Set([...files, ...(seen ?? [])])],
@@ -83,4 +84,12 @@ export function writeEntry(
     appendHistory(place, event);
     if (!isLive(loop)) announce(place, loop);
   });
+}
+
+/** Makes a loop's ending known, from a process of its own, so that no webhook holds Kimi up. */
+function announce(place: Place, loop: Loop): void {
+  keepAndon(place, haltOf(loop));
+  const ending = endingOf(loop);
+  const message = ending && webhooks().length > 0 && endingMessage(place.project, ending);
+  if (message) leaveProcess('notify.cjs', [], { [MESSAGE_VARIABLE]: JSON.stringify(fitToSend(message)) });
 }

@@ -1,20 +1,11 @@
-import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../system/package.ts';
+import { packagePath } from '../system/folders.ts';
 
 /** Starts one of the scripts in hooks/, to outlive this run of the hook. */
-export function leaveProcess(
-  script: 'ralph.cjs' | 'notify.cjs',
-  args: string[],
-  env: NodeJS.ProcessEnv = {},
-): void {
+export function leaveProcess(script: 'ralph.cjs' | 'notify.cjs', args: string[], env = {}): void {
   // Loaded only here: most runs of the hook start no process.
   const { spawn }: typeof import('node:child_process') = require('node:child_process');
-  spawn(process.execPath, [join(PACKAGE_ROOT, 'hooks', script), ...args], {
-    env: { ...process.env, ...env },
-    detached: true,
-    stdio: 'ignore',
-    windowsHide: true,
-  })
-    .on('error', () => {})
-    .unref();
+  const options = { env: { ...process.env, ...env }, detached: true, windowsHide: true };
+  const argv = [packagePath('hooks', script), ...args];
+  const child = spawn(process.execPath, argv, { ...options, stdio: 'ignore' });
+  child.on('error', () => {}).unref();
 }

@@ -1,15 +1,7 @@
 import { isLive } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
-import {
-  ALLOW,
-  type Answer,
-  block,
-  type HookContext,
-  type Reply,
-  refuseOnce,
-  standDown,
-  takeLoop,
-} from './context.ts';
+import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
+import { type HookContext, standDown, takeLoop } from './context.ts';
 import { isForLoop, isOurs, type OurGoal } from './conversation.ts';
 import { closeRequest } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
@@ -40,10 +32,8 @@ export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'t
 }
 
 /** A declined goal is reported twice, in either order. */
-export function onGoalNotCreated(
-  { conversation }: HookContext,
-  { callId, why }: EventOf<'goal_not_created'>,
-): void {
+export function onGoalNotCreated({ conversation }: HookContext, event: EventOf<'goal_not_created'>): void {
+  const { callId, why } = event;
   const { goalCall } = conversation;
   if (!goalCall || (callId && goalCall.id && callId !== goalCall.id) || conversation.goal.kind === 'declined')
     return;

@@ -1,5 +1,5 @@
 import skillFile from '../../skills/omk-ralph/SKILL.md';
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
@@ -7,16 +7,8 @@ import { commandWord, parseInvocation } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
 import { briefing } from '../prompt/loop-prompts.ts';
 import { note, paragraphs } from '../prompt/template.ts';
-import {
-  ALLOW,
-  type Answer,
-  type HookContext,
-  isHalted,
-  ownLoop,
-  pauseLoop,
-  standDown,
-  workOn,
-} from './context.ts';
+import { ALLOW, type Answer } from './answer.ts';
+import { type HookContext, isHalted, ownLoop, pauseLoop, standDown, workOn } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { carryNote } from './goal-notes.ts';
 import { runGoal } from './on-turn.ts';
@@ -137,8 +129,7 @@ function runCommand(context: HookContext, skill: string, args: string): CommandR
 function refuseMistakenCommand({ tx: { loop } }: HookContext, task: string): void {
   const word = commandWord(task)?.word;
   if (!word || !loop || loop.state.status === 'done') return;
-  throw new RalphError(
-    'usage',
+  throw new UsageError(
     `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,
   );
 }

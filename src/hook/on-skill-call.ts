@@ -4,7 +4,8 @@ import { startLoop } from '../control/commands.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
 import { activate, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
-import { ALLOW, type Answer, block, type HookContext, refuseOnce, workOn } from './context.ts';
+import { ALLOW, type Answer, block, refuseOnce } from './answer.ts';
+import { type HookContext, workOn } from './context.ts';
 import { LOOP_SKILLS } from './on-prompt.ts';
 import { mayBeSubagent } from './subagents.ts';
 

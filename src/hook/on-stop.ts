@@ -3,15 +3,8 @@ import { awaitsJudgement } from '../loop/decide.ts';
 import type { Present } from '../loop/observe.ts';
 import { briefing, continuePrompt, endPrompt, repairPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
-import {
-  ALLOW,
-  block,
-  checkProgress,
-  checkTimeMs,
-  type HookContext,
-  type Reply,
-  takeLoop,
-} from './context.ts';
+import { ALLOW, block, type Reply } from './answer.ts';
+import { checkProgress, checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest } from './goal-notes.ts';
 import { noticeWakeUp } from './on-turn.ts';

@@ -1,15 +1,7 @@
 import { CHANGING_TOOLS } from '../../hooks/rules.ts';
 import { note } from '../prompt/template.ts';
-import {
-  ALLOW,
-  type Answer,
-  block,
-  type HookContext,
-  isHalted,
-  type Reply,
-  refuseOnce,
-  takeLoop,
-} from './context.ts';
+import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
+import { type HookContext, isHalted, takeLoop } from './context.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { noteTool } from './iteration-log.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal, STATE_FILE_NAME } from './on-goal-tool.ts';

@@ -1,4 +1,5 @@
 import { isAbsolute } from 'node:path';
+import { attempt } from '../system/files.ts';
 
 export type ToolInput = Record<string, unknown>;
 
@@ -26,12 +27,7 @@ export interface Payload {
 
 /** Nothing for input that is cut off, unknown, or names no conversation. */
 export function readPayload(json: string): Payload | undefined {
-  let raw: ToolInput;
-  try {
-    raw = asObject(JSON.parse(json));
-  } catch {
-    return undefined;
-  }
+  const raw = asObject(attempt(() => JSON.parse(json)));
   const [sessionId, cwd, event] = [asText(raw.session_id), asText(raw.cwd), readEvent(raw)];
   if (!event || !sessionId || !isAbsolute(cwd)) return undefined;
   return { sessionId, cwd, host: raw.client_type ? 'kimi-code' : 'kimi-cli', event };

@@ -1,10 +1,10 @@
-import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { milliseconds } from 'date-fns/milliseconds';
 import { HOME_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
 import { isLive } from '../loop/loop.ts';
 import { placeOf } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
+import { modifiedAtMs } from '../system/files.ts';
 import { type HookContext, ownLoop } from './context.ts';
 import type { Conversation } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
@@ -19,9 +19,9 @@ const LONGEST_WAIT_MS = milliseconds({ minutes: 30 });
 
 /** Notes a write that is about to happen, and leaves a process to see a hand edit that comes before it. */
 export function expectWrite({ tx, conversation, owner }: HookContext): void {
-  const { modifiedAtMs } = tx.stateFile;
-  if (watchedVersion(conversation) === modifiedAtMs) return;
-  conversation.stateWrite = { kind: 'watched', modifiedAtMs };
+  const version = tx.stateFile.modifiedAtMs;
+  if (watchedVersion(conversation) === version) return;
+  conversation.stateWrite = { kind: 'watched', modifiedAtMs: version };
   tx.alsoWrite(() => leaveProcess('ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
 }
 
@@ -33,7 +33,7 @@ export async function watchForEnding(home: string, conversationId: string): Prom
   if (!begun || !version) return;
   const place = placeOf(begun.project, home);
   const deadlineMs = Date.now() + LONGEST_WAIT_MS;
-  while (statSync(place.stateFile, { throwIfNoEntry: false })?.mtimeMs === version) {
+  while (modifiedAtMs(place.stateFile) === version) {
     if (Date.now() > deadlineMs || watchedVersion(load()) !== version) return;
     await sleep(POLL_MS);
   }

@@ -25,7 +25,6 @@ export function planEdit(file: string, wanted: ConfigRule[]): ConfigEdit {
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     throw new RalphError(
-      'refused',
       `${file} cannot be used: ${error.message}. Nothing was changed. Correct it and try again.`,
     );
   }

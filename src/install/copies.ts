@@ -1,7 +1,7 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
-import { PACKAGE_ROOT } from '../system/package.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { packagePath } from '../system/folders.ts';
 import { quote, type Target } from './rule-command.ts';
 
 const RUNTIME = ['hooks/notify.cjs', 'hooks/respond.cjs', 'hooks/ralph.cjs', 'dist/omk-ralph.cjs'];
@@ -18,7 +18,7 @@ export function runtimeCopies({ node, home, platform }: Target): Copies {
     ...skillNames().flatMap((name) => filesIn(`skills/${name}`)),
   ];
   const copies: Copies = new Map(
-    files.map((file) => [join(home, 'runtime', file), readFileSync(join(PACKAGE_ROOT, file))]),
+    files.map((file) => [join(home, 'runtime', file), readFileSync(packagePath(file))]),
   );
   const cli = join(home, 'runtime', 'dist', 'omk-ralph.cjs');
   const [nodePath, cliPath, homePath] = [node, cli, home].map((path) => quote(path, 'linux'));
@@ -34,7 +34,7 @@ export function launcherPath(home: string, platform: NodeJS.Platform): string {
 }
 
 export function skillNames(): string[] {
-  return readdirSync(join(PACKAGE_ROOT, 'skills')).filter((name) => !name.startsWith('.'));
+  return readdirSync(packagePath('skills')).filter((name) => !name.startsWith('.'));
 }
 
 /** Nothing where a skill of that name is someone else's. */
@@ -46,7 +46,7 @@ export function skillCopies(skillsFolder: string, name: string): Copies | undefi
       join(folder, OWNER_MARK),
       Buffer.from('`omk-ralph install` and `uninstall` manage this folder while this file is in it.\n'),
     ],
-    [join(folder, 'SKILL.md'), readFileSync(join(PACKAGE_ROOT, 'skills', name, 'SKILL.md'))],
+    [join(folder, 'SKILL.md'), readFileSync(packagePath('skills', name, 'SKILL.md'))],
   ]);
 }
 
@@ -62,18 +62,6 @@ export function writeCopies(copies: Copies): boolean {
   return due.size > 0;
 }
 
-/** Returns whether any of the files was there. */
-export function removeCopies(copies: Copies): boolean {
-  const present = [...copies.keys()].filter(existsSync);
-  for (const path of present) rmSync(path);
-  return present.length > 0;
-}
-
-export function removeIfEmpty(folder: string): void {
-  if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && listIfPresent(folder).length === 0)
-    rmdirSync(folder);
-}
-
 function filesIn(folder: string): string[] {
-  return readdirSync(join(PACKAGE_ROOT, folder)).map((name) => `${folder}/${name}`);
+  return readdirSync(packagePath(folder)).map((name) => `${folder}/${name}`);
 }

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { decodeText } from '../base/encoding.ts';
 import { RalphError } from '../base/error.ts';
 import type { Host } from '../kimi/hosts.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
@@ -19,11 +20,7 @@ export function hasMcp(host: Host): boolean {
 /** Works out the edit that registers our server, or without a `target` removes it. Calling the result makes it. */
 export function planMcp(host: Host, target?: Target): () => string {
   const file = mcpFile(host);
-  const text =
-    readIfPresent(file)
-      ?.toString()
-      .replace(/^\ufeff/, '')
-      .trim() || '{}';
+  const text = decodeText(readIfPresent(file)).trim() || '{}';
   const config = parse(file, text);
   const { [NAME]: old, ...others } = config.mcpServers ?? {};
   const entry = target && {
@@ -50,7 +47,6 @@ function parse(file: string, text: string): { mcpServers?: Record<string, unknow
     throw new SyntaxError('expected {"mcpServers": {…}}');
   } catch (error) {
     throw new RalphError(
-      'refused',
       `${file} cannot be used: ${(error as Error).message}. Nothing was changed. Correct it and try again.`,
     );
   }

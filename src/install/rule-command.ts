@@ -37,12 +37,8 @@ export function pluginRule(rule: Rule, platform: NodeJS.Platform): ConfigRule {
   return ruleFor(rule, platform, run, `"\${OMK_RALPH_HOME:-$HOME/.omk-ralph}/${MARKER_FOLDER}"`);
 }
 
-function ruleFor(
-  { event, matcher, timeoutS, isGuarded }: Rule,
-  platform: NodeJS.Platform,
-  run: string,
-  marker: string,
-): ConfigRule {
+function ruleFor(rule: Rule, platform: NodeJS.Platform, run: string, marker: string): ConfigRule {
+  const { event, matcher, timeoutS, isGuarded } = rule;
   // The shell's parent is Kimi, whose exit the hook can then notice.
   const command =
     platform === 'win32'

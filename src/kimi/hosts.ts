@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
-import { PACKAGE_ROOT } from '../system/package.ts';
+import { packagePath } from '../system/folders.ts';
 import { childEnv } from '../system/secrets.ts';
 
 /** One kind of Kimi on this machine. */
@@ -55,7 +55,7 @@ export function hostTitle({ name, version }: Host): string {
 
 function programs(nativeFolder: string): string[] {
   // npm puts our own test copy of Kimi on the PATH of whatever it runs here.
-  const testCopy = process.env.npm_command && join(PACKAGE_ROOT, 'node_modules', '.bin');
+  const testCopy = process.env.npm_command && packagePath('node_modules', '.bin');
   const folders = new Set([...(process.env.PATH ?? '').split(delimiter), nativeFolder]);
   const endings = process.platform === 'win32' ? ['.exe', '.cmd', '.bat'] : [''];
   const names = ['kimi', 'kimi-cli', 'kimi-legacy'].flatMap((name) => endings.map((ending) => name + ending));

@@ -21,6 +21,7 @@ export type IterationOutcome =
   | 'interrupted'
   | StopReason;
 
+type Driver = 'hook' | 'run';
 export type PhaseName = 'work' | 'checks' | 'review' | 'commit';
 
 /** What was seen of an iteration from outside. */
@@ -49,7 +50,7 @@ export interface Ending {
 export interface IterationEvent {
   type: 'iteration';
   loop: string;
-  driver: 'hook' | 'run';
+  driver: Driver;
   story?: string;
   iteration: number;
   outcome: IterationOutcome;
@@ -98,11 +99,7 @@ const REFUSED: Record<Refusal['kind'], IterationOutcome> = {
 };
 
 /** The iteration that has just left `loop` as it is. */
-export function iterationEvent(
-  loop: Loop,
-  driver: IterationEvent['driver'],
-  activity: Activity,
-): IterationEvent {
+export function iterationEvent(loop: Loop, driver: Driver, activity: Activity): IterationEvent {
   const { state } = loop;
   const refusal = refusalOf(loop);
   const decisions = newDecisions(loop);

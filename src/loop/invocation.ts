@@ -1,4 +1,4 @@
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from './options.ts';
 
 export type Invocation =
@@ -14,8 +14,7 @@ export function parseInvocation(input: string): Invocation {
   const text = input.trim();
   const { leading, trailing } = findRuns(text);
   const problem = leading.problem ?? trailing.problem;
-  if (problem)
-    throw new RalphError('usage', `${problem}. If it is part of the task, put it in \`backticks\`.`);
+  if (problem) throw new UsageError(`${problem}. If it is part of the task, put it in \`backticks\`.`);
   const options = readFlags([...leading.flags, ...trailing.flags]);
   const task = text.slice(leading.end, trailing.start).trim();
   const word = task.toLowerCase();

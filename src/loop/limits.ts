@@ -34,29 +34,23 @@ export function enforceTime(loop: Loop, nowMs: number): Loop {
 }
 
 export function timeLeftMs({ options, clockStartedAtMs }: Loop, nowMs: number): number {
-  return options.max_time
-    ? clockStartedAtMs + durationMs(options.max_time) - nowMs
-    : Number.POSITIVE_INFINITY;
+  return options.max_time ? clockStartedAtMs + durationMs(options.max_time) - nowMs : Infinity;
 }
 
 /** How many more iterations without progress end the loop. */
 export function stagnantLeft({ options, progress }: Loop): number {
   const limit = options.max_stagnant_iterations ?? DEFAULT_MAX_STAGNANT;
-  return limit === 0 ? Number.POSITIVE_INFINITY : limit - (progress?.stagnant ?? 0);
+  return limit === 0 ? Infinity : limit - (progress?.stagnant ?? 0);
 }
 
 function noteProgress(loop: Loop, { tree, unprompted }: ProgressCheck): Loop {
   const last = loop.progress;
   const newest = loop.state.evidence.slice(-REMEMBERED_EVIDENCE).map((item) => shortHash(item.slice(0, 500)));
-  const evidence = [...new Set([...newest.reverse(), ...(last?.evidence ?? [])])].slice(
-    0,
-    REMEMBERED_EVIDENCE,
-  );
+  const known = new Set([...newest.reverse(), ...(last?.evidence ?? [])]);
+  const evidence = [...known].slice(0, REMEMBERED_EVIDENCE);
   const hasNewEvidence =
     !loop.options.progress_scope?.length && newest.some((it) => !last?.evidence.includes(it));
   const hasMoved = !last || tree === undefined || tree !== last.tree || hasNewEvidence;
-  return {
-    ...loop,
-    progress: { tree, evidence, stagnant: hasMoved ? 0 : last.stagnant + Number(unprompted) },
-  };
+  const stagnant = hasMoved ? 0 : last.stagnant + Number(unprompted);
+  return { ...loop, progress: { tree, evidence, stagnant } };
 }

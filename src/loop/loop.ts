@@ -172,17 +172,8 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
 export function reopen(loop: Loop, nowMs: number): Loop {
   const { options, task, steering, failures, provisional, run, decisions } = loop;
   const state: State = { ...withoutOutcome(loop.state), status: 'active' };
-  return {
-    ...newLoop(loop.id, state, options, nowMs),
-    options,
-    task,
-    steering,
-    failures,
-    provisional,
-    claim: refusalOf(loop) && loop.claim,
-    run,
-    decisions,
-  };
+  const kept = { options, task, steering, failures, provisional, run, decisions };
+  return { ...newLoop(loop.id, state, options, nowMs), ...kept, claim: refusalOf(loop) && loop.claim };
 }
 
 /** Sets the state back to active, with a reason of ours, which must never pass for the agent's promise. */
@@ -200,9 +191,7 @@ export function withoutRun({ run, ...loop }: Loop): Loop {
 }
 
 export function iterationsLeft({ state }: Loop): number {
-  return state.max_iterations === UNLIMITED
-    ? Number.POSITIVE_INFINITY
-    : state.max_iterations - state.iteration;
+  return state.max_iterations === UNLIMITED ? Infinity : state.max_iterations - state.iteration;
 }
 
 /** In a run, adds what the user has just said to what every later prompt holds. The oldest makes room. */

@@ -5,6 +5,8 @@ import { holdsPromise } from './promise.ts';
 import { type QueueView, readQueueView } from './queue-view.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
+export const STATE_REMOVED = 'The state file was removed.';
+
 export interface Present {
   kind: 'present';
   loop: Loop;
@@ -30,11 +32,8 @@ export interface Moment {
 
 export function observe(file: StateFile, record: Loop | undefined, moment: Moment): Observation {
   if (file.kind !== 'ours') {
-    return {
-      kind: 'absent',
-      foreignWorkflow: file.kind === 'foreign' ? file.workflow : undefined,
-      orphan: record && isLive(record) ? end(record, 'cancelled', 'The state file was removed.') : undefined,
-    };
+    const orphan = record && isLive(record) ? end(record, 'cancelled', STATE_REMOVED) : undefined;
+    return { kind: 'absent', foreignWorkflow: file.kind === 'foreign' ? file.workflow : undefined, orphan };
   }
   const queue = record && isLive(record) ? undefined : readQueueView(file);
   if (queue) return queue;
@@ -44,10 +43,8 @@ export function observe(file: StateFile, record: Loop | undefined, moment: Momen
 
   const found = discover(file, moment);
   const { id, stage, steering } = record;
-  return heedBlocked(
-    { ...found, loop: found.problem ? record : { ...found.loop, id, stage, steering } },
-    file,
-  );
+  const loop = found.problem ? record : { ...found.loop, id, stage, steering };
+  return heedBlocked({ ...found, loop }, file);
 }
 
 /** A file that no record stands behind. */
@@ -109,9 +106,8 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observatio
     return { kind: 'present', loop: { ...record, state } };
   }
   const isDefault = read.state.completion_promise === DEFAULT_PROMISE;
-  const state = isDefault
-    ? { ...read.state, completion_promise: record.state.completion_promise }
-    : read.state;
+  const { completion_promise } = isDefault ? record.state : read.state;
+  const state = { ...read.state, completion_promise };
   return { kind: 'present', loop: reopen({ ...record, state }, moment.nowMs) };
 }
 
@@ -130,13 +126,8 @@ function heedBlocked(observation: Present, file: EditedJson): Present {
 /** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */
 function fallbackFrom({ state, task }: Loop): State {
   const isPlain = (text: string) => !holdsPromise(text, state.completion_promise);
-  return {
-    ...state,
-    task,
-    status: 'active',
-    reason: isPlain(state.reason) ? state.reason : '',
-    evidence: state.evidence.filter(isPlain),
-  };
+  const reason = isPlain(state.reason) ? state.reason : '';
+  return { ...state, task, status: 'active', reason, evidence: state.evidence.filter(isPlain) };
 }
 
 /** How the loop or the queue's run that the file shows has ended. */

@@ -1,5 +1,5 @@
 import { type Fields, readEditedJson } from '../base/edited-json.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { coerce, type Validated, validateFields } from '../base/fields.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import * as format from '../generated/settings.js';
@@ -39,7 +39,7 @@ export function readFlags(flags: Flag[]): Options {
   }
   const result = validateOptions(fields);
   if (result.kind === 'valid') return result.value;
-  throw new RalphError('usage', `${flagName(result.key)} ${result.complaint}.`);
+  throw new UsageError(`${flagName(result.key)} ${result.complaint}.`);
 }
 
 export function readSettings(bytes: Uint8Array): Options {
@@ -47,7 +47,7 @@ export function readSettings(bytes: Uint8Array): Options {
   const result = validateOptions(fields);
   if (!problem && result.kind === 'valid') return result.value;
   const cause = result.kind === 'invalid' && `${locate(result.key)}"${result.key}" ${result.complaint}`;
-  throw new RalphError('usage', `${SETTINGS_PATH}, ${problem ?? cause}. Correct the file and try again.`);
+  throw new UsageError(`${SETTINGS_PATH}, ${problem ?? cause}. Correct the file and try again.`);
 }
 
 function validateOptions(given: Fields): Validated<Options> {
@@ -60,11 +60,8 @@ function validateOptions(given: Fields): Validated<Options> {
   const broken =
     result.kind === 'valid' ? result.value.deny?.find((pattern) => !isPattern(pattern)) : undefined;
   if (broken === undefined) return result;
-  return {
-    kind: 'invalid',
-    key: 'deny',
-    complaint: `holds ${JSON.stringify(broken)}, which is no regular expression`,
-  };
+  const complaint = `holds ${JSON.stringify(broken)}, which is no regular expression`;
+  return { kind: 'invalid', key: 'deny', complaint };
 }
 
 function isPattern(text: string): boolean {

@@ -22,13 +22,8 @@ export function queueState({ name, iterations, halt }: Omit<QueueView, 'kind'>):
   const state = { ...newState(queueTask(name)), queue: name, iteration: iterations };
   if (!halt) return state;
   const status = halt.stopReason === 'task_complete' ? 'done' : 'blocked';
-  return {
-    ...state,
-    status,
-    stop_reason: halt.stopReason,
-    reason: halt.reason,
-    andon: halt.isAndon || undefined,
-  };
+  const { stopReason: stop_reason, reason, isAndon } = halt;
+  return { ...state, status, stop_reason, reason, andon: isAndon || undefined };
 }
 
 /** A skill that writes its own task into the file may leave `queue` there, so the two must agree. */

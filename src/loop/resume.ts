@@ -1,4 +1,4 @@
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
 import { plural } from '../base/text.ts';
 import { refusalOf } from './claim.ts';
 import { timeLeftMs } from './limits.ts';
@@ -17,8 +17,7 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
   const renewed = allowance === UNLIMITED ? UNLIMITED : iteration + allowance;
   const limit = flags.max_iterations ?? (hitLimit ? Math.max(renewed, max_iterations) : max_iterations);
   if (flags.max_iterations !== undefined && limit !== UNLIMITED && limit <= iteration) {
-    throw new RalphError(
-      'usage',
+    throw new UsageError(
       `This loop has already used ${plural(iteration, 'iteration')}. Give --max-iterations a higher total, or -1 for no limit.`,
     );
   }
@@ -41,5 +40,5 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
 
 export function refuseIfDone(halt: Halt | undefined): void {
   if (halt?.stopReason === 'task_complete')
-    throw new RalphError('refused', 'This loop is already done. Start a new task instead.');
+    throw new RalphError('This loop is already done. Start a new task instead.');
 }

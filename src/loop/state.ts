@@ -4,7 +4,7 @@ import * as format from '../generated/state.js';
 
 export const DEFAULT_PROMISE = 'OMK_RALPH_DONE';
 export const UNLIMITED = -1;
-export const MAX_STATE_BYTES = 4 * 1024 * 1024;
+
 const MAX_TASK_BYTES = 256 * 1024;
 
 type Defaulted = 'completion_promise' | 'iteration' | 'max_iterations' | 'reason' | 'evidence';

@@ -8,14 +8,15 @@ import { detach } from '../app/detach.ts';
 import { readLog, savedPrompt } from '../app/log.ts';
 import { projectStatus } from '../app/project-status.ts';
 import { addStory, backlogPath, editStory, listStories } from '../app/stories.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
-import { cancelLoop, steerLoop } from '../control/commands.ts';
+import { cancelLoop } from '../control/commands.ts';
+import { steerLoop } from '../control/steer.ts';
 import { type NoteName, note } from '../prompt/template.ts';
 import { findProject, type Place, placeOf } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { ralphHome } from '../system/home.ts';
+import { ralphHome } from '../system/folders.ts';
 import { redact } from '../system/secrets.ts';
 
 /** A tool's description is the note `tool-NAME`. */
@@ -44,24 +45,16 @@ export async function serveMcp(): Promise<void> {
       project: z.string().describe(note('tool-project')).optional(),
       ...shape,
     });
-    const config = {
-      description: note(`tool-${name}`),
-      inputSchema,
-      annotations: { readOnlyHint: effect === 'reads' },
-    };
+    const annotations = { readOnlyHint: effect === 'reads' };
+    const config = { description: note(`tool-${name}`), inputSchema, annotations };
     server.registerTool(name, config, async (given) => {
       const { project = '.', ...input } = given as { project?: string };
       try {
         if (!existsSync(project))
-          throw new RalphError(
-            'usage',
-            `The folder ${project} does not exist. Give the project's absolute path.`,
-          );
+          throw new UsageError(`The folder ${project} does not exist. Give the project's absolute path.`);
         const purpose = name === 'run' ? 'new' : 'existing';
-        const result = await action(
-          placeOf(findProject(resolve(project), purpose), ralphHome()),
-          input as z.infer<z.ZodObject<Shape>>,
-        );
+        const place = placeOf(findProject(resolve(project), purpose), ralphHome());
+        const result = await action(place, input as z.infer<z.ZodObject<Shape>>);
         const text = typeof result === 'string' ? result : JSON.stringify(result);
         return { content: [{ type: 'text', text: redact(text) }] };
       } catch (error) {
@@ -75,14 +68,8 @@ export async function serveMcp(): Promise<void> {
     const stories = listStories(place, backlogPath(place));
     return { total: stories.length, stories: stories.slice(0, limit) };
   });
-  tool(
-    'story_add',
-    'writes',
-    { title: z.string(), id: z.string().optional(), ...STORY_FIELDS },
-    (place, story) => ({
-      id: addStory(place, backlogPath(place), story),
-    }),
-  );
+  const add = { title: z.string(), id: z.string().optional(), ...STORY_FIELDS };
+  tool('story_add', 'writes', add, (place, story) => ({ id: addStory(place, backlogPath(place), story) }));
   const edit = {
     id: z.string(),
     title: z.string().optional(),
@@ -102,16 +89,13 @@ export async function serveMcp(): Promise<void> {
   };
   tool('run', 'writes', run, async (place, { task, backlog, resume, max_iterations, parallel }) => {
     if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
-      throw new RalphError('usage', 'Give exactly one of task, backlog and resume.');
+      throw new UsageError('Give exactly one of task, backlog and resume.');
     }
     // Only a person releases the cord.
     await transact(place, refuseOverAndon);
     const queue = { ...(backlog && { backlog: backlogPath(place) }), ...(parallel && { parallel }) };
-    return detach(
-      place,
-      { task, resume, queue, flags: max_iterations ? { max_iterations } : {}, options: {} },
-      false,
-    );
+    const flags = max_iterations ? { max_iterations } : {};
+    return detach(place, { task, resume, queue, flags, options: {} }, false);
   });
   tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
   tool('steer', 'writes', { text: z.string() }, (place, { text }) =>

@@ -1,6 +1,6 @@
 import { keepFile } from '../store/kept-files.ts';
 import { placeOf } from '../store/place.ts';
-import { ralphHome } from '../system/home.ts';
+import { ralphHome } from '../system/folders.ts';
 import { MESSAGE_VARIABLE, type Message } from './message.ts';
 import { openSender } from './send.ts';
 

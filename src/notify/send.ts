@@ -7,15 +7,8 @@ import { fitToSend, type Webhook, webhooks } from './webhooks.ts';
 const TIMEOUT_MS = 10_000;
 const RETRIES = { retries: 2, longestWaitMs: 30_000 };
 
-export interface Sender {
-  /** Returns at once. Each webhook gets its messages in order. */
-  send(message: Message): void;
-  /** Gives what is still on its way this long. */
-  close(waitMs: number): Promise<void>;
-}
-
 /** `onProblem` is told of each webhook once, and never of its address. */
-export function openSender(onProblem: (text: string) => void): Sender {
+export function openSender(onProblem: (text: string) => void) {
   const closed = new AbortController();
   const lines = webhooks().map((webhook) => ({
     webhook,
@@ -24,12 +17,12 @@ export function openSender(onProblem: (text: string) => void): Sender {
     isReported: false,
   }));
   return {
-    send(message) {
+    /** Returns at once. Each webhook gets its messages in order. */
+    send(message: Message): void {
       for (const line of lines) {
         line.last = line.last.then(async () => {
-          const problem = line.isGone
-            ? undefined
-            : await post(line.webhook, fitToSend(message), closed.signal);
+          if (line.isGone) return;
+          const problem = await post(line.webhook, fitToSend(message), closed.signal);
           if (!problem) return;
           // Discord bans a client that keeps calling a deleted webhook.
           line.isGone = problem === 'HTTP 404';
@@ -39,7 +32,8 @@ export function openSender(onProblem: (text: string) => void): Sender {
         });
       }
     },
-    async close(waitMs) {
+    /** Gives what is still on its way this long. */
+    async close(waitMs: number): Promise<void> {
       const timer = setTimeout(() => closed.abort(), waitMs);
       await Promise.all(lines.map(({ last }) => last));
       clearTimeout(timer);
@@ -48,11 +42,7 @@ export function openSender(onProblem: (text: string) => void): Sender {
 }
 
 /** Returns what went wrong, if anything did. */
-async function post(
-  { name, query = {}, body }: Webhook,
-  message: Message,
-  closed: AbortSignal,
-): Promise<string | undefined> {
+async function post({ name, query = {}, body }: Webhook, message: Message, closed: AbortSignal) {
   const url = webAddress(secret(name) ?? '');
   if (!url) return 'it is not an http or https address';
   for (const [key, value] of Object.entries(query)) url.searchParams.set(key, value);

@@ -34,11 +34,11 @@ export interface Reading {
   rules: Excerpt[];
 }
 
+/** `more` are further paragraphs. */
 export function workPrompt(
   { loop, problem }: Present,
   reading: Reading,
   isGuarded: boolean,
-  nowMs: number,
   more: string[] = [],
 ): string {
   const { run, state, options } = loop;
@@ -59,7 +59,7 @@ export function workPrompt(
       ...readingNotes(reading),
       ...more,
       isGuarded && note('denied'),
-      ...limitNotes(loop, nowMs),
+      ...limitNotes(loop, Date.now()),
     ]),
     promise: state.completion_promise,
   });
@@ -73,11 +73,8 @@ export interface ReviewMaterial {
   voided?: string;
 }
 
-export function reviewPrompt(
-  loop: Loop,
-  reading: Reading,
-  { diff, checks, isUnchanged, voided }: ReviewMaterial,
-): string {
+export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMaterial): string {
+  const { diff, checks, isUnchanged, voided } = material;
   const { status, blocker_reason = '', no_change_justification } = loop.state;
   const { accept } = loop.options;
   const passed = checks?.kind === 'passed' ? checks : undefined;

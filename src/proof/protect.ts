@@ -1,26 +1,22 @@
 import { readFileSync } from 'node:fs';
 import { filterAsync } from '../base/async.ts';
-import { RalphError } from '../base/error.ts';
+import { UsageError } from '../base/error.ts';
 import type { Place } from '../store/place.ts';
+import { protectedFile } from '../store/side-file.ts';
+import { type Digests, digestFiles, MISSING } from '../system/file-digests.ts';
 import { gitIfRepository, isIgnored, splitNul } from '../system/git.ts';
-import { digestFiles, listProjectFiles, MISSING, staticPart, walk } from '../system/project-files.ts';
+import { listProjectFiles, staticPart, walk } from '../system/project-files.ts';
 
-/** Digests by path. */
-export type Snapshot = Record<string, string>;
-
-export async function snapshotProtected(project: string, globs: string[]): Promise<Snapshot> {
+export async function snapshotProtected(project: string, globs: string[]): Promise<Digests> {
   const files = await listProtected(project, globs);
   if (!files) {
-    throw new RalphError(
-      'usage',
-      'This folder holds too many files for --protect. Start in the project itself.',
-    );
+    throw new UsageError('This folder holds too many files for --protect. Start in the project itself.');
   }
   return digestAll(project, files);
 }
 
 /** Such as "test/a.js (changed)". */
-export async function protectedChanges(project: string, globs: string[], start: Snapshot): Promise<string[]> {
+export async function protectedChanges(project: string, globs: string[], start: Digests): Promise<string[]> {
   const before = new Map(Object.entries(start));
   const files = [...new Set([...before.keys(), ...((await listProtected(project, globs)) ?? [])])];
   const now = new Map(Object.entries(digestAll(project, files)));
@@ -31,11 +27,11 @@ export async function protectedChanges(project: string, globs: string[], start: 
   });
 }
 
-export function loadSnapshot({ protectedFile }: Place): Snapshot {
-  return JSON.parse(readFileSync(protectedFile, 'utf8'));
+export function loadSnapshot(place: Place): Digests {
+  return JSON.parse(readFileSync(protectedFile(place).path, 'utf8'));
 }
 
-export function unmatchedGlobs(globs: string[], start: Snapshot): string[] {
+export function unmatchedGlobs(globs: string[], start: Digests): string[] {
   const files = Object.keys(start);
   return globs.filter((glob) => !glob.startsWith('!') && !files.some(matcher([glob])));
 }
@@ -44,10 +40,8 @@ export function unmatchedGlobs(globs: string[], start: Snapshot): string[] {
 async function listProtected(project: string, globs: string[]): Promise<string[] | undefined> {
   const wanted = globs.filter((glob) => !glob.startsWith('!'));
   const isSpared = matcher(globs.filter((glob) => glob.startsWith('!')).map((glob) => glob.slice(1)));
-  const ignoredBases = await filterAsync(
-    wanted.map(staticPart),
-    async (base) => base !== '.' && isIgnored(project, base),
-  );
+  const bases = wanted.map(staticPart).filter((base) => base !== '.');
+  const ignoredBases = await filterAsync(bases, (base) => isIgnored(project, base));
   const [listed, inIgnored] = [await listProjectFiles(project), walk(project, ignoredBases)];
   if (!listed || !inIgnored) return undefined;
 
@@ -71,7 +65,7 @@ function matcher(globs: string[]): (file: string) => boolean {
   return (file) => matches(file) || globs.some((path) => file === path || file.startsWith(`${path}/`));
 }
 
-function digestAll(project: string, files: string[]): Snapshot {
-  const digests = Object.entries(digestFiles(project, files, Number.POSITIVE_INFINITY));
+function digestAll(project: string, files: string[]): Digests {
+  const digests = Object.entries(digestFiles(project, files, Infinity));
   return Object.fromEntries(digests.filter(([, digest]) => digest !== MISSING));
 }

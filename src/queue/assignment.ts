@@ -1,24 +1,19 @@
 import { isDeepStrictEqual } from 'node:util';
-import { oneLine } from '../base/text.ts';
 import { pinToProject } from '../control/terms.ts';
-import { withDecisions } from '../loop/decisions.ts';
-import { briefEvidence } from '../loop/history.ts';
 import { readLearnings } from '../loop/learnings.ts';
-import { type Loop, summaryOf } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import type { RunRequest } from '../run/begin.ts';
 import type { Assignment } from '../run/context.ts';
-import type { Account, Item, Underway } from '../store/ledger.ts';
-import type { Place } from '../store/place.ts';
+import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
-import type { QueueRun } from './queue-run.ts';
-import type { Workspace } from './workspace.ts';
+import type { ItemRun, QueueRun } from './queue-run.ts';
 
 /** The task and the terms of an item's loop. */
 export function requestFor(
-  { options, request, deadlineMs }: Pick<QueueRun, 'options' | 'request' | 'deadlineMs'>,
+  run: Pick<QueueRun, 'options' | 'request' | 'deadlineMs'>,
   item: Item,
 ): RunRequest {
+  const { options, request, deadlineMs } = run;
   const flags: Options = { ...options };
   for (const key of ['verify', 'accept', 'protect'] as const)
     flags[key] = [...new Set([...(options[key] ?? []), ...item[key]])];
@@ -27,27 +22,8 @@ export function requestFor(
   return { task: item.task, flags, options: request.options };
 }
 
-/** Starts the clock for an item, and returns the way to sum up its work. `earlier` is from a run before this one. */
-export function openAccount(earlier: Account | undefined): (loop: Loop) => Account {
-  const sinceMs = Date.now();
-  return (loop) => ({
-    summary: oneLine(summaryOf(loop), 1000),
-    evidence: briefEvidence(loop),
-    checks: loop.options.verify ?? [],
-    isReviewed: Boolean(loop.run?.options.review),
-    decisions: withDecisions(loop).decisions ?? [],
-    startedAtMs: earlier?.startedAtMs ?? sinceMs,
-    spentMs: (earlier?.spentMs ?? 0) + Date.now() - sinceMs,
-  });
-}
-
-export function assignmentFor(
-  run: QueueRun,
-  workspace: Workspace,
-  underway: Underway,
-  accountFor: (loop: Loop) => Account,
-): Assignment {
-  const { ledger, source } = run;
+export function assignmentFor(run: ItemRun): Assignment {
+  const { ledger, source, workspace, underway, accountFor } = run;
   const { id } = underway.item;
   let lastReport: string | undefined;
   return {
@@ -58,7 +34,7 @@ export function assignmentFor(
     async afterWork(loop) {
       if (underway.start) await workspace.rewind(underway.start.base);
       await run.inRepository(ledger.guard);
-      await followEdits(run, workspace.place, underway);
+      await followEdits(run);
       const report = JSON.stringify(loop.state.learnings);
       const { kept, dropped } = readLearnings(report === lastReport ? [] : loop.state.learnings);
       lastReport = report;
@@ -68,29 +44,25 @@ export function assignmentFor(
       ledger.note(underway, { account: accountFor(loop), learnings: [...underway.learnings, ...fresh] });
     },
     async deliver(loop, signal) {
-      if (await followEdits(run, workspace.place, underway))
-        return { kind: 'not_landed', cause: 'edited', detail: id };
+      if (await followEdits(run)) return { kind: 'not_landed', cause: 'edited', detail: id };
       ledger.note(underway, { account: accountFor(loop) });
-      return run.delivery.deliver(run, workspace, underway, signal);
+      return run.delivery.deliver(run, signal);
     },
   };
 }
 
 /** Gives the loop the item's terms as they are now. Returns whether they had changed. */
-export async function followEdits(run: QueueRun, place: Place, underway: Underway): Promise<boolean> {
+export async function followEdits(run: ItemRun): Promise<boolean> {
+  const { underway, workspace } = run;
   const item = run.ledger.list().open.find((it) => it.item.id === underway.item.id)?.item;
   if (!item || isDeepStrictEqual(item, underway.item)) return false;
   const { verify, accept, protect } = requestFor(run, item).flags;
   const changesProtection = !isDeepStrictEqual(item.protect, underway.item.protect);
-  await transact(place, (tx) => {
+  await transact(workspace.place, (tx) => {
     if (tx.observation.kind !== 'present') return;
     const { loop, problem } = tx.observation;
-    const options = {
-      ...loop.options,
-      verify,
-      accept,
-      ...(changesProtection && pinToProject(tx, { protect })),
-    };
+    const protection = changesProtection && pinToProject(tx, { protect });
+    const options = { ...loop.options, verify, accept, ...protection };
     const edited = { ...loop, task: item.task, options, state: { ...loop.state, task: item.task } };
     if (problem) tx.remember(edited);
     else tx.publish(edited);

@@ -1,7 +1,5 @@
 import type { Refusal } from '../loop/claim.ts';
-import type { Underway } from '../store/ledger.ts';
-import type { QueueRun } from './queue-run.ts';
-import type { Workspace } from './workspace.ts';
+import type { ItemRun } from './queue-run.ts';
 
 /** What becomes of an item's proven work. */
 export interface Delivery {
@@ -10,16 +8,11 @@ export interface Delivery {
   /** Throws if the project cannot take work this way. */
   check(project: string): Promise<void>;
   /** Delivers the work and notes the item as passed, or says why the agent must go on. */
-  deliver(
-    run: QueueRun,
-    workspace: Workspace,
-    underway: Underway,
-    signal: AbortSignal,
-  ): Promise<Refusal | undefined>;
+  deliver(run: ItemRun, signal: AbortSignal): Promise<Refusal | undefined>;
 }
 
 export const leftInPlace: Delivery = {
   pilesUp: true,
   check: async () => {},
-  deliver: async ({ ledger }, _workspace, underway) => void ledger.passed(underway, null),
+  deliver: async ({ ledger, underway }) => void ledger.passed(underway, null),
 };

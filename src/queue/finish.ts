@@ -14,11 +14,7 @@ export interface Finish {
 }
 
 /** What follows the last item: the final checks, and the settings' `after`. */
-export async function finishQueue(
-  run: QueueRun,
-  isDrained: () => Promise<boolean>,
-  signal: AbortSignal,
-): Promise<Finish> {
+export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolean>, signal: AbortSignal) {
   const { source, ledger, request } = run;
   const regressed = source.canReopen ? await findRegressions(run, signal) : [];
   const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
@@ -30,7 +26,7 @@ export async function finishQueue(
   const reason = `${source.wording.items}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
-  return { halt: { stopReason, reason }, regressed, hasAfterFailed: Boolean(afterFailure) };
+  return { halt: { stopReason, reason }, regressed, hasAfterFailed: Boolean(afterFailure) } satisfies Finish;
 }
 
 /** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
@@ -41,7 +37,7 @@ async function findRegressions(run: QueueRun, signal: AbortSignal): Promise<Park
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   // After parallel work, the project's own folder lacks whatever `setup` would install now.
   const worktree = run.request.queue.parallel > 1 && options.setup ? worktreePath(run.place, '') : undefined;
-  const workspace = await workspaceOf(run, { worktree });
+  const workspace = await workspaceOf(run, worktree);
   await workspace.prepare(run, 'HEAD', signal);
   const results = new Map<string, CommandFailure | undefined>();
   const regressed: Parked[] = [];
@@ -71,7 +67,6 @@ async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | un
   if (!options.after) return undefined;
   emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
   const failure = await firstFailure(run, place, [options.after], signal);
-  return (
-    failure && `The after command failed (${failure.ending}); see ${failure.logPath}, and run it yourself.`
-  );
+  if (!failure) return undefined;
+  return `The after command failed (${failure.ending}); see ${failure.logPath}, and run it yourself.`;
 }

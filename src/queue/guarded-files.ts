@@ -28,10 +28,6 @@ export function runningWith(files: Files, pid = process.pid): RunStage {
 /** The run's own copy of the files. It has none once it has tidied up. */
 export function guardedFiles(ledger: Ledger | undefined): Files {
   const packed = ledger?.stage.kind === 'running' ? ledger.stage.files : {};
-  return Object.fromEntries(
-    Object.entries(packed).map(([path, text]) => [
-      path,
-      text === null ? undefined : Buffer.from(text, 'base64'),
-    ]),
-  );
+  const unpack = (text: string | null) => (text === null ? undefined : Buffer.from(text, 'base64'));
+  return Object.fromEntries(Object.entries(packed).map(([path, text]) => [path, unpack(text)]));
 }

@@ -1,16 +1,10 @@
 import { basename } from 'node:path';
 import type { Emit } from '../run/events.ts';
 import { keepFile } from '../store/kept-files.ts';
-import {
-  type Item,
-  type Ledger,
-  loadLedger,
-  type Parked,
-  type Underway,
-  updateLedger,
-} from '../store/ledger.ts';
+import type { Item, Ledger, Parked, Underway } from '../store/ledger.ts';
+import { loadLedger, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
-import { digestOf } from '../system/project-files.ts';
+import { digestOf } from '../system/file-digests.ts';
 import { guardedFiles, runningWith, writeFiles } from './guarded-files.ts';
 import type { Files, ItemEnding, Listing, Source } from './source.ts';
 
@@ -53,10 +47,8 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
       change((ledger) => {
         for (const [path, bytes] of Object.entries(writeFiles(place.project, guardedFiles(ledger)))) {
           const copy = bytes && keepFile(place, 'logs', `undone-${basename(path)}`, bytes);
-          emit({
-            type: 'notice',
-            text: `A change to ${path} was undone${copy ? `; it is kept in ${copy}` : ''}.`,
-          });
+          const text = `A change to ${path} was undone${copy ? `; it is kept in ${copy}` : ''}.`;
+          emit({ type: 'notice', text });
         }
       });
     },
@@ -71,22 +63,19 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
     passed({ item, account }: Underway, commit: string | null): void {
       if (account) source.report(item, { ...account, kind: 'passed', commit });
       endItem(item, 'passed', (ledger) => {
-        ledger.passed.push({
-          ...item,
-          checks: account?.checks ?? [],
-          isReviewed: account?.isReviewed ?? false,
-          commit,
-        });
+        const { checks = [], isReviewed = false } = account ?? {};
+        ledger.passed.push({ ...item, checks, isReviewed, commit });
         ledger.isAfterDue ||= commit !== null;
       });
     },
     /** Without `parked`, the item is only put down, and may be taken up again. */
-    putDown: (item: Item, parked?: Parked) =>
+    putDown(item: Item, parked?: Parked): void {
       endItem(
         item,
         'parked',
         (ledger) => parked && ledger.parked.push({ ...parked, digest: digestOf(item) }),
-      ),
+      );
+    },
     regressed: (item: Item) => endItem(item, 'regressed'),
   };
 }

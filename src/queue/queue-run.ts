@@ -1,12 +1,14 @@
 import { type Mutex, newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
-import type { CommandFailure } from '../loop/claim.ts';
+import { oneLine } from '../base/text.ts';
+import { withDecisions } from '../loop/decisions.ts';
+import { briefEvidence } from '../loop/history.ts';
+import { type Loop, summaryOf } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { runCommands } from '../proof/run-checks.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/begin.ts';
-import type { RunHost } from '../run/context.ts';
-import type { Emit } from '../run/events.ts';
-import type { QueueRequest } from '../store/ledger.ts';
+import type { Project } from '../run/context.ts';
+import type { Account, QueueRequest, Underway } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { asCommit } from './commit.ts';
 import { type Delivery, leftInPlace } from './delivery.ts';
@@ -14,11 +16,10 @@ import { type OpenLedger, openLedger } from './open-ledger.ts';
 import type { Checkout } from './repository.ts';
 import type { Source } from './source.ts';
 import type { StateView } from './state-view.ts';
+import { type Workspace, workspaceOf } from './workspace.ts';
 
 /** What it takes to tidy up after a queue's run, also one that has died. */
-export interface QueueContext {
-  place: Place;
-  emit: Emit;
+export interface QueueContext extends Project {
   source: Source;
   delivery: Delivery;
   ledger: OpenLedger;
@@ -39,22 +40,19 @@ export interface QueueRun extends QueueContext {
   inTurn: Mutex;
 }
 
-export function queueContext(
-  { place, emit }: Pick<RunHost, 'place' | 'emit'>,
-  source: Source,
-  request: QueueRequest,
-  branch?: string,
-): QueueContext {
+/** One item that is underway, in a run or in the tidying up after one. */
+export interface ItemContext extends QueueContext {
+  underway: Underway;
+  workspace: Workspace;
+  /** Sums up the work on it so far. */
+  accountFor(loop: Loop): Account;
+}
+
+export type ItemRun = QueueRun & ItemContext;
+
+export function queueContext({ place, emit }: Project, source: Source, request: QueueRequest): QueueContext {
   const delivery = request.queue.commit ? asCommit : leftInPlace;
-  return {
-    place,
-    emit,
-    source,
-    delivery,
-    branch,
-    ledger: openLedger(place, source, emit),
-    inRepository: newMutex(),
-  };
+  return { place, emit, source, delivery, ledger: openLedger(place, source, emit), inRepository: newMutex() };
 }
 
 export function checkoutOf({ source, ledger }: QueueContext, folder: string): Checkout {
@@ -66,12 +64,22 @@ export function commandTimeoutMs({ options, request }: QueueRun): number {
 }
 
 /** The first of `commands` that fails, each run once. */
-export async function firstFailure(
-  run: QueueRun,
-  place: Place,
-  commands: string[],
-  signal: AbortSignal,
-): Promise<CommandFailure | undefined> {
-  const result = await runCommands(place, [...new Set(commands)], commandTimeoutMs(run), signal);
+export async function firstFailure(run: QueueRun, place: Place, commands: string[], signal: AbortSignal) {
+  const result = await runCommands(place, [...new Set(commands)], { timeMs: commandTimeoutMs(run), signal });
   return Array.isArray(result) ? undefined : result;
+}
+
+/** Starts the item's clock, and finds its workspace. */
+export async function openItem<Context extends QueueContext>(context: Context, underway: Underway) {
+  const [earlier, sinceMs] = [underway.account, Date.now()];
+  const accountFor = (loop: Loop): Account => ({
+    summary: oneLine(summaryOf(loop), 1000),
+    evidence: briefEvidence(loop),
+    checks: loop.options.verify ?? [],
+    isReviewed: Boolean(loop.run?.options.review),
+    decisions: withDecisions(loop).decisions ?? [],
+    startedAtMs: earlier?.startedAtMs ?? sinceMs,
+    spentMs: (earlier?.spentMs ?? 0) + Date.now() - sinceMs,
+  });
+  return { ...context, underway, accountFor, workspace: await workspaceOf(context, underway.worktree) };
 }

@@ -4,24 +4,17 @@ import { RalphError } from '../base/error.ts';
 import { haltOf, isAndon } from '../loop/loop.ts';
 import type { RunHost } from '../run/context.ts';
 import { pullCord } from '../run/cord.ts';
-import {
-  type Item,
-  lastAliveAtMs,
-  ledgerFile,
-  loadLedger,
-  type QueueRequest,
-  refuseOverQueue,
-} from '../store/ledger.ts';
+import type { Item, QueueRequest } from '../store/ledger.ts';
+import { ledgerFile, loadLedger, refuseOverQueue } from '../store/ledger-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { git, splitNul } from '../system/git.ts';
-import { openAccount } from './assignment.ts';
 import { trailer } from './commit.ts';
+import { lastAliveAtMs } from './liveness.ts';
 import { reportBlocked } from './park.ts';
-import { checkoutOf, queueContext } from './queue-run.ts';
+import { checkoutOf, openItem, queueContext } from './queue-run.ts';
 import { branchOf, dirtyFiles, gitPath, headOf, removeLocks, topOf } from './repository.ts';
 import type { Source } from './source.ts';
 import { windUp } from './wind-up.ts';
-import { workspaceOf } from './workspace.ts';
 
 /**
  * Winds up a run that has died: commits not yet noted, a pulled cord, worktrees, and the guarded files.
@@ -39,11 +32,10 @@ export async function recover(host: RunHost, sourceFor: (request: QueueRequest) 
   if (isInGit && (await branchOf(project)) !== found.branch && isUsers(await gitPath(project, 'HEAD'))) {
     const branch = found.branch?.replace('refs/heads/', '') ?? 'a detached HEAD';
     throw new RalphError(
-      'refused',
-      `A run died on ${branch}. Switch back there and run again, or delete ${ledgerFile(place)} to forget it.`,
+      `A run died on ${branch}. Switch back there and run again, or delete ${ledgerFile(place).path} to forget it.`,
     );
   }
-  const context = queueContext(host, sourceFor(found.request), found.request, found.branch);
+  const context = { ...queueContext(host, sourceFor(found.request), found.request), branch: found.branch };
   const { ledger } = context;
   ledger.change((stored) => Object.assign(stored.stage, { pid: process.pid }));
 
@@ -53,30 +45,24 @@ export async function recover(host: RunHost, sourceFor: (request: QueueRequest) 
     const commit =
       stage.kind === 'committing' &&
       (await findCommit(project, `${start?.base}..${found.branch ?? 'HEAD'}`, item));
-    const { loop } = readLoop((await workspaceOf(context, underway)).place);
+    const itemContext = await openItem(context, underway);
+    const { loop } = readLoop(itemContext.workspace.place);
     if (commit) ledger.passed(underway, commit);
     else if (stage.kind !== 'preparing' && loop?.id === stage.loopId && isAndon(loop)) {
       pullCord(host, loop.task, haltOf(loop), item.id);
-      reportBlocked(context, underway, loop, openAccount(underway.account)(loop), null);
+      reportBlocked(itemContext, loop);
     }
   }
-  if (!isInGit) return windUp(context, 'stopped');
-
-  const [head = '', committedAtS] = (
-    await git(project, ['log', '-1', '--no-show-signature', '--format=%H %ct'])
-  ).split(' ');
+  if (!isInGit) return windUp(context, { kind: 'stopped' });
+  const newest = await git(project, ['log', '-1', '--no-show-signature', '--format=%H %ct']);
+  const [head = '', committedAtS] = newest.split(' ');
   if (Number(committedAtS) * 1000 > diedAtMs) {
     ledger.change(({ underway }) => {
       for (const { start, worktree } of underway) if (start && !worktree) start.base = head;
     });
   }
   const [top, dirty] = [await topOf(project), await dirtyFiles(checkoutOf(context, project))];
-  await windUp(
-    context,
-    'stopped',
-    undefined,
-    dirty.filter((path) => isUsers(join(top, path))),
-  );
+  await windUp(context, { kind: 'stopped', usersFiles: dirty.filter((path) => isUsers(join(top, path))) });
 }
 
 async function findCommit(project: string, range: string, item: Item): Promise<string | undefined> {

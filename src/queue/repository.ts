@@ -1,8 +1,19 @@
 import { lstatSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { filterAsync } from '../base/async.ts';
-import { askGit, git, objectId, STATUS, splitNul, withIndexCopy } from '../system/git.ts';
-import { isOwnOutput, isRepository } from '../system/project-files.ts';
+import { RalphError, UsageError } from '../base/error.ts';
+import { isOwnOutput } from '../system/file-digests.ts';
+import {
+  askGit,
+  type Env,
+  git,
+  objectId,
+  STATUS,
+  STATUS_OF_ALL,
+  splitNul,
+  withIndexCopy,
+} from '../system/git.ts';
+import { isRepository } from '../system/project-files.ts';
 
 /** A project's folder in a git checkout. `ownFiles` and `.omk/` are never part of an item's work. */
 export interface Checkout {
@@ -34,7 +45,7 @@ export function gitPath(folder: string, name: string): Promise<string> {
 /** Uncommitted changes in the whole repository, by their path from its root. */
 export async function dirtyFiles({ folder, ownFiles, spared }: Checkout): Promise<string[]> {
   const excluded = ['.omk', ...ownFiles].map((path) => `:(exclude,literal)${path}`);
-  const status = await git(folder, [...STATUS, '--untracked-files=all', '--', ':/', ...excluded]);
+  const status = await git(folder, [...STATUS_OF_ALL, '--', ':/', ...excluded]);
   const top = await topOf(folder);
   return splitNul(status)
     .map((entry) => entry.slice(3))
@@ -54,10 +65,9 @@ export async function ignoredFiles(folder: string): Promise<string[]> {
 /** Of the `dirty` paths, work that no commit here can hold: a new repository, or changes in a submodule. */
 export async function nestedWork(folder: string, dirty: string[]): Promise<string[]> {
   const top = await topOf(folder);
-  return filterAsync(
-    dirty,
-    async (path) => path.endsWith('/') || (isRepository(join(top, path)) && git(join(top, path), STATUS)),
-  );
+  const isDirtyRepository = async (path: string) =>
+    isRepository(join(top, path)) && git(join(top, path), STATUS);
+  return filterAsync(dirty, async (path) => path.endsWith('/') || isDirtyRepository(path));
 }
 
 /** HEAD as a tree object, with the `dirty` files as they are. The real index is left alone. */
@@ -89,12 +99,7 @@ export async function rewind(folder: string, branch: string | undefined, base: s
   if ((await headOf(folder)) !== base) await git(folder, ['reset', '--quiet', base]);
 }
 
-export async function commitTree(
-  folder: string,
-  tree: string,
-  base: string,
-  message: string,
-): Promise<string> {
+export async function commitTree(folder: string, tree: string, base: string, message: string) {
   return (await git(folder, ['commit-tree', tree, '-p', base], { input: message })).trim();
 }
 
@@ -117,14 +122,26 @@ async function locate(folder: string, ...question: string[]): Promise<string> {
   return path;
 }
 
-async function withIndex<T>(
-  folder: string,
-  tree: string,
-  action: (top: string, env: Record<string, string>) => Promise<T>,
-): Promise<T> {
+async function withIndex<T>(folder: string, tree: string, action: (top: string, env: Env) => Promise<T>) {
   const top = await topOf(folder);
   return withIndexCopy(await gitPath(top, 'index'), async (env) => {
     await git(top, ['read-tree', '--reset', tree], { env });
     return action(top, env);
   });
+}
+
+/** `needed` is a file that the branch must have, if this one has it. */
+export async function switchTo(folder: string, name: string, needed: string): Promise<void> {
+  const ref = `refs/heads/${name}`;
+  if ((await branchOf(folder)) === ref) return;
+  if (name.startsWith('-') || (await askGit(folder, ['check-ref-format', ref])) === undefined) {
+    throw new UsageError(`branchName ${JSON.stringify(name)} is not a name that git accepts. Correct it.`);
+  }
+  const exists = await objectId(folder, ref);
+  if (exists && (await holdsFile(folder, 'HEAD', needed)) && !(await holdsFile(folder, ref, needed))) {
+    throw new RalphError(
+      `branchName is ${name}, and that branch has no ${needed}. Merge this branch into it, or choose another name.`,
+    );
+  }
+  await git(folder, ['switch', '--quiet', ...(exists ? [] : ['--create']), name]);
 }

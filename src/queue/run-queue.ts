@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
 import { newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
-import { EXIT } from '../base/exit-codes.ts';
+import { EXIT } from '../base/error.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
@@ -14,7 +14,8 @@ import { type RunHost, STOP_FILE_HALT } from '../run/context.ts';
 import { pullCord } from '../run/cord.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/events.ts';
 import { appendHistory } from '../store/history.ts';
-import { isProven, loadLedger, lockQueue, type QueueRequest, startPulse } from '../store/ledger.ts';
+import { isProven, type QueueRequest } from '../store/ledger.ts';
+import { loadLedger } from '../store/ledger-file.ts';
 import { stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { transact } from '../store/transaction.ts';
@@ -22,6 +23,7 @@ import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { type Finish, finishQueue } from './finish.ts';
 import { readFiles } from './guarded-files.ts';
+import { lockQueue, startPulse } from './liveness.ts';
 import { type QueueRun, queueContext } from './queue-run.ts';
 import { recover } from './recover.ts';
 import { schedule } from './schedule.ts';
@@ -57,10 +59,8 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
       return await workThrough(host, source, launch);
 
     // A schedule finds its queue empty most of the time, and then leaves the project as it is.
-    const halt: Halt = {
-      stopReason: trouble ? 'task_blocked' : 'task_complete',
-      reason: trouble ?? whyEmpty,
-    };
+    const stopReason = trouble ? 'task_blocked' : 'task_complete';
+    const halt: Halt = { stopReason, reason: trouble ?? whyEmpty };
     const stories = { passed: [], parked: [], regressed: [], open: [] };
     return { ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs), stories };
   } finally {
@@ -68,11 +68,8 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
   }
 }
 
-async function workThrough(
-  host: RunHost,
-  source: Source,
-  { request, isResume }: QueueLaunch,
-): Promise<RunEnded> {
+async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): Promise<RunEnded> {
+  const { request, isResume } = launch;
   const { place, interrupt } = host;
   const startedAtMs = Date.now();
   let iterations = 0;
@@ -86,9 +83,9 @@ async function workThrough(
   loadSettings(place);
   const newAgent = await host.chooseAgent(request.options, place.project);
   const context = queueContext({ place, emit }, source, request);
-  await startQueue(context, request, isResume);
+  await startQueue(context, launch);
   const options = { ...loadSettings(place), ...request.flags };
-  const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Number.POSITIVE_INFINITY;
+  const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
   const view = openStateView(place, source.name, () => iterations);
   const run: QueueRun = { ...context, request, options, deadlineMs, view, inTurn: newMutex() };
   // While the agents work, so that the first story to land does not hold up the others.
@@ -107,7 +104,7 @@ async function workThrough(
     await Promise.all(agents.map((agent) => agent.close()));
     try {
       await view.close(ending.halt);
-      await windUp(run, ending.regressed ? 'finished' : 'stopped', ending.halt);
+      await windUp(run, { kind: ending.regressed ? 'finished' : 'stopped', outcome: ending.halt });
     } finally {
       stopPulse();
     }
@@ -131,11 +128,7 @@ async function workItems(run: QueueRun, agents: Agent[], interrupt: AbortSignal)
 }
 
 /** Also writes down what needs the user. */
-function sumUp(
-  { place, ledger, source }: QueueRun,
-  ending: Partial<Finish>,
-  listing: Listing,
-): Partial<RunEnded> {
+function sumUp({ place, ledger, source }: QueueRun, ending: Partial<Finish>, listing: Listing) {
   const { halt, regressed = [], hasAfterFailed } = ending;
   const stored = ledger.read();
   const open = listing.open.map(({ item }) => item.id);

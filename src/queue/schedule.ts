@@ -65,12 +65,8 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
       const cutOff = ledger.read().underway[0]?.item;
       if (!cutOff) await view.show();
       else if (await take(cutOff)) await work(cutOff);
-      else
-        return {
-          halt: outer.aborted
-            ? undefined
-            : { stopReason: 'task_blocked', reason: ledger.list().trouble ?? '' },
-        };
+      else if (outer.aborted) return {};
+      else return { halt: { stopReason: 'task_blocked', reason: ledger.list().trouble ?? '' } };
 
       for (const running = new Set<Promise<unknown>>(); ; ) {
         // One that ends during the search may make another ready.

@@ -1,15 +1,11 @@
 import { extname } from 'node:path';
 import { git } from '../system/git.ts';
 
+const RAW_DIFF = /:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)/g;
 const CONFIG_OPTIONS = [{ id: '@secretlint/secretlint-rule-aws', options: { enableIDScanRule: true } }];
 
 /** Secrets that `tree` has and `base` had not, such as "a.js, line 3 (GITHUB_TOKEN)". The secret itself is never given. */
-export async function findSecrets(
-  folder: string,
-  base: string,
-  tree: string,
-  signal: AbortSignal,
-): Promise<string[]> {
+export async function findSecrets(folder: string, base: string, tree: string, signal: AbortSignal) {
   const [{ lintSource }, { creator }] = await loadScanner();
   const config = {
     rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
@@ -20,9 +16,7 @@ export async function findSecrets(
   const changes = await git(folder, ['diff-tree', '-r', '-z', '--no-renames', '--diff-filter=d', base, tree]);
 
   const hits: string[] = [];
-  for (const [, oldMode, mode, oldId, id, path = ''] of changes.matchAll(
-    /:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)/g,
-  )) {
+  for (const [, oldMode, mode, oldId, id, path = ''] of changes.matchAll(RAW_DIFF)) {
     const content = await read(mode, id);
     if (content.includes('\0')) continue;
     const source = { content, filePath: path, ext: extname(path), contentType: 'text' } as const;

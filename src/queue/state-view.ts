@@ -1,16 +1,19 @@
 import { refuseOverAndon } from '../control/andon.ts';
-import { makeRoom, steerLoop } from '../control/commands.ts';
+import { makeRoom } from '../control/commands.ts';
+import { steerLoop } from '../control/steer.ts';
 import type { Halt } from '../loop/loop.ts';
+import { STATE_REMOVED } from '../loop/observe.ts';
 import { haltIn } from '../loop/queue-view.ts';
 import type { StateFile } from '../loop/state.ts';
 import type { RunLoop } from '../run/begin.ts';
+import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
-import { loadQueueMessages, takeQueueMessages } from '../store/queue-messages.ts';
+import { messagesFile } from '../store/side-file.ts';
 import { loadState } from '../store/state-file.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 
 const POLL_MS = 100;
-const REMOVED: Halt = { stopReason: 'cancelled', reason: 'The state file was removed.' };
+const REMOVED: Halt = { stopReason: 'cancelled', reason: STATE_REMOVED };
 
 export type StateView = ReturnType<typeof openStateView>;
 
@@ -31,8 +34,10 @@ export function openStateView(place: Place, name: string, iterations: () => numb
     return stopped.signal.reason;
   };
   const passOnMessages = async (): Promise<void> => {
-    if (atWork.size === 0 || loadQueueMessages(place).length === 0) return;
-    for (const text of takeQueueMessages(place)) {
+    const file = messagesFile(place);
+    if (atWork.size === 0 || !file.load()) return;
+    const [messages = []] = withLock(place, () => [file.load(), file.remove()] as const);
+    for (const text of messages) {
       // A loop may have just ended.
       await Promise.allSettled([...atWork].map((it) => transact(it, (tx) => steerLoop(tx, text))));
     }

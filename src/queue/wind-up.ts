@@ -5,24 +5,24 @@ import { readLoop } from '../store/transaction.ts';
 import { contentDigest } from '../system/content-digest.ts';
 import { listIfPresent } from '../system/files.ts';
 import { putAway } from './park.ts';
-import { checkoutOf, type QueueContext } from './queue-run.ts';
+import { checkoutOf, openItem, type QueueContext } from './queue-run.ts';
 import { dirtyFiles, headOf, snapshot } from './repository.ts';
-import { workspaceOf } from './workspace.ts';
 import { inWorktree, worktreePath } from './worktree.ts';
 
-/** Leaves the project so that the user can look at it, and the next run can go on. `usersFiles` are not the run's work. */
+/** `usersFiles` are not the run's work. */
+type Ending = { kind: 'finished' | 'stopped'; outcome?: Halt; usersFiles?: string[] };
+
+/** Leaves the project so that the user can look at it, and the next run can go on. */
 export async function windUp(
   context: QueueContext,
-  kind: 'finished' | 'stopped',
-  outcome?: Halt,
-  usersFiles: string[] = [],
+  { kind, outcome, usersFiles = [] }: Ending,
 ): Promise<void> {
   const { place, ledger, delivery } = context;
   const { project } = place;
   for (const underway of ledger.read().underway) {
-    const workspace = await workspaceOf(context, underway);
-    if (!workspace.outlivesRun) await putAway(context, underway, 'The run was stopped.');
-    else if (underway.start) await workspace.rewind(underway.start.base);
+    const item = await openItem(context, underway);
+    if (!item.workspace.outlivesRun) await putAway(item, 'The run was stopped.');
+    else if (underway.start) await item.workspace.rewind(underway.start.base);
   }
   const worktrees = dirname(worktreePath(place, ''));
   for (const name of listIfPresent(worktrees))

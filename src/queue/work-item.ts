@@ -3,15 +3,14 @@ import { oneLine } from '../base/text.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { activate, type Halt, haltOf, reasonOf } from '../loop/loop.ts';
 import { beginLoop, type RunLoop } from '../run/begin.ts';
-import { driveLoop } from '../run/drive.ts';
+import { type Driven, driveLoop } from '../run/drive.ts';
 import type { Emit } from '../run/events.ts';
 import type { Item, Underway } from '../store/ledger.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
-import { assignmentFor, followEdits, openAccount, requestFor } from './assignment.ts';
+import { assignmentFor, followEdits, requestFor } from './assignment.ts';
 import { parkWork, reportBlocked } from './park.ts';
-import { checkoutOf, type QueueRun } from './queue-run.ts';
+import { checkoutOf, type ItemRun, openItem, type QueueRun } from './queue-run.ts';
 import { dirtyFiles, headOf, snapshot } from './repository.ts';
-import { workspaceOf } from './workspace.ts';
 import { worktreePath } from './worktree.ts';
 
 /** `stopped` ends the whole queue. Without a `halt`, it was interrupted. */
@@ -19,46 +18,42 @@ export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; halt
 
 /** Takes one item through the runner, to its delivery or a parked branch. */
 export async function workItem(
-  run: QueueRun,
+  queue: QueueRun,
   item: Item,
   agent: Agent,
   signal: AbortSignal,
 ): Promise<ItemResult> {
-  const { ledger, source } = run;
-  const emit: Emit = (event) => run.emit({ ...event, story: item.id });
+  const { ledger } = queue;
+  const emit: Emit = (event) => queue.emit({ ...event, story: item.id });
   emit({ type: 'story_started', title: item.title });
-  const underway = await takeUp(run, item);
-  const workspace = await workspaceOf(run, underway);
-  const accountFor = openAccount(underway.account);
+  const run = await openItem(queue, await takeUp(queue, item));
+  const { underway, workspace } = run;
   await workspace.prepare(run, underway.start?.base, signal);
-  const assignment = assignmentFor(run, workspace, underway, accountFor);
+  const assignment = assignmentFor(run);
   const { place } = workspace;
-  const driven = await run.view.whileAtWork(
-    place,
-    (tx) => beginItem(tx, run, underway),
-    async (begun) => {
-      // A claim that was waiting to be judged is about the old wording.
-      if (underway.stage.kind !== 'preparing' && (await followEdits(run, place, underway))) {
-        await transact(
-          place,
-          ({ loop, publish }) => loop && publish(activate(loop, 'The task has changed.')),
-        );
-      }
-      ledger.note(underway, { stage: { kind: 'working', loopId: begun.id } });
-      return driveLoop(begun, { place, agent, emit, assignment }, signal);
-    },
-  );
-  if (!driven) return { kind: 'stopped' };
+  const drive = async (begun: RunLoop) => {
+    // A claim that was waiting to be judged is about the old wording.
+    if (underway.stage.kind !== 'preparing' && (await followEdits(run)))
+      await transact(place, (tx) => tx.loop && tx.publish(activate(tx.loop, 'The task has changed.')));
+    ledger.note(underway, { stage: { kind: 'working', loopId: begun.id } });
+    return driveLoop(begun, { place, agent, emit, assignment }, signal);
+  };
+  const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);
+  return driven ? endItem(run, driven) : { kind: 'stopped' };
+}
 
-  const { loop, last } = driven;
+async function endItem(run: ItemRun, { loop, last }: Driven): Promise<ItemResult> {
+  const { ledger, source, underway, workspace } = run;
+  const { item } = underway;
+  const emit: Emit = (event) => run.emit({ ...event, story: item.id });
+
   const passed = ledger.read().passed.find(({ id }) => id === item.id);
   if (passed) {
     emit({ type: 'story_ended', outcome: 'passed', commit: passed.commit ?? null, branch: null, reason: '' });
     await workspace.release();
   }
   const halt = haltOf(loop);
-  if (!last && (halt?.isAndon || halt?.stopReason === 'task_blocked'))
-    reportBlocked(run, underway, loop, accountFor(loop), null);
+  if (!last && (halt?.isAndon || halt?.stopReason === 'task_blocked')) reportBlocked(run, loop);
   if (!last || isQueueWide(halt)) return { kind: 'stopped', halt };
   if (passed) return { kind: 'passed' };
   if (isAgentBroken(halt, last)) {
@@ -67,8 +62,8 @@ export async function workItem(
     if (crashes < source.maxCrashes) return { kind: 'stopped', halt };
   }
   const reason = oneLine(reasonOf(loop), 1000);
-  const branch = await parkWork(run, workspace, underway, reason);
-  reportBlocked(run, underway, loop, accountFor(loop), branch);
+  const branch = await parkWork(run, reason);
+  reportBlocked(run, loop, branch);
   await run.inRepository(async () => ledger.putDown(underway.item, { id: item.id, reason, branch }));
   emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
   return { kind: 'parked' };
@@ -98,7 +93,8 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   return underway;
 }
 
-function beginItem(tx: Transaction, run: QueueRun, { item, stage }: Underway): RunLoop {
+function beginItem(tx: Transaction, run: ItemRun): RunLoop {
+  const { item, stage } = run.underway;
   const request = requestFor(run, item);
   const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
   return beginLoop(tx, stage.kind === 'preparing' ? request : goOn);

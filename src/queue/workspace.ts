@@ -25,10 +25,7 @@ export interface Workspace {
   release(undo?: { tree: string; startTree: string }): Promise<void>;
 }
 
-export async function workspaceOf(
-  context: QueueContext,
-  { worktree }: Pick<Underway, 'worktree'>,
-): Promise<Workspace> {
+export async function workspaceOf(context: QueueContext, worktree: string | undefined): Promise<Workspace> {
   return worktree ? inWorktree(context, worktree) : inCheckout(context);
 }
 

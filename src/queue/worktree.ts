@@ -26,7 +26,6 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
   const requireBranch = async (): Promise<void> => {
     if ((await branchOf(project)) === branch) return;
     throw new RalphError(
-      'refused',
       `The project's checkout has left ${branch ?? 'its commit'}. Switch back, then \`omk-ralph run --resume\`.`,
     );
   };
@@ -36,15 +35,13 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
     outlivesRun: false,
     async prepare(run, base = 'HEAD', signal) {
       prepareStateFolder(main);
-      await inRepository(() =>
-        git(project, ['worktree', 'add', '--quiet', '--force', '--detach', worktree, base]),
-      );
+      const add = ['worktree', 'add', '--quiet', '--force', '--detach', worktree, base];
+      await inRepository(() => git(project, add));
       writeFiles(place.project, { ...ledger.files(), ...readFiles(project, [GUARDRAILS_PATH]) });
       const { setup } = run.options;
       const failure = await firstFailure(run, place, setup ? [setup] : [], signal);
       if (!failure || signal.aborted) return;
       throw new RalphError(
-        'refused',
         `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in .omk/ralph.json.`,
       );
     },

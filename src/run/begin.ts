@@ -10,10 +10,10 @@ import { end, isLive, keepMessages, type Loop, type RunOptions, runningRun } fro
 import type { Options } from '../loop/options.ts';
 import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
+import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { loadTrees, saveTrees } from '../store/tree-file.ts';
 import { readIfPresent } from '../system/files.ts';
-import { progressDigest, readTree, type TreeState } from '../system/tree-snapshot.ts';
+import { progressDigest, readTree, type Tree } from '../system/tree-snapshot.ts';
 import { STOP_FILE_HALT } from './context.ts';
 import { RUN_OWNER } from './loop-guard.ts';
 
@@ -60,7 +60,7 @@ export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest)
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
   else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), claim: loop.claim };
 
-  const start = loadTrees(place, 'start', loop.id);
+  const start = treeFile(place, 'start', loop.id).load();
   if (flags.progress_scope || !start) markStart(tx, loop, start?.whole);
   tx.alsoWrite(() => rmSync(noteFile, { force: true }));
   tx.publish(ready);
@@ -70,31 +70,24 @@ export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest)
 /** From here on, what changes in the tree is the loop's work. */
 export function markStart(tx: Transaction, { id, options }: Loop, whole = treeIn(tx)): void {
   const inScope = treeIn(tx, options.progress_scope);
-  tx.alsoWrite(() => saveTrees(tx.place, 'start', id, { whole, inScope }));
+  tx.alsoWrite(() => treeFile(tx.place, 'start', id).save({ whole, inScope }));
 }
 
-function treeIn(tx: Transaction, scope: string[] = []): TreeState | undefined {
+function treeIn(tx: Transaction, scope: string[] = []): Tree {
   return tx.waitFor(`tree ${scope}`, () => readTree(tx.place.project, scope));
 }
 
 /** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */
-export function mergeRunOptions(
-  earlier: Partial<RunOptions> | undefined,
-  given: Partial<RunOptions>,
-): Partial<RunOptions> {
+export function mergeRunOptions(earlier: Partial<RunOptions> | undefined, given: Partial<RunOptions>) {
   const namesAgent = given.agentCommand ?? given.acp;
   return { ...earlier, ...(namesAgent && { agentCommand: undefined, acp: undefined }), ...given };
 }
 
 function refuseTakeover(loop: Loop | undefined): void {
   if (!loop)
-    throw new RalphError(
-      'refused',
-      'There is no loop here to resume. Start one with `omk-ralph run "<task>"`.',
-    );
+    throw new RalphError('There is no loop here to resume. Start one with `omk-ralph run "<task>"`.');
   if (loop.stage.kind !== 'running' || runningRun(loop)) return;
   throw new RalphError(
-    'refused',
     'A Kimi conversation is working on this loop. Press Esc there, or run `omk-ralph cancel`, then resume.',
   );
 }

@@ -6,7 +6,7 @@ import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import type { Halt, Loop, RunOptions } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
 import type { Place } from '../store/place.ts';
-import { changedFiles, readTree, type TreeState } from '../system/tree-snapshot.ts';
+import type { Tree } from '../system/tree-snapshot.ts';
 import type { Emit } from './events.ts';
 import type { LoopGuard } from './loop-guard.ts';
 
@@ -16,10 +16,14 @@ export const STOP_FILE_HALT: Halt = {
   reason: 'Stopped by .omk/state/STOP.',
 };
 
-/** What any run is given from outside. */
-export interface RunHost {
+/** A project, and where to say what happens in it. */
+export interface Project {
   place: Place;
   emit: Emit;
+}
+
+/** What any run is given from outside. */
+export interface RunHost extends Project {
   interrupt: AbortSignal;
   chooseAgent: typeof chooseAgent;
 }
@@ -40,9 +44,7 @@ export interface Assignment {
 }
 
 /** What the iterations of one task share. */
-export interface RunContext {
-  place: Place;
-  emit: Emit;
+export interface RunContext extends Project {
   agent: Agent;
   options: RunOptions;
   guard: LoopGuard;
@@ -50,29 +52,14 @@ export interface RunContext {
   /** Phases in a row that failed. */
   failures: number;
   /** The whole tree, until the next phase begins. */
-  tree?: TreeState;
+  tree?: Tree;
+  log: IterationLog;
 }
 
-/** What an iteration has come to so far, for its entry in the history. */
+/** What the present iteration has come to so far, for its entry in the history. */
 export interface IterationLog {
   phases: { phase: PhaseName; atMs: number }[];
   traces: { work?: Trace; review?: Trace };
   failure?: { outcome: IterationOutcome; cause: string; isTimeout?: boolean };
   review?: Review;
-}
-
-export async function wholeTree(context: RunContext): Promise<TreeState | undefined> {
-  context.tree ??= await context.guard.watch((signal) => readTree(context.place.project, [], signal));
-  return context.tree;
-}
-
-/** What the agent has changed between two looks at the tree. Nothing if that is unknown. */
-export async function agentsChanges(
-  { place, assignment }: RunContext,
-  before: TreeState | undefined,
-  after: TreeState | undefined,
-  scope?: string[],
-): Promise<string[] | undefined> {
-  const files = await changedFiles(place.project, before, after, scope);
-  return files?.filter((file) => !assignment?.ownFiles.includes(file));
 }

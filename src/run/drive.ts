@@ -10,6 +10,8 @@ import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
 import { guardLoop, Halted, RUN_OWNER } from './loop-guard.ts';
 
+type Driver = Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>;
+
 export interface Driven {
   loop: Loop;
   /** The iteration that ended the loop. Without one, it was stopped from outside, or interrupted. */
@@ -17,13 +19,10 @@ export interface Driven {
 }
 
 /** Drives a loop that has been begun to its end. On an error, the loop is left paused, to be resumed. */
-export async function driveLoop(
-  begun: RunLoop,
-  driver: Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>,
-  interrupt: AbortSignal,
-): Promise<Driven> {
+export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: AbortSignal): Promise<Driven> {
   const guard = guardLoop(driver.place, begun.id, interrupt);
-  const context: RunContext = { ...driver, guard, options: begun.run.options, failures: 0 };
+  const log = { phases: [], traces: {} };
+  const context: RunContext = { ...driver, guard, options: begun.run.options, failures: 0, log };
   let driven: Driven = { loop: begun };
   try {
     while (isLive(driven.loop)) driven = await runIteration(context);

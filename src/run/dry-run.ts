@@ -33,7 +33,6 @@ export async function dryRun(place: Place, request: RunRequest, notes: string[] 
     { kind: 'present', loop },
     readMaterial(place.project, options),
     !options.agentCommand,
-    Date.now(),
     notes,
   );
   return { type: 'dry_run', settings, prompt };

@@ -1,9 +1,11 @@
 import type { Agent } from '../agent/agent.ts';
 import type { AgentEvent } from '../agent/call.ts';
-import { EXIT } from '../base/exit-codes.ts';
+import { EXIT } from '../base/error.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
+
+type RunStarted = ReturnType<typeof startedEvent>;
 
 export interface RunEnded {
   type: 'run_ended';
@@ -24,15 +26,7 @@ export interface RunEnded {
 
 /** All that a run tells the outside. `--json` prints these. */
 export type RunEvent =
-  | {
-      type: 'run_started';
-      pid: number;
-      project: string;
-      task: string;
-      agent: string;
-      resumed: boolean;
-      notice: string;
-    }
+  | RunStarted
   | { type: 'phase_started'; iteration: number; max_iterations: number; phase: PhaseName }
   | AgentEvent
   | { type: 'notice'; text: string }
@@ -46,16 +40,12 @@ export type RunEvent =
 /** In a queue, an event names the story that it is about. */
 export type Emit = (event: RunEvent & { story?: string }) => void;
 
-export function startedEvent(
-  project: string,
-  task: string,
-  { name, isGuarded }: Agent,
-  resumed: boolean,
-): RunEvent {
+export function startedEvent(project: string, task: string, agent: Agent, resumed: boolean) {
+  const { name, isGuarded } = agent;
   const notice = isGuarded
     ? "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. That is a guardrail, not a sandbox."
     : 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.';
-  return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice };
+  return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice } as const;
 }
 
 /** Of a run that has done nothing. Without `halt`, it was interrupted. */

@@ -12,11 +12,12 @@ import { GLANCE_MS } from '../system/content-digest.ts';
 import { describeError } from '../system/describe-error.ts';
 import { unlessGitFails } from '../system/git.ts';
 import { readTree } from '../system/tree-snapshot.ts';
-import { agentsChanges, type IterationLog, type RunContext, wholeTree } from './context.ts';
+import type { IterationLog, RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
 import { readMaterial } from './material.ts';
 import { beginPhase, callInPhase, countFailure } from './phase.ts';
+import { agentsChanges, wholeTree } from './tree.ts';
 
 /** A run that must end waits no longer than this to learn what its last iteration changed. */
 const LAST_LOOK_MS = 2000;
@@ -27,6 +28,7 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   const { loop: begun } = guard.own();
   const [startedAtMs, treeBefore] = [Date.now(), await wholeTree(context)];
   const log: IterationLog = { phases: [], traces: {} };
+  context.log = log;
   const changes = async (signal: AbortSignal) => {
     context.tree ??= await readTree(place.project, [], signal);
     return agentsChanges(context, treeBefore, context.tree);
@@ -34,13 +36,9 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   const record = async (loop: Loop, waitMs: number, outcome?: IterationOutcome): Promise<IterationEvent> => {
     const failure = refusalOf(loop) ? undefined : log.failure;
     const files = (await unlessGitFails(changes(AbortSignal.timeout(waitMs)))) ?? [];
+    const activity = { tools: {}, ...log.traces.work, files, durationMs: Date.now() - startedAtMs };
     const event: IterationEvent = {
-      ...iterationEvent(loop, 'run', {
-        tools: {},
-        ...log.traces.work,
-        files,
-        durationMs: Date.now() - startedAtMs,
-      }),
+      ...iterationEvent(loop, 'run', activity),
       iteration: begun.state.iteration,
       story: context.assignment?.id,
       phases: log.phases.map(({ phase, atMs }, index) => ({
@@ -65,17 +63,14 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
 
   let loop: Loop;
   try {
-    await work(context, log);
-    loop = await judgeWork(context, log);
+    await work(context);
+    loop = await judgeWork(context);
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
     if (!(error instanceof Halted)) log.failure = { outcome: 'agent_failed', cause: describeError(error) };
     const cutOff = { ...begun, claim: undefined, state: { ...begun.state, reason: '' } };
-    await record(
-      ending ?? cutOff,
-      LAST_LOOK_MS,
-      error instanceof Halted && !ending ? 'interrupted' : undefined,
-    );
+    const isInterrupted = error instanceof Halted && !ending;
+    await record(ending ?? cutOff, LAST_LOOK_MS, isInterrupted ? 'interrupted' : undefined);
     throw error;
   }
   return { loop, last: await record(loop, GLANCE_MS) };
@@ -87,30 +82,23 @@ function keepDecisions(place: Place, loop: Loop): Promise<void> {
   });
 }
 
-async function work(context: RunContext, log: IterationLog): Promise<void> {
+async function work(context: RunContext): Promise<void> {
   const { place, guard, agent, options, assignment } = context;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
   const { loop, problem } = guard.own();
   if (loop.state.status !== 'active' && !problem) return;
-  beginPhase(context, log, 'work');
+  beginPhase(context, 'work');
   const prompt = () =>
-    workPrompt(
-      guard.own(),
-      readMaterial(place.project, options),
-      agent.isGuarded,
-      Date.now(),
-      assignment?.notes(),
-    );
-  const failure = await callInPhase(context, log, { phase: 'work', prompt, reportFile: place.stateFile });
+    workPrompt(guard.own(), readMaterial(place.project, options), agent.isGuarded, assignment?.notes());
+  const failure = await callInPhase(context, { phase: 'work', prompt, reportFile: place.stateFile });
 
   await assignment?.afterWork(guard.own().loop);
   // An agent that stumbles after its report has still made one.
-  if (failure && guard.own().loop.state.status === 'active')
-    countFailure(context, log, 'agent_failed', failure);
+  if (failure && guard.own().loop.state.status === 'active') countFailure(context, 'agent_failed', failure);
   else context.failures = 0;
   await transact(place, (tx) => {
     const { loop } = guard.own(tx);
-    const left = { summary: oneLine(loop.state.reason, 500), failure: log.failure?.cause };
+    const left = { summary: oneLine(loop.state.reason, 500), failure: context.log.failure?.cause };
     tx.remember({ ...loop, run: loop.run && { ...loop.run, ...left } });
   });
 }

@@ -7,7 +7,7 @@ import type { RunOptions } from '../loop/loop.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { git } from '../system/git.ts';
-import type { TreeState } from '../system/tree-snapshot.ts';
+import type { Tree, TreeState } from '../system/tree-snapshot.ts';
 
 const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
@@ -27,11 +27,7 @@ export function readMaterial(project: string, { sources, agentCommand }: RunOpti
 }
 
 /** What has changed in `files` since `start`, committed or not, within a fixed size. */
-export async function diffSince(
-  project: string,
-  start: TreeState | undefined,
-  files: string[] | undefined,
-): Promise<string> {
+export async function diffSince(project: string, start: Tree, files: string[] | undefined): Promise<string> {
   if (!start || !files) return note('diff-unknown');
   const parts: string[] = [];
   let length = 0;
@@ -42,9 +38,8 @@ export async function diffSince(
     length += part.length;
   }
   const rest = files.slice(parts.length);
-  return [...parts, ...(rest.length > 0 ? [note('diff-rest', { files: listSome(rest, 50) })] : [])].join(
-    '\n',
-  );
+  if (rest.length > 0) parts.push(note('diff-rest', { files: listSome(rest, 50) }));
+  return parts.join('\n');
 }
 
 async function diffOfFile(project: string, { commit, files }: TreeState, file: string): Promise<string> {
@@ -57,9 +52,8 @@ async function diffOfFile(project: string, { commit, files }: TreeState, file: s
     return Object.hasOwn(files, file) ? `${cut}\n${note('diff-dirty')}` : cut;
   }
   // Git does not know the file, so there is nothing to compare it with.
-  return fileNote(
-    excerpt(project, file, FILE_DIFF_LENGTH) ?? { path: file, text: note('file-gone'), isCut: false },
-  );
+  const gone = { path: file, text: note('file-gone'), isCut: false };
+  return fileNote(excerpt(project, file, FILE_DIFF_LENGTH) ?? gone);
 }
 
 /** The head of a text file. Of a folder or a binary file, only the name. */
@@ -75,7 +69,6 @@ function excerpt(project: string, path: string, limitBytes: number): Excerpt | u
     closeSync(file);
   }
   const text = decodeText(head);
-  return text.includes('\0')
-    ? { path, text: '', isCut: true }
-    : { path, text: text.trimEnd(), isCut: stats.size > limitBytes };
+  if (text.includes('\0')) return { path, text: '', isCut: true };
+  return { path, text: text.trimEnd(), isCut: stats.size > limitBytes };
 }

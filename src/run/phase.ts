@@ -6,24 +6,22 @@ import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import { stopFile } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
-import { type IterationLog, MAX_FAILURES, type RunContext } from './context.ts';
+import { MAX_FAILURES, type RunContext } from './context.ts';
 
 /** A call of the agent that did not end well. */
 export type Failure = Extract<Attempt, { cause: string }>;
 
-export function beginPhase(context: RunContext, log: IterationLog, phase: PhaseName): void {
-  log.phases.push({ phase, atMs: Date.now() });
+type PhaseCall = Pick<AgentCall, 'phase' | 'prompt' | 'reportFile'>;
+
+export function beginPhase(context: RunContext, phase: PhaseName): void {
+  context.log.phases.push({ phase, atMs: Date.now() });
   const { iteration, max_iterations } = context.guard.own().loop.state;
   context.tree = undefined;
   context.emit({ type: 'phase_started', iteration, max_iterations, phase });
 }
 
 /** Calls the agent on the loop's terms, for as long as the loop is this run's. */
-export async function callInPhase(
-  context: RunContext,
-  log: IterationLog,
-  request: Pick<AgentCall, 'phase' | 'prompt' | 'reportFile'>,
-): Promise<Failure | undefined> {
+export async function callInPhase(context: RunContext, request: PhaseCall): Promise<Failure | undefined> {
   const { place, agent, options, guard, emit } = context;
   const { loop } = guard.own();
   const isWork = request.phase === 'work';
@@ -42,23 +40,17 @@ export async function callInPhase(
       signal,
       emit,
     });
-    log.traces[request.phase] = called.trace;
+    context.log.traces[request.phase] = called.trace;
     return called;
   });
   if (outcome.kind !== 'login_error') return 'cause' in outcome ? outcome : undefined;
   throw new RalphError(
-    'refused',
     `${agent.name} cannot log in (${outcome.cause}). ${agent.loginHint}, then \`omk-ralph run --resume\`.`,
   );
 }
 
-export function countFailure(
-  context: RunContext,
-  log: IterationLog,
-  outcome: IterationOutcome,
-  { kind, cause }: Failure,
-): void {
+export function countFailure(context: RunContext, outcome: IterationOutcome, { kind, cause }: Failure): void {
   // The provider never came back, so trying another phase is pointless.
   context.failures = kind === 'provider_error' ? MAX_FAILURES : context.failures + 1;
-  log.failure = { outcome, cause, isTimeout: kind === 'timeout' };
+  context.log.failure = { outcome, cause, isTimeout: kind === 'timeout' };
 }

@@ -6,19 +6,17 @@ import type { Findings } from '../loop/decide.ts';
 import { readReview } from '../loop/review.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
 import { readIfPresent } from '../system/files.ts';
-import type { TreeState } from '../system/tree-snapshot.ts';
-import { agentsChanges, type IterationLog, MAX_FAILURES, type RunContext, wholeTree } from './context.ts';
+import type { Tree } from '../system/tree-snapshot.ts';
+import { MAX_FAILURES, type RunContext } from './context.ts';
 import { diffSince, readMaterial } from './material.ts';
 import { callInPhase, countFailure } from './phase.ts';
+import { agentsChanges, wholeTree } from './tree.ts';
+
+type Known = Pick<ReviewMaterial, 'checks' | 'isUnchanged'>;
 
 /** Has a fresh context judge the claim or blocker that stands. A review that is void gives no verdict. */
-export async function runReview(
-  context: RunContext,
-  log: IterationLog,
-  start: TreeState | undefined,
-  known: Pick<ReviewMaterial, 'checks' | 'isUnchanged'>,
-): Promise<Findings> {
-  const { place, guard, options } = context;
+export async function runReview(context: RunContext, start: Tree, known: Known): Promise<Findings> {
+  const { place, guard, options, log } = context;
   const reportFile = join(place.project, REVIEW_PATH);
   const discard = () => rmSync(reportFile, { force: true, recursive: true });
   const { loop } = guard.own();
@@ -32,12 +30,12 @@ export async function runReview(
   };
 
   context.tree = undefined;
-  const failure = await callInPhase(context, log, { phase: 'review', prompt, reportFile });
+  const failure = await callInPhase(context, { phase: 'review', prompt, reportFile });
   const bytes = readIfPresent(reportFile);
   discard();
   const changed = (await agentsChanges(context, before, await wholeTree(context))) ?? [];
   const asVoid = (cause: string): Findings => {
-    countFailure(context, log, 'review_failed', { kind: failure?.kind ?? 'failed', cause });
+    countFailure(context, 'review_failed', { kind: failure?.kind ?? 'failed', cause });
     if (context.failures < MAX_FAILURES) context.emit({ type: 'retry', cause, wait_ms: 0 });
     return changed.length > 0 ? { checks: undefined } : {};
   };

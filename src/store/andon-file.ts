@@ -1,8 +1,9 @@
 import { oneLine } from '../base/text.ts';
 import type { Halt } from '../loop/loop.ts';
-import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
+import { readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import { besideRecord, type Place } from './place.ts';
+import type { Place } from './place.ts';
+import { sideFile } from './side-file.ts';
 
 /** A pulled cord. It has a file of its own, so that neither a new loop nor an edit of the state releases it. */
 export interface Andon {
@@ -10,6 +11,8 @@ export interface Andon {
   /** The story or ticket, in a queue. */
   story?: string;
 }
+
+export const andonFile = (place: Place) => sideFile<Andon & { version: 1 }>(place.main ?? place, 'andon');
 
 /** Nothing unless it has ended on the cord. */
 export function andonOf(halt: Halt | undefined, story?: string): Andon | undefined {
@@ -21,23 +24,11 @@ export function andonOf(halt: Halt | undefined, story?: string): Andon | undefin
 /** Saves the cord, and returns it. One that is pulled already stays as it is. */
 export function keepAndon(place: Place, halt: Halt | undefined, story?: string): Andon | undefined {
   const andon = loadAndon(place) ? undefined : andonOf(halt, story);
-  if (andon) writeAtomic(fileOf(place), JSON.stringify({ version: 1, ...andon }));
+  if (andon) andonFile(place).save({ version: 1, ...andon });
   return andon;
 }
 
 export function loadAndon(place: Place): Andon | undefined {
-  const bytes = readIfPresent(fileOf(place));
-  try {
-    return bytes && JSON.parse(bytes.toString());
-  } catch {
-    return { reason: 'Its reason cannot be read.' };
-  }
-}
-
-export function removeAndon(place: Place): void {
-  removeFile(fileOf(place));
-}
-
-function fileOf(place: Place): string {
-  return besideRecord(place.main ?? place, 'andon');
+  const { path, load } = andonFile(place);
+  return load() ?? (readIfPresent(path) && { reason: 'Its reason cannot be read.' });
 }

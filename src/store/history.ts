@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import type { HistoryEvent } from '../loop/history.ts';
-import { readIfPresent } from '../system/files.ts';
+import { attempt, readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
@@ -39,13 +39,9 @@ export function* readHistory(place: Place): Generator<HistoryLine> {
 }
 
 function parseLine(text: string): HistoryLine | undefined {
-  try {
-    const line = JSON.parse(text);
-    const isWhole = line.type === 'iteration' ? line.outcome && line.duration_ms >= 0 : line.type;
-    return isWhole && !Number.isNaN(Date.parse(line.at)) ? line : undefined;
-  } catch {
-    return undefined;
-  }
+  const line = attempt(() => JSON.parse(text));
+  const isWhole = line?.type === 'iteration' ? line.outcome && line.duration_ms >= 0 : line?.type;
+  return isWhole && !Number.isNaN(Date.parse(line.at)) ? line : undefined;
 }
 
 function historyFile({ stateFolder }: Place): string {

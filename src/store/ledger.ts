@@ -1,16 +1,7 @@
-import { statSync, writeFileSync } from 'node:fs';
-import { busy } from '../base/error.ts';
 import type { Choice } from '../loop/decisions.ts';
 import type { Learning } from '../loop/learnings.ts';
 import type { Halt, RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import { loadIfWhole, loadVersioned, removeFile, writeAtomic } from '../system/files.ts';
-import { otherRunning } from '../system/process.ts';
-import { withLock } from './lock.ts';
-import { type LedgerV1, migrateLedger } from './migrations.ts';
-import { besideRecord, type Place } from './place.ts';
-
-const PULSE_MS = 500;
 
 export interface QueueOptions {
   /** Either a backlog's path in the project, or a JQL query. */
@@ -109,58 +100,7 @@ export interface Ledger {
   isAfterDue?: boolean;
 }
 
-export function loadLedger(place: Place): Ledger | undefined {
-  const stored = loadVersioned<Ledger | LedgerV1>(ledgerFile(place), "The queue's record", [1, 2]);
-  return stored?.version === 1 ? migrateLedger(place, stored) : stored;
-}
-
 /** Whether it has finished, with checks behind all that it passed. */
 export function isProven({ stage, passed }: Pick<Ledger, 'stage' | 'passed'>): boolean {
   return stage.kind === 'finished' && passed.length > 0 && passed.every(({ checks }) => checks.length > 0);
-}
-
-/** `story add` changes the ledger from another process, so each change starts from what is stored. */
-export function updateLedger(place: Place, change: (ledger: Ledger | undefined) => Ledger | undefined): void {
-  withLock(place, () => {
-    const ledger = change(loadLedger(place));
-    if (ledger) writeAtomic(ledgerFile(place), JSON.stringify(ledger));
-  });
-}
-
-/** The pid of another process that is working through this project's queue. */
-export function otherQueueRun(ledger: Ledger | undefined): number | undefined {
-  return ledger?.stage.kind === 'running' ? otherRunning(ledger.stage.pid) : undefined;
-}
-
-export function refuseOverQueue(ledger: Ledger | undefined): void {
-  const pid = otherQueueRun(ledger);
-  if (pid) throw busy(pid, `through ${ledger?.name}`);
-}
-
-/** Shows that the run is alive, until the result is called. */
-export function startPulse(place: Place): () => void {
-  const beat = () => writeFileSync(`${ledgerFile(place)}.pulse`, '');
-  beat();
-  const timer = setInterval(beat, PULSE_MS).unref();
-  return () => clearInterval(timer);
-}
-
-/** A moment by which a dead run, and its agent, had certainly stopped. */
-export function lastAliveAtMs(place: Place): number {
-  return (statSync(`${ledgerFile(place)}.pulse`, { throwIfNoEntry: false })?.mtimeMs ?? 0) + 3 * PULSE_MS;
-}
-
-export function ledgerFile(place: Place): string {
-  return besideRecord(place, 'ledger');
-}
-
-/** Keeps other runs away until the result is called, also while this one is only talking to its source. */
-export function lockQueue(place: Place, name: string): () => void {
-  const file = besideRecord(place, 'queue-lock');
-  withLock(place, () => {
-    const holder = loadIfWhole<{ pid: number; name: string }>(file);
-    if (otherRunning(holder?.pid)) throw busy(holder?.pid, `through ${holder?.name}`);
-    writeAtomic(file, JSON.stringify({ pid: process.pid, name }), { fsync: false });
-  });
-  return () => removeFile(file);
 }

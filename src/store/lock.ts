@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeFile } from '../system/files.ts';
-import { isRunning, sleepSync } from '../system/process.ts';
+import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
 
 /** A lock is held for milliseconds. This only covers a dead holder whose pid is in use again. */
@@ -27,7 +27,8 @@ export function withLock<T>(place: Place, action: () => T): T {
         removeFile(join(folder, ticket));
       }
     }
-    sleepSync(2 + Math.random() * 20);
+    // A sleep that blocks, as the lock is taken and given back in one go.
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 + Math.random() * 20);
   }
   throw new Error(`the loop stayed locked for ${GIVE_UP_MS / 1000} s (see ${folder})`);
 }

@@ -3,7 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { DEFAULT_BACKLOG, SETTINGS_PATH, STATE_PATH } from '../base/paths.ts';
 import { shortHash } from '../base/text.ts';
 import { unlessMissing } from '../system/files.ts';
-import { userHome } from '../system/home.ts';
+import { userHome } from '../system/folders.ts';
 
 /** Where one project's loop is kept. */
 export interface Place {
@@ -13,7 +13,7 @@ export interface Place {
   stateFolder: string;
   stateFile: string;
   recordFile: string;
-  protectedFile: string;
+
   /** For a worktree: the project, which holds the history, the logs and the STOP file. */
   main?: Place;
 }
@@ -22,20 +22,8 @@ export function placeOf(folder: string, home: string): Place {
   const project = unlessMissing(() => realpathSync.native(folder)) ?? resolve(folder);
   const key = shortHash(project);
   const stateFile = join(project, STATE_PATH);
-  return {
-    home,
-    project,
-    key,
-    stateFile,
-    stateFolder: dirname(stateFile),
-    recordFile: join(home, 'records', `${key}.json`),
-    protectedFile: besideRecord({ home, key }, 'protected'),
-  };
-}
-
-/** Another file that is kept for the project. */
-export function besideRecord({ home, key }: Pick<Place, 'home' | 'key'>, name: string): string {
-  return join(home, 'records', `${key}.${name}.json`);
+  const recordFile = join(home, 'records', `${key}.json`);
+  return { home, project, key, stateFile, stateFolder: dirname(stateFile), recordFile };
 }
 
 /**

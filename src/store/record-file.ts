@@ -23,27 +23,19 @@ export function loadRecord({ recordFile }: Place): Loop | undefined {
   if (!loop) {
     // Going on without it would silently drop the loop's checks and limits.
     throw new RalphError(
-      'refused',
       `The loop's record is damaged, or from a newer omk-ralph. Upgrade, or delete ${recordFile} and start the task again.`,
     );
   }
   // Neither `kimi -p` nor a killed Kimi sends SessionEnd.
   const pid = loop.stage.kind === 'running' ? loop.stage.owner.pid : undefined;
-  return pid && !isRunning(pid)
-    ? pause(loop, runningRun(loop) ? 'its run has died' : 'its Kimi has exited')
-    : loop;
+  if (!pid || isRunning(pid)) return loop;
+  return pause(loop, runningRun(loop) ? 'its run has died' : 'its Kimi has exited');
 }
 
 export function saveRecord({ recordFile, project }: Place, { stage, claim, ...rest }: Loop): void {
   const checker = claim?.kind === 'checking' ? { pid: claim.pid, untilMs: claim.untilMs } : undefined;
-  const loop: StoredLoop = {
-    version: 1,
-    ...rest,
-    phase: stage,
-    checker,
-    refusal: refusalOf({ claim }),
-    receipt: receiptOf({ claim }),
-  };
+  const [refusal, receipt] = [refusalOf({ claim }), receiptOf({ claim })];
+  const loop: StoredLoop = { version: 1, ...rest, phase: stage, checker, refusal, receipt };
   writeAtomic(recordFile, JSON.stringify({ project, loop }));
 }
 

@@ -1,14 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import {
-  MAX_STATE_BYTES,
-  readStateFile,
-  type State,
-  type StateFile,
-  unreadableStateFile,
-} from '../loop/state.ts';
+import { readStateFile, type State, type StateFile, unreadableStateFile } from '../loop/state.ts';
 import { errorCode, fileStamp, readIfPresent, toJson, unlessMissing, writeAtomic } from '../system/files.ts';
 import type { Place } from './place.ts';
+
+const MAX_STATE_BYTES = 4 * 1024 * 1024;
 
 export interface LoadedState {
   file: StateFile;
@@ -22,15 +18,13 @@ export class EditedMeanwhile extends Error {}
 export function loadState({ stateFile }: Place): LoadedState {
   const stats = unlessMissing(() => statSync(stateFile));
   if (!stats) return { file: { kind: 'missing' }, modifiedAtMs: 0 };
-  const unreadable = (problem: string) => ({
-    file: unreadableStateFile(problem),
-    modifiedAtMs: stats.mtimeMs,
-  });
+  const modifiedAtMs = stats.mtimeMs;
+  const unreadable = (problem: string) => ({ file: unreadableStateFile(problem), modifiedAtMs });
   if (!stats.isFile()) return unreadable('it is not a regular file');
   if (stats.size > MAX_STATE_BYTES) return unreadable('it is over the limit of 4 MiB; keep evidence short');
   try {
     const bytes = readFileSync(stateFile);
-    return { file: readStateFile(bytes), bytes, modifiedAtMs: stats.mtimeMs };
+    return { file: readStateFile(bytes), bytes, modifiedAtMs };
   } catch (error) {
     return unreadable(`it cannot be read (${errorCode(error)})`);
   }

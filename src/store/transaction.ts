@@ -37,26 +37,17 @@ export interface Transaction extends LoopFiles, Moment {
   waitFor<T>(key: string, read: () => Promise<T>): T;
 }
 
+export type Step<T> = (tx: Transaction) => T;
 type Results = Map<string, PromiseSettledResult<unknown>>;
 
-class NotReadYet extends Error {
-  readonly reading: Promise<unknown>;
-
-  constructor(reading: Promise<unknown>) {
-    super('a step must not catch this');
-    this.reading = reading;
-  }
-}
+/** Its cause is the promise to wait for. A step must not catch it. */
+class NotReadYet extends Error {}
 
 /**
  * Runs `step` without the lock, which is enough when it writes nothing. Otherwise it runs again
  * under the lock, on what is there by then. So a step must write only through the transaction.
  */
-export async function transact<T>(
-  place: Place,
-  step: (tx: Transaction) => T,
-  { isDryRun = false } = {},
-): Promise<T> {
+export async function transact<T>(place: Place, step: Step<T>, { isDryRun = false } = {}): Promise<T> {
   const results: Results = new Map();
   for (let attempt = 1; ; ) {
     try {
@@ -68,7 +59,7 @@ export async function transact<T>(
         return result;
       });
     } catch (error) {
-      if (error instanceof NotReadYet) await error.reading;
+      if (error instanceof NotReadYet) await error.cause;
       else if (!(error instanceof EditedMeanwhile) || attempt++ === MAX_ATTEMPTS) throw error;
     }
   }
@@ -77,15 +68,11 @@ export async function transact<T>(
 export function readLoop(place: Place, moment: Moment = { nowMs: Date.now(), newId: '' }): LoopFiles {
   const { record, stateFile } = withoutQueueLoop(place, loadRecord(place), loadState(place));
   const observation = observe(stateFile.file, record, moment);
-  return {
-    record,
-    stateFile,
-    observation,
-    loop: observation.kind === 'present' ? observation.loop : undefined,
-  };
+  const loop = observation.kind === 'present' ? observation.loop : undefined;
+  return { record, stateFile, observation, loop };
 }
 
-function rehearse<T>(place: Place, step: (tx: Transaction) => T, results: Results) {
+function rehearse<T>(place: Place, step: Step<T>, results: Results) {
   const nowMs = Date.now();
   const moment = { nowMs, newId: nowMs.toString(36) + Math.random().toString(36).slice(2, 6) };
   const found = readLoop(place, moment);
@@ -120,7 +107,9 @@ function rehearse<T>(place: Place, step: (tx: Transaction) => T, results: Result
     alsoWrite: (write) => writes.unshift(write),
     waitFor<Value>(key: string, read: () => Promise<Value>): Value {
       const result = results.get(key);
-      if (!result) throw new NotReadYet(Promise.allSettled([read()]).then(([it]) => results.set(key, it)));
+      const keep = ([it]: [PromiseSettledResult<Value>]) => results.set(key, it);
+      if (!result) throw new NotReadYet(key, { cause: Promise.allSettled([read()]).then(keep) });
+
       if (result.status === 'rejected') throw result.reason;
       return result.value as Value;
     },

@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path';
+import { digestFiles, digestOf, newHash } from './file-digests.ts';
 import { git, gitIfRepository, isIgnored, splitNul, unlessGitFails, withIndexCopy } from './git.ts';
-import { digestFiles, digestOf, isRepository, newHash, OUTSIDE_STATE, walk } from './project-files.ts';
+import { isRepository, OUTSIDE_STATE, walk } from './project-files.ts';
 
 /** The hook and `status` do not wait longer to learn how the tree stands. */
 export const GLANCE_MS = 20_000;

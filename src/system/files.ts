@@ -1,6 +1,5 @@
-import { mkdirSync, readdirSync, readFileSync, unlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, statSync, unlinkSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { RalphError } from '../base/error.ts';
 
 interface WriteOptions {
   mode?: number;
@@ -36,19 +35,9 @@ export function loadIfWhole<T>(path: string): T | undefined {
   return attempt(() => JSON.parse(readFileSync(path, 'utf8')));
 }
 
-/** A file of ours whose loss would lose work, so a damaged one is refused and not skipped. */
-export function loadVersioned<T extends { version: number }>(
-  path: string,
-  title: string,
-  versions: T['version'][],
-): T | undefined {
-  const bytes = readIfPresent(path);
-  const value = bytes && attempt(() => JSON.parse(bytes.toString()));
-  if (!bytes || versions.includes(value?.version)) return value;
-  throw new RalphError(
-    'refused',
-    `${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`,
-  );
+/** 0 for a file that is missing. */
+export function modifiedAtMs(path: string): number {
+  return unlessMissing(() => statSync(path))?.mtimeMs ?? 0;
 }
 
 export function listIfPresent(folder: string): string[] {

@@ -5,16 +5,17 @@ import { oneLine } from '../base/text.ts';
 import { childEnv } from './secrets.ts';
 
 /** Only a hang takes this long. A caller that cannot wait gives a signal. */
-const TIMEOUT_MS = 30 * 60_000;
+const LIMITS = { timeout: 30 * 60_000, maxBuffer: Infinity };
 /** Git declines to see a repository here. */
 const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tree/;
 
 /** Entries are "XY path", from the repository's root. */
 export const STATUS = ['status', '--porcelain', '-z', '--no-renames'];
+export const STATUS_OF_ALL = [...STATUS, '--untracked-files=all'];
 
 export interface GitOptions {
   input?: string;
-  env?: Record<string, string>;
+  env?: Env;
   /** Only for a command that changes nothing, as it is killed. */
   signal?: AbortSignal;
 }
@@ -23,67 +24,49 @@ export interface GitOptions {
 export type GitResult =
   { kind: 'ok'; stdout: string } | { kind: 'no' | 'outside' | 'failed'; error: GitError };
 
+type GitCall = Parameters<typeof runGit>;
+export type Env = Record<string, string>;
+
 export class GitError extends RalphError {}
 
-export function runGit(
-  folder: string,
-  args: string[],
-  { input, env, signal }: GitOptions = {},
-): Promise<GitResult> {
+export function runGit(folder: string, args: string[], given: GitOptions = {}): Promise<GitResult> {
   // Loaded only here: most runs of the hook start no process.
   const { execFile }: typeof import('node:child_process') = require('node:child_process');
   // Its messages are read, so they must be in English.
-  const options = { cwd: folder, env: childEnv({ LANGUAGE: 'en', ...env }), signal, windowsHide: true };
-  const limits = { maxBuffer: Number.POSITIVE_INFINITY, timeout: TIMEOUT_MS };
+  const env = childEnv({ LANGUAGE: 'en', ...given.env });
+  const options = { ...LIMITS, cwd: folder, env, signal: given.signal, windowsHide: true };
   return new Promise((resolve) => {
     // Without optional locks, we never make the agent's own git command fail on index.lock.
-    const child = execFile(
-      'git',
-      ['--no-optional-locks', ...args],
-      { ...options, ...limits },
-      (failure, stdout, stderr) => {
-        if (!failure) return resolve({ kind: 'ok', stdout });
-        const isOutside = failure.code === 'ENOENT' || (failure.code === 128 && OUTSIDE.test(stderr));
-        const isCutShort = failure.killed || failure.code === 'ABORT_ERR';
-        const said = isCutShort
-          ? 'it took too long.'
-          : oneLine(stderr, 400) || `it ended with ${failure.signal ?? failure.code}.`;
-        const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
-        resolve({
-          kind: isOutside ? 'outside' : failure.code === 1 ? 'no' : 'failed',
-          error: new GitError('refused', message),
-        });
-      },
-    );
-    child.stdin?.on('error', () => {}).end(input);
+    const child = execFile('git', ['--no-optional-locks', ...args], options, (failure, stdout, stderr) => {
+      if (!failure) return resolve({ kind: 'ok', stdout });
+      const { code, signal, killed } = failure;
+      const isOutside = code === 'ENOENT' || (code === 128 && OUTSIDE.test(stderr));
+      const ending = oneLine(stderr, 400) || `it ended with ${signal ?? code}.`;
+      const said = killed || code === 'ABORT_ERR' ? 'it took too long.' : ending;
+      const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
+      resolve({ kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message) });
+    });
+    child.stdin?.on('error', () => {}).end(given.input);
   });
 }
 
 /** What git printed. Anything but success throws. */
-export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
-  const result = await runGit(folder, args, options);
+export async function git(...call: GitCall): Promise<string> {
+  const result = await runGit(...call);
   if (result.kind === 'ok') return result.stdout;
   throw result.error;
 }
 
 /** Like `git`, but nothing outside a repository. */
-export async function gitIfRepository(
-  folder: string,
-  args: string[],
-  options?: GitOptions,
-): Promise<string | undefined> {
-  const result = await runGit(folder, args, options);
+export async function gitIfRepository(...call: GitCall): Promise<string | undefined> {
+  const result = await runGit(...call);
   if (result.kind === 'no' || result.kind === 'failed') throw result.error;
   return result.kind === 'ok' ? result.stdout : undefined;
 }
 
 /** For a `--quiet` question: its one line of answer, or nothing for no. A failure throws. */
-export async function askGit(
-  folder: string,
-  args: string[],
-  options?: GitOptions,
-): Promise<string | undefined> {
-  const result = await runGit(folder, args, options);
+export async function askGit(...call: GitCall): Promise<string | undefined> {
+  const result = await runGit(...call);
   if (result.kind === 'failed') throw result.error;
   return result.kind === 'ok' ? result.stdout.trim() : undefined;
 }
@@ -94,10 +77,7 @@ export function unlessGitFails<T>(reading: Promise<T>): Promise<T | undefined> {
 }
 
 /** Runs git commands on a copy of the index, which spares git from reading every file again. */
-export async function withIndexCopy<T>(
-  index: string,
-  action: (env: Record<string, string>) => Promise<T>,
-): Promise<T> {
+export async function withIndexCopy<T>(index: string, action: (env: Env) => Promise<T>): Promise<T> {
   const { tmpdir }: typeof import('node:os') = require('node:os');
   const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
   const copy = join(scratch, 'index');

@@ -22,7 +22,7 @@ class PassingFault extends RalphError {
   waitMs: number;
 
   constructor(message: string, waitMs = 0) {
-    super('refused', message);
+    super(message);
     this.waitMs = waitMs;
   }
 }
@@ -30,10 +30,7 @@ class PassingFault extends RalphError {
 let dispatcher: Dispatcher | undefined;
 
 /** One attempt, through the proxy that HTTP_PROXY, HTTPS_PROXY and NO_PROXY name. No redirect is followed. */
-export async function sendHttp(
-  url: string | URL,
-  request: HttpRequest,
-): Promise<{ status: number; text: string }> {
+export async function sendHttp(url: string | URL, request: HttpRequest) {
   const { method = 'GET', headers, json, timeoutMs, signal, explain = String } = request;
   // Loaded only here: it takes longer to load than most commands take to run.
   const undici = await import('undici');
@@ -67,10 +64,8 @@ export interface RetryPolicy {
 }
 
 /** Runs `action` again after a passing fault. A write that seemed to fail may have landed all the same. */
-export function withRetries<T>(
-  { retries, longestWaitMs, signal }: RetryPolicy,
-  action: () => Promise<T>,
-): Promise<T> {
+export function withRetries<T>(policy: RetryPolicy, action: () => Promise<T>): Promise<T> {
+  const { retries, longestWaitMs, signal } = policy;
   return pRetry(action, {
     retries,
     minTimeout: FIRST_WAIT_MS,
@@ -78,7 +73,7 @@ export function withRetries<T>(
     shouldRetry: ({ error }) =>
       error instanceof PassingFault && error.waitMs <= longestWaitMs && sleep(error.waitMs, true, { signal }),
   }).catch((error: unknown) => {
-    if (error instanceof PassingFault) error.waitMs = Number.POSITIVE_INFINITY;
+    if (error instanceof PassingFault) error.waitMs = Infinity;
     throw error;
   });
 }

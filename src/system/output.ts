@@ -2,22 +2,16 @@ import { plainText } from '../base/text.ts';
 
 const KEPT_BYTES = 1024 * 1024;
 
-export interface Output {
-  add(chunk: Buffer | string): void;
-  /** The beginning, which only ever grows. */
-  head(): string;
-  text(): string;
-  isCut(): boolean;
-}
+export type Output = ReturnType<typeof collectOutput>;
 
 /** Keeps the first and last MiB of a stream, so that endless output fills neither memory nor the disk. */
-export function collectOutput(keptBytes = KEPT_BYTES): Output {
+export function collectOutput(keptBytes = KEPT_BYTES) {
   const head = Buffer.allocUnsafe(keptBytes);
   const ring = Buffer.allocUnsafe(keptBytes);
   let totalBytes = 0;
   const headBytes = () => head.subarray(0, Math.min(totalBytes, keptBytes));
   return {
-    add(chunk) {
+    add(chunk: Buffer | string): void {
       const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
       for (let offset = 0; offset < bytes.length; ) {
         const copied = bytes.copy(totalBytes < keptBytes ? head : ring, totalBytes % keptBytes, offset);
@@ -25,18 +19,15 @@ export function collectOutput(keptBytes = KEPT_BYTES): Output {
         totalBytes += copied;
       }
     },
-    // A character that is not yet whole is held back.
+    /** The beginning, which only ever grows. A character that is not yet whole is held back. */
     head: () => new TextDecoder().decode(headBytes(), { stream: true }),
     text() {
       const droppedBytes = totalBytes - 2 * keptBytes;
       const split = totalBytes % keptBytes;
+      const gap = Buffer.from(`\n[${droppedBytes} bytes left out]\n`);
       const tail =
         droppedBytes > 0
-          ? [
-              Buffer.from(`\n[${droppedBytes} bytes left out]\n`),
-              ring.subarray(split),
-              ring.subarray(0, split),
-            ]
+          ? [gap, ring.subarray(split), ring.subarray(0, split)]
           : [ring.subarray(0, Math.max(0, totalBytes - keptBytes))];
       return Buffer.concat([headBytes(), ...tail]).toString();
     },

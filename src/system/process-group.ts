@@ -19,6 +19,8 @@ export interface GroupOptions {
   mergesOutput?: boolean;
 }
 
+type GroupRun = GroupOptions & { signal: AbortSignal; onOutput(chunk: Buffer): void };
+
 export interface Group {
   stdin: Writable | null;
   stdout: Readable;
@@ -69,11 +71,8 @@ export function startGroup(command: Command, { cwd, env, stdin, mergesOutput }: 
     const variable = `OMK_RALPH_GROUP_${process.pid}_${Math.random().toString(36).slice(2)}`;
     const argv = typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
     const script = watched(variable, mergesOutput ? '2>&1' : '');
-    child = spawn('/bin/sh', ['-c', script, 'sh', ...argv], {
-      ...options,
-      stdio: [...stdio, 'pipe'],
-      detached: true,
-    });
+    const detached = { ...options, detached: true };
+    child = spawn('/bin/sh', ['-c', script, 'sh', ...argv], { ...detached, stdio: [...stdio, 'pipe'] });
   }
   child.stdin?.on('error', () => {});
 
@@ -110,10 +109,7 @@ export function startGroup(command: Command, { cwd, env, stdin, mergesOutput }: 
 }
 
 /** Runs a command, and leaves nothing of it running when it exits, is aborted, or we die. */
-export async function runInGroup(
-  command: Command,
-  options: GroupOptions & { signal: AbortSignal; onOutput(chunk: Buffer): void },
-): Promise<Exit> {
+export async function runInGroup(command: Command, options: GroupRun): Promise<Exit> {
   const { signal, onOutput } = options;
   const group = startGroup(command, { ...options, mergesOutput: true });
   for (const stream of [group.stdout, group.stderr]) stream.on('data', onOutput);

@@ -19,7 +19,3 @@ export function isRunning(pid: number): boolean {
 export function otherRunning(pid: number | undefined): number | undefined {
   return pid && pid !== process.pid && isRunning(pid) ? pid : undefined;
 }
-
-export function sleepSync(durationMs: number): void {
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, durationMs);
-}

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { attempt, readIfPresent } from './files.ts';
-import { ralphHome } from './home.ts';
+import { ralphHome } from './folders.ts';
 
 const HIDDEN = [
   'JIRA_API_TOKEN',

@@ -1,27 +1,25 @@
 import { dirname, join } from 'node:path';
 import { filterAsync } from '../base/async.ts';
-import { git, gitIfRepository, isIgnored, objectId, STATUS, splitNul } from './git.ts';
-import { digestFiles, digestOf, isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
+import { type Digests, digestFiles, digestOf } from './file-digests.ts';
+import { git, gitIfRepository, isIgnored, objectId, STATUS_OF_ALL, splitNul } from './git.ts';
+import { isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 /** A working tree, as a commit and what differs from it. */
 export interface TreeState {
   /** With a scope, the last commit that touched it. */
   commit?: string;
   /** Digests of the dirty files; outside git, of all files. */
-  files: Record<string, string>;
+  files: Digests;
 }
 
+/** Nothing where the tree was too large to read. */
+export type Tree = TreeState | undefined;
+
 /** Costs about one `git status`. Nothing if there are too many files outside git. */
-export async function readTree(
-  project: string,
-  scope: string[] = [],
-  signal?: AbortSignal,
-): Promise<TreeState | undefined> {
+export async function readTree(project: string, scope: string[] = [], signal?: AbortSignal): Promise<Tree> {
   const paths = scope.length > 0 ? scope : ['.'];
   const pathspecs = ['--', ...paths, OUTSIDE_STATE];
-  const status = await gitIfRepository(project, [...STATUS, '--untracked-files=all', ...pathspecs], {
-    signal,
-  });
+  const status = await gitIfRepository(project, [...STATUS_OF_ALL, ...pathspecs], { signal });
   const isUnseen = async (path: string) =>
     status === undefined ||
     isInNestedRepository(project, path) ||
@@ -30,13 +28,10 @@ export async function readTree(
   if (!walked) return undefined;
   if (status === undefined) return { files: digestFiles(project, walked) };
 
-  const [prefix = '', head] = (
-    await git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD'])
-  ).split('\n');
-  const commit =
-    head && scope.length > 0
-      ? await git(project, ['log', '-1', '--format=%H', ...pathspecs], { signal })
-      : head;
+  const position = await git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD']);
+  const [prefix = '', head] = position.split('\n');
+  const lastInScope = () => git(project, ['log', '-1', '--format=%H', ...pathspecs], { signal });
+  const commit = head && scope.length > 0 ? await lastInScope() : head;
   const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
   const files = digestFiles(project, [...walked, ...dirty].sort());
   for (const path of dirty.filter((name) => isRepository(join(project, name)))) {
@@ -46,17 +41,12 @@ export async function readTree(
 }
 
 /** Changes with a commit, a new file, or a further edit to a dirty one. */
-export function progressDigest(tree: TreeState | undefined): string | undefined {
+export function progressDigest(tree: Tree): string | undefined {
   return tree && digestOf(tree);
 }
 
 /** Nothing where that is unknown: a tree was too large to read, or its commit is gone. */
-export async function changedFiles(
-  project: string,
-  before: TreeState | undefined,
-  after: TreeState | undefined,
-  scope: string[] = [],
-): Promise<string[] | undefined> {
+export async function changedFiles(project: string, before: Tree, after: Tree, scope: string[] = []) {
   if (!before || !after) return undefined;
   const names = Object.keys({ ...before.files, ...after.files });
   const edited = names.filter((name) => before.files[name] !== after.files[name]);

@@ -13,11 +13,8 @@ export interface RunView {
 
 /** One event a line, a live line on a terminal, or plain lines anywhere else. */
 export function runView(asJson: boolean): RunView {
-  if (asJson)
-    return {
-      emit: (event) => process.stdout.write(jsonLine({ at: new Date().toISOString(), ...event })),
-      close() {},
-    };
+  const asLine: Emit = (event) => process.stdout.write(jsonLine({ at: new Date().toISOString(), ...event }));
+  if (asJson) return { emit: asLine, close() {} };
   if (process.stdout.isTTY && process.env.TERM !== 'dumb' && !('CI' in process.env)) return liveView();
   return { emit: (event) => print(plainText(eventText(event))), close() {} };
 }
@@ -30,10 +27,8 @@ function liveView(): RunView {
     // Setting the text draws it, even after the spinner has stopped.
     if (!spinner.isSpinning) return;
     const elapsed = durationText(Math.max(1000, Date.now() - startedAtMs));
-    spinner.text = oneLine(
-      plainText([phase, elapsed, action].filter(Boolean).join(' · ')),
-      (process.stdout.columns || 80) - 3,
-    );
+    const text = plainText([phase, elapsed, action].filter(Boolean).join(' · '));
+    spinner.text = oneLine(text, (process.stdout.columns || 80) - 3);
   };
   const clock = setInterval(draw, 250).unref();
   return {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { FINISHES, history, outcomes } from '../support/run.ts';
 import { acpCommand } from '../support/sandbox.ts';
 
@@ -8,7 +8,7 @@ const acpRun = (box, expression, ...flags) =>
   box.cli(['run', 'fix it', '--acp', acpCommand(expression), ...flags]);
 
 test('one ACP process serves fifty contexts, and is then replaced', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   box.env.PATH = box.bin;
   await acpRun(box, '0', '--max-iterations', '51');
   const sessions = (await history(box)).map(({ conversation_id }) => conversation_id.split('-'));
@@ -17,7 +17,7 @@ test('one ACP process serves fifty contexts, and is then replaced', async () => 
 });
 
 test('an ACP process that dies is a failure with its last words, and is replaced', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   const diesOnce = `require('fs').existsSync('../died') || (require('fs').writeFileSync('../died', ''), console.error('oops'), process.exit(3))`;
   const { stdout } = await acpRun(box, diesOnce, '--max-iterations', '2');
   expect(stdout).toContain("the agent's process ended (exit code 3): oops");
@@ -25,7 +25,7 @@ test('an ACP process that dies is a failure with its last words, and is replaced
 });
 
 test('an ACP agent that hangs is timed out, twice', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   const { code } = await acpRun(
     box,
     'new Promise(() => {})',
@@ -38,7 +38,7 @@ test('an ACP agent that hangs is timed out, twice', async () => {
 });
 
 test("approvals are given, but for commands that match the settings' deny list", async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   box.write('.omk/ralph.json', { deny: ['rm -rf'] });
   const calls = [
     { rawInput: { command: ['rm', '-rf', '/'] } },
@@ -64,14 +64,14 @@ test("approvals are given, but for commands that match the settings' deny list",
 });
 
 test('a model that the agent does not offer is refused', async () => {
-  expect(await acpRun(sandbox(), '0', '--review-model', 'wise')).toMatchObject({
+  expect(await acpRun(compiledSandbox(), '0', '--review-model', 'wise')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('has no model "wise"'),
   });
 });
 
 test('Python kimi-cli is driven through --print, and its exit 75 is waited out', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   const event = JSON.stringify({ role: 'assistant', tool_calls: [{ function: { name: 'Shell' } }] });
   const script = `#!/bin/sh
 [ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, inject, test } from 'vitest';
 import { isRunning } from '../../src/system/process.ts';
-import { sandbox } from '../support/fixtures.ts';
-import { FINISHES, runnable } from '../support/run.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
+import { FINISHES, runnableProgram } from '../support/run.ts';
 import { CLI, STATE, shellQuote, until } from '../support/sandbox.ts';
 import { openTmux } from '../support/tmux.ts';
 
@@ -13,14 +13,14 @@ test.for([
   ['stdin', [], TASK],
   ['stdin, named as -', ['-'], TASK],
 ])('the task may come from %s', async ([, args, input]) => {
-  const { box, agent, prompt } = runnable({ work: [FINISHES] });
+  const { box, agent, prompt } = runnableProgram({ work: [FINISHES] });
   box.write('../task.md', Buffer.from(`\ufeff${TASK}\n`, 'utf16le'));
   expect((await box.cli(['run', ...args, ...agent], { input })).code).toBe(0);
   expect(prompt('work', 1)).toContain(`<task>\n${TASK}\n</task>`);
 });
 
 test('--dry-run prints the settings and the prompt, and changes nothing', async () => {
-  const { box, run, calls } = runnable({ work: [FINISHES] });
+  const { box, run, calls } = runnableProgram({ work: [FINISHES] });
   box.write('.omk/ralph.json', { verify: 'npm test', protect: '.omk/ralph.json', max_iterations: 7 });
   const { code, stdout } = await run('--dry-run');
   expect([code, stdout]).toEqual([
@@ -31,7 +31,7 @@ test('--dry-run prints the settings and the prompt, and changes nothing', async 
 });
 
 test('--detach returns while the run goes on, and its output goes to a log', async () => {
-  const { box, agent } = runnable({ work: [`until [ -f ../go ]; do sleep 0.05; done; ${FINISHES}`] });
+  const { box, agent } = runnableProgram({ work: [`until [ -f ../go ]; do sleep 0.05; done; ${FINISHES}`] });
   const { code, stdout } = await box.cli(['run', '--detach', '--json', ...agent], { input: TASK });
   const { pid, log } = JSON.parse(stdout);
   box.onDispose(() => isRunning(pid) && process.kill(pid));
@@ -56,14 +56,14 @@ test.for([
   [['x'], 1, 'Install Kimi Code, or name another agent'],
   [['x', '--detach'], 1, 'Install Kimi Code, or name another agent'],
 ])('run %j exits %i, says why and starts no loop', async ([args, code, why]) => {
-  const box = sandbox();
+  const box = compiledSandbox();
   box.env.PATH = box.bin;
   expect(await box.cli(['run', ...args])).toEqual({ code, stdout: '', stderr: expect.stringContaining(why) });
   expect(box.exists(STATE)).toBe(false);
 });
 
 test('a deny pattern that is no regular expression is named', async () => {
-  const { box, run } = runnable({ work: [FINISHES] });
+  const { box, run } = runnableProgram({ work: [FINISHES] });
   box.write('.omk/ralph.json', { deny: ['*rm*'] });
   expect(await run()).toMatchObject({
     code: 2,
@@ -74,7 +74,7 @@ test('a deny pattern that is no regular expression is named', async () => {
 test.skipIf(!inject('hasTmux'))(
   'a terminal shows one live line, and Ctrl-C leaves a short summary in its place',
   async () => {
-    const { box, agent } = runnable({ work: ['printf "\\033[2Jreading files\\n"; sleep 300'] });
+    const { box, agent } = runnableProgram({ work: ['printf "\\033[2Jreading files\\n"; sleep 300'] });
     const command = [process.execPath, CLI, 'run', 'fix it', ...agent].map(shellQuote).join(' ');
     const terminal = openTmux(box, ['sh', '-c', `trap true INT; ${command}; echo "exit $?"; sleep 300`]);
 

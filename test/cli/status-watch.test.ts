@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, inject, test } from 'vitest';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { CLI, jsonLines, until } from '../support/sandbox.ts';
 import { openTmux } from '../support/tmux.ts';
 
 test('status --watch --json prints a line for each change, and none in between', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   const { child } = box.start(process.execPath, [CLI, 'status', '--watch', '--json']);
   let printed = '';
   child.stdout.on('data', (text) => {
@@ -26,7 +26,7 @@ test('status --watch --json prints a line for each change, and none in between',
 });
 
 test.skipIf(!inject('hasTmux'))('on a terminal, it redraws the screen', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   await box.cli(['start', 'fix it']);
   const terminal = openTmux(box, [process.execPath, CLI, 'status', '--watch']);
   await terminal.waitFor('Status:    active');

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ALLOWED, blockedWith, loopWithGoal, startedLoop } from '../support/conversation.ts';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { HOOK, STATE, shellQuote } from '../support/sandbox.ts';
 
 const payload = (box, fields) =>
@@ -23,7 +23,7 @@ const onFullDisk = (box, fields) =>
   }).done;
 
 test('32 simultaneous stops count 32', async () => {
-  const { box, chat } = await startedLoop();
+  const { box, chat } = await startedLoop('fix it', compiledSandbox());
   const replies = await Promise.all(Array.from({ length: 32 }, chat.stop));
   const counts = replies.map(({ stderr }) => Number(/Iteration (\d+)/.exec(stderr)?.[1]));
   expect(counts.sort((a, b) => a - b)).toEqual(Array.from({ length: 32 }, (_, index) => index + 1));
@@ -31,7 +31,7 @@ test('32 simultaneous stops count 32', async () => {
 });
 
 test('200 kills at random moments leave no torn file, and no lock that stalls the next stop', async () => {
-  const { box, chat } = await startedLoop();
+  const { box, chat } = await startedLoop('fix it', compiledSandbox());
   box.editState({ evidence: Array.from({ length: 200 }, () => 'x'.repeat(500)) });
   const holdsLock = ({ pid }) =>
     readdirSync(`${box.ralphHome}/locks`).some((name) => name.includes(`.${pid}.`));
@@ -64,7 +64,7 @@ test('200 kills at random moments leave no torn file, and no lock that stalls th
 });
 
 test('a full disk gives one line, lets Kimi stop, and leaves the file whole', async () => {
-  const { box, chat } = await startedLoop('word '.repeat(1000).trim());
+  const { box, chat } = await startedLoop('word '.repeat(1000).trim(), compiledSandbox());
   const before = box.read(STATE);
   expect(await onFullDisk(box)).toEqual({
     code: 1,
@@ -86,7 +86,7 @@ test('on a full disk an open goal is asked to close, and may, since nothing else
 });
 
 test('a read-only project gives one line, and lets Kimi stop', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   // Root may write anywhere, so then the hook runs as nobody, from a copy that nobody can read.
   box.write('../nobody.cjs', 'if (process.getuid() === 0) process.setuid(65534);');
   cpSync(dirname(HOOK), `${box.root}/hooks`, { recursive: true });
@@ -107,7 +107,7 @@ test('a read-only project gives one line, and lets Kimi stop', async () => {
 });
 
 test("a damaged record is named, and never taken as leave to skip the loop's checks", async () => {
-  const { box, chat, claimDone } = await startedLoop('fix it --verify "exit 1"');
+  const { box, chat, claimDone } = await startedLoop('fix it --verify "exit 1"', compiledSandbox());
   const [record] = readdirSync(`${box.ralphHome}/records`);
   box.write(`${box.ralphHome}/records/${record}`, '{"loop":');
   claimDone();

@@ -1,11 +1,11 @@
 import { expect, inject } from 'vitest';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { ROOT } from '../support/sandbox.ts';
 import { kimiTest } from './real-kimi.ts';
 
 kimiTest('the demo says that its model is scripted, shows a refused claim, and ends verified', async () => {
   const options = { cwd: ROOT, env: { OMK_TEST_NODE: inject('kimiNode') } };
-  const { code, stdout } = await sandbox().start(
+  const { code, stdout } = await compiledSandbox().start(
     process.execPath,
     ['--import', 'tsx', 'scripts/demo.ts'],
     options,

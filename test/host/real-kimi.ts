@@ -1,15 +1,15 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { version } from '../../node_modules/@moonshot-ai/kimi-code/package.json';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { setUpKimi } from '../support/kimi.ts';
 import { until } from '../support/sandbox.ts';
 
 export const kimiTest = test.skipIf(!inject('kimiNode'));
 export const terminalTest = test.skipIf(!inject('kimiNode') || !inject('hasTmux'));
 
-/** The real Kimi in a sandbox, without omk-ralph. */
+/** The real Kimi in a compiledSandbox, without omk-ralph. */
 export async function bareKimi(script, options) {
-  const box = sandbox(options);
+  const box = compiledSandbox(options);
   const kimi = await setUpKimi(box, inject('kimiNode'), script);
   const { model } = kimi;
   onTestFinished(() => expect(model.errors).toEqual([]));

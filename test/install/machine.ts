@@ -1,14 +1,14 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 
 export const CONFIG =
   '# Mine\ndefault_model = "m" # the good one\n\n[[hooks]]\nevent = "Stop"\ncommand = "/home/ralph/bin/notify ralph finished"\n';
 
 /** A home with programs that answer `--version` as the given Kimis do. The real Kimi is in test/host. */
 export function machine(programs = { kimi: '2.1.0' }) {
-  const box = sandbox({ homeName: `Bo's "home" $HOME` });
+  const box = compiledSandbox({ homeName: `Bo's "home" $HOME` });
   box.env.PATH = box.bin;
   const setVersion = (name, version) =>
     box.write(join(box.bin, name), `#!/bin/sh\necho '${version}'\n`, 0o755);

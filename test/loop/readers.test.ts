@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RalphError } from '../../src/base/error.ts';
+import { newDecisions } from '../../src/loop/decisions.ts';
 import { readSettings } from '../../src/loop/options.ts';
 import { completeState, newState, readStateFile } from '../../src/loop/state.ts';
 
@@ -117,4 +118,14 @@ test('any bytes or fields give a value that reads back the same, or a named caus
     }),
     { seed: 1, numRuns: 2000 },
   );
+});
+
+test.for([
+  ['1.0', 100],
+  ['0.85', 85],
+  ['85', 85],
+  ['"1%"', 1],
+])('a confidence of %s is %i in 100', ([written, confidence]) => {
+  const decisions = JSON.parse(`[{ "choice": "Tabs", "confidence": ${written} }]`);
+  expect(newDecisions({ state: { decisions } })).toEqual([{ text: 'Tabs', confidence }]);
 });

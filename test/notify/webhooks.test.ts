@@ -2,13 +2,14 @@ import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
 import { ALLOWED, blockedWith, startedLoop } from '../support/conversation.ts';
-import { END, sandbox } from '../support/fixtures.ts';
-import { EDITS, FINISHES, history, reports, runnable } from '../support/run.ts';
+import { compiledSandbox, END } from '../support/fixtures.ts';
+import { EDITS, FINISHES, history, reports, runnable, runnableProgram } from '../support/run.ts';
 import { jsonLines, STATE, until } from '../support/sandbox.ts';
+import { startService } from '../support/service.ts';
 import { startWebhooks } from '../support/webhooks.ts';
 
 async function hookLoop(text) {
-  const box = sandbox();
+  const box = compiledSandbox();
   const hooks = await startWebhooks(box);
   return { ...(await startedLoop(text, box)), hooks, heard: () => until(() => hooks.calls.length >= 3) };
 }
@@ -79,7 +80,7 @@ test("a webhook in secrets.env needs no place in Kimi's environment, and its fai
   for (const name of Object.keys(hooks.env)) delete box.env[name];
   box.write(
     `${box.ralphHome}/secrets.env`,
-    `\ufeff# Ours\r\nexport OMK_RALPH_WEBHOOK="${hooks.env.OMK_RALPH_WEBHOOK}"\r\n`,
+    `\ufeff# Ours\r\n   \r\nexport OMK_RALPH_WEBHOOK="${hooks.env.OMK_RALPH_WEBHOOK}"\r\n`,
   );
   hooks.faults.plain.push([403]);
   box.editState({ status: 'blocked', reason: 'I need a key' });
@@ -113,6 +114,21 @@ test('a run of one task sends one message, after waiting out a 429, and each dec
     [{ text: 'Tabs; as elsewhere', confidence: 40 }],
     undefined,
   ]);
+});
+
+test('a webhook is reached through the proxy that the environment names, also after a reset', async () => {
+  const { box, run } = runnableProgram({ work: [FINISHES] });
+  const asked = [];
+  const proxy = await startService(box, ({ url, body }) =>
+    asked.push([url.href, body.event]) === 1 ? 'drop' : [204],
+  );
+  // Only a request to a proxy names its host in its first line.
+  const address = `${proxy.replace('127.0.0.1', 'localhost')}/behind`;
+  Object.assign(box.env, { HTTP_PROXY: proxy, OMK_RALPH_WEBHOOK: address });
+
+  expect((await run()).stdout).not.toContain('not delivered');
+
+  expect(asked).toEqual(Array(2).fill([address, 'done']));
 });
 
 test('dead webhooks fail no run, and a deleted one is called once', async () => {

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { copyCheckout } from './checkout.ts';
 
 test('the build fails when the hook takes in too much, or an import points the wrong way', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   copyCheckout(box.project);
   const prepend = (path, line) => box.write(path, `${line}\n${box.read(path)}`);
   prepend('src/hook/handle.ts', "import MiniSearch from 'minisearch'; globalThis.search = MiniSearch;");

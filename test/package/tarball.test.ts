@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, inject, test } from 'vitest';
 import { bareKimi } from '../host/real-kimi.ts';
-import { END, sandbox } from '../support/fixtures.ts';
+import { compiledSandbox, END } from '../support/fixtures.ts';
 import { createSandbox, STATE } from '../support/sandbox.ts';
 import { claimDone, scriptedAgent, steps } from '../support/scripted-agent.ts';
 import { copyCheckout } from './checkout.ts';
@@ -50,7 +50,7 @@ test('the tarball holds only what runs', () => {
 });
 
 test('installed outside the checkout, it runs a task to a checked finish', () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   const report = JSON.stringify({ status: 'done', reason: 'OMK_RALPH_DONE' });
   box.write(
     '../agent.cjs',

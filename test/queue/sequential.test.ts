@@ -1,5 +1,6 @@
-import { utimesSync } from 'node:fs';
+import { readFileSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { decodeText } from '../../src/base/encoding.ts';
 import { BUILDS, backlog, OMK_RALPH, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, EDITS, history, reports } from '../support/run.ts';
@@ -280,4 +281,21 @@ test('--resume over a finished backlog tries what is open, and otherwise exits 0
   await run('--once');
   for (const _time of [1, 2]) expect((await box.cli(['run', '--resume'])).code).toBe(0);
   expect(commits()).toEqual(['A: Build A', 'B: Build B']);
+});
+
+test.for([
+  ['UTF-16 with a BOM', (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
+  ['big-endian UTF-16 without one', (text) => Buffer.from(text, 'utf16le').swap16()],
+])('progress.txt and a --source in %s are read, and the progress is added in kind', async ([, encode]) => {
+  const { box, run, prompt } = backlog([story('A', { description: 'Add tax to invoices' })]);
+  const before = '- Discovered: invoices are summed in cents, as the café wants\r\n';
+  box.write('progress.txt', encode(before));
+  box.write('../spec.txt', encode('Tax is 19 €'));
+
+  await run('--source', '../spec.txt');
+
+  expect(prompt('A', 1)).toMatch(/Tax is 19 €.*as the café wants/s);
+  const progress = readFileSync(box.path('progress.txt'));
+  const added = /## \S+ A: Build A \(passed\)\n/.exec(decodeText(progress))[0];
+  expect(progress).toEqual(encode(`${before}\n${added}`));
 });

@@ -1,5 +1,5 @@
 import { conversation } from '../support/conversation.ts';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { jsonLines, STATE } from '../support/sandbox.ts';
 import { CLAIM, shellAgent } from './agent.ts';
 import { restore } from './snapshot.ts';
@@ -10,7 +10,7 @@ export const KIMI_IS_OPEN = { kimiPid: process.pid };
 
 /** A sandbox that holds what the release stored, for the current build to go on with. */
 export function released(name, { steps, ...options } = {}) {
-  const box = sandbox();
+  const box = compiledSandbox();
   const fixture = restore(box, name, options);
   const json = async (...args) => jsonLines((await box.cli([...args, '--json'])).stdout);
   return {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { ROOT } from '../support/sandbox.ts';
 import { fixturePath } from './snapshot.ts';
 import { breaches, commandFacts, jsonFacts, mcpFacts, schemaFacts } from './surface.ts';
@@ -9,7 +9,7 @@ const { commands, schemas, mcp, json } = JSON.parse(readFileSync(fixturePath('su
 
 test('every released command and flag is still there, and takes a value as it did', async () => {
   const names = commands.filter((fact) => !fact.includes(':'));
-  expect(breaches(commands, await commandFacts(sandbox(), names))).toEqual([]);
+  expect(breaches(commands, await commandFacts(compiledSandbox(), names))).toEqual([]);
 });
 
 test('every released setting, and field of a state, story or review, keeps its type', () => {
@@ -17,9 +17,9 @@ test('every released setting, and field of a state, story or review, keeps its t
 });
 
 test('every released MCP tool takes the input that it took', async () => {
-  expect(breaches(mcp, await mcpFacts(sandbox(), ROOT))).toEqual([]);
+  expect(breaches(mcp, await mcpFacts(compiledSandbox(), ROOT))).toEqual([]);
 });
 
 test('every released field of the JSON output and of the plain webhook keeps its type', async () => {
-  expect(breaches(json, await jsonFacts(sandbox))).toEqual([]);
+  expect(breaches(json, await jsonFacts(compiledSandbox))).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { expect, inject, test } from 'vitest';
 import { backlog, story } from '../support/backlog.ts';
 import { openBrowser } from '../support/browser.ts';
 import { startedLoop } from '../support/conversation.ts';
-import { sandbox } from '../support/fixtures.ts';
+import { compiledSandbox } from '../support/fixtures.ts';
 import { claims, reports } from '../support/run.ts';
 import { runScriptedBacklog } from './scripted-backlog.ts';
 
@@ -109,7 +109,7 @@ test("a conversation's loop is reported with the proof that it has, and its ando
 });
 
 test('an empty project and a damaged history still get a page, and a bad place is refused', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   expect(await reportOf(box)).toContain('No iterations in this period.');
   box.write('.omk/state/history.jsonl', '{"type":"iteration","at":"2026-01-31T00:00:00Z"}\n{"type":"itera');
   expect(await reportOf(box)).toContain('No iterations in this period.');
@@ -137,7 +137,7 @@ test('a conversation that has gone quiet needs you, and a reopened loop is not f
   expect(page).not.toContain('Still working');
 });
 
-test('what was blocked stays in the report after other work, until it is settled', async () => {
+test('what was blocked stays in the report after other work, until it is put right', async () => {
   const blocks = reports({ status: 'blocked', blocker_reason: 'I need a key' });
   const { box, run } = backlog([story('A')], { A: blocks });
   const runTask = (task, step) => box.cli(['run', task, '--no-review', '--agent-command', step]);

@@ -9,6 +9,7 @@ import {
   REVIEW,
   reports,
   runnable,
+  runnableProgram,
   SHIPS,
   verdict,
 } from '../support/run.ts';
@@ -70,7 +71,7 @@ test("the user's earlier uncommitted edits are not the worker's change", async (
 test.for(['cat', 'echo "Shall I go on? OMK_RALPH_DONE"'])(
   'an agent that only runs `%s` is never done',
   async (command) => {
-    const { box } = runnable({ work: [''] });
+    const { box } = runnableProgram({ work: [''] });
     const { code } = await box.cli([
       'run',
       'fix it',
@@ -194,7 +195,7 @@ test('sources, guardrails, AGENTS.md and steering reach every later prompt, with
 });
 
 test('--json prints one event a line, and the history has what each iteration did', async () => {
-  const { box, run, prompt } = runnable({ work: [`echo hello; ${FINISHES}`] });
+  const { box, run, prompt } = runnableProgram({ work: [`echo hello; ${FINISHES}`] });
   const events = jsonLines((await run('--json', '--verify', 'true')).stdout);
 
   expect(events.map(({ type, phase }) => phase ?? type)).toEqual([
@@ -229,13 +230,13 @@ test('--json prints one event a line, and the history has what each iteration di
 
 test('the agent gets the phase and its model, and the hook is off for it', async () => {
   const tell = 'echo "$OMK_RALPH_PHASE $OMK_RALPH_MODEL $OMK_RALPH" >> ../env';
-  const { box, run } = runnable({ work: [`${tell}; ${FINISHES}`], review: [`${tell}; ${SHIPS}`] });
+  const { box, run } = runnableProgram({ work: [`${tell}; ${FINISHES}`], review: [`${tell}; ${SHIPS}`] });
   await run('--model', 'fast', '--review-model', 'wise');
   expect(box.read('../env')).toBe('work fast 0\nreview wise 0\n');
 });
 
 test("the run's own log in the project is no change, and the reviewer can read all of a long task", async () => {
-  const { box, agent } = runnable(
+  const { box, agent } = runnableProgram(
     { work: [claims(), FINISHES], review: [`echo hi; grep -q THE_END ${STATE} && ${SHIPS}`] },
     repository(),
   );
@@ -247,10 +248,13 @@ test("the run's own log in the project is no change, and the reviewer can read a
 });
 
 test('a message that comes during a review gets another, and earlier feedback stays in the prompts', async () => {
-  const steer = `${[process.execPath, CLI].map(shellQuote).join(' ')} steer 'add docs'`;
-  const { run, calls, prompt } = runnable({
+  const steer = () =>
+    box
+      .cli(['steer', 'add docs'])
+      .then(() => box.write(REVIEW, { decision: 'SHIP', assessment: 'ok', evidence: ['read'] }));
+  const { box, run, calls, prompt } = runnable({
     work: [FINISHES, EDITS, FINISHES],
-    review: [verdict('REVISE', 'USE TABS'), `${steer}; ${SHIPS}`, SHIPS],
+    review: [verdict('REVISE', 'USE TABS'), steer, SHIPS],
   });
   await run();
   expect(calls().join()).toBe('work,review,work,work,review,review');

@@ -1,5 +1,6 @@
+import { callsIn, fakeAgent } from './fake-agent.ts';
 import { repository } from './fixtures.ts';
-import { claims, runnable } from './run.ts';
+import { claims } from './run.ts';
 import { CLI, shellQuote } from './sandbox.ts';
 
 export const OMK_RALPH = [process.execPath, CLI].map(shellQuote).join(' ');
@@ -14,7 +15,8 @@ export function committableRepository() {
 }
 
 /**
- * A repository, and a shell agent that does `steps[id]` for an item of `source`, or else BUILDS.
+ * A repository, and an agent that does `steps[id]` for an item of `source`, or else BUILDS.
+ * `run` has a fake one in this process, and `launch` starts the compiled CLI with a script that does the same.
  * A step has the story's `$id`, the number of this attempt in `$n`, and a folder outside the project in `$OUT`.
  */
 export function queue(source, steps) {
@@ -27,12 +29,16 @@ export function queue(source, steps) {
 echo "$id" >> "$OUT/calls"; n=$(grep -cx "$id" "$OUT/calls"); printf '%s' "$prompt" > "$OUT/$id-$n"
 case $id in\n${cases.join('\n')}\n*) ${BUILDS}\n;;\nesac\n`,
   );
-  const args = ['run', ...source, '--no-review', '--agent-command', 'sh "$OUT/stories.sh"'];
-  const { calls, prompt } = runnable({ work: [''] }, box);
+  const command = 'sh "$OUT/stories.sh"';
+  const args = ['run', ...source, '--no-review', '--agent-command', command];
+  box.agents[command] = fakeAgent(box, ({ prompt }) => {
+    const name = /^<task>\n([^:]*):/m.exec(prompt)[1];
+    return { name, steps: [steps[name] ?? BUILDS] };
+  });
   return {
     box,
-    calls,
-    prompt,
+    calls: () => callsIn(box),
+    prompt: (id, number) => box.read(`../${id}-${number}`),
     run: (...flags) => box.cli([...args, ...flags]),
     launch: (...flags) => box.start(process.execPath, [CLI, ...args, ...flags]),
     commits: () => box.git('log', '--reverse', '--format=%s').trim().split('\n').slice(1),

@@ -10,15 +10,17 @@ export const blockedWith = (text) => ({
   stderr: typeof text === 'string' ? expect.stringContaining(text) : expect.stringMatching(text),
 });
 
-/** Sends the compiled hook what Kimi Code sends it, or with `python`, what kimi-cli does. */
+/** Sends the hook what Kimi Code sends it, or with `python`, what kimi-cli does. */
 export function conversation(box, id = 'A', { python = false, args = [] } = {}) {
   let turnId = 0;
-  const launch = (event, fields = {}, options = {}) => {
+  const payload = (event, fields) => {
     const common = { hook_event_name: event, session_id: id, cwd: box.project };
-    const input = JSON.stringify({ ...common, ...(!python && { client_type: 'kimi_code_cli' }), ...fields });
-    return box.start(process.execPath, [HOOK, ...args], { input, ...options });
+    return JSON.stringify({ ...common, ...(!python && { client_type: 'kimi_code_cli' }), ...fields });
   };
-  const send = (...event) => launch(...event).done;
+  const launch = (event, fields, options) =>
+    box.start(process.execPath, [HOOK, ...args], { input: payload(event, fields), ...options });
+  const send = (event, fields, options) =>
+    options ? launch(event, fields, options).done : box.hook(payload(event, fields), args);
   const chat = {
     launch,
     send,

@@ -1,16 +1,20 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { inProcess } from './in-process.ts';
 import { createSandbox, ROOT } from './sandbox.ts';
 
-export function sandbox(options) {
+/** For a test of a promise: its commands and hook events go to the compiled programs. */
+export function compiledSandbox(options) {
   const box = createSandbox(options);
   onTestFinished(box.dispose);
   return box;
 }
 
-export function repository() {
-  const box = sandbox();
+/** For a test of a rule: they run in this process. */
+export const sandbox = (options) => inProcess(compiledSandbox(options));
+
+export function repository(box = sandbox()) {
   box.git('init', '-q');
   box.write('README.md', 'A project\n');
   box.git('add', '.');

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { isRunning } from '../../src/system/process.ts';
-import { sandbox } from './fixtures.ts';
+import { callsIn, fakeAgent } from './fake-agent.ts';
+import { compiledSandbox, sandbox } from './fixtures.ts';
 import { CLI, jsonLines, STATE, shellQuote, until } from './sandbox.ts';
 
 export const REVIEW = '.omk/state/ralph-review.json';
@@ -20,8 +21,14 @@ export const LEAVES_CHILDREN = `sh -c 'trap "" TERM; exec sleep 300' & echo $! >
 ${shellQuote(process.execPath)} -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: true, stdio: "ignore" }); c.unref(); console.log(c.pid)' > ../escaped`;
 export const HANGS = `${LEAVES_CHILDREN}; touch ../hanging; sleep 300`;
 
-/** A project with a shell agent that takes the next step of `work` or `review` at each call, and repeats the last. */
+/** A project whose runs have a fake agent, which takes the next step of `work` or `review` at each call. */
 export function runnable({ work, review = [SHIPS] }, box = sandbox()) {
+  box.agents.fake = fakeAgent(box, ({ phase }) => ({ name: phase, steps: { work, review }[phase] }));
+  return controlsOf(box, ['--agent-command', 'fake']);
+}
+
+/** The same with a shell script as the agent, under the compiled CLI. */
+export function runnableProgram({ work, review = [SHIPS] }, box = compiledSandbox()) {
   const cases = (phase, steps) =>
     steps
       .map((step, index) => `${phase}-${index === steps.length - 1 ? '*' : index + 1}) ${step}\n;;`)
@@ -33,13 +40,16 @@ n=$(grep -c $OMK_RALPH_PHASE ../calls)
 cat /dev/stdin > ../$OMK_RALPH_PHASE-$n
 case $OMK_RALPH_PHASE-$n in\n${cases('work', work)}\n${cases('review', review)}\nesac\n`,
   );
-  const agent = ['--agent-command', 'sh ../agent.sh'];
+  return controlsOf(box, ['--agent-command', 'sh ../agent.sh']);
+}
+
+function controlsOf(box, agent) {
   return {
     box,
     agent,
     run: (...flags) => box.cli(['run', 'fix it', ...agent, ...flags]),
     launch: (...flags) => box.start(process.execPath, [CLI, 'run', 'fix it', ...agent, ...flags]),
-    calls: () => (box.exists('../calls') ? box.read('../calls').trim().split('\n') : []),
+    calls: () => callsIn(box),
     prompt: (phase, number) => box.read(`../${phase}-${number}`),
     untilHanging: () => until(() => box.exists('../hanging')),
   };

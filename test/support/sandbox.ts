@@ -69,6 +69,7 @@ export function createSandbox({ homeName = 'home' } = {}) {
       return { child, done };
     },
     cli: (args, options) => box.start(process.execPath, [CLI, ...args], options).done,
+    hook: (input, args = []) => box.start(process.execPath, [HOOK, ...args], { input }).done,
     status: async () => JSON.parse((await box.cli(['status', '--json'])).stdout),
     onDispose: (cleanup) => cleanups.unshift(cleanup),
     async dispose() {

@@ -24,9 +24,8 @@ export function withNewStory(bytes: Buffer, story: Fields): Buffer {
   const text = decodeText(bytes);
   const list = listIn(text);
   const model = list.children?.at(-1);
-  const isSpread = (model ? text.slice(model.offset, model.offset + model.length) : text.trim()).includes(
-    '\n',
-  );
+  const sample = model ? text.slice(model.offset, model.offset + model.length) : text.trim();
+  const isSpread = sample.includes('\n');
   const written = (gap: string) =>
     JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
   return encodeLike(bytes, append(text, list, written));

@@ -1,11 +1,13 @@
 import { isUtf8 } from 'node:buffer';
 import { findNodeAtLocation, type JSONPath, parseTree } from 'jsonc-parser';
-import { bare, type Fields, positionIn, readEditedJson } from '../../base/edited-json.ts';
+import { bare, type Fields, readEditedJson } from '../../base/edited-json.ts';
 import { decodeText } from '../../base/encoding.ts';
-import { RalphError } from '../../base/error.ts';
+import { UsageError } from '../../base/error.ts';
 import { coerce, validateFields } from '../../base/fields.ts';
+import { positionIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import * as format from '../../generated/story.js';
+import { attempt } from '../../system/files.ts';
 
 const MAX_STORIES = 10_000;
 const LISTS = ['userStories', 'stories'];
@@ -20,16 +22,13 @@ export interface Prd {
 
 /** Reads any of the three dialects, and names the place of what is wrong. */
 export function readPrd(name: string, bytes: Buffer | undefined): Prd {
-  if (!bytes)
-    throw new RalphError('usage', `${name} does not exist. \`omk-ralph init\` makes an empty backlog.`);
+  if (!bytes) throw new UsageError(`${name} does not exist. \`omk-ralph init\` makes an empty backlog.`);
   const refuse = (problem: string, path: JSONPath = []): never => {
     const text = decodeText(bytes);
     const root = path.length > 0 ? parseTree(text) : undefined;
     const node = root && findNodeAtLocation(root, [listKeyIn(text), ...path]);
-    throw new RalphError(
-      'usage',
-      `${name}, ${node ? positionIn(text, node.offset) : ''}${problem}. Correct the file and try again.`,
-    );
+    const position = node ? positionIn(text, node.offset) : '';
+    throw new UsageError(`${name}, ${position}${problem}. Correct the file and try again.`);
   };
   const { fields, problem } = readPlain(bytes) ?? readEditedJson(bytes, [...LISTS, 'branchName']);
   const shape =
@@ -56,14 +55,11 @@ export function readPrd(name: string, bytes: Buffer | undefined): Prd {
     if (unknown !== undefined) refuse(`"${id}" depends on "${unknown}", which is no story's id`, [index]);
   }
   const cycle = findCycle(stories);
+  const circle = cycle && listSome(cycle, 20).replaceAll(', ', ' → ');
   if (cycle)
-    refuse(`these stories depend on each other in a circle: ${listSome(cycle, 20).replaceAll(', ', ' → ')}`, [
-      indexes.get(cycle[0] ?? '') ?? 0,
-    ]);
-  return {
-    stories,
-    branchName: typeof fields.branchName === 'string' ? fields.branchName.trim() || undefined : undefined,
-  };
+    refuse(`these stories depend on each other in a circle: ${circle}`, [indexes.get(cycle[0] ?? '') ?? 0]);
+  const branchName = typeof fields.branchName === 'string' ? fields.branchName.trim() : '';
+  return { stories, branchName: branchName || undefined };
 }
 
 /** The open stories by priority, then by their place in the file, each with the open stories that it waits for. */
@@ -89,19 +85,14 @@ function readPlain(bytes: Buffer): { fields: Fields; problem?: undefined } | und
   const isUsual = keys.every(
     (key, index) => /^"(userStories|stories|branchName)"$/.test(key) && keys.indexOf(key) === index,
   );
-  try {
-    return isUsual && isUtf8(bytes) && text.startsWith('{') ? { fields: JSON.parse(text) } : undefined;
-  } catch {
-    return undefined;
-  }
+  if (!isUsual || !isUtf8(bytes) || !text.startsWith('{')) return undefined;
+  return attempt(() => ({ fields: JSON.parse(text) }));
 }
 
 function asMeant(raw: unknown): Fields {
   const entries = Object.entries(typeof raw === 'object' && raw !== null ? raw : {});
-  const fields = coerce(
-    Object.fromEntries(entries.map(([key, value]) => [SPELLINGS.get(bare(key)) ?? key, value])),
-    format,
-  );
+  const spelled = entries.map(([key, value]) => [SPELLINGS.get(bare(key)) ?? key, value]);
+  const fields = coerce(Object.fromEntries(spelled), format);
   const asId = (id: unknown) => (typeof id === 'number' || typeof id === 'string' ? String(id).trim() : id);
   if ('id' in fields) fields.id = asId(fields.id);
   if (Array.isArray(fields.dependsOn))

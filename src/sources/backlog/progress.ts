@@ -6,11 +6,8 @@ import type { Learning } from '../../loop/learnings.ts';
 
 const SEARCHED = 2000;
 const SHOWN = 5;
-const COMMON = new Set(
-  'the and for that this with from are was not but has have can its all when then into should must use will which'.split(
-    ' ',
-  ),
-);
+const COMMON =
+  /^(the|and|for|that|this|with|from|are|was|not|but|has|have|can|its|all|when|then|into|should|must|use|will|which)$/i;
 
 export function withEntry(progress: Buffer | undefined, heading: string, learnings: Learning[]): Buffer {
   const before = progress ?? Buffer.alloc(0);
@@ -31,7 +28,7 @@ export function relevantLearnings(progress: Buffer | undefined, query: string): 
   const lines = [...new Set(bullets.slice(-SEARCHED))];
   const index = new MiniSearch({
     fields: ['text'],
-    processTerm: (term) => (term.length > 2 && !COMMON.has(term.toLowerCase()) ? term.toLowerCase() : null),
+    processTerm: (term) => (term.length > 2 && !COMMON.test(term) ? term.toLowerCase() : null),
   });
   index.addAll(lines.map((line, id) => ({ id, text: line.replace(/^\w+: /, '') })));
   const found = index.search(query.slice(0, 4000), { prefix: (term) => term.length > 4 });

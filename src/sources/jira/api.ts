@@ -1,5 +1,5 @@
 import { format } from 'date-fns/format';
-import { RalphError } from '../../base/error.ts';
+import { UsageError } from '../../base/error.ts';
 import type { Block } from '../tracker/blocks.ts';
 import type { Comment } from '../tracker/service.ts';
 import { persistently, Refused } from '../tracker/service-errors.ts';
@@ -43,7 +43,10 @@ interface Entry {
   comment?: AdfNode | string;
 }
 
+type TokenPage = { issues?: Issue[]; nextPageToken?: string; isLast?: boolean };
 type Page<Name extends string, T> = Record<Name, T[] | undefined> & { total?: number };
+
+export type JiraApi = ReturnType<typeof jiraApi>;
 
 /** The calls that we make, alike for Cloud and Data Center. Reads are retried here, and writes are not. */
 export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
@@ -55,10 +58,8 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
   const of = (key: string) => `issue/${encodeURIComponent(key)}`;
   const write = isCloud ? toAdf : toWiki;
   const entries = (key: string, kind: 'comment' | 'worklog') =>
-    allPages(`${kind}s`, (startAt) =>
-      read<Page<'comments' | 'worklogs', Entry>>(
-        `${of(key)}/${kind}?startAt=${startAt}&maxResults=${PAGE_SIZE}`,
-      ),
+    allPages<string, Entry>(`${kind}s`, (at) =>
+      read(`${of(key)}/${kind}?startAt=${at}&maxResults=${PAGE_SIZE}`),
     );
 
   /** A search with bad credentials is run as nobody, and finds nothing. This call fails instead. */
@@ -82,8 +83,7 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
           : allPages('issues', (startAt) => find<Page<'issues', Issue>>('search', { ...query, startAt })));
       } catch (error) {
         if (!(error instanceof Refused)) throw error;
-        throw new RalphError(
-          'usage',
+        throw new UsageError(
           `Jira refused the query: ${error.said} Try it in Jira's own search, and correct --jira.`,
         );
       }
@@ -116,10 +116,7 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
 }
 
 /** Jira may give fewer than were asked for. */
-async function allPages<Name extends string, T>(
-  name: Name,
-  pageAt: (startAt: number) => Promise<Page<Name, T>>,
-): Promise<T[]> {
+async function allPages<Name extends string, T>(name: Name, pageAt: (at: number) => Promise<Page<Name, T>>) {
   const all: T[] = [];
   for (;;) {
     const page = await pageAt(all.length);
@@ -130,11 +127,7 @@ async function allPages<Name extends string, T>(
 }
 
 /** A page may be empty and yet not the last. */
-async function allTokens(
-  pageAfter: (
-    token: string | undefined,
-  ) => Promise<{ issues?: Issue[]; nextPageToken?: string; isLast?: boolean }>,
-): Promise<Issue[]> {
+async function allTokens(pageAfter: (token: string | undefined) => Promise<TokenPage>): Promise<Issue[]> {
   const all: Issue[] = [];
   const tokens: string[] = [];
   for (;;) {

@@ -1,4 +1,4 @@
-import { RalphError } from '../../base/error.ts';
+import { UsageError } from '../../base/error.ts';
 import { webAddress } from '../../system/http.ts';
 import { secret } from '../../system/secrets.ts';
 
@@ -15,15 +15,13 @@ const NEEDED = 'Set JIRA_BASE_URL, and JIRA_EMAIL with JIRA_API_TOKEN for Cloud 
 
 /** No message here repeats a value: any of them may be a token in the wrong place. */
 export function readCredentials(): Credentials {
-  const [address, email, token, pat] = (
-    ['JIRA_BASE_URL', 'JIRA_EMAIL', 'JIRA_API_TOKEN', 'JIRA_PAT'] as const
-  ).map(secret);
-  const refuse = (problem: string) => new RalphError('usage', `${problem}. ${NEEDED}`);
+  const [address, email] = [secret('JIRA_BASE_URL'), secret('JIRA_EMAIL')];
+  const [token, pat] = [secret('JIRA_API_TOKEN'), secret('JIRA_PAT')];
+  const refuse = (problem: string) => new UsageError(`${problem}. ${NEEDED}`);
   if (!address) throw refuse('JIRA_BASE_URL is not set');
   const url = webAddress(address);
   if (!url || url.username || url.password) {
-    throw new RalphError(
-      'usage',
+    throw new UsageError(
       'JIRA_BASE_URL is not a plain address. Give it like https://example.atlassian.net, with no name or password in it.',
     );
   }
@@ -31,10 +29,7 @@ export function readCredentials(): Credentials {
   if (token && pat) throw refuse('JIRA_API_TOKEN and JIRA_PAT are both set');
   if (/[^\x21-\x7e]/.test(token ?? pat ?? '')) {
     const name = token ? 'JIRA_API_TOKEN' : 'JIRA_PAT';
-    throw new RalphError(
-      'usage',
-      `${name} holds a space or another character that no token has. Copy it again.`,
-    );
+    throw new UsageError(`${name} holds a space or another character that no token has. Copy it again.`);
   }
   if (pat) return { base, isCloud: false, authorization: `Bearer ${pat}`, names: 'JIRA_PAT' };
   if (!token) throw refuse(`${email ? 'JIRA_API_TOKEN is not' : 'No Jira token is'} set`);

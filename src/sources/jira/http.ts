@@ -28,20 +28,14 @@ export async function request<T>(credentials: Credentials, path: string, call: C
   if (status < 400) {
     const what = status < 300 ? 'a page that is not JSON' : 'a redirect';
     throw new RalphError(
-      'refused',
       `JIRA_BASE_URL answered with ${what}. Give the address of Jira itself, not that of a login page.`,
     );
   }
   const words = [json?.errorMessages ?? [], Object.values(json?.errors ?? {})].flat().join(' ');
-  throw new Refused(
-    'Jira',
-    oneLine(redact(words.replaceAll(authorization, '[credentials]')), 400) || `HTTP ${status}`,
-  );
+  const said = oneLine(redact(words.replaceAll(authorization, '[credentials]')), 400);
+  throw new Refused('Jira', said || `HTTP ${status}`);
 }
 
 export function rejected({ names }: Credentials, said: string): RalphError {
-  return new RalphError(
-    'refused',
-    `Jira did not accept the credentials (${said}). Check ${names}, and JIRA_BASE_URL.`,
-  );
+  return new RalphError(`Jira did not accept the credentials (${said}). Check ${names}, and JIRA_BASE_URL.`);
 }

@@ -3,15 +3,16 @@ import type { Service, Session } from '../tracker/service.ts';
 import { unlessGone } from '../tracker/service-errors.ts';
 import { markIn } from '../tracker/ticket.ts';
 import type { Debt } from '../tracker/tracker-file.ts';
-import type { jiraApi } from './api.ts';
+import type { JiraApi } from './api.ts';
 import { BLOCKED_LABEL, findTransition, isStatus, noTransition, statusName } from './workflow.ts';
 
 /** Takes tickets through the project's workflow. */
 export function jiraMoves(
-  api: ReturnType<typeof jiraApi>,
+  api: JiraApi,
   settings: Options,
-  { tell, complain, write }: Session,
+  session: Session,
 ): Pick<Service, 'begin' | 'finish'> {
+  const { tell, complain, write } = session;
   /** Returns false if the workflow has no way there. */
   async function move({ key, statuses, outcome }: Debt): Promise<boolean> {
     const target = outcome.kind === 'passed' ? 'done' : 'blocked';

@@ -23,12 +23,7 @@ export function isStatus({ name }: Pick<Status, 'name'>, wanted: string): boolea
 }
 
 /** By its target's name, else by the category if only one status there could be meant. A name in the settings is never guessed around. */
-export function findTransition(
-  all: Transition[],
-  target: Target,
-  from: Status,
-  settings: Options,
-): Transition | undefined {
+export function findTransition(all: Transition[], target: Target, from: Status, settings: Options) {
   const name = statusName(target, settings);
   const named = all.find(({ to }) => isStatus(to, name));
   if (named || settings[`jira_${target}`]) return named ?? all.find((it) => isStatus(it, name));

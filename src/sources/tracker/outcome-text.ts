@@ -19,12 +19,7 @@ export function outcomeBlocks(outcome: ItemOutcome): Block[] {
   ];
 }
 
-function passedBlocks({
-  commit,
-  summary,
-  checks,
-  isReviewed,
-}: Extract<ItemOutcome, { kind: 'passed' }>): Block[] {
+function passedBlocks({ commit, summary, checks, isReviewed }: ItemOutcome & { kind: 'passed' }): Block[] {
   const results = checks.slice(0, SHOWN_ITEMS).map((command) => `${oneLine(command, 200)}: passed`);
   return [
     { text: commit ? `Done in commit ${commit.slice(0, 12)}.` : 'Done, and left uncommitted.' },

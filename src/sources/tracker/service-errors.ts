@@ -8,7 +8,7 @@ export class Refused extends RalphError {
   readonly said: string;
 
   constructor(service: string, said: string) {
-    super('refused', `${service} refused a request: ${said}`);
+    super(`${service} refused a request: ${said}`);
     this.said = said;
   }
 }

@@ -26,10 +26,7 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
   const tried = new Set<string>();
 
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
-  async function talk(
-    signal: AbortSignal | undefined,
-    action: (connection: Connection) => Promise<void>,
-  ): Promise<boolean> {
+  async function talk(signal: AbortSignal | undefined, action: (connection: Connection) => Promise<void>) {
     if (outage) return false;
     try {
       const write: Session['write'] = (what, send, onRefusal = complain) =>

@@ -1,7 +1,8 @@
 import type { ItemOutcome } from '../../queue/source.ts';
 import { withLock } from '../../store/lock.ts';
-import { besideRecord, type Place } from '../../store/place.ts';
-import { loadVersioned, writeAtomic } from '../../system/files.ts';
+import type { Place } from '../../store/place.ts';
+import { sideFile } from '../../store/side-file.ts';
+import { writeAtomic } from '../../system/files.ts';
 import { redact } from '../../system/secrets.ts';
 import type { Mark } from './ticket.ts';
 
@@ -38,17 +39,13 @@ export type TrackerFile = ReturnType<typeof trackerFile>;
 
 /** What one service has handed out, and is owed. `title` is its name, such as "Jira". */
 export function trackerFile(place: Place, title: string) {
-  const path = besideRecord(place, title.toLowerCase());
+  const file = sideFile<Stored>(place, title.toLowerCase());
   const load = (): Stored =>
-    loadVersioned<Stored>(path, `The record of what ${title} is owed`, [1]) ?? {
-      version: 1,
-      taken: [],
-      owed: [],
-    };
+    file.loadVersioned(`The record of what ${title} is owed`, [1]) ?? { version: 1, taken: [], owed: [] };
   const change = (edit: (stored: Stored) => Partial<Stored>): void =>
     withLock(place, () => {
       const stored = load();
-      writeAtomic(path, redact(JSON.stringify({ ...stored, ...edit(stored) })));
+      writeAtomic(file.path, redact(JSON.stringify({ ...stored, ...edit(stored) })));
     });
   return { load, change };
 }

@@ -9,10 +9,7 @@ import { type Debt, type TrackerFile, withTaken } from './tracker-file.ts';
 export type Connection = Session & { service: Service; title: string; file: TrackerFile };
 
 /** Shows a ticket as begun. It is on record first, so that a crash cannot strand it so. */
-export async function takeTicket(
-  { service, file }: Connection,
-  { state, wording, blocks }: Ticket,
-): Promise<void> {
+export async function takeTicket({ service, file }: Connection, { state, wording, blocks }: Ticket) {
   const { key, status: from } = state;
   const ref = randomBytes(6).toString('hex');
   const keep = ({ assignee }: TicketState, ...statuses: string[]) =>

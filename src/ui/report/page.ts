@@ -80,10 +80,8 @@ function needCard({ label, isUrgent, title, lines }: Need): Markup {
 ${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`)}</article>`;
 }
 
-function finishedCard(
-  { stories, status, loopId }: ReportData,
-  { ending, review, loop, story = '' }: LogEntry,
-): Markup {
+function finishedCard({ stories, status, loopId }: ReportData, entry: LogEntry): Markup {
+  const { ending, review, loop, story = '' } = entry;
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
   const passed = checks.map((command) => html` <code>${command}</code>`);

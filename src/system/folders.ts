@@ -9,3 +9,8 @@ export function userHome(): string {
   const { homedir }: typeof import('node:os') = require('node:os');
   return homedir();
 }
+
+/** Our code is bundled to dist/ and hooks/, both in the package and in its installed copy. */
+export function packagePath(...names: string[]): string {
+  return join(__dirname, '..', ...names);
+}

@@ -1,0 +1,41 @@
+import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { type Command, InvalidArgumentError } from 'commander';
+import { UsageError } from '../base/error.ts';
+import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
+import { findProject, type Place, placeOf } from '../store/place.ts';
+import { ralphHome } from '../system/folders.ts';
+
+export function here(purpose: 'new' | 'existing'): Place {
+  return placeOf(findProject(process.cwd(), purpose), ralphHome());
+}
+
+/** A path given in the shell, as the project's own. */
+export function pathInProject({ project }: Place, path: string): string {
+  const inside = relative(project, resolve(path)).replaceAll(sep, '/');
+  if (!inside.startsWith('../') && !isAbsolute(inside)) return inside;
+  throw new UsageError(`${path} is outside the project. Give a file inside ${project}.`);
+}
+
+export function wholeNumber(least: number, most = 1_000_000): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+  };
+}
+
+export function repeatable(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+/** Gives `command` the loop options, and returns the way to read them once it has been parsed. */
+export function addLoopOptions(command: Command): () => Options {
+  const flags: Flag[] = [];
+  for (const [key, [value, help]] of Object.entries(OPTION_HELP)) {
+    command.option(`${flagName(key)} <${value}>`, help, (given) => flags.push([key, given]));
+  }
+  return () => readFlags(flags);
+}
+
+export function commaList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').flatMap((item) => item.trim() || [])];
+}

@@ -1,0 +1,43 @@
+import { Command, CommanderError } from 'commander';
+import { description, version } from '../../package.json';
+import { EXIT, RalphError } from '../base/error.ts';
+import { plainText } from '../base/text.ts';
+import { describeError } from '../system/describe-error.ts';
+import { addLogCommand } from './log-command.ts';
+import { addLoopCommands } from './loop-commands.ts';
+import { example } from './output.ts';
+import { addReportCommand } from './report-command.ts';
+import { addRunCommand, type PrepareRun } from './run-command.ts';
+import { addSetupCommands } from './setup-commands.ts';
+import { addStatusCommand } from './status-command.ts';
+import { addStoryCommands } from './story-commands.ts';
+
+/** Runs one command line, and sets the exit code. */
+export async function runCli(args: string[], prepareRun: PrepareRun): Promise<void> {
+  const program = new Command('omk-ralph')
+    .description(description)
+    .version(version)
+    .showHelpAfterError('(add --help for usage)')
+    .addHelpText('after', example('omk-ralph install', 'then, in Kimi: /skill:omk-ralph make the tests pass'))
+    .exitOverride();
+  addSetupCommands(program);
+  addLoopCommands(program);
+  addStatusCommand(program);
+  addRunCommand(program, prepareRun);
+  addStoryCommands(program);
+  addLogCommand(program);
+  addReportCommand(program);
+  program
+    .command('mcp')
+    .description('serve these controls as MCP tools, over stdio')
+    .addHelpText('after', example('omk-ralph mcp', 'omk-ralph install --mcp'))
+    // Loaded only here: the SDK takes longer to load than most commands take to run.
+    .action(async () => (await import('../mcp/server.ts')).serveMcp());
+
+  await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
+    const isShown = error instanceof CommanderError;
+    if (!isShown) process.stderr.write(`omk-ralph: ${plainText(describeError(error))}\n`);
+    if (isShown) process.exitCode = error.exitCode && EXIT.usage;
+    else process.exitCode = error instanceof RalphError ? error.exitCode : EXIT.error;
+  });
+}

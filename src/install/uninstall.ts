@@ -1,0 +1,57 @@
+import { existsSync, lstatSync, rmdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { CACHE_FOLDER, HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
+import { possibleHosts } from '../kimi/hosts.ts';
+import { listIfPresent, readIfPresent } from '../system/files.ts';
+import { applyUninstall, planEdit } from './config-file.ts';
+import { type Copies, launcherPath, skillCopies, skillNames } from './copies.ts';
+import { hasMcp, planMcp } from './mcp-config.ts';
+import type { Target } from './rule-command.ts';
+
+/** Needs no Kimi, which may be gone already. The loops' records stay. */
+export function uninstall({ home, platform }: Target): string[] {
+  const plans = possibleHosts().map((host) => {
+    const holdsRules = readIfPresent(host.configFile)?.includes(HOME_FLAG);
+    const editMcp = hasMcp(host) ? planMcp(host) : undefined;
+    return { host, edit: holdsRules ? planEdit(host.configFile, []) : undefined, editMcp };
+  });
+  const lines: string[] = [];
+  for (const { host, edit, editMcp } of plans) {
+    const done = edit && applyUninstall(edit);
+    if (done) lines.push(`${host.name}: ${done}`);
+    if (editMcp) lines.push(`${host.name}: ${editMcp()}`);
+    for (const name of skillNames()) {
+      const copies = skillCopies(host.skillsFolder, name);
+      if (!copies || !removeCopies(copies)) continue;
+      lines.push(`${host.name}: removed the skill ${name}`);
+      removeIfEmpty(join(host.skillsFolder, name));
+      removeIfEmpty(host.skillsFolder);
+    }
+  }
+
+  const runtime = join(home, 'runtime');
+  if (existsSync(join(runtime, 'hooks', 'ralph.cjs'))) {
+    const launcher = launcherPath(home, platform);
+    for (const path of [runtime, launcher, join(home, MARKER_FOLDER), join(home, CACHE_FOLDER)])
+      rmSync(path, { recursive: true, force: true });
+    for (const name of ['bin', 'locks', 'records', 'conversations', '.']) removeIfEmpty(join(home, name));
+    lines.push(`Removed ${runtime}`);
+  } else if (plans.some(({ edit }) => edit)) {
+    lines.push(
+      `There is no runtime in ${home}. If you installed with another OMK_RALPH_HOME, set it and uninstall again.`,
+    );
+  }
+  return lines.length > 0 ? lines : ['omk-ralph is not installed, so nothing was changed.'];
+}
+
+/** Returns whether any of the files was there. */
+function removeCopies(copies: Copies): boolean {
+  const present = [...copies.keys()].filter(existsSync);
+  for (const path of present) rmSync(path);
+  return present.length > 0;
+}
+
+function removeIfEmpty(folder: string): void {
+  if (lstatSync(folder, { throwIfNoEntry: false })?.isDirectory() && listIfPresent(folder).length === 0)
+    rmdirSync(folder);
+}

@@ -1,0 +1,55 @@
+import { listSome } from '../base/text.ts';
+import { pinToProject } from '../control/terms.ts';
+import type { Refusal } from '../loop/claim.ts';
+import { markStart } from '../run/begin.ts';
+import { transact } from '../store/transaction.ts';
+import { git, runGit, splitNul } from '../system/git.ts';
+import { trailer } from './commit.ts';
+import { keepOnBranch, tellOfUnfinished } from './park.ts';
+import { firstFailure, type ItemRun } from './queue-run.ts';
+import { commitTree, moveFiles } from './repository.ts';
+
+/** `work` is a tree that stands on the commit `base`, from which the branch has moved on to `tip`. */
+type Fork = Record<'work' | 'base' | 'tip', string>;
+
+/** Puts the work on the branch's tip, and checks it there. Returns the tree as it was before the checks. */
+export async function catchUp(
+  run: ItemRun,
+  { work, base, tip }: Fork,
+  signal: AbortSignal,
+): Promise<Refusal | string> {
+  const { underway } = run;
+  const { place } = run.workspace;
+  const folder = place.project;
+  const commit = await commitTree(folder, work, base, `Work on ${underway.item.id}`);
+  try {
+    await moveFiles(folder, work, base);
+    await git(folder, ['reset', '--quiet', '--hard', tip]);
+    run.ledger.note(underway, { start: { base: tip, tree: tip } });
+    // What other items have changed is neither this one's work, nor a breach of its protections.
+    await transact(place, (tx) => {
+      if (!tx.loop) return;
+      pinToProject(tx, tx.loop.options);
+      markStart(tx, tx.loop);
+    });
+    const picked = await runGit(folder, ['cherry-pick', '--no-commit', commit]);
+    if (picked.kind !== 'ok') {
+      const files = splitNul(await git(folder, ['diff', '-z', '--name-only', '--diff-filter=U']));
+      if (picked.kind !== 'no' || files.length === 0) throw picked.error;
+      await git(folder, ['reset', '--quiet', '--hard', tip]);
+      const detail = `${listSome(files, 10)}; \`git show ${commit}\` has your attempt`;
+      return { kind: 'not_landed', cause: 'conflict', detail };
+    }
+  } catch (error) {
+    // The work is in no folder now.
+    tellOfUnfinished(run, await keepOnBranch(run, commit));
+    throw error;
+  }
+
+  const tree = (await git(folder, ['write-tree'])).trim();
+  const merged = (await git(folder, ['log', '--format=%B', `${base}..${tip}`])).split('\n');
+  const others = run.ledger.read().passed.filter((item) => merged.includes(trailer(item)));
+  const own = [underway.item, ...others].flatMap(({ verify }) => verify);
+  const commands = [...(run.options.verify ?? []), ...own];
+  return (await firstFailure(run, place, commands, signal)) ?? tree;
+}
