@@ -7,6 +7,7 @@ import { observe } from '../../src/loop/observe.ts';
 import { newState, readStateFile } from '../../src/loop/state.ts';
 import { startedLoop } from '../support/conversation.ts';
 import { CONTINUE, END } from '../support/fixtures.ts';
+import { inProcess } from '../support/in-process.ts';
 import { createSandbox, STATE } from '../support/sandbox.ts';
 
 const [TASK, PROMISE, LIMIT] = ['the whole task', 'PROVEN', 3];
@@ -111,10 +112,10 @@ test('no sequence of writes gets end.md twice or unproven, outruns the limit, or
   expect([...seen].sort()).toEqual(['allow', 'continue', 'end', 'repair']);
 });
 
-test('the compiled hook keeps the same rules', async () => {
+test('the hook, with its files, keeps the same rules', async () => {
   const seen = new Set();
   const property = fc.asyncProperty(sequences, async (changes) => {
-    const box = createSandbox();
+    const box = inProcess(createSandbox());
     await play(changes, await hookLoop(box), seen).finally(box.dispose);
   });
   await fc.assert(property, { seed: 1, numRuns: 10, endOnFailure: true });

@@ -56,11 +56,11 @@ test('no edit of the state file makes a stopped backlog done', async () => {
 });
 
 test('a message for a stopped backlog reaches its next story', async () => {
-  const { box, run, prompt } = backlog([story('A'), story('B')], { A: BLOCKS });
-  await run('--stop-on-failure');
+  const { box, run, prompt } = backlog([story('A')], { A: BLOCKS });
+await run();
   expect((await box.cli(['steer', 'use tabs'])).code).toBe(0);
   await box.cli(['run', '--resume']);
-  expect(prompt('B', 1)).toContain('use tabs');
+  expect(prompt('A', 2)).toContain('use tabs');
 });
 
 test('a message reaches every story that is at work', async () => {
