@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { build } from 'esbuild';
+import { type BuildOptions, build, type Plugin } from 'esbuild';
 import { generateFormat, generateNoteTypes } from './generate.ts';
 import { hookProblems, layerProblems } from './layering.ts';
 import { licences } from './licences.ts';
@@ -12,9 +12,16 @@ generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
 generateFormat('story', 'StoryFields');
 generateNoteTypes();
+// Node 20 compiles all of respond.cjs at each stop of a loop, so its size is time. Few loops protect files.
+const picomatchBeside: Plugin = {
+  name: 'picomatch-beside',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^picomatch$/ }, () => ({ path: './picomatch.cjs', external: true })),
+};
 const [entry, responder, ...others] = await Promise.all([
   bundle('src/hook/main.ts', 'hooks/ralph.cjs'),
-  bundle('src/hook/respond.ts', 'hooks/respond.cjs'),
+  bundle('src/hook/respond.ts', 'hooks/respond.cjs', { minify: true, plugins: [picomatchBeside] }),
+  bundle('picomatch', 'hooks/picomatch.cjs'),
   bundle('src/notify/main.ts', 'hooks/notify.cjs'),
   bundle('src/cli/main.ts', 'dist/omk-ralph.cjs'),
 ]);
@@ -24,8 +31,9 @@ for (const problem of problems) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;
 
 /** Returns the modules that went in. */
-async function bundle(entryPoint: string, outfile: string): Promise<string[]> {
+async function bundle(entryPoint: string, outfile: string, more: BuildOptions = {}): Promise<string[]> {
   const { metafile } = await build({
+    ...more,
     entryPoints: [entryPoint],
     outfile,
     bundle: true,
@@ -35,6 +43,8 @@ async function bundle(entryPoint: string, outfile: string): Promise<string[]> {
     format: 'cjs',
     // The `main` of jsonc-parser is a UMD build, which cannot be bundled.
     mainFields: ['module', 'main'],
+    // V8 builds a `\p{…}` literal's whole set when it loads a file, even if that code never runs.
+    supported: { 'regexp-unicode-property-escapes': false },
     external: ['./respond.cjs'],
     loader: { '.md': 'text', '.css': 'text' },
     metafile: true,

@@ -29,7 +29,14 @@ export const LAYERS = [
 /** These touch no file, clock or process, so they import nothing of Node's. */
 const PURE_LAYERS = ['base', 'loop'];
 /** The hook starts at every stop of every conversation, so each package in it must be chosen. */
-const HOOK_PACKAGES = ['date-fns', 'dotenv', 'jsonc-parser', 'picomatch', 'signal-exit', 'write-file-atomic'];
+const HOOK_PACKAGES = [
+  'date-fns',
+  'dotenv',
+  'imurmurhash',
+  'jsonc-parser',
+  'signal-exit',
+  'write-file-atomic',
+];
 
 /** Reads the source, because a bundler sees no import of a type. */
 export function layerProblems(): string[] {

@@ -62,7 +62,7 @@ export function blameSubagents(context: HookContext): void {
   forgetBackground(context);
 }
 
-/** Settles a doubt the other way: the main agent was aborted, and the subagent ran on. */
+/** Ends a doubt the other way: the main agent was aborted, and the subagent ran on. */
 export function blameMainAgent(context: HookContext): void {
   const { subagents, goal } = context.conversation;
   if ((subagents.doubts ?? 0) > 0) {

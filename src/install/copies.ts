@@ -4,7 +4,7 @@ import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { packagePath } from '../system/folders.ts';
 import { quote, type Target } from './rule-command.ts';
 
-const RUNTIME = ['hooks/notify.cjs', 'hooks/respond.cjs', 'hooks/ralph.cjs', 'dist/omk-ralph.cjs'];
+const HOOKS = ['notify', 'picomatch', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
 const OWNER_MARK = '.installed-by-omk-ralph';
 
 /** The content of files, by path. */
@@ -13,7 +13,8 @@ export type Copies = Map<string, Buffer>;
 /** The hook, the CLI and a launcher for it, so that nothing needs the package afterwards. */
 export function runtimeCopies({ node, home, platform }: Target): Copies {
   const files = [
-    ...RUNTIME,
+    ...HOOKS,
+    'dist/omk-ralph.cjs',
     ...filesIn('schemas'),
     ...skillNames().flatMap((name) => filesIn(`skills/${name}`)),
   ];

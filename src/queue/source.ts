@@ -29,6 +29,8 @@ export interface Listing {
  */
 export interface Source {
   name: string;
+  /** A run goes on from an unfinished one whose source had the same. */
+  id: string;
   /** What its items are called, and what to do about parked ones. */
   wording: { items: string; next: string };
   paths: string[];

@@ -23,13 +23,13 @@ import type { QueueLaunch } from './run-queue.ts';
 import type { Listing } from './source.ts';
 
 /** Takes the project for a run through a queue, and opens its ledger. */
-export async function startQueue(context: QueueContext, { request, isResume }: QueueLaunch): Promise<void> {
+export async function startQueue(context: QueueContext, { request, isResume, sourceFor }: QueueLaunch) {
   const { place, source, delivery, ledger } = context;
   const { project } = place;
   const files = () => readFiles(project, [...source.paths, SETTINGS_PATH]);
   await delivery.check(project);
   const last = loadLedger(place);
-  const isSameQueue = last?.request.queue.backlog === request.queue.backlog;
+  const isSameQueue = last && sourceFor(last.request).id === source.id;
   const goesOn = isSameQueue && last?.stage.kind !== 'finished' ? last : undefined;
   const isInGit = (await headOf(project)) !== undefined;
   if (isInGit) {

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { isRunning } from '../../src/system/process.ts';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
-import { END, repository, sandbox } from '../support/fixtures.ts';
+import { compiledSandbox, END, repository, sandbox } from '../support/fixtures.ts';
 import { STATE, until } from '../support/sandbox.ts';
 
 /** Leaves a child that ignores SIGTERM and holds the output open. */
@@ -182,7 +182,7 @@ test.for([
 });
 
 test('a check that passes by rewriting a protected file does not pass', async () => {
-  const box = sandbox();
+  const box = compiledSandbox();
   box.write('snapshot', 'right');
   const { chat, claimDone } = await startedLoop(
     'fix it --protect snapshot --verify "echo wrong > snapshot"',

@@ -57,7 +57,7 @@ test('no edit of the state file makes a stopped backlog done', async () => {
 
 test('a message for a stopped backlog reaches its next story', async () => {
   const { box, run, prompt } = backlog([story('A')], { A: BLOCKS });
-await run();
+  await run();
   expect((await box.cli(['steer', 'use tabs'])).code).toBe(0);
   await box.cli(['run', '--resume']);
   expect(prompt('A', 2)).toContain('use tabs');

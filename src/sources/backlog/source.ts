@@ -16,6 +16,7 @@ export function backlogSource(place: Place, path: string): Source {
   const prdIn = (files: Files) => readPrd(path, files[path]);
   return {
     name: path,
+    id: path,
     paths: [path, progressPath],
     wording: { items: 'Stories', next: note('parked-stories') },
     maxCrashes: 1,

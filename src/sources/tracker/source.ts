@@ -58,6 +58,8 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
 
   return {
     name,
+    // A changed query is still the same team's queue.
+    id: title,
     wording: { items: 'Tickets', next: note('parked-tickets') },
     paths: [],
     // That is seldom the ticket's fault, and going on would block a team's whole queue.

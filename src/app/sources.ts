@@ -1,0 +1,27 @@
+import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import type { Source } from '../queue/source.ts';
+import type { Project } from '../run/context.ts';
+import type { Emit } from '../run/events.ts';
+import { backlogSource } from '../sources/backlog/source.ts';
+import { jiraTracker } from '../sources/jira/tracker.ts';
+import { trackerSource } from '../sources/tracker/source.ts';
+import type { QueueOptions, QueueRequest } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+
+/** Each kind of source, under the option that names a queue of it. */
+const SOURCES = {
+  backlog: backlogSource,
+  jira: (place, jql, emit) => trackerSource(place, jiraTracker(place, jql), emit),
+} satisfies Record<string, (place: Place, name: string, emit: Emit) => Source>;
+
+export const SOURCE_KINDS = Object.keys(SOURCES) as (keyof typeof SOURCES)[];
+
+/** The kind of source that the options name, if any. */
+export function sourceKind(queue: Partial<QueueOptions> = {}) {
+  return SOURCE_KINDS.find((kind) => queue[kind] !== undefined);
+}
+
+export function sourceOf({ place, emit }: Project, { queue }: QueueRequest): Source {
+  const kind = sourceKind(queue) ?? 'backlog';
+  return SOURCES[kind](place, queue[kind] ?? DEFAULT_BACKLOG, emit);
+}
