@@ -25,8 +25,8 @@ export async function withNotifications({ place, emit: report }: Project, isSche
   /** Unset in a run that was refused, or found nothing to do. */
   let task: string | undefined;
   let ended: RunEnded | undefined;
-  const send = (event: Message['event'], text: string, story?: string, named?: string): void => {
-    const about = named ?? (story ? endings.get(story)?.task : task) ?? story ?? 'A scheduled run';
+  const send = (event: Message['event'], text: string, story?: string, title?: string): void => {
+    const about = title ?? (story ? endings.get(story)?.task : task) ?? story ?? 'A scheduled run';
     sender.send({ event, project, task: about, story: story ?? null, text });
   };
   const outcomeOf = (story?: string) => {

@@ -28,7 +28,7 @@ export interface Facts extends Findings {
   progress?: ProgressCheck;
   /** A reason of the driver's own not to call the agent again. */
   halt?: Halt;
-  /** Nothing in scope differs from the start of the task. */
+  /** Only in a run: nothing in scope differs from the start of the task. */
   isUnchanged?: boolean;
   /** In a queue, a claim must also be delivered, and may be refused only so often. */
   queue?: { maxAttempts: number };

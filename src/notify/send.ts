@@ -10,7 +10,7 @@ const RETRIES = { retries: 2, longestWaitMs: 30_000 };
 /** `onProblem` is told of each webhook once, and never of its address. */
 export function openSender(onProblem: (text: string) => void) {
   const closed = new AbortController();
-  const lines = webhooks().map((webhook) => ({
+  const channels = webhooks().map((webhook) => ({
     webhook,
     last: Promise.resolve(),
     isGone: false,
@@ -19,23 +19,23 @@ export function openSender(onProblem: (text: string) => void) {
   return {
     /** Returns at once. Each webhook gets its messages in order. */
     send(message: Message): void {
-      for (const line of lines) {
-        line.last = line.last.then(async () => {
-          if (line.isGone) return;
-          const problem = await post(line.webhook, fitToSend(message), closed.signal);
+      for (const channel of channels) {
+        channel.last = channel.last.then(async () => {
+          if (channel.isGone) return;
+          const problem = await post(channel.webhook, fitToSend(message), closed.signal);
           if (!problem) return;
           // Discord bans a client that keeps calling a deleted webhook.
-          line.isGone = problem === 'HTTP 404';
-          if (!line.isReported)
-            onProblem(`A message to ${line.webhook.name} was not delivered (${problem}).`);
-          line.isReported = true;
+          channel.isGone = problem === 'HTTP 404';
+          if (!channel.isReported)
+            onProblem(`A message to ${channel.webhook.name} was not delivered (${problem}).`);
+          channel.isReported = true;
         });
       }
     },
     /** Gives what is still on its way this long. */
     async close(waitMs: number): Promise<void> {
       const timer = setTimeout(() => closed.abort(), waitMs);
-      await Promise.all(lines.map(({ last }) => last));
+      await Promise.all(channels.map(({ last }) => last));
       clearTimeout(timer);
     },
   };

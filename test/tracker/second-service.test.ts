@@ -15,7 +15,7 @@ function board() {
   const service = {
     logIn: async () => {},
     search: async () => (card.isClosed ? [] : [card]),
-    doubts: () => false,
+    markIfStale: () => false,
     read: async () => card,
     comments: async () => comments,
     comment: async (_key, blocks) => comments.push({ author: 'us', created: '', text: toLines(blocks) }),

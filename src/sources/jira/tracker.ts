@@ -36,7 +36,7 @@ export function jiraTracker(place: Place, jql: string): Tracker {
           return issues.map(summaryOfIssue);
         },
         // Cloud shows a ticket's new status even while its index still finds it by the old one.
-        doubts(key) {
+        markIfStale(key) {
           const id = ids.get(key);
           return api.isCloud && id !== undefined && !reconciled.has(id) && Boolean(reconciled.add(id));
         },

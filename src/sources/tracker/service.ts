@@ -36,21 +36,21 @@ export interface Service {
   logIn(): Promise<unknown>;
   /** The tickets in the queue, best first. */
   search(): Promise<TicketSummary[]>;
-  /** Whether the last search may have found this ticket by mistake. The next one then will not. */
-  doubts(key: string): boolean;
+  /** Whether the last search, being out of date, may have found this ticket by mistake. The next will not. */
+  markIfStale(key: string): boolean;
   /** Nothing for a ticket that has been deleted or hidden. */
   read(key: string): Promise<TicketState | undefined>;
   comments(key: string): Promise<Comment[]>;
   comment(key: string, blocks: Block[]): Promise<unknown>;
   /** Shows that work has begun. If that changes the status, it calls `willMove` first, and returns the new one. */
   begin(ticket: TicketState, willMove: (status: string) => void): Promise<string | undefined>;
-  /** All that follows the comment. It may be repeated. Returns whether the ticket has left the queue for its outcome. */
+  /** Moves the ticket to the status for `debt.kind`, perhaps again. Returns whether it has left the queue. */
   finish(debt: Debt, mark: Block): Promise<boolean>;
 }
 
 /** A queue in a service. */
 export interface Tracker {
-  /** The service's name, and the queue's. */
+  /** The service's name, which also names its stored file and so never changes; and the queue's. */
   title: string;
   name: string;
   connect(session: Session): Service;

@@ -39,7 +39,7 @@ export function ticketQueue(file: TrackerFile, tell: (text: string) => void) {
         waiting.shift();
         continue;
       }
-      if (service.doubts(found.key)) waiting = await search(service);
+      if (service.markIfStale(found.key)) waiting = await search(service);
       if (waiting[0]?.key === found.key) return ticket;
     }
     return undefined;
