@@ -62,23 +62,14 @@ export function listStories(place: Place, path: string): ListedStory[] {
 }
 
 /** Returns the new story's id. */
-export function addStory(
-  place: Place,
-  path: string,
-  { id: given, ...fields }: StoryChange & { id?: string },
-) {
+export function addStory(place: Place, path: string, change: StoryChange & { id?: string }): string {
+  const { id: given, title, description = '', acceptanceCriteria = [], priority: rank, ...rest } = change;
   let id = '';
   changeBacklog(place, path, (found) => {
     const bytes = found ?? Buffer.from(EMPTY_BACKLOG);
     const { stories } = readPrd(path, bytes);
     id = given ?? nextId(stories);
-    const {
-      title,
-      description = '',
-      acceptanceCriteria = [],
-      priority = nextPriority(stories),
-      ...rest
-    } = fields;
+    const priority = rank ?? nextPriority(stories);
     const notes = bare(listKeyIn(decodeText(bytes))) === 'userstories' ? '' : undefined;
     const story = { id, title, description, acceptanceCriteria, priority, passes: false, notes, ...rest };
     return withNewStory(bytes, story);

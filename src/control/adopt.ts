@@ -2,12 +2,12 @@ import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { UsageError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
+import { queueTask } from '../loop/queue-view.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
-import type { Place } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
-import { isTracked } from '../system/git.ts';
+import { isTracked, unlessGitFails } from '../system/git.ts';
 import { archive } from './commands.ts';
 import { chooseOptions } from './terms.ts';
 
@@ -16,8 +16,10 @@ const MAX_AGE_MS = hoursToMilliseconds(24);
 /** Gives a loop without an owner to `owner`, unless it is a leftover. */
 export function adoptLoop(tx: Transaction, owner: Owner): void {
   const { loop } = tx;
-  // A queue's run keeps the state file, even while a slip of the hand has made that unreadable.
-  if (loop?.stage.kind !== 'waiting' || whyNotAdopted(tx) || isQueueRunning(tx.place)) return;
+  if (loop?.stage.kind !== 'waiting' || whyNotAdopted(tx)) return;
+  // A queue's run keeps the state file, even while a slip of the hand has made that unreadable or a task.
+  const ledger = attempt(() => loadLedger(tx.place));
+  if (otherQueueRun(ledger) || (ledger && !tx.record && loop.task === queueTask(ledger.name))) return;
   if (tx.record && tx.record.id !== loop.id) archive(tx, tx.record);
   const termed = loop.id === tx.record?.id ? loop : withSettings(tx, loop);
   const adopted = withoutRun({ ...termed, stage: { kind: 'running', owner } });
@@ -27,9 +29,9 @@ export function adoptLoop(tx: Transaction, owner: Owner): void {
 
 export function whyNotAdopted(tx: Transaction): string | undefined {
   if (tx.nowMs - tx.stateFile.modifiedAtMs > MAX_AGE_MS) return 'it was last changed over 24 hours ago';
-  const isUsersOwn = tx.record?.stage.kind === 'waiting';
-  const isInGit = !isUsersOwn && tx.waitFor('tracked', () => isTracked(tx.place.project, STATE_PATH));
-  return isInGit ? 'git tracks its state file' : undefined;
+  if (tx.record?.stage.kind === 'waiting') return undefined;
+  const isInGit = tx.waitFor('tracked', () => unlessGitFails(isTracked(tx.place.project, STATE_PATH)));
+  return isInGit ? 'git tracks its state file' : isInGit === false ? undefined : '`git status` fails here';
 }
 
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */
@@ -43,8 +45,4 @@ function withSettings(tx: Transaction, loop: Loop): Loop {
     if (error instanceof UsageError) return loop;
     throw error;
   }
-}
-
-function isQueueRunning(place: Place): boolean {
-  return otherQueueRun(attempt(() => loadLedger(place))) !== undefined;
 }

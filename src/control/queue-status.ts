@@ -7,7 +7,7 @@ import { loadLedger } from '../store/ledger-file.ts';
 import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
-import { RUN_AGAIN, type Shown, steeringNotice } from './status.ts';
+import { problemNotice, RUN_AGAIN, type Shown, steeringNotice } from './status.ts';
 
 /** The state file says whether a queue's run was stopped, and the ledger what it has proven. */
 export function queueStatus({ place }: Transaction, view: QueueView): Shown {
@@ -22,15 +22,16 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
       ? undefined
       : (ended?.outcome ?? view.halt);
   const isDone = halt?.stopReason === 'task_complete';
+  const verified = isDone && ledger !== undefined && isProven(ledger);
   const unchecked = passed.filter(({ checks }) => checks.length === 0).map(({ id }) => id);
   const goOn = halt ? RUN_AGAIN : `Paused: its run has stopped. ${RUN_AGAIN}`;
   return {
-    status: halt ? (isDone ? 'done' : 'blocked') : 'active',
+    status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
     task: queueTask(view.name),
     iteration: view.iterations,
     stop_reason: halt?.stopReason ?? null,
-    verified: isDone && ledger !== undefined && isProven(ledger),
-    provenTree: isDone ? ended?.provenTree : undefined,
+    verified,
+    provenTree: verified ? ended?.provenTree : undefined,
     paused: !halt && !pid,
     owner: pid && !halt ? runOwner(pid).id : null,
     completion_promise: DEFAULT_PROMISE,
@@ -40,6 +41,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     ],
     updated_at: view.updatedAt ?? null,
     notices: [
+      view.problem && problemNotice(view.problem),
       pid ? `A run (pid ${pid}) is working on it.` : !isDone && !view.halt?.isAndon && goOn,
       isDone &&
         unchecked.length > 0 &&

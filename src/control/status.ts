@@ -108,6 +108,10 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
   };
 }
 
+export function problemNotice(problem: string): string {
+  return `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`;
+}
+
 export function steeringNotice(steering: string[]): string | false {
   return steering.length > 0 && `Not yet given to the agent: ${oneLine(steering.join(' / '), 200)}`;
 }
@@ -121,7 +125,7 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   const globs = isLive(loop) ? (loop.options.protect ?? []) : [];
   const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(tx.place)) : [];
   return [
-    problem && `${STATE_PATH}: ${problem}. Correct the file; nothing in it has been lost.`,
+    problem && problemNotice(problem),
     whatNext(tx, loop),
     isUnprovenClaim(loop) &&
       `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,

@@ -12,6 +12,8 @@ export interface QueueView {
   iterations: number;
   updatedAt?: string;
   halt?: Halt;
+  /** Why an edit of the file cannot be read. */
+  problem?: string;
 }
 
 export function queueTask(name: string): string {
@@ -23,15 +25,15 @@ export function queueState({ name, iterations, halt }: Omit<QueueView, 'kind'>):
   if (!halt) return state;
   const status = halt.stopReason === 'task_complete' ? 'done' : 'blocked';
   const { stopReason: stop_reason, reason, isAndon } = halt;
-  return { ...state, status, stop_reason, reason, andon: isAndon || undefined };
+  return { ...state, status, stop_reason, reason, andon: isAndon || undefined, end_prompt_sent: true };
 }
 
 /** A skill that writes its own task into the file may leave `queue` there, so the two must agree. */
-export function readQueueView({ fields }: EditedJson): QueueView | undefined {
+export function readQueueView({ fields, problem }: EditedJson): QueueView | undefined {
   const { queue: name, task, iteration, updated_at } = fields;
   if (typeof name !== 'string' || task !== queueTask(name)) return undefined;
-  const updatedAt = updated_at as string | undefined;
-  return { kind: 'queue', name, iterations: Number(iteration) || 0, updatedAt, halt: haltIn(fields) };
+  const shown = { name, iterations: Number(iteration) || 0, updatedAt: updated_at as string | undefined };
+  return { kind: 'queue', ...shown, halt: haltIn(fields), problem };
 }
 
 /** How the fields say that the run has ended. The cord counts whatever the status says. */

@@ -35,12 +35,8 @@ export interface Reading {
 }
 
 /** `more` are further paragraphs. */
-export function workPrompt(
-  { loop, problem }: Present,
-  reading: Reading,
-  isGuarded: boolean,
-  more: string[] = [],
-): string {
+export function workPrompt(own: Present, reading: Reading, isGuarded: boolean, more: string[] = []): string {
+  const { loop, problem } = own;
   const { run, state, options } = loop;
   const scope = options.progress_scope ?? [];
   return fill(workTemplate, {

@@ -2,17 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { pinToProject } from '../control/terms.ts';
 import { readLearnings } from '../loop/learnings.ts';
 import type { Options } from '../loop/options.ts';
-import type { RunRequest } from '../run/begin.ts';
 import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
 import type { ItemRun, QueueRun } from './queue-run.ts';
 
 /** The task and the terms of an item's loop. */
-export function requestFor(
-  run: Pick<QueueRun, 'options' | 'request' | 'deadlineMs'>,
-  item: Item,
-): RunRequest {
+export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadlineMs'>, item: Item) {
   const { options, request, deadlineMs } = run;
   const flags: Options = { ...options };
   for (const key of ['verify', 'accept', 'protect'] as const)

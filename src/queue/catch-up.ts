@@ -13,11 +13,8 @@ import { commitTree, moveFiles } from './repository.ts';
 type Fork = Record<'work' | 'base' | 'tip', string>;
 
 /** Puts the work on the branch's tip, and checks it there. Returns the tree as it was before the checks. */
-export async function catchUp(
-  run: ItemRun,
-  { work, base, tip }: Fork,
-  signal: AbortSignal,
-): Promise<Refusal | string> {
+export async function catchUp(run: ItemRun, fork: Fork, signal: AbortSignal): Promise<Refusal | string> {
+  const { work, base, tip } = fork;
   const { underway } = run;
   const { place } = run.workspace;
   const folder = place.project;

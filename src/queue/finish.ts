@@ -2,6 +2,7 @@ import { plural } from '../base/text.ts';
 import type { CommandFailure } from '../loop/claim.ts';
 import type { Halt } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
+import { contentDigest } from '../system/content-digest.ts';
 import { firstFailure, type QueueRun } from './queue-run.ts';
 import { workspaceOf } from './workspace.ts';
 import { worktreePath } from './worktree.ts';
@@ -11,12 +12,15 @@ export interface Finish {
   halt: Halt;
   regressed: Parked[];
   hasAfterFailed: boolean;
+  /** A digest of the content that passed the last checks. */
+  provenTree?: string;
 }
 
 /** What follows the last item: the final checks, and the settings' `after`. */
 export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolean>, signal: AbortSignal) {
   const { source, ledger, request } = run;
-  const regressed = source.canReopen ? await findRegressions(run, signal) : [];
+  const { regressed, folder } = await findRegressions(run, signal);
+  const provenTree = await contentDigest(folder);
   const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
   const afterFailure = mayRunAfter ? await runAfter(run, signal) : undefined;
   const { open, trouble } = ledger.list();
@@ -26,14 +30,14 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
   const reason = `${source.wording.items}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
-  return { halt: { stopReason, reason }, regressed, hasAfterFailed: Boolean(afterFailure) } satisfies Finish;
+  return { halt: { stopReason, reason } as Halt, regressed, provenTree, hasAfterFailed: !!afterFailure };
 }
 
 /** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
-async function findRegressions(run: QueueRun, signal: AbortSignal): Promise<Parked[]> {
+async function findRegressions(run: QueueRun, signal: AbortSignal) {
   const { ledger, options, emit } = run;
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
-  if (passed.length === 0) return [];
+  if (passed.length === 0 || !run.source.canReopen) return { regressed: [], folder: run.place.project };
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   // After parallel work, the project's own folder lacks whatever `setup` would install now.
   const worktree = run.request.queue.parallel > 1 && options.setup ? worktreePath(run.place, '') : undefined;
@@ -43,11 +47,10 @@ async function findRegressions(run: QueueRun, signal: AbortSignal): Promise<Park
   const regressed: Parked[] = [];
   for (const item of passed) {
     for (const command of [...(options.verify ?? []), ...item.verify]) {
-      if (!results.has(command))
+      if (!results.has(command) && !signal.aborted)
         results.set(command, await firstFailure(run, workspace.place, [command], signal));
-      if (signal.aborted) return regressed;
       const failure = results.get(command);
-      if (!failure) continue;
+      if (!failure || signal.aborted) continue;
       const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
       ledger.regressed(item);
       regressed.push({ id: item.id, reason, branch: null });
@@ -55,7 +58,7 @@ async function findRegressions(run: QueueRun, signal: AbortSignal): Promise<Park
       break;
     }
   }
-  return regressed;
+  return { regressed, folder: workspace.place.project };
 }
 
 /** Runs the settings' `after`, if anything has been committed since the queue was last drained. Returns why it failed. */

@@ -54,13 +54,15 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
     await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
     await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
-    const { whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
-    if (!whyEmpty || (loadLedger(place)?.isAfterDue && loadSettings(place).after))
+    const { open, whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
+    const last = loadLedger(place);
+    const isOver = open.length === 0 && last?.name === source.name && isProven(last);
+    if (!(whyEmpty || isOver) || (last?.isAfterDue && loadSettings(place).after))
       return await workThrough(host, source, launch);
 
-    // A schedule finds its queue empty most of the time, and then leaves the project as it is.
-    const stopReason = trouble ? 'task_blocked' : 'task_complete';
-    const halt: Halt = { stopReason, reason: trouble ?? whyEmpty };
+    // A schedule finds its queue empty most of the time, and then leaves the project and its proof as they are.
+    const reason = trouble ?? whyEmpty ?? `${source.wording.items}: 0 passed, 0 left open.`;
+    const halt: Halt = { stopReason: trouble ? 'task_blocked' : 'task_complete', reason };
     const stories = { passed: [], parked: [], regressed: [], open: [] };
     return { ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs), stories };
   } finally {
@@ -103,8 +105,9 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   } finally {
     await Promise.all(agents.map((agent) => agent.close()));
     try {
-      await view.close(ending.halt);
-      await windUp(run, { kind: ending.regressed ? 'finished' : 'stopped', outcome: ending.halt });
+      const { halt, regressed, provenTree } = ending;
+      await view.close(halt);
+      await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });
     } finally {
       stopPulse();
     }

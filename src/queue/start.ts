@@ -5,6 +5,7 @@ import { listSome } from '../base/text.ts';
 import type { Ledger, Underway } from '../store/ledger.ts';
 import { loadLedger, refuseOverQueue, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { messagesFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { digestOf } from '../system/file-digests.ts';
 import { readFiles, runningWith } from './guarded-files.ts';
@@ -39,6 +40,10 @@ export async function startQueue(context: QueueContext, { request, isResume, sou
     if (branch) await switchTo(project, branch, source.name);
   }
 
+  const unsent = isSameQueue ? undefined : messagesFile(place).load();
+  if (unsent)
+    context.emit({ type: 'notice', text: `Dropped, as it was for another run: ${unsent.join(' / ')}` });
+  if (unsent) messagesFile(place).remove();
   context.branch = await branchOf(project);
   const spared = isInGit ? [...new Set([...(goesOn?.spared ?? []), ...(await ignoredFiles(project))])] : [];
   updateLedger(place, (stored) => {

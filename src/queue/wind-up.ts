@@ -1,8 +1,6 @@
 import { dirname, join } from 'node:path';
 import type { Halt } from '../loop/loop.ts';
-import { isProven } from '../store/ledger.ts';
 import { readLoop } from '../store/transaction.ts';
-import { contentDigest } from '../system/content-digest.ts';
 import { listIfPresent } from '../system/files.ts';
 import { putAway } from './park.ts';
 import { checkoutOf, openItem, type QueueContext } from './queue-run.ts';
@@ -10,13 +8,10 @@ import { dirtyFiles, headOf, snapshot } from './repository.ts';
 import { inWorktree, worktreePath } from './worktree.ts';
 
 /** `usersFiles` are not the run's work. */
-type Ending = { kind: 'finished' | 'stopped'; outcome?: Halt; usersFiles?: string[] };
+type Ending = { kind: 'finished' | 'stopped'; outcome?: Halt; provenTree?: string; usersFiles?: string[] };
 
 /** Leaves the project so that the user can look at it, and the next run can go on. */
-export async function windUp(
-  context: QueueContext,
-  { kind, outcome, usersFiles = [] }: Ending,
-): Promise<void> {
+export async function windUp(context: QueueContext, { usersFiles = [], ...ending }: Ending): Promise<void> {
   const { place, ledger, delivery } = context;
   const { project } = place;
   for (const underway of ledger.read().underway) {
@@ -29,13 +24,12 @@ export async function windUp(
     await (await inWorktree(context, join(worktrees, name))).release();
   await ledger.guard();
 
-  const { underway, passed } = ledger.read();
-  const leavesWork =
-    kind === 'stopped' && (underway.length > 0 || delivery.pilesUp) && (await headOf(project));
+  const isUnfinished = ending.kind === 'stopped' && (ledger.read().underway.length > 0 || delivery.pilesUp);
   const runsOwn = async () =>
     (await dirtyFiles(checkoutOf(context, project))).filter((path) => !usersFiles.includes(path));
-  const leftTree = leavesWork ? await snapshot(project, await runsOwn()) : undefined;
-  const provenTree = isProven({ stage: { kind }, passed }) ? await contentDigest(project) : undefined;
-  const stage = { kind, outcome, leftTree, provenTree, lastLoopId: readLoop(place).record?.id };
+  const leftTree =
+    isUnfinished && (await headOf(project)) ? await snapshot(project, await runsOwn()) : undefined;
+
+  const stage = { ...ending, leftTree, lastLoopId: readLoop(place).record?.id };
   ledger.change((stored) => Object.assign(stored, { stage }));
 }

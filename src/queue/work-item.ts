@@ -17,12 +17,7 @@ import { worktreePath } from './worktree.ts';
 export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; halt?: Halt };
 
 /** Takes one item through the runner, to its delivery or a parked branch. */
-export async function workItem(
-  queue: QueueRun,
-  item: Item,
-  agent: Agent,
-  signal: AbortSignal,
-): Promise<ItemResult> {
+export async function workItem(queue: QueueRun, item: Item, agent: Agent, signal: AbortSignal) {
   const { ledger } = queue;
   const emit: Emit = (event) => queue.emit({ ...event, story: item.id });
   emit({ type: 'story_started', title: item.title });
@@ -39,7 +34,7 @@ export async function workItem(
     return driveLoop(begun, { place, agent, emit, assignment }, signal);
   };
   const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);
-  return driven ? endItem(run, driven) : { kind: 'stopped' };
+  return driven ? endItem(run, driven) : ({ kind: 'stopped' } as ItemResult);
 }
 
 async function endItem(run: ItemRun, { loop, last }: Driven): Promise<ItemResult> {

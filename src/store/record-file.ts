@@ -7,7 +7,7 @@ import { attempt, listIfPresent, readIfPresent, writeAtomic } from '../system/fi
 import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
 
-/** The format on disk. The CLI may be newer than the installed hook, and both must read what the other wrote. */
+/** The format on disk. Fields are only ever added, so that a hook which is older than the CLI reads it too. */
 interface StoredLoop extends Omit<Loop, 'stage' | 'claim'> {
   version: 1;
   phase: Stage;

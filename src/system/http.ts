@@ -36,7 +36,8 @@ export async function sendHttp(url: string | URL, request: HttpRequest) {
   const undici = await import('undici');
   try {
     // Many proxies tunnel to no port but 443, so plain HTTP is handed to them as it is.
-    dispatcher ??= new undici.EnvHttpProxyAgent({ proxyTunnel: false });
+    const [httpProxy, httpsProxy] = ['http_proxy', 'https_proxy'].map(proxyIn);
+    dispatcher ??= new undici.EnvHttpProxyAgent({ httpProxy, httpsProxy, proxyTunnel: false });
     const { statusCode: status, ...response } = await undici.request(url, {
       dispatcher,
       method,
@@ -76,6 +77,11 @@ export function withRetries<T>(policy: RetryPolicy, action: () => Promise<T>): P
     if (error instanceof PassingFault) error.waitMs = Infinity;
     throw error;
   });
+}
+
+/** As for curl, it needs no scheme. */
+function proxyIn(name: string): string | undefined {
+  return (process.env[name] ?? process.env[name.toUpperCase()])?.replace(/^(?!\w+:\/\/|$)/, 'http://');
 }
 
 /** Nothing unless `text` is an http or https address. */

@@ -124,7 +124,7 @@ test('a webhook is reached through the proxy that the environment names, also af
   );
   // Only a request to a proxy names its host in its first line.
   const address = `${proxy.replace('127.0.0.1', 'localhost')}/behind`;
-  Object.assign(box.env, { HTTP_PROXY: proxy, OMK_RALPH_WEBHOOK: address });
+  Object.assign(box.env, { HTTP_PROXY: new URL(proxy).host, OMK_RALPH_WEBHOOK: address });
 
   expect((await run()).stdout).not.toContain('not delivered');
 

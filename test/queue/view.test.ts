@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
 import { ALLOWED, conversation } from '../support/conversation.ts';
 import { reports } from '../support/run.ts';
-import { jsonLines, until } from '../support/sandbox.ts';
+import { jsonLines, STATE, until } from '../support/sandbox.ts';
 
 const CHECKED = { validationCommand: 'true' };
 const BLOCKS = reports({ status: 'blocked', blocker_reason: 'I need the key' });
@@ -72,4 +72,40 @@ test('a message reaches every story that is at work', async () => {
   await box.cli(['steer', 'use tabs']);
   await done;
   expect([prompt('A', 2), prompt('B', 2)]).toEqual(Array(2).fill(expect.stringContaining('use tabs')));
+});
+
+test('a backlog whose state file was rewritten as a task is not adopted', async () => {
+  const { box, run } = backlog([story('A')], { A: BLOCKS });
+  await run();
+  box.write(STATE, { status: 'active', task: 'Work through prd.json' });
+  expect(await conversation(box).stop()).toEqual(ALLOWED);
+});
+
+test('a mistyped edit of the state file is named', async () => {
+  const { box, run } = backlog([story('A')], { A: BLOCKS });
+  await run();
+  box.write(STATE, box.read(STATE).replace('"blocked"', 'blocked'));
+  expect(await box.status()).toMatchObject({
+    status: 'invalid',
+    notices: expect.arrayContaining([expect.stringContaining('line 4')]),
+  });
+});
+
+test('the proof outlives a run that finds nothing to do, and does not cover what `after` changed', async () => {
+  const { box, run } = backlog([story('A', CHECKED)]);
+  box.write('.omk/ralph.json', { after: 'echo broken > A.txt' });
+  await run();
+  expect((await run()).code).toBe(0);
+  expect(await box.status()).toMatchObject({ verified: true, tree_changed: true });
+});
+
+test('a message for one backlog does not reach another, and that is said', async () => {
+  const { box, run, prompt } = backlog([story('A')], { A: BLOCKS });
+  await run();
+  await box.cli(['steer', 'use tabs']);
+  box.write('other.json', { userStories: [story('B')] });
+  box.git('add', '.');
+  box.git('commit', '-qm', 'Plan');
+  expect((await run('--backlog', 'other.json')).stdout).toContain('for another run: use tabs');
+  expect(prompt('B', 1)).not.toContain('use tabs');
 });
