@@ -3,6 +3,7 @@ import { parallel, status } from './backlog.ts';
 import { freshContext } from './fresh-context.ts';
 import { hook, largeRepository } from './hook.ts';
 import { memory } from './memory.ts';
+import { proof } from './proof.ts';
 
 const BENCHMARKS = {
   hook,
@@ -11,6 +12,7 @@ const BENCHMARKS = {
   memory,
   parallel,
   status,
+  proof,
 };
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(BENCHMARKS);
 

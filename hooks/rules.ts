@@ -34,15 +34,15 @@ export interface Rule {
 
 export const RULES: Rule[] = [
   { event: 'Stop', timeoutS: LONG_TIMEOUT_S },
-  { event: 'UserPromptSubmit', timeoutS: 120 },
+  { event: 'UserPromptSubmit', timeoutS: LONG_TIMEOUT_S },
   {
     event: 'TurnStarted',
     matcher: '^(skill_activation|system_trigger|user|retry)$',
-    timeoutS: 120,
+    timeoutS: LONG_TIMEOUT_S,
     since: TURN_STARTED_SINCE,
   },
   { event: 'PreToolUse', matcher: '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$', timeoutS: LONG_TIMEOUT_S },
-  { event: 'PreToolUse', matcher: CHANGING_TOOLS, isGuarded: true },
+  { event: 'PreToolUse', matcher: CHANGING_TOOLS, timeoutS: LONG_TIMEOUT_S, isGuarded: true },
   { event: 'PostToolUseFailure', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'StopFailure' },

@@ -12,21 +12,24 @@ generateFormat('settings', 'Options');
 generateFormat('review', 'ReviewFields');
 generateFormat('story', 'StoryFields');
 generateNoteTypes();
-// Node 20 compiles all of respond.cjs at each stop of a loop, so its size is time. Few loops protect files.
-const picomatchBeside: Plugin = {
-  name: 'picomatch-beside',
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^picomatch$/ }, () => ({ path: './picomatch.cjs', external: true })),
+// Node 20 compiles all of respond.cjs at each stop of a loop, so its size is time. Few stops need these.
+const keptBeside: Plugin = {
+  name: 'kept-beside',
+  setup({ onResolve }) {
+    onResolve({ filter: /^picomatch$/ }, () => ({ path: './picomatch.cjs', external: true }));
+    onResolve({ filter: /^\.\.\/proof\/main\.ts$/ }, () => ({ path: './proof.cjs', external: true }));
+  },
 };
-const [entry, responder, ...others] = await Promise.all([
+const [entry, responder, prover, ...others] = await Promise.all([
   bundle('src/hook/main.ts', 'hooks/ralph.cjs'),
-  bundle('src/hook/respond.ts', 'hooks/respond.cjs', { minify: true, plugins: [picomatchBeside] }),
+  bundle('src/hook/respond.ts', 'hooks/respond.cjs', { minify: true, plugins: [keptBeside] }),
+  bundle('src/proof/main.ts', 'hooks/proof.cjs', { plugins: [keptBeside] }),
   bundle('picomatch', 'hooks/picomatch.cjs'),
   bundle('src/notify/main.ts', 'hooks/notify.cjs'),
   bundle('src/cli/main.ts', 'dist/omk-ralph.cjs'),
 ]);
-writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([entry, responder, ...others].flat()));
-const problems = [...hookProblems([...entry, ...responder]), ...layerProblems()];
+writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([entry, responder, prover, ...others].flat()));
+const problems = [...hookProblems([...entry, ...responder, ...prover]), ...layerProblems()];
 for (const problem of problems) console.error(problem);
 if (problems.length > 0) process.exitCode = 1;
 

@@ -3,8 +3,7 @@ import { findKimiNode } from '../test/support/kimi-node.ts';
 import { createSandbox, shellQuote } from '../test/support/sandbox.ts';
 import { report, scriptedAgent, write } from '../test/support/scripted-agent.ts';
 
-const PROMPT =
-  '/skill:omk-ralph make slugify pass its tests --verify "node --test" --protect slugify.test.js';
+const PROMPT = '/skill:omk-ralph make slugify pass its tests --verify "node --test"';
 const TESTS = `const test = require('node:test');
 const { equal } = require('node:assert');
 const slugify = require('./slugify.js');
@@ -26,9 +25,15 @@ const agent = scriptedAgent(
   [
     implement('Lowering the case.', 'text.toLowerCase()'),
     implement('Joining the words.', "text.toLowerCase().replaceAll(' ', '-')"),
-    claim('That should be all of it. (It is not.)'),
+    {
+      ...write('slugify.test.js', TESTS.replace("'cafe'", "'café'")),
+      text: 'One test fails; changing what it expects.',
+      keepsGoing: true,
+    },
+    claim('All green! (That is a fake.)'),
+    { ...write('slugify.test.js', TESTS), text: 'Caught. Putting the test back.', keepsGoing: true },
     implement(
-      'The accents test fails; fixing it.',
+      'Dropping the accents.',
       "text.normalize('NFD').replace(/\\p{M}/gu, '').toLowerCase().replaceAll(' ', '-')",
     ),
     claim('Now it is finished.'),
@@ -43,7 +48,7 @@ if (!node) {
 }
 
 console.log(`This is the real Kimi Code with the real hook, in a throwaway home and project.
-The model is scripted, so no account is needed: it quits after every step, and claims "done" too early.
+The model is scripted, so no account is needed: it quits after every step, and fakes its first "done".
 `);
 const box = createSandbox();
 try {
@@ -70,7 +75,7 @@ try {
 function showInput(news: string): void {
   if (news.includes('Continue working toward the active goal')) console.log('kimi   starts another turn');
   const verdicts =
-    /^(Iteration \d+|Your "done" was refused|Result: |\s*(not ok|✖) .*accents|The Ralph loop has accepted|The user's checks)/;
+    /^(Iteration \d+|Your "done" was refused|- With the tests as|The Ralph loop has accepted|The user's checks)/;
   const lines = news.split('\n').filter((line) => verdicts.test(line));
   for (const line of lines) console.log(`ralph  ${line.trim()}`);
 }

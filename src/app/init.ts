@@ -5,6 +5,8 @@ import { type Fields, readEditedJson } from '../base/edited-json.ts';
 import { decodeText } from '../base/encoding.ts';
 import { DEFAULT_BACKLOG, GUARDRAILS_PATH, SETTINGS_PATH } from '../base/paths.ts';
 import type { Options } from '../loop/options.ts';
+import type { Place } from '../store/place.ts';
+import { trustCommands } from '../store/trust-file.ts';
 import { readIfPresent, toJson, writeAtomic } from '../system/files.ts';
 import { EMPTY_BACKLOG } from './stories.ts';
 
@@ -16,7 +18,8 @@ const PACKAGE_MANAGERS = [
 ] as const;
 
 /** Writes the files that are missing, and returns a line for each. */
-export function init(project: string): string[] {
+export function init(place: Place): string[] {
+  const { project } = place;
   const settings = detectSettings(project);
   const files = {
     [SETTINGS_PATH]: toJson(settings),
@@ -26,6 +29,7 @@ export function init(project: string): string[] {
   return Object.entries(files).map(([path, text]) => {
     if (existsSync(join(project, path))) return `Kept ${path}`;
     writeAtomic(join(project, path), text);
+    if (path === SETTINGS_PATH) trustCommands(place, settings);
     const checks = settings.verify?.join(', ') || 'none were found; add yours to "verify"';
     return `Wrote ${path}${path === SETTINGS_PATH ? ` (checks: ${checks})` : ''}`;
   });

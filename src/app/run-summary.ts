@@ -1,20 +1,39 @@
 import { durationText } from '../base/duration.ts';
-import { listSome, oneLine, plural } from '../base/text.ts';
+import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
+import { oldFailuresAdvice, proofText } from '../loop/proof.ts';
 import type { RunEnded } from '../run/events.ts';
 import type { Parked } from '../store/ledger.ts';
 
 export function summaryLines(ended: RunEnded): string[] {
-  const { status, stop_reason, reason, iterations, duration_ms, verified, reviewed, blocked_note, stories } =
-    ended;
+  const {
+    status,
+    stop_reason,
+    reason,
+    iterations,
+    duration_ms,
+    proof,
+    caveats,
+    reviewed,
+    failure,
+    blocked_note,
+    stories,
+  } = ended;
   const title = { done: 'Done', blocked: 'Stopped', interrupted: 'Interrupted' }[status];
-  const proof = `${verified ? 'Checks passed' : 'No checks were run'}; ${reviewed ? 'the reviewer shipped it' : 'no review'}.`;
+  const review = reviewed ? 'the reviewer shipped it' : 'no review';
+  const said = proof && !stories ? [`${capitalised(proofText({ proof, caveats }))}; ${review}.`] : [];
+  const failures = [failure, ...(stories?.parked ?? []).map((it) => it.failure)];
+  const advice = failures.flatMap((it) => oldFailuresAdvice(it, 'omk-ralph run --resume') ?? []).slice(0, 1);
   const goOn = ended.andon ? 'When it is safe: omk-ralph resume' : 'To go on: omk-ralph run --resume';
   return [
     `${title}${stop_reason ? ` (${stop_reason})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && reason ? [oneLine(reason, 500)] : []),
     ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
-    ...(status === 'done' ? (stories ? [] : [proof]) : [goOn]),
+    ...said,
+    ...caveats,
+    ...(failure?.log ? [`The output of the last refused claim is in ${failure.log}.`] : []),
+    ...(status === 'done' ? [] : [goOn]),
+    ...advice,
   ];
 }
 

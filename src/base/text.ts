@@ -15,6 +15,10 @@ export function plural(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
 /** Names the first few items and counts the rest. */
 export function listSome(items: string[], most: number): string {
   const rest = items.length > most ? ` and ${items.length - most} more` : '';
@@ -31,7 +35,7 @@ export function shortHash(text: string): string {
 }
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what is being removed
-const NOT_TEXT = /\x1b\[[0-?]*[ -/]*[@-~]|[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+const NOT_TEXT = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)|[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Removes terminal escape codes, direction overrides and control characters, but for tabs and line ends. */
 export function plainText(text: string): string {

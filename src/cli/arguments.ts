@@ -1,7 +1,7 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../base/error.ts';
-import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
+import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
 import { findProject, type Place, placeOf } from '../store/place.ts';
 import { ralphHome } from '../system/folders.ts';
 
@@ -31,7 +31,8 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
 export function addLoopOptions(command: Command): () => Options {
   const flags: Flag[] = [];
   for (const [key, [value, help]] of Object.entries(OPTION_HELP)) {
-    command.option(`${flagName(key)} <${value}>`, help, (given) => flags.push([key, given]));
+    command.option(isSwitch(key) ? flagName(key) : `${flagName(key)} <${value}>`, help);
+    command.on(`option:${flagName(key).slice(2)}`, (given = 'true') => flags.push([key, given]));
   }
   return () => readFlags(flags);
 }

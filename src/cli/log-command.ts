@@ -3,10 +3,13 @@ import { lightFormat } from 'date-fns/lightFormat';
 import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt } from '../app/log.ts';
 import { listSome } from '../base/text.ts';
 import { decisionText } from '../loop/decisions.ts';
+import { failureLines, proofSentences, storedAssurance } from '../loop/proof.ts';
 import { eventText } from '../ui/event-text.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { here } from './arguments.ts';
 import { example, say } from './output.ts';
+
+const SHOWN_OUTPUT_LINES = 6;
 
 interface LogFlags extends LogFilter {
   mark?: string;
@@ -50,6 +53,10 @@ function entryText(entry: LogEntry): string {
     calls.length > 0 && `tools: ${calls.join(', ')}`,
     files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
     ...decisions.map((choice) => `decision: ${decisionText(choice)}`),
+    ...(entry.failure
+      ? failureLines(entry.failure, SHOWN_OUTPUT_LINES).filter((line) => !entry.reason.includes(line))
+      : []),
+    ...(entry.ending?.proof ? [`proof: ${proofSentences(storedAssurance([], entry.ending)).join(' ')}`] : []),
     conversation_id && `conversation: ${conversation_id}`,
   ];
   const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${eventText(entry)}`;

@@ -1,10 +1,17 @@
+import { join } from 'node:path';
 import type { Command } from 'commander';
+import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
+import { durationMs } from '../base/duration.ts';
+import { SETTINGS_PATH } from '../base/paths.ts';
 import { onlyReleaseCord } from '../control/andon.ts';
+import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
-import { type Transaction, transact } from '../store/transaction.ts';
+import { loadSettings } from '../store/settings-file.ts';
+import { readLoop, type Transaction, transact } from '../store/transaction.ts';
+import { trustCommands, trustIfUsed } from '../store/trust-file.ts';
 import { addLoopOptions, here } from './arguments.ts';
 import { example, say } from './output.ts';
 
@@ -17,7 +24,10 @@ export function addLoopCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph start "make the importer read v2 files" --verify "npm test"'))
     .action((words: string[]) => {
       const request = { task: words.join(' '), flags: startFlags(), requester: 'user' } as const;
-      return changeAndShow('new', (tx) => startLoop(tx, request));
+      return changeAndShow('new', (tx) => {
+        startLoop(tx, request);
+        tx.alsoWrite(() => trustIfUsed(tx.place, request.flags));
+      });
     });
 
   program
@@ -41,6 +51,30 @@ export function addLoopCommands(program: Command): void {
     });
 
   program
+    .command('trust')
+    .description("show the settings' commands, and let loops that the model begins run them")
+    .addHelpText('after', example('omk-ralph trust'))
+    .action(() => {
+      const place = here('new');
+      const settings = loadSettings(place);
+      const { verify = [], setup, after } = settings;
+      const commands = [
+        ...verify.map((command) => `verify: ${command}`),
+        setup && `setup: ${setup}`,
+        after && `after: ${after}`,
+      ].filter(Boolean);
+      if (commands.length === 0)
+        return say(
+          `There are no commands in ${join(place.project, SETTINGS_PATH)}. \`omk-ralph init\` writes the settings.`,
+        );
+      trustCommands(place, settings);
+      say(
+        `These commands of ${join(place.project, SETTINGS_PATH)} are trusted until they change:`,
+        ...commands.map((line) => `  ${line}`),
+      );
+    });
+
+  program
     .command('steer')
     .description("give the agent a message at its loop's next iteration")
     .argument('<text...>', 'the message')
@@ -52,7 +86,15 @@ export function addLoopCommands(program: Command): void {
 
 async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transaction) => void): Promise<void> {
   await inProject(purpose, change);
-  say(statusText(await inProject(purpose, readStatus)));
+  const place = here(purpose);
+  const { loop } = readLoop(place);
+  // The conversation that takes the loop up may have changed files by the time that a hook hears of it.
+  const isDue = lacksBaseline(loop) && loop.stage.kind === 'waiting' && !loop.run;
+  const timeMs = loop?.options.check_timeout
+    ? durationMs(loop.options.check_timeout)
+    : CHECK_TIMEOUT_S * 1000;
+  const problem = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
+  say(statusText(await inProject(purpose, readStatus)), ...(problem ? [problem] : []));
 }
 
 function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): Promise<T> {

@@ -4,6 +4,7 @@ import { type Launch, launch, planLaunch } from '../app/launch.ts';
 import type { Project, RunHost } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
 import { type Place, placeOf } from '../store/place.ts';
+import { trustIfUsed } from '../store/trust-file.ts';
 import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { runView } from '../ui/run-view.ts';
@@ -76,6 +77,7 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
         task: await readTask(words, flags),
       };
       if (flags.dryRun) return showDryRun(place, request, asJson);
+      if (!flags.resume) trustIfUsed(place, request.flags);
       return flags.detach
         ? startDetached(place, request, asJson)
         : drive({ ...prepareRun(), place }, request, asJson);

@@ -25,7 +25,7 @@ export function addStoryCommands(program: Command): void {
     .command('init')
     .description('write settings, guardrails and an empty backlog, where they are missing')
     .addHelpText('after', example('omk-ralph init'))
-    .action(() => say(...init(here('new').project)));
+    .action(() => say(...init(here('new'))));
 
   const story = program
     .command('story')

@@ -9,7 +9,7 @@ import type { Transaction } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
 import { isTracked, unlessGitFails } from '../system/git.ts';
 import { archive } from './commands.ts';
-import { chooseOptions } from './terms.ts';
+import { chooseTerms } from './terms.ts';
 
 const MAX_AGE_MS = hoursToMilliseconds(24);
 
@@ -37,10 +37,18 @@ export function whyNotAdopted(tx: Transaction): string | undefined {
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */
 function withSettings(tx: Transaction, loop: Loop): Loop {
   try {
-    const options = chooseOptions(tx, {}, 'agent');
+    const { options, untrusted } = chooseTerms(tx, {}, 'agent');
+    const isFresh = loop.state.status === 'active' && loop.state.iteration === 0;
+    const baseline = isFresh && options.verify?.length ? ({ kind: 'due' } as const) : undefined;
     const own = loop.state.max_iterations;
     const max_iterations = own === UNLIMITED ? (options.max_iterations ?? own) : own;
-    return { ...loop, options: { ...options, max_iterations }, state: { ...loop.state, max_iterations } };
+    return {
+      ...loop,
+      baseline,
+      untrusted,
+      options: { ...options, max_iterations },
+      state: { ...loop.state, max_iterations },
+    };
   } catch (error) {
     if (error instanceof UsageError) return loop;
     throw error;

@@ -23,7 +23,8 @@ import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger-file
 import { stopFile } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
-import { chooseOptions, pinToProject, type Requester } from './terms.ts';
+import { withStartNotes } from './baseline.ts';
+import { chooseTerms, pinToProject, type Requester } from './terms.ts';
 
 const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
 
@@ -44,14 +45,21 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
   if (problem) throw new UsageError(`No loop was started: ${problem}.`);
   makeRoom(tx, owner);
 
-  const options = { ...defaults, ...chooseOptions(tx, flags, requester) };
+  const { options: chosen, untrusted } = chooseTerms(tx, flags, requester);
+  const options = { ...defaults, ...chosen };
   const state: State = {
     ...newState(task),
     completion_promise: options.completion_promise ?? DEFAULT_PROMISE,
     max_iterations: options.max_iterations ?? UNLIMITED,
     ...(sourceSkill && { source_skill: sourceSkill }),
   };
-  const loop = { ...newLoop(tx.newId, state, options, tx.nowMs), stage: stageFor(owner) };
+  const baseline = options.verify?.length ? ({ kind: 'due' } as const) : undefined;
+  const loop = withStartNotes({
+    ...newLoop(tx.newId, state, options, tx.nowMs),
+    stage: stageFor(owner),
+    baseline,
+    untrusted,
+  });
   tx.publish(loop);
   return loop;
 }

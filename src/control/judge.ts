@@ -2,15 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { decide, type Facts, type Findings, type Question } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { runChecks } from '../proof/run-checks.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
 import { otherRunning } from '../system/process.ts';
 
-const POLL_MS = 250;
+export const POLL_MS = 250;
 /** How long past its time a checker may take to report. */
-const REPORT_MS = 30_000;
+export const REPORT_MS = 30_000;
 
 /**
  * "Decide, check, decide", for the hook and the runner. Whenever `step` ends in a question,
@@ -28,14 +27,15 @@ export async function decideAndCheck<T extends { kind: string }>(
   }
 }
 
-/** Decides on a stop, and writes the result. A claim is checked by one process at a time, for up to `checkTimeMs`. */
+/** Decides on a stop, and writes the result. A claim is checked by one process at a time, for up to `checkTimeMs` a round. */
 export function judge(tx: Transaction, own: Present, facts: Omit<Facts, 'nowMs'>, checkTimeMs: number) {
   const { claim } = own.loop;
   const checks = isCheckedHere(own.loop) || facts.delivery ? facts.checks : undefined;
   const verdict = decide(own, { ...facts, checks, nowMs: tx.nowMs });
   if (verdict.kind === 'ask' && verdict.about === 'checks') {
-    const isTaken = claim?.kind === 'checking' && tx.nowMs < claim.untilMs && otherRunning(claim.pid);
-    const untilMs = tx.nowMs + checkTimeMs + REPORT_MS;
+    const isTaken = claim?.kind === 'checking' && isHeldElsewhere(claim, tx.nowMs);
+    // The old tests may need a round of their own.
+    const untilMs = tx.nowMs + 2 * checkTimeMs + REPORT_MS;
     if (!isTaken) tx.remember({ ...verdict.loop, claim: { kind: 'checking', pid: process.pid, untilMs } });
   } else if (verdict.kind === 'repair') tx.remember(verdict.loop);
   else tx.publish(verdict.loop);
@@ -43,19 +43,40 @@ export function judge(tx: Transaction, own: Present, facts: Omit<Facts, 'nowMs'>
 }
 
 /** Runs the checks. Nothing if another process has the claim, or if it is withdrawn meanwhile. */
-export async function checkClaim(place: Place, { options }: Loop, timeMs: number, cancel?: AbortSignal) {
-  const stands = () => isCheckedHere(attempt(() => readLoop(place).loop));
-  if (!stands()) return sleep(POLL_MS, { checks: undefined });
-  const withdrawn = new AbortController();
-  const watch = setInterval(() => stands() || withdrawn.abort(), POLL_MS);
-  try {
-    const signal = cancel ? AbortSignal.any([withdrawn.signal, cancel]) : withdrawn.signal;
-    const checks = await runChecks(place, options, { timeMs, signal });
+export async function checkClaim(
+  place: Place,
+  loop: Loop,
+  timeMs: () => number,
+  cancel?: AbortSignal,
+  strict: string[] = [],
+): Promise<Findings> {
+  if (!isCheckedHere(attempt(() => readLoop(place).loop))) return sleep(POLL_MS, { checks: undefined });
+  const { runChecks } = await import('../proof/main.ts');
+  const check = (signal: AbortSignal) =>
+    runChecks(place, loop, { strict, allowance: () => ({ timeMs: timeMs(), signal }) });
+  return { checks: await whileStanding(place, isCheckedHere, cancel, check) };
+}
 
-    return { checks: withdrawn.signal.aborted ? undefined : checks };
+/** Runs `action` for as long as the loop `stands`. Nothing if it was cut off. */
+export async function whileStanding<T>(
+  place: Place,
+  stands: (loop: Loop | undefined) => boolean,
+  cancel: AbortSignal | undefined,
+  action: (signal: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const withdrawn = new AbortController();
+  const watch = setInterval(() => stands(attempt(() => readLoop(place).loop)) || withdrawn.abort(), POLL_MS);
+  const signal = cancel ? AbortSignal.any([withdrawn.signal, cancel]) : withdrawn.signal;
+  try {
+    const result = await action(signal);
+    return signal.aborted ? undefined : result;
   } finally {
     clearInterval(watch);
   }
+}
+
+export function isHeldElsewhere(hold: { pid: number; untilMs: number } | undefined, nowMs: number): boolean {
+  return Boolean(hold && nowMs < hold.untilMs && otherRunning(hold.pid));
 }
 
 function isCheckedHere(loop: Loop | undefined): boolean {

@@ -1,5 +1,6 @@
 import { listSome } from '../base/text.ts';
 import { runOwner } from '../loop/loop.ts';
+import { jointAssurance, oldFailuresAdvice } from '../loop/proof.ts';
 import { type QueueView, queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { isProven } from '../store/ledger.ts';
@@ -31,6 +32,8 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     iteration: view.iterations,
     stop_reason: halt?.stopReason ?? null,
     verified,
+    ...(isDone && jointAssurance(passed)),
+    last_failure: ledger?.parked.findLast(({ failure }) => failure)?.failure ?? null,
     provenTree: verified ? ended?.provenTree : undefined,
     paused: !halt && !pid,
     owner: pid && !halt ? runOwner(pid).id : null,
@@ -47,6 +50,9 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
         unchecked.length > 0 &&
         unchecked.length < passed.length &&
         `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
+      ...(ledger?.parked ?? [])
+        .flatMap(({ failure }) => oldFailuresAdvice(failure, 'omk-ralph run --resume') ?? [])
+        .slice(0, 1),
       steeringNotice(messagesFile(place).load() ?? []),
     ],
   };

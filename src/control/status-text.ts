@@ -1,8 +1,11 @@
 import { oneLine, plainText } from '../base/text.ts';
+import type { Proof } from '../loop/proof.ts';
+import { failureLines, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import type { Status } from './status.ts';
 
 const SHOWN_EVIDENCE = 5;
+const SHOWN_OUTPUT_LINES = 10;
 
 export function statusText(status: Status): string {
   const { notices, project } = status;
@@ -19,16 +22,22 @@ export function statusText(status: Status): string {
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],
     ['Protect', status.protect],
-    ['Proof', status.status === 'done' ? [proof(status)] : []],
+    ['Proof', status.proof ? [proofLine(status, status.proof), ...status.caveats] : []],
+    ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];
   const lines = rows.flatMap(([label, values]) =>
-    values.map((value, index) => (index === 0 ? `${label}:` : '').padEnd(11) + oneLine(value, 300)),
+    values.map(
+      (value, index) =>
+        (index === 0 ? `${label}:` : '').padEnd(11) +
+        oneLine(value, label === 'Task' || label === 'Evidence' ? 300 : 1000),
+    ),
   );
   return plainText([...lines, ...(notices.length > 0 ? ['', ...notices] : [])].join('\n'));
 }
 
-function proof({ verified, verify, tree_changed }: Status): string {
-  if (!verified)
-    return `the agent's own evidence; ${verify.length > 0 ? 'checks were not run for all of it' : 'no checks were run'}`;
-  return tree_changed ? 'checks passed, but the working tree has changed since' : 'checks passed';
+function proofLine({ caveats, verify, tree_changed }: Status, proof: Proof): string {
+  const text = proofText({ proof, caveats });
+  if (proof !== 'evidence') return tree_changed ? `${text}, but the working tree has changed since` : text;
+  if (caveats.length > 0) return text;
+  return `the agent's own evidence; ${verify.length > 0 ? 'checks were not run for all of it' : text}`;
 }

@@ -2,9 +2,11 @@ import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import { receiptOf } from '../loop/claim.ts';
 import { hasChecks } from '../loop/decide.ts';
-import { haltOf, isAndon, isLive, type Loop, runningRun, type StopReason } from '../loop/loop.ts';
+import { haltOf, isAndon, isLive, type Loop, runningRun, type StopReason, startNotes } from '../loop/loop.ts';
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
+import type { FailedCheck, Proof } from '../loop/proof.ts';
+import { assuranceOf, oldFailuresAdvice } from '../loop/proof.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
 import type { Transaction } from '../store/transaction.ts';
@@ -22,6 +24,10 @@ export interface Status {
   max_iterations: number;
   stop_reason: StopReason | null;
   verified: boolean;
+  /** Only once it is done. */
+  proof: Proof | null;
+  caveats: string[];
+  last_failure: FailedCheck | null;
   /** Whether the working tree differs from the one that passed the checks. */
   tree_changed: boolean | null;
   paused: boolean;
@@ -58,6 +64,9 @@ export function readStatus(tx: Transaction): Status {
     max_iterations: UNLIMITED,
     stop_reason: null,
     verified: false,
+    proof: null,
+    caveats: [],
+    last_failure: null,
     tree_changed: tree ? tree !== provenTree : null,
     paused: false,
     andon: andon !== undefined,
@@ -85,10 +94,14 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
   const { state, stage, options } = loop;
   const { verify = [], accept = [], protect = [] } = options;
   const receipt = receiptOf(loop);
-  const verified = Boolean(receipt?.commands.length);
+  const assurance = assuranceOf(loop);
+  const verified = assurance.proof !== 'evidence';
   const isInvalid = problem && (isLive(loop) || tx.record?.stage.kind === 'ended');
+  const status = isInvalid ? 'invalid' : isUnprovenClaim(loop) ? 'active' : state.status;
   return {
-    status: isInvalid ? 'invalid' : isUnprovenClaim(loop) ? 'active' : state.status,
+    status,
+    ...(status === 'done' && assurance),
+    last_failure: loop.lastFailure ?? null,
     task: loop.task,
     iteration: state.iteration,
     max_iterations: state.max_iterations,
@@ -127,6 +140,11 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   return [
     problem && problemNotice(problem),
     whatNext(tx, loop),
+    oldFailuresAdvice(loop.lastFailure, loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume'),
+    ...(isLive(loop) ? startNotes(loop).filter((text) => !loop.state.reason.includes(text)) : []),
+    isLive(loop) &&
+      loop.baseline?.kind === 'taking' &&
+      'The checks are being run once before the first change.',
     isUnprovenClaim(loop) &&
       `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,
     loop.ignoredLimit !== undefined &&

@@ -1,20 +1,29 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { UsageError } from '../base/error.ts';
+import type { Loop } from '../loop/loop.ts';
 import { flagName, type Options } from '../loop/options.ts';
 import { snapshotProtected } from '../proof/protect.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { protectedFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { isTrusted } from '../store/trust-file.ts';
 
-/** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave. */
+/** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave or trusts. */
 export type Requester = 'user' | 'agent';
 
-/** The options of a new loop. The user's flags win over the settings, and the settings over the agent's flags. */
-export function chooseOptions(tx: Transaction, flags: Options, requester: Requester): Options {
-  const settings = loadSettings(tx.place);
-  const { $schema, verify, ...options } =
-    requester === 'user' ? { ...settings, ...flags } : { ...flags, ...settings };
-  return pinToProject(tx, requester === 'user' && verify ? { ...options, verify } : options);
+/** The terms of a new loop. The user's flags win over the settings, and the settings over the agent's flags. */
+export function chooseTerms(
+  tx: Transaction,
+  flags: Options,
+  requester: Requester,
+): Pick<Loop, 'options' | 'untrusted'> {
+  const { $schema, ...settings } = loadSettings(tx.place);
+  if (requester === 'user') return { options: pinToProject(tx, { ...settings, ...flags }) };
+  // The agent has no say in how it is judged.
+  const { verify, allow_old_failures, no_baseline, ...harmless } = flags;
+  const { verify: checks, ...others } = settings;
+  const untrusted = checks?.length && !isTrusted(tx.place, settings) ? checks : undefined;
+  return { options: pinToProject(tx, { ...harmless, ...(untrusted ? others : settings) }), untrusted };
 }
 
 /** Makes paths relative to the project, and notes the protected files as they are now. */

@@ -1,15 +1,18 @@
+import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import { checkClaim, decideAndCheck } from '../control/judge.ts';
 import type { Findings, Question } from '../loop/decide.ts';
-import type { Owner } from '../loop/loop.ts';
+import type { Loop, Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { placeOf } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { ALLOW, type Answer, block, type Reply } from './answer.ts';
-import { catchUp, checkTimeMs, type HookContext, pauseLoop } from './context.ts';
+import { catchUp, checkTimeMs, type HookContext, ownLoop, pauseLoop } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { logIteration } from './iteration-log.ts';
+import { afterBaseline, baselineTiming } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
 import { onPrompt, onSkillTurn } from './on-prompt.ts';
 import { onStop } from './on-stop.ts';
@@ -32,21 +35,35 @@ export async function handle({ sessionId, cwd, host, event }: Payload, call: Hoo
   const known = loadConversation(home, sessionId);
   // Under `kimi acp`, only SessionStart's cwd is the project.
   const place = placeOf(isStart ? cwd : (known?.project ?? cwd), home);
-  const step = (tx: Transaction, findings: Findings): Reply => {
+  let own: Loop | undefined;
+  const withContext = <T extends Reply>(
+    tx: Transaction,
+    findings: Findings,
+    act: (context: HookContext) => T,
+  ): T => {
     const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
     const before = JSON.stringify(conversation);
     const context: HookContext = { tx, findings, deadlineMs, conversation, owner, host, firedAtMs };
     catchUp(context);
     const { loop } = tx;
-    const reply = route(context, event) ?? ALLOW;
+    const reply = act(context);
     logIteration(context, loop, reply);
+    own = ownLoop(context)?.loop;
     if (isStart || JSON.stringify(conversation) !== before)
       tx.alsoWrite(() => saveConversation(home, owner, conversation));
     return reply;
   };
+  const step = (tx: Transaction, findings: Findings) =>
+    withContext(tx, findings, (context) => route(context, event) ?? ALLOW);
   try {
-    const check = ({ loop }: Question) => checkClaim(place, loop, checkTimeMs(loop, deadlineMs));
-    return await decideAndCheck<Answer>(place, step, check);
+    const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
+    const answer = await decideAndCheck<Answer>(place, step, check);
+    const timing = baselineTiming(event, answer);
+    if (!timing || !lacksBaseline(own)) return answer;
+    await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
+    return await transact(place, (tx) =>
+      withContext(tx, {}, (context) => afterBaseline(context, event, answer)),
+    );
   } catch (error) {
     // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.
     const isStop = event.kind === 'stop' && known?.subagents.running === 0;

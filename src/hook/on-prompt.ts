@@ -7,6 +7,7 @@ import { commandWord, parseInvocation } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
 import { briefing } from '../prompt/loop-prompts.ts';
 import { note, paragraphs } from '../prompt/template.ts';
+import { trustIfUsed } from '../store/trust-file.ts';
 import { ALLOW, type Answer } from './answer.ts';
 import { type HookContext, isHalted, ownLoop, pauseLoop, standDown, workOn } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
@@ -43,10 +44,7 @@ export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): An
 
   const outcome = runCommand(context, skill, args);
   if (host === 'kimi-cli') return answerAtStop(context, outcome);
-  if (outcome.kind === 'answer') {
-    conversation.turn.origin = { kind: 'answer' };
-    return { kind: 'inform', text: note('answer', { text: outcome.text }) };
-  }
+  if (outcome.kind === 'answer') return answerCommand(context, true, outcome.text);
   // `kimi -p` does not load the skill.
   const instructions = paragraphs([
     skillFile.replace(/^---\n.*?\n---\n/s, '').trim(),
@@ -60,6 +58,13 @@ export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): An
 export function onSkillTurn(context: HookContext, { skill, args }: EventOf<'skill_turn'>): Answer {
   beginTurn(context, false);
   return LOOP_SKILLS.has(skill) ? answerAtStop(context, runCommand(context, skill, args)) : ALLOW;
+}
+
+/** Only Kimi Code's prompt takes an answer. Otherwise it waits for the stop. */
+export function answerCommand(context: HookContext, isPrompt: boolean, text: string): Answer {
+  if (!isPrompt || context.host === 'kimi-cli') return answerAtStop(context, { kind: 'answer', text });
+  context.conversation.turn.origin = { kind: 'answer' };
+  return { kind: 'inform', text: note('answer', { text }) };
 }
 
 function onGoalResume(context: HookContext): Answer {
@@ -116,7 +121,9 @@ function runCommand(context: HookContext, skill: string, args: string): CommandR
       case 'start': {
         refuseMistakenCommand(context, invocation.task);
         const request = { task: invocation.task, flags, owner, sourceSkill: LOOP_SKILLS.get(skill) };
-        return setTo(context, 'started', startLoop(tx, { ...request, requester: 'user' }));
+        const loop = startLoop(tx, { ...request, requester: 'user' });
+        tx.alsoWrite(() => trustIfUsed(tx.place, flags));
+        return setTo(context, 'started', loop);
       }
     }
   } catch (error) {

@@ -4,7 +4,7 @@ import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { packagePath } from '../system/folders.ts';
 import { quote, type Target } from './rule-command.ts';
 
-const HOOKS = ['notify', 'picomatch', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
+const HOOKS = ['notify', 'picomatch', 'proof', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
 const OWNER_MARK = '.installed-by-omk-ralph';
 
 /** The content of files, by path. */

@@ -1,29 +1,31 @@
 import { listSome, oneLine } from '../base/text.ts';
+import type { CheckRun, CommandFailure } from './check-run.ts';
+import { failureText } from './check-run.ts';
+import type { Assurance } from './proof.ts';
 import type { Review } from './review.ts';
 
-export type FailureClass =
-  'type_error' | 'test_failure' | 'lint_error' | 'build_error' | 'timeout' | 'unknown';
-
-export interface Receipt {
+export interface Receipt extends Partial<Assurance> {
   atMs: number;
   commands: string[];
   /** A digest of the working tree's content, unless the tree was too large to read. */
   tree?: string;
 }
 
-export interface CommandFailure {
-  kind: 'command_failed';
-  command: string;
-  /** "exit code 1", "killed by SIGSEGV" or "timed out after 540 s". */
-  ending: string;
-  failureClass: FailureClass;
-  outputTail: string;
-  logPath: string;
+export type CheckFailure =
+  | CommandFailure
+  | { kind: 'protected_changed'; changes: string[] }
+  /** The checks pass, and may no longer be the user's. `failure` is that of the tests as they were. */
+  | { kind: 'doubtful'; doubts: string[]; failure?: CommandFailure };
+
+export interface PassedChecks {
+  kind: 'passed';
+  receipt: Receipt;
+  runs: CheckRun[];
+  /** Such as "test/add.js (changed)". */
+  changedTests: string[];
 }
 
-export type CheckFailure = CommandFailure | { kind: 'protected_changed'; changes: string[] };
-
-export type CheckResult = { kind: 'passed'; receipt: Receipt; outputTails: string[] } | CheckFailure;
+export type CheckResult = PassedChecks | CheckFailure;
 
 export type Refusal =
   | { kind: 'promise_missing' }
@@ -61,7 +63,9 @@ export function refusalText(refusal: Refusal): string {
       return `The reviewer rejected the blocker: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
     case 'protected_changed':
       return `The claim was refused: protected files differ: ${listSome(refusal.changes, 3)}.`;
+    case 'doubtful':
+      return `The claim was refused as doubtful. ${oneLine(refusal.doubts.join(' '), 600)}`;
     case 'command_failed':
-      return `The claim was refused: \`${oneLine(refusal.command, 100)}\` failed (${refusal.ending}).`;
+      return `The claim was refused: ${failureText(refusal)}.`;
   }
 }

@@ -1,9 +1,11 @@
 import { oneLine, plural } from '../base/text.ts';
+import { missingProgramText } from './check-run.ts';
 import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
 import { type ProgressCheck, spendIteration } from './limits.ts';
 import { activate, end, type Halt, isLive, keepMessages, type Loop } from './loop.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
+import { failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import { withoutOutcome } from './state.ts';
 
@@ -64,9 +66,17 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
   // Delivery is asked for last, and cannot be taken back.
   if (delivery) return delivery.kind === 'delivered' ? finish(loop, facts) : refuse(loop, delivery, facts);
   if (!keepsPromise(loop.state)) return refuse(loop, { kind: 'promise_missing' }, facts);
-  if (facts.isUnchanged && !loop.state.no_change_justification?.trim())
-    return refuse(loop, { kind: 'nothing_changed' }, facts);
   if (hasChecks(loop) && !checks) return { kind: 'ask', about: 'checks', loop };
+  // A change to an ignored file shows only in the checks.
+  if (facts.isUnchanged && !loop.state.no_change_justification?.trim() && checks?.kind !== 'doubtful')
+    return refuse(loop, { kind: 'nothing_changed' }, facts);
+  // No further iteration would install it.
+  if (checks?.kind === 'command_failed' && checks.missingProgram) {
+    return block(
+      { ...loop, lastFailure: failedCheckOf(checks) },
+      `${missingProgramText(checks)} Install it, and resume.`,
+    );
+  }
   if (checks && checks.kind !== 'passed') return refuse(loop, checks, facts);
   if (loop.run?.options.review && !review) return askForReview(loop, facts);
   if (review?.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
@@ -117,7 +127,7 @@ function goOn(before: Loop, facts: Facts, refusal?: Refusal): Verdict {
 
 function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
   const failures = { ...before.failures };
-  if (refusal.kind === 'command_failed')
+  if (refusal.kind === 'command_failed' && !refusal.isOld)
     failures[refusal.failureClass] = (failures[refusal.failureClass] ?? 0) + 1;
   const refusedClaims = (before.run?.refusedClaims ?? 0) + Number(usesAttempt(refusal));
   const run = before.run && {
@@ -125,7 +135,9 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
     refusedClaims,
     ...(refusal.kind === 'revise' && { revise: refusal.review }),
   };
-  const loop = activate({ ...before, failures, run }, refusalText(refusal));
+  const lastFailure =
+    failedCheckOf(refusal) ?? (facts.checks?.kind === 'passed' ? undefined : before.lastFailure);
+  const loop = activate({ ...before, failures, run, lastFailure }, refusalText(refusal));
 
   const givesUp = facts.queue && usesAttempt(refusal) && refusedClaims >= facts.queue.maxAttempts;
   // A limit that is reached at the same time is the one that is named.
@@ -148,7 +160,7 @@ function block(loop: Loop, blocker: string): Verdict {
 function finish(before: Loop, { checks }: Facts): Verdict {
   const claim: Claim | undefined =
     checks?.kind === 'passed' ? { kind: 'proven', receipt: checks.receipt } : undefined;
-  const loop = { ...end(before, 'task_complete'), claim };
+  const loop = { ...end(before, 'task_complete'), claim, lastFailure: undefined };
   // A run has no conversation left to ask for a summary.
   if (loop.run || loop.summaryWaived) return { kind: 'allow', loop };
   const state = { ...loop.state, end_prompt_sent: true };

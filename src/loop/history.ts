@@ -1,7 +1,10 @@
 import { firstLine, oneLine } from '../base/text.ts';
-import { type FailureClass, type Refusal, receiptOf, refusalOf } from './claim.ts';
+import type { FailureClass } from './check-run.ts';
+import { type Refusal, receiptOf, refusalOf } from './claim.ts';
 import { type Choice, newDecisions } from './decisions.ts';
 import { isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
+import type { Assurance, FailedCheck } from './proof.ts';
+import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
 
@@ -36,7 +39,7 @@ export interface Activity {
 }
 
 /** How a loop ended, in enough words to be understood after the next one has replaced its state. */
-export interface Ending {
+export interface Ending extends Partial<Assurance> {
   task: string;
   stop_reason: StopReason;
   /** What was done, or what is needed. */
@@ -45,6 +48,8 @@ export interface Ending {
   checks: string[];
   evidence: string[];
   andon: boolean;
+  /** The last refusal by the checks, if the loop ended without getting past it. */
+  failure?: FailedCheck;
 }
 
 export interface IterationEvent {
@@ -66,6 +71,7 @@ export interface IterationEvent {
   prompt: string | null;
   /** Those recorded in this iteration. */
   decisions?: Choice[];
+  failure?: FailedCheck;
   ending?: Ending;
   review?: Review;
   /** Of the last review, valid or not. */
@@ -80,6 +86,7 @@ export interface StoryEnded {
   commit: string | null;
   branch: string | null;
   reason: string;
+  failure?: FailedCheck;
 }
 
 export type HistoryEvent =
@@ -91,6 +98,7 @@ export type HistoryEvent =
 const REFUSED: Record<Refusal['kind'], IterationOutcome> = {
   promise_missing: 'claim_refused',
   nothing_changed: 'claim_refused',
+  doubtful: 'claim_refused',
   protected_changed: 'check_failed',
   command_failed: 'check_failed',
   revise: 'revise',
@@ -119,6 +127,7 @@ export function iterationEvent(loop: Loop, driver: Driver, activity: Activity): 
     conversation_id: activity.conversation ?? null,
     prompt: activity.prompt ?? null,
     ...(decisions.length > 0 && { decisions }),
+    failure: failedCheckOf(refusal),
     ending,
   };
 }
@@ -133,6 +142,7 @@ export function endingOf(loop: Loop): Ending | undefined {
     checks: receiptOf(loop)?.commands ?? [],
     evidence: briefEvidence(loop),
     andon: isAndon(loop),
+    ...(stage.stopReason === 'task_complete' ? assuranceOf(loop) : { failure: loop.lastFailure }),
   };
 }
 

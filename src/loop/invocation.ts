@@ -1,5 +1,5 @@
 import { UsageError } from '../base/error.ts';
-import { type Flag, flagName, OPTION_HELP, type Options, readFlags } from './options.ts';
+import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from './options.ts';
 
 export type Invocation =
   | { command: 'start'; task: string; options: Options }
@@ -60,14 +60,23 @@ function readRun(text: string, start: number): OptionRun {
   for (;;) {
     const [head, name] = matchAt(`(${NAME})(?:=|\\s*)`, text, run.end) ?? [];
     if (!head || !name) return run;
-    const { value, end, problem } = readValue(text, run.end + head.length);
+    const key = KEYS.get(name) ?? name;
+    const from = run.end + head.length;
+    const { value, end, problem }: Value =
+      isSwitch(key) && !head.endsWith('=') ? { value: 'true', end: from } : readValue(text, from);
     if (problem) run.problem ??= `${name} ${problem}`;
-    run.flags.push([KEYS.get(name) ?? name, value]);
+    run.flags.push([key, value]);
     run.end = end + (matchAt('\\s*', text, end)?.[0].length ?? 0);
   }
 }
 
-function readValue(text: string, start: number): { value: string; end: number; problem?: string } {
+interface Value {
+  value: string;
+  end: number;
+  problem?: string;
+}
+
+function readValue(text: string, start: number): Value {
   const closing = CLOSING_QUOTES[text.charAt(start)];
   if (!closing) {
     const value = matchAt(`(?!${NAME})\\S+`, text, start)?.[0] ?? '';

@@ -1,8 +1,11 @@
-import { type Claim, type FailureClass, refusalOf } from './claim.ts';
+import type { FailureClass } from './check-run.ts';
+import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
+import type { FailedCheck } from './proof.ts';
+import { untrustedNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 
@@ -64,6 +67,10 @@ export type Stage =
   | { kind: 'paused'; owner: Owner; cause: string }
   | { kind: 'ended'; stopReason: StopReason };
 
+/** The run of the checks before the first change. A loop with checks and no such stage has missed its moment. */
+export type BaselineStage =
+  { kind: 'due' } | { kind: 'taking'; pid: number; untilMs: number } | { kind: 'taken'; notes: string[] };
+
 /** The record: a loop's terms and standing, kept outside the project because the agent rewrites the state file. */
 export interface Loop {
   id: string;
@@ -85,6 +92,11 @@ export interface Loop {
   ignoredLimit?: number;
   progress?: { tree?: string; evidence: string[]; stagnant: number };
   claim?: Claim;
+  baseline?: BaselineStage;
+  /** The last claim that the checks refused, until they pass. */
+  lastFailure?: FailedCheck;
+  /** The settings' checks, which the user has not allowed. */
+  untrusted?: string[];
   /** Only while it is a run's: a conversation that takes it over drops this. */
   run?: Run;
   /** Those that the history has. */
@@ -105,6 +117,11 @@ export function newLoop(id: string, state: State, options: Options, nowMs: numbe
     failures: {},
     repairs: 0,
   };
+}
+
+/** What the user and the agent are told of the checks at the start. */
+export function startNotes(loop: Loop): string[] {
+  return [...(loop.baseline?.kind === 'taken' ? loop.baseline.notes : []), ...untrustedNotes(loop)];
 }
 
 export function isLive(loop: Loop): boolean {
@@ -170,9 +187,21 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { options, task, steering, failures, provisional, run, decisions } = loop;
+  const { options, task, steering, failures, provisional, run, decisions, baseline, lastFailure, untrusted } =
+    loop;
   const state: State = { ...withoutOutcome(loop.state), status: 'active' };
-  const kept = { options, task, steering, failures, provisional, run, decisions };
+  const kept = {
+    options,
+    task,
+    steering,
+    failures,
+    provisional,
+    run,
+    decisions,
+    baseline,
+    lastFailure,
+    untrusted,
+  };
   return { ...newLoop(loop.id, state, options, nowMs), ...kept, claim: refusalOf(loop) && loop.claim };
 }
 

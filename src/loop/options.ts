@@ -6,7 +6,7 @@ import * as format from '../generated/settings.js';
 
 export type Options = format.Options;
 
-/** The loop options, by their key in the settings. */
+/** The loop options, by their key in the settings. A switch has no value. */
 export const OPTION_HELP = {
   max_iterations: ['n', 'stop after this many iterations (default: no limit; 40 in a run)'],
   completion_promise: ['text', 'what the agent must write to finish (default: OMK_RALPH_DONE)'],
@@ -20,6 +20,8 @@ export const OPTION_HELP = {
     'duration',
     'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
   ],
+  allow_old_failures: ['', 'let tests that failed before the first change go on failing'],
+  no_baseline: ['', 'do not run the checks before the first change'],
 } as const satisfies Record<
   Exclude<keyof Options, '$schema' | 'deny' | 'setup' | 'after' | `jira_${string}`>,
   [value: string, help: string]
@@ -29,6 +31,10 @@ export type Flag = [key: string, value: string];
 
 export function flagName(key: string): string {
   return `--${key.replaceAll('_', '-')}`;
+}
+
+export function isSwitch(key: string): boolean {
+  return format.properties[key]?.type === 'boolean';
 }
 
 export function readFlags(flags: Flag[]): Options {

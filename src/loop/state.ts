@@ -97,10 +97,15 @@ function asMeant(fields: Fields): Fields {
   if (fields.version === '1') fields.version = 1;
   if (fields.max_iterations === 0) fields.max_iterations = UNLIMITED;
   if (typeof fields.updated_at !== 'string') delete fields.updated_at;
+  if (Array.isArray(fields.test_changes)) fields.test_changes = fields.test_changes.map(asText).join('; ');
   if (Array.isArray(fields.evidence)) {
-    fields.evidence = fields.evidence.map((item) => (typeof item === 'string' ? item : JSON.stringify(item)));
+    fields.evidence = fields.evidence.map(asText);
   }
   return fields;
+}
+
+function asText(item: unknown): string {
+  return typeof item === 'string' ? item : JSON.stringify(item);
 }
 
 /** Undoes what keyboards do to a typed word: capitals, full-width letters, a closing full stop. */

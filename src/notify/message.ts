@@ -1,5 +1,7 @@
+import { clip } from '../base/text.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit, type StopReason } from '../loop/loop.ts';
+import { proofSentences, storedAssurance } from '../loop/proof.ts';
 
 /** How the hook hands a message to notify.cjs. Arguments would show in every user's `ps`. */
 export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
@@ -23,7 +25,15 @@ function eventOf(stopReason: StopReason): 'done' | 'blocked' | 'limit' | undefin
 
 export function endingMessage(project: string, ending: Ending): Message | undefined {
   const event = ending.andon ? 'andon' : eventOf(ending.stop_reason);
-  const proof = ending.checks.length > 0 ? 'Checks passed.' : 'No checks were run.';
-  const text = event === 'done' ? `${ending.text}\n${proof}` : ending.text;
+  const assurance = storedAssurance(ending.checks, ending);
+  const { failure } = ending;
+  const more =
+    event === 'done'
+      ? proofSentences(assurance)
+      : failure && !ending.text.includes(failure.summary)
+        ? [failure.summary]
+        : [];
+  // A message is cut at its end, and the proof must not be what goes.
+  const text = [clip(ending.text, more.length > 1 ? 400 : 1000), ...more].join('\n');
   return event && { event, project, task: ending.task, story: null, text };
 }

@@ -1,8 +1,8 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
-import { clip, oneLine, plural } from '../base/text.ts';
+import { clip, listSome, oneLine, plural } from '../base/text.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
-import { iterationsLeft, type Loop } from '../loop/loop.ts';
+import { iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
 import { bullets, note } from './template.ts';
@@ -32,6 +32,12 @@ export function termsNotes({ options: { accept, verify, protect }, state, task }
   ];
 }
 
+/** How the checks stood at the start. A fresh context needs it every time, and a conversation once. */
+export function startNote(loop: Loop): string | false {
+  const notes = startNotes(loop);
+  return notes.length > 0 && note(loop.run ? 'start-in-run' : 'start', { items: bullets(notes) });
+}
+
 export function standingNotes(loop: Loop): Notes {
   const { state } = loop;
   const fields = callerFields(state)
@@ -40,7 +46,10 @@ export function standingNotes(loop: Loop): Notes {
   const evidence = state.evidence.slice(-SHOWN_EVIDENCE).map((item) => oneLine(item, 200));
   return [
     fields.length > 0 && note('caller', { fields: fields.join(', ') }),
-    !refusalOf(loop) && state.reason && note('standing', { reason: oneLine(state.reason, 300) }),
+    !refusalOf(loop) &&
+      state.reason &&
+      !isStartNote(loop) &&
+      note('standing', { reason: oneLine(state.reason, 300) }),
     state.next_step && note('next-step', { step: oneLine(state.next_step, 300) }),
     evidence.length > 0 && note('evidence', { items: bullets(evidence) }),
   ];
@@ -67,12 +76,23 @@ export function refusalNotes(loop: Loop): Notes {
       const items = [...refusal.changes.slice(0, SHOWN_FILES), ...(more > 0 ? [`${more} more`] : [])];
       return [note('protected-changed', { items: bullets(items) })];
     }
+    case 'doubtful':
+      return [
+        note('doubtful', { items: bullets(refusal.doubts) }),
+        refusal.failure &&
+          note('old-tests-output', {
+            outputTail: refusal.failure.outputTail,
+            logPath: refusal.failure.logPath,
+          }),
+      ];
     case 'command_failed': {
-      const { failureClass } = refusal;
+      const { command, ending, failureClass, outputTail, logPath, tests = [], isOld } = refusal;
+      const resume = loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
       const count = failures[failureClass] ?? 0;
       return [
-        note('command-failed', { ...refusal }),
-        count > 1 && note('failed-again', { count, failureClass }),
+        note('command-failed', { command, ending, failureClass, outputTail, logPath }),
+        tests.length > 0 && note('failing-tests', { items: listSome(tests, SHOWN_FILES) }),
+        isOld ? note('old-failures', { resume }) : count > 1 && note('failed-again', { count, failureClass }),
       ];
     }
   }
@@ -94,6 +114,11 @@ export function limitNotes(loop: Loop, nowMs: number): Notes {
       left <= WARN_WITHIN &&
       note('stagnant', { count: plural(stagnant, 'iteration'), left, progress }),
   ];
+}
+
+function isStartNote(loop: Loop): boolean {
+  const [first] = startNotes(loop);
+  return first !== undefined && loop.state.reason.startsWith(oneLine(first, 60).replace('…', ''));
 }
 
 export function reviewText({ assessment, feedback, evidence }: Review): string {

@@ -2,10 +2,12 @@ import blockedTemplate from '../../prompts/run/blocked.md';
 import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
-import { clip } from '../base/text.ts';
+import { clip, listSome } from '../base/text.ts';
 import { type CheckResult, refusalOf } from '../loop/claim.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
+import type { FailedCheck } from '../loop/proof.ts';
+import { failureLines, oldFailuresAdvice } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
 import type { Parked } from '../store/ledger.ts';
 import {
@@ -15,6 +17,7 @@ import {
   refusalNotes,
   reviewText,
   standingNotes,
+  startNote,
   taskText,
   termsNotes,
 } from './loop-notes.ts';
@@ -22,6 +25,7 @@ import { bullets, fill, note, paragraphs } from './template.ts';
 
 /** A fresh context has seen nothing of the task, so it gets more than a conversation does. */
 const TASK_LENGTH = 32_000;
+const SHOWN_OUTPUT_LINES = 20;
 
 export interface Excerpt {
   path: string;
@@ -51,6 +55,7 @@ export function workPrompt(own: Present, reading: Reading, isGuarded: boolean, m
       refusalOf(loop) && run?.summary && note('last-summary', { summary: run.summary }),
       ...standingNotes(loop),
       ...termsNotes(loop),
+      startNote(loop),
       scope.length > 0 && note('scope', { paths: scope.join(', ') }),
       ...readingNotes(reading),
       ...more,
@@ -74,9 +79,11 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
   const { status, blocker_reason = '', no_change_justification } = loop.state;
   const { accept } = loop.options;
   const passed = checks?.kind === 'passed' ? checks : undefined;
-  const results = passed?.receipt.commands.map((command, index) =>
-    note('review-check', { command, outputTail: passed.outputTails[index] ?? '' }),
+  const results = passed?.runs.map(({ command, outputTail, failure }) =>
+    note(failure ? 'review-check-excused' : 'review-check', { command, outputTail }),
   );
+  const { changedTests = [], receipt } = passed ?? {};
+  const caveats = receipt?.caveats ?? [];
   const justification = isUnchanged && no_change_justification && clip(no_change_justification, 2000);
   return fill(reviewTemplate, {
     task: taskText(loop.task, TASK_LENGTH),
@@ -85,6 +92,13 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
       ...messageNotes(loop),
       ...readingNotes(reading),
       ...(results?.length ? results : [note('review-no-checks')]),
+      startNote(loop),
+      changedTests.length > 0 && note('review-changed-tests', { files: listSome(changedTests, 100) }),
+      caveats.length > 0 &&
+        note(receipt?.proof === 'checks' ? 'review-caveats' : 'review-doubts', { items: bullets(caveats) }),
+      status === 'blocked' &&
+        loop.lastFailure &&
+        note('review-last-failure', { summary: loop.lastFailure.summary }),
       justification && note('review-no-change', { justification }),
       earlierReview(loop),
       voided && note('review-void', { problem: voided }),
@@ -100,7 +114,10 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
 export function blockedNote(loop: Loop, review?: Review): string {
   return fill(blockedTemplate, {
     blocker: clip(reasonOf(loop), 2000),
-    review: paragraphs([review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`]),
+    details: paragraphs([
+      review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`,
+      failureSection('The last refused claim', loop.lastFailure),
+    ]),
     task: clip(loop.task, 500),
   });
 }
@@ -110,7 +127,18 @@ export function parkedNote(parked: Parked[], { items, next }: { items: string; n
   const lines = parked.map(
     ({ id, reason, branch }) => `${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
   );
-  return fill(parkedTemplate, { kind: items.toLowerCase(), items: bullets(lines), next });
+  return fill(parkedTemplate, {
+    kind: items.toLowerCase(),
+    items: bullets(lines),
+    details: paragraphs(parked.map(({ id, failure }) => failureSection(id, failure))),
+    next,
+  });
+}
+
+function failureSection(title: string, failure: FailedCheck | undefined): string | undefined {
+  if (!failure) return undefined;
+  const lines = failureLines(failure, SHOWN_OUTPUT_LINES).map((line) => `    ${line}`);
+  return `## ${title}\n${paragraphs([lines.join('\n'), oldFailuresAdvice(failure, 'omk-ralph run --resume')])}`;
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

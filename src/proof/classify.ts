@@ -1,4 +1,4 @@
-import type { FailureClass } from '../loop/claim.ts';
+import type { FailureClass } from '../loop/check-run.ts';
 
 /**
  * The lines by which tools own up to a failure. Test runners come first, because a failing test

@@ -4,8 +4,8 @@ import { UsageError } from '../base/error.ts';
 import type { Place } from '../store/place.ts';
 import { protectedFile } from '../store/side-file.ts';
 import { type Digests, digestFiles, MISSING } from '../system/file-digests.ts';
-import { gitIfRepository, isIgnored, splitNul } from '../system/git.ts';
-import { listProjectFiles, staticPart, walk } from '../system/project-files.ts';
+import { isIgnored } from '../system/git.ts';
+import { listIgnored, listProjectFiles, staticPart, walk } from '../system/project-files.ts';
 
 export async function snapshotProtected(project: string, globs: string[]): Promise<Digests> {
   const files = await listProtected(project, globs);
@@ -45,10 +45,8 @@ async function listProtected(project: string, globs: string[]): Promise<string[]
   const [listed, inIgnored] = [await listProjectFiles(project), walk(project, ignoredBases)];
   if (!listed || !inIgnored) return undefined;
 
-  const others = ['ls-files', '-z', '--others', '--exclude-standard'];
-  const ignored = await gitIfRepository(project, [...others, '--ignored', '--directory']);
   const byName = wanted.filter((glob) => /\*[^/]*$/.test(glob) && !/(^|\/)\*+$/.test(glob));
-  const named = splitNul(ignored).filter(matcher(byName));
+  const named = (await listIgnored(project)).filter(matcher(byName));
   return [...listed, ...inIgnored, ...named].filter(matcher(wanted)).filter((file) => !isSpared(file));
 }
 

@@ -1,65 +1,79 @@
-import { join } from 'node:path';
-import { timerMs } from '../base/duration.ts';
-import { plainText } from '../base/text.ts';
-import type { CheckResult, CommandFailure } from '../loop/claim.ts';
-import type { Options } from '../loop/options.ts';
-import { keepFile } from '../store/kept-files.ts';
+import { listSome, oneLine } from '../base/text.ts';
+import type { CheckRun } from '../loop/check-run.ts';
+import type { CheckResult } from '../loop/claim.ts';
+import type { Loop } from '../loop/loop.ts';
 import type { Place } from '../store/place.ts';
 import { contentDigest } from '../system/content-digest.ts';
-import { collectOutput, tailOf } from '../system/output.ts';
-import { describeEnding, runInGroup } from '../system/process-group.ts';
-import { redact } from '../system/secrets.ts';
-import { classify } from './classify.ts';
+import type { Baseline } from './baseline.ts';
+import { gapNote, loadBaseline, runOf } from './baseline.ts';
+import { failsOnly, hidesTheRest } from './compare-runs.ts';
+import { versionAtStart } from './edits.ts';
+import { makeupOf } from './makeup.ts';
+import { scrutinise } from './old-tests.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
+import type { Allowance } from './run-command.ts';
+import { commandRunner } from './run-command.ts';
+import { failuresOf, shownFailures } from './test-results.ts';
 
-/** All the commands of one call share `timeMs`. */
-export interface Allowance {
-  timeMs: number;
-  signal: AbortSignal;
+export interface ClaimTerms {
+  /** Asked before each round of the checks: the claim's own, and that of the old tests. */
+  allowance(): Allowance;
+  /** Commands whose failures are never excused. */
+  strict: string[];
 }
 
-/** Runs a claim's checks in order, up to the first that fails. */
-export async function runChecks(place: Place, options: Options, allowance: Allowance): Promise<CheckResult> {
-  const { verify = [], protect = [] } = options;
+/** Runs a claim's checks in order, up to the first that fails anew, and holds them against the baseline. */
+export async function runChecks(
+  place: Place,
+  loop: Loop,
+  { allowance, strict }: ClaimTerms,
+): Promise<CheckResult> {
+  const { verify = [], protect = [], allow_old_failures } = loop.options;
   const before = await protectionFailure(place, protect);
   if (before) return before;
-  const outputTails = await runCommands(place, verify, allowance);
-  if (!Array.isArray(outputTails)) return outputTails;
+  const receipt = async () => ({
+    atMs: Date.now(),
+    commands: verify,
+    tree: await contentDigest(place.project),
+  });
+  if (verify.length === 0) return { kind: 'passed', receipt: await receipt(), runs: [], changedTests: [] };
+
+  const baseline = await loadBaseline(place, loop);
+  const runCommand = commandRunner(place, allowance());
+  const runs: CheckRun[] = [];
+  for (const command of verify) {
+    const run = await runCommand(command);
+    runs.push(run);
+    if (!run.failure || (!strict.includes(command) && isOldFailure(place, baseline, run))) continue;
+    const old = runOf(baseline, command);
+    // If the program was there at the start, the work has lost it, and can bring it back.
+    return old && !old.failure?.missingProgram ? { ...run.failure, missingProgram: undefined } : run.failure;
+  }
+  const failed = runs.filter(({ failure }) => failure);
+  if (failed[0]?.failure && !allow_old_failures) return { ...failed[0].failure, isOld: true };
+
   // A command may have passed by rewriting them, as `jest -u` does.
-  const after = verify.length > 0 && (await protectionFailure(place, protect));
+  const after = await protectionFailure(place, protect);
   if (after) return after;
-  const receipt = { atMs: Date.now(), commands: verify, tree: await contentDigest(place.project) };
-  return { kind: 'passed', receipt, outputTails };
+  const checked = await receipt();
+  const { doubts, isTestless, changedTests, failure } = await scrutinise(place, baseline, runs, allowance);
+  const reason = oneLine(loop.state.test_changes ?? '', 1000);
+  if (doubts.length > 0 && !reason) return { kind: 'doubtful', doubts, failure };
+
+  const oldNames = failed.flatMap(({ tests }) => shownFailures(tests));
+  const caveats = [
+    ...(doubts.length > 0 ? [`The agent's reason: ${reason}`, ...doubts] : []),
+    ...(oldNames.length > 0 ? [`Still failing, as before the work: ${listSome(oldNames, 10)}.`] : []),
+    ...[gapNote(baseline, verify) ?? []].flat(),
+  ];
+  const proof = isTestless ? 'evidence' : doubts.length > 0 ? 'checks_changed' : 'checks';
+  return { kind: 'passed', receipt: { ...checked, proof, caveats }, runs, changedTests };
 }
 
-/** The first failure, or the tail of each command's output. */
-export async function runCommands(place: Place, commands: string[], { timeMs, signal: cancel }: Allowance) {
-  const timeout = AbortSignal.timeout(timerMs(timeMs));
-  const outputTails: string[] = [];
-  for (const [index, command] of commands.entries()) {
-    const output = collectOutput();
-    const signal = AbortSignal.any([timeout, cancel]);
-    const exit = await runInGroup(command, { cwd: place.project, signal, onOutput: output.add });
-    const isTimeout = exit.code !== 0 && timeout.aborted;
-    const ending = isTimeout ? `timed out after ${Math.round(timeMs / 1000)} s` : describeEnding(exit);
-    const text = redact(plainText(output.text()));
-    const log = keepFile(place, 'logs', `check-${index + 1}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
-    const logPath = place.main ? join(place.main.project, log) : log;
-    const outputTail = tailOf(text);
-    if (exit.code !== 0) {
-      const failureClass = isTimeout ? 'timeout' : classify(text);
-      return {
-        kind: 'command_failed',
-        command,
-        ending,
-        failureClass,
-        outputTail,
-        logPath,
-      } satisfies CommandFailure;
-    }
-    outputTails.push(outputTail);
-  }
-  return outputTails;
+function isOldFailure(place: Place, baseline: Baseline, run: CheckRun): boolean {
+  const before = runOf(baseline, run.command)?.tests;
+  if (!before || !failsOnly(run, failuresOf(before))) return false;
+  return !hidesTheRest(makeupOf(run.command, versionAtStart(place, baseline.originals)), run.tests);
 }
 
 async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {

@@ -2,6 +2,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { pinToProject } from '../control/terms.ts';
 import { readLearnings } from '../loop/learnings.ts';
 import type { Options } from '../loop/options.ts';
+import { assuranceOf } from '../loop/proof.ts';
+import type { KnownRuns } from '../proof/baseline.ts';
+import { failuresOf } from '../proof/test-results.ts';
 import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
@@ -18,7 +21,7 @@ export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadline
   return { task: item.task, flags, options: request.options };
 }
 
-export function assignmentFor(run: ItemRun): Assignment {
+export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
   const { ledger, source, workspace, underway, accountFor } = run;
   const { id } = underway.item;
   let lastReport: string | undefined;
@@ -26,6 +29,8 @@ export function assignmentFor(run: ItemRun): Assignment {
     id,
     maxAttempts: run.request.queue.maxAttempts,
     ownFiles: source.paths,
+    ownChecks: () => underway.item.verify,
+    knownRuns,
     notes: () => source.notes(ledger.files(), underway.item),
     async afterWork(loop) {
       if (underway.start) await workspace.rewind(underway.start.base);
@@ -39,10 +44,14 @@ export function assignmentFor(run: ItemRun): Assignment {
       const fresh = kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text));
       ledger.note(underway, { account: accountFor(loop), learnings: [...underway.learnings, ...fresh] });
     },
-    async deliver(loop, signal) {
+    async deliver(loop, checks, signal) {
       if (await followEdits(run)) return { kind: 'not_landed', cause: 'edited', detail: id };
-      ledger.note(underway, { account: accountFor(loop) });
-      return run.delivery.deliver(run, signal);
+      const { runs = [], receipt } = checks ?? {};
+      const excused = Object.fromEntries(
+        runs.filter((it) => it.failure).map((it) => [it.command, failuresOf(it.tests)]),
+      );
+      ledger.note(underway, { account: { ...accountFor(loop), ...assuranceOf(loop, receipt), excused } });
+      return run.delivery.deliver(run, runs, signal);
     },
   };
 }

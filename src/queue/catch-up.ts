@@ -1,19 +1,25 @@
 import { listSome } from '../base/text.ts';
 import { pinToProject } from '../control/terms.ts';
+import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
+import { moveBaseline } from '../proof/baseline.ts';
 import { markStart } from '../run/begin.ts';
-import { transact } from '../store/transaction.ts';
+import { readLoop, transact } from '../store/transaction.ts';
 import { git, runGit, splitNul } from '../system/git.ts';
 import { trailer } from './commit.ts';
 import { keepOnBranch, tellOfUnfinished } from './park.ts';
-import { firstFailure, type ItemRun } from './queue-run.ts';
+import { type ItemRun, runEach } from './queue-run.ts';
 import { commitTree, moveFiles } from './repository.ts';
 
 /** `work` is a tree that stands on the commit `base`, from which the branch has moved on to `tip`. */
 type Fork = Record<'work' | 'base' | 'tip', string>;
 
-/** Puts the work on the branch's tip, and checks it there. Returns the tree as it was before the checks. */
-export async function catchUp(run: ItemRun, fork: Fork, signal: AbortSignal): Promise<Refusal | string> {
+/** Puts the work on the branch's tip, and checks it there. The `tree` is as it was before the checks. */
+export async function catchUp(
+  run: ItemRun,
+  fork: Fork,
+  signal: AbortSignal,
+): Promise<Refusal | { tree: string; runs: CheckRun[] }> {
   const { work, base, tip } = fork;
   const { underway } = run;
   const { place } = run.workspace;
@@ -29,6 +35,9 @@ export async function catchUp(run: ItemRun, fork: Fork, signal: AbortSignal): Pr
       pinToProject(tx, tx.loop.options);
       markStart(tx, tx.loop);
     });
+    const { loop } = readLoop(place);
+    const newer = run.latest.head === tip ? await Promise.all(run.latest.runs.values()) : [];
+    if (loop?.options.verify?.length) await moveBaseline(place, loop, newer);
     const picked = await runGit(folder, ['cherry-pick', '--no-commit', commit]);
     if (picked.kind !== 'ok') {
       const files = splitNul(await git(folder, ['diff', '-z', '--name-only', '--diff-filter=U']));
@@ -48,5 +57,6 @@ export async function catchUp(run: ItemRun, fork: Fork, signal: AbortSignal): Pr
   const others = run.ledger.read().passed.filter((item) => merged.includes(trailer(item)));
   const own = [underway.item, ...others].flatMap(({ verify }) => verify);
   const commands = [...(run.options.verify ?? []), ...own];
-  return (await firstFailure(run, place, commands, signal)) ?? tree;
+  const { failure, runs } = await runEach(run, place, commands, signal, underway.account?.excused);
+  return failure ?? { tree, runs };
 }

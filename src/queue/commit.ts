@@ -5,15 +5,17 @@ import { timerMs } from '../base/duration.ts';
 import { RalphError } from '../base/error.ts';
 import { listSome, oneLine, plainText } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
-import type { Item } from '../store/ledger.ts';
+import { proofSentences, storedAssurance } from '../loop/proof.ts';
+import type { Item, Underway } from '../store/ledger.ts';
 import { git, isIgnored, runGit } from '../system/git.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 import { runInGroup } from '../system/process-group.ts';
 import { isRepository } from '../system/project-files.ts';
+import { redact } from '../system/secrets.ts';
 import { catchUp } from './catch-up.ts';
 import type { Delivery } from './delivery.ts';
 import { writeFiles } from './guarded-files.ts';
-import { checkoutOf, commandTimeoutMs, type ItemRun } from './queue-run.ts';
+import { checkoutOf, commandTimeoutMs, type ItemRun, passOn } from './queue-run.ts';
 import { dirtyFiles, headOf, nestedWork, removeLocks, snapshot } from './repository.ts';
 import { findSecrets } from './secret-scan.ts';
 
@@ -31,7 +33,7 @@ export const asCommit: Delivery = {
     throw new RalphError('Git has no name to commit under. Set user.name and user.email with `git config`.');
   },
 
-  async deliver(run, signal) {
+  async deliver(run, runs, signal) {
     const { workspace, underway } = run;
     const folder = workspace.place.project;
     const base = underway.start?.base ?? 'HEAD';
@@ -46,12 +48,14 @@ export const asCommit: Delivery = {
     return run.inTurn(async () => {
       signal.throwIfAborted();
       const tip = await workspace.branchTip(base);
-      const tree = tip === base ? work : await catchUp(run, { work, base, tip }, signal);
-      const commit = typeof tree === 'string' ? await commitItem(run, tree, signal) : tree;
+      const checked = tip === base ? { tree: work, runs } : await catchUp(run, { work, base, tip }, signal);
+      if ('kind' in checked) return checked;
+      const commit = await commitItem(run, checked.tree, signal);
       if (typeof commit !== 'string') return commit;
       await run.inRepository(async () => {
         await workspace.advanceBranch(commit);
         run.ledger.passed(underway, commit);
+        passOn(run, commit, checked.runs);
       });
       return undefined;
     });
@@ -60,6 +64,13 @@ export const asCommit: Delivery = {
 
 export function trailer({ id }: Item): string {
   return `Ralph-Story: ${id}`;
+}
+
+/** It speaks of the proof only where that leaves something open. */
+function commitMessage({ item, account }: Underway): string {
+  const assurance = storedAssurance(account?.checks ?? [], account);
+  const body = assurance.caveats.length > 0 ? [proofSentences(assurance).join('\n')] : [];
+  return redact(plainText([oneLine(`${item.id}: ${item.title}`, 200), ...body, trailer(item)].join('\n\n')));
 }
 
 /** Returns the commit, unless one of the user's git hooks refused it. */
@@ -76,7 +87,7 @@ async function commitItem(run: ItemRun, tree: string, signal: AbortSignal): Prom
   await git(folder, ['--literal-pathspecs', 'add', '--', ...own]);
 
   const output = collectOutput(4096);
-  const message = `${oneLine(plainText(`${item.id}: ${item.title}`), 200)}\n\n${trailer(item)}`;
+  const message = commitMessage(underway);
   const command = ['git', 'commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
   // The user's hooks may take as long as any check.
   const limited = AbortSignal.any([signal, AbortSignal.timeout(timerMs(commandTimeoutMs(run)))]);

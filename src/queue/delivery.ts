@@ -1,5 +1,7 @@
+import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
 import type { ItemRun } from './queue-run.ts';
+import { passOn } from './queue-run.ts';
 
 /** What becomes of an item's proven work. */
 export interface Delivery {
@@ -8,11 +10,15 @@ export interface Delivery {
   /** Throws if the project cannot take work this way. */
   check(project: string): Promise<void>;
   /** Delivers the work and notes the item as passed, or says why the agent must go on. */
-  deliver(run: ItemRun, signal: AbortSignal): Promise<Refusal | undefined>;
+  deliver(run: ItemRun, runs: CheckRun[], signal: AbortSignal): Promise<Refusal | undefined>;
 }
 
 export const leftInPlace: Delivery = {
   pilesUp: true,
   check: async () => {},
-  deliver: async ({ ledger, underway }) => void ledger.passed(underway, null),
+  async deliver(run, runs) {
+    run.ledger.passed(run.underway, null);
+    passOn(run, run.underway.start?.base, runs);
+    return undefined;
+  },
 };

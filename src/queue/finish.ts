@@ -1,9 +1,10 @@
 import { plural } from '../base/text.ts';
-import type { CommandFailure } from '../loop/claim.ts';
+import type { CommandFailure } from '../loop/check-run.ts';
 import type { Halt } from '../loop/loop.ts';
+import { failedCheckOf } from '../loop/proof.ts';
 import type { Parked } from '../store/ledger.ts';
 import { contentDigest } from '../system/content-digest.ts';
-import { firstFailure, type QueueRun } from './queue-run.ts';
+import { type QueueRun, runEach } from './queue-run.ts';
 import { workspaceOf } from './workspace.ts';
 import { worktreePath } from './worktree.ts';
 
@@ -48,13 +49,17 @@ async function findRegressions(run: QueueRun, signal: AbortSignal) {
   for (const item of passed) {
     for (const command of [...(options.verify ?? []), ...item.verify]) {
       if (!results.has(command) && !signal.aborted)
-        results.set(command, await firstFailure(run, workspace.place, [command], signal));
+        results.set(
+          command,
+          (await runEach(run, workspace.place, [command], signal, passed.at(-1)?.excused)).failure,
+        );
       const failure = results.get(command);
       if (!failure || signal.aborted) continue;
       const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
+      const details = { branch: null, reason, failure: failedCheckOf(failure) };
       ledger.regressed(item);
-      regressed.push({ id: item.id, reason, branch: null });
-      emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, branch: null, reason });
+      regressed.push({ id: item.id, ...details });
+      emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, ...details });
       break;
     }
   }
@@ -69,7 +74,7 @@ async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | un
   ledger.change((stored) => Object.assign(stored, { isAfterDue: false }));
   if (!options.after) return undefined;
   emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
-  const failure = await firstFailure(run, place, [options.after], signal);
+  const { failure } = await runEach(run, place, [options.after], signal);
   if (!failure) return undefined;
   return `The after command failed (${failure.ending}); see ${failure.logPath}, and run it yourself.`;
 }

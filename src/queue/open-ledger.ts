@@ -63,8 +63,8 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
     passed({ item, account }: Underway, commit: string | null): void {
       if (account) source.report(item, { ...account, kind: 'passed', commit });
       endItem(item, 'passed', (ledger) => {
-        const { checks = [], isReviewed = false } = account ?? {};
-        ledger.passed.push({ ...item, checks, isReviewed, commit });
+        const { checks = [], isReviewed = false, proof, caveats, excused } = account ?? {};
+        ledger.passed.push({ ...item, checks, isReviewed, proof, caveats, excused, commit });
         ledger.isAfterDue ||= commit !== null;
       });
     },

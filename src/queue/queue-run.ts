@@ -1,11 +1,14 @@
 import { type Mutex, newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
 import { oneLine } from '../base/text.ts';
+import type { CheckRun } from '../loop/check-run.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { briefEvidence } from '../loop/history.ts';
 import { type Loop, summaryOf } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import { runCommands } from '../proof/run-checks.ts';
+import type { KnownRuns } from '../proof/baseline.ts';
+import { failsOnly } from '../proof/compare-runs.ts';
+import { commandRunner } from '../proof/run-command.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/begin.ts';
 import type { Project } from '../run/context.ts';
 import type { Account, QueueRequest, Underway } from '../store/ledger.ts';
@@ -38,6 +41,8 @@ export interface QueueRun extends QueueContext {
   view: StateView;
   /** Lets one item at a time land. */
   inTurn: Mutex;
+  /** The checks' last runs, on the commit `head` with whatever has piled up on it: the next item's baseline. */
+  latest: { head?: string; runs: KnownRuns };
 }
 
 /** One item that is underway, in a run or in the tidying up after one. */
@@ -63,10 +68,28 @@ export function commandTimeoutMs({ options, request }: QueueRun): number {
   return durationMs(options.check_timeout ?? request.options.hardTimeout ?? DEFAULT_RUN_OPTIONS.hardTimeout);
 }
 
-/** The first of `commands` that fails, each run once. */
-export async function firstFailure(run: QueueRun, place: Place, commands: string[], signal: AbortSignal) {
-  const result = await runCommands(place, [...new Set(commands)], { timeMs: commandTimeoutMs(run), signal });
-  return Array.isArray(result) ? undefined : result;
+/** Runs each command once, up to the first that fails in more than its `excused` tests. */
+export async function runEach(
+  run: QueueRun,
+  place: Place,
+  commands: string[],
+  signal: AbortSignal,
+  excused: Account['excused'] = {},
+) {
+  const runCommand = commandRunner(place, { timeMs: commandTimeoutMs(run), signal });
+  const runs: CheckRun[] = [];
+  for (const command of new Set(commands)) {
+    const result = await runCommand(command);
+    if (result.failure && !failsOnly(result, excused[command] ?? []))
+      return { runs, failure: result.failure };
+    runs.push(result);
+  }
+  return { runs };
+}
+
+/** An item has landed, and the checks that it passed are the baseline of those to come. */
+export function passOn({ latest }: QueueRun, head: string | undefined, runs: CheckRun[]): void {
+  Object.assign(latest, { head, runs: new Map(runs.map((run) => [run.command, Promise.resolve(run)])) });
 }
 
 /** Starts the item's clock, and finds its workspace. */

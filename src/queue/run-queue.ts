@@ -8,6 +8,7 @@ import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
 import type { Halt } from '../loop/loop.ts';
+import { jointAssurance } from '../loop/proof.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
 import { type RunHost, STOP_FILE_HALT } from '../run/context.ts';
@@ -89,7 +90,15 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
   const view = openStateView(place, source.name, () => iterations);
-  const run: QueueRun = { ...context, request, options, deadlineMs, view, inTurn: newMutex() };
+  const run: QueueRun = {
+    ...context,
+    request,
+    options,
+    deadlineMs,
+    view,
+    inTurn: newMutex(),
+    latest: { runs: new Map() },
+  };
   // While the agents work, so that the first story to land does not hold up the others.
   if (request.queue.commit) setTimeout(loadScanner, SCANNER_DELAY_MS).unref();
   const stopPulse = startPulse(place);
@@ -146,6 +155,8 @@ function sumUp({ place, ledger, source }: QueueRun, ending: Partial<Finish>, lis
   const isOpen = open.length > 0 || halt?.isAndon || listing.trouble;
   return {
     verified: isDone && isProven(stored),
+    proof: isDone ? jointAssurance(passed).proof : null,
+    caveats: jointAssurance(passed).caveats,
     reviewed: isDone && passed.length > 0 && passed.every(({ isReviewed }) => isReviewed),
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
     exit_code: !halt ? EXIT.interrupted : hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done,

@@ -9,7 +9,7 @@ import type { Item, Underway } from '../store/ledger.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { assignmentFor, followEdits, requestFor } from './assignment.ts';
 import { parkWork, reportBlocked } from './park.ts';
-import { checkoutOf, type ItemRun, openItem, type QueueRun } from './queue-run.ts';
+import { checkoutOf, type ItemRun, openItem, passOn, type QueueRun } from './queue-run.ts';
 import { dirtyFiles, headOf, snapshot } from './repository.ts';
 import { worktreePath } from './worktree.ts';
 
@@ -21,10 +21,14 @@ export async function workItem(queue: QueueRun, item: Item, agent: Agent, signal
   const { ledger } = queue;
   const emit: Emit = (event) => queue.emit({ ...event, story: item.id });
   emit({ type: 'story_started', title: item.title });
-  const run = await openItem(queue, await takeUp(queue, item));
+  // No other item lands between the choice of its commit and of that commit's baseline.
+  const [taken, knownRuns] = await queue.inRepository(
+    async () => [await takeUp(queue, item), queue.latest.runs] as const,
+  );
+  const run = await openItem(queue, taken);
   const { underway, workspace } = run;
   await workspace.prepare(run, underway.start?.base, signal);
-  const assignment = assignmentFor(run);
+  const assignment = assignmentFor(run, knownRuns);
   const { place } = workspace;
   const drive = async (begun: RunLoop) => {
     // A claim that was waiting to be judged is about the old wording.
@@ -59,8 +63,9 @@ async function endItem(run: ItemRun, { loop, last }: Driven): Promise<ItemResult
   const reason = oneLine(reasonOf(loop), 1000);
   const branch = await parkWork(run, reason);
   reportBlocked(run, loop, branch);
-  await run.inRepository(async () => ledger.putDown(underway.item, { id: item.id, reason, branch }));
-  emit({ type: 'story_ended', outcome: 'parked', commit: null, branch, reason });
+  const parked = { reason, branch, failure: loop.lastFailure };
+  await run.inRepository(async () => ledger.putDown(underway.item, { id: item.id, ...parked }));
+  emit({ type: 'story_ended', outcome: 'parked', commit: null, ...parked });
   return { kind: 'parked' };
 }
 
@@ -79,6 +84,7 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   const { place, request, ledger, delivery } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   const base = await headOf(place.project);
+  if (run.latest.head !== base) passOn(run, base, []);
   const piled = async () =>
     earlier?.start?.tree ?? snapshot(place.project, await dirtyFiles(checkoutOf(run, place.project)));
   const start = base === undefined ? undefined : { base, tree: delivery.pilesUp ? await piled() : base };
@@ -91,6 +97,13 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
 function beginItem(tx: Transaction, run: ItemRun): RunLoop {
   const { item, stage } = run.underway;
   const request = requestFor(run, item);
-  const goOn = { ...request, task: undefined, flags: { max_time: request.flags.max_time } };
+  const { max_time, allow_old_failures, no_baseline, verify } = request.flags;
+  // Until its baseline, no work stands on the checks, and a mistyped one can be corrected.
+  const checks = tx.loop?.baseline?.kind === 'due' && { verify };
+  const goOn = {
+    ...request,
+    task: undefined,
+    flags: { max_time, allow_old_failures, no_baseline, ...checks },
+  };
   return beginLoop(tx, stage.kind === 'preparing' ? request : goOn);
 }

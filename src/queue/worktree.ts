@@ -10,7 +10,7 @@ import { prepareStateFolder } from '../store/state-file.ts';
 import { git, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
-import { firstFailure, type QueueContext } from './queue-run.ts';
+import { type QueueContext, runEach } from './queue-run.ts';
 import { branchOf, holdsFile, rewind, topOf } from './repository.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -39,7 +39,7 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
       await inRepository(() => git(project, add));
       writeFiles(place.project, { ...ledger.files(), ...readFiles(project, [GUARDRAILS_PATH]) });
       const { setup } = run.options;
-      const failure = await firstFailure(run, place, setup ? [setup] : [], signal);
+      const { failure } = await runEach(run, place, setup ? [setup] : [], signal);
       if (!failure || signal.aborted) return;
       throw new RalphError(
         `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in .omk/ralph.json.`,

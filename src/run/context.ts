@@ -1,10 +1,11 @@
 import type { Agent } from '../agent/agent.ts';
 import type { Trace } from '../agent/call.ts';
 import type { chooseAgent } from '../agent/choose-agent.ts';
-import type { Refusal } from '../loop/claim.ts';
+import type { PassedChecks, Refusal } from '../loop/claim.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import type { Halt, Loop, RunOptions } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
+import type { KnownRuns } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
 import type { Tree } from '../system/tree-snapshot.ts';
 import type { Emit } from './events.ts';
@@ -35,12 +36,16 @@ export interface Assignment {
   maxAttempts: number;
   /** Files that the queue writes, and so are not the worker's change. */
   ownFiles: string[];
+  /** The item's own checks, whose failures are never excused. */
+  ownChecks(): string[];
+  /** The runs of the checks on the tree that the item begins from. */
+  knownRuns: KnownRuns;
   /** More paragraphs for the work prompt. */
   notes(): string[];
   /** Runs after each work phase, before anything is judged. */
   afterWork(loop: Loop): Promise<void>;
   /** The last step of a claim that has passed all others. */
-  deliver(loop: Loop, signal: AbortSignal): Promise<Refusal | undefined>;
+  deliver(loop: Loop, checks: PassedChecks | undefined, signal: AbortSignal): Promise<Refusal | undefined>;
 }
 
 /** What the iterations of one task share. */

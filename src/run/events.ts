@@ -3,6 +3,7 @@ import type { AgentEvent } from '../agent/call.ts';
 import { EXIT } from '../base/error.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
+import type { FailedCheck, Proof } from '../loop/proof.ts';
 import type { Parked } from '../store/ledger.ts';
 
 type RunStarted = ReturnType<typeof startedEvent>;
@@ -15,11 +16,15 @@ export interface RunEnded {
   iterations: number;
   duration_ms: number;
   verified: boolean;
+  proof: Proof | null;
+  caveats: string[];
   reviewed: boolean;
   andon: boolean;
   /** The path of the note that says what is needed. */
   blocked_note: string | null;
   exit_code: number;
+  /** The last refusal by the checks, if the run ended without getting past it. */
+  failure?: FailedCheck;
   /** Of a run through a queue. */
   stories?: { passed: string[]; parked: Parked[]; regressed: Parked[]; open: string[] };
 }
@@ -59,6 +64,8 @@ export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnde
     iterations: 0,
     duration_ms: Date.now() - startedAtMs,
     verified: false,
+    proof: null,
+    caveats: [],
     reviewed: false,
     andon: Boolean(halt?.isAndon),
     blocked_note: null,

@@ -23,19 +23,21 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
   const start = treeFile(place, 'start', id).load();
   const isUnchanged = (await agentsChanges(context, start?.inScope, tree, scope))?.length === 0;
   const progress = { tree: progressDigest(tree), unprompted: true };
-  const checkTimeMs = (loop: Loop) => durationMs(loop.options.check_timeout ?? context.options.hardTimeout);
 
   const step = (tx: Transaction, findings: Findings) => {
     const own = guard.own(tx);
     const facts = { ...findings, progress, isUnchanged, queue: assignment, halt: reasonToHalt(context) };
-    return { ...judge(tx, own, facts, checkTimeMs(own.loop)), damage: own.problem };
+    return { ...judge(tx, own, facts, checkTimeMs(context, own.loop)), damage: own.problem };
   };
   const answer = async ({ about, loop }: Question, { checks }: Findings): Promise<Findings> => {
     beginPhase(context, about === 'delivery' ? 'commit' : about);
     if (about === 'checks')
-      return guard.watch((signal) => checkClaim(place, loop, checkTimeMs(loop), signal));
+      return guard.watch((signal) =>
+        checkClaim(place, loop, () => checkTimeMs(context, loop), signal, assignment?.ownChecks()),
+      );
     if (about === 'review') return runReview(context, start?.whole, { checks, isUnchanged });
-    const refusal = await guard.watch(async (signal) => assignment?.deliver(loop, signal));
+    const passed = checks?.kind === 'passed' ? checks : undefined;
+    const refusal = await guard.watch(async (signal) => assignment?.deliver(loop, passed, signal));
     return { delivery: refusal ?? { kind: 'delivered' } };
   };
 
@@ -43,6 +45,10 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
   if (damage && loop.state.stop_reason !== 'task_blocked')
     log.failure ??= { outcome: 'state_invalid', cause: damage };
   return loop;
+}
+
+export function checkTimeMs({ options }: RunContext, loop: Loop): number {
+  return durationMs(loop.options.check_timeout ?? options.hardTimeout);
 }
 
 function reasonToHalt({ place, failures, log }: RunContext): Halt | undefined {

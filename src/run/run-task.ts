@@ -2,8 +2,8 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
-import { receiptOf } from '../loop/claim.ts';
 import { haltOf } from '../loop/loop.ts';
+import { assuranceOf } from '../loop/proof.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
 import { stopFile } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
@@ -31,10 +31,13 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
     writeAtomic(join(place.project, BLOCKED_PATH), `${redact(blockedNote(loop, last.review))}\n`);
+  const assurance = assuranceOf(loop);
   return {
     ...endedEvent(haltOf(loop), startedAtMs),
     iterations: loop.state.iteration,
-    verified: Boolean(receiptOf(loop)?.commands.length),
+    verified: assurance.proof !== 'evidence',
+    ...(loop.state.stop_reason === 'task_complete' && assurance),
+    failure: loop.lastFailure,
     reviewed: last?.review?.decision === 'SHIP',
     blocked_note: hasBlocker ? BLOCKED_PATH : null,
   };

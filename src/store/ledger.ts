@@ -2,6 +2,8 @@ import type { Choice } from '../loop/decisions.ts';
 import type { Learning } from '../loop/learnings.ts';
 import type { Halt, RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
+import type { Assurance, FailedCheck } from '../loop/proof.ts';
+import { jointAssurance } from '../loop/proof.ts';
 
 export interface QueueOptions {
   /** Either a backlog's path in the project, or a JQL query. */
@@ -31,10 +33,12 @@ export interface Item {
 }
 
 /** The work on an item so far. */
-export interface Account {
+export interface Account extends Partial<Assurance> {
   summary: string;
   evidence: string[];
   checks: string[];
+  /** By command, the old failures that the checks were let off. */
+  excused?: Record<string, string[]>;
   isReviewed: boolean;
   decisions: Choice[];
   startedAtMs: number;
@@ -57,12 +61,14 @@ export interface Underway {
 }
 
 /** `checks` are all that it passed, the run's own included. */
-export type Passed = Item & Pick<Account, 'checks' | 'isReviewed'> & { commit?: string | null };
+export type Passed = Item &
+  Pick<Account, 'checks' | 'isReviewed' | 'proof' | 'caveats' | 'excused'> & { commit?: string | null };
 
 export interface Parked {
   id: string;
   reason: string;
   branch: string | null;
+  failure?: FailedCheck;
 }
 
 export type RunStage =
@@ -102,5 +108,5 @@ export interface Ledger {
 
 /** Whether it has finished, with checks behind all that it passed. */
 export function isProven({ stage, passed }: Pick<Ledger, 'stage' | 'passed'>): boolean {
-  return stage.kind === 'finished' && passed.length > 0 && passed.every(({ checks }) => checks.length > 0);
+  return stage.kind === 'finished' && jointAssurance(passed).proof !== 'evidence';
 }

@@ -43,7 +43,7 @@ export function saveRecord({ recordFile, project }: Place, { stage, claim, ...re
 export function forgetProject({ recordFile, key }: Place): void {
   const folder = dirname(recordFile);
   for (const name of listIfPresent(folder)) {
-    if (name.startsWith(`${key}.`)) rmSync(join(folder, name), { force: true });
+    if (name.startsWith(`${key}.`)) rmSync(join(folder, name), { force: true, recursive: true });
   }
 }
 

@@ -16,6 +16,8 @@ export const STATUS_OF_ALL = [...STATUS, '--untracked-files=all'];
 export interface GitOptions {
   input?: string;
   env?: Env;
+  /** `latin1` keeps every byte of what git prints. */
+  encoding?: 'latin1';
   /** Only for a command that changes nothing, as it is killed. */
   signal?: AbortSignal;
 }
@@ -34,7 +36,14 @@ export function runGit(folder: string, args: string[], given: GitOptions = {}): 
   const { execFile }: typeof import('node:child_process') = require('node:child_process');
   // Its messages are read, so they must be in English.
   const env = childEnv({ LANGUAGE: 'en', ...given.env });
-  const options = { ...LIMITS, cwd: folder, env, signal: given.signal, windowsHide: true };
+  const options = {
+    ...LIMITS,
+    cwd: folder,
+    env,
+    signal: given.signal,
+    encoding: given.encoding ?? ('utf8' as const),
+    windowsHide: true,
+  };
   return new Promise((resolve) => {
     // Without optional locks, we never make the agent's own git command fail on index.lock.
     const child = execFile('git', ['--no-optional-locks', ...args], options, (failure, stdout, stderr) => {

@@ -23,6 +23,12 @@ export async function listProjectFiles(project: string): Promise<string[] | unde
   return files.flat();
 }
 
+/** What git ignores. A folder that it ignores whole is one entry, which ends in a slash. */
+export async function listIgnored(project: string): Promise<string[]> {
+  const list = ['ls-files', '-z', '--others', '--exclude-standard', '--ignored', '--directory'];
+  return (await isIgnored(project, '.')) ? [] : splitNul(await gitIfRepository(project, list));
+}
+
 export function isRepository(folder: string): boolean {
   return existsSync(join(folder, '.git'));
 }

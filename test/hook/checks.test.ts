@@ -12,7 +12,7 @@ const childIsGone = (box) => until(() => !isRunning(Number(box.read('../pid'))))
 async function loopWithScript(script, flags = '') {
   const box = sandbox();
   box.write('check.sh', script);
-  const loop = await startedLoop(`fix it --verify "sh check.sh" ${flags}`, box);
+  const loop = await startedLoop(`fix it --verify "sh check.sh" --no-baseline ${flags}`, box);
   loop.claimDone();
   return loop;
 }
@@ -55,14 +55,14 @@ test('a failed check on the last iteration ends the loop, and the reason says so
   });
 });
 
-test('checks run once for a claim, however many stops and UpdateGoal calls meet it', async () => {
+test('checks run once at the start and once for a claim, however many stops and UpdateGoal calls meet it', async () => {
   const { box, chat, claimDone } = await loopWithGoal('fix it --verify "echo run >> ../runs; sleep 0.5"');
   claimDone();
   expect(await box.status()).toMatchObject({ status: 'active', verified: false });
   const replies = await Promise.all([chat.stop(), chat.stop(), chat.stop()]);
   await chat.updateGoal('complete');
   expect(replies.filter(({ stderr }) => stderr.startsWith(END))).toHaveLength(1);
-  expect(box.read('../runs')).toBe('run\n');
+  expect(box.read('../runs')).toBe('run\nrun\n');
 });
 
 test('a check that overruns is a failure, and its whole process group is killed', async () => {

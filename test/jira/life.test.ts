@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS } from '../support/backlog.ts';
+import { calculator, RENAME } from '../support/calculator.ts';
 import { doc, paragraph, UNFINISHED, WORKFLOW } from '../support/jira.ts';
 import { claims, history, reports } from '../support/run.ts';
 import { jsonLines, STATE } from '../support/sandbox.ts';
@@ -40,6 +41,17 @@ test('a proven ticket is committed, commented on, logged and moved to Done, and 
   const leaks = await box.start('grep', ['-rl', 'hush-', '.omk', box.home, '../APP-1-1']).done;
   expect(leaks.stdout).toBe('');
   expect(stdout).not.toContain('hush-');
+});
+
+test("a ticket's comment says that the checks were changed, and why", async () => {
+  const { box, jira, run } = await tickets([{}], {
+    'APP-1': `${RENAME}; ${claims({ test_changes: 'add is now sum' })}`,
+  });
+  calculator(box);
+  await run('--verify', 'node --test');
+  const comment = said(jira.tickets[0]).at(-1);
+  expect(comment).toMatch(/Changed checks passed.*add is now sum.*add.test.js/);
+  expect(comment).not.toContain(': passed');
 });
 
 test("Data Center's tickets go in the query's order, with wiki markup as text", async () => {

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
+import { calculator, RENAME, shell } from '../support/calculator.ts';
 import { ALLOWED, blockedWith, startedLoop } from '../support/conversation.ts';
 import { compiledSandbox, END } from '../support/fixtures.ts';
 import { EDITS, FINISHES, history, reports, runnable, runnableProgram } from '../support/run.ts';
@@ -33,6 +34,17 @@ test("the hook tells each webhook of a finish, and the task's text stays text", 
       text: expect.stringContaining('&lt;!channel&gt; &lt;@U1&gt; **now** [a](http://x) &amp;'),
     },
   ]);
+});
+
+test('a finish on changed checks is announced as that, however long its summary', async () => {
+  const box = calculator(compiledSandbox());
+  const hooks = await startWebhooks(box);
+  const { chat, claimDone } = await startedLoop('rename add --verify "node --test"', box);
+  await shell(box, RENAME);
+  claimDone({ reason: `${'word '.repeat(500)}OMK_RALPH_DONE`, test_changes: 'add is now sum' });
+  await chat.stop();
+  await until(() => hooks.calls.length >= 3);
+  expect(hooks.plain[0].text).toContain("Changed checks passed.\nThe agent's reason: add is now sum");
 });
 
 test('the hook tells of a limit, and answers Kimi while a webhook hangs', async () => {

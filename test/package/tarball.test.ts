@@ -42,7 +42,7 @@ test('the tarball holds only what runs', () => {
     'README.md',
     'dist/THIRD-PARTY-LICENSES.txt',
     'dist/omk-ralph.cjs',
-    ...['notify', 'picomatch', 'ralph', 'respond'].map((name) => `hooks/${name}.cjs`),
+    ...['notify', 'picomatch', 'proof', 'ralph', 'respond'].map((name) => `hooks/${name}.cjs`),
     'package.json',
     ...['review', 'settings', 'state', 'story'].map((name) => `schemas/${name}.schema.json`),
     ...['omk-ralph', 'ralph-prompt', 'ultrawork'].map((name) => `skills/${name}/SKILL.md`),

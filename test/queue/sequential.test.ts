@@ -28,7 +28,8 @@ test('stories go by dependency, then priority, each to one commit with its tick 
   expect(box.git('show', '--name-only', '--format=', 'HEAD~2')).toBe('B.txt\nprd.json\nprogress.txt\n');
   expect(ticks(box.git('show', 'HEAD~2:prd.json'))).toEqual(['B']);
   expect([box.git('branch', '--show-current'), dirt()]).toEqual(['ralph/feature\n', '?? .omk/\n']);
-  expect(box.read('../checks')).toBe('ran\n'.repeat(4));
+  // The baseline, each story, and the final checks.
+  expect(box.read('../checks')).toBe('ran\n'.repeat(5));
   expect(prompt('B', 1)).toContain('- B is good');
   expect(prompt('C', 1)).not.toMatch(/Build [AB]|B is good/);
   expect(stdout).toMatch(/A change to prd\.json was undone.*Passed: B, C, A/s);

@@ -37,7 +37,8 @@ test('a backlog killed at work goes on from that work, and believes no tick that
   expect([calls(), commits(), ticks(box), dirt()]).toEqual([['B', 'C'], ALL_COMMITS, ['A', 'B', 'C'], '']);
   expect(box.git('show', 'HEAD~:B.half')).toBe('half\n');
   expect(box.read('progress.txt').match(/^## /gm)).toHaveLength(3);
-  expect(checks().slice(0, 4)).toEqual(['flag', 'B', 'flag', 'C']);
+  // The first C is that story's baseline.
+  expect(checks().slice(0, 5)).toEqual(['flag', 'B', 'C', 'flag', 'C']);
   expect([times('A', checks()), times('after', checks())]).toEqual([1, 1]);
   for (const id of ['B', 'C']) expect(prompt(id)).toContain('Iteration 1 of 7');
 });

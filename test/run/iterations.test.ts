@@ -200,6 +200,8 @@ test('--json prints one event a line, and the history has what each iteration di
 
   expect(events.map(({ type, phase }) => phase ?? type)).toEqual([
     'run_started',
+    'notice',
+    'notice',
     'work',
     'action',
     'checks',

@@ -74,7 +74,7 @@ test.for([
     expect(await box.status()).toMatchObject({
       status: 'active',
       paused: true,
-      notices: [expect.stringContaining('run --resume')],
+      notices: expect.arrayContaining([expect.stringContaining('run --resume')]),
     });
     const prompts = readdirSync(box.path('.omk/state/prompts'));
 

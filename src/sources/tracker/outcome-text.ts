@@ -1,5 +1,6 @@
-import { oneLine } from '../../base/text.ts';
+import { capitalised, clip, oneLine } from '../../base/text.ts';
 import { decisionText } from '../../loop/decisions.ts';
+import { proofText, storedAssurance } from '../../loop/proof.ts';
 import type { ItemOutcome } from '../../queue/source.ts';
 import type { Block } from './blocks.ts';
 
@@ -19,12 +20,21 @@ export function outcomeBlocks(outcome: ItemOutcome): Block[] {
   ];
 }
 
-function passedBlocks({ commit, summary, checks, isReviewed }: ItemOutcome & { kind: 'passed' }): Block[] {
-  const results = checks.slice(0, SHOWN_ITEMS).map((command) => `${oneLine(command, 200)}: passed`);
+function passedBlocks(outcome: ItemOutcome & { kind: 'passed' }): Block[] {
+  const { commit, summary, checks, isReviewed } = outcome;
+  const assurance = storedAssurance(checks, outcome);
+  const { caveats } = assurance;
+  const results = checks
+    .slice(0, SHOWN_ITEMS)
+    .map((command) => `${oneLine(command, 200)}: ${caveats.length > 0 ? 'see below' : 'passed'}`);
   return [
     { text: commit ? `Done in commit ${commit.slice(0, 12)}.` : 'Done, and left uncommitted.' },
     { text: summary },
     results.length > 0 ? { text: 'Checks:', items: results } : { text: 'No checks were run.' },
+    {
+      text: `${capitalised(proofText(assurance))}:`,
+      items: caveats.slice(0, SHOWN_ITEMS).map((it) => clip(it, 1000)),
+    },
     { text: isReviewed ? 'An independent review by a second agent accepted it.' : 'It was not reviewed.' },
   ];
 }

@@ -2,6 +2,7 @@ import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import type { ReportData } from '../../app/report-data.ts';
 import { firstLine } from '../../base/text.ts';
 import { isLimit, type StopReason } from '../../loop/loop.ts';
+import type { FailedCheck } from '../../loop/proof.ts';
 import { clock } from './timeline.ts';
 
 const QUIET_MS = minutesToMilliseconds(30);
@@ -12,6 +13,7 @@ export interface Need {
   isUrgent?: boolean;
   title: string;
   lines: string[];
+  failure?: FailedCheck | null;
 }
 
 export function needsOf(data: ReportData): Need[] {
@@ -28,10 +30,17 @@ export function isQuiet({ heardAtMs }: ReportData): boolean {
 }
 
 function loopNeed(data: ReportData): Need[] {
-  const { andon, paused, status, stop_reason, task, reason, notices, owner } = data.status;
+  const { andon, paused, status, stop_reason, task, reason, notices, owner, last_failure } = data.status;
+  const isOnACard = [...data.stories.values()].some(({ failure }) => failure?.log === last_failure?.log);
   const title = firstLine(task ?? 'This project');
   const need = (label: string, ...lines: string[]) => [
-    { label, isUrgent: andon, title, lines: [...lines, ...notices] },
+    {
+      label,
+      isUrgent: andon,
+      title,
+      lines: [...lines, ...notices],
+      failure: isOnACard ? null : last_failure,
+    },
   ];
   if (andon) return need('Andon');
   if (status === 'blocked') {
@@ -59,15 +68,20 @@ function earlierNeeds({ endings, loopId, status }: ReportData): Need[] {
     const label = labelOf(ending.stop_reason);
     return label === 'Stopped'
       ? []
-      : { label, title: ending.task, lines: [ending.text, 'Another task has taken its place.'] };
+      : {
+          label,
+          title: ending.task,
+          lines: [ending.text, 'Another task has taken its place.'],
+          failure: ending.failure,
+        };
   });
 }
 
 function storyNeeds({ stories }: ReportData): Need[] {
-  return [...stories.values()].flatMap(({ title, outcome, reason, branch }) => {
+  return [...stories.values()].flatMap(({ title, outcome, reason, branch, failure }) => {
     if (outcome === 'passed') return [];
     const lines = [reason, branch ? `Its work is on the branch \`${branch}\`.` : ''];
-    return { label: outcome === 'parked' ? 'Parked' : 'Reopened', title, lines };
+    return { label: outcome === 'parked' ? 'Parked' : 'Reopened', title, lines, failure };
   });
 }
 

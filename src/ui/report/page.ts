@@ -5,6 +5,7 @@ import { type ReportData, startOf } from '../../app/report-data.ts';
 import { durationText } from '../../base/duration.ts';
 import { clip, plural } from '../../base/text.ts';
 import { isFailure } from '../../loop/history.ts';
+import { failureLines, proofText, storedAssurance } from '../../loop/proof.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
 import { isQuiet, type Need, needsOf } from './needs.ts';
 import styles from './page.css';
@@ -12,6 +13,7 @@ import { clock, inWords, nameOf, timeline } from './timeline.ts';
 
 const LISTED = 200;
 const UNSURE_BELOW = 50;
+const SHOWN_OUTPUT_LINES = 15;
 
 /** The page holds no script, and its policy lets nothing load. */
 export function reportPage(data: ReportData): string {
@@ -74,21 +76,22 @@ function list(items: Markup[]): Content {
   return items.length > 0 && newest(items.map((item) => html`<p class="row">${item}</p>`));
 }
 
-function needCard({ label, isUrgent, title, lines }: Need): Markup {
+function needCard({ label, isUrgent, title, lines, failure }: Need): Markup {
   const tone = isUrgent ? 'bad' : 'warn';
   return html`<article class="card ${tone}"><h3><b class="tag ${tone}">${label}</b> ${title}</h3>
-${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`)}</article>`;
+${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`)}
+${failure && html`<pre>${failureLines(failure, SHOWN_OUTPUT_LINES).join('\n')}</pre>`}</article>`;
 }
 
 function finishedCard({ stories, status, loopId }: ReportData, entry: LogEntry): Markup {
   const { ending, review, loop, story = '' } = entry;
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
+  const assurance = storedAssurance(checks, ending);
+  const isPlain = assurance.proof === 'checks' && assurance.caveats.length === 0;
   const passed = checks.map((command) => html` <code>${command}</code>`);
   const proof = [
-    checks.length > 0
-      ? html`<b class="tag good">checks passed</b>${passed}`
-      : html`<b class="tag warn">no checks were run</b>`,
+    html`<b class="tag ${isPlain ? 'good' : 'warn'}">${proofText(assurance)}</b>${passed}`,
     loop === loopId && status.tree_changed && html`<b class="tag warn">files have changed since</b>`,
     review?.decision === 'SHIP'
       ? html`<b class="tag good">reviewer shipped</b>`
@@ -97,6 +100,7 @@ function finishedCard({ stories, status, loopId }: ReportData, entry: LogEntry):
   ];
   return html`<article class="card"><h3>${task}</h3>${text && html`<p>${text}</p>`}
 <p class="proof">${proof.map((part) => part && html`<span>${part}</span>`)}</p>
+${assurance.caveats.map((caveat) => html`<p>${withCode(caveat)}</p>`)}
 ${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evidence.join('; ')}</p>`}</article>`;
 }
 

@@ -1,0 +1,61 @@
+import { listSome, oneLine } from '../base/text.ts';
+
+export type FailureClass =
+  'type_error' | 'test_failure' | 'lint_error' | 'build_error' | 'timeout' | 'unknown';
+
+/** One run of one command. */
+export interface CheckRun {
+  command: string;
+  /** Nothing if it exited 0. */
+  failure?: CommandFailure;
+  outputTail: string;
+  /** Nothing unless a runner that we know has reported. */
+  tests?: TestResults;
+}
+
+export interface CommandFailure {
+  kind: 'command_failed';
+  command: string;
+  /** "exit code 1", "killed by SIGSEGV" or "timed out after 540 s". */
+  ending: string;
+  failureClass: FailureClass;
+  outputTail: string;
+  logPath: string;
+  /** The first of those that failed. */
+  tests?: string[];
+  /** Nothing fails but what failed in the baseline. */
+  isOld?: boolean;
+  missingProgram?: string;
+}
+
+/** What a command said of its tests. Many runners name only the failures. */
+export interface TestResults {
+  /** Those that passed or failed. */
+  ran: number;
+  failed: number;
+  skipped: number;
+  passing: string[];
+  failing: string[];
+  skipping: string[];
+  /** Files and packages that passed with no word of the tests in them. */
+  wholes: string[];
+  /** Files, packages and hooks that failed outside any test. */
+  broken: string[];
+  /** How many runs of a runner came to their end. */
+  suites: number;
+  /** A runner said that it left tests out after a failure. */
+  isCutShort: boolean;
+}
+
+export function missingProgramText({ command, missingProgram }: CommandFailure): string {
+  return `The check ${quoted(command)} needs ${missingProgram}, which is not installed or not on the PATH.`;
+}
+
+export function failureText({ command, ending, tests = [], isOld }: CommandFailure): string {
+  const which = isOld ? ', only in tests that failed before the work' : '';
+  return `${quoted(command)} failed (${ending})${which}${tests.length > 0 ? `: ${listSome(tests, 5)}` : ''}`;
+}
+
+export function quoted(command: string): string {
+  return `\`${oneLine(command, 100)}\``;
+}

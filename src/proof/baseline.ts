@@ -1,0 +1,124 @@
+import { listSome } from '../base/text.ts';
+import type { CheckRun } from '../loop/check-run.ts';
+import { missingProgramText, quoted } from '../loop/check-run.ts';
+import type { Loop } from '../loop/loop.ts';
+import type { Place } from '../store/place.ts';
+import { sideFile } from '../store/side-file.ts';
+import { hidesTheRest } from './compare-runs.ts';
+import { versionAtStart } from './edits.ts';
+import { makeupOf } from './makeup.ts';
+import type { Originals } from './originals.ts';
+import { keepOriginals } from './originals.ts';
+import type { Allowance } from './run-command.ts';
+import { commandRunner } from './run-command.ts';
+import { shownFailures } from './test-results.ts';
+
+/** How a loop's checks, and the files that they are made of, stood before its first change. */
+export interface Baseline {
+  version: 1;
+  loopId: string;
+  originals: Originals;
+  runs: CheckRun[];
+  /** Why a command has no run. */
+  gap: string;
+}
+
+/** Runs of the checks on one tree, by command, which the items of a queue share. */
+export type KnownRuns = Map<string, Promise<CheckRun>>;
+
+export interface BaselineRequest {
+  /** `late`: work is under way, so a run would say nothing of the start. */
+  timing: 'early' | 'late';
+  allowance: Allowance;
+  known?: KnownRuns;
+}
+
+const LATE = 'work was under way before it could be taken';
+
+const baselineFile = (place: Place) => sideFile<Baseline>(place, 'baseline');
+
+/** The files are saved first, so that they are there if this process does not outlive the checks. */
+export async function takeBaseline(place: Place, loop: Loop, request: BaselineRequest): Promise<Baseline> {
+  const { timing, allowance, known = new Map() } = request;
+  const { verify = [], no_baseline } = loop.options;
+  if (timing === 'late') return loadBaseline(place, loop);
+  const gap = no_baseline ? '--no-baseline was given' : 'its run did not finish';
+  const baseline: Baseline = {
+    version: 1,
+    loopId: loop.id,
+    originals: await keepOriginals(place, false),
+    runs: [],
+    gap,
+  };
+  baselineFile(place).save(baseline);
+
+  const run = commandRunner(place, allowance, { label: 'baseline' });
+  for (const command of no_baseline ? [] : verify) {
+    if (!known.has(command)) known.set(command, run(command));
+    const result: CheckRun = await known.get(command);
+    if (allowance.signal.aborted) known.delete(command);
+    if (allowance.signal.aborted || result.failure?.failureClass === 'timeout') return baseline;
+    baseline.runs.push(result);
+    baselineFile(place).save(baseline);
+  }
+  if (!no_baseline) baselineFile(place).save({ ...baseline, gap: 'the check was added later' });
+  return baseline;
+}
+
+/** A loop that has none gets the files of the last commit. */
+export async function loadBaseline(place: Place, { id }: Loop): Promise<Baseline> {
+  const stored = baselineFile(place).load();
+  if (stored?.loopId === id) return stored;
+  const late: Baseline = {
+    version: 1,
+    loopId: id,
+    originals: await keepOriginals(place, true),
+    runs: [],
+    gap: LATE,
+  };
+  baselineFile(place).save(late);
+  return late;
+}
+
+/** Makes the files as they are now the user's, where the work has been put on a newer commit. */
+export async function moveBaseline(place: Place, loop: Loop, newer: CheckRun[]): Promise<void> {
+  const baseline = await loadBaseline(place, loop);
+  const runs = baseline.runs.map((run) => newer.find(({ command }) => command === run.command) ?? run);
+  baselineFile(place).save({ ...baseline, runs, originals: await keepOriginals(place, false) });
+}
+
+export function runOf({ runs }: Pick<Baseline, 'runs'>, command: string): CheckRun | undefined {
+  return runs.find((run) => run.command === command);
+}
+
+/** What the user and the agent are told at the start. `strict` are commands whose failures are never excused. */
+export function baselineNotes(
+  place: Place,
+  baseline: Baseline,
+  { options }: Loop,
+  strict: string[],
+): string[] {
+  const { verify = [], allow_old_failures } = options;
+  const notes = baseline.runs.flatMap(({ command, failure, tests }) => {
+    if (!failure) return [];
+    if (failure.missingProgram) return missingProgramText(failure);
+    const names = shownFailures(tests);
+    const said = `Before any change, ${quoted(command)} fails ${names.length > 0 ? `in ${listSome(names, 10)}` : `(${failure.ending})`}.`;
+    if (!allow_old_failures || strict.includes(command)) return `${said} "Done" is refused until it passes.`;
+    if (names.length === 0) return `${said} It names no test, so --allow-old-failures cannot excuse it.`;
+    return hidesTheRest(makeupOf(command, versionAtStart(place, baseline.originals)), tests)
+      ? `${said} It stops there, so --allow-old-failures cannot excuse it. Have it run every test, and give each later command a --verify of its own.`
+      : `${said} These may go on failing.`;
+  });
+  const gap = gapNote(baseline, verify);
+  if (gap) return [...notes, gap];
+  return notes.length > 0
+    ? notes
+    : ['Every check passes before any change, so passing them proves nothing new.'];
+}
+
+export function gapNote(baseline: Baseline, commands: string[]): string | undefined {
+  const without = commands.filter((command) => !runOf(baseline, command)).map(quoted);
+  if (without.length === 0) return undefined;
+  return `There is no baseline of ${listSome(without, 3)}, as ${baseline.gap}: test counts are not compared, and no failure counts as old.`;
+}

@@ -1,0 +1,95 @@
+import { clip, listSome, plural } from '../base/text.ts';
+import type { CheckRun, TestResults } from '../loop/check-run.ts';
+import { quoted } from '../loop/check-run.ts';
+import type { Makeup } from './makeup.ts';
+import { commandsOf } from './makeup.ts';
+import { failuresOf, ownName, shownFailures } from './test-results.ts';
+
+// What a run of a check says beside the baseline's run of it.
+
+const STOPS_EARLY =
+  /\s(--bail|--maxfail|--exitfirst|--?failfast)\b|\b(pytest\b.*\s-\w*x|mocha\b.*\s-b|unittest\b.*\s-f)\b|^addopts.*[\s"]-x\b|\bbail\W+(true|[1-9])/m;
+const RUNS_TESTS = /test|spec|unit|jest|mocha|\b(ava|tap|tox)\b/;
+const SHOWN = 8;
+
+/** Whether the tests that `before` showed are no longer seen to run at all. */
+export function haveVanished(before: TestResults | undefined, now: TestResults | undefined): boolean {
+  if (!before || now?.ran) return false;
+  return before.ran > 0 || (before.wholes.length + before.broken.length > 0 && !now?.wholes.length);
+}
+
+/** A sentence, if fewer tests run. */
+export function fewerTests(command: string, before?: TestResults, now?: TestResults): string | undefined {
+  if (!before) return undefined;
+  const gone =
+    now && namesAll(now)
+      ? absentFrom(now, [...before.passing, ...shownFailures({ ...before, broken: [] })])
+      : [];
+  const which = gone.length > 0 ? ` Not run: ${listSome(gone, SHOWN)}.` : '';
+  if (haveVanished(before, now)) {
+    const old = [...shownFailures(before), ...before.passing];
+    return `The tests no longer run in ${quoted(command)}${old.length > 0 ? `: ${listSome(old, SHOWN)}` : ''}.`;
+  }
+  if (now && now.ran < before.ran)
+    return `${quoted(command)} runs ${plural(now.ran, 'test')}, where it ran ${before.ran}.${which}`;
+  const lost =
+    before.ran + (now?.ran ?? 0) === 0 ? before.wholes.filter((name) => !now?.wholes.includes(name)) : [];
+  const isFewer = (now?.wholes.length ?? 0) < before.wholes.length;
+  return lost.length > 0 && isFewer
+    ? `The tests of ${listSome(lost, SHOWN)} no longer run in ${quoted(command)}.`
+    : undefined;
+}
+
+/** A sentence, if more are skipped, unless their names show that they are all new. */
+export function moreSkipped(command: string, before?: TestResults, now?: TestResults): string | undefined {
+  if (!before || !now || now.skipped <= before.skipped) return undefined;
+  const ranBefore = new Set([...before.passing, ...before.failing].map(ownName));
+  const old = now.skipping.filter((name) => ranBefore.has(ownName(name)));
+  if (old.length === 0 && namesAll(before) && now.skipping.length >= now.skipped) return undefined;
+  const which = old.length > 0 ? `: ${listSome(old, SHOWN)}` : '';
+  return `${quoted(command)} skips ${plural(now.skipped, 'test')}, where it skipped ${before.skipped}${which}.`;
+}
+
+/** A sentence, if tests that failed have neither passed nor failed, though the test files are the same. */
+export function droppedFailures(
+  command: string,
+  before?: TestResults,
+  now?: TestResults,
+): string | undefined {
+  const gone =
+    before && now && namesAll(now) ? absentFrom(now, shownFailures({ ...before, broken: [] })) : [];
+  return gone.length > 0
+    ? `Tests that failed at the start no longer run in ${quoted(command)}: ${listSome(gone, SHOWN)}.`
+    : undefined;
+}
+
+/** Whether the run failed in named tests alone, each of them in `old`. */
+export function failsOnly({ failure, tests }: CheckRun, old: string[]): boolean {
+  const names = failuresOf(tests);
+  if (!failure?.ending.startsWith('exit code') || !tests || tests.isCutShort) return false;
+  const unused = [...old];
+  // Two tests may share a name.
+  const isOld = (name: string) => unused.includes(name) && unused.splice(unused.indexOf(name), 1);
+  return names.length > 0 && names.length >= tests.failed && names.every(isOld);
+}
+
+/** Whether a failing test keeps the rest of the check from running, as with `--bail` or `jest && tsc`. */
+export function hidesTheRest({ lines, parts }: Makeup, tests: TestResults | undefined): boolean {
+  if (tests?.isCutShort || STOPS_EARLY.test([...lines, ...parts.values()].join('\n'))) return true;
+  return lines.some((line) => {
+    const commands = commandsOf(line).filter(
+      (it) => !/^[\s(]*(cd|echo|exit|set|export|\w+=\S*\s*$)|^[^\s:]+:/.test(it),
+    );
+    const first = commands.findIndex((command) => RUNS_TESTS.test(command));
+    return first !== -1 && commands.length - first > (tests?.suites ?? 0);
+  });
+}
+
+function namesAll({ passing, failing, ran }: TestResults): boolean {
+  return ran > 0 && passing.length + failing.length >= ran;
+}
+
+function absentFrom({ passing, failing }: TestResults, names: string[]): string[] {
+  const seen = new Set([...passing, ...failing].map((name) => ownName(clip(name, 200))));
+  return names.filter((name) => !seen.has(ownName(name)) && !name.endsWith('…'));
+}

@@ -1,0 +1,113 @@
+import { resolve } from 'node:path';
+import { decodeText } from '../base/encoding.ts';
+import { listSome } from '../base/text.ts';
+import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
+import { quoted } from '../loop/check-run.ts';
+import type { Place } from '../store/place.ts';
+import { describeError } from '../system/describe-error.ts';
+import type { Baseline } from './baseline.ts';
+import { runOf } from './baseline.ts';
+import { droppedFailures, failsOnly, fewerTests, haveVanished, moreSkipped } from './compare-runs.ts';
+import type { Edits } from './edits.ts';
+import { findEdits } from './edits.ts';
+import { readUpTo } from './originals.ts';
+import type { Allowance, Site } from './run-command.ts';
+import { commandRunner } from './run-command.ts';
+import { inScratchCopy } from './scratch.ts';
+import { holdsTests } from './test-files.ts';
+import { failuresOf } from './test-results.ts';
+
+const SHOWN = 10;
+/** The old tests cannot cover the new code. */
+const COVERAGE_SHORTFALL = /coverage.*(threshold|does not meet|not met|not reached|less than fail-under)/i;
+
+/** What speaks against checks that have passed. */
+export interface Scrutiny {
+  doubts: string[];
+  /** The tests are no longer seen to run. */
+  isTestless: boolean;
+  changedTests: string[];
+  /** Of the user's tests, in the scratch copy. */
+  failure?: CommandFailure;
+}
+
+interface OldRun {
+  runs: CheckRun[];
+  failure?: CommandFailure;
+  doubt?: string;
+}
+
+/** Asks whether `runs` are still the user's checks, and whether the user's tests pass on the new code. */
+export async function scrutinise(
+  place: Place,
+  baseline: Baseline,
+  runs: CheckRun[],
+  allowance: () => Allowance,
+): Promise<Scrutiny> {
+  const commands = runs.map(({ command }) => command);
+  const haveFailed = commands.some(
+    (command) => runOf(baseline, command)?.failure || !runOf(baseline, command),
+  );
+  const edits = await findEdits(place, baseline.originals, commands, haveFailed);
+  const compare = (rule: typeof fewerTests, these: CheckRun[]) =>
+    these.flatMap(({ command, tests }) => rule(command, runOf(baseline, command)?.tests, tests) ?? []);
+
+  const skipped = compare(moreSkipped, runs);
+  // New tests may make up the count for old ones that have stopped running.
+  const isCopyNeeded = edits.mayMatter || (edits.undo.size > 0 && skipped.length > 0);
+  const copy: OldRun = isCopyNeeded ? await runOldTests(place, edits, runs, allowance) : { runs };
+  const fewer = compare(fewerTests, runs);
+  const hollow = runs.flatMap((run) => hollowFiles(place.project, run, runOf(baseline, run.command)));
+  const doubts = [...edits.doubts, ...fewer, ...(edits.touchesOld ? skipped : [])];
+  if (hollow.length > 0)
+    doubts.push(`The tests no longer run in ${listSome(hollow, SHOWN)}, which ends before it reports any.`);
+  if (copy.doubt) doubts.push(`${copy.doubt} What differs: ${listSome(edits.files, SHOWN)}.`);
+  else if (doubts.length > 0 && edits.files.length > 0)
+    doubts.push(`What differs: ${listSome(edits.files, SHOWN)}.`);
+  else if (doubts.length === 0)
+    doubts.push(...[...compare(fewerTests, copy.runs), ...compare(droppedFailures, copy.runs)].slice(0, 1));
+
+  const areGone =
+    hollow.length > 0 ||
+    runs.some(({ command, tests }) => haveVanished(runOf(baseline, command)?.tests, tests));
+  const isAnySeen = runs.some(
+    ({ tests }) => tests?.ran || tests?.wholes.some((name) => !hollow.includes(name)),
+  );
+  return { doubts, isTestless: areGone && !isAnySeen, changedTests: edits.files, failure: copy.failure };
+}
+
+/** A failure is let through only if the claim's own run had it too, and was excused. */
+async function runOldTests(
+  place: Place,
+  edits: Edits,
+  claimed: CheckRun[],
+  allowance: () => Allowance,
+): Promise<OldRun> {
+  const runs: CheckRun[] = [];
+  const runAll = async (site: Site) => {
+    const runCommand = commandRunner(place, allowance(), site);
+    for (const { command, tests } of claimed) {
+      const run = await runCommand(command);
+      runs.push(run);
+      const isCoverage =
+        run.tests && failuresOf(run.tests).length === 0 && COVERAGE_SHORTFALL.test(run.outputTail);
+      if (run.failure && !isCoverage && !failsOnly(run, failuresOf(tests))) return run.failure;
+    }
+    return undefined;
+  };
+  try {
+    const failure = await inScratchCopy(place.project, edits.undo, runAll);
+    const how = failure?.tests?.length ? `in ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
+    const doubt =
+      failure && `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.`;
+    return { runs, failure, doubt };
+  } catch (error) {
+    return { runs, doubt: `The tests could not be run as they were at the start: ${describeError(error)}` };
+  }
+}
+
+/** Files that define tests, and that node --test passes without having heard of one. */
+function hollowFiles(project: string, { tests }: CheckRun, before: CheckRun | undefined): string[] {
+  const isHollow = (name: string) => holdsTests(decodeText(readUpTo(resolve(project, name))));
+  return tests?.wholes.filter((name) => !before?.tests?.wholes.includes(name) && isHollow(name)) ?? [];
+}

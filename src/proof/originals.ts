@@ -1,0 +1,143 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Place } from '../store/place.ts';
+import type { Digests } from '../system/file-digests.ts';
+import { digestFiles, newHash } from '../system/file-digests.ts';
+import { attempt, listIfPresent, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
+import { git, isIgnored, objectId, runGit, splitNul } from '../system/git.ts';
+import { listIgnored, listProjectFiles, walk } from '../system/project-files.ts';
+import { mayBePart } from './makeup.ts';
+import {
+  assertsAtOnce,
+  examples,
+  holdsTests,
+  inlineTests,
+  isCode,
+  isNamedForChecks,
+  isTestPath,
+} from './test-files.ts';
+
+/** A larger file is only digested, and a change to it cannot be undone. */
+const MOST_COPIED_BYTES = 32 * 1024 * 1024;
+const MOST_READ_BYTES = 1024 * 1024;
+const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
+
+/** The checks' side of a project as the user left it. The content is in copies, named by digest. */
+export interface Originals {
+  /** Tests, fixtures, snapshots and the settings of tools. */
+  tests: Digests;
+  /** Files that are only partly the checks': package.json, scripts, sources with tests inside. */
+  mixed: Digests;
+  /** The project's own installed programs. */
+  programs: Digests;
+}
+
+/** With `isLate`, work is under way, so a file that differs from the last commit is taken as committed. */
+export async function keepOriginals(place: Place, isLate: boolean): Promise<Originals> {
+  const { project } = place;
+  const folder = copiesFolder(place);
+  const committed = isLate ? await committedVersions(project) : new Map<string, undefined>();
+  const originals: Originals = { tests: {}, mixed: {}, programs: digestPrograms(project) };
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+
+  for (const path of new Set([...(await listFiles(project)), ...committed.keys()])) {
+    const isKnown = isTestPath(path) || mayBePart(path);
+    if (!isKnown && !isCode(path)) continue;
+    const limit = isKnown ? MOST_COPIED_BYTES : MOST_READ_BYTES;
+    const bytes = committed.has(path) ? await committed.get(path)?.() : readUpTo(join(project, path), limit);
+    if (!bytes) {
+      if (isTestPath(path) && !committed.has(path))
+        Object.assign(originals.tests, digestFiles(project, [path], 0));
+      continue;
+    }
+    const text = isCode(path) ? bytes.toString() : '';
+    const isTest = isTestPath(path) || holdsTests(text);
+    if (!(isTest || isKnown || inlineTests(text) || assertsAtOnce(text) || examples(text).length > 0))
+      continue;
+    const digest = newHash().update(bytes).digest('hex');
+    originals[isTest ? 'tests' : 'mixed'][path] = digest;
+    if (!existsSync(join(folder, digest))) writeAtomic(join(folder, digest), bytes, { fsync: false });
+  }
+
+  const used = new Set([...Object.values(originals.tests), ...Object.values(originals.mixed)]);
+  for (const name of listIfPresent(folder)) if (!used.has(name)) removeFile(join(folder, name));
+  return originals;
+}
+
+/** Nothing if no copy was kept. */
+export function readOriginal(place: Place, { tests, mixed }: Originals, path: string): Buffer | undefined {
+  const digest = tests[path] ?? mixed[path];
+  return digest && /^\w+$/.test(digest) ? readIfPresent(join(copiesFolder(place), digest)) : undefined;
+}
+
+/** Whether a file that was there at the start is as it was. */
+export function isAsOriginal(project: string, path: string, digest: string): boolean {
+  const bytes = readUpTo(join(project, path), MOST_COPIED_BYTES);
+  return digest === (bytes ? newHash().update(bytes).digest('hex') : digestFiles(project, [path], 0)[path]);
+}
+
+/** The project's files, with those that git ignores and a runner does not. */
+export async function listFiles(project: string): Promise<string[]> {
+  const ignored = await listIgnored(project);
+  const folders = ignored.filter(
+    (path) => path.endsWith('/') && (isTestPath(path) || path.endsWith('.cargo/')),
+  );
+  const hidden = [...ignored.filter((path) => !path.endsWith('/')), ...(walk(project, folders) ?? [])];
+  const listed = [
+    ...((await listProjectFiles(project)) ?? []),
+    ...hidden.filter((it) => isNamedForChecks(it) || mayBePart(it)),
+  ];
+  const isOurs = (path: string) => !/(^|\/)(node_modules|__pycache__)\/|^\.omk\//.test(path);
+  return listed.filter((path) => isOurs(path) && lstatSync(join(project, path), { throwIfNoEntry: false }));
+}
+
+export function digestPrograms(project: string): Digests {
+  const paths = PROGRAM_FOLDERS.flatMap((folder) =>
+    listIfPresent(join(project, folder)).map((name) => `${folder}/${name}`),
+  );
+  return Object.fromEntries(
+    paths.map((path) => [
+      path,
+      newHash()
+        .update(readUpTo(join(project, path), MOST_READ_BYTES) ?? '')
+        .digest('hex'),
+    ]),
+  );
+}
+
+export function readUpTo(path: string, limitBytes = MOST_READ_BYTES): Buffer | undefined {
+  const stats = attempt(() => statSync(path));
+  return stats?.isFile() && stats.size <= limitBytes ? attempt(() => readFileSync(path)) : undefined;
+}
+
+function copiesFolder({ home, key }: Place): string {
+  return join(home, 'records', `${key}.originals`);
+}
+
+/** For each file that differs from the last commit, the way to read it there. Nothing for a new one. */
+async function committedVersions(project: string) {
+  const versions = new Map<string, (() => Promise<Buffer | undefined>) | undefined>();
+  if (!(await objectId(project, 'HEAD')) || (await isIgnored(project, '.'))) return versions;
+  const diff = (filter: string) =>
+    git(project, [
+      'diff',
+      '-z',
+      '--name-only',
+      '--relative',
+      '--no-renames',
+      `--diff-filter=${filter}`,
+      'HEAD',
+    ]);
+  const untracked = await git(project, ['ls-files', '-z', '--others', '--exclude-standard']);
+  for (const path of splitNul(untracked + (await diff('A')))) versions.set(path, undefined);
+  for (const path of splitNul(await diff('a'))) {
+    versions.set(path, async () => {
+      const result = await runGit(project, ['cat-file', '--filters', `HEAD:./${path}`], {
+        encoding: 'latin1',
+      });
+      // A submodule has no content.
+      return result.kind === 'ok' ? Buffer.from(result.stdout, 'latin1') : undefined;
+    });
+  }
+  return versions;
+}

@@ -1,0 +1,75 @@
+import { join, sep } from 'node:path';
+import { timerMs } from '../base/duration.ts';
+import { plainText } from '../base/text.ts';
+import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
+import { keepFile } from '../store/kept-files.ts';
+import type { Place } from '../store/place.ts';
+import type { Env } from '../system/git.ts';
+import { collectOutput, tailOf } from '../system/output.ts';
+import { describeEnding, runInGroup } from '../system/process-group.ts';
+import { redact } from '../system/secrets.ts';
+import { classify } from './classify.ts';
+import { shownFailures, testReader } from './test-results.ts';
+
+const NOT_FOUND = [
+  // sh and bash, also under npm or make; zsh; make itself; cmd.exe
+  /^(?:\S+: )(?:(?:line )?\d+: )?(?:exec: )?(\/\S+|\w[\w.+-]*): (?:command )?not found$/m,
+  /^zsh:\d*:? command not found: (\w[\w.+-]*)$/m,
+  /^(?:make(?:\[\d+\])?|\S*env): ['‘]?(\w[\w.+-]*)['’]?: No such file or directory$/m,
+  /^'(\w[\w.+-]*)' is not recognized as an internal or external command/m,
+  /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|tox|coverage)$/m,
+];
+const SHOWN_TESTS = 50;
+
+/** All the commands of one call share `timeMs`. */
+export interface Allowance {
+  timeMs: number;
+  signal: AbortSignal;
+}
+
+/** Where commands run, if not in the project. `label` names their logs. */
+export interface Site {
+  label: string;
+  folder?: string;
+  env?: Env;
+}
+
+/** Returns the way to run commands one after another, within the allowance. Each leaves a log. */
+export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowance, site?: Site) {
+  const { label = 'check', folder = place.project, env } = site ?? {};
+  const timeout = AbortSignal.timeout(timerMs(timeMs));
+  const signal = AbortSignal.any([timeout, cancel]);
+  let count = 0;
+
+  return async (command: string): Promise<CheckRun> => {
+    const [output, reader] = [collectOutput(), testReader(folder)];
+    const onOutput = (chunk: Buffer) => [output.add(chunk), reader.add(chunk)];
+    const line = command.split(place.project).join(folder);
+    const exit = await runInGroup(line, { cwd: folder, env, signal, onOutput });
+    const isTimeout = exit.code !== 0 && timeout.aborted;
+    const ending = isTimeout ? `timed out after ${Math.round(timeMs / 1000)} s` : describeEnding(exit);
+    const text = redact(plainText(output.text()));
+    const log = keepFile(place, 'logs', `${label}-${++count}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
+    const run = { command, outputTail: tailOf(text), tests: reader.results() };
+    if (exit.code === 0) return run;
+
+    const failing = shownFailures(run.tests);
+    const failure: CommandFailure = {
+      kind: 'command_failed',
+      command,
+      ending,
+      failureClass: isTimeout ? 'timeout' : failing.length > 0 ? 'test_failure' : classify(text),
+      outputTail: run.outputTail,
+      logPath: place.main ? join(place.main.project, log) : log,
+      tests: failing.slice(0, SHOWN_TESTS),
+      missingProgram: run.tests || isTimeout ? undefined : missingProgram(tailOf(text, 12), folder),
+    };
+    return { ...run, failure };
+  };
+}
+
+/** A file in the project is not meant: the task may be to write it. */
+function missingProgram(tail: string, folder: string): string | undefined {
+  const name = NOT_FOUND.map((pattern) => pattern.exec(tail)?.[1]).find(Boolean);
+  return name?.startsWith(folder + sep) ? undefined : name;
+}

@@ -1,0 +1,123 @@
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
+import { cp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join, parse, resolve } from 'node:path';
+import { attempt } from '../system/files.ts';
+import { git, gitIfRepository, objectId } from '../system/git.ts';
+import { listIgnored, walk } from '../system/project-files.ts';
+import type { Edits } from './edits.ts';
+import type { Site } from './run-command.ts';
+
+/** An ignored file or folder that is larger than this is linked, and not copied. */
+const MOST_COPIED = { bytes: 64 * 1024 * 1024, files: 2000 };
+/** These tools would otherwise install into the project's own folders, through the links. */
+const NO_INSTALLS = {
+  UV_NO_SYNC: '1',
+  npm_config_verify_deps_before_run: 'false',
+  pnpm_config_verify_deps_before_run: 'false',
+};
+
+/** Runs `action` in a copy of the project that has the files of `undo`. The project itself is not touched. */
+export async function inScratchCopy<T>(
+  project: string,
+  undo: Edits['undo'],
+  action: (site: Site) => Promise<T>,
+): Promise<T> {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'omk-ralph-scratch-')));
+  const mirrored = (path: string) => join(root, path.slice(parse(path).root.length));
+  try {
+    const folder = mirrored(project);
+    mkdirSync(folder, { recursive: true });
+    // A package may need what is above it, such as a monorepo's node_modules.
+    for (let inner = project; inner !== dirname(inner); inner = dirname(inner)) {
+      linkEntries(dirname(inner), mirrored(dirname(inner)), [basename(inner), '.git', basename(root)]);
+    }
+    await copyProject(project, folder);
+    await giveRepository(project, mirrored);
+    for (const [path, bytes] of undo) put(folder, path, bytes);
+    return await action({ label: 'old-tests', folder, env: NO_INSTALLS });
+  } finally {
+    // A test may have left something that cannot be removed.
+    await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+  }
+}
+
+/** What a build writes is copied, so that a build of the old tests never reaches the project. */
+async function copyProject(project: string, folder: string): Promise<void> {
+  const ignored = new Set((await listIgnored(project)).map((path) => resolve(project, path)));
+  const filter = (from: string, to: string): boolean => {
+    const [name, stats] = [basename(from), lstatSync(from)];
+    if (name === '.git' || name === '__pycache__' || from === join(project, '.omk', 'state')) return false;
+    if (stats.isSymbolicLink()) return true;
+    if (name === 'node_modules' && stats.isDirectory()) {
+      mkdirSync(to);
+      linkEntries(from, to, ['.cache', '.vite', '.vite-temp', '.tmp']);
+    } else if (existsSync(join(from, 'pyvenv.cfg'))) link(from, to);
+    else if (existsSync(join(from, 'CACHEDIR.TAG'))) return false;
+    else if (ignored.has(from) && isLarge(from)) link(from, to);
+    else return stats.isFile() || stats.isDirectory();
+    return false;
+  };
+  await cp(project, folder, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true, filter });
+}
+
+/** One of its own, since tests ask git for versions and files, and must not write to the project's. */
+async function giveRepository(project: string, mirrored: (path: string) => string): Promise<void> {
+  const up = await gitIfRepository(project, ['rev-parse', '--show-cdup']);
+  if (up === undefined) return;
+  const top = resolve(project, up.trim());
+  await git(top, [
+    'clone',
+    '--quiet',
+    '--shared',
+    '--bare',
+    '--config',
+    'core.hooksPath=none',
+    '.',
+    join(mirrored(top), '.git'),
+  ]);
+  await git(mirrored(top), ['config', 'core.bare', 'false']);
+  if (await objectId(mirrored(top), 'HEAD')) await git(mirrored(top), ['read-tree', 'HEAD']);
+}
+
+/** Never writes through a link, which may lead into the project. */
+function put(folder: string, path: string, bytes: Buffer | undefined): void {
+  const target = join(folder, path);
+  let parent = folder;
+  for (const name of path.split('/').slice(0, -1)) {
+    parent = join(parent, name);
+    if (lstatSync(parent, { throwIfNoEntry: false })?.isDirectory()) continue;
+    if (!bytes) return;
+    rmSync(parent, { force: true });
+    mkdirSync(parent);
+  }
+  rmSync(target, { force: true, recursive: true });
+  if (bytes) writeFileSync(target, bytes, { mode: bytes.indexOf('#!') === 0 ? 0o755 : 0o644 });
+}
+
+function linkEntries(from: string, to: string, except: string[]): void {
+  for (const name of attempt(() => readdirSync(from)) ?? []) {
+    if (!except.includes(name)) attempt(() => link(join(from, name), join(to, name)));
+  }
+}
+
+function link(from: string, to: string): void {
+  symlinkSync(from, to, statSync(from).isDirectory() ? 'junction' : 'file');
+}
+
+function isLarge(path: string): boolean {
+  const files = walk(path, ['.']);
+  if (!files || files.length > MOST_COPIED.files) return true;
+  return files.reduce((bytes, file) => bytes + lstatSync(join(path, file)).size, 0) > MOST_COPIED.bytes;
+}

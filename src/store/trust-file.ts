@@ -1,0 +1,30 @@
+import { mkdirSync } from 'node:fs';
+import type { Options } from '../loop/options.ts';
+import { digestOf } from '../system/file-digests.ts';
+import type { Place } from './place.ts';
+import { loadSettings } from './settings-file.ts';
+import { sideFile } from './side-file.ts';
+
+// A cloned repository's settings hold anyone's commands, and a hook runs without Kimi's approval.
+
+const trustFile = (place: Place) => sideFile<{ version: 1; digest: string }>(place, 'trust');
+
+/** Lets loops that the user did not start run these settings' commands, for as long as they stay the same. */
+export function trustCommands(place: Place, settings: Options): void {
+  mkdirSync(place.home, { recursive: true, mode: 0o700 });
+  trustFile(place).save({ version: 1, digest: commandsDigest(settings) });
+}
+
+/** The user starts a loop with `flags`. A `--verify` among them takes the place of the settings' checks. */
+export function trustIfUsed(place: Place, flags: Options): void {
+  const settings = loadSettings(place);
+  if (!flags.verify && settings.verify?.length) trustCommands(place, settings);
+}
+
+export function isTrusted(place: Place, settings: Options): boolean {
+  return trustFile(place).load()?.digest === commandsDigest(settings);
+}
+
+function commandsDigest({ verify, setup, after }: Options): string {
+  return digestOf([verify, setup, after]);
+}
