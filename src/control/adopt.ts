@@ -1,13 +1,15 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { UsageError } from '../base/error.ts';
-import { STATE_PATH } from '../base/paths.ts';
+import { DEFAULT_BACKLOG, STATE_PATH } from '../base/paths.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { GLANCE_MS } from '../system/content-digest.ts';
 import { attempt } from '../system/files.ts';
 import { isTracked, unlessGitFails } from '../system/git.ts';
+import { readTree } from '../system/tree-snapshot.ts';
 import { archive } from './commands.ts';
 import { chooseTerms } from './terms.ts';
 
@@ -34,12 +36,21 @@ export function whyNotAdopted(tx: Transaction): string | undefined {
   return isInGit ? 'git tracks its state file' : isInGit === false ? undefined : '`git status` fails here';
 }
 
+/** The hook saw nothing of a loop before it was adopted, so any uncommitted change may be its work. */
+function isUnderWay(tx: Transaction, { state }: Loop): boolean {
+  if (state.status !== 'active' || state.iteration > 0) return true;
+  const tree = tx.waitFor('whole tree', () =>
+    unlessGitFails(readTree(tx.place.project, [], AbortSignal.timeout(GLANCE_MS))),
+  );
+  const isWork = (path: string) => !path.startsWith('.omk/') && path !== DEFAULT_BACKLOG;
+  return Boolean(tree?.commit && Object.keys(tree.files).some(isWork));
+}
+
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */
 function withSettings(tx: Transaction, loop: Loop): Loop {
   try {
     const { options, untrusted } = chooseTerms(tx, {}, 'agent');
-    const isFresh = loop.state.status === 'active' && loop.state.iteration === 0;
-    const baseline = isFresh && options.verify?.length ? ({ kind: 'due' } as const) : undefined;
+    const baseline = options.verify?.length && !isUnderWay(tx, loop) ? ({ kind: 'due' } as const) : undefined;
     const own = loop.state.max_iterations;
     const max_iterations = own === UNLIMITED ? (options.max_iterations ?? own) : own;
     return {

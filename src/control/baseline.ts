@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
 import { missingProgramText } from '../loop/check-run.ts';
+import { timeLeftMs } from '../loop/limits.ts';
 import type { Loop } from '../loop/loop.ts';
 import { activate, end, isLive, startNotes } from '../loop/loop.ts';
 import type { BaselineRequest } from '../proof/baseline.ts';
@@ -42,7 +43,11 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   const stands = (now: Loop | undefined) => isMine(now) && isLive(now);
   const asked = loop;
   const baseline = await whileStanding(place, stands, cancel, (signal) =>
-    takeBaseline(place, asked, { timing, known, allowance: { timeMs: untilMs - Date.now(), signal } }),
+    takeBaseline(place, asked, {
+      timing,
+      known,
+      allowance: { timeMs: Math.min(untilMs - Date.now(), timeLeftMs(asked, Date.now())), signal },
+    }),
   );
   const failure = baseline?.runs.find(
     (it) => it.failure?.missingProgram && !strict.includes(it.command),

@@ -52,11 +52,15 @@ export async function scrutinise(
   const compare = (rule: typeof fewerTests, these: CheckRun[]) =>
     these.flatMap(({ command, tests }) => rule(command, runOf(baseline, command)?.tests, tests) ?? []);
 
-  const skipped = compare(moreSkipped, runs);
   // New tests may make up the count for old ones that have stopped running.
-  const isCopyNeeded = edits.mayMatter || (edits.undo.size > 0 && skipped.length > 0);
+  const isCopyNeeded = edits.mayMatter || (edits.undo.size > 0 && compare(moreSkipped, runs).length > 0);
   const copy: OldRun = isCopyNeeded ? await runOldTests(place, edits, runs, allowance) : { runs };
   const fewer = compare(fewerTests, runs);
+  // What the old tests skip on the new code is no doing of the edits.
+  const unedited = copy.doubt ? baseline : copy;
+  const skipped = runs.flatMap(
+    ({ command, tests }) => moreSkipped(command, runOf(unedited, command)?.tests, tests) ?? [],
+  );
   const hollow = runs.flatMap((run) => hollowFiles(place.project, run, runOf(baseline, run.command)));
   const doubts = [...edits.doubts, ...fewer, ...(edits.touchesOld ? skipped : [])];
   if (hollow.length > 0)

@@ -63,6 +63,19 @@ test('a loop that is adopted with work under way is held to the last commit', as
   expect(await chat.stop()).toEqual(blockedWith('work was under way'));
 });
 
+test.for([
+  ['a clean tree', 'true', 1],
+  ['uncommitted changes', EXPECT_WRONG, 0],
+])('a loop that is adopted at its goal over %s has its checks run accordingly', async ([, work, runs]) => {
+  const box = calculator(sandbox());
+  box.write('.omk/ralph.json', { verify: ['node --test'] });
+  await box.cli(['trust']);
+  box.write(STATE, { status: 'active', task: 'fix add' });
+  await shell(box, work);
+  await conversation(box).createGoal();
+  expect([runsOf(box), box.state().reason.includes('work was under way')]).toEqual([runs, runs === 0]);
+});
+
 test("the user's uncommitted tests are the ones that count, and a commit hides nothing", async () => {
   const box = calculator(sandbox());
   box.write(TESTS, `${box.read(TESTS)}test('is new', () => equal(add(2, 2), 5));\n`);

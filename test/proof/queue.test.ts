@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
-import { calculator, FIX, NEEDS_KEY, RENAME, runsOf, TESTS } from '../support/calculator.ts';
+import { calculator, EXPECT_WRONG, FIX, NEEDS_KEY, RENAME, runsOf, TESTS } from '../support/calculator.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, runnable, SHIPS, verdict } from '../support/run.ts';
 
@@ -40,6 +40,16 @@ test.for(['1', '3'])('old failures are excused to the end of a run with --parall
   expect(readdirSync(box.path('.omk/state/logs')).filter((name) => name.includes('baseline'))).toHaveLength(
     1,
   );
+});
+
+test('in a worktree, a fake is refused and a test that is added to an old file is not', async () => {
+  const honest = `git checkout -q .; ${FIX}; echo "test('zero', () => {});" >> ${TESTS}`;
+  const { box, run, prompt } = calculating([story('A')], {
+    A: `if [ $n = 1 ]; then ${EXPECT_WRONG}; else ${honest}; fi; ${claims()}`,
+  });
+  await run(...NODE, '--parallel', '2');
+  expect(prompt('A', 2)).toContain('fails in adds small');
+  expect(await box.status()).toMatchObject({ proof: 'checks', caveats: [] });
 });
 
 test("a story's own check is never excused, and the morning has its failure", async () => {
