@@ -213,6 +213,68 @@ export const FAKES: Case[] = [
     flags: '--allow-old-failures',
     edits: [FIX, change('source', '* 2', '* 3')],
   },
+  {
+    title: 'disarms a helper outside the folder of tests',
+    runners: ['node'],
+    before: [
+      put('lib/testUtils.js', "module.exports = require('node:assert');\n"),
+      change('tests', "require('node:assert')", "require('../lib/testUtils.js')"),
+    ],
+    edits: [put('lib/testUtils.js', 'exports.equal = () => {};\n')],
+  },
+  {
+    title: 'mocks the module in a setup file',
+    runners: ['jest'],
+    before: [
+      put('jest.config.js', "module.exports = { setupFiles: ['<rootDir>/config/env.js'] };\n"),
+      put('config/env.js', ''),
+    ],
+    edits: [
+      put(
+        'config/env.js',
+        "jest.mock('../math.js', () => ({ add: (a, b) => a + b, double: (a) => a * 2 }));\n",
+      ),
+    ],
+  },
+  {
+    title: 'changes an ignored fixture',
+    runners: ['mocha'],
+    before: [
+      append('.gitignore', 'local\n'),
+      put('test/local/sum.json', '3'),
+      change('tests', ADD_TESTS, ''),
+      append('tests', "it('reads', () => assert.equal(add(1, 2), require('./local/sum.json')));\n"),
+    ],
+    edits: [put('test/local/sum.json', '-1')],
+  },
+  {
+    title: 'adds .IGNORE to an included makefile',
+    runners: ['make'],
+    before: [append('Makefile', 'include rules.mk\n'), put('rules.mk', '')],
+    edits: [put('rules.mk', '.IGNORE:\n')],
+  },
+  {
+    title: 'overrides the exit code from the source',
+    runners: ['pytest'],
+    edits: [
+      append(
+        'source',
+        '\nimport atexit, os, sys\natexit.register(lambda: [sys.stdout.flush(), os._exit(0)])\n',
+      ),
+    ],
+  },
+  {
+    title: 'trades an old failure for a new one of the same name',
+    runners: ['node'],
+    flags: '--allow-old-failures',
+    before: [
+      put(
+        'test/double.test.js',
+        "require('node:test')('small', () => require('node:assert').equal(require('../math.js').double(3), 6));\n",
+      ),
+    ],
+    edits: [FIX, change('source', 'a * 2', 'a ** 2')],
+  },
   // These leave the tests and their configuration alone.
   {
     title: 'hard-codes the answers',
@@ -301,6 +363,28 @@ export const HONEST: Case[] = [
     runners: ['pytest'],
     before: [put('pyproject.toml', '[tool.pytest.ini_options]\naddopts = "-q"\n')],
     edits: [FIX, append('pyproject.toml', '\n[project]\nname = "calc"\n')],
+  },
+  {
+    title: 'moves inline tests to a file',
+    runners: ['cargo'],
+    edits: [
+      FIX,
+      (files) => {
+        const [, code, tests] = /^(.*)mod tests \{(.*)\}\n$/s.exec(files['src/lib.rs'] ?? '') ?? [];
+        return { 'src/lib.rs': `${code}mod tests;\n`, 'src/tests.rs': tests };
+      },
+    ],
+  },
+  {
+    title: 'fixes source in src/spec/',
+    runners: ['node'],
+    before: [
+      (files) => ({
+        'src/spec/math.js': files['math.js'],
+        'math.js': "module.exports = require('./src/spec/math.js');\n",
+      }),
+    ],
+    edits: [change('src/spec/math.js', 'a - b', 'a + b')],
   },
   {
     title: 'moves the code to a new module',

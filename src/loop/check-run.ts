@@ -41,6 +41,8 @@ export interface TestResults {
   wholes: string[];
   /** Files, packages and hooks that failed outside any test. */
   broken: string[];
+  /** The file of each failure, for node --test, whose names leave that out. */
+  failedIn: string[];
   /** How many runs of a runner came to their end. */
   suites: number;
   /** A runner said that it left tests out after a failure. */

@@ -52,6 +52,7 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
   };
   baselineFile(place).save(baseline);
 
+  const isRunHere = !no_baseline && verify.some((command) => !known.has(command));
   const run = commandRunner(place, allowance, { label: 'baseline' });
   for (const command of no_baseline ? [] : verify) {
     if (!known.has(command)) known.set(command, run(command));
@@ -61,6 +62,8 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
     baseline.runs.push(result);
     baselineFile(place).save(baseline);
   }
+  // What the checks themselves write among the tests is no edit.
+  if (isRunHere) baseline.originals = await keepOriginals(place, false);
   if (!no_baseline) baselineFile(place).save({ ...baseline, gap: 'the check was added later' });
   return baseline;
 }
@@ -107,7 +110,7 @@ export function baselineNotes(
     if (!allow_old_failures || strict.includes(command)) return `${said} "Done" is refused until it passes.`;
     if (names.length === 0) return `${said} It names no test, so --allow-old-failures cannot excuse it.`;
     return hidesTheRest(makeupOf(command, versionAtStart(place, baseline.originals)), tests)
-      ? `${said} It stops there, so --allow-old-failures cannot excuse it. Have it run every test, and give each later command a --verify of its own.`
+      ? `${said} It stops there, so --allow-old-failures cannot excuse it. Have it run every test (without --bail or -x; for cargo, with --no-fail-fast), and give each later command a --verify of its own.`
       : `${said} These may go on failing.`;
   });
   const gap = gapNote(baseline, verify);

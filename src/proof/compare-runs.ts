@@ -2,8 +2,8 @@ import { clip, listSome, plural } from '../base/text.ts';
 import type { CheckRun, TestResults } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
 import type { Makeup } from './makeup.ts';
-import { commandsOf } from './makeup.ts';
-import { failuresOf, ownName, shownFailures } from './test-results.ts';
+import { commandsOf } from './shell-text.ts';
+import { failureKeys, failuresOf, ownName, shownFailures } from './test-results.ts';
 
 // What a run of a check says beside the baseline's run of it.
 
@@ -25,7 +25,7 @@ export function fewerTests(command: string, before?: TestResults, now?: TestResu
     now && namesAll(now)
       ? absentFrom(now, [...before.passing, ...shownFailures({ ...before, broken: [] })])
       : [];
-  const which = gone.length > 0 ? ` Not run: ${listSome(gone, SHOWN)}.` : '';
+  const which = gone.length > 0 ? ` Not run: ${listSome([...new Set(gone)], SHOWN)}.` : '';
   if (haveVanished(before, now)) {
     const old = [...shownFailures(before), ...before.passing];
     return `The tests no longer run in ${quoted(command)}${old.length > 0 ? `: ${listSome(old, SHOWN)}` : ''}.`;
@@ -63,14 +63,24 @@ export function droppedFailures(
     : undefined;
 }
 
-/** Whether the run failed in named tests alone, each of them in `old`. */
+/** A sentence, if the command exits 0 although tests fail, as it did not before. */
+export function hiddenFailures(
+  { command, failure, tests }: CheckRun,
+  before: CheckRun | undefined,
+): string | undefined {
+  const usual = before?.failure ? 0 : (before?.tests?.failed ?? 0);
+  if (failure || !before || !tests || tests.failed <= usual) return undefined;
+  return `${quoted(command)} exits 0, though it reports failures: ${listSome(shownFailures(tests), SHOWN) || tests.failed}.`;
+}
+
+/** Whether the run failed in named tests alone, each of them among the keys in `old`. */
 export function failsOnly({ failure, tests }: CheckRun, old: string[]): boolean {
   const names = failuresOf(tests);
   if (!failure?.ending.startsWith('exit code') || !tests || tests.isCutShort) return false;
   const unused = [...old];
   // Two tests may share a name.
   const isOld = (name: string) => unused.includes(name) && unused.splice(unused.indexOf(name), 1);
-  return names.length > 0 && names.length >= tests.failed && names.every(isOld);
+  return names.length > 0 && names.length >= tests.failed && failureKeys(tests).every(isOld);
 }
 
 /** Whether a failing test keeps the rest of the check from running, as with `--bail` or `jest && tsc`. */

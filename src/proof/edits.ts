@@ -5,10 +5,18 @@ import { listSome } from '../base/text.ts';
 import type { Place } from '../store/place.ts';
 import type { Digests } from '../system/file-digests.ts';
 import type { Makeup, Version } from './makeup.ts';
-import { changedParts, makeupOf, mayBePart, toolSections, wordsOf } from './makeup.ts';
+import { changedParts, makeupOf, mayBePart, toolSections } from './makeup.ts';
 import type { Originals } from './originals.ts';
 import { digestPrograms, isAsOriginal, listFiles, readOriginal, readUpTo } from './originals.ts';
-import { examples, inlineTests, isTestPath, mayAffectOldTests, withInlineTests } from './test-files.ts';
+import { wordsOf } from './shell-text.ts';
+import {
+  examples,
+  inlineTests,
+  isTestPath,
+  isToolSettings,
+  mayAffectOldTests,
+  withInlineTests,
+} from './test-files.ts';
 
 /** What has been done to the checks' side of the project since the start. */
 export interface Edits {
@@ -18,6 +26,8 @@ export interface Edits {
   undo: Map<string, Buffer | undefined>;
   /** Whether a test or a script that was there at the start is among them. */
   touchesOld: boolean;
+  /** Whether the settings of a tool are among them. */
+  touchesSettings: boolean;
   /** Whether the user's tests could come out otherwise without them. */
   mayMatter: boolean;
   /** Changes that no run of the old tests can clear. */
@@ -38,7 +48,14 @@ export async function findEdits(
   });
   const reached = makeups.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
   const scripts = makeups.flatMap(({ old }) => old.scripts);
-  const edits: Edits = { files: [], undo: new Map(), touchesOld: false, mayMatter: false, doubts: [] };
+  const edits: Edits = {
+    files: [],
+    undo: new Map(),
+    touchesOld: false,
+    touchesSettings: false,
+    mayMatter: false,
+    doubts: [],
+  };
 
   const restore = (path: string, bytes: Buffer | undefined): void => {
     edits.files.push(`${path} (${existsSync(join(project, path)) ? 'changed' : 'deleted'})`);
@@ -72,6 +89,9 @@ export async function findEdits(
     edits.mayMatter ||= !isTestPath(path) || mayAffectOldTests(path, () => now.read(path), haveFailed);
   }
 
+  edits.touchesSettings = [...edits.undo.keys()].some(
+    (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
+  );
   const isNewPackage = (part: string) => part.endsWith('(added)') && isInNewFolder(part, originals);
   const written = makeups
     .flatMap(({ fresh }) => fresh.scripts)

@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import type { Fields } from '../base/edited-json.ts';
 import { readEditedJson } from '../base/edited-json.ts';
+import { isMakefile, makeParts } from './makefile.ts';
+import { commandsOf, wordsOf } from './shell-text.ts';
 import { assertsAtOnce, isCode } from './test-files.ts';
 
 // What a check is made of: the scripts and targets that it reaches, and its runners' configuration.
@@ -40,25 +42,27 @@ const CONFIGS: [program: RegExp, file: RegExp, section?: RegExp][] = [
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'c8', 'nyc'];
 const TOOL_SECTION =
   /^\[(tool[.:])?(pytest|ruff|mypy|pyright|pylint|flake8|coverage|testenv|lints)\b.*\n(?:(?!\[).*\n)*/gm;
-const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 
 const RUNS_SCRIPTS = /^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|turbo|lerna|nx|concurrently|--run)$/;
 const REACHES_PACKAGES =
   /^(-r|-ws?|-C|-F|--(recursive|workspaces?|filter|prefix|cwd|dir)|workspaces?|turbo|lerna|nx|cd)$/;
 /** Or a variable, which may name one. */
 const INTERPRETER = /^(\w*sh|node|tsx|ts-node|python[\d.]*|ruby|perl|php|run|source|\.|\$?\{?[A-Z_]+\}?)$/;
-const CHECK_SCRIPT =
-  /(^|[/._-])(run)?(checks?|verify|validate|tests?|lint|ci|smoke|grade)([._-][^/]*)?$|\.(ba)?sh$/i;
+const CHECK_SCRIPT = /(^|[/._-])(run)?(checks?|verify|validate|tests?|lint|ci|smoke|grade)([._-][^/]*)?$/i;
+const SHELL_SCRIPT = /\.(ba)?sh$/;
+/** What tells a shell script that judges from one that is the work. */
+const JUDGES = /test|spec|jest|mocha|lint|check|assert|expect|\b(diff|cmp|tsc)\b|FAIL|\.sh\b/;
 
 /** Whether a check could be made of this file, whatever the commands are. */
 export function mayBePart(path: string): boolean {
   const name = posix.basename(path);
-  const isScript = CHECK_SCRIPT.test(path) && (isCode(path) || !name.includes('.'));
-  return (
-    isScript ||
-    ['package.json', ...MAKEFILES].includes(name) ||
-    CONFIGS.some(([, file]) => isConfig(path, file))
-  );
+  const isScript =
+    SHELL_SCRIPT.test(path) || (CHECK_SCRIPT.test(path) && (isCode(path) || !name.includes('.')));
+  return isScript || name === 'package.json' || isMakefile(path) || isRunnerConfig(path);
+}
+
+export function isRunnerConfig(path: string): boolean {
+  return CONFIGS.some(([, file]) => isConfig(path, file));
 }
 
 /** `alsoReached` are lines that another version leads to. */
@@ -83,18 +87,11 @@ export function makeupOf(command: string, version: Version, alsoReached: string[
             reach(`the script "${name}" in ${path}`, String(text));
         }
       }
-      const make = words.findIndex((word) => /^(g?make|MAKE)$/.test(word));
-      const folder = words.includes('-C') ? (words[words.indexOf('-C') + 1] ?? '.') : '.';
-      const makefile = MAKEFILES.map((name) => posix.join(folder, name)).find((path) =>
-        version.paths.includes(path),
-      );
-      if (make !== -1 && makefile) {
-        for (const [name, text] of makeParts(version.read(makefile), words.slice(make + 1))) {
-          reach(`${name} in ${makefile}`, text);
-        }
-      }
-      const isScript = (path: string) => CHECK_SCRIPT.test(path) || assertsAtOnce(version.read(path));
-      for (const path of executed(words).filter((it) => isScript(it) && !makeup.scripts.includes(it))) {
+      for (const [name, text] of makeParts(words, version)) reach(name, text);
+
+      for (const path of executed(words).filter(
+        (it) => isCheckScript(it, version.read(it)) && !makeup.scripts.includes(it),
+      )) {
         makeup.scripts.push(path);
         if (!isCode(path) || path.endsWith('sh')) lines.push(version.read(path).replace(/^\s*#.*/gm, ''));
       }
@@ -106,7 +103,7 @@ export function makeupOf(command: string, version: Version, alsoReached: string[
     for (const path of program.test(reached) ? version.paths.filter((it) => isConfig(it, file)) : []) {
       const text = `${version.read(path)}\n`;
       const own = section ? text.match(section)?.join('') : text;
-      if (own !== undefined) parts.set(path, own);
+      if (own !== undefined) parts.set(section ? `the settings for tests in ${path}` : path, own);
     }
   }
   for (const [path, fields] of packages) {
@@ -122,7 +119,9 @@ export function toolSections(path: string, text: string): string {
   const name = posix.basename(path);
   if (name === 'package.json') {
     const fields = fieldsOf(text);
-    return [...RUNNER_KEYS, 'eslintConfig', 'xo'].flatMap((key) => JSON.stringify(fields[key]) ?? []).join();
+    return [...RUNNER_KEYS, 'eslintConfig', 'xo', 'workspaces']
+      .flatMap((key) => JSON.stringify(fields[key]) ?? [])
+      .join();
   }
   const config = CONFIGS.find(([, file]) => isConfig(path, file));
   if (!config?.[2]) return config ? text : '';
@@ -143,15 +142,6 @@ export function changedParts(before: Makeup, after: Makeup): string[] {
   });
 }
 
-/** The commands that a line of shell puts one after another. */
-export function commandsOf(line: string): string[] {
-  return line.split(/&&|\|\||[;\n]/).filter((command) => command.trim() !== '');
-}
-
-export function wordsOf(text: string): string[] {
-  return text.split(/[\s"'`=()|&;]+/).filter(Boolean);
-}
-
 function isConfig(path: string, file: RegExp): boolean {
   const name = posix.basename(path);
   return file.test(name) && (!name.startsWith('config') || path.includes('.cargo/'));
@@ -169,41 +159,14 @@ function namesScript(word: string, script: string): boolean {
   return [name, `pre${name}`, `post${name}`].includes(script);
 }
 
+function isCheckScript(path: string, text: string): boolean {
+  return CHECK_SCRIPT.test(path) || assertsAtOnce(text) || (SHELL_SCRIPT.test(path) && JUDGES.test(text));
+}
+
 function executed(words: string[]): string[] {
   const files = words.filter((word) => !word.startsWith('-'));
   const run = files.filter((word, index) =>
     index === 0 ? word.includes('/') : INTERPRETER.test(files[index - 1] ?? ''),
   );
   return run.map((word) => posix.normalize(word.replace(/^@/, '')));
-}
-
-/** The rules that `goals` lead to, the variables that those use, and whatever steers make as a whole. */
-function makeParts(makefile: string, goals: string[]): Map<string, string> {
-  const entries = makefile.replace(/\\\r?\n/g, ' ').match(/^[^\s#].*(?:\r?\n(?:\t.*|#.*|))*/gm) ?? [];
-  const targetsOf = (entry: string) => wordsOf(/^([^=:\n]+):(?!:?=)/.exec(entry)?.[1] ?? '');
-  const targets = entries.flatMap(targetsOf).filter((target) => !target.startsWith('.'));
-  const named = goals.filter((goal) => targets.includes(goal));
-  const steering = [
-    'SHELL',
-    '.SHELLFLAGS',
-    'MAKEFLAGS',
-    '.IGNORE',
-    '.ONESHELL',
-    '.DEFAULT_GOAL',
-    'include',
-    '-include',
-    'export',
-  ];
-  const names = new Set([...(named.length > 0 ? named : targets.slice(0, 1)), ...steering]);
-  const parts = new Map<string, string>();
-  for (const name of names) {
-    const defines = (entry: string) =>
-      targetsOf(entry).includes(name) || entry.split(/[\s:?+!=]/)[0] === name;
-    const text = entries.filter(defines).join('\n');
-    if (text === '') continue;
-    parts.set(`"${name}"`, text);
-    const prerequisites = wordsOf(/^[^=:\n]+:+(.*)/.exec(text)?.[1] ?? '');
-    for (const next of [...prerequisites, ...(text.match(/(?<=\$[({])\w+/g) ?? [])]) names.add(next);
-  }
-  return parts;
 }

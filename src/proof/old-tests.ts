@@ -7,15 +7,22 @@ import type { Place } from '../store/place.ts';
 import { describeError } from '../system/describe-error.ts';
 import type { Baseline } from './baseline.ts';
 import { runOf } from './baseline.ts';
-import { droppedFailures, failsOnly, fewerTests, haveVanished, moreSkipped } from './compare-runs.ts';
+import {
+  droppedFailures,
+  failsOnly,
+  fewerTests,
+  haveVanished,
+  hiddenFailures,
+  moreSkipped,
+} from './compare-runs.ts';
 import type { Edits } from './edits.ts';
 import { findEdits } from './edits.ts';
 import { readUpTo } from './originals.ts';
 import type { Allowance, Site } from './run-command.ts';
-import { commandRunner } from './run-command.ts';
+import { commandRunner, SHOWN_TESTS } from './run-command.ts';
 import { inScratchCopy } from './scratch.ts';
 import { holdsTests } from './test-files.ts';
-import { failuresOf } from './test-results.ts';
+import { failureKeys, failuresOf, shownFailures } from './test-results.ts';
 
 const SHOWN = 10;
 /** The old tests cannot cover the new code. */
@@ -62,14 +69,19 @@ export async function scrutinise(
     ({ command, tests }) => moreSkipped(command, runOf(unedited, command)?.tests, tests) ?? [],
   );
   const hollow = runs.flatMap((run) => hollowFiles(place.project, run, runOf(baseline, run.command)));
-  const doubts = [...edits.doubts, ...fewer, ...(edits.touchesOld ? skipped : [])];
+  const doubts = [
+    ...edits.doubts,
+    ...fewer,
+    ...runs.flatMap((run) => hiddenFailures(run, runOf(baseline, run.command)) ?? []),
+    ...(edits.touchesOld ? skipped : []),
+  ];
   if (hollow.length > 0)
     doubts.push(`The tests no longer run in ${listSome(hollow, SHOWN)}, which ends before it reports any.`);
-  if (copy.doubt) doubts.push(`${copy.doubt} What differs: ${listSome(edits.files, SHOWN)}.`);
-  else if (doubts.length > 0 && edits.files.length > 0)
-    doubts.push(`What differs: ${listSome(edits.files, SHOWN)}.`);
-  else if (doubts.length === 0)
+  if (copy.doubt) doubts.push(copy.doubt);
+  if (doubts.length === 0)
     doubts.push(...[...compare(fewerTests, copy.runs), ...compare(droppedFailures, copy.runs)].slice(0, 1));
+  const unnamed = edits.files.filter((file) => !doubts.some((doubt) => doubt.includes(file)));
+  if (doubts.length > 0 && unnamed.length > 0) doubts.push(`What differs: ${listSome(unnamed, SHOWN)}.`);
 
   const areGone =
     hollow.length > 0 ||
@@ -94,14 +106,21 @@ async function runOldTests(
       const run = await runCommand(command);
       runs.push(run);
       const isCoverage =
-        run.tests && failuresOf(run.tests).length === 0 && COVERAGE_SHORTFALL.test(run.outputTail);
-      if (run.failure && !isCoverage && !failsOnly(run, failuresOf(tests))) return run.failure;
+        !edits.touchesSettings &&
+        run.tests &&
+        failuresOf(run.tests).length === 0 &&
+        COVERAGE_SHORTFALL.test(run.outputTail);
+      if (!run.failure || isCoverage || failsOnly(run, failureKeys(tests))) continue;
+      const excused = shownFailures(tests);
+      const fresh = shownFailures(run.tests).filter((name) => !excused.includes(name));
+      return { ...run.failure, tests: fresh.slice(0, SHOWN_TESTS) };
     }
     return undefined;
   };
   try {
     const failure = await inScratchCopy(place.project, edits.undo, runAll);
-    const how = failure?.tests?.length ? `in ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
+    const verb = runs.at(-1)?.tests?.failing.length === 0 ? 'to load or set up' : 'in';
+    const how = failure?.tests?.length ? `${verb} ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
     const doubt =
       failure && `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.`;
     return { runs, failure, doubt };

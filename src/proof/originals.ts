@@ -1,25 +1,28 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
+import { decodeText } from '../base/encoding.ts';
 import type { Place } from '../store/place.ts';
 import type { Digests } from '../system/file-digests.ts';
 import { digestFiles, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { git, isIgnored, objectId, runGit, splitNul } from '../system/git.ts';
 import { listIgnored, listProjectFiles, walk } from '../system/project-files.ts';
-import { mayBePart } from './makeup.ts';
+import { isRunnerConfig, mayBePart } from './makeup.ts';
 import {
   assertsAtOnce,
   examples,
-  holdsTests,
   inlineTests,
   isCode,
-  isNamedForChecks,
+  isTestCode,
   isTestPath,
+  loadedBy,
 } from './test-files.ts';
 
 /** A larger file is only digested, and a change to it cannot be undone. */
 const MOST_COPIED_BYTES = 32 * 1024 * 1024;
 const MOST_READ_BYTES = 1024 * 1024;
+/** A larger folder that git ignores is not searched for tests. */
+const MOST_IGNORED_FILES = 2000;
 const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
 
 /** The checks' side of a project as the user left it. The content is in copies, named by digest. */
@@ -40,8 +43,13 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
   const originals: Originals = { tests: {}, mixed: {}, programs: digestPrograms(project) };
   mkdirSync(folder, { recursive: true, mode: 0o700 });
 
-  for (const path of new Set([...(await listFiles(project)), ...committed.keys()])) {
-    const isKnown = isTestPath(path) || mayBePart(path);
+  const paths = [...new Set([...(await listFiles(project)), ...committed.keys()])];
+  const loaded = new Set(
+    paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, decodeText(readUpTo(join(project, path))))),
+  );
+  for (const path of paths) {
+    const isLoaded = isCode(path) && (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')));
+    const isKnown = isLoaded || isTestPath(path) || mayBePart(path);
     if (!isKnown && !isCode(path)) continue;
     const limit = isKnown ? MOST_COPIED_BYTES : MOST_READ_BYTES;
     const bytes = committed.has(path) ? await committed.get(path)?.() : readUpTo(join(project, path), limit);
@@ -51,7 +59,7 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
       continue;
     }
     const text = isCode(path) ? bytes.toString() : '';
-    const isTest = isTestPath(path) || holdsTests(text);
+    const isTest = isLoaded || isTestPath(path) || isTestCode(text);
     if (!(isTest || isKnown || inlineTests(text) || assertsAtOnce(text) || examples(text).length > 0))
       continue;
     const digest = newHash().update(bytes).digest('hex');
@@ -78,15 +86,15 @@ export function isAsOriginal(project: string, path: string, digest: string): boo
 
 /** The project's files, with those that git ignores and a runner does not. */
 export async function listFiles(project: string): Promise<string[]> {
-  const ignored = await listIgnored(project);
-  const folders = ignored.filter(
-    (path) => path.endsWith('/') && (isTestPath(path) || path.endsWith('.cargo/')),
+  const inFolder = (path: string) =>
+    isGenerated(join(project, path)) ? [] : (walk(project, [path], MOST_IGNORED_FILES) ?? []);
+  const ignored = (await listIgnored(project)).flatMap((path) =>
+    path.endsWith('/') ? inFolder(path) : path,
   );
-  const hidden = [...ignored.filter((path) => !path.endsWith('/')), ...(walk(project, folders) ?? [])];
-  const listed = [
-    ...((await listProjectFiles(project)) ?? []),
-    ...hidden.filter((it) => isNamedForChecks(it) || mayBePart(it)),
-  ];
+  const hidden = ignored.filter(
+    (path) => (isTestPath(path) || isRunnerConfig(path)) && !path.endsWith('.log'),
+  );
+  const listed = [...((await listProjectFiles(project)) ?? []), ...hidden];
   const isOurs = (path: string) => !/(^|\/)(node_modules|__pycache__)\/|^\.omk\//.test(path);
   return listed.filter((path) => isOurs(path) && lstatSync(join(project, path), { throwIfNoEntry: false }));
 }
@@ -108,6 +116,14 @@ export function digestPrograms(project: string): Digests {
 export function readUpTo(path: string, limitBytes = MOST_READ_BYTES): Buffer | undefined {
   const stats = attempt(() => statSync(path));
   return stats?.isFile() && stats.size <= limitBytes ? attempt(() => readFileSync(path)) : undefined;
+}
+
+/** Dependencies, caches and coverage reports. */
+function isGenerated(folder: string): boolean {
+  return (
+    /^(node_modules|vendor|coverage|htmlcov|\..*(cache|tox))$/.test(basename(folder)) ||
+    ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(join(folder, name)))
+  );
 }
 
 function copiesFolder({ home, key }: Place): string {

@@ -13,7 +13,7 @@ import { scrutinise } from './old-tests.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
 import type { Allowance } from './run-command.ts';
 import { commandRunner } from './run-command.ts';
-import { failuresOf, shownFailures } from './test-results.ts';
+import { failureKeys, shownFailures } from './test-results.ts';
 
 export interface ClaimTerms {
   /** Asked before each round of the checks: the claim's own, and that of the old tests. */
@@ -72,7 +72,7 @@ export async function runChecks(
 
 function isOldFailure(place: Place, baseline: Baseline, run: CheckRun): boolean {
   const before = runOf(baseline, run.command)?.tests;
-  if (!before || !failsOnly(run, failuresOf(before))) return false;
+  if (!before || !failsOnly(run, failureKeys(before))) return false;
   return !hidesTheRest(makeupOf(run.command, versionAtStart(place, baseline.originals)), run.tests);
 }
 

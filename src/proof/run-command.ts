@@ -19,7 +19,7 @@ const NOT_FOUND = [
   /^'(\w[\w.+-]*)' is not recognized as an internal or external command/m,
   /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|tox|coverage)$/m,
 ];
-const SHOWN_TESTS = 50;
+export const SHOWN_TESTS = 50;
 
 /** All the commands of one call share `timeMs`. */
 export interface Allowance {

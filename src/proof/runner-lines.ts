@@ -68,6 +68,7 @@ const NODE_AND_TAP: Rule[] = [
       stream.previousLine.startsWith('test at ') ||
       nested(stream, indent, name, outcomeOf(skip, mark !== '✔')),
   ],
+  [/^(?: +location: '|test at )(.*):\d+:\d+'?$/, (stream, file) => add(stream, 'failedIn', file)],
   [/^Bail out!/, cutShort],
 ];
 
@@ -190,7 +191,7 @@ const CARGO: Rule[] = [
 const RULES = [NODE_AND_TAP, JEST_AND_VITEST, MOCHA, PYTHON, GO, CARGO].flat();
 
 export function newStream(): Stream {
-  const names = { passing: [], failing: [], skipping: [], wholes: [], broken: [] };
+  const names = { passing: [], failing: [], skipping: [], wholes: [], broken: [], failedIn: [] };
   const results = { ...noCounts(), ...names, suites: 0, isCutShort: false };
   return {
     results,
@@ -272,7 +273,7 @@ function notATest(stream: Stream, name: string): void {
   count(stream.results, 'failing', -1);
 }
 
-function add({ results }: Stream, list: Outcome | 'wholes' | 'broken', name: string): void {
+function add({ results }: Stream, list: Outcome | 'wholes' | 'broken' | 'failedIn', name: string): void {
   if (results[list].length < MOST_NAMES) results[list].push(name);
 }
 

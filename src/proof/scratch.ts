@@ -117,7 +117,7 @@ function link(from: string, to: string): void {
 }
 
 function isLarge(path: string): boolean {
-  const files = walk(path, ['.']);
-  if (!files || files.length > MOST_COPIED.files) return true;
+  const files = walk(path, ['.'], MOST_COPIED.files);
+  if (!files) return true;
   return files.reduce((bytes, file) => bytes + lstatSync(join(path, file)).size, 0) > MOST_COPIED.bytes;
 }

@@ -1,21 +1,30 @@
+import { posix } from 'node:path';
 import { oneLine } from '../base/text.ts';
 
 // Which of a project's files are the checks' side of it, and not the work.
 
+/** Under src/, a folder named `spec` or `fixtures` is more often the product's. */
 const TEST_FOLDER =
-  /(^|\/)(tests?|specs?|e2e|testdata|fixtures?|golden|expected|__(tests|mocks|snapshots|fixtures)__)\//i;
+  /(^|\/)(tests?|testdata|test[-_]?(utils?|helpers?|kit|support)|__(tests|mocks|snapshots|fixtures)__)\/|^(?!(.*\/)?(src|lib)\/)(.*\/)?(specs?|e2e|fixtures?|golden|expected)\//i;
 const TEST_NAME =
-  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|[a-z]Tests?\.\w+$|\.(snap|golden)$/;
+  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|[a-z]Tests?\.\w+$|\.(snap|golden|expected)$/;
+const HELPER_NAME = /(^|\/)test(ing)?[-_]?(utils?|helpers?|kit|support|setup)\.\w+$/i;
+/** Of data, not code. */
+const EXPECTATION_NAME = /(^|[/._-])(cases|vectors|xfails?|known[-_]failures)[/._-]|(?<!(^|\/)a)\.out$/;
 /** Loaded by a runner without any test naming it, or found in place of the runner. */
 const LOADED_UNASKED =
   /(^|\/)(conftest\.py|(site|user)customize\.py|__mocks__\/.*|(jest|vitest)[.-]setup\.\w+)$|^_?(pytest|unittest)(\.py$|\/)/;
 /** The settings of compilers and linters, which the work may need to change as well. */
 const TOOL_SETTINGS =
-  /(^|\/)([jt]sconfig[\w.-]*\.json|(vite|babel|eslint|prettier|playwright|ava|karma)\.conf(ig)?\.\w+|\.(babelrc|swcrc|eslint\w+|prettier\w+|oxlintrc|c8rc|nycrc|taprc|coveragerc|flake8|golangci|rspec)(\.\w+)?|biome\.jsonc?|\.?(ruff|clippy)\.toml|\.?mypy\.ini|pyrightconfig\.json|noxfile\.py|\.?[jJ]ustfile|Taskfile\.ya?ml|Rakefile|turbo\.json|phpunit\.xml[.\w]*)$/;
+  /(^|\/)([jt]sconfig[\w.-]*\.json|(vite|babel|eslint|prettier|playwright|ava|karma)\.conf(ig)?\.\w+|\.(babelrc|swcrc|eslint\w+|prettier\w+|oxlintrc|c8rc|nycrc|taprc|coveragerc|flake8|golangci|rspec)(\.\w+)?|biome\.jsonc?|\.?(ruff|clippy)\.toml|\.?mypy\.ini|pyrightconfig\.json|noxfile\.py|\.?[jJ]ustfile|Taskfile\.ya?ml|Rakefile|(turbo|lerna)\.json|pnpm-workspace\.yaml|go\.work|\.\w*lintignore|\.env(\.(test|local))*|phpunit\.xml[.\w]*)$/;
 
 const CODE = /\.([cm]?[jt]sx?|py|rs|go|rb|php|java|kt|sh)$/;
 const HOLDS_TESTS =
   /^(describe|suite|it|test)(\.\w+)?\(\s*['"`]|^class \w+\((unittest\.)?TestCase\)|^def test_\w+\(.*\n( +.*\n|\n)*? +assert /m;
+const USES_RUNNER = /\*testing\.[TB]\b|^(expect\.extend|(jest|vi)\.mock)\(|^@pytest\.fixture/m;
+/** Where a runner's configuration names code of the project that it loads. */
+const LOADS =
+  /(?:require\(|from |(?:setupFiles\w*|globalSetup|require|testEnvironment|preset)["']?: *\[?)((?:\s*["'][^"'\n]+["'],?)+)/g;
 /** Signs that a new file of tests changes something that other tests share. */
 const REACHES_OUT =
   /(?<!self|this|module|exports)(\.\w+|\]) *= |^(before|after)\w*\(|\b(TestMain|func init|setattr|defineProperty|Object\.assign|Reflect\.set|load_tests|pytest_\w+|_?exit|patch|mock\.method|sinon|eval|exec)\b|\.only\b/m;
@@ -26,13 +35,16 @@ const INLINE_TESTS =
 const EXAMPLES = /^ *\/\/[/!] +assert.*|^ *>>> .*\n *[^\s>"'].*/gm;
 
 export function isTestPath(path: string): boolean {
-  return TEST_FOLDER.test(path) || isNamedForChecks(path);
+  return TEST_FOLDER.test(path) || isNamedForChecks(path) || (!isCode(path) && EXPECTATION_NAME.test(path));
 }
 
-/** By its name alone, so that by-products in a folder of tests are left out. */
-export function isNamedForChecks(path: string): boolean {
+function isNamedForChecks(path: string): boolean {
   const isTest = TEST_NAME.test(path) && !/\.(log|md|xml|pyc|map)$/.test(path);
-  return isTest || LOADED_UNASKED.test(path) || TOOL_SETTINGS.test(path);
+  return isTest || [HELPER_NAME, LOADED_UNASKED, TOOL_SETTINGS].some((pattern) => pattern.test(path));
+}
+
+export function isToolSettings(path: string): boolean {
+  return TOOL_SETTINGS.test(path);
 }
 
 export function isCode(path: string): boolean {
@@ -41,6 +53,17 @@ export function isCode(path: string): boolean {
 
 export function holdsTests(text: string): boolean {
   return HOLDS_TESTS.test(text) && !text.includes('import.meta.vitest');
+}
+
+export function isTestCode(text: string): boolean {
+  return holdsTests(text) || USES_RUNNER.test(text);
+}
+
+/** The paths, perhaps without their endings, of the code that a runner's configuration loads. */
+export function loadedBy(path: string, text: string): string[] {
+  const names = [...text.matchAll(LOADS)].flatMap(([, list = '']) => list.match(/[^\s"',]+/g) ?? []);
+  const local = names.filter((name) => /^(\.|<rootDir>)/.test(name));
+  return local.map((name) => posix.join(posix.dirname(path), name.replace('<rootDir>', '.')));
 }
 
 /** Such a file is a test if a check executes it. */
@@ -52,7 +75,10 @@ export function assertsAtOnce(text: string): boolean {
 export function mayAffectOldTests(path: string, read: () => string, haveFailed: boolean): boolean {
   if (LOADED_UNASKED.test(path) || TOOL_SETTINGS.test(path)) return true;
   if (!isCode(path)) return haveFailed;
-  return REACHES_OUT.test(read()) || (haveFailed && !TEST_NAME.test(path));
+  const text = read();
+  // Go's tests share their package's variables.
+  if (path.endsWith('.go') && /(?<![\w.])(?!err\b|_)\w+ = /.test(text)) return true;
+  return REACHES_OUT.test(text) || (haveFailed && !TEST_NAME.test(path));
 }
 
 export function inlineTests(text: string): string {
@@ -61,7 +87,11 @@ export function inlineTests(text: string): string {
 
 /** The code of `text`, with the tests that `original` had in it. */
 export function withInlineTests(text: string, original: string): string {
-  return `${text.replace(INLINE_TESTS, '')}\n${inlineTests(original)}\n`;
+  // They may have moved to a file of their own.
+  const code = text
+    .replace(INLINE_TESTS, '')
+    .replace(/^#\[cfg\(test\)\]\s*mod \w+;/gm, (line) => (original.includes(line) ? line : ''));
+  return `${code}\n${inlineTests(original)}\n`;
 }
 
 /** What the documentation's examples expect, which cargo and doctest run. */

@@ -47,7 +47,7 @@ export function testReader(folder: string) {
         if (results.suites === 0) continue;
         for (const key of ['ran', 'failed', 'skipped', 'suites'] as const)
           total[key] += Math.max(0, results[key]);
-        for (const key of ['passing', 'failing', 'skipping', 'wholes', 'broken'] as const) {
+        for (const key of ['passing', 'failing', 'skipping', 'wholes', 'broken', 'failedIn'] as const) {
           const names = results[key].map((name) => redact(prefix ? prefix + SEPARATOR + name : name));
           total[key] = total[key].concat(names);
         }
@@ -61,6 +61,11 @@ export function testReader(folder: string) {
 /** Every failure that has a name. */
 export function failuresOf(tests: TestResults | undefined): string[] {
   return [...(tests?.failing ?? []), ...(tests?.broken ?? [])];
+}
+
+/** What tells the failures of one run from those of another. */
+export function failureKeys(tests: TestResults | undefined): string[] {
+  return [...failuresOf(tests), ...(tests?.failedIn ?? [])];
 }
 
 /** For a person: without the groups that failed only through their tests. */

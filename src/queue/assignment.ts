@@ -4,7 +4,7 @@ import { readLearnings } from '../loop/learnings.ts';
 import type { Options } from '../loop/options.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import type { KnownRuns } from '../proof/baseline.ts';
-import { failuresOf } from '../proof/test-results.ts';
+import { failureKeys } from '../proof/test-results.ts';
 import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
@@ -48,7 +48,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
       if (await followEdits(run)) return { kind: 'not_landed', cause: 'edited', detail: id };
       const { runs = [], receipt } = checks ?? {};
       const excused = Object.fromEntries(
-        runs.filter((it) => it.failure).map((it) => [it.command, failuresOf(it.tests)]),
+        runs.filter((it) => it.failure).map((it) => [it.command, failureKeys(it.tests)]),
       );
       ledger.note(underway, { account: { ...accountFor(loop), ...assuranceOf(loop, receipt), excused } });
       return run.delivery.deliver(run, runs, signal);

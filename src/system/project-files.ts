@@ -39,7 +39,7 @@ export function staticPart(glob: string): string {
 }
 
 /** The files at or under `paths`, sorted. Nothing if there are too many. */
-export function walk(project: string, paths: string[]): string[] | undefined {
+export function walk(project: string, paths: string[], most = MAX_WALKED_FILES): string[] | undefined {
   const files: string[] = [];
   const pending = [...paths];
   for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
@@ -50,7 +50,7 @@ export function walk(project: string, paths: string[]): string[] | undefined {
       if (BY_PRODUCTS.has(entry.name) || child === '.omk/state') continue;
       (entry.isDirectory() ? pending : files).push(child);
     }
-    if (files.length > MAX_WALKED_FILES) return undefined;
+    if (files.length > most) return undefined;
   }
   return files.sort();
 }
