@@ -93,6 +93,8 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
   const timeMs = loop?.options.check_timeout
     ? durationMs(loop.options.check_timeout)
     : CHECK_TIMEOUT_S * 1000;
+  if (isDue && loop.baseline && !loop.options.no_baseline)
+    say('Running the checks once before the first change.');
   const problem = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
   say(statusText(await inProject(purpose, readStatus)), ...(problem ? [problem] : []));
 }

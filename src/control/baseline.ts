@@ -34,8 +34,7 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   }
   if (!loop || loop === 'busy') return undefined;
   const { id, baseline: stage, run } = loop;
-  // Kimi lets the agent go on when a hook dies. A run's agent has waited.
-  const timing = stage?.kind === 'due' || (stage && run) ? terms.timing : 'late';
+  const timing = isUntouched(loop) ? terms.timing : 'late';
 
   const { takeBaseline, baselineNotes } = await import('../proof/main.ts');
   const isMine = (now: Loop | undefined): now is Loop =>
@@ -59,7 +58,9 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
 
   await transact(place, ({ loop: now, observation, remember, publish }) => {
     if (!isMine(now)) return;
-    const next: Loop = { ...now, baseline: notes ? { kind: 'taken', notes } : stage && { kind: 'due' } };
+    // One that was cut off, or lacked a program, is taken again.
+    const again = stage === undefined ? undefined : ({ kind: 'due' } as const);
+    const next: Loop = { ...now, baseline: notes ? { kind: 'taken', notes } : again };
     // A run throws instead, so that a queue parks no story over it. A loop that waits may yet meet another PATH.
     if (problem && !run && now.stage.kind === 'running') return publish(end(next, 'task_blocked', problem));
     const told = run || (observation.kind === 'present' && observation.problem) ? next : withStartNotes(next);
@@ -72,6 +73,12 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
 export function withStartNotes(loop: Loop): Loop {
   const reason = oneLine(startNotes(loop).join(' '), 1000);
   return reason && loop.state.status === 'active' && !loop.state.reason ? activate(loop, reason) : loop;
+}
+
+/** Whether no agent has been at work yet. Kimi lets its agent go on when a hook dies in the baseline. */
+function isUntouched({ baseline, stage, run }: Loop): boolean {
+  if (baseline?.kind === 'taking') return run !== undefined || stage.kind === 'waiting';
+  return baseline?.kind === 'due';
 }
 
 /** Returns the loop as it was, if its baseline is now this process's to take. */

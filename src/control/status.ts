@@ -11,6 +11,7 @@ import { type State, UNLIMITED } from '../loop/state.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { contentDigest } from '../system/content-digest.ts';
+import { isRunning } from '../system/process.ts';
 import { whyNotAdopted } from './adopt.ts';
 import { andonText, pulledCord } from './andon.ts';
 import { queueStatus } from './queue-status.ts';
@@ -141,9 +142,11 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
     problem && problemNotice(problem),
     whatNext(tx, loop),
     oldFailuresAdvice(loop.lastFailure, loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume'),
-    ...(isLive(loop) ? startNotes(loop).filter((text) => !loop.state.reason.includes(text)) : []),
-    isLive(loop) &&
-      loop.baseline?.kind === 'taking' &&
+    ...(loop.state.stop_reason !== 'task_complete' && !loop.lastFailure
+      ? startNotes(loop).filter((text) => !loop.state.reason.includes(text))
+      : []),
+    loop.baseline?.kind === 'taking' &&
+      isRunning(loop.baseline.pid) &&
       'The checks are being run once before the first change.',
     isUnprovenClaim(loop) &&
       `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,
@@ -161,7 +164,7 @@ function whatNext(tx: Transaction, loop: Loop): string | undefined {
   const goOn = run ? RUN_AGAIN : `To go on, type ${RESUME} in Kimi.`;
   if (isAndon(loop)) return undefined;
   if (stage.kind === 'running') return runningRun(loop) && `A run (pid ${stage.owner.pid}) is working on it.`;
-  if (stage.kind === 'paused') return `Paused: ${stage.cause}. ${goOn}`;
+  if (stage.kind === 'paused') return `Paused: ${stage.cause.replace(/\.$/, '')}. ${goOn}`;
   if (state.status === 'blocked' || (run && stage.kind === 'waiting')) return goOn;
   if (stage.kind !== 'waiting') return undefined;
   const why = whyNotAdopted(tx);

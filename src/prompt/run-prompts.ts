@@ -4,7 +4,7 @@ import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
 import { clip, listSome } from '../base/text.ts';
 import { type CheckResult, refusalOf } from '../loop/claim.ts';
-import { type Loop, reasonOf } from '../loop/loop.ts';
+import { type Loop, reasonOf, startNotes } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { FailedCheck } from '../loop/proof.ts';
 import { failureLines, oldFailuresAdvice } from '../loop/proof.ts';
@@ -116,7 +116,8 @@ export function blockedNote(loop: Loop, review?: Review): string {
     blocker: clip(reasonOf(loop), 2000),
     details: paragraphs([
       review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`,
-      failureSection('The last refused claim', loop.lastFailure),
+      failureSection('The last refused claim', loop.lastFailure) ??
+        (startNotes(loop).length > 0 && `## The checks at the start\n\n${bullets(startNotes(loop))}`),
     ]),
     task: clip(loop.task, 500),
   });

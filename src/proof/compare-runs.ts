@@ -8,8 +8,9 @@ import { failureKeys, failuresOf, ownName, shownFailures } from './test-results.
 // What a run of a check says beside the baseline's run of it.
 
 const STOPS_EARLY =
-  /\s(--bail|--maxfail|--exitfirst|--?failfast)\b|\b(pytest\b.*\s-\w*x|mocha\b.*\s-b|unittest\b.*\s-f)\b|^addopts.*[\s"]-x\b|\bbail\W+(true|[1-9])/m;
-const RUNS_TESTS = /test|spec|unit|jest|mocha|\b(ava|tap|tox)\b/;
+  /\s(--bail|--maxfail|--exitfirst|--?failfast)\b|\b(pytest\b.*\s-[qvs]*x[qvs]*|mocha\b.*\s-b|unittest\b.*\s-f)\b|^addopts.*[\s"]-x\b|\bbail\W+(true|[1-9])/m;
+const RUNS_TESTS =
+  /(^|[\s/])(jest|vitest|_?mocha|pytest|unittest|ava|tape?|tox|--test)(\s|$)|\b(go|cargo|npm|pnpm|yarn|bun|make|turbo|lerna)\b.*\s(test|unit|spec|e2e)|\b(node|tsx|python[\d.]*|sh|bash) [^-\s]*(test|spec)/;
 const SHOWN = 8;
 
 /** Whether the tests that `before` showed are no longer seen to run at all. */
@@ -90,6 +91,7 @@ export function hidesTheRest({ lines, parts }: Makeup, tests: TestResults | unde
     const commands = commandsOf(line).filter(
       (it) => !/^[\s(]*(cd|echo|exit|set|export|\w+=\S*\s*$)|^[^\s:]+:/.test(it),
     );
+    // From the first runner on, each command must have shown that it ran, and only a runner's summary does.
     const first = commands.findIndex((command) => RUNS_TESTS.test(command));
     return first !== -1 && commands.length - first > (tests?.suites ?? 0);
   });

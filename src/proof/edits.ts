@@ -1,13 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { decodeText } from '../base/encoding.ts';
 import { listSome } from '../base/text.ts';
 import type { Place } from '../store/place.ts';
 import type { Digests } from '../system/file-digests.ts';
 import type { Makeup, Version } from './makeup.ts';
 import { changedParts, makeupOf, mayBePart, toolSections } from './makeup.ts';
 import type { Originals } from './originals.ts';
-import { digestPrograms, isAsOriginal, listFiles, readOriginal, readUpTo } from './originals.ts';
+import { digestPrograms, isAsOriginal, listFiles, readOriginal, readUpTo, textOf } from './originals.ts';
 import { wordsOf } from './shell-text.ts';
 import {
   examples,
@@ -108,11 +107,11 @@ export async function findEdits(
 
 export function versionAtStart(place: Place, originals: Originals): Version {
   const paths = Object.keys({ ...originals.tests, ...originals.mixed });
-  return { paths, read: (path) => decodeText(readOriginal(place, originals, path)) };
+  return { paths, read: (path) => textOf(readOriginal(place, originals, path)) };
 }
 
 async function versionNow(project: string): Promise<Version> {
-  return { paths: await listFiles(project), read: (path) => decodeText(readUpTo(join(project, path))) };
+  return { paths: await listFiles(project), read: (path) => textOf(readUpTo(join(project, path))) };
 }
 
 function settingsText(makeups: { old: Makeup }[]): string {

@@ -51,7 +51,8 @@ const INTERPRETER = /^(\w*sh|node|tsx|ts-node|python[\d.]*|ruby|perl|php|run|sou
 const CHECK_SCRIPT = /(^|[/._-])(run)?(checks?|verify|validate|tests?|lint|ci|smoke|grade)([._-][^/]*)?$/i;
 const SHELL_SCRIPT = /\.(ba)?sh$/;
 /** What tells a shell script that judges from one that is the work. */
-const JUDGES = /test|spec|jest|mocha|lint|check|assert|expect|\b(diff|cmp|tsc)\b|FAIL|\.sh\b/;
+const JUDGES =
+  /test|spec|jest|mocha|lint|check|assert|expect|\b(diff|cmp|tsc)\b|FAIL|\.sh\b|grep -q|^\[ .* \]$/m;
 
 /** Whether a check could be made of this file, whatever the commands are. */
 export function mayBePart(path: string): boolean {

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { decodeText } from '../base/encoding.ts';
 import { listSome } from '../base/text.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
@@ -17,7 +16,7 @@ import {
 } from './compare-runs.ts';
 import type { Edits } from './edits.ts';
 import { findEdits } from './edits.ts';
-import { readUpTo } from './originals.ts';
+import { readUpTo, textOf } from './originals.ts';
 import type { Allowance, Site } from './run-command.ts';
 import { commandRunner, SHOWN_TESTS } from './run-command.ts';
 import { inScratchCopy } from './scratch.ts';
@@ -56,15 +55,16 @@ export async function scrutinise(
     (command) => runOf(baseline, command)?.failure || !runOf(baseline, command),
   );
   const edits = await findEdits(place, baseline.originals, commands, haveFailed);
+  const counted = baseline.areCountsStale ? { runs: [] } : baseline;
   const compare = (rule: typeof fewerTests, these: CheckRun[]) =>
-    these.flatMap(({ command, tests }) => rule(command, runOf(baseline, command)?.tests, tests) ?? []);
+    these.flatMap(({ command, tests }) => rule(command, runOf(counted, command)?.tests, tests) ?? []);
 
   // New tests may make up the count for old ones that have stopped running.
   const isCopyNeeded = edits.mayMatter || (edits.undo.size > 0 && compare(moreSkipped, runs).length > 0);
   const copy: OldRun = isCopyNeeded ? await runOldTests(place, edits, runs, allowance) : { runs };
   const fewer = compare(fewerTests, runs);
   // What the old tests skip on the new code is no doing of the edits.
-  const unedited = copy.doubt ? baseline : copy;
+  const unedited = copy.doubt ? counted : copy;
   const skipped = runs.flatMap(
     ({ command, tests }) => moreSkipped(command, runOf(unedited, command)?.tests, tests) ?? [],
   );
@@ -131,6 +131,6 @@ async function runOldTests(
 
 /** Files that define tests, and that node --test passes without having heard of one. */
 function hollowFiles(project: string, { tests }: CheckRun, before: CheckRun | undefined): string[] {
-  const isHollow = (name: string) => holdsTests(decodeText(readUpTo(resolve(project, name))));
+  const isHollow = (name: string) => holdsTests(textOf(readUpTo(resolve(project, name))));
   return tests?.wholes.filter((name) => !before?.tests?.wholes.includes(name) && isHollow(name)) ?? [];
 }

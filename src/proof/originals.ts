@@ -45,7 +45,7 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
 
   const paths = [...new Set([...(await listFiles(project)), ...committed.keys()])];
   const loaded = new Set(
-    paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, decodeText(readUpTo(join(project, path))))),
+    paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, textOf(readUpTo(join(project, path))))),
   );
   for (const path of paths) {
     const isLoaded = isCode(path) && (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')));
@@ -58,7 +58,7 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
         Object.assign(originals.tests, digestFiles(project, [path], 0));
       continue;
     }
-    const text = isCode(path) ? bytes.toString() : '';
+    const text = isCode(path) ? textOf(bytes) : '';
     const isTest = isLoaded || isTestPath(path) || isTestCode(text);
     if (!(isTest || isKnown || inlineTests(text) || assertsAtOnce(text) || examples(text).length > 0))
       continue;
@@ -67,9 +67,13 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
     if (!existsSync(join(folder, digest))) writeAtomic(join(folder, digest), bytes, { fsync: false });
   }
 
-  const used = new Set([...Object.values(originals.tests), ...Object.values(originals.mixed)]);
-  for (const name of listIfPresent(folder)) if (!used.has(name)) removeFile(join(folder, name));
   return originals;
+}
+
+export function dropUnusedCopies(place: Place, { tests, mixed }: Originals): void {
+  const used = new Set([...Object.values(tests), ...Object.values(mixed)]);
+  for (const name of listIfPresent(copiesFolder(place)))
+    if (!used.has(name)) removeFile(join(copiesFolder(place), name));
 }
 
 /** Nothing if no copy was kept. */
@@ -111,6 +115,10 @@ export function digestPrograms(project: string): Digests {
         .digest('hex'),
     ]),
   );
+}
+
+export function textOf(bytes: Buffer | undefined): string {
+  return decodeText(bytes).replaceAll('\r\n', '\n');
 }
 
 export function readUpTo(path: string, limitBytes = MOST_READ_BYTES): Buffer | undefined {

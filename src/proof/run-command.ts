@@ -13,7 +13,7 @@ import { shownFailures, testReader } from './test-results.ts';
 
 const NOT_FOUND = [
   // sh and bash, also under npm or make; zsh; make itself; cmd.exe
-  /^(?:\S+: )(?:(?:line )?\d+: )?(?:exec: )?(\/\S+|\w[\w.+-]*): (?:command )?not found$/m,
+  /^(?:\S*\bsh: |\S*\bbash: |\S+: (?=(?:line )?\d+: ))(?:(?:line )?\d+: )?(?:exec: )?(\/\S+|\w[\w.+-]*): (?:command )?not found$/m,
   /^zsh:\d*:? command not found: (\w[\w.+-]*)$/m,
   /^(?:make(?:\[\d+\])?|\S*env): ['‘]?(\w[\w.+-]*)['’]?: No such file or directory$/m,
   /^'(\w[\w.+-]*)' is not recognized as an internal or external command/m,

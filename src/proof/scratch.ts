@@ -1,9 +1,13 @@
 import {
+  accessSync,
+  constants,
+  copyFileSync,
   existsSync,
   lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
+  readlinkSync,
   realpathSync,
   rmSync,
   statSync,
@@ -12,15 +16,18 @@ import {
 } from 'node:fs';
 import { cp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { basename, dirname, join, parse, resolve } from 'node:path';
-import { attempt } from '../system/files.ts';
+import { basename, dirname, join, parse, resolve, sep } from 'node:path';
+import { attempt, listIfPresent } from '../system/files.ts';
 import { git, gitIfRepository, objectId } from '../system/git.ts';
+import { isRunning } from '../system/process.ts';
 import { listIgnored, walk } from '../system/project-files.ts';
 import type { Edits } from './edits.ts';
 import type { Site } from './run-command.ts';
 
 /** An ignored file or folder that is larger than this is linked, and not copied. */
-const MOST_COPIED = { bytes: 64 * 1024 * 1024, files: 2000 };
+const MOST_COPIED = { bytes: 1024 ** 3, files: 20_000 };
+const PREFIX = 'omk-ralph-scratch-';
+const CACHES = ['.cache', '.vite', '.vite-temp', '.tmp'];
 /** These tools would otherwise install into the project's own folders, through the links. */
 const NO_INSTALLS = {
   UV_NO_SYNC: '1',
@@ -34,7 +41,8 @@ export async function inScratchCopy<T>(
   undo: Edits['undo'],
   action: (site: Site) => Promise<T>,
 ): Promise<T> {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'omk-ralph-scratch-')));
+  await removeLeftovers();
+  const root = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));
   const mirrored = (path: string) => join(root, path.slice(parse(path).root.length));
   try {
     const folder = mirrored(project);
@@ -48,28 +56,46 @@ export async function inScratchCopy<T>(
     for (const [path, bytes] of undo) put(folder, path, bytes);
     return await action({ label: 'old-tests', folder, env: NO_INSTALLS });
   } finally {
-    // A test may have left something that cannot be removed.
-    await rm(root, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
+    await remove(root);
   }
+}
+
+/** Those of processes that were killed. */
+async function removeLeftovers(): Promise<void> {
+  for (const name of listIfPresent(tmpdir()).filter((it) => it.startsWith(PREFIX))) {
+    if (!isRunning(Number.parseInt(name.slice(PREFIX.length), 10))) await remove(join(tmpdir(), name));
+  }
+}
+
+/** A test may have left something that cannot be removed. */
+function remove(folder: string): Promise<void> {
+  return rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 }
 
 /** What a build writes is copied, so that a build of the old tests never reaches the project. */
 async function copyProject(project: string, folder: string): Promise<void> {
   const ignored = new Set((await listIgnored(project)).map((path) => resolve(project, path)));
   const filter = (from: string, to: string): boolean => {
-    const [name, stats] = [basename(from), lstatSync(from)];
-    if (name === '.git' || name === '__pycache__' || from === join(project, '.omk', 'state')) return false;
-    if (stats.isSymbolicLink()) return true;
-    if (name === 'node_modules' && stats.isDirectory()) {
-      mkdirSync(to);
-      linkEntries(from, to, ['.cache', '.vite', '.vite-temp', '.tmp']);
-    } else if (existsSync(join(from, 'pyvenv.cfg'))) link(from, to);
+    // A name that is not UTF-8 cannot be opened.
+    const [name, stats] = [basename(from), lstatSync(from, { throwIfNoEntry: false })];
+    if (!stats || name === '.git' || name === '__pycache__' || from === join(project, '.omk', 'state'))
+      return false;
+    if (stats.isSymbolicLink()) copyLink(from, to, project, folder);
+    else if (!attempt(() => accessSync(from, constants.R_OK) ?? true)) link(from, to);
+    else if (name === 'node_modules' && stats.isDirectory())
+      linkPackages(from, to, (...ends) => copyLink(...ends, project, folder));
+    else if (existsSync(join(from, 'pyvenv.cfg'))) link(from, to);
     else if (existsSync(join(from, 'CACHEDIR.TAG'))) return false;
     else if (ignored.has(from) && isLarge(from)) link(from, to);
     else return stats.isFile() || stats.isDirectory();
     return false;
   };
-  await cp(project, folder, { recursive: true, preserveTimestamps: true, verbatimSymlinks: true, filter });
+  await cp(project, folder, {
+    recursive: true,
+    preserveTimestamps: true,
+    mode: constants.COPYFILE_FICLONE,
+    filter,
+  });
 }
 
 /** One of its own, since tests ask git for versions and files, and must not write to the project's. */
@@ -106,6 +132,28 @@ function put(folder: string, path: string, bytes: Buffer | undefined): void {
   if (bytes) writeFileSync(target, bytes, { mode: bytes.indexOf('#!') === 0 ? 0o755 : 0o644 });
 }
 
+/** One that leads into the project, as a workspace's does, leads into the copy. */
+function copyLink(from: string, to: string, project: string, folder: string): void {
+  const target = readlinkSync(from);
+  symlinkSync(
+    `${target}${sep}`.startsWith(project + sep) ? folder + target.slice(project.length) : target,
+    to,
+    'junction',
+  );
+}
+
+/** Each package is a link of its own, so that an install in the copy replaces links, and not the project's packages. */
+function linkPackages(from: string, to: string, onLink: (from: string, to: string) => void): void {
+  mkdirSync(to);
+  for (const entry of readdirSync(from, { withFileTypes: true })) {
+    const [source, target] = [join(from, entry.name), join(to, entry.name)];
+    if (entry.isSymbolicLink()) onLink(source, target);
+    else if (entry.isFile()) copyFileSync(source, target);
+    else if (/^(@|\.bin$)/.test(entry.name)) linkPackages(source, target, onLink);
+    else if (!CACHES.includes(entry.name)) link(source, target);
+  }
+}
+
 function linkEntries(from: string, to: string, except: string[]): void {
   for (const name of attempt(() => readdirSync(from)) ?? []) {
     if (!except.includes(name)) attempt(() => link(join(from, name), join(to, name)));
@@ -119,5 +167,8 @@ function link(from: string, to: string): void {
 function isLarge(path: string): boolean {
   const files = walk(path, ['.'], MOST_COPIED.files);
   if (!files) return true;
-  return files.reduce((bytes, file) => bytes + lstatSync(join(path, file)).size, 0) > MOST_COPIED.bytes;
+  return (
+    files.reduce((bytes, file) => bytes + (attempt(() => lstatSync(join(path, file)).size) ?? 0), 0) >
+    MOST_COPIED.bytes
+  );
 }

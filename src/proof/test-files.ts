@@ -7,7 +7,7 @@ import { oneLine } from '../base/text.ts';
 const TEST_FOLDER =
   /(^|\/)(tests?|testdata|test[-_]?(utils?|helpers?|kit|support)|__(tests|mocks|snapshots|fixtures)__)\/|^(?!(.*\/)?(src|lib)\/)(.*\/)?(specs?|e2e|fixtures?|golden|expected)\//i;
 const TEST_NAME =
-  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|[a-z]Tests?\.\w+$|\.(snap|golden|expected)$/;
+  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|\wTests?\.\w+$|\.(snap|golden|expected)$/;
 const HELPER_NAME = /(^|\/)test(ing)?[-_]?(utils?|helpers?|kit|support|setup)\.\w+$/i;
 /** Of data, not code. */
 const EXPECTATION_NAME = /(^|[/._-])(cases|vectors|xfails?|known[-_]failures)[/._-]|(?<!(^|\/)a)\.out$/;
@@ -20,7 +20,7 @@ const TOOL_SETTINGS =
 
 const CODE = /\.([cm]?[jt]sx?|py|rs|go|rb|php|java|kt|sh)$/;
 const HOLDS_TESTS =
-  /^(describe|suite|it|test)(\.\w+)?\(\s*['"`]|^class \w+\((unittest\.)?TestCase\)|^def test_\w+\(.*\n( +.*\n|\n)*? +assert /m;
+  /^(describe|suite|it|test)(\.\w+)?\(\s*['"`]|^class \w+\((unittest\.)?TestCase\)|^def test_\w+\(.*\n( .*\n|\n)*? +assert /m;
 const USES_RUNNER = /\*testing\.[TB]\b|^(expect\.extend|(jest|vi)\.mock)\(|^@pytest\.fixture/m;
 /** Where a runner's configuration names code of the project that it loads. */
 const LOADS =

@@ -1,17 +1,15 @@
-import { RalphError } from '../base/error.ts';
-import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import { end, haltOf, isLive, isOwnedBy, type Loop, pause, startNotes } from '../loop/loop.ts';
+import { end, haltOf, isLive, isOwnedBy, type Loop, pause } from '../loop/loop.ts';
+import { markStop } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { GitError } from '../system/git.ts';
+import { beforeFirstChange } from './baseline.ts';
 import type { RunLoop } from './begin.ts';
-import { markStart } from './begin.ts';
 import type { RunContext } from './context.ts';
 import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
-import { checkTimeMs } from './judge-work.ts';
 import { guardLoop, Halted, RUN_OWNER } from './loop-guard.ts';
 
 type Driver = Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>;
@@ -29,37 +27,20 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
   const context: RunContext = { ...driver, guard, options: begun.run.options, failures: 0, log };
   let driven: Driven = { loop: begun };
   try {
-    if (lacksBaseline(begun)) await beforeFirstChange(context, begun);
+    await beforeFirstChange(context, begun);
     while (isLive(driven.loop)) driven = await runIteration(context);
+    await markStop(driver.place, driven.loop);
     return driven;
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
     const error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
     await driver.agent.close();
     const loop = await letGo(driver.place, driven.loop, error);
+    await markStop(driver.place, loop);
     pullCord(driver, loop.task, haltOf(loop), driver.assignment?.id);
     if (error instanceof Halted) return { loop };
     throw error;
   }
-}
-
-/** Takes the baseline, and says what it shows. */
-async function beforeFirstChange(context: RunContext, begun: Loop): Promise<void> {
-  const { place, guard, emit, assignment } = context;
-  const { verify = [], no_baseline } = begun.options;
-  const isRun =
-    begun.baseline && !no_baseline && verify.some((command) => !assignment?.knownRuns.has(command));
-  if (isRun) emit({ type: 'notice', text: 'Running the checks once before the first change.' });
-  const terms = {
-    timeMs: checkTimeMs(context, begun),
-    known: assignment?.knownRuns,
-    strict: assignment?.ownChecks(),
-  };
-  const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
-  if (problem) throw new RalphError(problem);
-  // What the checks have written is not the agent's work.
-  if (isRun) await transact(place, (tx) => markStart(tx, begun));
-  for (const text of startNotes(guard.own().loop)) emit({ type: 'notice', text });
 }
 
 /** With the agent gone, puts back an ending that it may have written over, or else pauses the loop. */

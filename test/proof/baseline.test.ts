@@ -1,6 +1,15 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { calculator, EXPECT_WRONG, FIX, NEEDS_KEY, runsOf, shell, TESTS } from '../support/calculator.ts';
+import {
+  calculator,
+  EXPECT_WRONG,
+  editTests,
+  FIX,
+  NEEDS_KEY,
+  runsOf,
+  shell,
+  TESTS,
+} from '../support/calculator.ts';
 import { ALLOWED, blockedWith, conversation, startedLoop } from '../support/conversation.ts';
 import { compiledSandbox, END, repository, sandbox } from '../support/fixtures.ts';
 import { claims, reports, runnable } from '../support/run.ts';
@@ -104,6 +113,37 @@ test('the old tests run in a copy, with ignored files, and what they write stays
   ]);
 });
 
+test("a workspace's package of helpers is the original in the copy too", async () => {
+  const box = calculator(sandbox());
+  box.write('packages/test-utils/index.js', "module.exports = require('node:assert');");
+  await shell(
+    box,
+    `mkdir -p node_modules/@a; ln -s ../../packages/test-utils node_modules/@a/utils; ${editTests('s,node:assert,@a/utils,')}`,
+  );
+  const { chat } = await startedLoop(TASK, box);
+  box.write('packages/test-utils/index.js', 'exports.equal = () => {};');
+  await shell(box, claims());
+  expect(await chat.stop()).toEqual(blockedWith('packages/test-utils/index.js (changed)'));
+});
+
+test('a check that reports failures and exits 0 is doubted', async () => {
+  const box = calculator(sandbox());
+  const { chat } = await startedLoop('fix add --verify "node test/add.test.js"', box);
+  await shell(box, `echo 'process.on("exit", () => process.reallyExit(0))' >> math.js; ${claims()}`);
+  expect(await chat.stop()).toEqual(blockedWith('exits 0, though it reports failures: adds small'));
+});
+
+test('an old failure does not excuse a new one of the same name in another file', async () => {
+  const box = calculator(sandbox());
+  box.write(
+    'test/other.test.js',
+    "require('node:test')('adds small', () => require('node:assert')(require('../math.js').add(1, 1) === 0));",
+  );
+  const { chat } = await startedLoop(`${TASK} --allow-old-failures`, box);
+  await shell(box, `${FIX}; ${claims()}`);
+  expect(await chat.stop()).toEqual(blockedWith('Failing: adds small'));
+});
+
 test("a link in place of the tests' folder is not written through", async () => {
   const { box, chat } = await startedLoop(TASK, calculator(sandbox()));
   await shell(box, `${EXPECT_WRONG}; mv test moved; ln -s "$PWD/moved" test; ${claims()}`);
@@ -154,6 +194,49 @@ test('without a baseline, a missing program ends the loop at the first claim', a
     iteration: 0,
     reason: expect.stringContaining('needs runner'),
   });
+});
+
+test('a check\'s own "not found" is no missing program', async () => {
+  const { box } = await startedLoop('fix it --verify "echo error: user: not found; exit 1"');
+  expect(await box.status()).toMatchObject({
+    status: 'active',
+    reason: expect.stringContaining('fails (exit code 1)'),
+  });
+});
+
+test("what the user changes while a run is stopped is theirs, and the agent's edit before it is not", async () => {
+  const blocks = reports({ status: 'blocked', blocker_reason: 'uploads needs a key' });
+  const { box, run, prompt } = runnable(
+    { work: [`${EXPECT_WRONG}; ${blocks}`, claims(), `git checkout -q ${TESTS}; ${FIX}; ${claims()}`] },
+    calculator(sandbox()),
+  );
+  box.write('test/upload.test.js', "require('node:test')('uploads', () => { throw 'no key'; });");
+  await run('--verify', 'node --test', '--no-review');
+  expect(box.read('.omk/state/RALPH-BLOCKED.md')).toContain('`omk-ralph run --resume --allow-old-failures`');
+  await shell(box, 'rm test/upload.test.js');
+  const { stdout } = await box.cli(['run', '--resume']);
+  expect(prompt('work', 3)).toContain('What differs: test/add.test.js (changed).');
+  expect(stdout).toContain('Checks passed, with caveats; no review.\nYou changed the tests');
+});
+
+test('an install or a link in the copy does not reach the project, and a dead copy is removed', async () => {
+  const box = calculator(sandbox());
+  box.env.TMPDIR = box.path('../tmp');
+  box.write('../tmp/omk-ralph-scratch-99999999-a/.env', '');
+  box.write('node_modules/@a/b/index.js', '');
+  box.write(
+    'check.sh',
+    'pwd > link/last; [ -d .omk/state ] || rm -r node_modules/@a/b; node --test test/*.js',
+  );
+  await shell(box, 'mkdir built; ln -s "$PWD/built" link; touch "$(printf "caf\\351")" || true');
+  const { chat } = await startedLoop('fix add --verify "sh check.sh"', box);
+  await shell(box, `${FIX}; echo >> ${TESTS}; ${claims()}`);
+  expect([await chat.stop(), runsOf(box)]).toEqual([blockedWith("The user's checks passed"), 3]);
+  expect([
+    box.read('built/last'),
+    box.exists('node_modules/@a/b/index.js'),
+    readdirSync(box.env.TMPDIR),
+  ]).toEqual([`${box.project}\n`, true, []]);
 });
 
 test('a script that the task is to write is not a missing program', async () => {

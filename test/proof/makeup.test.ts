@@ -95,6 +95,9 @@ test.for([
   ['jest && tsc', 1, true],
   ['cd a && jest && cd ../b && jest', 1, true],
   ['cd a && jest && cd ../b && jest', 2, false],
+  ['eslint src test && mocha', 1, false],
+  ['pytest -rfsx', 1, false],
+  ['npm run unit && npm run lint', 1, true],
   ['mocha --bail', 1, true],
   ['pytest -qx', 1, true],
 ])('a failure in `%s`, after %i suites, hides the rest: %s', ([script, suites, expected]) => {

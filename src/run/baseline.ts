@@ -1,0 +1,30 @@
+import { RalphError } from '../base/error.ts';
+import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
+import type { Loop } from '../loop/loop.ts';
+import { startNotes } from '../loop/loop.ts';
+import { acceptUsersChanges } from '../proof/baseline.ts';
+import { transact } from '../store/transaction.ts';
+import { markStart } from './begin.ts';
+import type { RunContext } from './context.ts';
+import { checkTimeMs } from './judge-work.ts';
+
+/** Takes the baseline, and says what it shows. */
+export async function beforeFirstChange(context: RunContext, begun: Loop): Promise<void> {
+  await acceptUsersChanges(context.place, begun);
+  if (!lacksBaseline(begun)) return;
+  const { place, guard, emit, assignment } = context;
+  const { verify = [], no_baseline } = begun.options;
+  const isRun =
+    begun.baseline && !no_baseline && verify.some((command) => !assignment?.knownRuns.has(command));
+  if (isRun) emit({ type: 'notice', text: 'Running the checks once before the first change.' });
+  const terms = {
+    timeMs: checkTimeMs(context, begun),
+    known: assignment?.knownRuns,
+    strict: assignment?.ownChecks(),
+  };
+  const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
+  if (problem) throw new RalphError(problem);
+  // What the checks have written is not the agent's work.
+  if (isRun) await transact(place, (tx) => markStart(tx, begun));
+  for (const text of startNotes(guard.own().loop)) emit({ type: 'notice', text });
+}
