@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
 import { missingProgramText } from '../loop/check-run.ts';
 import { timeLeftMs } from '../loop/limits.ts';
-import type { Loop } from '../loop/loop.ts';
+import type { BaselineStage, Loop } from '../loop/loop.ts';
 import { activate, end, isLive, startNotes } from '../loop/loop.ts';
 import type { BaselineRequest } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
@@ -28,45 +28,61 @@ export function lacksBaseline(loop: Loop | undefined): loop is Loop {
 export async function ensureBaseline(place: Place, terms: BaselineTerms): Promise<string | undefined> {
   const { timeMs, cancel, known, strict = [] } = terms;
   const untilMs = Date.now() + timeMs;
-  let loop = await transact(place, (tx) => reserve(tx, untilMs));
-  for (; loop === 'busy' && !cancel?.aborted && Date.now() < untilMs; await sleep(POLL_MS)) {
-    loop = await transact(place, (tx) => reserve(tx, untilMs));
-  }
-  if (!loop || loop === 'busy') return undefined;
-  const { id, baseline: stage, run } = loop;
-  const timing = isUntouched(loop) ? terms.timing : 'late';
+  const loop = await reserveWhenFree(place, untilMs, cancel);
+  if (!loop) return undefined;
 
   const { takeBaseline, baselineNotes } = await import('../proof/main.ts');
-  const isMine = (now: Loop | undefined): now is Loop =>
-    now?.id === id && now.baseline?.kind === 'taking' && now.baseline.pid === process.pid;
-  const stands = (now: Loop | undefined) => isMine(now) && isLive(now);
-  const asked = loop;
+  const timing = isUntouched(loop) ? terms.timing : 'late';
+  const leftMs = Math.min(untilMs - Date.now(), timeLeftMs(loop, Date.now()));
+  const stands = (now: Loop | undefined) => isTakenHere(now, loop.id) && isLive(now);
   const baseline = await whileStanding(place, stands, cancel, (signal) =>
-    takeBaseline(place, asked, {
-      timing,
-      known,
-      allowance: { timeMs: Math.min(untilMs - Date.now(), timeLeftMs(asked, Date.now())), signal },
-    }),
+    takeBaseline(place, loop, { timing, known, allowance: { timeMs: leftMs, signal } }),
   );
-  const failure = baseline?.runs.find(
+
+  const missing = baseline?.runs.find(
     (it) => it.failure?.missingProgram && !strict.includes(it.command),
   )?.failure;
   const problem =
-    failure &&
-    `${missingProgramText(failure)} Install it and resume, or resume with --no-baseline if installing it is part of the task.`;
-  const notes = baseline && !problem && baselineNotes(place, baseline, loop, strict);
-
-  await transact(place, ({ loop: now, observation, remember, publish }) => {
-    if (!isMine(now)) return;
-    // One that was cut off, or lacked a program, is taken again.
-    const again = stage === undefined ? undefined : ({ kind: 'due' } as const);
-    const next: Loop = { ...now, baseline: notes ? { kind: 'taken', notes } : again };
-    // A run throws instead, so that a queue parks no story over it. A loop that waits may yet meet another PATH.
-    if (problem && !run && now.stage.kind === 'running') return publish(end(next, 'task_blocked', problem));
-    const told = run || (observation.kind === 'present' && observation.problem) ? next : withStartNotes(next);
-    return told === next ? remember(next) : publish(told);
-  });
+    missing &&
+    `${missingProgramText(missing)} Install it and resume, or resume with --no-baseline if installing it is part of the task.`;
+  // One that was cut off, or lacked a program, is taken again.
+  const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
+  const stage: BaselineStage | undefined =
+    baseline && !problem ? { kind: 'taken', notes: baselineNotes(place, baseline, loop, strict) } : again;
+  await transact(
+    place,
+    (tx) => isTakenHere(tx.loop, loop.id) && conclude(tx, { ...tx.loop, baseline: stage }, problem),
+  );
   return problem;
+}
+
+function conclude(
+  { observation, remember, publish }: Transaction,
+  loop: Loop,
+  problem: string | undefined,
+): void {
+  const isConversations = !loop.run && observation.kind === 'present' && !observation.problem;
+  // A run throws instead, so that a queue parks no story over it. A loop that waits may yet meet another PATH.
+  if (problem && !loop.run && loop.stage.kind === 'running') publish(end(loop, 'task_blocked', problem));
+  else if (isConversations && withStartNotes(loop) !== loop) publish(withStartNotes(loop));
+  else remember(loop);
+}
+
+function isTakenHere(loop: Loop | undefined, id: string): loop is Loop {
+  return loop?.id === id && loop.baseline?.kind === 'taking' && loop.baseline.pid === process.pid;
+}
+
+async function reserveWhenFree(
+  place: Place,
+  untilMs: number,
+  cancel?: AbortSignal,
+): Promise<Loop | undefined> {
+  do {
+    const loop = await transact(place, (tx) => reserve(tx, untilMs));
+    if (loop !== 'busy') return loop;
+    await sleep(POLL_MS);
+  } while (!cancel?.aborted && Date.now() < untilMs);
+  return undefined;
 }
 
 /** The state file is the first thing that a conversation's agent reads. */

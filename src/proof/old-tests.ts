@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
+import { timerMs } from '../base/duration.ts';
 import { listSome } from '../base/text.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
 import type { Place } from '../store/place.ts';
-import { describeError } from '../system/describe-error.ts';
+import { redact } from '../system/secrets.ts';
 import type { Baseline } from './baseline.ts';
 import { runOf } from './baseline.ts';
 import {
@@ -117,15 +118,23 @@ async function runOldTests(
     }
     return undefined;
   };
+  const { timeMs, signal: cancel } = allowance();
+  const timeout = AbortSignal.timeout(timerMs(timeMs));
   try {
-    const failure = await inScratchCopy(place.project, edits.undo, runAll);
+    const failure = await inScratchCopy(
+      place.project,
+      edits.undo,
+      AbortSignal.any([timeout, cancel]),
+      runAll,
+    );
     const verb = runs.at(-1)?.tests?.failing.length === 0 ? 'to load or set up' : 'in';
     const how = failure?.tests?.length ? `${verb} ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
     const doubt =
       failure && `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.`;
     return { runs, failure, doubt };
   } catch (error) {
-    return { runs, doubt: `The tests could not be run as they were at the start: ${describeError(error)}` };
+    const cause = timeout.aborted ? 'the time for checks ran out.' : redact((error as Error).message);
+    return { runs, doubt: `The tests could not be run as they were at the start: ${cause}` };
   }
 }
 

@@ -118,7 +118,7 @@ export function digestPrograms(project: string): Digests {
 }
 
 export function textOf(bytes: Buffer | undefined): string {
-  return decodeText(bytes).replaceAll('\r\n', '\n');
+  return decodeText(bytes).replace(/\r\n?/g, '\n');
 }
 
 export function readUpTo(path: string, limitBytes = MOST_READ_BYTES): Buffer | undefined {

@@ -39,6 +39,7 @@ const NO_INSTALLS = {
 export async function inScratchCopy<T>(
   project: string,
   undo: Edits['undo'],
+  signal: AbortSignal,
   action: (site: Site) => Promise<T>,
 ): Promise<T> {
   await removeLeftovers();
@@ -51,7 +52,7 @@ export async function inScratchCopy<T>(
     for (let inner = project; inner !== dirname(inner); inner = dirname(inner)) {
       linkEntries(dirname(inner), mirrored(dirname(inner)), [basename(inner), '.git', basename(root)]);
     }
-    await copyProject(project, folder);
+    await copyProject(project, folder, signal);
     await giveRepository(project, mirrored);
     for (const [path, bytes] of undo) put(folder, path, bytes);
     return await action({ label: 'old-tests', folder, env: NO_INSTALLS });
@@ -73,9 +74,10 @@ function remove(folder: string): Promise<void> {
 }
 
 /** What a build writes is copied, so that a build of the old tests never reaches the project. */
-async function copyProject(project: string, folder: string): Promise<void> {
+async function copyProject(project: string, folder: string, signal: AbortSignal): Promise<void> {
   const ignored = new Set((await listIgnored(project)).map((path) => resolve(project, path)));
   const filter = (from: string, to: string): boolean => {
+    signal.throwIfAborted();
     // A name that is not UTF-8 cannot be opened.
     const [name, stats] = [basename(from), lstatSync(from, { throwIfNoEntry: false })];
     if (!stats || name === '.git' || name === '__pycache__' || from === join(project, '.omk', 'state'))
