@@ -83,7 +83,7 @@ test('a check dies with a hook that is killed, and the next stop runs it again',
   await until(() => box.exists('../pid'));
   child.kill('SIGKILL');
   await childIsGone(box);
-  expect(await chat.stop()).toEqual(blockedWith("The user's checks passed"));
+  expect(await chat.stop()).toEqual(blockedWith('checks passed, with caveats'));
 });
 
 test.for([

@@ -135,7 +135,7 @@ kimiTest(
 
     expect(model.heard('the sum is 6')).toEqual([expect.stringContaining('Result: exit code 1')]);
     expect(model.heard(END)).toEqual([expect.stringContaining("The user's checks passed")]);
-    expect(box.read('../runs')).toBe('run\nrun\n');
+    expect(box.read('../runs')).toBe('run\n'.repeat(3)); // the baseline, and each claim
     expect(await box.status()).toMatchObject({ status: 'done', verified: true, tree_changed: false });
   },
 );
