@@ -36,7 +36,11 @@ export interface Agent {
 }
 
 /** The installed hook must not hold the run's own agent. */
-export const AGENT_ENV = { OMK_RALPH: '0' };
+export const AGENT_ENV = {
+  OMK_RALPH: '0',
+  /** Git writes this into the reflog, which tells the agent's commits from everyone else's. */
+  GIT_REFLOG_ACTION: 'omk-ralph agent',
+};
 
 const LOGIN_ERROR =
   /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|LLM not set/i;

@@ -10,7 +10,7 @@ import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
-import type { QueueOptions, QueueRequest } from '../store/ledger.ts';
+import { type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
@@ -76,7 +76,7 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
   if (!namesSource && !last) {
     if (Object.keys(queue).every((key) => key === 'commit')) return undefined;
     throw new UsageError(
-      '--once, --parallel, --max-attempts and --stop-on-failure go with --backlog or --jira.',
+      '--once, --parallel, --worktree, --max-attempts and --stop-on-failure go with --backlog or --jira.',
     );
   }
   // A source that is named now replaces the last one.
@@ -86,8 +86,9 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     flags: { ...last?.flags, ...flags },
     options: mergeRunOptions(last?.options, options),
   };
-  if (request.queue.parallel > 1 && !request.queue.commit) {
-    throw new UsageError('--parallel merges commits, so it cannot go with --no-commit.');
+  if (usesWorktrees(request.queue) && !request.queue.commit) {
+    const flag = request.queue.parallel > 1 ? '--parallel' : '--worktree';
+    throw new UsageError(`${flag} merges commits, so it cannot go with --no-commit.`);
   }
   return request;
 }

@@ -6,3 +6,4 @@ export const REVIEW_PATH = '.omk/state/ralph-review.json';
 export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
 export const GUARDRAILS_PATH = '.omk/guardrails.md';
 export const DEFAULT_BACKLOG = 'prd.json';
+export const PRETTIER_PATH = '.omk/.prettierrc';

@@ -40,6 +40,7 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--stop-on-failure', 'begin no story after one has failed')
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))
     .option('--parallel <n>', 'work on this many stories at once, in git worktrees', wholeNumber(1, 32))
+    .option('--worktree', 'work in a git worktree, so that you can go on using your checkout')
     .option('--no-commit', 'commit no story; a run of one task never commits')
     .option('--model <name>', "the agent's model")
     .option('--review-model <name>', "the reviewer's model (default: the same)")

@@ -63,11 +63,11 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
-  const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel } = flags;
+  const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel, worktree } = flags;
   const usual = () => (resume ? backlogPath(place) : DEFAULT_BACKLOG);
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   const commit = flags.commit ? undefined : false;
-  return onlyGiven({ backlog, jira, once, stopOnFailure, maxAttempts, parallel, commit });
+  return onlyGiven({ backlog, jira, once, stopOnFailure, maxAttempts, parallel, worktree, commit });
 }
 
 function onlyGiven<T extends object>(options: T): Partial<T> {

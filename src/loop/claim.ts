@@ -27,11 +27,24 @@ export interface PassedChecks {
 
 export type CheckResult = PassedChecks | CheckFailure;
 
+/** Why work cannot be committed as it stands. */
+export type LandingFault =
+  | 'secrets'
+  | 'commit'
+  | 'nested'
+  | 'names'
+  | 'git'
+  | 'rewound'
+  | 'conflict'
+  | 'edited'
+  | 'ignored'
+  | 'undone';
+
 export type Refusal =
   | { kind: 'promise_missing' }
   | CheckFailure
   | { kind: 'nothing_changed' }
-  | { kind: 'not_landed'; cause: 'secrets' | 'commit' | 'conflict' | 'nested' | 'edited'; detail: string }
+  | { kind: 'not_landed'; cause: LandingFault; detail: string }
   | { kind: 'revise'; review: Review }
   | { kind: 'blocker_rejected'; blocker: string; review: Review };
 

@@ -33,7 +33,7 @@ export interface Facts extends Findings {
   /** Only in a run: nothing in scope differs from the start of the task. */
   isUnchanged?: boolean;
   /** In a queue, a claim must also be delivered, and may be refused only so often. */
-  queue?: { maxAttempts: number };
+  queue?: { maxAttempts: number; objection?: Refusal };
 }
 
 /** What happens next, and the loop as that leaves it. */
@@ -66,6 +66,7 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
   // Delivery is asked for last, and cannot be taken back.
   if (delivery) return delivery.kind === 'delivered' ? finish(loop, facts) : refuse(loop, delivery, facts);
   if (!keepsPromise(loop.state)) return refuse(loop, { kind: 'promise_missing' }, facts);
+  if (facts.queue?.objection) return refuse(loop, facts.queue.objection, facts);
   if (hasChecks(loop) && !checks) return { kind: 'ask', about: 'checks', loop };
   // A change to an ignored file shows only in the checks.
   if (facts.isUnchanged && !loop.state.no_change_justification?.trim() && checks?.kind !== 'doubtful')
@@ -146,9 +147,10 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
   return goOn(loop, { ...facts, halt: { stopReason: 'task_blocked', reason } }, refusal);
 }
 
-/** A conflict, or a story that was edited meanwhile, is not the worker's fault. */
+/** What others did meanwhile is not the worker's fault, and of ignored files it is only told. */
 function usesAttempt(refusal: Refusal): boolean {
-  if (refusal.kind === 'not_landed') return refusal.cause !== 'conflict' && refusal.cause !== 'edited';
+  if (refusal.kind === 'not_landed')
+    return !['conflict', 'edited', 'undone', 'ignored'].includes(refusal.cause);
   return refusal.kind !== 'blocker_rejected';
 }
 

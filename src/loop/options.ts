@@ -23,7 +23,10 @@ export const OPTION_HELP = {
   allow_old_failures: ['', 'let tests that failed before the first change go on failing'],
   no_baseline: ['', 'do not run the checks before the first change'],
 } as const satisfies Record<
-  Exclude<keyof Options, '$schema' | 'deny' | 'setup' | 'after' | `jira_${string}`>,
+  Exclude<
+    keyof Options,
+    '$schema' | 'deny' | 'setup' | 'after' | 'copy' | 'commit_message' | `jira_${string}`
+  >,
   [value: string, help: string]
 >;
 

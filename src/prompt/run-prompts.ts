@@ -72,10 +72,12 @@ export interface ReviewMaterial {
   isUnchanged: boolean;
   /** Why the review before this one did not count. */
   voided?: string;
+  /** More paragraphs, from a queue. */
+  notes?: string[];
 }
 
 export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMaterial): string {
-  const { diff, checks, isUnchanged, voided } = material;
+  const { diff, checks, isUnchanged, voided, notes = [] } = material;
   const { status, blocker_reason = '', no_change_justification } = loop.state;
   const { accept } = loop.options;
   const passed = checks?.kind === 'passed' ? checks : undefined;
@@ -100,6 +102,7 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
         loop.lastFailure &&
         note('review-last-failure', { summary: loop.lastFailure.summary }),
       justification && note('review-no-change', { justification }),
+      ...notes,
       earlierReview(loop),
       voided && note('review-void', { problem: voided }),
     ]),

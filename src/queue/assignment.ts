@@ -8,6 +8,7 @@ import { failureKeys } from '../proof/test-results.ts';
 import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
+import { inspector } from './inspect.ts';
 import type { ItemRun, QueueRun } from './queue-run.ts';
 
 /** The task and the terms of an item's loop. */
@@ -22,19 +23,21 @@ export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadline
 }
 
 export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
-  const { ledger, source, workspace, underway, accountFor } = run;
+  const { ledger, source, underway, accountFor } = run;
   const { id } = underway.item;
   let lastReport: string | undefined;
-  return {
+  const { notes, ...inspection } = inspector(run);
+  const assignment: Assignment = {
     id,
     maxAttempts: run.request.queue.maxAttempts,
     ownFiles: source.paths,
     ownChecks: () => underway.item.verify,
     knownRuns,
-    notes: () => source.notes(ledger.files(), underway.item),
+    notes: () => [...source.notes(ledger.files(), underway.item), ...notes()],
+    beforeWork: inspection.beforeWork,
+    forReview: inspection.forReview,
     async afterWork(loop) {
-      if (underway.start) await workspace.rewind(underway.start.base);
-      await run.inRepository(ledger.guard);
+      assignment.objection = await inspection.afterWork();
       await followEdits(run);
       const report = JSON.stringify(loop.state.learnings);
       const { kept, dropped } = readLearnings(report === lastReport ? [] : loop.state.learnings);
@@ -54,6 +57,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
       return run.delivery.deliver(run, runs, signal);
     },
   };
+  return assignment;
 }
 
 /** Gives the loop the item's terms as they are now. Returns whether they had changed. */

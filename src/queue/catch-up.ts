@@ -4,12 +4,13 @@ import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { moveBaseline } from '../proof/baseline.ts';
 import { markStart } from '../run/begin.ts';
+import type { Item } from '../store/ledger.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { git, runGit, splitNul } from '../system/git.ts';
-import { trailer } from './commit.ts';
+import { trailer } from './commit-message.ts';
 import { keepOnBranch, tellOfUnfinished } from './park.ts';
 import { type ItemRun, runEach } from './queue-run.ts';
-import { commitTree, moveFiles } from './repository.ts';
+import { commitTree, filesBetween, moveFiles } from './repository.ts';
 
 /** `work` is a tree that stands on the commit `base`, from which the branch has moved on to `tip`. */
 type Fork = Record<'work' | 'base' | 'tip', string>;
@@ -28,7 +29,7 @@ export async function catchUp(
   try {
     await moveFiles(folder, work, base);
     await git(folder, ['reset', '--quiet', '--hard', tip]);
-    run.ledger.note(underway, { start: { base: tip, tree: tip } });
+    run.ledger.note(underway, { start: { base: tip, tree: tip }, files: undefined });
     // What other items have changed is neither this one's work, nor a breach of its protections.
     await transact(place, (tx) => {
       if (!tx.loop) return;
@@ -54,9 +55,16 @@ export async function catchUp(
 
   const tree = (await git(folder, ['write-tree'])).trim();
   const merged = (await git(folder, ['log', '--format=%B', `${base}..${tip}`])).split('\n');
+  run.ledger.note(underway, { files: await filesBetween(folder, tip, tree) });
   const others = run.ledger.read().passed.filter((item) => merged.includes(trailer(item)));
+  return checkAgain(run, tree, signal, others);
+}
+
+/** Runs the item's checks, and those of `others`, on a `tree` that is not the one that passed them. */
+export async function checkAgain(run: ItemRun, tree: string, signal: AbortSignal, others: Item[] = []) {
+  const { underway, workspace } = run;
   const own = [underway.item, ...others].flatMap(({ verify }) => verify);
   const commands = [...(run.options.verify ?? []), ...own];
-  const { failure, runs } = await runEach(run, place, commands, signal, underway.account?.excused);
+  const { failure, runs } = await runEach(run, workspace.place, commands, signal, underway.account?.excused);
   return failure ?? { tree, runs };
 }

@@ -1,23 +1,24 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { filterAsync } from '../base/async.ts';
-import { timerMs } from '../base/duration.ts';
 import { RalphError } from '../base/error.ts';
-import { listSome, oneLine, plainText } from '../base/text.ts';
+import { listSome } from '../base/text.ts';
+import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
-import { proofSentences, storedAssurance } from '../loop/proof.ts';
-import type { Item, Underway } from '../store/ledger.ts';
-import { git, isIgnored, runGit } from '../system/git.ts';
-import { collectOutput, tailOf } from '../system/output.ts';
-import { runInGroup } from '../system/process-group.ts';
+import { git, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
-import { redact } from '../system/secrets.ts';
-import { catchUp } from './catch-up.ts';
+import { catchUp, checkAgain } from './catch-up.ts';
+import { commitMessage, findCommit } from './commit-message.ts';
 import type { Delivery } from './delivery.ts';
+import { gitWithHooks } from './git-hooks.ts';
 import { writeFiles } from './guarded-files.ts';
-import { checkoutOf, commandTimeoutMs, type ItemRun, passOn } from './queue-run.ts';
-import { dirtyFiles, headOf, nestedWork, removeLocks, snapshot } from './repository.ts';
+import { notLanded, requireSettled, uncommittable } from './inspect.ts';
+import { commandTimeoutMs, type ItemRun, passOn } from './queue-run.ts';
+import { headOf, snapshot } from './repository.ts';
 import { findSecrets } from './secret-scan.ts';
+import { pathsOf } from './standing.ts';
+import { workIn } from './work-files.ts';
+
+const CANNOT_SIGN = /failed to sign|failed to write commit object|user\.signingkey/;
 
 /** One commit for each item, with its tick, on the project's branch. */
 export const asCommit: Delivery = {
@@ -34,69 +35,90 @@ export const asCommit: Delivery = {
   },
 
   async deliver(run, runs, signal) {
-    const { workspace, underway } = run;
+    const { workspace, underway, ledger } = run;
     const folder = workspace.place.project;
-    const base = underway.start?.base ?? 'HEAD';
-    await workspace.rewind(base);
-    const dirty = await dirtyFiles(checkoutOf(run, folder));
-    const nested = await nestedWork(folder, dirty);
-    if (nested.length > 0) return { kind: 'not_landed', cause: 'nested', detail: listSome(nested, 10) };
-    const work = await snapshot(folder, dirty);
-    const secrets = await findSecrets(folder, base, work, signal);
-    if (secrets.length > 0) return { kind: 'not_landed', cause: 'secrets', detail: listSome(secrets, 10) };
+    const checkedOn = underway.start?.base;
+    const settled = await requireSettled(run);
+    if (!settled) return undefined;
+    const work = workIn(run, settled);
+    const stamps = new Map(work.map(({ path, stamp }) => [path, stamp]));
+    const undone = (underway.files ?? []).filter((path) => !stamps.has(path));
+    const refusal = notLanded('undone', undone) ?? (await uncommittable(folder, work));
+    if (refusal) return refusal;
+    let base = settled.tip;
+    const tree = await snapshot(folder, base, pathsOf(work), signal);
+    const { secrets, tooLarge } = await findSecrets(folder, base, tree, signal);
+    if (secrets.length > 0) return notLanded('secrets', secrets);
+    if (tooLarge.length > 0) run.sayOnce(`Too large to scan for secrets: ${listSome(tooLarge, 10)}.`);
+    // A formatter among the checks may have rewritten the work, or someone may have committed beneath it.
+    const isAsChecked =
+      base === checkedOn && run.handedIn?.every(({ path, stamp }) => stamps.get(path) === stamp) !== false;
+    let checked: Refusal | { tree: string; runs: CheckRun[] } = isAsChecked
+      ? { tree, runs }
+      : await checkAgain(run, tree, signal);
 
     return run.inTurn(async () => {
-      signal.throwIfAborted();
-      const tip = await workspace.branchTip(base);
-      const checked = tip === base ? { tree: work, runs } : await catchUp(run, { work, base, tip }, signal);
-      if ('kind' in checked) return checked;
-      const commit = await commitItem(run, checked.tree, signal);
-      if (typeof commit !== 'string') return commit;
-      await run.inRepository(async () => {
-        await workspace.advanceBranch(commit);
-        run.ledger.passed(underway, commit);
-        passOn(run, commit, checked.runs);
-      });
-      return undefined;
+      while (!('kind' in checked)) {
+        signal.throwIfAborted();
+        const tip = await workspace.branchTip(base);
+        if (tip !== base) {
+          checked = await catchUp(run, { work: checked.tree, base, tip }, signal);
+          base = tip;
+          continue;
+        }
+        const commit = await commitItem(run, checked.tree, base, signal);
+        if (typeof commit !== 'string') return commit;
+        const passed = checked.runs;
+        const hasLanded = await run.inRepository(async () => {
+          if (!(await workspace.advanceBranch(commit, tip))) return false;
+          ledger.passed(underway, commit);
+          passOn(run, commit, passed);
+          return true;
+        });
+        if (hasLanded) return undefined;
+        await git(folder, ['reset', '--quiet', base]);
+      }
+      return checked;
     });
   },
 };
 
-export function trailer({ id }: Item): string {
-  return `Ralph-Story: ${id}`;
-}
-
-/** It speaks of the proof only where that leaves something open. */
-function commitMessage({ item, account }: Underway): string {
-  const assurance = storedAssurance(account?.checks ?? [], account);
-  const body = assurance.caveats.length > 0 ? [proofSentences(assurance).join('\n')] : [];
-  return redact(plainText([oneLine(`${item.id}: ${item.title}`, 200), ...body, trailer(item)].join('\n\n')));
-}
-
-/** Returns the commit, unless one of the user's git hooks refused it. */
-async function commitItem(run: ItemRun, tree: string, signal: AbortSignal): Promise<Refusal | string> {
-  const { ledger, source, underway } = run;
-  const folder = run.workspace.place.project;
+/** Returns the commit of `tree` and the tick, unless one of the user's git hooks refused it. */
+async function commitItem(
+  run: ItemRun,
+  tree: string,
+  base: string,
+  signal: AbortSignal,
+): Promise<Refusal | string> {
+  const { ledger, source, underway, workspace } = run;
+  const folder = workspace.place.project;
   const { item, stage } = underway;
+  // On any other commit, this tree would undo what that one did.
+  const [head, branch] = (await git(folder, ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD'])).split(
+    '\n',
+  );
+  if (head !== base || branch !== (workspace.branch ?? 'HEAD'))
+    return { kind: 'not_landed', cause: 'undone', detail: 'the branch' };
   if (stage.kind === 'working') ledger.note(underway, { stage: { ...stage, kind: 'committing' } });
   writeFiles(folder, ledger.filesIfPassed(item));
   await git(folder, ['read-tree', '--reset', tree]);
-  const isCommittable = async (path: string) =>
-    existsSync(join(folder, path)) && !(await isIgnored(folder, path));
-  const own = await filterAsync(source.paths, isCommittable);
-  await git(folder, ['--literal-pathspecs', 'add', '--', ...own]);
+  // Git adds the others, and says no, if it ignores one of them.
+  const own = source.paths.filter((path) => existsSync(join(folder, path)));
+  const added =
+    own.length > 0 ? await runGit(folder, ['--literal-pathspecs', 'add', '--', ...own]) : undefined;
+  if (added?.kind === 'failed') throw added.error;
 
-  const output = collectOutput(4096);
-  const message = commitMessage(underway);
-  const command = ['git', 'commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
-  // The user's hooks may take as long as any check.
-  const limited = AbortSignal.any([signal, AbortSignal.timeout(timerMs(commandTimeoutMs(run)))]);
-  const exit = await runInGroup(command, { cwd: folder, signal: limited, onOutput: output.add });
-  if (exit.code === null) await removeLocks(folder);
-  const head = await headOf(folder);
-  if (head && head !== underway.start?.base) return head;
+  const message = commitMessage(underway, run.options.commit_message);
+  const args = ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
+  const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal });
+  const commit = await findCommit(folder, base, 'HEAD', item);
+  if (commit) return commit;
+  if (failure === undefined) return (await git(folder, ['rev-parse', 'HEAD'])).trim();
   ledger.note(underway, { stage });
   writeFiles(folder, ledger.files());
   await git(folder, ['reset', '--quiet']);
-  return { kind: 'not_landed', cause: 'commit', detail: tailOf(plainText(output.text())) };
+  if (!CANNOT_SIGN.test(failure)) return { kind: 'not_landed', cause: 'commit', detail: failure };
+  throw new RalphError(
+    `Git cannot sign a commit: ${failure} Unlock or set up your key, then \`omk-ralph run --resume\`.`,
+  );
 }

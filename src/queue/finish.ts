@@ -4,9 +4,12 @@ import type { Halt } from '../loop/loop.ts';
 import { failedCheckOf } from '../loop/proof.ts';
 import type { Parked } from '../store/ledger.ts';
 import { contentDigest } from '../system/content-digest.ts';
+import { heedUser } from './checkout.ts';
 import { type QueueRun, runEach } from './queue-run.ts';
+import { readStanding } from './standing.ts';
+import { leaveOut } from './work-files.ts';
 import { workspaceOf } from './workspace.ts';
-import { worktreePath } from './worktree.ts';
+import { worktreePath } from './worktree-folder.ts';
 
 /** How a run that found nothing more to do has come out. */
 export interface Finish {
@@ -24,6 +27,8 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
   const provenTree = await contentDigest(folder);
   const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
   const afterFailure = mayRunAfter ? await runAfter(run, signal) : undefined;
+  if (run.isInGit && run.isInPlace && !run.delivery.pilesUp)
+    leaveOut(run, (await readStanding(run.place.project, source.paths)).changes);
   const { open, trouble } = ledger.list();
   const { passed, parked } = ledger.read();
   const problem = afterFailure ?? trouble;
@@ -40,23 +45,32 @@ async function findRegressions(run: QueueRun, signal: AbortSignal) {
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
   if (passed.length === 0 || !run.source.canReopen) return { regressed: [], folder: run.place.project };
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
-  // After parallel work, the project's own folder lacks whatever `setup` would install now.
-  const worktree = run.request.queue.parallel > 1 && options.setup ? worktreePath(run.place, '') : undefined;
-  const workspace = await workspaceOf(run, worktree);
+  // The project's own folder may hold the user's edits, and lack what `setup` would install now.
+  const workspace = await workspaceOf(run, run.isInPlace ? undefined : await worktreePath(run.place, ''));
   await workspace.prepare(run, 'HEAD', signal);
   const results = new Map<string, CommandFailure | undefined>();
+  const failsTwice = async (command: string) => {
+    const fails = async () =>
+      (await runEach(run, workspace.place, [command], signal, passed.at(-1)?.excused)).failure;
+    const first = await fails();
+    if (!first || signal.aborted) return first;
+    const second = await fails();
+    if (!second)
+      emit({
+        type: 'notice',
+        text: `\`${command}\` is flaky: it failed, then passed. See ${first.logPath}.`,
+      });
+    return second;
+  };
   const regressed: Parked[] = [];
   for (const item of passed) {
     for (const command of [...(options.verify ?? []), ...item.verify]) {
-      if (!results.has(command) && !signal.aborted)
-        results.set(
-          command,
-          (await runEach(run, workspace.place, [command], signal, passed.at(-1)?.excused)).failure,
-        );
+      if (!results.has(command) && !signal.aborted) results.set(command, await failsTwice(command));
       const failure = results.get(command);
       if (!failure || signal.aborted) continue;
       const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
       const details = { branch: null, reason, failure: failedCheckOf(failure) };
+      await heedUser(run);
       ledger.regressed(item);
       regressed.push({ id: item.id, ...details });
       emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, ...details });

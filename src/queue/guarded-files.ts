@@ -1,5 +1,9 @@
 import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { getNodeValue } from 'jsonc-parser';
+import { decodeText } from '../base/encoding.ts';
+import { parseLeniently } from '../base/json-syntax.ts';
 import type { Ledger, RunStage } from '../store/ledger.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Files } from './source.ts';
@@ -17,6 +21,20 @@ export function writeFiles(folder: string, files: Files): Files {
     else rmSync(resolve(folder, path));
   }
   return found;
+}
+
+/** Whether a formatter could have made the one from the other. */
+export function differsOnlyInLayout(
+  path: string,
+  one: Buffer | undefined,
+  other: Buffer | undefined,
+): boolean {
+  if (!one || !other) return false;
+  if (!path.endsWith('.json'))
+    return decodeText(one).replace(/\s+/g, '') === decodeText(other).replace(/\s+/g, '');
+  const [first, second] = [parseLeniently(decodeText(one)), parseLeniently(decodeText(other))];
+  if (!first.root || !second.root || first.problem || second.problem) return false;
+  return isDeepStrictEqual(getNodeValue(first.root), getNodeValue(second.root));
 }
 
 /** The stage of a run that is at work, with these files to guard. */

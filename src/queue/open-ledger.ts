@@ -1,11 +1,13 @@
 import { basename } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Emit } from '../run/events.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Item, Ledger, Parked, Underway } from '../store/ledger.ts';
 import { loadLedger, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { digestOf } from '../system/file-digests.ts';
-import { guardedFiles, runningWith, writeFiles } from './guarded-files.ts';
+import { attempt } from '../system/files.ts';
+import { differsOnlyInLayout, guardedFiles, readFiles, runningWith, writeFiles } from './guarded-files.ts';
 import type { Files, ItemEnding, Listing, Source } from './source.ts';
 
 export type OpenLedger = ReturnType<typeof openLedger>;
@@ -19,21 +21,37 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
       return stored;
     });
   const files = (): Files => guardedFiles(read());
+  const tickedIn = (files: Files) => attempt(() => source.list(files).ticked);
   const filesAfter = (ledger: Ledger, item: Item, ending: ItemEnding): Files => {
     const before = guardedFiles(ledger);
+    if (ending === 'passed' && tickedIn(before)?.includes(item.id)) return before;
     const learnings = ledger.underway.find((it) => it.item.id === item.id)?.learnings ?? [];
     return { ...before, ...source.filesAfter(before, item, ending, learnings) };
   };
 
-  /** The ledger is written first: after a crash in between, the files are made to agree with it. */
-  const endItem = (item: Item, ending: ItemEnding, also?: (ledger: Ledger) => unknown): void => {
+  let holdsFiles = true;
+  const write = (files: Files): Files => (holdsFiles ? writeFiles(place.project, files) : {});
+  const conceded: string[] = [];
+  /** Where a formatter has laid out anew a file that `folder` was `given`, that is the run's copy from now on. */
+  const takeLayout = (folder: string, given: Files): void =>
+    change((ledger) => {
+      const ours = guardedFiles(ledger);
+      for (const [path, bytes] of Object.entries(readFiles(folder, Object.keys(given)))) {
+        if (isDeepStrictEqual(bytes, given[path]) || !differsOnlyInLayout(path, bytes, ours[path])) continue;
+        ours[path] = bytes;
+        write({ [path]: bytes });
+      }
+      ledger.stage = runningWith(ours);
+    });
+
+  /** The files are written first: after a crash in between, a tick that the ledger lacks is taken away again. */
+  const endItem = (item: Item, ending: ItemEnding, also?: (ledger: Ledger) => unknown): void =>
     change((ledger) => {
       ledger.stage = runningWith(filesAfter(ledger, item, ending));
+      write(guardedFiles(ledger));
       ledger.underway = ledger.underway.filter((it) => it.item.id !== item.id);
       also?.(ledger);
     });
-    change((ledger) => writeFiles(place.project, guardedFiles(ledger)));
-  };
 
   return {
     read,
@@ -42,14 +60,55 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
     list: (): Listing => source.list(files()),
     /** The source's files as they will be if `item` passes. */
     filesIfPassed: (item: Item): Files => filesAfter(read(), item, 'passed'),
-    /** Undoes what anyone but us has done to the guarded files in the project, keeping a copy. */
-    async guard(): Promise<void> {
+    /** The project's folder shows another branch now, so its files are no longer written. */
+    letGo(): void {
+      holdsFiles = false;
+    },
+    /** Someone other than the agent has changed these, so `guard` leaves them. */
+    concede(paths: string[]): void {
+      conceded.push(...paths);
+    },
+    takeLayout,
+    /** Undoes what the agent has done to the guarded files in the project, keeping a copy. A new layout may stay. */
+    guard(): void {
+      const guarded = (ledger: Ledger) =>
+        Object.fromEntries(Object.entries(guardedFiles(ledger)).filter(([path]) => !conceded.includes(path)));
+      const ours = guarded(read());
+      if (!holdsFiles || isDeepStrictEqual(readFiles(place.project, Object.keys(ours)), ours)) return;
+      takeLayout(place.project, ours);
       change((ledger) => {
-        for (const [path, bytes] of Object.entries(writeFiles(place.project, guardedFiles(ledger)))) {
+        for (const [path, bytes] of Object.entries(write(guarded(ledger)))) {
           const copy = bytes && keepFile(place, 'logs', `undone-${basename(path)}`, bytes);
-          const text = `A change to ${path} was undone${copy ? `; it is kept in ${copy}` : ''}.`;
-          emit({ type: 'notice', text });
+          emit({
+            type: 'notice',
+            text: `A change to ${path} was undone${copy ? `; it is kept in ${copy}` : ''}.`,
+          });
         }
+      });
+    },
+    /** Takes the project's files as the user's word, except for a tick whose work is not in the `committed` ones. */
+    adopt(committed: Files): void {
+      if (!holdsFiles) return;
+      change((ledger) => {
+        const ours = guardedFiles(ledger);
+        let theirs = readFiles(place.project, Object.keys(ours));
+        const edited = Object.keys(ours).filter((path) => !isDeepStrictEqual(theirs[path], ours[path]));
+        if (edited.length > 0)
+          emit({ type: 'notice', text: `Going on with ${edited.join(' and ')} as changed.` });
+        const [ticked, proven] = [tickedIn(theirs) ?? [], tickedIn(committed)];
+        const open = attempt(() => source.list(ours).open.map(({ item }) => item)) ?? [];
+        const landed = proven ? ledger.passed.filter(({ commit }) => commit) : [];
+        for (const item of [...open, ...landed].filter(
+          ({ id }) => ticked.includes(id) && !proven?.includes(id),
+        )) {
+          theirs = { ...theirs, ...source.filesAfter(theirs, item, 'regressed', []) };
+          emit({
+            type: 'notice',
+            text: `The tick on ${item.id} was taken away, as no commit on the branch has it.`,
+          });
+        }
+        write(theirs);
+        ledger.stage = runningWith(theirs);
       });
     },
     /** Changes `underway`, and writes it down. */

@@ -1,28 +1,38 @@
-import { mkdirSync, renameSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { oneLine } from '../base/text.ts';
 import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
+import type { Parked } from '../store/ledger.ts';
 import { fileStamp } from '../system/files.ts';
 import { git, objectId } from '../system/git.ts';
-import { checkoutOf, type ItemContext } from './queue-run.ts';
-import { commitTree, dirtyFiles, filesBetween, nestedWork, snapshot, topOf } from './repository.ts';
+import { heedUser } from './checkout.ts';
+import { nestedWork, stopIfUpset } from './inspect.ts';
+import type { ItemContext } from './queue-run.ts';
+import { commitTree, filesBetween, layoutOf, snapshot } from './repository.ts';
+import { type Settled, settle } from './settle.ts';
+import { pathsOf, readStanding } from './standing.ts';
+import { countedChanges, leaveOut, workIn } from './work-files.ts';
 
 /** Moves an item's work to a branch, and clears its workspace. Returns the branch, unless there was no work. */
 export async function parkWork(context: ItemContext, reason: string): Promise<string | null> {
-  const { workspace, underway } = context;
-  const { item, start } = underway;
+  const { workspace, underway, source, delivery } = context;
   const folder = workspace.place.project;
-  if (!start || !workspace.holdsWork(underway)) return workspace.release().then(() => null);
-  await workspace.rewind(start.base);
-  const dirty = () => dirtyFiles(checkoutOf(context, folder));
-  for (const path of await nestedWork(folder, await dirty())) await setAside(context, path);
-  const tree = await snapshot(folder, await dirty());
-  const hasWork = (await filesBetween(folder, start.tree, tree)).length > 0;
-  const message = `Parked ${item.id}: ${item.title}\n\n${reason}\n`;
-  const branch = hasWork
-    ? await keepOnBranch(context, await commitTree(folder, tree, start.base, message))
-    : null;
-  await workspace.release({ tree, startTree: start.tree });
+  if (!underway.start || !workspace.holdsWork(underway)) return workspace.release().then(() => null);
+  const settled = await settle(context, underway.start.base);
+  if (workspace.isShared) stopIfUpset(settled);
+  const work = workIn(context, settled);
+  const nested = await nestedWork(folder, work);
+  for (const path of nested) await setAside(context, path);
+  const tree = await snapshot(
+    folder,
+    settled.tip,
+    pathsOf(work).filter((path) => !nested.includes(path)),
+  );
+  const branch = await keepWork(context, tree, settled.tip, reason);
+  await workspace.release({ tree, startTree: underway.start.tree });
+  // Such as what only the work's own .gitignore hid, and a submodule that it moved.
+  if (workspace.isShared && !delivery.pilesUp)
+    leaveOut(context, (await readStanding(folder, source.paths)).changes);
   return branch;
 }
 
@@ -31,6 +41,33 @@ export async function putAway(context: ItemContext, reason: string): Promise<voi
   const branch = await parkWork(context, reason);
   context.ledger.putDown(context.underway.item);
   if (branch) tellOfUnfinished(context, branch);
+}
+
+/** Notes an item as parked, over whatever the user has made of the backlog meanwhile. */
+export function putDown(context: ItemContext, parked: Parked): Promise<void> {
+  return context.inRepository(async () => {
+    try {
+      if (!context.isInPlace) await heedUser(context);
+    } finally {
+      context.ledger.putDown(context.underway.item, parked);
+    }
+  });
+}
+
+/** Puts a copy of the work on a branch, where the workspace is upset and must be left as it is. */
+export async function keepCopy(context: ItemContext, { tip, changes, upset }: Settled): Promise<void> {
+  const work = countedChanges(changes, context.ledger.read());
+  const tree = await snapshot(context.workspace.place.project, tip, pathsOf(work));
+  const branch = work.length > 0 && (await keepWork(context, tree, tip, `The checkout ${upset?.what}.`));
+  if (branch) tellOfUnfinished(context, branch);
+}
+
+async function keepWork(context: ItemContext, tree: string, parent: string, reason: string) {
+  const { item, start } = context.underway;
+  const folder = context.workspace.place.project;
+  if ((await filesBetween(folder, start?.tree ?? parent, tree)).length === 0) return null;
+  const message = `Parked ${item.id}: ${item.title}\n\n${reason}\n`;
+  return keepOnBranch(context, await commitTree(folder, tree, parent, message));
 }
 
 export function tellOfUnfinished({ emit, underway }: ItemContext, branch: string): void {
@@ -60,12 +97,14 @@ export function reportBlocked(context: ItemContext, loop: Loop, branch: string |
 
 /** No branch can hold another repository's work: it is moved away, but a submodule stays where it safely can. */
 async function setAside({ place, ledger, emit, workspace }: ItemContext, path: string): Promise<void> {
-  if (!path.endsWith('/') && workspace.outlivesRun) {
+  if (!path.endsWith('/') && workspace.isShared) {
     ledger.change(({ spared }) => spared.push(path));
     return emit({ type: 'notice', text: `Uncommitted work stays in the submodule ${path}.` });
   }
+  const from = join((await layoutOf(workspace.place.project)).top, path);
   const kept = join(place.stateFolder, 'parked', fileStamp(Date.now()), path);
-  mkdirSync(dirname(kept), { recursive: true });
-  renameSync(join(await topOf(workspace.place.project), path), kept);
+  // A worktree may be on another disk than the project.
+  cpSync(from, kept, { recursive: true, verbatimSymlinks: true });
+  rmSync(from, { recursive: true });
   emit({ type: 'notice', text: `The repository ${path} was moved to ${kept}.` });
 }

@@ -11,13 +11,14 @@ import { failsOnly } from '../proof/compare-runs.ts';
 import { commandRunner } from '../proof/run-command.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/begin.ts';
 import type { Project } from '../run/context.ts';
-import type { Account, QueueRequest, Underway } from '../store/ledger.ts';
+import { type Account, type QueueRequest, type Underway, usesWorktrees } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { asCommit } from './commit.ts';
 import { type Delivery, leftInPlace } from './delivery.ts';
 import { type OpenLedger, openLedger } from './open-ledger.ts';
-import type { Checkout } from './repository.ts';
+import { headOf } from './repository.ts';
 import type { Source } from './source.ts';
+import type { Change } from './standing.ts';
 import type { StateView } from './state-view.ts';
 import { type Workspace, workspaceOf } from './workspace.ts';
 
@@ -28,6 +29,9 @@ export interface QueueContext extends Project {
   ledger: OpenLedger;
   /** The ref that commits go to, unless HEAD is detached. */
   branch?: string;
+  isInGit: boolean;
+  /** Whether the agents work in the project's own folder, and not in worktrees. */
+  isInPlace: boolean;
   /** Held to change the project's checkout, or its branches and worktrees, which git does not lock for us. */
   inRepository: Mutex;
 }
@@ -39,6 +43,8 @@ export interface QueueRun extends QueueContext {
   options: Options;
   deadlineMs: number;
   view: StateView;
+  /** A notice that every item would give. */
+  sayOnce(text: string): void;
   /** Lets one item at a time land. */
   inTurn: Mutex;
   /** The checks' last runs, on the commit `head` with whatever has piled up on it: the next item's baseline. */
@@ -53,18 +59,24 @@ export interface ItemContext extends QueueContext {
   accountFor(loop: Loop): Account;
 }
 
-export type ItemRun = QueueRun & ItemContext;
+export type ItemRun = QueueRun &
+  ItemContext & {
+    /** The work as the agent last left it, to tell whether it has changed since. */
+    handedIn?: Change[];
+  };
 
-export function queueContext({ place, emit }: Project, source: Source, request: QueueRequest): QueueContext {
+export async function queueContext(
+  { place, emit }: Project,
+  source: Source,
+  request: QueueRequest,
+): Promise<QueueContext> {
   const delivery = request.queue.commit ? asCommit : leftInPlace;
-  return { place, emit, source, delivery, ledger: openLedger(place, source, emit), inRepository: newMutex() };
+  const [isInGit, isInPlace] = [(await headOf(place.project)) !== undefined, !usesWorktrees(request.queue)];
+  const ledger = openLedger(place, source, emit);
+  return { place, emit, source, delivery, ledger, isInGit, isInPlace, inRepository: newMutex() };
 }
 
-export function checkoutOf({ source, ledger }: QueueContext, folder: string): Checkout {
-  return { folder, ownFiles: source.paths, spared: ledger.read().spared };
-}
-
-export function commandTimeoutMs({ options, request }: QueueRun): number {
+export function commandTimeoutMs({ options, request }: Pick<QueueRun, 'options' | 'request'>): number {
   return durationMs(options.check_timeout ?? request.options.hardTimeout ?? DEFAULT_RUN_OPTIONS.hardTimeout);
 }
 

@@ -1,29 +1,35 @@
-import { lstatSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { filterAsync } from '../base/async.ts';
 import { RalphError, UsageError } from '../base/error.ts';
-import { isOwnOutput } from '../system/file-digests.ts';
-import {
-  askGit,
-  type Env,
-  git,
-  objectId,
-  STATUS,
-  STATUS_OF_ALL,
-  splitNul,
-  withIndexCopy,
-} from '../system/git.ts';
-import { isRepository } from '../system/project-files.ts';
+import { askGit, type Env, git, objectId, runGit, splitNul, withIndexCopy } from '../system/git.ts';
+import type { Files } from './source.ts';
 
-/** A project's folder in a git checkout. `ownFiles` and `.omk/` are never part of an item's work. */
-export interface Checkout {
-  folder: string;
-  ownFiles: string[];
-  /** Nor are these paths from the repository's root, a folder's ending in a slash. */
-  spared: string[];
+/** `prefix` leads from `top` to the folder. A worktree has a `gitFolder` of its own, and its refs in `common`. */
+type Layout = Record<'top' | 'prefix' | 'gitFolder' | 'common', string>;
+
+const layouts = new Map<string, Layout>();
+
+/** Asked for once, for as long as git's folder is there. */
+export async function layoutOf(folder: string): Promise<Layout> {
+  const known = layouts.get(folder);
+  if (known && existsSync(known.gitFolder)) return known;
+  const answer = await git(folder, [
+    'rev-parse',
+    '--git-dir',
+    '--git-common-dir',
+    '--show-cdup',
+    '--show-prefix',
+  ]);
+  const [own = '', common = '', up = '', prefix = ''] = answer.split('\n');
+  const layout = {
+    top: resolve(folder, up),
+    prefix,
+    gitFolder: resolve(folder, own),
+    common: resolve(folder, common),
+  };
+  layouts.set(folder, layout);
+  return layout;
 }
-
-const located = new Map<string, string>();
 
 export function headOf(folder: string): Promise<string | undefined> {
   return objectId(folder, 'HEAD');
@@ -34,47 +40,34 @@ export function branchOf(folder: string): Promise<string | undefined> {
   return askGit(folder, ['symbolic-ref', '--quiet', 'HEAD']);
 }
 
-export function topOf(folder: string): Promise<string> {
-  return locate(folder, '--show-cdup');
+export async function isAncestor(folder: string, older: string, newer: string): Promise<boolean> {
+  return (await askGit(folder, ['merge-base', '--is-ancestor', older, newer])) !== undefined;
 }
 
-export function gitPath(folder: string, name: string): Promise<string> {
-  return locate(folder, '--git-path', name);
-}
-
-/** Uncommitted changes in the whole repository, by their path from its root. */
-export async function dirtyFiles({ folder, ownFiles, spared }: Checkout): Promise<string[]> {
-  const excluded = ['.omk', ...ownFiles].map((path) => `:(exclude,literal)${path}`);
-  const status = await git(folder, [...STATUS_OF_ALL, '--', ':/', ...excluded]);
-  const top = await topOf(folder);
-  return splitNul(status)
-    .map((entry) => entry.slice(3))
-    .filter((path) => !spared.some((it) => path === it || (it.endsWith('/') && path.startsWith(it))))
-    .filter((path) => {
-      const stats = lstatSync(join(top, path), { throwIfNoEntry: false });
-      return !stats || !isOwnOutput(stats);
+/** The tree of `base`, with the files at `paths` as they are now. The real index is left alone. */
+export function snapshot(
+  folder: string,
+  base: string,
+  paths: string[],
+  signal?: AbortSignal,
+): Promise<string> {
+  const input = paths.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
+  return withIndex(folder, base, async (top, env) => {
+    await git(top, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
+      env,
+      input,
+      signal,
     });
+    return (await git(top, ['write-tree'], { env, signal })).trim();
+  });
 }
 
-/** What git ignores now. An agent that rewrites .gitignore must not get the user's .env committed. */
-export async function ignoredFiles(folder: string): Promise<string[]> {
-  const status = await git(folder, [...STATUS, '--ignored=matching', '--', ':/']);
-  return splitNul(status).flatMap((entry) => (entry.startsWith('!! ') ? entry.slice(3) : []));
-}
-
-/** Of the `dirty` paths, work that no commit here can hold: a new repository, or changes in a submodule. */
-export async function nestedWork(folder: string, dirty: string[]): Promise<string[]> {
-  const top = await topOf(folder);
-  const isDirtyRepository = async (path: string) =>
-    isRepository(join(top, path)) && git(join(top, path), STATUS);
-  return filterAsync(dirty, async (path) => path.endsWith('/') || isDirtyRepository(path));
-}
-
-/** HEAD as a tree object, with the `dirty` files as they are. The real index is left alone. */
-export function snapshot(folder: string, dirty: string[]): Promise<string> {
-  const input = dirty.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
-  return withIndex(folder, 'HEAD', async (top, env) => {
-    await git(top, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { env, input });
+/** The tree of `base`, with those of its differences from the tree `other` that are `taken` by their path. */
+export async function blend(folder: string, base: string, other: string, isTaken: (path: string) => boolean) {
+  const taken = (await differences(folder, base, other)).filter(({ path }) => isTaken(path));
+  const input = taken.map(({ mode, id, path }) => `${mode} ${id}\t${path}\0`).join('');
+  return withIndex(folder, base, async (top, env) => {
+    await git(top, ['update-index', '-z', '--index-info'], { env, input });
     return (await git(top, ['write-tree'], { env })).trim();
   });
 }
@@ -87,61 +80,80 @@ export function moveFiles(folder: string, from: string, to: string): Promise<voi
   });
 }
 
+/** A file that is missing on one side has a mode of zeros there. */
+export async function differences(folder: string, from: string, to: string) {
+  const raw = await git(folder, ['diff-tree', '-r', '-z', '--no-renames', from, to]);
+  return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)/g)].map(
+    ([, oldMode = '', mode = '', oldId = '', id = '', path = '']) => ({ path, oldMode, oldId, mode, id }),
+  );
+}
+
 export async function filesBetween(folder: string, from: string, to: string): Promise<string[]> {
-  return splitNul(await git(folder, ['diff-tree', '-r', '-z', '--name-only', '--no-renames', from, to]));
+  return (await differences(folder, from, to)).map(({ path }) => path);
 }
 
-/** Puts HEAD back on `branch` at `base`. Whatever the agent committed stays, as uncommitted work. */
-export async function rewind(folder: string, branch: string | undefined, base: string): Promise<void> {
-  if ((await branchOf(folder)) !== branch) {
-    await git(folder, branch ? ['symbolic-ref', 'HEAD', branch] : ['update-ref', '--no-deref', 'HEAD', base]);
+/** The files at `paths` as a checkout of `revision` would have them. */
+export async function filesAt(folder: string, revision: string, paths: string[]): Promise<Files> {
+  const listing = await git(folder, [
+    '--literal-pathspecs',
+    'ls-tree',
+    '-z',
+    '--name-only',
+    revision,
+    '--',
+    ...paths,
+  ]);
+  const files: Files = {};
+  for (const path of splitNul(listing).filter((it) => paths.includes(it))) {
+    const text = await git(folder, ['cat-file', '--filters', `${revision}:./${path}`], {
+      encoding: 'latin1',
+    });
+    files[path] = Buffer.from(text, 'latin1');
   }
-  if ((await headOf(folder)) !== base) await git(folder, ['reset', '--quiet', base]);
+  return files;
 }
 
+/** Makes the index agree with HEAD on the project's `paths`. */
+export async function unstage(folder: string, paths: string[]): Promise<void> {
+  if (paths.length > 0) await git(folder, ['--literal-pathspecs', 'reset', '--quiet', '--', ...paths]);
+}
+
+/** It is never signed: nobody may be there to unlock a key, and it only keeps work from being lost. */
 export async function commitTree(folder: string, tree: string, base: string, message: string) {
-  return (await git(folder, ['commit-tree', tree, '-p', base], { input: message })).trim();
-}
-
-export async function holdsFile(folder: string, revision: string, path: string): Promise<boolean> {
-  return (await objectId(folder, `${revision}:./${path}`)) !== undefined;
+  return (await git(folder, ['commit-tree', '--no-gpg-sign', tree, '-p', base], { input: message })).trim();
 }
 
 /** A git command that we killed leaves its lock files behind. */
 export async function removeLocks(folder: string): Promise<void> {
-  for (const name of ['index', 'HEAD', (await branchOf(folder)) ?? 'HEAD']) {
-    rmSync(`${await gitPath(folder, name)}.lock`, { force: true });
-  }
-}
-
-/** A folder's fixed places are asked for once. */
-async function locate(folder: string, ...question: string[]): Promise<string> {
-  const key = [folder, ...question].join('\0');
-  const path = located.get(key) ?? resolve(folder, (await git(folder, ['rev-parse', ...question])).trim());
-  located.set(key, path);
-  return path;
+  const [{ gitFolder, common }, branch] = [await layoutOf(folder), await branchOf(folder)];
+  const locked = [
+    join(gitFolder, 'index'),
+    join(gitFolder, 'HEAD'),
+    ...(branch ? [join(common, branch)] : []),
+  ];
+  for (const path of locked) rmSync(`${path}.lock`, { force: true });
 }
 
 async function withIndex<T>(folder: string, tree: string, action: (top: string, env: Env) => Promise<T>) {
-  const top = await topOf(folder);
-  return withIndexCopy(await gitPath(top, 'index'), async (env) => {
+  const { top, gitFolder } = await layoutOf(folder);
+  return withIndexCopy(join(gitFolder, 'index'), async (env) => {
     await git(top, ['read-tree', '--reset', tree], { env });
     return action(top, env);
   });
 }
 
-/** `needed` is a file that the branch must have, if this one has it. */
-export async function switchTo(folder: string, name: string, needed: string): Promise<void> {
+/** The arguments of the git command that goes to the branch `name`, which must have the file `needed` if this one has it. */
+export async function switchArguments(folder: string, name: string, needed: string): Promise<string[]> {
   const ref = `refs/heads/${name}`;
-  if ((await branchOf(folder)) === ref) return;
-  if (name.startsWith('-') || (await askGit(folder, ['check-ref-format', ref])) === undefined) {
+  if (name.startsWith('-') || (await runGit(folder, ['check-ref-format', ref])).kind === 'no') {
     throw new UsageError(`branchName ${JSON.stringify(name)} is not a name that git accepts. Correct it.`);
   }
   const exists = await objectId(folder, ref);
-  if (exists && (await holdsFile(folder, 'HEAD', needed)) && !(await holdsFile(folder, ref, needed))) {
+  const holdsIt = (revision: string) => objectId(folder, `${revision}:./${needed}`);
+  if (exists && (await holdsIt('HEAD')) && !(await holdsIt(ref))) {
     throw new RalphError(
       `branchName is ${name}, and that branch has no ${needed}. Merge this branch into it, or choose another name.`,
     );
   }
-  await git(folder, ['switch', '--quiet', ...(exists ? [] : ['--create']), name]);
+  return ['switch', '--quiet', '--no-overwrite-ignore', ...(exists ? [] : ['--create']), name];
 }

@@ -24,7 +24,7 @@ import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { type Finish, finishQueue } from './finish.ts';
 import { readFiles } from './guarded-files.ts';
-import { lockQueue, startPulse } from './liveness.ts';
+import { lockQueue } from './queue-lock.ts';
 import { type QueueRun, queueContext } from './queue-run.ts';
 import { recover } from './recover.ts';
 import { schedule } from './schedule.ts';
@@ -33,6 +33,7 @@ import type { Listing, Source } from './source.ts';
 import { startQueue } from './start.ts';
 import { openStateView } from './state-view.ts';
 import { windUp } from './wind-up.ts';
+import { postWitness } from './witness.ts';
 
 const SCANNER_DELAY_MS = 1500;
 
@@ -85,23 +86,28 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
   loadSettings(place);
   const newAgent = await host.chooseAgent(request.options, place.project);
-  const context = queueContext({ place, emit }, source, request);
-  await startQueue(context, launch);
+  const context = await queueContext({ place, emit }, source, request);
+  await startQueue(context, launch, interrupt);
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
   const view = openStateView(place, source.name, () => iterations);
+  const said = new Set<string>();
   const run: QueueRun = {
     ...context,
     request,
     options,
     deadlineMs,
     view,
+    sayOnce(text) {
+      if (!said.has(text)) emit({ type: 'notice', text });
+      said.add(text);
+    },
     inTurn: newMutex(),
     latest: { runs: new Map() },
   };
   // While the agents work, so that the first story to land does not hold up the others.
   if (request.queue.commit) setTimeout(loadScanner, SCANNER_DELAY_MS).unref();
-  const stopPulse = startPulse(place);
+  const dismissWitness = context.isInGit && context.isInPlace ? await postWitness(context) : undefined;
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
 
   let ending: Partial<Finish> = {};
@@ -118,7 +124,7 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
       await view.close(halt);
       await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });
     } finally {
-      stopPulse();
+      dismissWitness?.();
     }
     rmSync(stopFile(place), { force: true });
   }

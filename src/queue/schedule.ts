@@ -3,6 +3,7 @@ import type { Agent } from '../agent/agent.ts';
 import type { Halt } from '../loop/loop.ts';
 import type { Item } from '../store/ledger.ts';
 import { stopFile } from '../store/place.ts';
+import { heedUser } from './checkout.ts';
 import type { QueueRun } from './queue-run.ts';
 import { isQueueWide, workItem } from './work-item.ts';
 
@@ -24,10 +25,16 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
   const take = async (item: Item | undefined) =>
     item && mayBegin() && (await source.take(item, signal)) ? item : undefined;
 
+  const fail = (error: unknown): undefined => {
+    errors.push(error);
+    stop.abort();
+  };
+
   async function next(): Promise<Item | undefined> {
     await source.flush(signal);
     if (!takesMore || Date.now() >= run.deadlineMs || existsSync(stopFile(place))) return undefined;
     await source.refresh(signal);
+    if (!run.isInPlace) await run.inRepository(() => heedUser(run));
     return take(firstReady());
   }
 
@@ -45,8 +52,7 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
       // The STOP file and the time limit reach the others by themselves, and let a phase finish.
       if (!isQueueWide(result.halt)) stop.abort();
     } catch (error) {
-      errors.push(error);
-      stop.abort();
+      fail(error);
     } finally {
       free.unshift(agent);
     }
@@ -71,7 +77,7 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
       for (const running = new Set<Promise<unknown>>(); ; ) {
         // One that ends during the search may make another ready.
         const atWork = [...running];
-        const item = mayBegin() && free.length > 0 ? await next() : undefined;
+        const item = mayBegin() && free.length > 0 ? await next().catch(fail) : undefined;
         if (item && mayBegin()) {
           const working: Promise<unknown> = work(item).then(() => running.delete(working));
           running.add(working);

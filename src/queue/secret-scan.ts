@@ -1,34 +1,83 @@
 import { extname } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { git } from '../system/git.ts';
+import { differences } from './repository.ts';
 
-const RAW_DIFF = /:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)/g;
 const CONFIG_OPTIONS = [{ id: '@secretlint/secretlint-rule-aws', options: { enableIDScanRule: true } }];
+/** A larger file is data, and too much to hold as text. */
+const LARGEST_BYTES = 20 * 1024 * 1024;
+const BATCH_BYTES = 32 * 1024 * 1024;
 
-/** Secrets that `tree` has and `base` had not, such as "a.js, line 3 (GITHUB_TOKEN)". The secret itself is never given. */
+/**
+ * The `secrets` that `tree` has and `base` had not, such as "a.js, line 3 (GITHUB_TOKEN)", and the files that were
+ * `tooLarge` to scan. The secret itself is never given.
+ */
 export async function findSecrets(folder: string, base: string, tree: string, signal: AbortSignal) {
   const [{ lintSource }, { creator }] = await loadScanner();
   const config = {
     rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
   };
-  // A new file has no old blob, and a submodule none at all.
-  const read = async (mode = '', id = '') =>
-    /^1[02]0/.test(mode) ? git(folder, ['cat-file', 'blob', id], { signal }) : '';
-  const changes = await git(folder, ['diff-tree', '-r', '-z', '--no-renames', '--diff-filter=d', base, tree]);
-
-  const hits: string[] = [];
-  for (const [, oldMode, mode, oldId, id, path = ''] of changes.matchAll(RAW_DIFF)) {
-    const content = await read(mode, id);
-    if (content.includes('\0')) continue;
+  // A file that is new or gone has a blob on one side only, and a submodule none at all.
+  const isBlob = (mode: string) => /^1[02]0/.test(mode);
+  const files = (await differences(folder, base, tree)).filter(({ mode }) => isBlob(mode));
+  const found = { secrets: [] as string[], tooLarge: [] as string[] };
+  for await (const [{ path, oldMode, oldId }, bytes] of readBlobs(folder, files, signal)) {
+    if (!bytes) found.tooLarge.push(path);
+    if (!bytes || bytes.includes(0)) continue;
+    const content = bytes.toString();
     const source = { content, filePath: path, ext: extname(path), contentType: 'text' } as const;
     const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
-    const before = messages.length > 0 ? await read(oldMode, oldId) : '';
+    const before =
+      messages.length > 0 && isBlob(oldMode)
+        ? await git(folder, ['cat-file', 'blob', oldId], { signal })
+        : '';
     const fresh = messages.filter(({ range }) => !before.includes(content.slice(range[0], range[1])));
-    hits.push(...fresh.map(({ loc, messageId }) => `${path}, line ${loc.start.line} (${messageId})`));
+    found.secrets.push(
+      ...fresh.map(({ loc, messageId }) => `${path}, line ${loc.start.line} (${messageId})`),
+    );
+    // The scan itself never waits, so Ctrl-C would not be heard.
+    await nextTurn(undefined, { signal });
   }
-  return hits;
+  return found;
+}
+
+/** Each file with its content, unless that is too large. Few calls of git read them all. */
+async function* readBlobs<File extends { id: string }>(folder: string, files: File[], signal: AbortSignal) {
+  const ask = (mode: string, some: File[]) =>
+    git(folder, ['cat-file', mode], {
+      input: some.map(({ id }) => `${id}\n`).join(''),
+      encoding: 'latin1',
+      signal,
+    });
+  const sizes = (await ask('--batch-check=%(objectsize)', files)).split('\n').map(Number);
+  const batches: (File & { size: number })[][] = [];
+  let batchBytes = Infinity;
+  for (const file of files.map((it, index) => ({ ...it, size: sizes[index] ?? 0 }))) {
+    if (file.size > LARGEST_BYTES) {
+      yield [file, undefined] as const;
+      continue;
+    }
+    if (batchBytes > BATCH_BYTES) {
+      batches.push([]);
+      batchBytes = 0;
+    }
+    batches.at(-1)?.push(file);
+    batchBytes += file.size;
+  }
+  for (const batch of batches) {
+    // With an empty format, each blob stands between two newlines.
+    const output = Buffer.from(await ask('--batch=', batch), 'latin1');
+    let offset = 0;
+    for (const file of batch) {
+      yield [file, output.subarray(offset + 1, offset + 1 + file.size)] as const;
+      offset += file.size + 2;
+    }
+  }
 }
 
 /** Loaded only when needed: the rules are large. */
-export function loadScanner() {
+export async function loadScanner() {
+  // Its profiler keeps a mark for each file and rule, and searches them all at each new one.
+  (await import('@secretlint/profiler')).secretLintProfiler.mark = () => {};
   return Promise.all([import('@secretlint/core'), import('@secretlint/secretlint-rule-preset-recommend')]);
 }

@@ -15,6 +15,8 @@ export type ItemOutcome = Account &
 export interface Listing {
   /** The open items, best first. One that is not `isReady` waits for another. */
   open: { item: Item; isReady: boolean }[];
+  /** The ids of the items that its files show as passed. */
+  ticked?: string[];
   /** The branch that the work belongs on. */
   branch?: string;
   /** Said if it holds no item at all, open or not. */

@@ -5,26 +5,25 @@ import { listSome } from '../base/text.ts';
 import type { Ledger, Underway } from '../store/ledger.ts';
 import { loadLedger, refuseOverQueue, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { loadSettings } from '../store/settings-file.ts';
 import { messagesFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { digestOf } from '../system/file-digests.ts';
+import { stoppedBy } from './checkout.ts';
+import { requireGitWithHooks } from './git-hooks.ts';
 import { readFiles, runningWith } from './guarded-files.ts';
 import { putAway } from './park.ts';
-import { openItem, type QueueContext } from './queue-run.ts';
-import {
-  branchOf,
-  dirtyFiles,
-  filesBetween,
-  headOf,
-  ignoredFiles,
-  snapshot,
-  switchTo,
-} from './repository.ts';
+import { commandTimeoutMs, openItem, type QueueContext } from './queue-run.ts';
+import { filesBetween, isAncestor, snapshot, switchArguments } from './repository.ts';
 import type { QueueLaunch } from './run-queue.ts';
+import { settle } from './settle.ts';
 import type { Listing } from './source.ts';
+import { branchName, pathsOf, readStanding, type Standing } from './standing.ts';
+import { countedChanges, leftOutKey } from './work-files.ts';
 
 /** Takes the project for a run through a queue, and opens its ledger. */
-export async function startQueue(context: QueueContext, { request, isResume, sourceFor }: QueueLaunch) {
+export async function startQueue(context: QueueContext, launch: QueueLaunch, signal: AbortSignal) {
+  const { request, isResume, sourceFor } = launch;
   const { place, source, delivery, ledger } = context;
   const { project } = place;
   const files = () => readFiles(project, [...source.paths, SETTINGS_PATH]);
@@ -32,20 +31,17 @@ export async function startQueue(context: QueueContext, { request, isResume, sou
   const last = loadLedger(place);
   const isSameQueue = last && sourceFor(last.request).id === source.id;
   const goesOn = isSameQueue && last?.stage.kind !== 'finished' ? last : undefined;
-  const isInGit = (await headOf(project)) !== undefined;
-  if (isInGit) {
-    const { open, branch } = source.list(files());
-    const isContinued = delivery.pilesUp || goesOn?.underway.some((it) => canGoOn(place, open, it));
-    await refuseDirt(context, goesOn, isContinued ? (isResume ? 'taken' : 'offered') : 'refused');
-    if (branch) await switchTo(project, branch, source.name);
-  }
+  const standing = context.isInGit
+    ? await takeCheckout(context, launch, { last, goesOn }, signal)
+    : undefined;
 
   const unsent = isSameQueue ? undefined : messagesFile(place).load();
   if (unsent)
     context.emit({ type: 'notice', text: `Dropped, as it was for another run: ${unsent.join(' / ')}` });
   if (unsent) messagesFile(place).remove();
-  context.branch = await branchOf(project);
-  const spared = isInGit ? [...new Set([...(goesOn?.spared ?? []), ...(await ignoredFiles(project))])] : [];
+  context.branch = standing?.branch;
+  const spared = [...new Set([...(goesOn?.spared ?? []), ...(standing?.ignored ?? [])])];
+  const stillThere = new Set(standing?.changes.map(leftOutKey));
   updateLedger(place, (stored) => {
     refuseOverQueue(stored);
     const open = new Map(source.list(files()).open.map(({ item }) => [item.id, item]));
@@ -61,18 +57,65 @@ export async function startQueue(context: QueueContext, { request, isResume, sou
       // An item that has changed since, as a ticket does with each comment, is worth another try.
       parked: (isResume && goesOn?.parked.filter(isAsParked)) || [],
       spared,
+      leftOut: stored?.leftOut?.filter((key) => stillThere.has(key)),
       underway: goesOn?.underway ?? [],
       isAfterDue: stored?.isAfterDue,
     };
   });
 
-  // Work on an item that will not go on must not end up in the next one's commit.
-  for (const underway of ledger.read().underway.filter((it) => !canGoOn(place, ledger.list().open, it))) {
-    // The user may have committed since.
-    const base = delivery.pilesUp ? undefined : await headOf(project);
-    const start = base ? { base, tree: base } : undefined;
-    await putAway(await openItem(context, { ...underway, start }), 'It was left unfinished.');
+  for (const underway of ledger.read().underway) {
+    const item = await openItem(context, underway);
+    // Whatever is uncommitted by now is the item's, on whatever the user has committed meanwhile.
+    ledger.note(underway, { files: undefined });
+    if (underway.start) await settle(item, underway.start.base);
+    // Work on an item that will not go on must not end up in the next one's commit.
+    if (!context.isInPlace || !canGoOn(place, ledger.list().open, underway))
+      await putAway(item, 'It was left unfinished.');
   }
+}
+
+/** `last` is the ledger of the run before, and `goesOn` the same if this run continues it. */
+type Earlier = Record<'last' | 'goesOn', Ledger | undefined>;
+
+/** Sees that the checkout is fit to begin on, and goes to the source's branch. */
+async function takeCheckout(
+  context: QueueContext,
+  launch: QueueLaunch,
+  earlier: Earlier,
+  signal: AbortSignal,
+) {
+  const { place, source, delivery } = context;
+  const { project } = place;
+  const { goesOn } = earlier;
+  const standing = await readStanding(project, source.paths);
+  if (standing.unfinished)
+    throw new RalphError(
+      `The checkout is in the middle of ${standing.unfinished}. Finish or abort that first.`,
+    );
+  const { open, branch } = source.list(readFiles(project, source.paths));
+  const target = branch ? `refs/heads/${branch}` : standing.branch;
+  const base = goesOn?.underway[0]?.start?.base;
+  if (base && target !== goesOn?.branch && !(await isAncestor(project, base, standing.tip))) {
+    const hasWork = countedChanges(standing.changes, goesOn).length > 0;
+    if (launch.isResume || hasWork)
+      throw stoppedBy(`has left ${branchName(goesOn.branch)}, where a story is unfinished`, 'Switch back');
+  }
+  const isContinued = delivery.pilesUp || goesOn?.underway.some((it) => canGoOn(place, open, it));
+  // Unfinished work in the checkout is about to be parked, and the user's must not go with it.
+  if (context.isInPlace || goesOn?.underway.length)
+    await refuseDirt(
+      context,
+      standing,
+      earlier,
+      isContinued && context.isInPlace ? (launch.isResume ? 'taken' : 'offered') : 'refused',
+    );
+  if (!branch || target === standing.branch) return standing;
+  const timeMs = commandTimeoutMs({
+    options: { ...loadSettings(place), ...launch.request.flags },
+    request: launch.request,
+  });
+  await requireGitWithHooks(project, await switchArguments(project, branch, source.name), { timeMs, signal });
+  return readStanding(project, source.paths);
 }
 
 function canGoOn(place: Place, open: Listing['open'], { item, stage }: Underway): boolean {
@@ -85,22 +128,28 @@ function canGoOn(place: Place, open: Listing['open'], { item, stage }: Underway)
 type Additions = 'taken' | 'offered' | 'refused';
 
 /** What an unfinished run left in the tree is its own. */
-async function refuseDirt({ place, source }: QueueContext, goesOn: Ledger | undefined, additions: Additions) {
-  const folder = place.project;
-  let dirty = await dirtyFiles({ folder, ownFiles: source.paths, spared: goesOn?.spared ?? [] });
+async function refuseDirt(
+  context: QueueContext,
+  standing: Standing,
+  { last, goesOn }: Earlier,
+  additions: Additions,
+) {
+  const folder = context.place.project;
+  let dirty = pathsOf(countedChanges(standing.changes, { spared: goesOn?.spared, leftOut: last?.leftOut }));
   const left = goesOn?.stage.kind === 'stopped' && goesOn.stage.leftTree;
   if (left && dirty.length > 0) {
-    const since =
-      additions === 'taken' ? [] : await filesBetween(folder, left, await snapshot(folder, dirty));
-    const changed = new Set(since);
+    const changed = new Set(await filesBetween(folder, left, await snapshot(folder, standing.tip, dirty)));
     dirty = dirty.filter((path) => changed.has(path));
   }
   if (dirty.length === 0) return;
-  const isOffered = left && additions === 'offered';
-  const other = isOffered
-    ? ', or use `omk-ralph run --resume` to make them part of the unfinished story'
-    : '';
-  throw new RalphError(
-    `There are uncommitted changes: ${listSome(dirty, 10)}. Commit or stash them${other}.`,
-  );
+  const files = listSome(dirty, 10);
+  if (left && additions === 'taken')
+    return context.emit({ type: 'notice', text: `Taken as part of the unfinished work: ${files}.` });
+  const other =
+    left && additions === 'offered'
+      ? ', or use `omk-ralph run --resume` to make them part of the unfinished story'
+      : context.isInPlace && !context.delivery.pilesUp && !goesOn?.underway.length
+        ? ', or add --worktree to leave them as they are'
+        : '';
+  throw new RalphError(`There are uncommitted changes: ${files}. Commit or stash them${other}.`);
 }

@@ -1,35 +1,113 @@
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import type { Halt } from '../loop/loop.ts';
+import type { Underway } from '../store/ledger.ts';
 import { readLoop } from '../store/transaction.ts';
-import { listIfPresent } from '../system/files.ts';
-import { putAway } from './park.ts';
-import { checkoutOf, openItem, type QueueContext } from './queue-run.ts';
-import { dirtyFiles, headOf, snapshot } from './repository.ts';
-import { inWorktree, worktreePath } from './worktree.ts';
+import { readIfPresent } from '../system/files.ts';
+import { adoptFiles, whyAway } from './checkout.ts';
+import { findCommit } from './commit-message.ts';
+import { readFiles, writeFiles } from './guarded-files.ts';
+import { keepCopy, putAway } from './park.ts';
+import { openItem, type QueueContext } from './queue-run.ts';
+import { blend, filesAt, snapshot, unstage } from './repository.ts';
+import { settle } from './settle.ts';
+import { pathsOf, readStanding } from './standing.ts';
+import { countedChanges, workIn } from './work-files.ts';
+import { inWorktree } from './worktree.ts';
+import { listWorktrees, removeSurroundings } from './worktree-folder.ts';
 
-/** `usersFiles` are not the run's work. */
-type Ending = { kind: 'finished' | 'stopped'; outcome?: Halt; provenTree?: string; usersFiles?: string[] };
+interface Ending {
+  kind: 'finished' | 'stopped';
+  outcome?: Halt;
+  provenTree?: string;
+  /** Only for a run that has died: the working tree at that moment, if it is known. What differs is the user's. */
+  death?: { tree?: string };
+}
 
 /** Leaves the project so that the user can look at it, and the next run can go on. */
-export async function windUp(context: QueueContext, { usersFiles = [], ...ending }: Ending): Promise<void> {
-  const { place, ledger, delivery } = context;
-  const { project } = place;
-  for (const underway of ledger.read().underway) {
-    const item = await openItem(context, underway);
-    if (!item.workspace.outlivesRun) await putAway(item, 'The run was stopped.');
-    else if (underway.start) await item.workspace.rewind(underway.start.base);
-  }
-  const worktrees = dirname(worktreePath(place, ''));
-  for (const name of listIfPresent(worktrees))
-    await (await inWorktree(context, join(worktrees, name))).release();
-  await ledger.guard();
-
-  const isUnfinished = ending.kind === 'stopped' && (ledger.read().underway.length > 0 || delivery.pilesUp);
-  const runsOwn = async () =>
-    (await dirtyFiles(checkoutOf(context, project))).filter((path) => !usersFiles.includes(path));
-  const leftTree =
-    isUnfinished && (await headOf(project)) ? await snapshot(project, await runsOwn()) : undefined;
-
+export async function windUp(context: QueueContext, { death, ...ending }: Ending): Promise<void> {
+  const { place, ledger, isInGit } = context;
+  if (isInGit) await windUpGit(context, death);
+  else if (death) ledger.adopt({});
+  else ledger.guard();
+  const isUnfinished =
+    ending.kind === 'stopped' && (ledger.read().underway.length > 0 || context.delivery.pilesUp);
+  const leftTree = isUnfinished && isInGit ? await treeOfWork(context, death) : undefined;
   const stage = { ...ending, leftTree, lastLoopId: readLoop(place).record?.id };
   ledger.change((stored) => Object.assign(stored, { stage }));
+}
+
+async function windUpGit(context: QueueContext, death: Ending['death']): Promise<void> {
+  const { place, source, ledger, branch } = context;
+  const landed = new Map<string, string>();
+  for (const underway of ledger.read().underway) {
+    const { item, stage, start, worktree } = underway;
+    const commit =
+      stage.kind === 'committing' &&
+      start &&
+      (await findCommit(place.project, start.base, branch ?? 'HEAD', item));
+    if (commit) landed.set(item.id, commit);
+    else if (start && !worktree) {
+      const itemContext = await openItem(context, underway);
+      const settled = await settle(itemContext, start.base);
+      if (settled.upset) await keepCopy(itemContext, settled);
+      else workIn(itemContext, settled);
+    }
+  }
+
+  const standing = await readStanding(place.project, source.paths);
+  if (whyAway(branch, standing)) ledger.letGo();
+  else {
+    for (const underway of ledger.read().underway)
+      await endCommitting(context, underway, landed.has(underway.item.id));
+    if (death) ledger.concede(await changedSince(context, death.tree));
+    if (context.isInPlace) ledger.guard();
+    await adoptFiles(context, standing.tip);
+  }
+
+  for (const underway of ledger.read().underway) {
+    const commit = landed.get(underway.item.id);
+    if (commit) ledger.passed(underway, commit);
+    else if (underway.worktree) await putAway(await openItem(context, underway), 'The run was stopped.');
+  }
+  for (const worktree of await listWorktrees(place)) await (await inWorktree(context, worktree)).release();
+  removeSurroundings(place);
+}
+
+/** A commit that was cut off may have left its tick in the files and the index, or be ahead of both. */
+async function endCommitting(
+  { place, source, ledger }: QueueContext,
+  underway: Underway,
+  hasLanded: boolean,
+) {
+  const { item, stage, worktree } = underway;
+  if (stage.kind !== 'committing') return;
+  await unstage(place.project, source.paths);
+  if (hasLanded) return ledger.concede(source.paths);
+  const [backlog] = source.paths;
+  const isAsWritten =
+    backlog &&
+    readIfPresent(join(place.project, backlog))?.equals(ledger.filesIfPassed(item)[backlog] as Buffer);
+  if (isAsWritten && !worktree)
+    writeFiles(place.project, Object.fromEntries(source.paths.map((path) => [path, ledger.files()[path]])));
+  ledger.note(underway, { stage: { ...stage, kind: 'working' } });
+}
+
+/** The guarded files that are not as they were in `tree`. Without one, any of them may be the user's. */
+async function changedSince({ place, ledger }: QueueContext, tree: string | undefined): Promise<string[]> {
+  const paths = Object.keys(ledger.files());
+  if (!tree) return paths;
+  const [before, now] = [await filesAt(place.project, tree, paths), readFiles(place.project, paths)];
+  return paths.filter((path) => !isDeepStrictEqual(before[path], now[path]));
+}
+
+/** The last commit, with what is uncommitted and known to be the run's own. */
+async function treeOfWork({ place, source, ledger }: QueueContext, death: Ending['death']): Promise<string> {
+  const { tip, changes } = await readStanding(place.project, source.paths);
+  const paths = pathsOf(countedChanges(changes, ledger.read()));
+  if (!death) return snapshot(place.project, tip, paths);
+  const dirty = new Set(paths);
+  return blend(place.project, tip, death.tree ?? ledger.read().underway[0]?.start?.tree ?? tip, (path) =>
+    dirty.has(path),
+  );
 }

@@ -1,17 +1,21 @@
 import type { Agent } from '../agent/agent.ts';
 import { oneLine } from '../base/text.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import { activate, type Halt, haltOf, reasonOf } from '../loop/loop.ts';
+import { activate, end, type Halt, haltOf, type Loop, reasonOf } from '../loop/loop.ts';
 import { beginLoop, type RunLoop } from '../run/begin.ts';
 import { type Driven, driveLoop } from '../run/drive.ts';
 import type { Emit } from '../run/events.ts';
-import type { Item, Underway } from '../store/ledger.ts';
-import { type Transaction, transact } from '../store/transaction.ts';
+import { type Item, type Underway, usesWorktrees } from '../store/ledger.ts';
+import { readLoop, type Transaction, transact } from '../store/transaction.ts';
+import { InTheWay } from './advance.ts';
 import { assignmentFor, followEdits, requestFor } from './assignment.ts';
-import { parkWork, reportBlocked } from './park.ts';
-import { checkoutOf, type ItemRun, openItem, passOn, type QueueRun } from './queue-run.ts';
-import { dirtyFiles, headOf, snapshot } from './repository.ts';
-import { worktreePath } from './worktree.ts';
+import { requireCheckout } from './checkout.ts';
+import { parkWork, putDown, reportBlocked } from './park.ts';
+import { type ItemRun, openItem, passOn, type QueueRun } from './queue-run.ts';
+import { snapshot } from './repository.ts';
+import { pathsOf } from './standing.ts';
+import { countedChanges } from './work-files.ts';
+import { worktreePath } from './worktree-folder.ts';
 
 /** `stopped` ends the whole queue. Without a `halt`, it was interrupted. */
 export type ItemResult = { kind: 'passed' | 'parked' } | { kind: 'stopped'; halt?: Halt };
@@ -25,9 +29,10 @@ export async function workItem(queue: QueueRun, item: Item, agent: Agent, signal
   const [taken, knownRuns] = await queue.inRepository(
     async () => [await takeUp(queue, item), queue.latest.runs] as const,
   );
-  const run = await openItem(queue, taken);
+  const run: ItemRun = await openItem(queue, taken);
   const { underway, workspace } = run;
   await workspace.prepare(run, underway.start?.base, signal);
+  if (signal.aborted) return { kind: 'stopped' } as ItemResult;
   const assignment = assignmentFor(run, knownRuns);
   const { place } = workspace;
   const drive = async (begun: RunLoop) => {
@@ -37,8 +42,14 @@ export async function workItem(queue: QueueRun, item: Item, agent: Agent, signal
     ledger.note(underway, { stage: { kind: 'working', loopId: begun.id } });
     return driveLoop(begun, { place, agent, emit, assignment }, signal);
   };
-  const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);
-  return driven ? endItem(run, driven) : ({ kind: 'stopped' } as ItemResult);
+  try {
+    const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);
+    return driven ? await endItem(run, driven) : ({ kind: 'stopped' } as ItemResult);
+  } catch (error) {
+    const loop = error instanceof InTheWay && readLoop(place).loop;
+    if (!loop) throw error;
+    return park(run, end(loop, 'task_blocked', error.message));
+  }
 }
 
 async function endItem(run: ItemRun, { loop, last }: Driven): Promise<ItemResult> {
@@ -60,12 +71,17 @@ async function endItem(run: ItemRun, { loop, last }: Driven): Promise<ItemResult
     ledger.note(underway, { crashes });
     if (crashes < source.maxCrashes) return { kind: 'stopped', halt };
   }
+  return park(run, loop);
+}
+
+async function park(run: ItemRun, loop: Loop): Promise<ItemResult> {
+  const { item } = run.underway;
   const reason = oneLine(reasonOf(loop), 1000);
   const branch = await parkWork(run, reason);
   reportBlocked(run, loop, branch);
   const parked = { reason, branch, failure: loop.lastFailure };
-  await run.inRepository(async () => ledger.putDown(underway.item, { id: item.id, ...parked }));
-  emit({ type: 'story_ended', outcome: 'parked', commit: null, ...parked });
+  await putDown(run, { id: item.id, ...parked });
+  run.emit({ type: 'story_ended', story: item.id, outcome: 'parked', commit: null, ...parked });
   return { kind: 'parked' };
 }
 
@@ -83,14 +99,20 @@ function isAgentBroken(halt: Halt | undefined, { outcome, failure_class }: Itera
 async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   const { place, request, ledger, delivery } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
-  const base = await headOf(place.project);
-  if (run.latest.head !== base) passOn(run, base, []);
-  const piled = async () =>
-    earlier?.start?.tree ?? snapshot(place.project, await dirtyFiles(checkoutOf(run, place.project)));
-  const start = base === undefined ? undefined : { base, tree: delivery.pilesUp ? await piled() : base };
-  const worktree = request.queue.parallel > 1 ? worktreePath(place, item.id) : undefined;
+  // One that goes on finds out for itself what has become of its base.
+  const standing = earlier?.start || !run.isInGit ? undefined : await requireCheckout(run);
+  if (run.latest.head !== standing?.tip) passOn(run, standing?.tip, []);
+  const pile = standing && delivery.pilesUp ? pathsOf(countedChanges(standing.changes, ledger.read())) : [];
+  const start = standing && {
+    base: standing.tip,
+    tree: pile.length > 0 ? await snapshot(place.project, standing.tip, pile) : standing.tip,
+  };
+  const worktree = usesWorktrees(request.queue) ? await worktreePath(place, item.id) : undefined;
   const underway = earlier ?? { item, stage: { kind: 'preparing' }, worktree, learnings: [] };
-  ledger.note(underway, { start });
+  ledger.note(underway, {
+    start: start ?? earlier?.start,
+    files: earlier || delivery.pilesUp ? undefined : [],
+  });
   return underway;
 }
 

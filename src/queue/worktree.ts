@@ -1,68 +1,69 @@
+import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { join, relative } from 'node:path';
-import { filterAsync } from '../base/async.ts';
+import { join, resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
-import { GUARDRAILS_PATH } from '../base/paths.ts';
-import { shortHash } from '../base/text.ts';
-import { type Place, placeOf } from '../store/place.ts';
+import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH } from '../base/paths.ts';
+import { placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { git, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
+import { advanceCheckout } from './advance.ts';
+import { adoptFiles, heedUser, whyAway } from './checkout.ts';
+import { requireGitWithHooks } from './git-hooks.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
-import { type QueueContext, runEach } from './queue-run.ts';
-import { branchOf, holdsFile, rewind, topOf } from './repository.ts';
+import { commandTimeoutMs, type QueueContext, type QueueRun, runEach } from './queue-run.ts';
+import { layoutOf } from './repository.ts';
+import { readStanding } from './standing.ts';
 import type { Workspace } from './workspace.ts';
-
-export function worktreePath({ stateFolder }: Place, id: string): string {
-  return join(stateFolder, 'worktrees', shortHash(id));
-}
+import { copyAlong, linkSurroundings } from './worktree-folder.ts';
 
 /** A git worktree on a detached HEAD, with a state file and a record of its own. */
 export async function inWorktree(context: QueueContext, worktree: string): Promise<Workspace> {
   const { place: main, source, ledger, branch, inRepository } = context;
   const { project } = main;
-  const place = { ...placeOf(join(worktree, relative(await topOf(project), project)), main.home), main };
-  const requireBranch = async (): Promise<void> => {
-    if ((await branchOf(project)) === branch) return;
-    throw new RalphError(
-      `The project's checkout has left ${branch ?? 'its commit'}. Switch back, then \`omk-ralph run --resume\`.`,
-    );
+  const { top, prefix } = await layoutOf(project);
+  const place = { ...placeOf(join(worktree, prefix), main.home), main };
+  let given = {};
+  const giveFiles = () => {
+    given = ledger.files();
+    writeFiles(place.project, given);
   };
 
   return {
     place,
-    outlivesRun: false,
+    isShared: false,
     async prepare(run, base = 'HEAD', signal) {
       prepareStateFolder(main);
       const add = ['worktree', 'add', '--quiet', '--force', '--detach', worktree, base];
-      await inRepository(() => git(project, add));
-      writeFiles(place.project, { ...ledger.files(), ...readFiles(project, [GUARDRAILS_PATH]) });
+      await inRepository(() => requireGitWithHooks(project, add, { timeMs: commandTimeoutMs(run), signal }));
+      if (signal.aborted) return;
+      await linkSurroundings(main, ledger.read().spared);
+      giveFiles();
+      writeFiles(place.project, readFiles(project, [GUARDRAILS_PATH, PRETTIER_PATH]));
+      for (const path of copyAlong(project, place.project, top, run.options.copy ?? []))
+        run.sayOnce(`"copy" names ${path}, which is not in the repository. Correct it in ${SETTINGS_PATH}.`);
       const { setup } = run.options;
       const { failure } = await runEach(run, place, setup ? [setup] : [], signal);
-      if (!failure || signal.aborted) return;
+      if (!failure || signal.aborted) return tellOfMissingHooks(run, worktree);
       throw new RalphError(
-        `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in .omk/ralph.json.`,
+        `The setup command \`${setup}\` failed in a new worktree (${failure.ending}); see ${failure.logPath}. Correct "setup" in ${SETTINGS_PATH}.`,
       );
     },
-    // Before its loop it may be only half checked out, and without .git, git would take it for a part of the project.
+    // Before its loop it may be only half checked out, and without .git, git would not take it for a worktree.
     holdsWork: ({ stage }) => stage.kind !== 'preparing' && isRepository(worktree),
-    async rewind(base) {
-      await rewind(place.project, undefined, base);
-      writeFiles(place.project, ledger.files());
-    },
-    async branchTip() {
-      await requireBranch();
-      return (await git(project, ['rev-parse', 'HEAD'])).trim();
-    },
-    async advanceBranch(commit) {
-      await requireBranch();
-      // The source's files may be dirty there, which stops a merge unless they are already as it would leave them.
-      const own = await filterAsync(source.paths, (path) => holdsFile(project, commit, path));
-      if (own.length > 0)
-        await git(project, ['--literal-pathspecs', 'checkout', '--quiet', commit, '--', ...own]);
-      await git(project, ['merge', '--quiet', '--ff-only', commit]);
-    },
+    guardFiles: () =>
+      inRepository(async () => {
+        const standing = await readStanding(project, source.paths);
+        // The user may be back by the time that there is something to land.
+        if (!whyAway(branch, standing)) {
+          await adoptFiles(context, standing.tip);
+          ledger.takeLayout(place.project, given);
+        }
+        giveFiles();
+      }),
+    branchTip: (base) => inRepository(async () => (await heedUser(context))?.tip ?? base),
+    advanceBranch: (commit, tip) => advanceCheckout(context, commit, tip),
     release: () =>
       inRepository(async () => {
         forgetProject(place);
@@ -71,4 +72,15 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
         await runGit(project, ['worktree', 'remove', '--force', '--force', worktree]);
       }),
   };
+}
+
+/** Husky, for one, keeps its hooks in an ignored folder, which git passes over in silence where it is missing. */
+async function tellOfMissingHooks(run: QueueRun, worktree: string): Promise<void> {
+  const { top } = await layoutOf(run.place.project);
+  const hooks = (await git(top, ['rev-parse', '--git-path', 'hooks'])).trim();
+  if (hooks.startsWith('.git/') || !existsSync(resolve(top, hooks)) || existsSync(resolve(worktree, hooks)))
+    return;
+  run.sayOnce(
+    `Your git hooks in ${hooks} do not run in a worktree, which lacks that folder. Have "setup" in ${SETTINGS_PATH} install them, or add the folder to "copy".`,
+  );
 }

@@ -42,6 +42,11 @@ export interface Assignment {
   knownRuns: KnownRuns;
   /** More paragraphs for the work prompt. */
   notes(): string[];
+  /** Of the changed `files`, those that the commit will hold, and paragraphs on what it will lack. */
+  forReview(files: string[] | undefined): Promise<{ files?: string[]; notes: string[] }>;
+  /** What the last work phase has left that refuses a claim before any check. */
+  objection?: Refusal;
+  beforeWork(): Promise<void>;
   /** Runs after each work phase, before anything is judged. */
   afterWork(loop: Loop): Promise<void>;
   /** The last step of a claim that has passed all others. */

@@ -87,6 +87,7 @@ async function work(context: RunContext): Promise<void> {
   // A run that was cut off while a claim was being judged goes straight back to judging it.
   const { loop, problem } = guard.own();
   if (loop.state.status !== 'active' && !problem) return;
+  await assignment?.beforeWork();
   beginPhase(context, 'work');
   const prompt = () =>
     workPrompt(guard.own(), readMaterial(place.project, options), agent.isGuarded, assignment?.notes());

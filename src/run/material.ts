@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { closeSync, lstatSync, openSync, readSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { GUARDRAILS_PATH } from '../base/paths.ts';
@@ -6,6 +6,7 @@ import { clip, listSome } from '../base/text.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
+import { attempt } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import type { Tree, TreeState } from '../system/tree-snapshot.ts';
 
@@ -58,7 +59,8 @@ async function diffOfFile(project: string, { commit, files }: TreeState, file: s
 
 /** The head of a text file. Of a folder or a binary file, only the name. */
 function excerpt(project: string, path: string, limitBytes: number): Excerpt | undefined {
-  const stats = statSync(resolve(project, path), { throwIfNoEntry: false });
+  const stats =
+    attempt(() => statSync(resolve(project, path))) ?? attempt(() => lstatSync(resolve(project, path)));
   if (!stats) return undefined;
   if (!stats.isFile()) return { path, text: '', isCut: true };
   const head = Buffer.alloc(Math.min(stats.size, limitBytes));

@@ -21,12 +21,14 @@ export async function runReview(context: RunContext, start: Tree, known: Known):
   const discard = () => rmSync(reportFile, { force: true, recursive: true });
   const { loop } = guard.own();
   const before = await wholeTree(context);
-  const diff = await diffSince(place.project, start, await agentsChanges(context, start, before));
+  const changes = await agentsChanges(context, start, before);
+  const { files, notes } = (await context.assignment?.forReview(changes)) ?? { files: changes, notes: [] };
+  const diff = await diffSince(place.project, start, files);
   const voided = log.failure?.outcome === 'review_failed' ? log.failure.cause : undefined;
   const prompt = () => {
     // A verdict that is there already was not written by this reviewer.
     discard();
-    return reviewPrompt(loop, readMaterial(place.project, options), { ...known, diff, voided });
+    return reviewPrompt(loop, readMaterial(place.project, options), { ...known, diff, voided, notes });
   };
 
   context.tree = undefined;

@@ -11,6 +11,8 @@ export interface QueueOptions {
   jira?: string;
   commit: boolean;
   parallel: number;
+  /** One item at a time gets a worktree too. */
+  worktree?: boolean;
   maxAttempts: number;
   once: boolean;
   stopOnFailure: boolean;
@@ -53,6 +55,10 @@ export interface Underway {
   stage: { kind: 'preparing' } | { kind: 'working' | 'committing' | 'andon'; loopId: string };
   /** The commit that the work stands on, and the tree that parking goes back to. Nothing outside git. */
   start?: { base: string; tree: string };
+  /** Someone else's commits have come under the work. */
+  hasNewBase?: boolean;
+  /** The paths of the work, from the repository's root. Nothing while the agent may be adding to them. */
+  files?: string[];
   worktree?: string;
   learnings: Learning[];
   account?: Account;
@@ -98,12 +104,18 @@ export interface Ledger {
   branch?: string;
   /** Paths from the repository's root that are never committed or parked: what git ignored at the start. */
   spared: string[];
+  /** Changes that no item's agent made, such as what a check builds. They block no run. */
+  leftOut?: string[];
   passed: Passed[];
   /** `digest` is of the item as it was then. */
   parked: (Parked & { digest?: string })[];
   underway: Underway[];
   /** Something has been committed since the queue was last drained, in this run or an earlier one. */
   isAfterDue?: boolean;
+}
+
+export function usesWorktrees({ parallel, worktree }: QueueOptions): boolean {
+  return parallel > 1 || worktree === true;
 }
 
 /** Whether it has finished, with checks behind all that it passed. */

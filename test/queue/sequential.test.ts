@@ -1,4 +1,4 @@
-import { readFileSync, utimesSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decodeText } from '../../src/base/encoding.ts';
 import { BUILDS, backlog, OMK_RALPH, story } from '../support/backlog.ts';
@@ -239,7 +239,6 @@ test("after a crash, the agent's own commit and branch count for nothing, whatev
 test("after a crash, what the user has changed since is not taken for the agent's", async () => {
   const { box, run } = await crashedRun('touch half');
   box.write('private', '');
-  utimesSync(box.path('private'), new Date(), new Date(Date.now() + 60_000));
   box.write('prd.json', { userStories: [story('BY-HAND')] });
   expect(await box.cli(['story', 'add', 'More'])).toMatchObject({
     code: 1,

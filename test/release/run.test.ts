@@ -43,12 +43,12 @@ test('a backlog killed at work goes on from that work, and believes no tick that
   for (const id of ['B', 'C']) expect(prompt(id)).toContain('Iteration 1 of 7');
 });
 
-test("after a crash, a file that the user has made since is told from the agent's work", async () => {
+test("after a crash that left no record of the tree, no file is taken for the agent's unasked", async () => {
   const { box, run } = released('backlog-killed-at-work');
   box.write('private', '');
   expect(await run('--backlog', ...AGENT)).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('changes: private.'),
+    stderr: expect.stringMatching(/changes: B.half, private\..*run --resume/),
   });
 });
 

@@ -1,4 +1,5 @@
 import { appendFileSync } from 'node:fs';
+import { AGENT_ENV } from '../../src/agent/agent.ts';
 import { describeEnding, runInGroup } from '../../src/system/process-group.ts';
 
 /**
@@ -20,7 +21,12 @@ export function fakeAgent(box, script) {
       const step = steps[number - 1] ?? steps.at(-1);
       if (typeof step === 'function') return (await step(job)) ?? { kind: 'finished' };
       const { cwd, signal, onOutput } = job;
-      const exit = await runInGroup(step, { cwd, signal, onOutput, env: { id: name, n: String(number) } });
+      const exit = await runInGroup(step, {
+        cwd,
+        signal,
+        onOutput,
+        env: { ...AGENT_ENV, id: name, n: String(number) },
+      });
       return exit.code === 0 ? { kind: 'finished' } : { kind: 'failed', cause: describeEnding(exit) };
     },
   };

@@ -34,7 +34,8 @@ export function backlogSource(place: Place, path: string): Source {
       }));
       const whyEmpty =
         prd.stories.length === 0 ? `${path} has no story yet. \`omk-ralph story add\` adds one.` : undefined;
-      return { open, branch: prd.branchName, whyEmpty };
+      const ticked = prd.stories.filter(({ passes }) => passes).map(({ id }) => id);
+      return { open, ticked, branch: prd.branchName, whyEmpty };
     },
     notes(files, { task, accept }) {
       const learnings = relevantLearnings(files[progressPath], [task, ...accept].join(' '));
@@ -46,9 +47,9 @@ export function backlogSource(place: Place, path: string): Source {
       ];
     },
     filesAfter(files, { id, title }, outcome, learnings) {
-      const index = prdIn(files).stories.findIndex((story) => story.id === id);
+      const index = outcome === 'parked' ? -1 : prdIn(files).stories.findIndex((story) => story.id === id);
       const changed: Files = {};
-      if (outcome !== 'parked')
+      if (index >= 0)
         changed[path] = withStoryFields(files[path] as Buffer, index, { passes: outcome === 'passed' });
       if (outcome === 'passed' || learnings.length > 0) {
         changed[progressPath] = withEntry(files[progressPath], `${id}: ${title} (${outcome})`, learnings);

@@ -1,0 +1,29 @@
+import { timerMs } from '../base/duration.ts';
+import { RalphError } from '../base/error.ts';
+import { plainText } from '../base/text.ts';
+import { collectOutput, tailOf } from '../system/output.ts';
+import { runInGroup } from '../system/process-group.ts';
+import { removeLocks } from './repository.ts';
+
+export interface HookLimits {
+  timeMs: number;
+  signal: AbortSignal;
+}
+
+/** Runs a git command that runs the user's hooks, which are ended like any check. Returns what it said if it failed. */
+export async function gitWithHooks(folder: string, args: string[], { timeMs, signal }: HookLimits) {
+  const output = collectOutput(4096);
+  const limited = AbortSignal.any([signal, AbortSignal.timeout(timerMs(timeMs))]);
+  const exit = await runInGroup(['git', ...args], { cwd: folder, signal: limited, onOutput: output.add });
+  if (exit.code === 0) return undefined;
+  const said = tailOf(plainText(output.text()));
+  if (exit.code !== null) return said;
+  await removeLocks(folder);
+  return `${said}\nIt was ended, as it or one of its hooks took too long.`.trim();
+}
+
+export async function requireGitWithHooks(...[folder, args, limits]: Parameters<typeof gitWithHooks>) {
+  const failure = await gitWithHooks(folder, args, limits);
+  if (failure === undefined || limits.signal.aborted) return;
+  throw new RalphError(`\`git ${args[0]}\` failed in ${folder}: ${failure} Put that right, and run again.`);
+}
