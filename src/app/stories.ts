@@ -11,6 +11,7 @@ import type { Ledger } from '../store/ledger.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { usesTool } from './detect.ts';
 
 export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
 
@@ -72,7 +73,11 @@ export function addStory(place: Place, path: string, change: StoryChange & { id?
     const priority = rank ?? nextPriority(stories);
     const notes = bare(listKeyIn(decodeText(bytes))) === 'userstories' ? '' : undefined;
     const story = { id, title, description, acceptanceCriteria, priority, passes: false, notes, ...rest };
-    return withNewStory(bytes, story);
+    return withNewStory(
+      bytes,
+      story,
+      ['prettier', 'biome'].some((tool) => usesTool(place.project, tool)),
+    );
   });
   return id;
 }

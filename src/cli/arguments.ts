@@ -2,11 +2,12 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../base/error.ts';
 import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
-import { findProject, type Place, placeOf } from '../store/place.ts';
+import { openPlace } from '../store/origin.ts';
+import { findProject, type Place } from '../store/place.ts';
 import { ralphHome } from '../system/folders.ts';
 
 export function here(purpose: 'new' | 'existing'): Place {
-  return placeOf(findProject(process.cwd(), purpose), ralphHome());
+  return openPlace(findProject(process.cwd(), purpose), ralphHome());
 }
 
 /** A path given in the shell, as the project's own. */

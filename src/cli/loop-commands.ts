@@ -65,7 +65,7 @@ export function addLoopCommands(program: Command): void {
       ].filter(Boolean);
       if (commands.length === 0)
         return say(
-          `There are no commands in ${join(place.project, SETTINGS_PATH)}. \`omk-ralph init\` writes the settings.`,
+          `There are no commands in ${join(place.project, SETTINGS_PATH)}. Add your checks to "verify" there, or have \`omk-ralph init\` write the file.`,
         );
       trustCommands(place, settings);
       say(

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
+import { packageFolder } from '../app/detect.ts';
 import { init } from '../app/init.ts';
 import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../app/stories.ts';
+import { openPlace } from '../store/origin.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { storyText } from '../ui/story-text.ts';
 import { commaList, here, pathInProject, repeatable, wholeNumber } from './arguments.ts';
@@ -25,7 +27,10 @@ export function addStoryCommands(program: Command): void {
     .command('init')
     .description('write settings, guardrails and an empty backlog, where they are missing')
     .addHelpText('after', example('omk-ralph init'))
-    .action(() => say(...init(here('new'))));
+    .action(async () => {
+      const { project, home } = here('new');
+      say(...(await init(openPlace(packageFolder(process.cwd(), project), home))));
+    });
 
   const story = program
     .command('story')

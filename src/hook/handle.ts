@@ -3,7 +3,7 @@ import { checkClaim, decideAndCheck } from '../control/judge.ts';
 import type { Findings, Question } from '../loop/decide.ts';
 import type { Loop, Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
-import { placeOf } from '../store/place.ts';
+import { openPlace } from '../store/origin.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
@@ -34,7 +34,7 @@ export async function handle({ sessionId, cwd, host, event }: Payload, call: Hoo
   const isStart = event.kind === 'session_start';
   const known = loadConversation(home, sessionId);
   // Under `kimi acp`, only SessionStart's cwd is the project.
-  const place = placeOf(isStart ? cwd : (known?.project ?? cwd), home);
+  const place = openPlace(isStart ? cwd : (known?.project ?? cwd), home);
   let own: Loop | undefined;
   const withContext = <T extends Reply>(
     tx: Transaction,

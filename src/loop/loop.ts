@@ -5,7 +5,7 @@ import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
-import { untrustedNotes } from './proof.ts';
+import { termsNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 
@@ -97,6 +97,8 @@ export interface Loop {
   lastFailure?: FailedCheck;
   /** The settings' checks, which the user has not allowed. */
   untrusted?: string[];
+  /** Its state file came without the record that held its checks. */
+  hasLostTerms?: boolean;
   /** Only while it is a run's: a conversation that takes it over drops this. */
   run?: Run;
   /** Those that the history has. */
@@ -121,7 +123,7 @@ export function newLoop(id: string, state: State, options: Options, nowMs: numbe
 
 /** What the user and the agent are told of the checks at the start. */
 export function startNotes(loop: Loop): string[] {
-  return [...(loop.baseline?.kind === 'taken' ? loop.baseline.notes : []), ...untrustedNotes(loop)];
+  return [...(loop.baseline?.kind === 'taken' ? loop.baseline.notes : []), ...termsNotes(loop)];
 }
 
 export function isLive(loop: Loop): boolean {
@@ -201,6 +203,7 @@ export function reopen(loop: Loop, nowMs: number): Loop {
     baseline,
     lastFailure,
     untrusted,
+    hasLostTerms: loop.hasLostTerms,
   };
   return { ...newLoop(loop.id, state, options, nowMs), ...kept, claim: refusalOf(loop) && loop.claim };
 }

@@ -26,7 +26,7 @@ export interface FailedCheck {
 
 export function assuranceOf(loop: Loop, receipt = receiptOf(loop)): Assurance {
   const { proof, caveats } = storedAssurance(receipt?.commands ?? [], receipt);
-  return { proof, caveats: [...caveats, ...untrustedNotes(loop)] };
+  return { proof, caveats: [...caveats, ...termsNotes(loop)] };
 }
 
 /** What the first release stored says only which commands passed. */
@@ -56,10 +56,16 @@ export function proofSentences(assurance: Assurance): string[] {
   return [`${capitalised(proofText(assurance))}.`, ...assurance.caveats];
 }
 
-export function untrustedNotes({ untrusted, options }: Loop): string[] {
-  if (!untrusted || options.verify?.length) return [];
+const LOST_TERMS =
+  "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
+
+/** What a loop does not check, though the user may think that it does. */
+export function termsNotes({ untrusted, options, hasLostTerms }: Loop): string[] {
+  const lost = hasLostTerms ? [LOST_TERMS] : [];
+  if (!untrusted || options.verify?.length) return lost;
   const commands = listSome(untrusted.map(quoted), 5);
   return [
+    ...lost,
     `This project has checks that this loop does not run, since you have not allowed them: ${commands}. \`omk-ralph trust\` allows them from the next loop on.`,
   ];
 }

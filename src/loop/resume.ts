@@ -33,6 +33,7 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
     progress: undefined,
     // New checks are run afresh.
     claim: (flags.verify || flags.protect) && !refusalOf(loop) ? undefined : loop.claim,
+    hasLostTerms: flags.verify ? undefined : loop.hasLostTerms,
     ignoredLimit: undefined,
     summaryWaived: undefined,
   };

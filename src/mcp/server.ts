@@ -13,7 +13,8 @@ import { refuseOverAndon } from '../control/andon.ts';
 import { cancelLoop } from '../control/commands.ts';
 import { steerLoop } from '../control/steer.ts';
 import { type NoteName, note } from '../prompt/template.ts';
-import { findProject, type Place, placeOf } from '../store/place.ts';
+import { openPlace } from '../store/origin.ts';
+import { findProject, type Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { ralphHome } from '../system/folders.ts';
@@ -53,7 +54,7 @@ export async function serveMcp(): Promise<void> {
         if (!existsSync(project))
           throw new UsageError(`The folder ${project} does not exist. Give the project's absolute path.`);
         const purpose = name === 'run' ? 'new' : 'existing';
-        const place = placeOf(findProject(resolve(project), purpose), ralphHome());
+        const place = openPlace(findProject(resolve(project), purpose), ralphHome());
         const result = await action(place, input as z.infer<z.ZodObject<Shape>>);
         const text = typeof result === 'string' ? result : JSON.stringify(result);
         return { content: [{ type: 'text', text: redact(text) }] };

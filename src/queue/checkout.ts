@@ -1,5 +1,6 @@
 import { RalphError } from '../base/error.ts';
-import { git } from '../system/git.ts';
+import { attempt } from '../system/files.ts';
+import { git, isIgnored } from '../system/git.ts';
 import type { QueueContext } from './queue-run.ts';
 import { filesAt, moveFiles } from './repository.ts';
 import { branchName, readStanding, type Standing } from './standing.ts';
@@ -53,6 +54,10 @@ export async function heedUser(context: QueueContext): Promise<Standing | undefi
   return standing;
 }
 
+/** Takes the project's files as the user's word. A tick must be in the commit `tip` too, unless git ignores its file. */
 export async function adoptFiles({ place, source, ledger }: QueueContext, tip: string): Promise<void> {
-  ledger.adopt(await filesAt(place.project, tip, source.paths.slice(0, 1)));
+  const [path] = source.paths;
+  const committed = path ? await filesAt(place.project, tip, [path]) : {};
+  const isUncommitted = path && !committed[path] && !(await isIgnored(place.project, path));
+  ledger.adopt(isUncommitted ? [] : attempt(() => source.list(committed).ticked));
 }

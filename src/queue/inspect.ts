@@ -13,7 +13,7 @@ import type { ItemContext, ItemRun } from './queue-run.ts';
 import { layoutOf } from './repository.ts';
 import { type Settled, settle } from './settle.ts';
 import { branchName, type Change, pathsOf, readStanding } from './standing.ts';
-import { ignoredWork, leftOutFiles, workIn } from './work-files.ts';
+import { ignoredWork, leftOutFiles, sparedChanges, workIn } from './work-files.ts';
 
 export function notLanded(cause: LandingFault, details: string[]): Refusal | undefined {
   return details.length > 0 ? { kind: 'not_landed', cause, detail: listSome(details, 10) } : undefined;
@@ -64,7 +64,8 @@ export function inspector(run: ItemRun) {
       // On another branch, the changes are measured from another commit.
       if (standing.tip === underway.start?.base) workIn(run, standing);
       ignoredBefore = standing.ignored;
-      ledger.note(underway, { files: undefined });
+      const spared = workspace.isShared ? undefined : (underway.spared ?? standing.ignored);
+      ledger.note(underway, { files: undefined, spared });
     },
     /** Returns what the agent must put right before a claim is judged. */
     async afterWork(): Promise<Refusal | undefined> {
@@ -75,6 +76,11 @@ export function inspector(run: ItemRun) {
       await workspace.guardFiles();
       if (!settled || !commits) return undefined;
       const work = workIn(run, settled);
+      const spared = sparedChanges(run, settled);
+      if (spared.length > 0)
+        run.sayOnce(
+          `Left out of every commit, as git ignored them before the work: ${listSome(spared, 10)}.`,
+        );
       run.handedIn = work;
       underway.files = pathsOf(work);
       return (

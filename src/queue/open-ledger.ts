@@ -86,16 +86,23 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
         }
       });
     },
-    /** Takes the project's files as the user's word, except for a tick whose work is not in the `committed` ones. */
-    adopt(committed: Files): void {
+    /** Takes the project's files as the user's word, except for a tick that we did not give and that is not `proven` by a commit. */
+    adopt(proven?: string[]): void {
       if (!holdsFiles) return;
       change((ledger) => {
         const ours = guardedFiles(ledger);
         let theirs = readFiles(place.project, Object.keys(ours));
-        const edited = Object.keys(ours).filter((path) => !isDeepStrictEqual(theirs[path], ours[path]));
+        const edited = Object.keys(ours).filter(
+          (path) => theirs[path] && !isDeepStrictEqual(theirs[path], ours[path]),
+        );
         if (edited.length > 0)
           emit({ type: 'notice', text: `Going on with ${edited.join(' and ')} as changed.` });
-        const [ticked, proven] = [tickedIn(theirs) ?? [], tickedIn(committed)];
+        for (const [path, bytes] of Object.entries(ours).filter(([it]) => !theirs[it])) {
+          const copy = bytes && keepFile(place, 'logs', `removed-${basename(path)}`, bytes);
+          if (copy)
+            emit({ type: 'notice', text: `${path} has been removed; the run's copy is kept in ${copy}.` });
+        }
+        const ticked = tickedIn(theirs) ?? [];
         const open = attempt(() => source.list(ours).open.map(({ item }) => item)) ?? [];
         const landed = proven ? ledger.passed.filter(({ commit }) => commit) : [];
         for (const item of [...open, ...landed].filter(

@@ -4,6 +4,7 @@ import { pullCord } from '../run/cord.ts';
 import type { QueueRequest } from '../store/ledger.ts';
 import { loadLedger, refuseOverQueue } from '../store/ledger-file.ts';
 import { readLoop } from '../store/transaction.ts';
+import { runGit } from '../system/git.ts';
 import { reportBlocked } from './park.ts';
 import { openItem, queueContext } from './queue-run.ts';
 import { removeLocks } from './repository.ts';
@@ -25,7 +26,9 @@ export async function recover(host: RunHost, sourceFor: (request: QueueRequest) 
 
   if (context.isInGit) await removeLocks(place.project);
   for (const underway of found.underway) {
-    const { item, stage } = underway;
+    const { item, stage, worktree } = underway;
+    // The project may have moved.
+    if (worktree) await runGit(place.project, ['worktree', 'repair', worktree]);
     const itemContext = await openItem(context, underway);
     const { loop } = readLoop(itemContext.workspace.place);
     if (stage.kind === 'preparing' || loop?.id !== stage.loopId || !isAndon(loop)) continue;

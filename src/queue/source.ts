@@ -35,6 +35,7 @@ export interface Source {
   id: string;
   /** What its items are called, and what to do about parked ones. */
   wording: { items: string; next: string };
+  /** The first is the one that holds the ticks. */
   paths: string[];
   /** How many runs an item's agent may fail in before the item is parked. Each before the last stops the queue. */
   maxCrashes: number;

@@ -19,7 +19,7 @@ import type { QueueLaunch } from './run-queue.ts';
 import { settle } from './settle.ts';
 import type { Listing } from './source.ts';
 import { branchName, pathsOf, readStanding, type Standing } from './standing.ts';
-import { countedChanges, leftOutKey } from './work-files.ts';
+import { countedChanges, leftOutKeys } from './work-files.ts';
 
 /** Takes the project for a run through a queue, and opens its ledger. */
 export async function startQueue(context: QueueContext, launch: QueueLaunch, signal: AbortSignal) {
@@ -41,7 +41,7 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
   if (unsent) messagesFile(place).remove();
   context.branch = standing?.branch;
   const spared = [...new Set([...(goesOn?.spared ?? []), ...(standing?.ignored ?? [])])];
-  const stillThere = new Set(standing?.changes.map(leftOutKey));
+  const stillThere = new Set(standing?.changes.flatMap(leftOutKeys));
   updateLedger(place, (stored) => {
     refuseOverQueue(stored);
     const open = new Map(source.list(files()).open.map(({ item }) => [item.id, item]));

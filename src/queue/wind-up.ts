@@ -28,7 +28,7 @@ interface Ending {
 export async function windUp(context: QueueContext, { death, ...ending }: Ending): Promise<void> {
   const { place, ledger, isInGit } = context;
   if (isInGit) await windUpGit(context, death);
-  else if (death) ledger.adopt({});
+  else if (death) ledger.adopt();
   else ledger.guard();
   const isUnfinished =
     ending.kind === 'stopped' && (ledger.read().underway.length > 0 || context.delivery.pilesUp);

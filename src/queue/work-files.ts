@@ -14,9 +14,9 @@ const MOST_LOOKED_AT = 500;
 const TOOLS_FOLDER =
   /^(\..*|node_modules|vendor|venv|__pycache__|dist|build|out|target|coverage|htmlcov|te?mp)$/;
 
-/** An untracked file stays out until it is added to git, and a tracked one until it is written again. */
-export function leftOutKey({ path, isUntracked, stamp }: Change): string {
-  return isUntracked ? path : `${path}\0${stamp}`;
+/** A file stays out until it is written again, and an untracked one until it has been added to git too. */
+export function leftOutKeys({ path, isUntracked, stamp }: Change): string[] {
+  return [`${path}\0${stamp}`, ...(isUntracked ? [path] : [])];
 }
 
 /** The changes that are neither spared nor left out. */
@@ -26,31 +26,43 @@ export function countedChanges(
 ): Change[] {
   const isSpared = within(ledger.spared ?? []);
   const leftOut = new Set(ledger.leftOut);
-  return changes.filter((change) => !isSpared(change.path) && !leftOut.has(leftOutKey(change)));
+  return changes.filter(
+    (change) => !isSpared(change.path) && !leftOutKeys(change).some((key) => leftOut.has(key)),
+  );
 }
 
-/** Leaves out those of `changes` that are not left out yet, and says so. */
+/** Leaves `changes` out, and says so for each file once. */
 export function leaveOut({ ledger, emit }: QueueContext, changes: Change[]): void {
-  const fresh = countedChanges(changes, ledger.read());
+  const { spared, leftOut = [] } = ledger.read();
+  const [keys, said] = [new Set(leftOut), new Set(leftOut.map((key) => key.split('\0')[0]))];
+  const fresh = countedChanges(changes, { spared }).filter(
+    (it) => !leftOutKeys(it).every((key) => keys.has(key)),
+  );
   if (fresh.length === 0) return;
   ledger.change((stored) =>
-    Object.assign(stored, { leftOut: [...(stored.leftOut ?? []), ...fresh.map(leftOutKey)] }),
+    Object.assign(stored, { leftOut: [...new Set([...keys, ...fresh.flatMap(leftOutKeys)])] }),
   );
-  const text = `Left out of every commit, as no story's agent made them: ${listSome(pathsOf(fresh), 10)}. If a check builds them, add them to .gitignore.`;
-  emit({ type: 'notice', text });
+  const unsaid = pathsOf(fresh).filter((path) => !said.has(path));
+  const text = `Left out of every commit, as no story's agent made them: ${listSome(unsaid, 10)}. If a check builds them, add them to .gitignore.`;
+  if (unsaid.length > 0) emit({ type: 'notice', text });
 }
 
 /** The item's work among the changes. The others are left out from now on. */
 export function workIn(context: ItemContext, { changes }: Standing): Change[] {
-  const { files } = context.underway;
+  const { files, spared } = context.underway;
   const known = new Set(files);
   if (files)
     leaveOut(
       context,
       changes.filter(({ path }) => !known.has(path)),
     );
-  const counted = new Set(countedChanges(changes, context.ledger.read()));
-  return changes.filter((change) => counted.has(change));
+  const ledger = context.ledger.read();
+  return countedChanges(changes, { ...ledger, spared: spared ?? ledger.spared });
+}
+
+/** The changes that would be work, had git not ignored them when the work began. */
+export function sparedChanges({ ledger, underway }: ItemContext, { changes }: Standing): string[] {
+  return pathsOf(changes).filter(within(underway.spared ?? ledger.read().spared));
 }
 
 /** The untracked files that are left out, for the agent and the reviewer to know. */

@@ -2,6 +2,7 @@ import { RalphError } from '../base/error.ts';
 import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
+import { termsNotes } from '../loop/proof.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
 import { transact } from '../store/transaction.ts';
 import { markStart } from './begin.ts';
@@ -11,7 +12,12 @@ import { checkTimeMs } from './judge-work.ts';
 /** Takes the baseline, and says what it shows. */
 export async function beforeFirstChange(context: RunContext, begun: Loop): Promise<void> {
   await acceptUsersChanges(context.place, begun);
-  if (!lacksBaseline(begun)) return;
+  if (lacksBaseline(begun)) await takeBaseline(context, begun);
+  const notes = lacksBaseline(begun) ? startNotes(context.guard.own().loop) : termsNotes(begun);
+  for (const text of notes) context.emit({ type: 'notice', text });
+}
+
+async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
   const { place, guard, emit, assignment } = context;
   const { verify = [], no_baseline } = begun.options;
   const isRun =
@@ -26,5 +32,4 @@ export async function beforeFirstChange(context: RunContext, begun: Loop): Promi
   if (problem) throw new RalphError(problem);
   // What the checks have written is not the agent's work.
   if (isRun) await transact(place, (tx) => markStart(tx, begun));
-  for (const text of startNotes(guard.own().loop)) emit({ type: 'notice', text });
 }

@@ -1,7 +1,10 @@
+import { RalphError } from '../base/error.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { end, haltOf, isLive, isOwnedBy, type Loop, pause } from '../loop/loop.ts';
+import { STATE_REMOVED } from '../loop/observe.ts';
 import { markStop } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
+import { isWiped } from '../store/state-file.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { GitError } from '../system/git.ts';
@@ -11,6 +14,8 @@ import type { RunContext } from './context.ts';
 import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
 import { guardLoop, Halted, RUN_OWNER } from './loop-guard.ts';
+
+const WIPED = 'The folder .omk/state was removed, as by `git clean -x`. `omk-ralph run --resume` goes on.';
 
 type Driver = Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>;
 
@@ -33,8 +38,16 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     return driven;
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
-    const error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
+    let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
     await driver.agent.close();
+    const isRemoved = error instanceof Halted && error.ending?.state.reason === STATE_REMOVED;
+    if (isRemoved && driver.assignment && isWiped(driver.place)) {
+      error = new RalphError(WIPED);
+      await transact(
+        driver.place,
+        (tx) => tx.record?.id === begun.id && isLive(tx.record) && tx.publish(tx.record),
+      );
+    }
     const loop = await letGo(driver.place, driven.loop, error);
     await markStop(driver.place, loop);
     pullCord(driver, loop.task, haltOf(loop), driver.assignment?.id);

@@ -60,6 +60,8 @@ export interface Underway {
   /** The paths of the work, from the repository's root. Nothing while the agent may be adding to them. */
   files?: string[];
   worktree?: string;
+  /** In a worktree, what git ignored there before the work. It takes the place of the ledger's. */
+  spared?: string[];
   learnings: Learning[];
   account?: Account;
   /** Runs that it has ended because the agent failed. */

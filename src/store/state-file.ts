@@ -54,3 +54,8 @@ export function prepareStateFolder({ stateFolder }: Place): void {
   const ignore = join(stateFolder, '.gitignore');
   if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
 }
+
+/** Whether the whole folder has been removed. A log that was written since may have made it anew. */
+export function isWiped({ stateFolder }: Place): boolean {
+  return !existsSync(join(stateFolder, '.gitignore'));
+}

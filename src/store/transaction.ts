@@ -5,6 +5,7 @@ import type { State } from '../loop/state.ts';
 import { removeFile } from '../system/files.ts';
 import { withLock } from './lock.ts';
 import { withoutQueueLoop } from './migrations.ts';
+import { hasLostTerms, markOrigin } from './origin.ts';
 import type { Place } from './place.ts';
 import { loadRecord, saveRecord } from './record-file.ts';
 import { EditedMeanwhile, type LoadedState, loadState, saveState } from './state-file.ts';
@@ -69,6 +70,7 @@ export function readLoop(place: Place, moment: Moment = { nowMs: Date.now(), new
   const { record, stateFile } = withoutQueueLoop(place, loadRecord(place), loadState(place));
   const observation = observe(stateFile.file, record, moment);
   const loop = observation.kind === 'present' ? observation.loop : undefined;
+  if (loop && !record && hasLostTerms(place, loop)) loop.hasLostTerms = true;
   return { record, stateFile, observation, loop };
 }
 
@@ -121,5 +123,6 @@ function rehearse<T>(place: Place, step: Step<T>, results: Results) {
   if (state) writes.unshift(() => saveState(place, state, stateFile, holdsMore));
   if (state && !loop) writes.push(() => removeFile(place.recordFile));
   if (loop && JSON.stringify(loop) !== JSON.stringify(record)) writes.push(() => saveRecord(place, loop));
+  if (writes.length > 0 && (state || loop)) writes.push(() => markOrigin(place, loop));
   return { result, writes };
 }

@@ -1,13 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decodeText } from '../../src/base/encoding.ts';
-import { BUILDS, backlog, OMK_RALPH, story } from '../support/backlog.ts';
+import { BUILDS, backlog, FAILS, HANGS, kill, OMK_RALPH, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, EDITS, history, reports } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
-
-const FAILS = { validationCommand: 'echo WRONG; false' };
-const HANGS = 'touch "$OUT/hanging"; sleep 300';
 
 test('stories go by dependency, then priority, each to one commit with its tick and progress', async () => {
   const tampers = `sed 's/false/true/' prd.json > x; mv x prd.json; echo '{}' > .omk/ralph.json; git add -A; git commit -qm Mine`;
@@ -221,10 +218,7 @@ test.for([
 
 async function crashedRun(step, stories = [story('A'), story('B')]) {
   const setup = backlog(stories, { A: `if [ $n = 1 ]; then ${step}; ${HANGS}; fi; ${BUILDS}` });
-  const { child, done } = setup.launch();
-  await until(() => setup.box.exists('../hanging'));
-  child.kill('SIGKILL');
-  await done;
+  await kill(setup);
   return setup;
 }
 

@@ -1,11 +1,16 @@
 import { callsIn, fakeAgent } from './fake-agent.ts';
 import { repository } from './fixtures.ts';
 import { claims } from './run.ts';
-import { CLI, shellQuote } from './sandbox.ts';
+import { CLI, shellQuote, until } from './sandbox.ts';
 
 export const OMK_RALPH = [process.execPath, CLI].map(shellQuote).join(' ');
 export const BUILDS = `echo "$id" > "$id.txt"; ${claims()}`;
 export const story = (id, fields) => ({ id, title: `Build ${id}`, passes: false, ...fields });
+
+/** Git as someone other than the agent runs it, in the project's checkout. */
+export const USERS_GIT = 'env -u GIT_REFLOG_ACTION git -C "$OUT/project"';
+export const FAILS = { validationCommand: 'echo WRONG; false' };
+export const HANGS = 'touch "$OUT/hanging"; sleep 300';
 
 export function committableRepository() {
   const box = repository();
@@ -52,4 +57,23 @@ export function backlog(stories, steps = {}, more = {}) {
   const ticks = (text = setup.box.read('prd.json')) =>
     JSON.parse(text).userStories.flatMap(({ id, passes }) => (passes ? id : []));
   return { ...setup, ticks };
+}
+
+/** Writes `files` and commits everything, as the user. Returns the commit. */
+export function commitAll(box, message, files = {}) {
+  for (const [path, content] of Object.entries(files)) box.write(path, content);
+  box.git('add', '--all');
+  box.git('commit', '-qm', message);
+  return box.git('rev-parse', 'HEAD').trim();
+}
+
+export const filesOf = (box, commit = 'HEAD') =>
+  box.git('show', '-z', '--name-only', '--format=', commit).split('\0').filter(Boolean);
+
+/** Launches a run, and kills it once something HANGS. */
+export async function kill({ box, launch }, ...flags) {
+  const { child, done } = launch(...flags);
+  await until(() => box.exists('../hanging'));
+  child.kill('SIGKILL');
+  await done;
 }

@@ -1,6 +1,7 @@
 import { findNodeAtLocation, type Node, parseTree } from 'jsonc-parser';
 import { bare, type Fields } from '../../base/edited-json.ts';
 import { decodeText, encodeLike } from '../../base/encoding.ts';
+import { withShortLists } from '../../base/json-layout.ts';
 import { listKeyIn } from './prd.ts';
 
 // The text is edited in place, so the file keeps its dialect, key order, comments, layout and encoding.
@@ -12,7 +13,9 @@ export function withStoryFields(bytes: Buffer, index: number, fields: Fields): B
     const story = listIn(text).children?.[index] as Node;
     const old = story.children?.find((property) => bare(property.children?.[0]?.value) === bare(key))
       ?.children?.[1];
-    const json = JSON.stringify(value);
+    const json = Array.isArray(value)
+      ? `[${value.map((it) => JSON.stringify(it)).join(', ')}]`
+      : JSON.stringify(value);
     text = old
       ? text.slice(0, old.offset) + json + text.slice(old.offset + old.length)
       : append(text, story, () => `"${key}": ${json}`);
@@ -20,14 +23,17 @@ export function withStoryFields(bytes: Buffer, index: number, fields: Fields): B
   return encodeLike(bytes, text);
 }
 
-export function withNewStory(bytes: Buffer, story: Fields): Buffer {
+/** A project that `isFormatted` has a formatter, which must find nothing to change. */
+export function withNewStory(bytes: Buffer, story: Fields, isFormatted = false): Buffer {
   const text = decodeText(bytes);
   const list = listIn(text);
   const model = list.children?.at(-1);
   const sample = model ? text.slice(model.offset, model.offset + model.length) : text.trim();
   const isSpread = sample.includes('\n');
-  const written = (gap: string) =>
-    JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
+  const written = (gap: string) => {
+    const json = JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
+    return isFormatted ? withShortLists(json) : json;
+  };
   return encodeLike(bytes, append(text, list, written));
 }
 

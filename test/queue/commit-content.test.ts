@@ -1,0 +1,188 @@
+import { expect, test } from 'vitest';
+import { isRunning } from '../../src/system/process.ts';
+import { BUILDS, backlog, commitAll, FAILS, filesOf, kill, story } from '../support/backlog.ts';
+import { fakeAgent } from '../support/fake-agent.ts';
+import { claims, SHIPS } from '../support/run.ts';
+import { until } from '../support/sandbox.ts';
+
+const OWN = ['prd.json', 'progress.txt'];
+
+/** Runs the backlog with `work` as each story's step, and a reviewer that agrees. */
+function runReviewed(box, work) {
+  box.agents.fake = fakeAgent(box, ({ phase }) => ({
+    name: phase,
+    steps: phase === 'work' ? work : [SHIPS],
+  }));
+  return box.cli(['run', '--backlog', '--agent-command', 'fake']);
+}
+
+function addSubmodule(box) {
+  box.git('clone', '-q', '.', '../library');
+  box.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', '../library', 'lib');
+  commitAll(box, 'Library');
+}
+
+test("what a parked story's own .gitignore hid is not in the next commit, and blocks no run", async () => {
+  const hides = `printf '.env\\nnode_modules\\n' > .gitignore; echo key > .env; mkdir -p node_modules; touch node_modules/x`;
+  const { box, run } = backlog([story('A', FAILS), story('B')], {
+    A: `${hides}; ${BUILDS}`,
+    B: `git add --all; ${BUILDS}`,
+  });
+  expect((await run('--max-attempts', '1')).stdout).toMatch(
+    /Left out of every commit.*\.env, node_modules\/x/,
+  );
+  expect([filesOf(box), filesOf(box, 'ralph-parked/A')]).toEqual([
+    ['B.txt', ...OWN],
+    ['.gitignore', 'A.txt'],
+  ]);
+  expect([box.read('.env'), (await run('--max-attempts', '1')).code]).toEqual(['key\n', 3]);
+});
+
+test('a submodule that a parked story moved is parked with it, and is not in the next commit', async () => {
+  const moves = 'git -C lib -c user.name=a -c user.email=a@b commit -q --allow-empty -m Moved';
+  const { box, run } = backlog([story('A', FAILS), story('B')], { A: `${moves}; ${BUILDS}` });
+  addSubmodule(box);
+  expect((await run('--max-attempts', '1')).stdout).toMatch(/Left out of every commit.*: lib\./);
+  expect([filesOf(box), filesOf(box, 'ralph-parked/A')]).toEqual([
+    ['B.txt', ...OWN],
+    ['A.txt', 'lib'],
+  ]);
+});
+
+test('what a story in a worktree writes inside a submodule is refused, and kept', async () => {
+  const { box, run, prompt } = backlog([story('A')], { A: `echo x > lib/new; ${BUILDS}` });
+  addSubmodule(box);
+  const { code, stdout } = await run('--worktree', '--max-attempts', '2');
+  expect([code, prompt('A', 2)]).toEqual([3, expect.stringContaining('cannot hold what is in: lib')]);
+  expect(box.read(`${/lib was moved to (.*)\./.exec(stdout)[1]}/new`)).toBe('x\n');
+});
+
+test('the agent, the reviewer and the user are told of new source that git ignores, and not of tool output', async () => {
+  const { box, prompt } = backlog([story('A')]);
+  commitAll(box, 'Ignore', { '.gitignore': 'lib/\ndist/\n*.log\n' });
+  const writes = 'mkdir -p src/lib dist; touch src/main.js src/lib/util.js dist/main.js debug.log';
+  const { stdout } = await runReviewed(box, [`${writes}; ${claims()}`]);
+  expect(prompt('work', 2)).toContain('the commit would lack them: src/lib/util.js. ');
+  expect(prompt('review', 1)).toContain('if the work needs one: src/lib/util.js\n');
+  expect(stdout).toContain('Git ignores new files of A: src/lib/util.js.');
+});
+
+test.runIf(process.platform === 'linux')(
+  'a file whose name is not UTF-8 goes back to the agent',
+  async () => {
+    const name = `"$(printf 'caf\\351.js')"`;
+    const { box, run, prompt } = backlog([story('A')], {
+      A: `if [ $n = 1 ]; then touch ${name}; else mv ${name} cafe.js; fi; ${BUILDS}`,
+    });
+    await run();
+    expect([prompt('A', 2), filesOf(box)]).toEqual([
+      expect.stringContaining('not UTF-8: caf'),
+      ['A.txt', 'cafe.js', ...OWN],
+    ]);
+  },
+);
+
+test.for([[[]], [['--worktree']]])(
+  'what a check builds is not committed, is said once, and blocks no run (%j)',
+  async ([flags]) => {
+    const check = 'date +%N > coverage.xml; echo built >> README.md; [ ! -f B.txt ] || touch B.bin';
+    const { box, run } = backlog([story('A'), story('B')], { B: `echo again > coverage.xml; ${BUILDS}` });
+    const { stdout } = await run('--verify', check, ...flags);
+    expect([filesOf(box, 'HEAD~'), filesOf(box)]).toEqual([
+      ['A.txt', ...OWN],
+      ['B.txt', ...OWN],
+    ]);
+    expect([
+      stdout.match(/Left out.*coverage\.xml/g).length,
+      stdout.match(/Left out.*README/g).length,
+    ]).toEqual([1, 1]);
+    await box.cli(['story', 'add', '--id', 'C', 'Build C']);
+    expect([(await run(...flags)).code, filesOf(box)]).toEqual([0, ['C.txt', ...OWN]]);
+  },
+);
+
+test('a file that is left out is committed once the agent writes and adds it', async () => {
+  const { box, run, prompt } = backlog([story('A')], { A: `echo 1 > lock; git add lock; ${BUILDS}` });
+  await run('--verify', '[ -f lock ] || touch lock');
+  expect([prompt('A', 1), filesOf(box)]).toEqual([
+    expect.stringContaining('made them: lock.'),
+    ['A.txt', 'lock', ...OWN],
+  ]);
+});
+
+test('work that a later check rewrites must pass the earlier ones again', async () => {
+  const { run, commits } = backlog([story('A')]);
+  await run(
+    '--max-attempts',
+    '1',
+    '--verify',
+    '! grep -s spoilt A.txt',
+    '--verify',
+    '[ ! -f A.txt ] || echo spoilt > A.txt',
+  );
+  expect(commits()).toEqual([]);
+});
+
+test('a newline in a name, a symlink loop and a file too large to scan all land, and the last is said', async () => {
+  const { box, prompt } = backlog([story('A')]);
+  const odd = `echo x > 'two\nlines'; ln -s loop loop; truncate -s 21M large`;
+  const { code, stdout } = await runReviewed(box, [`${odd}; ${claims()}`]);
+  expect([code, filesOf(box)]).toEqual([0, ['large', 'loop', ...OWN, 'two\nlines']]);
+  expect([stdout, prompt('review', 1)]).toEqual([
+    expect.stringContaining('scan for secrets: large'),
+    expect.stringContaining('loop'),
+  ]);
+});
+
+test('a secret is found behind many files, and a scan that git fails is an error', async () => {
+  const token = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
+  const { box, run, prompt, commits } = backlog([story('A')], {
+    A: `seq 200 | split -l 1; : > empty; echo ${token} > zz; [ $n = 1 ] || touch ~/faulty; ${BUILDS}`,
+  });
+  box.write(
+    `${box.bin}/git`,
+    '#!/bin/sh\n[ "$2" != cat-file ] || [ ! -f ~/faulty ] || exit 128\nPATH=/usr/bin:/bin exec git "$@"\n',
+    0o755,
+  );
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('git cat-file') });
+  expect([prompt('A', 2), commits()]).toEqual([expect.stringContaining('zz, line 1'), []]);
+});
+
+test('a final check that fails once is tried again before any story is reopened', async () => {
+  const flaky =
+    '! git log --format=%s | grep -q ^B: || [ -f "$OUT/failed" ] || { touch "$OUT/failed"; false; }';
+  const { run, ticks } = backlog([story('A'), story('B')]);
+  expect([await run('--verify', flaky), ticks()]).toMatchObject([
+    { code: 0, stdout: expect.stringContaining('is flaky') },
+    ['A', 'B'],
+  ]);
+});
+
+test.for([
+  ['pre-commit', []],
+  ['post-checkout', ['--worktree']],
+])('a %s hook that sleeps is ended by the limit of a check, and by a kill', async ([hook, flags]) => {
+  const setup = backlog([story('A')]);
+  const { box, run } = setup;
+  box.write(
+    `.git/hooks/${hook}`,
+    '#!/bin/sh\necho $$ >> "$OUT/pids"; touch "$OUT/hanging"; exec sleep 300\n',
+    0o755,
+  );
+  await kill(setup, ...flags);
+  const { stdout, stderr } = await run('--check-timeout', '1s', '--max-attempts', '1', ...flags);
+  expect(stdout + stderr).toContain('took too long');
+  await until(() => !box.read('../pids').trim().split('\n').map(Number).some(isRunning));
+});
+
+test('commits are signed as the user has set, and a key that fails costs no story', async () => {
+  const { box, run, calls } = backlog([story('A')]);
+  box.git('config', 'commit.gpgSign', 'true');
+  box.git('config', 'gpg.program', box.path('../sign'));
+  const signs = `cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nmine\\n-----END PGP SIGNATURE-----\\n'`;
+  box.write('../sign', `#!/bin/sh\n[ -f "$OUT/unlocked" ] || exit 2\n${signs}\n`, 0o755);
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('cannot sign') });
+  box.write('../unlocked', '');
+  expect([(await box.cli(['run', '--resume'])).code, calls()]).toEqual([0, ['A']]);
+  expect(box.git('cat-file', 'commit', 'HEAD')).toContain('gpgsig');
+});
