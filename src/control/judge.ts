@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { decide, type Facts, type Findings, type Question } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
+import type { ClaimTerms } from '../proof/run-checks.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
@@ -48,12 +49,12 @@ export async function checkClaim(
   loop: Loop,
   timeMs: () => number,
   cancel?: AbortSignal,
-  strict: string[] = [],
+  item?: ClaimTerms['item'],
 ): Promise<Findings> {
   if (!isCheckedHere(attempt(() => readLoop(place).loop))) return sleep(POLL_MS, { checks: undefined });
   const { runChecks } = await import('../proof/main.ts');
   const check = (signal: AbortSignal) =>
-    runChecks(place, loop, { strict, allowance: () => ({ timeMs: timeMs(), signal }) });
+    runChecks(place, loop, { item, allowance: () => ({ timeMs: timeMs(), signal }) });
   return { checks: await whileStanding(place, isCheckedHere, cancel, check) };
 }
 

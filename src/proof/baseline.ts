@@ -65,18 +65,18 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
     runs: [],
     gap,
   };
-  save(place, baseline);
-  if (no_baseline) return baseline;
+  if (no_baseline) return save(place, baseline);
 
   const isRunHere = verify.some((command) => !known.has(command));
+  if (isRunHere) save(place, baseline);
   const run = commandRunner(place, allowance, { label: 'baseline' });
   for (const command of verify) {
     if (!known.has(command)) known.set(command, run(command));
     const result: CheckRun = await known.get(command);
     if (allowance.signal.aborted) known.delete(command);
-    if (allowance.signal.aborted || result.failure?.failureClass === 'timeout') return baseline;
+    if (allowance.signal.aborted || result.failure?.failureClass === 'timeout') return save(place, baseline);
     baseline.runs.push(result);
-    baselineFile(place).save(baseline);
+    if (isRunHere) baselineFile(place).save(baseline);
   }
   // What the checks themselves write among the tests is no edit.
   const originals = isRunHere ? await keepOriginals(place, false) : baseline.originals;

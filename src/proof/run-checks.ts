@@ -18,15 +18,15 @@ import { failureKeys, shownFailures } from './test-results.ts';
 export interface ClaimTerms {
   /** Asked before each round of the checks: the claim's own, and that of the old tests. */
   allowance(): Allowance;
-  /** Commands whose failures are never excused. */
-  strict: string[];
+  /** Only for an item of a queue. Failures of its `ownChecks` are never excused. */
+  item?: { ownChecks(): string[] };
 }
 
 /** Runs a claim's checks in order, up to the first that fails anew, and holds them against the baseline. */
 export async function runChecks(
   place: Place,
   loop: Loop,
-  { allowance, strict }: ClaimTerms,
+  { allowance, item }: ClaimTerms,
 ): Promise<CheckResult> {
   const { verify = [], protect = [], allow_old_failures } = loop.options;
   const before = await protectionFailure(place, protect);
@@ -34,7 +34,8 @@ export async function runChecks(
   const receipt = async () => ({
     atMs: Date.now(),
     commands: verify,
-    tree: await contentDigest(place.project),
+    // A queue's run takes one digest, after its last item.
+    tree: item ? undefined : await contentDigest(place.project),
   });
   if (verify.length === 0) return { kind: 'passed', receipt: await receipt(), runs: [], changedTests: [] };
 
@@ -44,7 +45,8 @@ export async function runChecks(
   for (const command of verify) {
     const run = await runCommand(command);
     runs.push(run);
-    if (!run.failure || (!strict.includes(command) && isOldFailure(place, baseline, run))) continue;
+    if (!run.failure || (!item?.ownChecks().includes(command) && isOldFailure(place, baseline, run)))
+      continue;
     const old = runOf(baseline, command);
     // If the program was there at the start, the work has lost it, and can bring it back.
     return old && !old.failure?.missingProgram ? { ...run.failure, missingProgram: undefined } : run.failure;

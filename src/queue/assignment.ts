@@ -53,7 +53,8 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
       const excused = Object.fromEntries(
         runs.filter((it) => it.failure).map((it) => [it.command, failureKeys(it.tests)]),
       );
-      ledger.note(underway, { account: { ...accountFor(loop), ...assuranceOf(loop, receipt), excused } });
+      // The delivery writes it down.
+      underway.account = { ...accountFor(loop), ...assuranceOf(loop, receipt), excused };
       return run.delivery.deliver(run, runs, signal);
     },
   };

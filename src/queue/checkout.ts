@@ -1,6 +1,7 @@
 import { RalphError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { git, isIgnored } from '../system/git.ts';
+import { forgetReadings } from '../system/readings.ts';
 import type { QueueContext } from './queue-run.ts';
 import { filesAt, moveFiles } from './repository.ts';
 import { branchName, readStanding, type Standing } from './standing.ts';
@@ -39,6 +40,7 @@ export function whyAway(branch: string | undefined, standing: Standing): RalphEr
 
 /** How the project's checkout stands. It must be on the run's branch, with nothing open in git. */
 export async function requireCheckout({ place, source, branch, ledger }: QueueContext): Promise<Standing> {
+  forgetReadings();
   const standing = await readStanding(place.project, source.paths);
   const error = whyAway(branch, standing);
   if (!error) return standing;

@@ -15,7 +15,7 @@ import { notLanded, requireSettled, uncommittable } from './inspect.ts';
 import { commandTimeoutMs, type ItemRun, passOn } from './queue-run.ts';
 import { headOf, snapshot } from './repository.ts';
 import { findSecrets } from './secret-scan.ts';
-import { pathsOf } from './standing.ts';
+import { pathsOf, readStanding } from './standing.ts';
 import { workIn } from './work-files.ts';
 
 const CANNOT_SIGN = /failed to sign|failed to write commit object|user\.signingkey/;
@@ -111,9 +111,10 @@ async function commitItem(
   const message = commitMessage(underway, run.options.commit_message);
   const args = ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
   const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal });
+  if (failure === undefined) return (await readStanding(folder, source.paths)).tip;
+  // It may have been ended in a hook that runs after the commit.
   const commit = await findCommit(folder, base, 'HEAD', item);
   if (commit) return commit;
-  if (failure === undefined) return (await git(folder, ['rev-parse', 'HEAD'])).trim();
   ledger.note(underway, { stage });
   writeFiles(folder, ledger.files());
   await git(folder, ['reset', '--quiet']);

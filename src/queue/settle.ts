@@ -82,12 +82,16 @@ export async function settle(context: ItemContext, base: string): Promise<Settle
   return { ...(await look()), wasRewound, newTerms };
 }
 
-/** The agent has dropped commits. The files that it has not changed since get back what `target` has. */
+/** The agent has dropped commits. The files that are as one of those had them, or their parent, get back what `target` has. */
 async function bringBack(folder: string, { tip, changes }: Standing, target: string): Promise<void> {
   const fork = await askGit(folder, ['merge-base', tip, target]);
   if (!fork) return;
   const now = await snapshot(folder, tip, pathsOf(changes));
   const touched = new Set(await filesBetween(folder, fork, now));
+  for (const dropped of (await git(folder, ['rev-list', `${fork}..${target}`])).split('\n').filter(Boolean)) {
+    const differing = new Set(await filesBetween(folder, dropped, now));
+    for (const path of touched) if (!differing.has(path)) touched.delete(path);
+  }
   await moveFiles(folder, now, await blend(folder, now, target, (path) => !touched.has(path)));
 }
 

@@ -1,34 +1,24 @@
 import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { RalphError } from '../base/error.ts';
 import { isOwnOutput } from '../system/file-digests.ts';
 import { attempt } from '../system/files.ts';
-import { git, splitNul } from '../system/git.ts';
+import { readStatus, type Status, type StatusEntry } from '../system/git-status.ts';
 import { layoutOf } from './repository.ts';
 
-/** A path, from the repository's root, that differs from the last commit. */
-export interface Change {
-  path: string;
-  isUntracked: boolean;
-  /** A new repository, or a submodule with uncommitted work: no commit here can hold it. */
-  isNested: boolean;
+export interface Change extends StatusEntry {
   /** Differs whenever the file has been written. */
   stamp: string;
 }
 
 /** How a checkout stands at one moment. */
-export interface Standing {
-  /** The ref that HEAD points at, unless it is detached. */
-  branch?: string;
+export interface Standing extends Status {
   tip: string;
   /** What git has been left in the middle of, such as "a merge". */
   unfinished?: string;
   changes: Change[];
-  /** A folder that is ignored whole is one entry, which ends in a slash. */
-  ignored: string[];
 }
 
-const STATUS = ['status', '--porcelain=v2', '--branch', '--no-ahead-behind', '-z', '--no-renames'];
-const ENTRY = /^(?:1 \S+ (\S+)(?: \S+){5}|u \S+ (\S+)(?: \S+){7}|[?!]) (.*)$/s;
 const UNFINISHED = {
   'rebase-merge': 'a rebase',
   'rebase-apply': 'a rebase',
@@ -42,36 +32,26 @@ const UNFINISHED = {
 /** One `git status` of the whole repository, which has a commit. The project's `ownFiles` and `.omk/` are no changes. */
 export async function readStanding(folder: string, ownFiles: string[]): Promise<Standing> {
   const { top, prefix, gitFolder } = await layoutOf(folder);
-  const entries = splitNul(await git(top, [...STATUS, '--untracked-files=all', '--ignored=matching']));
-  const header = (name: string) => entries.find((it) => it.startsWith(`# branch.${name} `))?.split(' ')[2];
+  const status = await readStatus(top);
+  if (!status?.tip)
+    throw new RalphError(`${top} has no commit checked out any more. Switch back, and run again.`);
   const isOurs = (path: string) =>
     path.startsWith(`${prefix}.omk/`) || ownFiles.some((own) => path === prefix + own);
-
-  const standing: Standing = {
-    branch: header('head') === '(detached)' ? undefined : `refs/heads/${header('head')}`,
-    tip: header('oid') ?? '',
-    unfinished: Object.entries(UNFINISHED).find(([name]) => existsSync(join(gitFolder, name)))?.[1],
-    changes: [],
-    ignored: [],
+  const changes = status.changes.flatMap((entry) => {
+    const stats = attempt(() => lstatSync(join(top, entry.path)));
+    if (isOurs(entry.path) || (stats && isOwnOutput(stats))) return [];
+    return { ...entry, stamp: stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'gone' };
+  });
+  const conflict = status.changes.some(({ kind }) => kind === 'conflicted') ? 'a conflict' : undefined;
+  const unfinished =
+    Object.entries(UNFINISHED).find(([name]) => existsSync(join(gitFolder, name)))?.[1] ?? conflict;
+  return {
+    branch: status.branch,
+    tip: status.tip,
+    unfinished,
+    changes,
+    ignored: status.ignored.filter((path) => !isOurs(path)),
   };
-  for (const entry of entries) {
-    const [, submodule = '', conflicted, path] = ENTRY.exec(entry) ?? [];
-    if (conflicted) standing.unfinished ??= 'a conflict';
-    if (path === undefined || isOurs(path)) continue;
-    if (entry.startsWith('!')) {
-      standing.ignored.push(path);
-      continue;
-    }
-    const stats = attempt(() => lstatSync(join(top, path)));
-    if (stats && isOwnOutput(stats)) continue;
-    standing.changes.push({
-      path,
-      isUntracked: entry.startsWith('?'),
-      isNested: path.endsWith('/') || /^S.(M.|.U)$/.test(submodule),
-      stamp: stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'gone',
-    });
-  }
-  return standing;
 }
 
 export function pathsOf(changes: Change[]): string[] {

@@ -66,8 +66,9 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
   for (const underway of ledger.read().underway) {
     const item = await openItem(context, underway);
     // Whatever is uncommitted by now is the item's, on whatever the user has committed meanwhile.
-    ledger.note(underway, { files: undefined });
-    if (underway.start) await settle(item, underway.start.base);
+    const settled = underway.start && (await settle(item, underway.start.base));
+    if (settled && !context.delivery.pilesUp)
+      ledger.note(underway, { files: pathsOf(countedChanges(settled.changes, ledger.read())) });
     // Work on an item that will not go on must not end up in the next one's commit.
     if (!context.isInPlace || !canGoOn(place, ledger.list().open, underway))
       await putAway(item, 'It was left unfinished.');

@@ -4,6 +4,7 @@ import type { Halt } from '../loop/loop.ts';
 import type { Underway } from '../store/ledger.ts';
 import { readLoop } from '../store/transaction.ts';
 import { readIfPresent } from '../system/files.ts';
+import { runGit } from '../system/git.ts';
 import { adoptFiles, whyAway } from './checkout.ts';
 import { findCommit } from './commit-message.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
@@ -56,13 +57,13 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
   }
 
   const standing = await readStanding(place.project, source.paths);
-  if (whyAway(branch, standing)) ledger.letGo();
+  if (whyAway(branch, standing) && !(await hasOurFiles(context))) ledger.letGo();
   else {
     for (const underway of ledger.read().underway)
       await endCommitting(context, underway, landed.has(underway.item.id));
     if (death) ledger.concede(await changedSince(context, death.tree));
     if (context.isInPlace) ledger.guard();
-    await adoptFiles(context, standing.tip);
+    await adoptFiles(context, standing.branch === branch ? standing.tip : (branch ?? standing.tip));
   }
 
   for (const underway of ledger.read().underway) {
@@ -72,6 +73,21 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
   }
   for (const worktree of await listWorktrees(place)) await (await inWorktree(context, worktree)).release();
   removeSurroundings(place);
+}
+
+/** Whether the guarded files came along to wherever the checkout has gone, so that git has changed none of them. */
+async function hasOurFiles({ place, ledger, branch, isInPlace }: QueueContext): Promise<boolean> {
+  if (!isInPlace || !branch) return false;
+  const question = [
+    '--literal-pathspecs',
+    'diff',
+    '--cached',
+    '--quiet',
+    branch,
+    '--',
+    ...Object.keys(ledger.files()),
+  ];
+  return (await runGit(place.project, question)).kind === 'ok';
 }
 
 /** A commit that was cut off may have left its tick in the files and the index, or be ahead of both. */

@@ -15,8 +15,8 @@ const TOOLS_FOLDER =
   /^(\..*|node_modules|vendor|venv|__pycache__|dist|build|out|target|coverage|htmlcov|te?mp)$/;
 
 /** A file stays out until it is written again, and an untracked one until it has been added to git too. */
-export function leftOutKeys({ path, isUntracked, stamp }: Change): string[] {
-  return [`${path}\0${stamp}`, ...(isUntracked ? [path] : [])];
+export function leftOutKeys({ path, kind, stamp }: Change): string[] {
+  return [`${path}\0${stamp}`, ...(kind === 'untracked' ? [path] : [])];
 }
 
 /** The changes that are neither spared nor left out. */

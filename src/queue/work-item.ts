@@ -109,10 +109,7 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   };
   const worktree = usesWorktrees(request.queue) ? await worktreePath(place, item.id) : undefined;
   const underway = earlier ?? { item, stage: { kind: 'preparing' }, worktree, learnings: [] };
-  ledger.note(underway, {
-    start: start ?? earlier?.start,
-    files: earlier || delivery.pilesUp ? undefined : [],
-  });
+  if (!earlier) ledger.note(underway, { start, files: delivery.pilesUp ? undefined : [] });
   return underway;
 }
 

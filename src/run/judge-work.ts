@@ -33,7 +33,7 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
     beginPhase(context, about === 'delivery' ? 'commit' : about);
     if (about === 'checks')
       return guard.watch((signal) =>
-        checkClaim(place, loop, () => checkTimeMs(context, loop), signal, assignment?.ownChecks()),
+        checkClaim(place, loop, () => checkTimeMs(context, loop), signal, assignment),
       );
     if (about === 'review') return runReview(context, start?.whole, { checks, isUnchanged });
     const passed = checks?.kind === 'passed' ? checks : undefined;

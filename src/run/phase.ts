@@ -6,6 +6,7 @@ import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import { stopFile } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
+import { forgetReadings } from '../system/readings.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 
 /** A call of the agent that did not end well. */
@@ -39,7 +40,7 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
         existsSync(stopFile(place)) || (isWork && readLoop(place).loop?.state.status !== 'active'),
       signal,
       emit,
-    });
+    }).finally(forgetReadings);
     context.log.traces[request.phase] = called.trace;
     return called;
   });

@@ -46,7 +46,7 @@ export function markOrigin(place: Place, loop?: Loop): void {
   const task = loop && (verify?.length || protect?.length || max_time) ? shortHash(loop.task) : undefined;
   const origin = loadOrigin(place);
   const known = origin?.project === place.project && tokenFile(place).load();
-  if (known && known === origin.token && origin.task === task) return;
+  if (known && known === origin.token && (origin.task === task || !loop)) return;
   const token = known || crypto.randomUUID();
   if (!known) tokenFile(place).save(token);
   writeAtomic(originPath(place), JSON.stringify({ project: place.project, token, task }), { fsync: false });

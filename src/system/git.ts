@@ -2,6 +2,7 @@ import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
+import { forgetReadings } from './readings.ts';
 import { childEnv } from './secrets.ts';
 
 /** Only a hang takes this long. A caller that cannot wait gives a signal. */
@@ -9,9 +10,8 @@ const LIMITS = { timeout: 30 * 60_000, maxBuffer: Infinity };
 /** Git declines to see a repository here. */
 const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tree/;
 
-/** Entries are "XY path", from the repository's root. */
-export const STATUS = ['status', '--porcelain', '-z', '--no-renames'];
-export const STATUS_OF_ALL = [...STATUS, '--untracked-files=all'];
+/** Commands that change nothing which `git status` shows. */
+const READS = /^(status|ls-files|ls-tree|rev-parse|log|diff|diff-tree|cat-file|check-ignore|write-tree)$/;
 
 export interface GitOptions {
   input?: string;
@@ -47,6 +47,7 @@ export function runGit(folder: string, args: string[], given: GitOptions = {}): 
   return new Promise((resolve) => {
     // Without optional locks, we never make the agent's own git command fail on index.lock.
     const child = execFile('git', ['--no-optional-locks', ...args], options, (failure, stdout, stderr) => {
+      if (!READS.test(args[0] ?? '')) forgetReadings();
       if (!failure) return resolve({ kind: 'ok', stdout });
       const { code, signal, killed } = failure;
       const isOutside = code === 'ENOENT' || (code === 128 && OUTSIDE.test(stderr));
@@ -110,6 +111,7 @@ export async function isTracked(folder: string, path: string): Promise<boolean> 
 
 /** Also true of `.` in a folder that an enclosing repository ignores, where git sees nothing. */
 export async function isIgnored(folder: string, path: string): Promise<boolean> {
+  if (path === '.' && existsSync(join(folder, '.git'))) return false;
   const result = await runGit(folder, ['check-ignore', '--quiet', '--', path]);
   if (result.kind === 'failed' && !/is in submodule|beyond a symbolic link/.test(result.error.message))
     throw result.error;

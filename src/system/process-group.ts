@@ -1,5 +1,6 @@
 import type { ChildProcess, StdioOptions } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import { forgetReadings } from './readings.ts';
 import { childEnv } from './secrets.ts';
 
 export interface Exit {
@@ -120,6 +121,7 @@ export async function runInGroup(command: Command, options: GroupRun): Promise<E
   } finally {
     signal.removeEventListener('abort', group.kill);
     await group.kill();
+    forgetReadings();
   }
 }
 

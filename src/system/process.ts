@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { errorCode } from './files.ts';
 
 export function isRunning(pid: number): boolean {
+  if (pid === process.pid) return true;
   try {
     process.kill(pid, 0);
   } catch (error) {

@@ -1,7 +1,8 @@
 import { dirname, join } from 'node:path';
 import { filterAsync } from '../base/async.ts';
 import { type Digests, digestFiles, digestOf } from './file-digests.ts';
-import { git, gitIfRepository, isIgnored, objectId, STATUS_OF_ALL, splitNul } from './git.ts';
+import { git, isIgnored, objectId, runGit, splitNul } from './git.ts';
+import { readStatus } from './git-status.ts';
 import { isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 /** A working tree, as a commit and what differs from it. */
@@ -18,21 +19,23 @@ export type Tree = TreeState | undefined;
 /** Costs about one `git status`. Nothing if there are too many files outside git. */
 export async function readTree(project: string, scope: string[] = [], signal?: AbortSignal): Promise<Tree> {
   const paths = scope.length > 0 ? scope : ['.'];
-  const pathspecs = ['--', ...paths, OUTSIDE_STATE];
-  const status = await gitIfRepository(project, [...STATUS_OF_ALL, ...pathspecs], { signal });
+  const isTop = isRepository(project);
+  const status = await readStatus(project, isTop ? scope : paths, signal);
   const isUnseen = async (path: string) =>
     status === undefined ||
     isInNestedRepository(project, path) ||
-    ((path !== '.' || status === '') && isIgnored(project, path));
+    ((path !== '.' || status.changes.length === 0) && isIgnored(project, path));
   const walked = walk(project, await filterAsync(paths.map(staticPart), isUnseen));
   if (!walked) return undefined;
   if (status === undefined) return { files: digestFiles(project, walked) };
 
-  const position = await git(project, ['rev-parse', '--show-prefix', '--revs-only', 'HEAD']);
-  const [prefix = '', head] = position.split('\n');
-  const lastInScope = () => git(project, ['log', '-1', '--format=%H', ...pathspecs], { signal });
-  const commit = head && scope.length > 0 ? await lastInScope() : head;
-  const dirty = splitNul(status).map((entry) => entry.slice(3 + prefix.length));
+  const prefix = isTop ? '' : (await git(project, ['rev-parse', '--show-prefix'])).slice(0, -1);
+  const lastInScope = () =>
+    git(project, ['log', '-1', '--format=%H', '--', ...paths, OUTSIDE_STATE], { signal });
+  const commit = status.tip && scope.length > 0 ? await lastInScope() : status.tip;
+  const dirty = status.changes
+    .map(({ path }) => path.slice(prefix.length))
+    .filter((path) => !path.startsWith('.omk/state/'));
   const files = digestFiles(project, [...walked, ...dirty].sort());
   for (const path of dirty.filter((name) => isRepository(join(project, name)))) {
     files[path] = digestOf((await readTree(join(project, path), [], signal)) ?? '');
@@ -51,12 +54,12 @@ export async function changedFiles(project: string, before: Tree, after: Tree, s
   const names = Object.keys({ ...before.files, ...after.files });
   const edited = names.filter((name) => before.files[name] !== after.files[name]);
   if (!after.commit || after.commit === before.commit) return edited.sort();
-  const from = before.commit
-    ? await objectId(project, `${before.commit}^{tree}`)
-    : (await git(project, ['hash-object', '-t', 'tree', '--stdin'])).trim();
-  if (!from) return undefined;
+  const from = before.commit ?? (await git(project, ['hash-object', '-t', 'tree', '--stdin'])).trim();
   const diff = ['diff', '--name-only', '-z', '--relative', '--no-renames', from, after.commit];
-  const committed = splitNul(await git(project, [...diff, '--', ...scope, OUTSIDE_STATE]));
+  const result = await runGit(project, [...diff, '--', ...scope, OUTSIDE_STATE]);
+  if (result.kind !== 'ok')
+    return (await objectId(project, `${from}^{tree}`)) ? Promise.reject(result.error) : undefined;
+  const committed = splitNul(result.stdout);
   return [...new Set([...edited, ...committed])].sort();
 }
 

@@ -1,0 +1,51 @@
+import { gitIfRepository, splitNul } from './git.ts';
+import { sharedReading } from './readings.ts';
+
+/** What one `git status` tells. Paths are from the repository's root. */
+export interface Status {
+  /** The ref that HEAD points at, unless it is detached. */
+  branch?: string;
+  /** Nothing before the first commit. */
+  tip?: string;
+  changes: StatusEntry[];
+  /** A folder that is ignored whole is one entry, which ends in a slash. */
+  ignored: string[];
+}
+
+export interface StatusEntry {
+  path: string;
+  kind: 'staged' | 'unstaged' | 'untracked' | 'conflicted';
+  /** A new repository, or a submodule with uncommitted work: no commit here can hold it. */
+  isNested: boolean;
+}
+
+const STATUS = 'status --porcelain=v2 --branch --no-ahead-behind -z --no-renames -uall --ignored=matching';
+const ENTRY = /^(?:1 (\S+) (\S+)(?: \S+){5}|u(?: \S+){9}|[?!]) (.*)$/s;
+
+/** Of the whole repository, or of `paths`. Nothing outside one. */
+export function readStatus(folder: string, paths: string[] = [], signal?: AbortSignal) {
+  return sharedReading([folder, ...paths].join('\0'), async () => {
+    const output = await gitIfRepository(folder, [...STATUS.split(' '), '--', ...paths], { signal });
+    return output === undefined ? undefined : parseStatus(splitNul(output));
+  });
+}
+
+function parseStatus(lines: string[]): Status {
+  const header = (name: string) => lines.find((it) => it.startsWith(`# branch.${name} `))?.split(' ')[2];
+  const [head, oid] = [header('head'), header('oid')];
+  const status: Status = {
+    branch: head === '(detached)' ? undefined : `refs/heads/${head}`,
+    tip: oid === '(initial)' ? undefined : oid,
+    changes: [],
+    ignored: [],
+  };
+  for (const line of lines) {
+    const [, sides, submodule = '', path] = ENTRY.exec(line) ?? [];
+    if (path === undefined) continue;
+    const tracked = line[0] === 'u' ? 'conflicted' : sides?.[0] === '.' ? 'unstaged' : 'staged';
+    const isNested = path.endsWith('/') || /^S.(M.|.U)$/.test(submodule);
+    if (line[0] === '!') status.ignored.push(path);
+    else status.changes.push({ path, kind: line[0] === '?' ? 'untracked' : tracked, isNested });
+  }
+  return status;
+}
