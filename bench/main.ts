@@ -2,6 +2,7 @@ import { cpus } from 'node:os';
 import { parallel, status } from './backlog.ts';
 import { freshContext } from './fresh-context.ts';
 import { hook, largeRepository } from './hook.ts';
+import { landing, story } from './landing.ts';
 import { memory } from './memory.ts';
 import { proof } from './proof.ts';
 
@@ -11,6 +12,8 @@ const BENCHMARKS = {
   'fresh-context': freshContext,
   memory,
   parallel,
+  story,
+  landing,
   status,
   proof,
 };

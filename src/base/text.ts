@@ -41,3 +41,8 @@ const NOT_TEXT = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)|[\0-\x08\x0b-\x1f\x7f-\x9f\u20
 export function plainText(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(NOT_TEXT, '');
 }
+
+/** One word for a POSIX shell, whatever it holds. */
+export function shellWord(text: string): string {
+  return `'${text.replaceAll("'", `'\\''`)}'`;
+}

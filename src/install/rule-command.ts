@@ -1,5 +1,6 @@
 import { posix, win32 } from 'node:path';
 import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, PLUGIN_FLAG, RULES, type Rule } from '../../hooks/rules.ts';
+import { shellWord } from '../base/text.ts';
 import { type Host, isAtLeast } from '../kimi/hosts.ts';
 
 /** A rule as it stands in config.toml. */
@@ -60,7 +61,7 @@ export function nodeOf(command: string): string | undefined {
 
 export function quote(text: string, platform: NodeJS.Platform): string {
   // cmd.exe expands %NAME% inside quotes too, and a Windows path cannot hold a quote.
-  return platform === 'win32' ? `"${text.replaceAll('%', '"^%"')}"` : `'${text.replaceAll("'", "'\\''")}'`;
+  return platform === 'win32' ? `"${text.replaceAll('%', '"^%"')}"` : shellWord(text);
 }
 
 /** One unknown event makes Kimi Code ignore every hook, and stops kimi-cli from starting. */

@@ -92,9 +92,9 @@ export function isAsOriginal(project: string, path: string, digest: string): boo
 export async function listFiles(project: string): Promise<string[]> {
   const inFolder = (path: string) =>
     isGenerated(join(project, path)) ? [] : (walk(project, [path], MOST_IGNORED_FILES) ?? []);
-  const ignored = (await listIgnored(project)).flatMap((path) =>
-    path.endsWith('/') ? inFolder(path) : path,
-  );
+  const ignored = (await listIgnored(project))
+    .filter((path) => !path.startsWith('.omk/'))
+    .flatMap((path) => (path.endsWith('/') ? inFolder(path) : path));
   const hidden = ignored.filter(
     (path) => (isTestPath(path) || isRunnerConfig(path)) && !path.endsWith('.log'),
   );

@@ -14,7 +14,9 @@ export interface HookLimits {
 export async function gitWithHooks(folder: string, args: string[], { timeMs, signal }: HookLimits) {
   const output = collectOutput(4096);
   const limited = AbortSignal.any([signal, AbortSignal.timeout(timerMs(timeMs))]);
-  const exit = await runInGroup(['git', ...args], { cwd: folder, signal: limited, onOutput: output.add });
+  // Housekeeping that git leaves running would be killed with the hooks, half done.
+  const command = ['git', '-c', 'maintenance.auto=false', ...args];
+  const exit = await runInGroup(command, { cwd: folder, signal: limited, onOutput: output.add });
   if (exit.code === 0) return undefined;
   const said = tailOf(plainText(output.text()));
   if (exit.code !== null) return said;

@@ -21,6 +21,7 @@ import { stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
+import { withGitShells } from '../system/git-shell.ts';
 import { sharingReadings } from '../system/readings.ts';
 import { redact } from '../system/secrets.ts';
 import { type Finish, finishQueue } from './finish.ts';
@@ -115,7 +116,7 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   let listing: Listing;
   try {
     emit(startedEvent(place.project, queueTask(source.name), agents[0] as Agent, isResume));
-    ending = await sharingReadings(() => workItems(run, agents, interrupt));
+    ending = await withGitShells(() => sharingReadings(() => workItems(run, agents, interrupt)));
     await source.flush(interrupt);
     listing = run.ledger.list();
   } finally {

@@ -6,7 +6,7 @@ import { forgetReadings } from './readings.ts';
 import { childEnv } from './secrets.ts';
 
 /** Only a hang takes this long. A caller that cannot wait gives a signal. */
-const LIMITS = { timeout: 30 * 60_000, maxBuffer: Infinity };
+const TIMEOUT_MS = 30 * 60_000;
 /** Git declines to see a repository here. */
 const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tree/;
 
@@ -31,33 +31,70 @@ export type Env = Record<string, string>;
 
 export class GitError extends RalphError {}
 
-export function runGit(folder: string, args: string[], given: GitOptions = {}): Promise<GitResult> {
+export interface GitCommand extends Pick<GitOptions, 'input' | 'signal'> {
+  folder: string;
+  args: string[];
+  env: Env;
+  timeoutMs: number;
+}
+
+/** `missing` is no git, or no such folder. */
+export interface GitEnding {
+  code: number | 'missing' | 'killed';
+  stdout: Buffer;
+  stderr: string;
+}
+
+let startGit = ({ folder, args, env, input, signal, timeoutMs }: GitCommand): Promise<GitEnding> => {
   // Loaded only here: most runs of the hook start no process.
   const { execFile }: typeof import('node:child_process') = require('node:child_process');
-  // Its messages are read, so they must be in English.
-  const env = childEnv({ LANGUAGE: 'en', ...given.env });
+  const limits = { signal, timeout: timeoutMs, maxBuffer: Infinity };
   const options = {
-    ...LIMITS,
+    ...limits,
     cwd: folder,
-    env,
-    signal: given.signal,
-    encoding: given.encoding ?? ('utf8' as const),
+    env: childEnv(env),
+    encoding: 'buffer',
     windowsHide: true,
-  };
+  } as const;
   return new Promise((resolve) => {
-    // Without optional locks, we never make the agent's own git command fail on index.lock.
-    const child = execFile('git', ['--no-optional-locks', ...args], options, (failure, stdout, stderr) => {
-      if (!READS.test(args[0] ?? '')) forgetReadings();
-      if (!failure) return resolve({ kind: 'ok', stdout });
-      const { code, signal, killed } = failure;
-      const isOutside = code === 'ENOENT' || (code === 128 && OUTSIDE.test(stderr));
-      const ending = oneLine(stderr, 400) || `it ended with ${signal ?? code}.`;
-      const said = killed || code === 'ABORT_ERR' ? 'it took too long.' : ending;
-      const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
-      resolve({ kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message) });
+    const child = execFile('git', args, options, (failure, stdout, stderr) => {
+      const code = failure ? failure.code : 0;
+      resolve({
+        code: typeof code === 'number' ? code : code === 'ENOENT' ? 'missing' : 'killed',
+        stdout,
+        stderr: String(stderr),
+      });
     });
-    child.stdin?.on('error', () => {}).end(given.input);
+    child.stdin?.on('error', () => {}).end(input);
   });
+};
+
+/** Has git started in another way while `action` runs. */
+export async function startingGitBy<T>(start: typeof startGit, action: () => Promise<T>): Promise<T> {
+  const usual = startGit;
+  startGit = start;
+  return action().finally(() => {
+    startGit = usual;
+  });
+}
+
+export async function runGit(folder: string, args: string[], given: GitOptions = {}): Promise<GitResult> {
+  const { code, stdout, stderr } = await startGit({
+    ...given,
+    folder,
+    // Without optional locks, we never make the agent's own git command fail on index.lock.
+    args: ['--no-optional-locks', ...args],
+    // Its messages are read, so they must be in English.
+    env: { LANGUAGE: 'en', ...given.env },
+    timeoutMs: TIMEOUT_MS,
+  });
+  if (!READS.test(args[0] ?? '')) forgetReadings();
+  if (code === 0) return { kind: 'ok', stdout: stdout.toString(given.encoding) };
+  const isOutside = code === 'missing' || (code === 128 && OUTSIDE.test(stderr));
+  const said =
+    code === 'killed' ? 'it was ended, or took too long.' : oneLine(stderr, 400) || `it ended with ${code}.`;
+  const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
+  return { kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message) };
 }
 
 /** What git printed. Anything but success throws. */

@@ -52,7 +52,8 @@ function append(text: string, parent: Node, member: (gap: string) => string): st
 }
 
 function listIn(text: string): Node {
-  return findNodeAtLocation(parseTree(text) as Node, [listKeyIn(text)]) as Node;
+  const root = parseTree(text) as Node;
+  return findNodeAtLocation(root, [listKeyIn(text, root)]) as Node;
 }
 
 function indentOf(text: string): string {

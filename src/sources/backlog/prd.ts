@@ -73,8 +73,8 @@ export function openStories({ stories }: Prd): (Story & { waitsFor: string[] })[
 }
 
 /** The key of the list of stories, as the file spells it. */
-export function listKeyIn(text: string): string {
-  const keys = parseTree(text)?.children?.map((property) => String(property.children?.[0]?.value)) ?? [];
+export function listKeyIn(text: string, root = parseTree(text)): string {
+  const keys = root?.children?.map((property) => String(property.children?.[0]?.value)) ?? [];
   return keys.find((key) => LISTS.some((list) => bare(list) === bare(key))) ?? 'userStories';
 }
 

@@ -1,0 +1,114 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CLI, ROOT, until } from '../test/support/sandbox.ts';
+import { expectCode, inSandbox, median, timeMs } from './measure.ts';
+
+const RELEASE = 'eed37b3';
+const STORIES = 40;
+const ROUNDS = 5;
+const DONE = `echo '{"status":"done","reason":"OMK_RALPH_DONE"}' > .omk/state/ralph-state.json`;
+
+type Box = Parameters<Parameters<typeof inSandbox>[0]>[0];
+
+/** Returns the arguments that run the backlog. */
+function prepare(box: Box, stories: number, work: string): string[] {
+  box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+  box.git('init', '-q');
+  box.git('commit', '-qm', 'Begin', '--allow-empty');
+  const userStories = Array.from({ length: stories }, (_, id) => ({
+    id: `US-${id}`,
+    title: 'Story',
+    passes: false,
+  }));
+  box.write('prd.json', { userStories });
+  return ['run', '--backlog', '--no-review', '--verify', 'true', '--agent-command', `${work}; ${DONE}`];
+}
+
+function releasedCli(): string {
+  const folder = join(homedir(), '.cache/omk-ralph', RELEASE);
+  const cli = join(folder, 'dist/omk-ralph.cjs');
+  if (existsSync(cli)) return cli;
+  mkdirSync(folder, { recursive: true });
+  execFileSync('sh', ['-c', `git -C "$0" archive ${RELEASE} | tar -x && npm ci --silent`, ROOT], {
+    cwd: folder,
+  });
+  return cli;
+}
+
+/** The CPU time of a run and of all that it started, and the git commands among those if they are `traced`. */
+function costOf(cli: string, stories: number, traced = false) {
+  return inSandbox(async (box) => {
+    const args = prepare(box, stories, 'echo work > $$.txt');
+    const env = traced ? { GIT_TRACE: box.path('../trace') } : {};
+    const script = '"$@" >/dev/null && times';
+    const result = await box.start('bash', ['-c', script, 'bash', process.execPath, cli, ...args], { env })
+      .done;
+    expectCode(0, result);
+    const cpuMs = [...result.stdout.matchAll(/(\d+)m([\d.]+)s/g)].reduce(
+      (sum, [, m, s]) => sum + (m * 60 + Number(s)) * 1000,
+      0,
+    );
+    return { cpuMs, calls: traced ? box.read('../trace').match(/built-in: git /g).length : 0 };
+  });
+}
+
+/** What one more story costs with an instant agent, in turn with the last release. */
+export async function story() {
+  const builds = [
+    { case: RELEASE, cli: releasedCli(), timesMs: [] },
+    { case: 'this build', cli: CLI, timesMs: [] },
+  ];
+  const perStory = async (cli: string, key: 'cpuMs' | 'calls') =>
+    ((await costOf(cli, STORIES + 1, key === 'calls'))[key] - (await costOf(cli, 1, key === 'calls'))[key]) /
+    STORIES;
+  for (let round = 0; round < ROUNDS; round++)
+    for (const { cli, timesMs } of builds) timesMs.push(await perStory(cli, 'cpuMs'));
+  const rows = [];
+  for (const { cli, timesMs, ...row } of builds) {
+    const ratio = Number(median(timesMs.map((ms, round) => ms / builds[0].timesMs[round])).toFixed(2));
+    rows.push({
+      ...row,
+      'git calls': await perStory(cli, 'calls'),
+      'CPU ms': Math.round(median(timesMs)),
+      ratio,
+    });
+  }
+  return rows;
+}
+
+/** One story that adds many files, and the longest that Ctrl-C takes to end such a run, at five moments of its landing. */
+export async function landing() {
+  const start = async (box: Box, files: number, flags: string[]) => {
+    const work = `mkdir new; seq ${files} | split -l 1 -a 5 - new/; touch "${box.root}/worked"`;
+    const run = box.start(process.execPath, [CLI, ...prepare(box, 1, work), ...flags]);
+    await until(() => box.exists('../worked'));
+    return run;
+  };
+  const rows = [];
+  for (const [files, ...flags] of [[2000], [20_000], [20_000, '--worktree']] as [number, ...string[]][]) {
+    const ms = await inSandbox(async (box) => {
+      const { done } = await start(box, files, flags);
+      return timeMs(async () => expectCode(0, await done));
+    });
+    const stopsMs = [];
+    for (const share of files > 2000 ? [0.1, 0.3, 0.5, 0.7, 0.9] : []) {
+      await inSandbox(async (box) => {
+        const { child, done } = await start(box, files, flags);
+        await sleep(ms * share);
+        child.kill('SIGINT');
+        stopsMs.push(await timeMs(() => done));
+      });
+    }
+    const stop = stopsMs.length > 0 && { 'Ctrl-C ms': Math.round(Math.max(...stopsMs)) };
+    rows.push({
+      case: `${files} files ${flags}`,
+      ms: Math.round(ms),
+      'ms a file': Number((ms / files).toFixed(2)),
+      ...stop,
+    });
+  }
+  return rows;
+}
