@@ -41,7 +41,7 @@ export function acpAgent(settings: AcpSettings): Agent {
         await warm.process.close();
         warm = undefined;
       }
-      warm ??= { process: startAcpProcess(settings.command, settings.cwd), served: 0 };
+      warm ??= { process: startAcpProcess(settings.command, settings.cwd, job.env), served: 0 };
       const { process } = warm;
       if (job.signal.aborted) void process.kill();
       job.signal.addEventListener('abort', process.kill);

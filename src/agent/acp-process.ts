@@ -11,8 +11,8 @@ const GOODBYE_MS = 2000;
 
 export type AcpProcess = ReturnType<typeof startAcpProcess>;
 
-export function startAcpProcess(command: Command, cwd: string) {
-  const group = startGroup(command, { cwd, env: AGENT_ENV, stdin: 'pipe' });
+export function startAcpProcess(command: Command, cwd: string, env?: Record<string, string>) {
+  const group = startGroup(command, { cwd, env: { ...AGENT_ENV, ...env }, stdin: 'pipe' });
   const errors = collectOutput(2048);
   group.stderr.on('data', errors.add);
   /** The open ones, by session id. */

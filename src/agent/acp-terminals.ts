@@ -38,7 +38,7 @@ export function terminalsFor(job: Job) {
       if (isClosed) throw RequestError.resourceNotFound('session');
       const group = startGroup(args.length > 0 ? [command, ...args] : command, {
         cwd: cwd ?? job.cwd,
-        env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV },
+        env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV, ...job.env },
         mergesOutput: true,
       });
       const output = collectOutput(Math.max(1, Math.min(KEPT_BYTES, (outputByteLimit ?? Infinity) / 2) | 0));

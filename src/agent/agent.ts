@@ -6,6 +6,8 @@ export interface Job {
   /** The same prompt, saved. */
   promptFile: string;
   model?: string;
+  /** More variables for the agent and its commands, the same in every job of one agent. */
+  env?: Record<string, string>;
   /** Once this is aborted, the job ends soon, and nothing of it is left running. */
   signal: AbortSignal;
   /** The deny pattern that refuses a command, if one does. */
@@ -36,11 +38,7 @@ export interface Agent {
 }
 
 /** The installed hook must not hold the run's own agent. */
-export const AGENT_ENV = {
-  OMK_RALPH: '0',
-  /** Git writes this into the reflog, which tells the agent's commits from everyone else's. */
-  GIT_REFLOG_ACTION: 'omk-ralph agent',
-};
+export const AGENT_ENV = { OMK_RALPH: '0' };
 
 const LOGIN_ERROR =
   /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|LLM not set/i;

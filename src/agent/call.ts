@@ -21,7 +21,7 @@ export type AgentEvent =
   | { type: 'command_denied'; command: string; pattern: string }
   | { type: 'retry'; cause: string; wait_ms: number };
 
-export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'signal'> {
+export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'env' | 'signal'> {
   /** The agent works in its project, which keeps the prompt and the output under `name`. */
   place: Place;
   name: string;
@@ -66,6 +66,7 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
     const result = await agent.perform({
       phase,
       model,
+      env: call.env,
       cwd: place.project,
       prompt,
       promptFile: join((place.main ?? place).project, trace.prompt),

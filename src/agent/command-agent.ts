@@ -53,7 +53,12 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
   try {
     const exit = await runInGroup(command, {
       cwd: job.cwd,
-      env: { ...AGENT_ENV, OMK_RALPH_PHASE: job.phase, ...(job.model && { OMK_RALPH_MODEL: job.model }) },
+      env: {
+        ...AGENT_ENV,
+        ...job.env,
+        OMK_RALPH_PHASE: job.phase,
+        ...(job.model && { OMK_RALPH_MODEL: job.model }),
+      },
       stdin,
       signal: job.signal,
       onOutput(chunk) {

@@ -27,18 +27,23 @@ export interface PassedChecks {
 
 export type CheckResult = PassedChecks | CheckFailure;
 
-/** Why work cannot be committed as it stands. */
-export type LandingFault =
-  | 'secrets'
-  | 'commit'
-  | 'nested'
-  | 'names'
-  | 'git'
-  | 'rewound'
-  | 'conflict'
-  | 'edited'
-  | 'ignored'
-  | 'undone';
+/** Why work cannot be committed as it stands, in a few words. */
+const LANDING_FAULTS = {
+  secrets: 'secrets',
+  commit: 'commit',
+  conflict: 'conflict',
+  edited: 'the story was edited',
+  nested: 'another repository',
+  names: 'names that are not UTF-8',
+  ignored: 'ignored files',
+  'left-out': 'files that are left out',
+  git: 'the checkout',
+  unfinished: 'left open in git',
+  rewound: 'commits were taken off the branch',
+  undone: 'changes were undone',
+};
+
+export type LandingFault = keyof typeof LANDING_FAULTS;
 
 export type Refusal =
   | { kind: 'promise_missing' }
@@ -69,7 +74,7 @@ export function refusalText(refusal: Refusal): string {
     case 'nothing_changed':
       return 'The claim was refused: nothing had changed, and no reason was given.';
     case 'not_landed':
-      return `The work could not be committed (${refusal.cause}): ${oneLine(refusal.detail, 200)}`;
+      return `The work could not be committed (${LANDING_FAULTS[refusal.cause]}): ${oneLine(refusal.detail, 200)}`;
     case 'revise':
       return `The reviewer asked for changes: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
     case 'blocker_rejected':

@@ -150,7 +150,7 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
 /** What others did meanwhile is not the worker's fault, and of ignored files it is only told. */
 function usesAttempt(refusal: Refusal): boolean {
   if (refusal.kind === 'not_landed')
-    return !['conflict', 'edited', 'undone', 'ignored'].includes(refusal.cause);
+    return !['conflict', 'edited', 'undone', 'ignored', 'left-out'].includes(refusal.cause);
   return refusal.kind !== 'blocker_rejected';
 }
 

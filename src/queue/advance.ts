@@ -1,69 +1,106 @@
-import { lstatSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
+import type { Underway } from '../store/ledger.ts';
 import { attempt } from '../system/files.ts';
-import { askGit, git } from '../system/git.ts';
-import { heedUser } from './checkout.ts';
+import { askGit, git, runGit } from '../system/git.ts';
+import { heedUser, isSourceWhole, stoppedBy } from './checkout.ts';
 import type { QueueContext } from './queue-run.ts';
-import { blend, differences, headOf, layoutOf, unstage } from './repository.ts';
-import { pathsOf } from './standing.ts';
+import { blend, differences, filesBetween, layoutOf, moveFiles, snapshot, unstage } from './repository.ts';
+import { pathsOf, type Standing } from './standing.ts';
+
+const PATIENCE_MS = 30_000;
+const POLL_MS = 200;
 
 /** The user's uncommitted files stand where an item's work must go. No agent can put that right. */
-export class InTheWay extends RalphError {}
+export class InTheWay extends RalphError {
+  constructor(files: string[]) {
+    super(
+      `It passed, but would write over what you have not committed: ${listSome(files, 10)}. Commit or move that.`,
+    );
+  }
+}
+
+/** Waits a while for a git command of the user's to end, or for an edit of the backlog to be finished. */
+export async function waitForUser(context: QueueContext, signal: AbortSignal): Promise<void> {
+  const lock = join((await layoutOf(context.place.project)).gitFolder, 'index.lock');
+  for (
+    let waitedMs = 0;
+    waitedMs < PATIENCE_MS && (existsSync(lock) || !isSourceWhole(context));
+    waitedMs += POLL_MS
+  )
+    await sleep(POLL_MS, undefined, { signal });
+  if (existsSync(lock))
+    throw stoppedBy(`is locked by ${lock}`, 'End the git command that holds it, or remove it');
+}
 
 /**
- * Moves the project's checkout and branch from `tip` to its child `commit`, unless the branch has moved.
+ * Moves the project's checkout and branch to `commit`, unless the branch has left the item's base.
  * The work goes first, the branch next and the tick last, so that a failure leaves no tick without its work.
  */
-export async function advanceCheckout(context: QueueContext, commit: string, tip: string): Promise<boolean> {
-  const { place, source } = context;
+export async function advanceCheckout(
+  context: QueueContext,
+  underway: Underway,
+  commit: string,
+  signal: AbortSignal,
+) {
+  const { place, source, ledger } = context;
   const { top, prefix } = await layoutOf(place.project);
+  await waitForUser(context, signal);
   const standing = await heedUser(context);
-  if (standing?.tip !== tip) return false;
-
+  if (!standing || standing.tip !== underway.start?.base) return false;
+  const { tip } = standing;
   const own = source.paths.map((path) => prefix + path);
-  const work = await blend(top, tip, commit, (path) => !own.includes(path));
-  const changes = await differences(top, tip, work);
-  const [dirty, changed] = [new Set(pathsOf(standing.changes)), new Set(changes.map(({ path }) => path))];
-  // Git takes the liberty of writing over ignored files, and over one that stands where a folder must go.
-  const ignoredFolders = standing.ignored.filter((path) => path.endsWith('/'));
-  const isTaken = (path: string): boolean => {
-    const stats = attempt(() => lstatSync(join(top, path)));
-    if (stats)
-      return (
-        !stats.isDirectory() ||
-        standing.ignored.some((it) => it.startsWith(`${path}/`)) ||
-        ignoredFolders.some((it) => path.startsWith(it))
-      );
-    return [...path.matchAll(/\//g)]
-      .map(({ index }) => path.slice(0, index))
-      .some(
-        (parent) =>
-          !changed.has(parent) && attempt(() => lstatSync(join(top, parent)))?.isDirectory() === false,
-      );
-  };
-  const inTheWay = changes.filter(
-    ({ path, oldMode }) => dirty.has(path) || (Number(oldMode) === 0 && isTaken(path)),
-  );
-  if (inTheWay.length > 0) {
-    const files = listSome(
-      inTheWay.map(({ path }) => path),
-      10,
-    );
-    throw new InTheWay(
-      `It passed, but would write over what you have not committed: ${files}. Commit or move that.`,
-    );
-  }
+  const landing = await blend(top, tip, commit, (path) => !own.includes(path));
+  const inTheWay = await filesInTheWay(top, standing, landing);
+  if (inTheWay.length > 0) throw new InTheWay(inTheWay);
 
+  ledger.note(underway, { landing });
   await askGit(top, ['update-index', '-q', '--refresh']);
-  await git(top, ['read-tree', '-m', '-u', tip, work]);
-  try {
-    await git(top, ['update-ref', '-m', 'omk-ralph: land a story', 'HEAD', commit, tip]);
-  } catch (error) {
-    if ((await headOf(top)) === tip) await git(top, ['read-tree', '-m', '-u', work, tip]);
-    throw error;
+  const moved = await runGit(top, ['read-tree', '-m', '-u', tip, landing]);
+  if (moved.kind !== 'ok') {
+    // Git has then changed nothing. `git status` does not show such an edit under skip-worktree.
+    const edited = /'(.*)' (not uptodate|would be overwritten)/.exec(moved.error.message)?.[1];
+    if (edited) ledger.note(underway, { landing: undefined });
+    throw edited ? new InTheWay([edited]) : moved.error;
   }
+  await git(top, ['update-ref', '-m', 'omk-ralph: land a story', 'HEAD', commit, tip]);
   await unstage(place.project, source.paths);
   return true;
+}
+
+/** Takes out of the project's checkout whatever a landing that was cut off has put there, and nobody has changed since. */
+export async function undoLanding({ place }: QueueContext, { start, landing }: Underway, { tip }: Standing) {
+  if (!start || !landing) return;
+  const { top } = await layoutOf(place.project);
+  const paths = await filesBetween(top, start.base, landing);
+  const now = await snapshot(top, tip, paths);
+  const edited = new Set(await filesBetween(top, landing, now));
+  const ours = new Set(paths.filter((path) => !edited.has(path) || !existsSync(join(top, path))));
+  if (ours.size === 0) return;
+  await moveFiles(top, now, await blend(top, now, tip, (path) => ours.has(path)));
+  await unstage(top, [...ours]);
+}
+
+/** Git itself takes the liberty of writing over ignored files, and over one that stands where a folder must go. */
+async function filesInTheWay(
+  top: string,
+  { tip, changes, ignored }: Standing,
+  tree: string,
+): Promise<string[]> {
+  const coming = await differences(top, tip, tree);
+  const [dirty, replaced] = [new Set(pathsOf(changes)), new Set(coming.map(({ path }) => path))];
+  const isFolder = (path: string) => attempt(() => lstatSync(join(top, path)))?.isDirectory();
+  const isTaken = (path: string): boolean => {
+    const found = isFolder(path);
+    if (found)
+      return ignored.some((it) => it.startsWith(`${path}/`) || (it.endsWith('/') && path.startsWith(it)));
+    const parents = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+    return found === false || parents.some((parent) => !replaced.has(parent) && isFolder(parent) === false);
+  };
+  return coming.flatMap(({ path, oldMode }) =>
+    dirty.has(path) || (Number(oldMode) === 0 && isTaken(path)) ? path : [],
+  );
 }

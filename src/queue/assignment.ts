@@ -9,6 +9,7 @@ import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
 import { transact } from '../store/transaction.ts';
 import { inspector } from './inspect.ts';
+import { AGENT_MARK } from './moves.ts';
 import type { ItemRun, QueueRun } from './queue-run.ts';
 
 /** The task and the terms of an item's loop. */
@@ -30,6 +31,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
   const assignment: Assignment = {
     id,
     maxAttempts: run.request.queue.maxAttempts,
+    env: AGENT_MARK,
     ownFiles: source.paths,
     ownChecks: () => underway.item.verify,
     knownRuns,

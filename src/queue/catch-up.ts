@@ -8,7 +8,7 @@ import type { Item } from '../store/ledger.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { git, runGit, splitNul } from '../system/git.ts';
 import { trailer } from './commit-message.ts';
-import { keepOnBranch, tellOfUnfinished } from './park.ts';
+import { keepOnBranch, reserve, tellOfUnfinished } from './park.ts';
 import { type ItemRun, runEach } from './queue-run.ts';
 import { commitTree, filesBetween, moveFiles } from './repository.ts';
 
@@ -26,6 +26,7 @@ export async function catchUp(
   const { place } = run.workspace;
   const folder = place.project;
   const commit = await commitTree(folder, work, base, `Work on ${underway.item.id}`);
+  const kept = await reserve(folder, commit);
   try {
     await moveFiles(folder, work, base);
     await git(folder, ['reset', '--quiet', '--hard', tip]);
@@ -54,7 +55,9 @@ export async function catchUp(
   }
 
   const tree = (await git(folder, ['write-tree'])).trim();
+  await git(folder, ['update-ref', '-d', kept]);
   const merged = (await git(folder, ['log', '--format=%B', `${base}..${tip}`])).split('\n');
+  run.handedIn = undefined;
   run.ledger.note(underway, { files: await filesBetween(folder, tip, tree) });
   const others = run.ledger.read().passed.filter((item) => merged.includes(trailer(item)));
   return checkAgain(run, tree, signal, others);

@@ -2,6 +2,7 @@ import { RalphError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { git, isIgnored } from '../system/git.ts';
 import { forgetReadings } from '../system/readings.ts';
+import { readFiles } from './guarded-files.ts';
 import type { QueueContext } from './queue-run.ts';
 import { filesAt, moveFiles } from './repository.ts';
 import { branchName, readStanding, type Standing } from './standing.ts';
@@ -58,8 +59,15 @@ export async function heedUser(context: QueueContext): Promise<Standing | undefi
 
 /** Takes the project's files as the user's word. A tick must be in the commit `tip` too, unless git ignores its file. */
 export async function adoptFiles({ place, source, ledger }: QueueContext, tip: string): Promise<void> {
+  ledger.restoreMissing();
   const [path] = source.paths;
   const committed = path ? await filesAt(place.project, tip, [path]) : {};
   const isUncommitted = path && !committed[path] && !(await isIgnored(place.project, path));
   ledger.adopt(isUncommitted ? [] : attempt(() => source.list(committed).ticked));
+}
+
+/** Whether the source's files in the project can be read, as they cannot in the middle of an edit. */
+export function isSourceWhole({ place, source }: QueueContext): boolean {
+  const files = readFiles(place.project, source.paths);
+  return Object.values(files)[0] === undefined || attempt(() => source.list(files)) !== undefined;
 }

@@ -1,5 +1,3 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
@@ -7,18 +5,19 @@ import type { Refusal } from '../loop/claim.ts';
 import { git, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
 import { catchUp, checkAgain } from './catch-up.ts';
-import { commitMessage, findCommit } from './commit-message.ts';
+import { commitItem } from './commit-item.ts';
 import type { Delivery } from './delivery.ts';
-import { gitWithHooks } from './git-hooks.ts';
-import { writeFiles } from './guarded-files.ts';
-import { notLanded, requireSettled, uncommittable } from './inspect.ts';
-import { commandTimeoutMs, type ItemRun, passOn } from './queue-run.ts';
-import { headOf, snapshot } from './repository.ts';
+import { keepInReserve } from './park.ts';
+import { type ItemRun, passOn } from './queue-run.ts';
+import { headOf, snapshotOfWork } from './repository.ts';
 import { findSecrets } from './secret-scan.ts';
-import { pathsOf, readStanding } from './standing.ts';
+import { settle, stopIfUpset } from './settle.ts';
+import { type Change, pathsOf, type Standing } from './standing.ts';
+import { notLanded, uncommittable } from './uncommittable.ts';
 import { workIn } from './work-files.ts';
 
-const CANNOT_SIGN = /failed to sign|failed to write commit object|user\.signingkey/;
+/** A tree that stands on the commit `base`, and has passed the checks' `runs`. */
+type Checked = { base: string; tree: string; runs: CheckRun[] };
 
 /** One commit for each item, with its tick, on the project's branch. */
 export const asCommit: Delivery = {
@@ -35,91 +34,78 @@ export const asCommit: Delivery = {
   },
 
   async deliver(run, runs, signal) {
-    const { workspace, underway, ledger } = run;
-    const folder = workspace.place.project;
-    const checkedOn = underway.start?.base;
-    const settled = await requireSettled(run);
-    if (!settled) return undefined;
-    const work = workIn(run, settled);
-    const stamps = new Map(work.map(({ path, stamp }) => [path, stamp]));
-    const undone = (underway.files ?? []).filter((path) => !stamps.has(path));
-    const refusal = notLanded('undone', undone) ?? (await uncommittable(folder, work));
-    if (refusal) return refusal;
-    let base = settled.tip;
-    const tree = await snapshot(folder, base, pathsOf(work), signal);
-    const { secrets, tooLarge } = await findSecrets(folder, base, tree, signal);
-    if (secrets.length > 0) return notLanded('secrets', secrets);
-    if (tooLarge.length > 0) run.sayOnce(`Too large to scan for secrets: ${listSome(tooLarge, 10)}.`);
-    // A formatter among the checks may have rewritten the work, or someone may have committed beneath it.
-    const isAsChecked =
-      base === checkedOn && run.handedIn?.every(({ path, stamp }) => stamps.get(path) === stamp) !== false;
-    let checked: Refusal | { tree: string; runs: CheckRun[] } = isAsChecked
-      ? { tree, runs }
-      : await checkAgain(run, tree, signal);
-
-    return run.inTurn(async () => {
-      while (!('kind' in checked)) {
-        signal.throwIfAborted();
-        const tip = await workspace.branchTip(base);
-        if (tip !== base) {
-          checked = await catchUp(run, { work: checked.tree, base, tip }, signal);
-          base = tip;
-          continue;
-        }
-        const commit = await commitItem(run, checked.tree, base, signal);
-        if (typeof commit !== 'string') return commit;
-        const passed = checked.runs;
-        const hasLanded = await run.inRepository(async () => {
-          if (!(await workspace.advanceBranch(commit, tip))) return false;
-          ledger.passed(underway, commit);
-          passOn(run, commit, passed);
-          return true;
-        });
-        if (hasLanded) return undefined;
-        await git(folder, ['reset', '--quiet', base]);
-      }
-      return checked;
-    });
+    const checked = await gatherWork(run, runs, signal);
+    return 'kind' in checked ? checked : run.inTurn(() => land(run, checked, signal));
   },
 };
 
-/** Returns the commit of `tree` and the tick, unless one of the user's git hooks refused it. */
-async function commitItem(
-  run: ItemRun,
-  tree: string,
-  base: string,
-  signal: AbortSignal,
-): Promise<Refusal | string> {
-  const { ledger, source, underway, workspace } = run;
+/** Makes a tree of the work, which has been scanned, and is the one that the checks have passed. */
+async function gatherWork(run: ItemRun, runs: CheckRun[], signal: AbortSignal): Promise<Refusal | Checked> {
+  const { workspace, underway, handedIn = [] } = run;
   const folder = workspace.place.project;
-  const { item, stage } = underway;
-  // On any other commit, this tree would undo what that one did.
-  const [head, branch] = (await git(folder, ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD'])).split(
-    '\n',
-  );
-  if (head !== base || branch !== (workspace.branch ?? 'HEAD'))
-    return { kind: 'not_landed', cause: 'undone', detail: 'the branch' };
-  if (stage.kind === 'working') ledger.note(underway, { stage: { ...stage, kind: 'committing' } });
-  writeFiles(folder, ledger.filesIfPassed(item));
-  await git(folder, ['read-tree', '--reset', tree]);
-  // Git adds the others, and says no, if it ignores one of them.
-  const own = source.paths.filter((path) => existsSync(join(folder, path)));
-  const added =
-    own.length > 0 ? await runGit(folder, ['--literal-pathspecs', 'add', '--', ...own]) : undefined;
-  if (added?.kind === 'failed') throw added.error;
+  const checkedOn = underway.start?.base ?? 'HEAD';
+  const settled = await settle(run, checkedOn);
+  stopIfUpset(settled);
+  const [base, work] = [settled.tip, workIn(run, settled)];
+  const changed = new Set(pathsOf(settled.changes));
+  const refusal =
+    notLanded(
+      'undone',
+      (underway.files ?? []).filter((path) => !changed.has(path)),
+    ) ??
+    (await uncommittable(folder, work)) ??
+    (await askAboutLeftOut(run, settled, work));
+  if (refusal) return refusal;
 
-  const message = commitMessage(underway, run.options.commit_message);
-  const args = ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
-  const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal });
-  if (failure === undefined) return (await readStanding(folder, source.paths)).tip;
-  // It may have been ended in a hook that runs after the commit.
-  const commit = await findCommit(folder, base, 'HEAD', item);
-  if (commit) return commit;
-  ledger.note(underway, { stage });
-  writeFiles(folder, ledger.files());
-  await git(folder, ['reset', '--quiet']);
-  if (!CANNOT_SIGN.test(failure)) return { kind: 'not_landed', cause: 'commit', detail: failure };
-  throw new RalphError(
-    `Git cannot sign a commit: ${failure} Unlock or set up your key, then \`omk-ralph run --resume\`.`,
+  const tree = await snapshotOfWork(folder, settled, work, signal);
+  const { secrets, tooLarge } = await findSecrets(folder, underway.start?.before ?? base, tree, signal);
+  const leak = notLanded('secrets', secrets);
+  if (leak) return leak;
+  if (tooLarge.length > 0) run.sayOnce(`Too large to scan for secrets: ${listSome(tooLarge, 10)}.`);
+  // A formatter among the checks may have rewritten the work, or someone may have committed beneath it.
+  const stamps = new Map(work.map(({ path, stamp }) => [path, stamp]));
+  const isAsChecked =
+    base === checkedOn && handedIn.every(({ path, stamp }) => (stamps.get(path) ?? stamp) === stamp);
+  const checked = isAsChecked ? { tree, runs } : await checkAgain(run, tree, signal);
+  return 'kind' in checked ? checked : { ...checked, base };
+}
+
+/** The agent has written a file that is left out, and no check has written it since. Only the agent knows what it is. */
+async function askAboutLeftOut(run: ItemRun, { tip, changes }: Standing, work: Change[]) {
+  const { underway, handedIn = [] } = run;
+  const [stamps, inWork] = [
+    new Map(handedIn.map(({ path, stamp }) => [path, stamp])),
+    new Set(pathsOf(work)),
+  ];
+  const doubtful = pathsOf(
+    changes.filter(({ path, stamp }) => stamps.get(path) === stamp && !inWork.has(path)),
   );
+  if (doubtful.length === 0) return undefined;
+  if (underway.wasAsked)
+    return keepInReserve(run, tip, doubtful, `The commit will lack ${listSome(doubtful, 10)}`);
+  underway.wasAsked = true;
+  return notLanded('left-out', doubtful);
+}
+
+/** Commits the work on the branch's tip, however often that moves. */
+async function land(run: ItemRun, checked: Checked, signal: AbortSignal): Promise<Refusal | undefined> {
+  const { workspace, underway, ledger } = run;
+  const { base, tree, runs } = checked;
+  signal.throwIfAborted();
+  const tip = await workspace.branchTip(base, signal);
+  if (tip !== base) {
+    const moved = await catchUp(run, { work: tree, base, tip }, signal);
+    return 'kind' in moved ? moved : land(run, { ...moved, base: tip }, signal);
+  }
+  const commit = await commitItem(run, tree, base, signal);
+  if (typeof commit !== 'string') return commit;
+  const hasLanded = await run.inRepository(async () => {
+    if (!(await workspace.advanceBranch(underway, commit, signal))) return false;
+    ledger.passed(underway, commit);
+    passOn(run, commit, runs);
+    return true;
+  });
+  if (hasLanded) return undefined;
+  await git(workspace.place.project, ['reset', '--quiet', '--soft', base]);
+  return land(run, checked, signal);
 }

@@ -3,7 +3,6 @@ import { RalphError } from '../base/error.ts';
 import { plainText } from '../base/text.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 import { runInGroup } from '../system/process-group.ts';
-import { removeLocks } from './repository.ts';
 
 export interface HookLimits {
   timeMs: number;
@@ -19,13 +18,17 @@ export async function gitWithHooks(folder: string, args: string[], { timeMs, sig
   const exit = await runInGroup(command, { cwd: folder, signal: limited, onOutput: output.add });
   if (exit.code === 0) return undefined;
   const said = tailOf(plainText(output.text()));
-  if (exit.code !== null) return said;
-  await removeLocks(folder);
-  return `${said}\nIt was ended, as it or one of its hooks took too long.`.trim();
+  const wasEnded = exit.code === null;
+  return {
+    wasEnded,
+    said: wasEnded ? `${said}\nIt was ended, as it or one of its hooks took too long.`.trim() : said,
+  };
 }
 
 export async function requireGitWithHooks(...[folder, args, limits]: Parameters<typeof gitWithHooks>) {
   const failure = await gitWithHooks(folder, args, limits);
   if (failure === undefined || limits.signal.aborted) return;
-  throw new RalphError(`\`git ${args[0]}\` failed in ${folder}: ${failure} Put that right, and run again.`);
+  throw new RalphError(
+    `\`git ${args[0]}\` failed in ${folder}: ${failure.said} Put that right, and run again.`,
+  );
 }

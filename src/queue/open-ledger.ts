@@ -1,4 +1,5 @@
-import { basename } from 'node:path';
+import { existsSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Emit } from '../run/events.ts';
 import { keepFile } from '../store/kept-files.ts';
@@ -86,6 +87,15 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
         }
       });
     },
+    /** A `git clean` takes the files that were never committed. */
+    restoreMissing(): void {
+      for (const [path, bytes] of Object.entries(files())) {
+        if (!holdsFiles || !bytes || conceded.includes(path) || existsSync(join(place.project, path)))
+          continue;
+        write({ [path]: bytes });
+        emit({ type: 'notice', text: `${path} had been removed, and was put back.` });
+      }
+    },
     /** Takes the project's files as the user's word, except for a tick that we did not give and that is not `proven` by a commit. */
     adopt(proven?: string[]): void {
       if (!holdsFiles) return;
@@ -97,11 +107,6 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
         );
         if (edited.length > 0)
           emit({ type: 'notice', text: `Going on with ${edited.join(' and ')} as changed.` });
-        for (const [path, bytes] of Object.entries(ours).filter(([it]) => !theirs[it])) {
-          const copy = bytes && keepFile(place, 'logs', `removed-${basename(path)}`, bytes);
-          if (copy)
-            emit({ type: 'notice', text: `${path} has been removed; the run's copy is kept in ${copy}.` });
-        }
         const ticked = tickedIn(theirs) ?? [];
         const open = attempt(() => source.list(ours).open.map(({ item }) => item)) ?? [];
         const landed = proven ? ledger.passed.filter(({ commit }) => commit) : [];

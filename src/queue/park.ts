@@ -6,11 +6,11 @@ import type { Parked } from '../store/ledger.ts';
 import { fileStamp } from '../system/files.ts';
 import { git, objectId } from '../system/git.ts';
 import { heedUser } from './checkout.ts';
-import { nestedWork, stopIfUpset } from './inspect.ts';
 import type { ItemContext } from './queue-run.ts';
 import { commitTree, filesBetween, layoutOf, snapshot } from './repository.ts';
-import { type Settled, settle } from './settle.ts';
+import { type Settled, settle, stopIfUpset } from './settle.ts';
 import { pathsOf, readStanding } from './standing.ts';
+import { nestedWork } from './uncommittable.ts';
 import { countedChanges, leaveOut, workIn } from './work-files.ts';
 
 /** Moves an item's work to a branch, and clears its workspace. Returns the branch, unless there was no work. */
@@ -60,6 +60,26 @@ export async function keepCopy(context: ItemContext, { tip, changes, upset }: Se
   const tree = await snapshot(context.workspace.place.project, tip, pathsOf(work));
   const branch = work.length > 0 && (await keepWork(context, tree, tip, `The checkout ${upset?.what}.`));
   if (branch) tellOfUnfinished(context, branch);
+}
+
+/** Keeps `paths` as they are where no branch is wanted, and says so after `why`. */
+export async function keepInReserve(
+  context: ItemContext,
+  tip: string,
+  paths: string[],
+  why: string,
+): Promise<undefined> {
+  const folder = context.workspace.place.project;
+  if (paths.length === 0) return;
+  const commit = await commitTree(folder, await snapshot(folder, tip, paths), tip, why);
+  context.emit({ type: 'notice', text: `${why}. A copy is kept in ${await reserve(folder, commit)}.` });
+}
+
+/** Keeps a commit from ever being pruned, under a ref that no list of branches shows. */
+export async function reserve(folder: string, commit: string): Promise<string> {
+  const ref = `refs/omk-ralph/${commit.slice(0, 12)}`;
+  await git(folder, ['update-ref', ref, commit]);
+  return ref;
 }
 
 async function keepWork(context: ItemContext, tree: string, parent: string, reason: string) {

@@ -55,15 +55,13 @@ export interface QueueRun extends QueueContext {
 export interface ItemContext extends QueueContext {
   underway: Underway;
   workspace: Workspace;
+  /** What the agent wrote, as it last left it. */
+  handedIn?: Change[];
   /** Sums up the work on it so far. */
   accountFor(loop: Loop): Account;
 }
 
-export type ItemRun = QueueRun &
-  ItemContext & {
-    /** The work as the agent last left it, to tell whether it has changed since. */
-    handedIn?: Change[];
-  };
+export type ItemRun = QueueRun & ItemContext;
 
 export async function queueContext(
   { place, emit }: Project,

@@ -24,7 +24,8 @@ export async function recover(host: RunHost, sourceFor: (request: QueueRequest) 
   };
   context.ledger.change((stored) => Object.assign(stored.stage, { pid: process.pid }));
 
-  if (context.isInGit) await removeLocks(place.project);
+  // With worktrees, a lock in the project's checkout is the user's.
+  if (context.isInGit && context.isInPlace) await removeLocks(place.project);
   for (const underway of found.underway) {
     const { item, stage, worktree } = underway;
     // The project may have moved.

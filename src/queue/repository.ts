@@ -1,8 +1,18 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { RalphError, UsageError } from '../base/error.ts';
-import { askGit, type Env, git, objectId, runGit, splitNul, withIndexCopy } from '../system/git.ts';
+import {
+  askGit,
+  type Env,
+  type GitOptions,
+  git,
+  objectId,
+  runGit,
+  splitNul,
+  withIndexCopy,
+} from '../system/git.ts';
 import type { Files } from './source.ts';
+import type { Change, Standing } from './standing.ts';
 
 /** `prefix` leads from `top` to the folder. A worktree has a `gitFolder` of its own, and its refs in `common`. */
 type Layout = Record<'top' | 'prefix' | 'gitFolder' | 'common', string>;
@@ -45,21 +55,29 @@ export async function isAncestor(folder: string, older: string, newer: string): 
 }
 
 /** The tree of `base`, with the files at `paths` as they are now. The real index is left alone. */
-export function snapshot(
+export function snapshot(folder: string, base: string, paths: string[]): Promise<string> {
+  return withIndex(folder, base, (top, env) => treeWith(top, paths, { env }));
+}
+
+/** The tree that a commit of `work` has. It lacks a file that has been taken out of git, and is still on the disk. */
+export function snapshotOfWork(
   folder: string,
-  base: string,
-  paths: string[],
-  signal?: AbortSignal,
-): Promise<string> {
-  const input = paths.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
-  return withIndex(folder, base, async (top, env) => {
-    await git(top, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], {
-      env,
-      input,
-      signal,
-    });
-    return (await git(top, ['write-tree'], { env, signal })).trim();
+  { tip, hasStaged }: Standing,
+  work: Change[],
+  signal: AbortSignal,
+) {
+  const present = new Set(work.flatMap(({ kind, path }) => (kind === 'removed' ? [] : path)));
+  const removed = work.flatMap(({ path }) => (present.has(path) ? [] : `${path}\0`)).join('');
+  return withIndex(folder, hasStaged ? tip : undefined, async (top, env) => {
+    if (removed) await git(top, ['update-index', '--force-remove', '-z', '--stdin'], { env, input: removed });
+    return treeWith(top, [...present], { env, signal });
   });
+}
+
+async function treeWith(top: string, paths: string[], options: GitOptions): Promise<string> {
+  const input = paths.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
+  await git(top, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { ...options, input });
+  return (await git(top, ['write-tree'], options)).trim();
 }
 
 /** The tree of `base`, with those of its differences from the tree `other` that are `taken` by their path. */
@@ -115,7 +133,8 @@ export async function filesAt(folder: string, revision: string, paths: string[])
 
 /** Makes the index agree with HEAD on the project's `paths`. */
 export async function unstage(folder: string, paths: string[]): Promise<void> {
-  if (paths.length > 0) await git(folder, ['--literal-pathspecs', 'reset', '--quiet', '--', ...paths]);
+  const args = ['--literal-pathspecs', 'reset', '--quiet', '--pathspec-from-file=-', '--pathspec-file-nul'];
+  if (paths.length > 0) await git(folder, args, { input: paths.join('\0') });
 }
 
 /** It is never signed: nobody may be there to unlock a key, and it only keeps work from being lost. */
@@ -134,10 +153,15 @@ export async function removeLocks(folder: string): Promise<void> {
   for (const path of locked) rmSync(`${path}.lock`, { force: true });
 }
 
-async function withIndex<T>(folder: string, tree: string, action: (top: string, env: Env) => Promise<T>) {
+/** Runs `action` on a copy of the index, which holds `tree` if one is given. */
+async function withIndex<T>(
+  folder: string,
+  tree: string | undefined,
+  action: (top: string, env: Env) => Promise<T>,
+) {
   const { top, gitFolder } = await layoutOf(folder);
   return withIndexCopy(join(gitFolder, 'index'), async (env) => {
-    await git(top, ['read-tree', '--reset', tree], { env });
+    if (tree) await git(top, ['read-tree', '--reset', tree], { env });
     return action(top, env);
   });
 }

@@ -12,7 +12,7 @@ const BATCH_BYTES = 32 * 1024 * 1024;
  * The `secrets` that `tree` has and `base` had not, such as "a.js, line 3 (GITHUB_TOKEN)", and the files that were
  * `tooLarge` to scan. The secret itself is never given.
  */
-export async function findSecrets(folder: string, base: string, tree: string, signal: AbortSignal) {
+export async function findSecrets(folder: string, base: string, tree: string, signal?: AbortSignal) {
   const [{ lintSource }, { creator }] = await loadScanner();
   const config = {
     rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
@@ -42,7 +42,7 @@ export async function findSecrets(folder: string, base: string, tree: string, si
 }
 
 /** Each file with its content, unless that is too large. Few calls of git read them all. */
-async function* readBlobs<File extends { id: string }>(folder: string, files: File[], signal: AbortSignal) {
+async function* readBlobs<File extends { id: string }>(folder: string, files: File[], signal?: AbortSignal) {
   const ask = (mode: string, some: File[]) =>
     git(folder, ['cat-file', mode], {
       input: some.map(({ id }) => `${id}\n`).join(''),

@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SETTINGS_PATH } from '../base/paths.ts';
-import { plural } from '../base/text.ts';
+import { listSome } from '../base/text.ts';
 import { treeFile } from '../store/side-file.ts';
-import { askGit, git } from '../system/git.ts';
+import { git, splitNul } from '../system/git.ts';
+import { stoppedBy } from './checkout.ts';
+import { readMove } from './moves.ts';
 import type { ItemContext } from './queue-run.ts';
-import { readMoves } from './reflog.ts';
-import { blend, filesAt, filesBetween, isAncestor, moveFiles, snapshot } from './repository.ts';
+import { blend, filesAt, filesBetween, moveFiles, snapshot } from './repository.ts';
 import { branchName, pathsOf, readStanding, type Standing } from './standing.ts';
 
 /** Why nothing may be committed, parked or restored in a workspace as it stands. */
@@ -32,95 +33,119 @@ export interface Settled extends Standing {
  */
 export async function settle(context: ItemContext, base: string): Promise<Settled> {
   const { workspace, source } = context;
-  const folder = workspace.place.project;
-  const look = () => readStanding(folder, source.paths);
-  const standing = await look();
-  const { tip, unfinished } = standing;
-  const upset = (what: string, remedy: string, mayBeAgents: boolean) => ({
-    ...standing,
-    upset: { what, remedy, mayBeAgents },
-  });
-  if (unfinished) return upset(`is in the middle of ${unfinished}`, 'Finish or abort that', true);
-  const isOnBranch = standing.branch === workspace.branch;
-  if (isOnBranch && tip === base) return standing;
-
-  const { others, foreignCommits } = await readMoves(folder, tip, !workspace.isShared);
-  const isAgentsSince = async (from: string, to: string) =>
-    (await isAncestor(folder, from, to)) && (await foreignCommits(from, to)).length === 0;
-  const othersTip = workspace.isShared ? (others?.to ?? tip) : base;
-  const floor = othersTip === base || (await isAgentsSince(base, othersTip)) ? base : othersTip;
-
-  const home = workspace.branch ? branchName(workspace.branch) : `--detach ${base}`;
-  const away = (mayBeAgents: boolean) =>
-    upset(
-      `has left ${workspace.branch ? home : 'its commit'}`,
-      `Switch back with \`git switch ${home}\``,
-      mayBeAgents,
-    );
-  if (!isOnBranch) {
-    const hasOtherLeft = !others || others.how.startsWith(`checkout: moving from ${home} to `);
-    if (workspace.isShared && hasOtherLeft) return away(false);
-    const branchTip = workspace.branch
-      ? await askGit(folder, ['rev-parse', '--quiet', '--verify', workspace.branch])
-      : floor;
-    const isPlain = branchTip && (await isAgentsSince(floor, branchTip)) && (await isAgentsSince(floor, tip));
-    if (!isPlain) return away(true);
-  }
-  const hasBroughtCommits = (await foreignCommits(floor, tip)).length > 0;
-  if (hasBroughtCommits && !workspace.isShared) return away(true);
-
-  const target = hasBroughtCommits ? tip : floor;
-  const wasRewound = !(await isAncestor(folder, target, tip));
-  if (wasRewound) await bringBack(folder, standing, target);
-  if (!isOnBranch) {
-    const ref = workspace.branch;
-    await git(folder, ref ? ['symbolic-ref', 'HEAD', ref] : ['update-ref', '--no-deref', 'HEAD', tip]);
-  }
-  if (!isOnBranch || tip !== target) await git(folder, ['reset', '--quiet', target]);
-  const newTerms = target === base ? [] : await goOnFrom(context, base, target);
-  context.ledger.concede(newTerms);
-  return { ...(await look()), wasRewound, newTerms };
-}
-
-/** The agent has dropped commits. The files that are as one of those had them, or their parent, get back what `target` has. */
-async function bringBack(folder: string, { tip, changes }: Standing, target: string): Promise<void> {
-  const fork = await askGit(folder, ['merge-base', tip, target]);
-  if (!fork) return;
-  const now = await snapshot(folder, tip, pathsOf(changes));
-  const touched = new Set(await filesBetween(folder, fork, now));
-  for (const dropped of (await git(folder, ['rev-list', `${fork}..${target}`])).split('\n').filter(Boolean)) {
-    const differing = new Set(await filesBetween(folder, dropped, now));
-    for (const path of touched) if (!differing.has(path)) touched.delete(path);
-  }
-  await moveFiles(folder, now, await blend(folder, now, target, (path) => !touched.has(path)));
-}
-
-/** Makes someone else's `tip` the item's base. Returns those of the run's own files that it has changed. */
-async function goOnFrom(context: ItemContext, base: string, tip: string): Promise<string[]> {
-  const { ledger, underway, workspace, source, emit } = context;
-  const { place } = workspace;
+  const { branch, place } = workspace;
   const folder = place.project;
-  const theirs = new Set(await filesBetween(folder, base, tip));
-  // Uncommitted work of earlier items stays part of what parking goes back to.
-  const piled = underway.start?.tree ?? base;
-  const tree = piled === base ? tip : await blend(folder, tip, piled, (path) => !theirs.has(path));
-  ledger.note(underway, { start: { base: tip, tree }, hasNewBase: true });
-  if (underway.stage.kind !== 'preparing') {
-    // The reviewer must not take their commits for the work.
-    const file = treeFile(place, 'start', underway.stage.loopId);
-    const start = file.load();
-    if (start?.whole) file.save({ inScope: start.inScope, whole: { ...start.whole, commit: tip } });
+  const standing = await readStanding(folder, source.paths);
+  if (standing.unfinished) {
+    const what = `is in the middle of ${standing.unfinished}`;
+    return { ...standing, upset: { what, remedy: 'Finish or abort that', mayBeAgents: true } };
   }
-  const text = `The branch has moved to ${tip.slice(0, 7)} by commits that are not the agent's own (${plural(theirs.size, 'file')}). They stay, and ${underway.item.id} goes on from there.`;
+  if (standing.branch === branch && standing.tip === base) return standing;
+
+  const move = await readMove(workspace, base, standing);
+  if (move.kind === 'away') {
+    const stray = move.hasAgentsCommit
+      ? `, and the agent has committed on ${branchName(standing.branch)}`
+      : '';
+    const what = `has left ${branch ? branchName(branch) : 'its commit'}${stray}`;
+    const remedy = `Switch back with \`git switch ${branch ? branchName(branch) : `--detach ${base}`}\``;
+    return { ...standing, upset: { what, remedy, mayBeAgents: move.isAgents } };
+  }
+
+  const { target, agents } = move;
+  const wasRewound = move.kind === 'astray';
+  if (wasRewound) await bringBack(folder, standing, target, agents);
+  if (standing.branch !== branch)
+    await git(
+      folder,
+      branch ? ['symbolic-ref', 'HEAD', branch] : ['update-ref', '--no-deref', 'HEAD', target],
+    );
+  // The index keeps what the agent has added by force, or removed from git alone.
+  await git(folder, ['reset', '--quiet', wasRewound ? '--mixed' : '--soft', target]);
+  const newTerms = target === base ? [] : await goOnFrom(context, base, target, agents);
+  context.ledger.concede(newTerms);
+  return { ...(await readStanding(folder, source.paths)), wasRewound, newTerms };
+}
+
+/** Stops the run unless all is settled. An agent that hides its commits could pass for the user, so new terms stop it too. */
+export function stopIfUpset({ upset, newTerms = [], tip }: Settled): void {
+  if (upset) throw stoppedBy(upset.what, upset.remedy);
+  if (newTerms.length === 0) return;
+  throw stoppedBy(
+    `has moved to ${tip.slice(0, 7)}, which changes ${newTerms.join(' and ')}`,
+    'See that this is as you want it',
+  );
+}
+
+/** Gives every file what `target` has, unless the agent has written it, in the tree or in its `commits`. */
+async function bringBack(folder: string, { tip, changes }: Standing, target: string, commits: string[]) {
+  const now = await snapshot(folder, tip, pathsOf(changes));
+  const written = new Set([...pathsOf(changes), ...(await filesOf(folder, commits))]);
+  // A reset or an amend makes what the dropped commits did look like the agent's.
+  for (const dropped of await commitsBetween(folder, tip, target)) {
+    const differing = new Set(await filesBetween(folder, dropped, now));
+    for (const path of written) if (!differing.has(path)) written.delete(path);
+  }
+  await moveFiles(folder, now, await blend(folder, now, target, (path) => !written.has(path)));
+}
+
+/** Makes `tip` the item's base. Returns those of the run's own files that it has changed. */
+async function goOnFrom(
+  context: ItemContext,
+  base: string,
+  tip: string,
+  agents: string[],
+): Promise<string[]> {
+  const { ledger, underway, workspace, source, emit } = context;
+  const { start, stage, item } = underway;
+  const folder = workspace.place.project;
+  const theirs = new Set(await filesBetween(folder, base, tip));
+  const staying = (await commitsBetween(folder, base, tip)).filter((id) => agents.includes(id));
+  const committedWork = new Set(await filesOf(folder, staying));
+  const { tree: piled = base, before = base } = start ?? {};
+  const moved = {
+    base: tip,
+    tree: piled === base ? tip : await blend(folder, tip, piled, (path) => !theirs.has(path)),
+    before: await blend(folder, tip, before, (path) => committedWork.has(path) || !theirs.has(path)),
+  };
+  ledger.note(underway, { start: moved });
+  // The reviewer must not take their commits for the work.
+  const file = stage.kind === 'preparing' ? undefined : treeFile(workspace.place, 'start', stage.loopId);
+  const { whole, inScope } = file?.load() ?? {};
+  if (whole) file?.save({ inScope, whole: { ...whole, commit: moved.before } });
+  const short = (id: string) => id.slice(0, 7);
+  const own =
+    staying.length > 0
+      ? ` So do the agent's own, whatever becomes of the story: ${listSome(staying.map(short), 5)}.`
+      : '';
+  const text = `The branch has moved to ${short(tip)}. Commits that are pushed or not the agent's stay, and ${item.id} goes on from there.${own}`;
   emit({ type: 'notice', text });
 
   const paths = [...source.paths, SETTINGS_PATH];
-  const [before, after, ours] = [
+  const [old, now, ours] = [
     await filesAt(folder, base, paths),
     await filesAt(folder, tip, paths),
     ledger.files(),
   ];
   return paths.filter(
-    (path) => !isDeepStrictEqual(after[path], before[path]) && !isDeepStrictEqual(after[path], ours[path]),
+    (path) => !isDeepStrictEqual(now[path], old[path]) && !isDeepStrictEqual(now[path], ours[path]),
   );
+}
+
+async function commitsBetween(folder: string, from: string, to: string): Promise<string[]> {
+  return (await git(folder, ['rev-list', `${from}..${to}`])).split('\n').filter(Boolean);
+}
+
+async function filesOf(folder: string, commits: string[]): Promise<string[]> {
+  const args = [
+    'diff-tree',
+    '--stdin',
+    '-r',
+    '-z',
+    '--root',
+    '--no-commit-id',
+    '--name-only',
+    '--no-renames',
+  ];
+  return splitNul(await git(folder, args, { input: commits.map((id) => `${id}\n`).join('') }));
 }

@@ -17,6 +17,8 @@ export interface Standing extends Status {
   /** What git has been left in the middle of, such as "a merge". */
   unfinished?: string;
   changes: Change[];
+  /** Whether the index differs from the last commit, in our own files too. */
+  hasStaged: boolean;
 }
 
 const UNFINISHED = {
@@ -49,6 +51,7 @@ export async function readStanding(folder: string, ownFiles: string[]): Promise<
     branch: status.branch,
     tip: status.tip,
     unfinished,
+    hasStaged: status.changes.some(({ kind }) => kind !== 'unstaged' && kind !== 'untracked'),
     changes,
     ignored: status.ignored.filter((path) => !isOurs(path)),
   };

@@ -9,11 +9,10 @@ import type { RunLoop } from '../run/begin.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { messagesFile } from '../store/side-file.ts';
-import { loadState } from '../store/state-file.ts';
+import { isWiped, loadState, WIPED } from '../store/state-file.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 
 const POLL_MS = 100;
-const REMOVED: Halt = { stopReason: 'cancelled', reason: STATE_REMOVED };
 
 export type StateView = ReturnType<typeof openStateView>;
 
@@ -26,10 +25,11 @@ export function openStateView(place: Place, name: string, iterations: () => numb
   const atWork = new Set<Place>();
   let isShown = false;
 
+  const removal = (): Halt => ({ stopReason: 'cancelled', reason: isWiped(place) ? WIPED : STATE_REMOVED });
   const haltSeen = (file?: StateFile): Halt | undefined => {
     const seen = isShown ? (file ?? loadState(place).file) : undefined;
     // An editor's half-saved file is no word yet.
-    const halt = seen?.kind === 'ours' ? (seen.problem ? undefined : haltIn(seen.fields)) : seen && REMOVED;
+    const halt = seen?.kind === 'ours' ? (seen.problem ? undefined : haltIn(seen.fields)) : seen && removal();
     if (halt && halt.stopReason !== 'task_complete') stopped.abort(halt);
     return stopped.signal.reason;
   };

@@ -5,6 +5,7 @@ import type { Underway } from '../store/ledger.ts';
 import { readLoop } from '../store/transaction.ts';
 import { readIfPresent } from '../system/files.ts';
 import { runGit } from '../system/git.ts';
+import { undoLanding } from './advance.ts';
 import { adoptFiles, whyAway } from './checkout.ts';
 import { findCommit } from './commit-message.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
@@ -59,8 +60,13 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
   const standing = await readStanding(place.project, source.paths);
   if (whyAway(branch, standing) && !(await hasOurFiles(context))) ledger.letGo();
   else {
-    for (const underway of ledger.read().underway)
-      await endCommitting(context, underway, landed.has(underway.item.id));
+    for (const underway of ledger.read().underway) {
+      const hasLanded = landed.has(underway.item.id);
+      if (!hasLanded) await undoLanding(context, underway, standing);
+      // The agent, or a commit that was cut off, may have staged a tick.
+      if (hasLanded || !underway.worktree) await unstage(place.project, source.paths);
+      endCommitting(context, underway, hasLanded);
+    }
     if (death) ledger.concede(await changedSince(context, death.tree));
     if (context.isInPlace) ledger.guard();
     await adoptFiles(context, standing.branch === branch ? standing.tip : (branch ?? standing.tip));
@@ -90,15 +96,10 @@ async function hasOurFiles({ place, ledger, branch, isInPlace }: QueueContext): 
   return (await runGit(place.project, question)).kind === 'ok';
 }
 
-/** A commit that was cut off may have left its tick in the files and the index, or be ahead of both. */
-async function endCommitting(
-  { place, source, ledger }: QueueContext,
-  underway: Underway,
-  hasLanded: boolean,
-) {
+/** A commit that was cut off may have left its tick in the files, or be ahead of the ledger. */
+function endCommitting({ place, source, ledger }: QueueContext, underway: Underway, hasLanded: boolean) {
   const { item, stage, worktree } = underway;
   if (stage.kind !== 'committing') return;
-  await unstage(place.project, source.paths);
   if (hasLanded) return ledger.concede(source.paths);
   const [backlog] = source.paths;
   const isAsWritten =

@@ -19,9 +19,9 @@ export interface Workspace {
   /** Undoes the agent's edits to the source's files and the settings. */
   guardFiles(): Promise<void>;
   /** The commit that work which stands on `base` must land on. */
-  branchTip(base: string): Promise<string>;
-  /** Puts a commit that was made here on the project's branch, unless that has left `tip`. */
-  advanceBranch(commit: string, tip: string): Promise<boolean>;
+  branchTip(base: string, signal: AbortSignal): Promise<string>;
+  /** Puts the item's commit, which was made here, on the project's branch, unless that has left the item's base. */
+  advanceBranch(underway: Underway, commit: string, signal: AbortSignal): Promise<boolean>;
   /** Ends its use. With `undo`, the work in it has been saved, and must not reach the next item. */
   release(undo?: { tree: string; startTree: string }): Promise<void>;
 }

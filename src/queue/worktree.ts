@@ -8,8 +8,8 @@ import { forgetProject } from '../store/record-file.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { git, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
-import { advanceCheckout } from './advance.ts';
-import { adoptFiles, heedUser, whyAway } from './checkout.ts';
+import { advanceCheckout, waitForUser } from './advance.ts';
+import { adoptFiles, heedUser, isSourceWhole, whyAway } from './checkout.ts';
 import { requireGitWithHooks } from './git-hooks.ts';
 import { readFiles, writeFiles } from './guarded-files.ts';
 import { commandTimeoutMs, type QueueContext, type QueueRun, runEach } from './queue-run.ts';
@@ -56,14 +56,17 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
       inRepository(async () => {
         const standing = await readStanding(project, source.paths);
         // The user may be back by the time that there is something to land.
-        if (!whyAway(branch, standing)) {
+        if (!whyAway(branch, standing) && isSourceWhole(context)) {
           await adoptFiles(context, standing.tip);
           ledger.takeLayout(place.project, given);
         }
         giveFiles();
       }),
-    branchTip: (base) => inRepository(async () => (await heedUser(context))?.tip ?? base),
-    advanceBranch: (commit, tip) => advanceCheckout(context, commit, tip),
+    async branchTip(base, signal) {
+      await waitForUser(context, signal);
+      return inRepository(async () => (await heedUser(context))?.tip ?? base);
+    },
+    advanceBranch: (underway, commit, signal) => advanceCheckout(context, underway, commit, signal),
     release: () =>
       inRepository(async () => {
         forgetProject(place);

@@ -36,6 +36,8 @@ export interface Assignment {
   maxAttempts: number;
   /** Files that the queue writes, and so are not the worker's change. */
   ownFiles: string[];
+  /** More variables for the agent. */
+  env: Record<string, string>;
   /** The item's own checks, whose failures are never excused. */
   ownChecks(): string[];
   /** The runs of the checks on the tree that the item begins from. */

@@ -4,7 +4,7 @@ import { end, haltOf, isLive, isOwnedBy, type Loop, pause } from '../loop/loop.t
 import { STATE_REMOVED } from '../loop/observe.ts';
 import { markStop } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
-import { isWiped } from '../store/state-file.ts';
+import { isWiped, WIPED } from '../store/state-file.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { GitError } from '../system/git.ts';
@@ -14,8 +14,6 @@ import type { RunContext } from './context.ts';
 import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
 import { guardLoop, Halted, RUN_OWNER } from './loop-guard.ts';
-
-const WIPED = 'The folder .omk/state was removed, as by `git clean -x`. `omk-ralph run --resume` goes on.';
 
 type Driver = Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>;
 

@@ -33,6 +33,7 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       place,
       name: `${loop.state.iteration}-${request.phase}`,
       model: (!isWork && options.reviewModel) || options.model,
+      env: context.assignment?.env,
       deny: loop.options.deny,
       // A claim is judged before any limit, so the time limit does not cut a review short.
       deadlineMs: isWork ? Date.now() + timeLeftMs(loop, Date.now()) : undefined,

@@ -53,12 +53,21 @@ export interface Underway {
   item: Item;
   /** Only while it is `committing` is a commit that names the item ours. Work that led to an `andon` never goes on. */
   stage: { kind: 'preparing' } | { kind: 'working' | 'committing' | 'andon'; loopId: string };
-  /** The commit that the work stands on, and the tree that parking goes back to. Nothing outside git. */
-  start?: { base: string; tree: string };
-  /** Someone else's commits have come under the work. */
-  hasNewBase?: boolean;
+  /** Nothing outside git. */
+  start?: {
+    /** The commit that the work stands on. */
+    base: string;
+    /** The tree that parking goes back to. */
+    tree: string;
+    /** Once others' commits have come beneath the work: the tree without any of the work, committed or not. */
+    before?: string;
+  };
+  /** While the project's checkout is being given the work: its tree with that work. */
+  landing?: string;
   /** The paths of the work, from the repository's root. Nothing while the agent may be adding to them. */
   files?: string[];
+  /** Whether the agent has been asked about files that are left out. */
+  wasAsked?: boolean;
   worktree?: string;
   /** In a worktree, what git ignored there before the work. It takes the place of the ledger's. */
   spared?: string[];

@@ -14,13 +14,21 @@ export interface Status {
 
 export interface StatusEntry {
   path: string;
-  kind: 'staged' | 'unstaged' | 'untracked' | 'conflicted';
+  /** `removed` from the index, though it may still be on the disk. */
+  kind: 'staged' | 'removed' | 'unstaged' | 'untracked' | 'conflicted';
   /** A new repository, or a submodule with uncommitted work: no commit here can hold it. */
   isNested: boolean;
 }
 
 const STATUS = 'status --porcelain=v2 --branch --no-ahead-behind -z --no-renames -uall --ignored=matching';
 const ENTRY = /^(?:1 (\S+) (\S+)(?: \S+){5}|u(?: \S+){9}|[?!]) (.*)$/s;
+/** By the first letter of an entry, or for an ordinary one by its state in the index. */
+const KINDS: Record<string, StatusEntry['kind']> = {
+  '?': 'untracked',
+  u: 'conflicted',
+  '.': 'unstaged',
+  D: 'removed',
+};
 
 /** Of the whole repository, or of `paths`. Nothing outside one. */
 export function readStatus(folder: string, paths: string[] = [], signal?: AbortSignal) {
@@ -42,10 +50,10 @@ function parseStatus(lines: string[]): Status {
   for (const line of lines) {
     const [, sides, submodule = '', path] = ENTRY.exec(line) ?? [];
     if (path === undefined) continue;
-    const tracked = line[0] === 'u' ? 'conflicted' : sides?.[0] === '.' ? 'unstaged' : 'staged';
+    const kind = KINDS[line[0] === '1' ? (sides?.[0] ?? '') : line.charAt(0)] ?? 'staged';
     const isNested = path.endsWith('/') || /^S.(M.|.U)$/.test(submodule);
     if (line[0] === '!') status.ignored.push(path);
-    else status.changes.push({ path, kind: line[0] === '?' ? 'untracked' : tracked, isNested });
+    else status.changes.push({ path, kind, isNested });
   }
   return status;
 }

@@ -1,20 +1,10 @@
 import { expect, test } from 'vitest';
 import { isRunning } from '../../src/system/process.ts';
-import { BUILDS, backlog, commitAll, FAILS, filesOf, kill, story } from '../support/backlog.ts';
-import { fakeAgent } from '../support/fake-agent.ts';
-import { claims, SHIPS } from '../support/run.ts';
+import { BUILDS, backlog, commitAll, FAILS, filesOf, kill, runReviewed, story } from '../support/backlog.ts';
+import { claims } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
 
 const OWN = ['prd.json', 'progress.txt'];
-
-/** Runs the backlog with `work` as each story's step, and a reviewer that agrees. */
-function runReviewed(box, work) {
-  box.agents.fake = fakeAgent(box, ({ phase }) => ({
-    name: phase,
-    steps: phase === 'work' ? work : [SHIPS],
-  }));
-  return box.cli(['run', '--backlog', '--agent-command', 'fake']);
-}
 
 function addSubmodule(box) {
   box.git('clone', '-q', '.', '../library');
@@ -185,4 +175,57 @@ test('commits are signed as the user has set, and a key that fails costs no stor
   box.write('../unlocked', '');
   expect([(await box.cli(['run', '--resume'])).code, calls()]).toEqual([0, ['A']]);
   expect(box.git('cat-file', 'commit', 'HEAD')).toContain('gpgsig');
+});
+
+test.for([
+  ['adds it', 'git add conf.js', ['conf.js']],
+  ['does not', ':', []],
+])(
+  'an agent that writes a file which is left out is asked once, and nothing is lost if it %s',
+  async ([, answer, added]) => {
+    const { box, run, prompt } = backlog(
+      [story('A', { validationCommand: 'echo built > conf.js' }), story('B')],
+      {
+        B: `if [ $n = 1 ]; then echo real > conf.js; else ${answer}; fi; ${BUILDS}`,
+      },
+    );
+    await run('--worktree');
+    expect([prompt('B', 2), filesOf(box)]).toEqual([
+      expect.stringContaining('made them first: conf.js'),
+      ['B.txt', ...added, ...OWN],
+    ]);
+    expect(box.git('log', '--all', '-p', '--', 'conf.js')).toContain('+real');
+  },
+);
+
+test('a hook may format the work, but what else it stages is taken out again', async () => {
+  const { box, run } = backlog([story('A')]);
+  box.write('.git/hooks/pre-commit', '#!/bin/sh\necho formatted > A.txt; git add .\n', 0o755);
+  expect((await run('--verify', 'touch coverage.xml')).stdout).toContain(
+    'out of the commit again: coverage.xml',
+  );
+  expect([filesOf(box), box.git('show', 'HEAD:A.txt')]).toEqual([['A.txt', ...OWN], 'formatted\n']);
+});
+
+test.for([':', 'git commit -qm Mine'])(
+  'what the agent adds by force or takes out of git lands so (then `%s`)',
+  async (last) => {
+    const { box, run } = backlog([story('A')], {
+      A: `mkdir lib; touch lib/a.js; git add -f lib; git rm -q --cached local.env; ${last}; ${BUILDS}`,
+    });
+    commitAll(box, 'Local', { 'local.env': 'mine' });
+    commitAll(box, 'Ignore', { '.gitignore': 'lib/\nlocal.env\n' });
+    await run();
+    expect([
+      box.git('ls-tree', '-r', '--name-only', 'HEAD', 'lib', 'local.env'),
+      box.read('local.env'),
+    ]).toEqual(['lib/a.js\n', 'mine']);
+  },
+);
+
+test('new code in a folder that git ignored already is named too', async () => {
+  const { box, run, prompt } = backlog([story('A')], { A: `touch lib/new.js; ${BUILDS}` });
+  commitAll(box, 'Ignore', { '.gitignore': 'lib/\n', 'lib/old.js': '' });
+  await run();
+  expect(prompt('A', 2)).toContain('would lack them: lib/new.js. ');
 });

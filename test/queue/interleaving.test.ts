@@ -57,7 +57,7 @@ function scriptFor(moments) {
     if (who === 'kill') return 'kill -KILL $(cat "$OUT/pid"); sleep 300';
     const k = `k=${moment}${++count}`;
     if (who === 'agent') return `( ${k}; export k; before; ${AGENT[name]}; after agent ) >/dev/null 2>&1`;
-    return `( ${k}; cd "$OUT/project"; unset GIT_REFLOG_ACTION; export k; before; ${USER[name]}; after user ) >/dev/null 2>&1`;
+    return `( ${k}; cd "$OUT/project"; unset GIT_COMMITTER_NAME; export k; before; ${USER[name]}; after user ) >/dev/null 2>&1`;
   };
   const cases = Object.entries(moments).flatMap(([moment, turns]) =>
     turns.map((acts, index) => `${moment}${index + 1}) ${acts.map((it) => line(it, moment)).join('\n')}\n;;`),

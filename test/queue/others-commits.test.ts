@@ -7,6 +7,7 @@ import {
   filesOf,
   HANGS,
   kill,
+  runReviewed,
   story,
   USERS_GIT,
 } from '../support/backlog.ts';
@@ -81,7 +82,7 @@ test("a user's commit in mid-story stays, and the agent's on top of it is folded
   const { box, run, commits } = backlog([story('A')], {
     A: `${usersCommit('mine')}; touch early; git add early; git commit -qm Early; ${BUILDS}`,
   });
-  expect((await run()).stdout).toContain("commits that are not the agent's own");
+  expect((await run()).stdout).toContain("not the agent's stay");
   expect([commits(), filesOf(box)]).toEqual([
     ['mine', 'A: Build A'],
     ['A.txt', 'early', ...OWN],
@@ -101,13 +102,14 @@ test('a commit that the agent has pushed is not rewritten', async () => {
 test.for([
   ['amends', 'touch more; git add more; git commit -q --amend -m Mine'],
   ['drops', 'git reset -q --hard HEAD~'],
+  ['resets away for another', 'git reset -q --hard $(git commit-tree -m Other -p HEAD~ HEAD~^{tree})'],
 ])('a commit that the agent %s comes back with its files, and the agent is told', async ([, step]) => {
   const { box, run, commits, prompt } = backlog([story('A'), story('B')], {
     B: `[ $n = 2 ] || { ${step}; }; ${BUILDS}`,
   });
   expect((await run()).code).toBe(0);
   expect([commits(), box.git('show', 'HEAD:A.txt')]).toEqual([['A: Build A', 'B: Build B'], 'A\n']);
-  expect(prompt('B', 2)).toContain('You took commits off the branch');
+  expect(prompt('B', 2)).toContain('away from its commit');
 });
 
 test('a commit in mid-story that changes the backlog is kept, and stops the run until the user goes on', async () => {
@@ -180,4 +182,57 @@ test('after `git clean -fdx` the cause is named, the backlog is back, and the ru
   });
   expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('git clean -x') });
   expect([(await box.cli(['run', '--resume'])).code, commits()]).toEqual([0, ['A: Build A', 'B: Build B']]);
+});
+
+/** A remote whose branch is one commit ahead. */
+function withRemoteAhead(box) {
+  commitAll(box, 'Plan');
+  commitAll(box, 'Theirs', { theirs: '' });
+  box.git('clone', '-q', '--bare', '.', '../origin');
+  box.git('remote', 'add', 'origin', '../origin');
+  box.git('reset', '-q', '--hard', 'HEAD~');
+}
+
+test("an agent's commit is still folded in after it has pulled with a rebase", async () => {
+  const { box, run, commits } = backlog([story('A')], {
+    A: `touch early; git add early; git commit -qm Early; git pull -q --rebase origin HEAD; ${BUILDS}`,
+  });
+  withRemoteAhead(box);
+  await run();
+  expect([commits(), filesOf(box)]).toEqual([
+    ['Plan', 'Theirs', 'A: Build A'],
+    ['A.txt', 'early', ...OWN],
+  ]);
+});
+
+test("an agent's commit that must stay beneath the user's is named, scanned and reviewed", async () => {
+  const token = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
+  const { box, prompt } = backlog([story('A')]);
+  const early = `echo ${token} > conf; echo EARLY > early; git add conf early; git commit -qm Early; ${usersCommit('mine')}`;
+  const { stdout } = await runReviewed(box, [`${early}; ${claims()}`, `: > conf; ${claims()}`]);
+  expect([stdout, prompt('work', 2)]).toEqual([
+    expect.stringContaining("So do the agent's own"),
+    expect.stringContaining('conf, line 1'),
+  ]);
+  expect([prompt('review', 1).includes('+EARLY'), prompt('review', 1).includes('b/mine')]).toEqual([
+    true,
+    false,
+  ]);
+});
+
+test("`git switch -` works for the agent, and what it pulls into a worktree is not the story's", async () => {
+  const { box, run } = backlog([story('A')], {
+    A: `[ $n = 2 ] || { git switch -qc look; git switch -q --detach -; git pull -q origin HEAD; }; ${BUILDS}`,
+  });
+  withRemoteAhead(box);
+  expect([(await run('--worktree')).code, filesOf(box)]).toEqual([0, ['A.txt', ...OWN]]);
+});
+
+test("a merge that the agent aborts may be the user's, so its files are kept", async () => {
+  const resolves = `${USERS_GIT} merge other; echo resolved > shared; git add shared`;
+  const { box, run } = backlog([story('A')], {
+    A: `if [ $n = 1 ]; then ${resolves}; else git merge --abort; fi; ${BUILDS}`,
+  });
+  withOtherBranch(box);
+  expect(box.git('show', `${/kept in (\S+)\./.exec((await run()).stdout)[1]}:shared`)).toBe('resolved\n');
 });

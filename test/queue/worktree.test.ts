@@ -1,6 +1,8 @@
+import { rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, commitAll, filesOf, story, USERS_GIT } from '../support/backlog.ts';
-import { shellQuote } from '../support/sandbox.ts';
+import { shellQuote, until } from '../support/sandbox.ts';
 
 const OWN = ['prd.json', 'progress.txt'];
 
@@ -93,6 +95,7 @@ test("the user's edit of the backlog counts, but not a tick, and a story whose c
 
 test.for([
   ['the files cannot be written', '[ "$2 $3" = "read-tree -m" ]', ':', []],
+  ['the files are half written', '[ "$2 $3" = "read-tree -m" ]', 'echo A > A.txt', []],
   ['the branch cannot be moved', '[ "$2" = update-ref ]', ':', []],
   ['the branch has just moved', '[ "$2" = update-ref ]', 'git "$@"', ['A: Build A']],
 ])(
@@ -109,3 +112,31 @@ test.for([
     expect([(await box.cli(['run', '--resume'])).code, commits()]).toEqual([0, ['Plan', 'A: Build A']]);
   },
 );
+
+test("a landing waits for the user's git command, and for an edit of the backlog to be finished", async () => {
+  const { box, run } = backlog([story('A')], {
+    A: `(cd "$OUT/project"; touch .git/index.lock; echo '{' > prd.json); ${BUILDS}`,
+  });
+  const whole = box.read('prd.json');
+  const done = run('--worktree', '--verify', '[ ! -f A.txt ] || touch "$OUT/checked"');
+  await until(() => box.exists('../checked'));
+  await sleep(500);
+  box.write('prd.json', whole);
+  rmSync(box.path('.git/index.lock'));
+  expect([(await done).code, filesOf(box)]).toEqual([0, ['A.txt', ...OWN]]);
+});
+
+test('work that has met a conflict stays reachable', async () => {
+  const conflicts = `echo mine > "$OUT/project/README.md"; ${USERS_GIT} commit -qm Mine README.md; echo first > README.md`;
+  const { box, run } = backlog([story('A')], { A: `[ $n = 2 ] || { ${conflicts}; }; ${BUILDS}` });
+  await run('--worktree');
+  expect(box.git('log', '--all', '-p')).toContain('+first');
+});
+
+test("after the user's `git clean -fdx` the cause is named, the backlog is back, and the run goes on", async () => {
+  const { box, run } = backlog([story('A')], {
+    A: `[ $n = 2 ] || { ${USERS_GIT} clean -qfdx; sleep 300; }; ${BUILDS}`,
+  });
+  expect((await run('--worktree')).stdout).toContain('git clean -x');
+  expect((await box.cli(['run', '--resume'])).code).toBe(0);
+});

@@ -1,6 +1,6 @@
 import { callsIn, fakeAgent } from './fake-agent.ts';
 import { repository } from './fixtures.ts';
-import { claims } from './run.ts';
+import { claims, SHIPS } from './run.ts';
 import { CLI, shellQuote, until } from './sandbox.ts';
 
 export const OMK_RALPH = [process.execPath, CLI].map(shellQuote).join(' ');
@@ -8,7 +8,7 @@ export const BUILDS = `echo "$id" > "$id.txt"; ${claims()}`;
 export const story = (id, fields) => ({ id, title: `Build ${id}`, passes: false, ...fields });
 
 /** Git as someone other than the agent runs it, in the project's checkout. */
-export const USERS_GIT = 'env -u GIT_REFLOG_ACTION git -C "$OUT/project"';
+export const USERS_GIT = 'env -u GIT_COMMITTER_NAME git -C "$OUT/project"';
 export const FAILS = { validationCommand: 'echo WRONG; false' };
 export const HANGS = 'touch "$OUT/hanging"; sleep 300';
 
@@ -76,4 +76,13 @@ export async function kill({ box, launch }, ...flags) {
   await until(() => box.exists('../hanging'));
   child.kill('SIGKILL');
   await done;
+}
+
+/** Runs the backlog with `work` as each story's step, and a reviewer that agrees. */
+export function runReviewed(box, work) {
+  box.agents.fake = fakeAgent(box, ({ phase }) => ({
+    name: phase,
+    steps: phase === 'work' ? work : [SHIPS],
+  }));
+  return box.cli(['run', '--backlog', '--agent-command', 'fake']);
 }

@@ -1,5 +1,4 @@
 import { appendFileSync } from 'node:fs';
-import { AGENT_ENV } from '../../src/agent/agent.ts';
 import { describeEnding, runInGroup } from '../../src/system/process-group.ts';
 
 /**
@@ -25,7 +24,7 @@ export function fakeAgent(box, script) {
         cwd,
         signal,
         onOutput,
-        env: { ...AGENT_ENV, id: name, n: String(number) },
+        env: { ...job.env, id: name, n: String(number) },
       });
       return exit.code === 0 ? { kind: 'finished' } : { kind: 'failed', cause: describeEnding(exit) };
     },
