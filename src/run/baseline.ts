@@ -1,4 +1,5 @@
 import { RalphError } from '../base/error.ts';
+import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
@@ -29,7 +30,8 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
     strict: assignment?.ownChecks(),
   };
   const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
-  if (problem) throw new RalphError(problem);
+  const hint = place.main ? ` In a worktree, "setup" in ${SETTINGS_PATH} installs a project's packages.` : '';
+  if (problem) throw new RalphError(problem + hint);
   // What the checks have written is not the agent's work.
   if (isRun) await transact(place, (tx) => markStart(tx, begun));
 }
