@@ -8,9 +8,10 @@ import type { Item } from '../store/ledger.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { git, runGit, splitNul } from '../system/git.ts';
 import { trailer } from './commit-message.ts';
-import { keepOnBranch, reserve, tellOfUnfinished } from './park.ts';
+import { keepOnBranch, tellOfUnfinished } from './park.ts';
 import { type ItemRun, runEach } from './queue-run.ts';
 import { commitTree, filesBetween, moveFiles } from './repository.ts';
+import { reserve } from './reserve.ts';
 
 /** `work` is a tree that stands on the commit `base`, from which the branch has moved on to `tip`. */
 type Fork = Record<'work' | 'base' | 'tip', string>;

@@ -54,7 +54,7 @@ export async function commitItem(
   ledger.note(underway, { stage });
   writeFiles(folder, ledger.files());
   await unstage(folder, source.paths);
-  const detail = failure?.said ?? '';
+  const detail = failure?.said || 'Git and its hooks gave no reason.';
   if (!CANNOT_SIGN.test(detail)) return result ?? { kind: 'not_landed', cause: 'commit', detail };
   throw new RalphError(
     `Git cannot sign a commit: ${detail} Unlock or set up your key, then \`omk-ralph run --resume\`.`,

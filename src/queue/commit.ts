@@ -2,14 +2,15 @@ import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
-import { git, runGit } from '../system/git.ts';
+import { git, objectId, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
 import { catchUp, checkAgain } from './catch-up.ts';
 import { commitItem } from './commit-item.ts';
 import type { Delivery } from './delivery.ts';
-import { keepInReserve } from './park.ts';
+import { AGENT_MARK } from './moves.ts';
 import { type ItemRun, passOn } from './queue-run.ts';
-import { headOf, snapshotOfWork } from './repository.ts';
+import { filesBetween, filesOf, headOf, snapshotOfWork } from './repository.ts';
+import { keepInReserve } from './reserve.ts';
 import { findSecrets } from './secret-scan.ts';
 import { settle, stopIfUpset } from './settle.ts';
 import { type Change, pathsOf, type Standing } from './standing.ts';
@@ -48,11 +49,13 @@ async function gatherWork(run: ItemRun, runs: CheckRun[], signal: AbortSignal): 
   stopIfUpset(settled);
   const [base, work] = [settled.tip, workIn(run, settled)];
   const changed = new Set(pathsOf(settled.changes));
+  const gone = (underway.files ?? []).filter((path) => !changed.has(path));
+  // A check may clear away a file, but not the whole work.
+  const isUndone = base !== checkedOn || work.length === 0;
   const refusal =
-    notLanded(
-      'undone',
-      (underway.files ?? []).filter((path) => !changed.has(path)),
-    ) ??
+    notLanded('undone', [
+      ...new Set([...(isUndone ? gone : []), ...(await stashedByOthers(run, settled))]),
+    ]) ??
     (await uncommittable(folder, work)) ??
     (await askAboutLeftOut(run, settled, work));
   if (refusal) return refusal;
@@ -65,9 +68,25 @@ async function gatherWork(run: ItemRun, runs: CheckRun[], signal: AbortSignal): 
   // A formatter among the checks may have rewritten the work, or someone may have committed beneath it.
   const stamps = new Map(work.map(({ path, stamp }) => [path, stamp]));
   const isAsChecked =
-    base === checkedOn && handedIn.every(({ path, stamp }) => (stamps.get(path) ?? stamp) === stamp);
+    base === checkedOn &&
+    gone.length === 0 &&
+    handedIn.every(({ path, stamp }) => (stamps.get(path) ?? stamp) === stamp);
   const checked = isAsChecked ? { tree, runs } : await checkAgain(run, tree, signal);
   return 'kind' in checked ? checked : { ...checked, base };
+}
+
+/** The files of a stash that someone else has made in the workspace since this was last asked. */
+async function stashedByOthers(
+  { workspace, underway, ledger }: ItemRun,
+  { stash }: Standing,
+): Promise<string[]> {
+  const { start } = underway;
+  if (!start || !stash || stash === start.stash || !workspace.isShared) return [];
+  ledger.note(underway, { start: { ...start, stash } });
+  if (stash.includes(AGENT_MARK.GIT_COMMITTER_NAME)) return [];
+  const untracked = await objectId(workspace.place.project, 'refs/stash^3');
+  const tracked = await filesBetween(workspace.place.project, 'refs/stash^', 'refs/stash');
+  return [...tracked, ...(await filesOf(workspace.place.project, untracked ? [untracked] : []))];
 }
 
 /** The agent has written a file that is left out, and no check has written it since. Only the agent knows what it is. */

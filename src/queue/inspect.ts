@@ -4,9 +4,9 @@ import { listSome } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { note } from '../prompt/template.ts';
 import { readLoop } from '../store/transaction.ts';
-import { keepInReserve } from './park.ts';
 import type { ItemRun } from './queue-run.ts';
 import { filesBetween, layoutOf } from './repository.ts';
+import { keepInReserve } from './reserve.ts';
 import { type Settled, settle, stopIfUpset, type Upset } from './settle.ts';
 import { branchName, type Change, pathsOf, readStanding } from './standing.ts';
 import { ignoredFiles, likeWork, notLanded, uncommittable } from './uncommittable.ts';
@@ -42,9 +42,12 @@ export function inspector(run: ItemRun) {
   return {
     async beforeWork(): Promise<void> {
       if (!commits) return;
-      const standing = await readStanding(folder, source.paths);
-      // On another branch, the changes are measured from another commit.
-      if (standing.tip === underway.start?.base) workIn(run, standing);
+      const { start, files } = underway;
+      // Without `files`, the agent has just been sent back to put the checkout right.
+      const standing: Settled =
+        start && files ? await settle(run, start.base) : await readStanding(folder, source.paths);
+      stopIfUpset(standing);
+      workIn(run, standing);
       ignoredBefore = new Set(await ignoredFiles(folder, standing));
       const spared = workspace.isShared ? undefined : (underway.spared ?? standing.ignored);
       ledger.note(underway, { files: undefined, spared });

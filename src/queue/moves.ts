@@ -12,14 +12,17 @@ const MOST_MOVES = 1000;
 export type Move =
   /** It is on another branch, and nothing can be folded. */
   | { kind: 'away'; isAgents: boolean; hasAgentsCommit: boolean }
-  | {
-      /** `forward`: only commits of the agent's lie above `target`. `astray`: the agent has left `target` behind. */
-      kind: 'forward' | 'astray';
-      /** Where the branch belongs. */
-      target: string;
-      /** The commits since the item's base that the agent was seen to make, above `target` or not. */
-      agents: string[];
-    };
+  /** Only commits of the agent's lie above `target`. */
+  | ({ kind: 'forward' } & Placed)
+  /** The agent has left `target` behind, and made its changes to `origin`. */
+  | ({ kind: 'astray'; origin: string } & Placed);
+
+interface Placed {
+  /** Where the branch belongs. */
+  target: string;
+  /** The commits since the item's base that the agent was seen to make, above `target` or not. */
+  agents: string[];
+}
 
 export async function readMove(
   { place, branch, isShared }: Workspace,
@@ -27,44 +30,47 @@ export async function readMove(
   now: Standing,
 ): Promise<Move> {
   const folder = place.project;
-  const reflog = await readReflog(folder, isShared);
+  const reflog = await readReflog(folder, 'HEAD', isShared);
   const since = (from: string, to: string) => commitsSince(folder, from, to, reflog);
   const isAllAgents = async (from: string, to: string) =>
     (await isAncestor(folder, from, to)) && (await since(from, to)).every(({ isFoldable }) => isFoldable);
 
-  // Where someone else last left HEAD, unless that was on commits of the agent's.
-  const others =
-    reflog[0]?.id === now.tip ? reflog.find(({ isAgents }) => !isAgents) : { id: now.tip, how: '' };
-  const othersTip = (isShared && others?.id) || base;
-  const floor = (await isAllAgents(base, othersTip)) ? base : othersTip;
+  const branchTip = branch ? await objectId(folder, branch) : now.branch ? base : now.tip;
+  if (!branchTip) return { kind: 'away', isAgents: false, hasAgentsCommit: false };
+  // Where someone else last left the branch, unless that was on commits of the agent's.
+  const moves = branch ? await readReflog(folder, branch, isShared) : reflog;
+  const othersTip = moves[0]?.id === branchTip ? moves.find(({ isAgents }) => !isAgents)?.id : branchTip;
+  const floor = !isShared || !othersTip || (await isAllAgents(base, othersTip)) ? base : othersTip;
 
   if (now.branch !== branch) {
-    const hasOtherLeft =
-      isShared &&
-      (!reflog[0]?.isAgents || others?.how.startsWith(`checkout: moving from ${branchName(branch)} to `));
-    const branchTip = branch ? await objectId(folder, branch) : floor;
-    const isNewBranch =
-      branchTip && (await isAllAgents(floor, branchTip)) && (await isAllAgents(floor, now.tip));
+    const leaving = reflog.find(({ how }) =>
+      how.startsWith(`checkout: moving from ${branchName(branch)} to `),
+    );
+    const isAgents = Boolean(reflog[0]?.isAgents && (!branch || leaving?.isAgents));
+    const isNewBranch = (await isAllAgents(floor, branchTip)) && (await isAllAgents(floor, now.tip));
     const hasAgentsCommit = reflog.some(({ id, isMade }) => id === now.tip && isMade);
-    if (hasOtherLeft || !isNewBranch) return { kind: 'away', isAgents: !hasOtherLeft, hasAgentsCommit };
+    if (!isAgents || !isNewBranch) return { kind: 'away', isAgents, hasAgentsCommit };
   }
 
-  const commits = new Map((await since(floor, now.tip)).map((commit) => [commit.id, commit]));
+  const commits = await since(floor, now.tip);
+  const byId = new Map(commits.map((commit) => [commit.id, commit]));
   let beneath = now.tip;
-  for (let top = commits.get(beneath); top?.isFoldable && top.parent; top = commits.get(beneath))
+  for (let top = byId.get(beneath); top?.isFoldable && top.parent; top = byId.get(beneath))
     beneath = top.parent;
   const agents = (await since(base, now.tip)).filter(({ isAgents }) => isAgents).map(({ id }) => id);
   // What the agent has pulled into the user's branch stays there. A worktree has no branch for it to stay on.
-  const isForward = isShared ? await isAncestor(folder, floor, beneath) : beneath === floor;
-  return isForward ? { kind: 'forward', target: beneath, agents } : { kind: 'astray', target: floor, agents };
+  if (isShared ? await isAncestor(folder, floor, beneath) : beneath === floor)
+    return { kind: 'forward', target: beneath, agents };
+  const brought = commits.find(({ isAgents, isMerge }) => !isAgents && !isMerge)?.id;
+  return { kind: 'astray', target: floor, agents, origin: brought ?? beneath };
 }
 
 /** The newest first. In a workspace that is not shared, every move is the agent's. */
-async function readReflog(folder: string, isShared: boolean) {
+async function readReflog(folder: string, ref: string, isShared: boolean) {
   const entries = await log(
     folder,
     ['%H', '%gn', '%gs', '%at %s'],
-    ['--walk-reflogs', `-${MOST_MOVES}`, 'HEAD'],
+    ['--walk-reflogs', `-${MOST_MOVES}`, ref],
   );
   return entries.map(([id = '', who, how = '', identity]) => {
     const isAgents = !isShared || who === AGENT_MARK.GIT_COMMITTER_NAME;
@@ -82,11 +88,18 @@ async function commitsSince(
   const unpushed = (await log(folder, ['%H'], [to, `^${from}`, '--not', '--remotes'])).flat();
   const commits = await log(folder, ['%H', '%P', '%cn', '%at %s'], [`${from}..${to}`]);
   return commits.map(([id = '', parents = '', committer, identity]) => {
-    // A rebase makes a copy with the same date and subject.
-    const isCopy = committer === AGENT_MARK.GIT_COMMITTER_NAME && made.some((it) => it.identity === identity);
-    const isAgents = isCopy || made.some((it) => it.id === id);
+    // A rebase makes a copy with the same date and subject. One that someone else has made is theirs to keep.
+    const isAgents = made.some((it) => it.identity === identity);
+    const isAsMade = committer === AGENT_MARK.GIT_COMMITTER_NAME || made.some((it) => it.id === id);
     const [parent, merged] = parents.split(' ');
-    return { id, parent, isAgents, isFoldable: isAgents && !merged && unpushed.includes(id) };
+    const isMerge = merged !== undefined;
+    return {
+      id,
+      parent,
+      isAgents,
+      isMerge,
+      isFoldable: isAgents && isAsMade && !isMerge && unpushed.includes(id),
+    };
   });
 }
 

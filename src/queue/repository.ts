@@ -110,6 +110,25 @@ export async function filesBetween(folder: string, from: string, to: string): Pr
   return (await differences(folder, from, to)).map(({ path }) => path);
 }
 
+export async function commitsBetween(folder: string, from: string, to: string): Promise<string[]> {
+  return (await git(folder, ['rev-list', `${from}..${to}`])).split('\n').filter(Boolean);
+}
+
+/** The files that these commits changed. */
+export async function filesOf(folder: string, commits: string[]): Promise<string[]> {
+  const args = [
+    'diff-tree',
+    '--stdin',
+    '-r',
+    '-z',
+    '--root',
+    '--no-commit-id',
+    '--name-only',
+    '--no-renames',
+  ];
+  return splitNul(await git(folder, args, { input: commits.map((id) => `${id}\n`).join('') }));
+}
+
 /** The files at `paths` as a checkout of `revision` would have them. */
 export async function filesAt(folder: string, revision: string, paths: string[]): Promise<Files> {
   const listing = await git(folder, [
@@ -154,7 +173,7 @@ export async function removeLocks(folder: string): Promise<void> {
 }
 
 /** Runs `action` on a copy of the index, which holds `tree` if one is given. */
-async function withIndex<T>(
+export async function withIndex<T>(
   folder: string,
   tree: string | undefined,
   action: (top: string, env: Env) => Promise<T>,

@@ -2,12 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
 import { treeFile } from '../store/side-file.ts';
-import { git, splitNul } from '../system/git.ts';
+import { git } from '../system/git.ts';
+import { bringBack } from './bring-back.ts';
 import { stoppedBy } from './checkout.ts';
 import { readMove } from './moves.ts';
 import type { ItemContext } from './queue-run.ts';
-import { blend, filesAt, filesBetween, moveFiles, snapshot } from './repository.ts';
-import { branchName, pathsOf, readStanding, type Standing } from './standing.ts';
+import { blend, commitsBetween, filesAt, filesBetween, filesOf, layoutOf } from './repository.ts';
+import { branchName, readStanding, type Standing } from './standing.ts';
 
 /** Why nothing may be committed, parked or restored in a workspace as it stands. */
 export interface Upset {
@@ -32,7 +33,7 @@ export interface Settled extends Standing {
  * Commits that the agent was seen to make become uncommitted work. Any others stay, and the item goes on from them.
  */
 export async function settle(context: ItemContext, base: string): Promise<Settled> {
-  const { workspace, source } = context;
+  const { workspace, source, underway, ledger } = context;
   const { branch, place } = workspace;
   const folder = place.project;
   const standing = await readStanding(folder, source.paths);
@@ -40,7 +41,9 @@ export async function settle(context: ItemContext, base: string): Promise<Settle
     const what = `is in the middle of ${standing.unfinished}`;
     return { ...standing, upset: { what, remedy: 'Finish or abort that', mayBeAgents: true } };
   }
-  if (standing.branch === branch && standing.tip === base) return standing;
+  // The agent may have put the branch back at the base over someone's commit.
+  const isUntouched = !workspace.isShared || standing.moves === underway.start?.moves;
+  if (standing.branch === branch && standing.tip === base && isUntouched) return standing;
 
   const move = await readMove(workspace, base, standing);
   if (move.kind === 'away') {
@@ -54,7 +57,7 @@ export async function settle(context: ItemContext, base: string): Promise<Settle
 
   const { target, agents } = move;
   const wasRewound = move.kind === 'astray';
-  if (wasRewound) await bringBack(folder, standing, target, agents);
+  if (move.kind === 'astray') await bringBack(context, standing, move);
   if (standing.branch !== branch)
     await git(
       folder,
@@ -63,8 +66,10 @@ export async function settle(context: ItemContext, base: string): Promise<Settle
   // The index keeps what the agent has added by force, or removed from git alone.
   await git(folder, ['reset', '--quiet', wasRewound ? '--mixed' : '--soft', target]);
   const newTerms = target === base ? [] : await goOnFrom(context, base, target, agents);
-  context.ledger.concede(newTerms);
-  return { ...(await readStanding(folder, source.paths)), wasRewound, newTerms };
+  ledger.concede(newTerms);
+  const settled = await readStanding(folder, source.paths);
+  ledger.note(underway, { start: underway.start && { ...underway.start, moves: settled.moves } });
+  return { ...settled, wasRewound, newTerms };
 }
 
 /** Stops the run unless all is settled. An agent that hides its commits could pass for the user, so new terms stop it too. */
@@ -75,18 +80,6 @@ export function stopIfUpset({ upset, newTerms = [], tip }: Settled): void {
     `has moved to ${tip.slice(0, 7)}, which changes ${newTerms.join(' and ')}`,
     'See that this is as you want it',
   );
-}
-
-/** Gives every file what `target` has, unless the agent has written it, in the tree or in its `commits`. */
-async function bringBack(folder: string, { tip, changes }: Standing, target: string, commits: string[]) {
-  const now = await snapshot(folder, tip, pathsOf(changes));
-  const written = new Set([...pathsOf(changes), ...(await filesOf(folder, commits))]);
-  // A reset or an amend makes what the dropped commits did look like the agent's.
-  for (const dropped of await commitsBetween(folder, tip, target)) {
-    const differing = new Set(await filesBetween(folder, dropped, now));
-    for (const path of written) if (!differing.has(path)) written.delete(path);
-  }
-  await moveFiles(folder, now, await blend(folder, now, target, (path) => !written.has(path)));
 }
 
 /** Makes `tip` the item's base. Returns those of the run's own files that it has changed. */
@@ -104,6 +97,7 @@ async function goOnFrom(
   const committedWork = new Set(await filesOf(folder, staying));
   const { tree: piled = base, before = base } = start ?? {};
   const moved = {
+    ...start,
     base: tip,
     tree: piled === base ? tip : await blend(folder, tip, piled, (path) => !theirs.has(path)),
     before: await blend(folder, tip, before, (path) => committedWork.has(path) || !theirs.has(path)),
@@ -121,7 +115,9 @@ async function goOnFrom(
   const text = `The branch has moved to ${short(tip)}. Commits that are pushed or not the agent's stay, and ${item.id} goes on from there.${own}`;
   emit({ type: 'notice', text });
 
-  const paths = [...source.paths, SETTINGS_PATH];
+  // What the agent's own commit did to one of them is undone like any edit of its.
+  const { prefix } = await layoutOf(folder);
+  const paths = [...source.paths, SETTINGS_PATH].filter((path) => !committedWork.has(prefix + path));
   const [old, now, ours] = [
     await filesAt(folder, base, paths),
     await filesAt(folder, tip, paths),
@@ -130,22 +126,4 @@ async function goOnFrom(
   return paths.filter(
     (path) => !isDeepStrictEqual(now[path], old[path]) && !isDeepStrictEqual(now[path], ours[path]),
   );
-}
-
-async function commitsBetween(folder: string, from: string, to: string): Promise<string[]> {
-  return (await git(folder, ['rev-list', `${from}..${to}`])).split('\n').filter(Boolean);
-}
-
-async function filesOf(folder: string, commits: string[]): Promise<string[]> {
-  const args = [
-    'diff-tree',
-    '--stdin',
-    '-r',
-    '-z',
-    '--root',
-    '--no-commit-id',
-    '--name-only',
-    '--no-renames',
-  ];
-  return splitNul(await git(folder, args, { input: commits.map((id) => `${id}\n`).join('') }));
 }

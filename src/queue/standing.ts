@@ -1,8 +1,8 @@
-import { existsSync, lstatSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { isOwnOutput } from '../system/file-digests.ts';
-import { attempt } from '../system/files.ts';
+import { attempt, readIfPresent } from '../system/files.ts';
 import { readStatus, type Status, type StatusEntry } from '../system/git-status.ts';
 import { layoutOf } from './repository.ts';
 
@@ -19,6 +19,10 @@ export interface Standing extends Status {
   changes: Change[];
   /** Whether the index differs from the last commit, in our own files too. */
   hasStaged: boolean;
+  /** Grows each time that the branch moves, also back to where it was. */
+  moves?: number;
+  /** The reflog's line for the newest stash. */
+  stash?: string;
 }
 
 const UNFINISHED = {
@@ -33,7 +37,7 @@ const UNFINISHED = {
 
 /** One `git status` of the whole repository, which has a commit. The project's `ownFiles` and `.omk/` are no changes. */
 export async function readStanding(folder: string, ownFiles: string[]): Promise<Standing> {
-  const { top, prefix, gitFolder } = await layoutOf(folder);
+  const { top, prefix, gitFolder, common } = await layoutOf(folder);
   const status = await readStatus(top);
   if (!status?.tip)
     throw new RalphError(`${top} has no commit checked out any more. Switch back, and run again.`);
@@ -51,6 +55,8 @@ export async function readStanding(folder: string, ownFiles: string[]): Promise<
     branch: status.branch,
     tip: status.tip,
     unfinished,
+    moves: statSync(join(common, 'logs', status.branch ?? 'HEAD'), { throwIfNoEntry: false })?.size,
+    stash: readIfPresent(join(common, 'logs/refs/stash'))?.toString().trim().split('\n').at(-1),
     hasStaged: status.changes.some(({ kind }) => kind !== 'unstaged' && kind !== 'untracked'),
     changes,
     ignored: status.ignored.filter((path) => !isOurs(path)),

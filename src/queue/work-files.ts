@@ -1,10 +1,16 @@
 import { listSome } from '../base/text.ts';
+import { isCode } from '../proof/test-files.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ItemContext, QueueContext } from './queue-run.ts';
 import { type Change, pathsOf, type Standing } from './standing.ts';
 
 // An item's work is what changes while its agent is at work. Whatever changes at another time, as when a check
 // builds something, is left out: it is neither committed nor parked.
+
+/** What a check that rewrites it has built, and not formatted: a report, or a file that is no source. */
+const PRODUCT =
+  /(^|\/)(\.?coverage|junit|lcov|cover|test-results)\b[^/]*(\/|$)|\.(log|out|o|a|so|dll|exe|bin|class|jar|pyc|wasm|tsbuildinfo)$/;
+const isProduct = (path: string) => PRODUCT.test(path) && !isCode(path);
 
 /** A file stays out until it is written again, and an untracked one until it has been added to git too. */
 export function leftOutKeys(change: Change): string[] {
@@ -56,8 +62,9 @@ export function workIn(context: ItemContext, { changes }: Standing): Change[] {
     const [known, leftOut] = [new Set(underway.files), new Set(ledger.read().leftOut)];
     const stamps = new Map(handedIn.map(({ path, stamp }) => [path, stamp]));
     // The agent has run the checks too, and now they have built the file again.
-    const isRebuilt = ({ path, stamp }: Change) =>
-      leftOut.has(path) && stamps.get(path) !== stamp && stamps.has(path);
+    const isRebuilt = ({ path, stamp, kind }: Change) =>
+      (stamps.get(path) ?? stamp) !== stamp &&
+      (leftOut.has(path) || (kind === 'untracked' && isProduct(path)));
     leaveOut(
       context,
       changes.filter((change) => !known.has(change.path) || isRebuilt(change)),

@@ -105,6 +105,8 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   const pile = standing && delivery.pilesUp ? pathsOf(countedChanges(standing.changes, ledger.read())) : [];
   const start = standing && {
     base: standing.tip,
+    moves: standing.moves,
+    stash: standing.stash,
     tree: pile.length > 0 ? await snapshot(place.project, standing.tip, pile) : standing.tip,
   };
   const worktree = usesWorktrees(request.queue) ? await worktreePath(place, item.id) : undefined;

@@ -61,6 +61,9 @@ export interface Underway {
     tree: string;
     /** Once others' commits have come beneath the work: the tree without any of the work, committed or not. */
     before?: string;
+    /** How far the branch's reflog and the stashes had got when they were last looked at. */
+    moves?: number;
+    stash?: string;
   };
   /** While the project's checkout is being given the work: its tree with that work. */
   landing?: string;

@@ -1,10 +1,10 @@
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.ts';
-import { attempt } from './files.ts';
+import { attempt, readIfPresent } from './files.ts';
 import { type GitCommand, type GitEnding, startingGitBy } from './git.ts';
 import { childEnv } from './secrets.ts';
 
@@ -60,7 +60,7 @@ function openShell() {
         const [last, code] =
           ending.exec(Buffer.concat(chunks.slice(-2)).subarray(-64).toString('latin1')) ?? [];
         if (!last) return;
-        const stderr = code === '0' ? '' : readFileSync(errorFile, 'utf8');
+        const stderr = code === '0' ? '' : String(readIfPresent(errorFile) ?? '');
         finish({
           code: code === '127' ? 'missing' : Number(code),
           stdout: Buffer.concat(chunks).subarray(0, -last.length),
@@ -69,6 +69,8 @@ function openShell() {
       };
       signal?.addEventListener('abort', kill);
       if (!isOpen || signal?.aborted) return onEnd();
+      // Over a long night, something may have cleared the folder for temporary files.
+      mkdirSync(scratch, { recursive: true, mode: 0o700 });
       if (input) writeFileSync(inputFile, input);
       const settings = Object.entries(env).map(([name, value]) => `${name}=${shellWord(value)}`);
       const command = [

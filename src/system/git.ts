@@ -14,7 +14,7 @@ const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tr
 const READS = /^(status|ls-files|ls-tree|rev-parse|log|diff|diff-tree|cat-file|check-ignore|write-tree)$/;
 
 export interface GitOptions {
-  input?: string;
+  input?: string | Buffer;
   env?: Env;
   /** `latin1` keeps every byte of what git prints. */
   encoding?: 'latin1';

@@ -229,3 +229,10 @@ test('new code in a folder that git ignored already is named too', async () => {
   await run();
   expect(prompt('A', 2)).toContain('would lack them: lib/new.js. ');
 });
+
+test("a check may clear away a file of the agent's, and a report that both have written is not committed", async () => {
+  const check = 'rm -f scratch; [ ! -f A.txt ] || date +%N > coverage.xml';
+  const { box, run, calls } = backlog([story('A')], { A: `touch scratch coverage.xml; ${BUILDS}` });
+  await run('--verify', check);
+  expect([calls(), filesOf(box)]).toEqual([['A'], ['A.txt', ...OWN]]);
+});

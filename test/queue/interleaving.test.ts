@@ -33,6 +33,7 @@ const AGENT = {
 };
 /** What a user does before resuming, and an agent that has been sent back. */
 const COMES_BACK = 'git merge --abort; git switch -q main';
+const TIDIES = 'git add loose*; git commit -qm Tidy loose*';
 
 const act = (who, acts) => fc.constantFrom(...Object.keys(acts)).map((name) => `${who} ${name}`);
 const usersAct = fc.oneof({ weight: 5, arbitrary: act('user', USER) }, fc.constant('kill'));
@@ -142,9 +143,12 @@ test.for(fc.sample(sequence, { seed: SEED, numRuns: SEQUENCES }).map((it, index)
     const outputs = [];
     onTestFailed(() => console.error(outputs.join('\n')));
     const check = 'sh "$OUT/acts" check; date +%N > built';
-    let ended = { code: 1 };
+    let ended = { code: 1, stderr: '' };
     for (let round = 0; round < 14 && ended.code !== 0 && ended.code !== 3; round++) {
-      if (round > 0) await shell(`sh "$OUT/acts" pause; ${COMES_BACK}`);
+      if (round > 0)
+        await shell(
+          `sh "$OUT/acts" pause; ${COMES_BACK}; ${ended.stderr.includes('Commit or stash') ? TIDIES : ''}`,
+        );
       const { child, done } =
         round === 0
           ? setup.launch('--verify', check, '--max-attempts', '2', ...acts.flags)

@@ -236,3 +236,44 @@ test("a merge that the agent aborts may be the user's, so its files are kept", a
   withOtherBranch(box);
   expect(box.git('show', `${/kept in (\S+)\./.exec((await run()).stdout)[1]}:shared`)).toBe('resolved\n');
 });
+
+test("a user's commit comes back when the agent resets the branch to where the story began", async () => {
+  const { run, commits } = backlog([story('A')], {
+    A: `[ $n = 2 ] || { ${usersCommit('mine')}; git reset -q --hard HEAD~; }; ${BUILDS}`,
+  });
+  await run();
+  expect(commits()).toEqual(['mine', 'A: Build A']);
+});
+
+test.for([
+  ['merged', 's/^9$/agent/', '1 user 3 4 5 6 7 8 agent '],
+  ['kept aside', 's/^2$/agent/', '1 user 3 4 5 6 7 8 9 '],
+])(
+  "the agent's change to a file of a commit that it dropped is %s, and undoes nothing",
+  async ([, edit, expected]) => {
+    const { box, run } = backlog([story('A')], {
+      A: `[ $n = 2 ] || { git reset -q --hard HEAD~; sed '${edit}' list > x; mv x list; }; ${BUILDS}`,
+    });
+    commitAll(box, 'List', { list: '1\n2\n3\n4\n5\n6\n7\n8\n9\n' });
+    commitAll(box, 'Mine', { list: box.read('list').replace('2', 'user') });
+    await run();
+    expect(box.git('show', 'HEAD:list').replaceAll('\n', ' ')).toBe(expected);
+    expect(box.git('log', '--all', '-p')).toContain('+agent');
+  },
+);
+
+test('a tick in a commit that the agent has pushed counts for nothing', async () => {
+  const { box, run, ticks } = backlog([story('A', FAILS)], {
+    A: `sed 's/false,/true,/' prd.json > x; mv x prd.json; git commit -qam Ticked; git push -qf origin HEAD; ${BUILDS}`,
+  });
+  withRemoteAhead(box);
+  expect([(await run('--max-attempts', '1')).code, ticks()]).toEqual([3, []]);
+});
+
+test('half of the work that the user stashes is asked for again', async () => {
+  const { box, run } = backlog([story('A')], {
+    A: `echo more >> README.md; [ $n = 2 ] || ${USERS_GIT} stash -q; ${BUILDS}`,
+  });
+  await run();
+  expect(filesOf(box)).toEqual(['A.txt', 'README.md', ...OWN]);
+});
