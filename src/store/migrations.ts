@@ -56,8 +56,8 @@ export function migrateLedger(place: Place, old: LedgerV1): Ledger {
 
 /** The first release showed a queue's run through a loop, which had an empty `protect`. */
 export function withoutQueueLoop(place: Place, record: Loop | undefined, stateFile: LoadedState) {
-  const name =
-    record?.run && record.options.protect?.length === 0 ? attempt(() => loadLedger(place))?.name : undefined;
+  const mayBe = record?.run && record.options.protect?.length === 0 && record.task.startsWith(queueTask(''));
+  const name = mayBe ? attempt(() => loadLedger(place))?.name : undefined;
   if (name === undefined || record?.task !== queueTask(name)) return { record, stateFile };
   if (stateFile.file.kind === 'ours')
     stateFile.file.fields = { task: record.task, ...stateFile.file.fields, queue: name };

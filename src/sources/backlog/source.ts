@@ -4,7 +4,7 @@ import type { Files, Source } from '../../queue/source.ts';
 import { readHistory } from '../../store/history.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
-import { openStories, readPrd, type Story } from './prd.ts';
+import { openStories, type Prd, readPrd, type Story } from './prd.ts';
 import { withStoryFields } from './prd-edit.ts';
 import { relevantLearnings, withEntry } from './progress.ts';
 
@@ -13,7 +13,12 @@ const RECENT_ITERATIONS = 30;
 
 export function backlogSource(place: Place, path: string): Source {
   const progressPath = posix.join(posix.dirname(path), 'progress.txt');
-  const prdIn = (files: Files) => readPrd(path, files[path]);
+  let last: { bytes?: Buffer; prd: Prd } | undefined;
+  /** A run asks many times between two changes. */
+  const prdIn = ({ [path]: bytes }: Files): Prd => {
+    if (!last || !bytes || !last.bytes?.equals(bytes)) last = { bytes, prd: readPrd(path, bytes) };
+    return last.prd;
+  };
   return {
     name: path,
     id: path,
