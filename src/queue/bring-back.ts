@@ -7,6 +7,7 @@ import {
   commitsBetween,
   filesBetween,
   filesOf,
+  layoutOf,
   moveFiles,
   snapshot,
   withIndex,
@@ -30,7 +31,12 @@ export async function bringBack(
     for (const path of written) if (!differing.has(path)) written.delete(path);
   }
   const contested = new Set((await filesBetween(folder, origin, target)).filter((path) => written.has(path)));
-  let tree = await blend(folder, now, target, (path) => !written.has(path) || contested.has(path));
+  // The guarded files are put right from the run's own copy.
+  const { prefix } = await layoutOf(folder);
+  const guarded = Object.keys(context.ledger.files()).map((path) => prefix + path);
+  for (const path of guarded) contested.delete(path);
+  const isTargets = (path: string) => !guarded.includes(path) && (!written.has(path) || contested.has(path));
+  let tree = await blend(folder, now, target, isTargets);
   const clashing: string[] = [];
   for (const path of contested) {
     const merged = await withChange(folder, tree, { from: origin, to: now, path });

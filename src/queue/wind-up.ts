@@ -52,8 +52,10 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
     else if (start && !worktree) {
       const itemContext = await openItem(context, underway);
       const settled = await settle(itemContext, start.base);
+      // In the middle of a merge or on another branch, tracked files may differ through no doing of ours.
+      const changes = settled.changes.filter(({ kind }) => !settled.upset || kind === 'untracked');
+      workIn(itemContext, { ...settled, changes });
       if (settled.upset) await keepCopy(itemContext, settled);
-      else workIn(itemContext, settled);
     }
   }
 
