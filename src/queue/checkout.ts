@@ -41,7 +41,6 @@ export function whyAway(branch: string | undefined, standing: Standing): RalphEr
 
 /** How the project's checkout stands. It must be on the run's branch, with nothing open in git. */
 export async function requireCheckout({ place, source, branch, ledger }: QueueContext): Promise<Standing> {
-  forgetReadings();
   const standing = await readStanding(place.project, source.paths);
   const error = whyAway(branch, standing);
   if (!error) return standing;
@@ -52,6 +51,7 @@ export async function requireCheckout({ place, source, branch, ledger }: QueueCo
 /** While no agent is in the project's checkout, a change to the backlog there is the user's, and counts. */
 export async function heedUser(context: QueueContext): Promise<Standing | undefined> {
   if (!context.isInGit) return undefined;
+  forgetReadings();
   const standing = await requireCheckout(context);
   await adoptFiles(context, standing.tip);
   return standing;

@@ -26,9 +26,8 @@ export async function commitItem(
   const folder = workspace.place.project;
   const { item, stage } = underway;
   // On any other commit, this tree would undo what that one did.
-  const [head, branch] = (await git(folder, ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD'])).split(
-    '\n',
-  );
+  const question = ['rev-parse', 'HEAD', '--symbolic-full-name', 'HEAD', '--git-path', 'hooks'];
+  const [head, branch, hooks] = (await git(folder, question)).split('\n');
   if (head !== base || branch !== (workspace.branch ?? 'HEAD'))
     return { kind: 'not_landed', cause: 'undone', detail: 'the branch' };
   if (stage.kind === 'working') ledger.note(underway, { stage: { ...stage, kind: 'committing' } });
@@ -42,7 +41,7 @@ export async function commitItem(
 
   const message = commitMessage(underway, run.options.commit_message);
   const args = ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
-  const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal });
+  const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal, hooks });
   if (failure?.wasEnded) await removeLocks(folder);
   // It may have been ended in a hook that runs after the commit.
   const commit = failure

@@ -1,7 +1,9 @@
-import { extname } from 'node:path';
+import { lstatSync } from 'node:fs';
+import { extname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { git } from '../system/git.ts';
-import { differences } from './repository.ts';
+import { attempt } from '../system/files.ts';
+import { GitError, git } from '../system/git.ts';
+import { differences, layoutOf } from './repository.ts';
 
 const CONFIG_OPTIONS = [{ id: '@secretlint/secretlint-rule-aws', options: { enableIDScanRule: true } }];
 /** A larger file is data, and too much to hold as text. */
@@ -42,18 +44,17 @@ export async function findSecrets(folder: string, base: string, tree: string, si
 }
 
 /** Each file with its content, unless that is too large. Few calls of git read them all. */
-async function* readBlobs<File extends { id: string }>(folder: string, files: File[], signal?: AbortSignal) {
-  const ask = (mode: string, some: File[]) =>
-    git(folder, ['cat-file', mode], {
-      input: some.map(({ id }) => `${id}\n`).join(''),
-      encoding: 'latin1',
-      signal,
-    });
-  const sizes = (await ask('--batch-check=%(objectsize)', files)).split('\n').map(Number);
-  const batches: (File & { size: number })[][] = [];
+async function* readBlobs<File extends { id: string; path: string }>(
+  folder: string,
+  files: File[],
+  signal?: AbortSignal,
+) {
+  const { top } = await layoutOf(folder);
+  const batches: File[][] = [];
   let batchBytes = Infinity;
-  for (const file of files.map((it, index) => ({ ...it, size: sizes[index] ?? 0 }))) {
-    if (file.size > LARGEST_BYTES) {
+  for (const file of files) {
+    const size = attempt(() => lstatSync(join(top, file.path)).size) ?? 0;
+    if (size > LARGEST_BYTES) {
       yield [file, undefined] as const;
       continue;
     }
@@ -62,15 +63,24 @@ async function* readBlobs<File extends { id: string }>(folder: string, files: Fi
       batchBytes = 0;
     }
     batches.at(-1)?.push(file);
-    batchBytes += file.size;
+    batchBytes += size;
   }
   for (const batch of batches) {
-    // With an empty format, each blob stands between two newlines.
-    const output = Buffer.from(await ask('--batch=', batch), 'latin1');
+    const input = batch.map(({ id }) => `${id}\n`).join('');
+    const output = await git(folder, ['cat-file', '--batch=%(objectsize)'], {
+      input,
+      encoding: 'latin1',
+      signal,
+    });
     let offset = 0;
+    // Each is a line with its size, its bytes, and a newline.
     for (const file of batch) {
-      yield [file, output.subarray(offset + 1, offset + 1 + file.size)] as const;
-      offset += file.size + 2;
+      const start = output.indexOf('\n', offset) + 1;
+      const end = start + Number(output.slice(offset, start));
+      if (Number.isNaN(end))
+        throw new GitError(`Git has lost the content of ${file.path}. Run \`git fsck\`.`);
+      yield [file, Buffer.from(output.slice(start, end), 'latin1')] as const;
+      offset = end + 1;
     }
   }
 }

@@ -95,7 +95,7 @@ function isAgentBroken(halt: Halt | undefined, { outcome, failure_class }: Itera
   return hasFailed && outcome === 'agent_failed' && failure_class !== 'timeout';
 }
 
-/** Writes the item down as underway. One that an earlier run was cut off in goes on where it is. */
+/** Begins an item. One that an earlier run was cut off in goes on where it is. */
 async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   const { place, request, ledger, delivery } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
@@ -110,8 +110,11 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
     tree: pile.length > 0 ? await snapshot(place.project, standing.tip, pile) : standing.tip,
   };
   const worktree = usesWorktrees(request.queue) ? await worktreePath(place, item.id) : undefined;
-  const underway = earlier ?? { item, stage: { kind: 'preparing' }, worktree, learnings: [] };
-  if (!earlier) ledger.note(underway, { start, files: delivery.pilesUp ? undefined : [] });
+  if (earlier) return earlier;
+  const files = delivery.pilesUp ? undefined : [];
+  const underway: Underway = { item, stage: { kind: 'preparing' }, start, files, worktree, learnings: [] };
+  // In the checkout, nothing needs tidying up until its loop has begun.
+  if (worktree) ledger.note(underway);
   return underway;
 }
 

@@ -18,13 +18,13 @@ export interface GitOptions {
   env?: Env;
   /** `latin1` keeps every byte of what git prints. */
   encoding?: 'latin1';
-  /** Only for a command that changes nothing, as it is killed. */
+  /** Kills git, which may then leave its lock files behind. */
   signal?: AbortSignal;
 }
 
 /** `no` is exit code 1: a question's answer, or a conflict. `outside` is no repository, or no git. */
 export type GitResult =
-  { kind: 'ok'; stdout: string } | { kind: 'no' | 'outside' | 'failed'; error: GitError };
+  { kind: 'ok'; stdout: string } | { kind: 'no' | 'outside' | 'failed'; error: GitError; said: string };
 
 type GitCall = Parameters<typeof runGit>;
 export type Env = Record<string, string>;
@@ -94,7 +94,7 @@ export async function runGit(folder: string, args: string[], given: GitOptions =
   const said =
     code === 'killed' ? 'it was ended, or took too long.' : oneLine(stderr, 400) || `it ended with ${code}.`;
   const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
-  return { kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message) };
+  return { kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message), said };
 }
 
 /** What git printed. Anything but success throws. */

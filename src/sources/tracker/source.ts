@@ -3,6 +3,7 @@ import type { Source } from '../../queue/source.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Place } from '../../store/place.ts';
 import { describeError } from '../../system/describe-error.ts';
+import { forgetReadings } from '../../system/readings.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import type { Session, Tracker } from './service.ts';
 import { persistently, Refused } from './service-errors.ts';
@@ -28,6 +29,8 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
   async function talk(signal: AbortSignal | undefined, action: (connection: Connection) => Promise<void>) {
     if (outage) return false;
+    // This takes long enough for the user to change the checkout.
+    forgetReadings();
     try {
       const write: Session['write'] = (what, send, onRefusal = complain) =>
         persistently(signal, send).then(
