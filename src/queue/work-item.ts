@@ -32,7 +32,8 @@ export async function workItem(queue: QueueRun, item: Item, agent: Agent, signal
   const run: ItemRun = await openItem(queue, taken);
   const { underway, workspace } = run;
   await workspace.prepare(run, underway.start?.base, signal);
-  if (signal.aborted) return { kind: 'stopped' } as ItemResult;
+  // A worktree may then be only half made.
+  if (signal.aborted && !workspace.isShared) return { kind: 'stopped' } as ItemResult;
   const assignment = assignmentFor(run, knownRuns);
   const { place } = workspace;
   const drive = async (begun: RunLoop) => {

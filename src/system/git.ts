@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
@@ -130,7 +130,9 @@ export async function withIndexCopy<T>(index: string, action: (env: Env) => Prom
   const copy = join(scratch, 'index');
   try {
     // Git compares the index's own time with its entries' to catch edits made in the same instant.
-    if (existsSync(index)) cpSync(index, copy, { preserveTimestamps: true });
+    const stats = statSync(index, { throwIfNoEntry: false });
+    if (stats) copyFileSync(index, copy);
+    if (stats) utimesSync(copy, stats.atime, stats.mtime);
     return await action({ GIT_INDEX_FILE: copy });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
