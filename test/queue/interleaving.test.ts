@@ -32,7 +32,7 @@ const AGENT = {
   tick: editsBacklog('for (const it of prd.userStories) it.passes = true'),
 };
 /** What a user does before resuming, and an agent that has been sent back. */
-const COMES_BACK = 'git merge --abort; git switch -q main';
+const COMES_BACK = 'git merge --abort; git switch -q main || { git stash -q; git switch -q main; }';
 const TIDIES = 'git add loose*; git commit -qm Tidy loose*';
 
 const act = (who, acts) => fc.constantFrom(...Object.keys(acts)).map((name) => `${who} ${name}`);
