@@ -8,8 +8,17 @@ import { attempt } from '../system/files.ts';
 import { askGit, git, runGit } from '../system/git.ts';
 import { heedUser, isSourceWhole, stoppedBy } from './checkout.ts';
 import type { QueueContext } from './queue-run.ts';
-import { blend, differences, filesBetween, layoutOf, moveFiles, snapshot, unstage } from './repository.ts';
-import { pathsOf, type Standing } from './standing.ts';
+import {
+  blend,
+  differences,
+  filesBetween,
+  fromTop,
+  layoutOf,
+  moveFiles,
+  snapshot,
+  unstage,
+} from './repository.ts';
+import { parentsOf, pathsOf, type Standing } from './standing.ts';
 
 const PATIENCE_MS = 30_000;
 const POLL_MS = 200;
@@ -47,12 +56,12 @@ export async function advanceCheckout(
   signal: AbortSignal,
 ) {
   const { place, source, ledger } = context;
-  const { top, prefix } = await layoutOf(place.project);
+  const { top } = await layoutOf(place.project);
   await waitForUser(context, signal);
   const standing = await heedUser(context);
   if (!standing || standing.tip !== underway.start?.base) return false;
   const { tip } = standing;
-  const own = source.paths.map((path) => prefix + path);
+  const own = await fromTop(place.project, source.paths);
   const landing = await blend(top, tip, commit, (path) => !own.includes(path));
   const inTheWay = await filesInTheWay(top, standing, landing);
   if (inTheWay.length > 0) throw new InTheWay(inTheWay);
@@ -62,7 +71,7 @@ export async function advanceCheckout(
   const moved = await runGit(top, ['read-tree', '-m', '-u', tip, landing]);
   if (moved.kind !== 'ok') {
     // Git has then changed nothing. `git status` does not show such an edit under skip-worktree.
-    const edited = /'(.*)' (not uptodate|would be overwritten)/.exec(moved.error.message)?.[1];
+    const edited = /'(.*)' (not uptodate|would be overwritten)/.exec(moved.said)?.[1];
     if (edited) ledger.note(underway, { landing: undefined });
     throw edited ? new InTheWay([edited]) : moved.error;
   }
@@ -97,8 +106,9 @@ async function filesInTheWay(
     const found = isFolder(path);
     if (found)
       return ignored.some((it) => it.startsWith(`${path}/`) || (it.endsWith('/') && path.startsWith(it)));
-    const parents = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-    return found === false || parents.some((parent) => !replaced.has(parent) && isFolder(parent) === false);
+    return (
+      found === false || parentsOf(path).some((parent) => !replaced.has(parent) && isFolder(parent) === false)
+    );
   };
   return coming.flatMap(({ path, oldMode }) =>
     dirty.has(path) || (Number(oldMode) === 0 && isTaken(path)) ? path : [],

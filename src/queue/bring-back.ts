@@ -7,7 +7,7 @@ import {
   commitsBetween,
   filesBetween,
   filesOf,
-  layoutOf,
+  fromTop,
   moveFiles,
   snapshot,
   withIndex,
@@ -32,8 +32,7 @@ export async function bringBack(
   }
   const contested = new Set((await filesBetween(folder, origin, target)).filter((path) => written.has(path)));
   // The guarded files are put right from the run's own copy.
-  const { prefix } = await layoutOf(folder);
-  const guarded = Object.keys(context.ledger.files()).map((path) => prefix + path);
+  const guarded = await fromTop(folder, Object.keys(context.ledger.files()));
   for (const path of guarded) contested.delete(path);
   const isTargets = (path: string) => !guarded.includes(path) && (!written.has(path) || contested.has(path));
   let tree = await blend(folder, now, target, isTargets);

@@ -8,7 +8,7 @@ import { commitMessage, findCommit } from './commit-message.ts';
 import { gitWithHooks } from './git-hooks.ts';
 import { writeFiles } from './guarded-files.ts';
 import { commandTimeoutMs, type ItemRun } from './queue-run.ts';
-import { blend, filesBetween, layoutOf, removeLocks, unstage } from './repository.ts';
+import { blend, filesBetween, fromTop, removeLocks, unstage } from './repository.ts';
 import { findSecrets } from './secret-scan.ts';
 import { readStanding } from './standing.ts';
 import { notLanded } from './uncommittable.ts';
@@ -66,17 +66,14 @@ async function withoutHooksAdditions(
   { base, tree, commit }: Record<'base' | 'tree' | 'commit', string>,
 ) {
   const folder = run.workspace.place.project;
-  const { prefix } = await layoutOf(folder);
-  const own = run.source.paths.map((path) => prefix + path);
+  const own = await fromTop(folder, run.source.paths);
   const changed = (await filesBetween(folder, tree, commit)).filter((path) => !own.includes(path));
   if (changed.length === 0 || (await git(folder, ['rev-parse', 'HEAD', 'HEAD~'])) !== `${commit}\n${base}\n`)
     return commit;
 
   const work = new Set([...(await filesBetween(folder, base, tree)), ...own]);
-  const [added, kept] = [
-    changed.filter((path) => !work.has(path)),
-    await blend(folder, tree, commit, (path) => work.has(path)),
-  ];
+  const added = changed.filter((path) => !work.has(path));
+  const kept = await blend(folder, tree, commit, (path) => work.has(path));
   await git(folder, ['read-tree', '--reset', kept]);
   const secrets = notLanded('secrets', (await findSecrets(folder, tree, kept)).secrets);
   if (secrets) return git(folder, ['reset', '--quiet', '--soft', base]).then(() => secrets);

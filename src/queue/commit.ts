@@ -13,7 +13,7 @@ import { filesBetween, filesOf, headOf, snapshotOfWork } from './repository.ts';
 import { keepInReserve } from './reserve.ts';
 import { findSecrets } from './secret-scan.ts';
 import { settle, stopIfUpset } from './settle.ts';
-import { type Change, pathsOf, type Standing } from './standing.ts';
+import { type Change, pathsOf, type Standing, stampsOf } from './standing.ts';
 import { notLanded, uncommittable } from './uncommittable.ts';
 import { workIn } from './work-files.ts';
 
@@ -66,7 +66,7 @@ async function gatherWork(run: ItemRun, runs: CheckRun[], signal: AbortSignal): 
   if (leak) return leak;
   if (tooLarge.length > 0) run.sayOnce(`Too large to scan for secrets: ${listSome(tooLarge, 10)}.`);
   // A formatter among the checks may have rewritten the work, or someone may have committed beneath it.
-  const stamps = new Map(work.map(({ path, stamp }) => [path, stamp]));
+  const stamps = stampsOf(work);
   const isAsChecked =
     base === checkedOn &&
     gone.length === 0 &&
@@ -92,10 +92,7 @@ async function stashedByOthers(
 /** The agent has written a file that is left out, and no check has written it since. Only the agent knows what it is. */
 async function askAboutLeftOut(run: ItemRun, { tip, changes }: Standing, work: Change[]) {
   const { underway, handedIn = [] } = run;
-  const [stamps, inWork] = [
-    new Map(handedIn.map(({ path, stamp }) => [path, stamp])),
-    new Set(pathsOf(work)),
-  ];
+  const [stamps, inWork] = [stampsOf(handedIn), new Set(pathsOf(work))];
   const doubtful = pathsOf(
     changes.filter(({ path, stamp }) => stamps.get(path) === stamp && !inWork.has(path)),
   );

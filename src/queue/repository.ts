@@ -41,6 +41,12 @@ export async function layoutOf(folder: string): Promise<Layout> {
   return layout;
 }
 
+/** A folder's `paths` as git lists them, from the repository's root. */
+export async function fromTop(folder: string, paths: string[]): Promise<string[]> {
+  const { prefix } = await layoutOf(folder);
+  return paths.map((path) => prefix + path);
+}
+
 export function headOf(folder: string): Promise<string | undefined> {
   return objectId(folder, 'HEAD');
 }

@@ -67,6 +67,15 @@ export function pathsOf(changes: Change[]): string[] {
   return changes.map(({ path }) => path);
 }
 
+export function stampsOf(changes: Change[]): Map<string, string> {
+  return new Map(changes.map(({ path, stamp }) => [path, stamp]));
+}
+
+/** The folders that a path lies in, outermost first. */
+export function parentsOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
 /** For a sentence. */
 export function branchName(ref: string | undefined): string {
   return ref?.replace('refs/heads/', '') ?? 'a detached HEAD';

@@ -2,12 +2,12 @@ import { listSome } from '../base/text.ts';
 import { isCode } from '../proof/test-files.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ItemContext, QueueContext } from './queue-run.ts';
-import { type Change, pathsOf, type Standing } from './standing.ts';
+import { type Change, parentsOf, pathsOf, type Standing, stampsOf } from './standing.ts';
 
 // An item's work is what changes while its agent is at work. Whatever changes at another time, as when a check
 // builds something, is left out: it is neither committed nor parked.
 
-/** What a check that rewrites it has built, and not formatted: a report, or a file that is no source. */
+/** What a check that rewrites it has built, and not formatted: a report, a log or an object file. */
 const PRODUCT =
   /(^|\/)(\.?coverage|junit|lcov|cover|test-results)\b[^/]*(\/|$)|\.(log|out|o|a|so|dll|exe|bin|class|jar|pyc|wasm|tsbuildinfo)$/;
 const isProduct = (path: string) => PRODUCT.test(path) && !isCode(path);
@@ -60,7 +60,7 @@ export function workIn(context: ItemContext, { changes }: Standing): Change[] {
   const { ledger, underway, handedIn = [] } = context;
   if (underway.files) {
     const [known, leftOut] = [new Set(underway.files), new Set(ledger.read().leftOut)];
-    const stamps = new Map(handedIn.map(({ path, stamp }) => [path, stamp]));
+    const stamps = stampsOf(handedIn);
     // The agent has run the checks too, and now they have built the file again.
     const isRebuilt = ({ path, stamp, kind }: Change) =>
       (stamps.get(path) ?? stamp) !== stamp &&
@@ -91,6 +91,5 @@ function stampKey({ path, stamp }: Change): string {
 /** Whether a path is one of `entries`, or lies in one that ends in a slash. */
 function within(entries: string[]): (path: string) => boolean {
   const set = new Set(entries);
-  return (path) =>
-    set.has(path) || [...path.matchAll(/\//g)].some(({ index }) => set.has(path.slice(0, index + 1)));
+  return (path) => set.has(path) || parentsOf(path).some((parent) => set.has(`${parent}/`));
 }

@@ -103,6 +103,7 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   // One that goes on finds out for itself what has become of its base.
   const standing = earlier?.start || !run.isInGit ? undefined : await requireCheckout(run);
   if (run.latest.head !== standing?.tip) passOn(run, standing?.tip, []);
+  if (earlier) return earlier;
   const pile = standing && delivery.pilesUp ? pathsOf(countedChanges(standing.changes, ledger.read())) : [];
   const start = standing && {
     base: standing.tip,
@@ -111,7 +112,6 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
     tree: pile.length > 0 ? await snapshot(place.project, standing.tip, pile) : standing.tip,
   };
   const worktree = usesWorktrees(request.queue) ? await worktreePath(place, item.id) : undefined;
-  if (earlier) return earlier;
   const files = delivery.pilesUp ? undefined : [];
   const underway: Underway = { item, stage: { kind: 'preparing' }, start, files, worktree, learnings: [] };
   // In the checkout, nothing needs tidying up until its loop has begun.

@@ -10,7 +10,7 @@ import { layoutOf } from './repository.ts';
 
 const NAME_START = 'omk-ralph-';
 
-export function worktreesFolder({ home, key }: Place): string {
+function worktreesFolder({ home, key }: Place): string {
   return join(home, 'worktrees', key);
 }
 
