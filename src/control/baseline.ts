@@ -28,13 +28,16 @@ export function lacksBaseline(loop: Loop | undefined): loop is Loop {
 export async function ensureBaseline(place: Place, terms: BaselineTerms): Promise<string | undefined> {
   const { timeMs, cancel, known, strict = [] } = terms;
   const untilMs = Date.now() + timeMs;
-  const loop = await reserveWhenFree(place, untilMs, cancel);
+  const loop = await reserveWhenFree(place, untilMs, terms);
   if (!loop) return undefined;
 
   const { takeBaseline, baselineNotes } = await import('../proof/main.ts');
   const timing = isUntouched(loop) ? terms.timing : 'late';
   const leftMs = Math.min(untilMs - Date.now(), timeLeftMs(loop, Date.now()));
-  const stands = (now: Loop | undefined) => isTakenHere(now, loop.id) && isLive(now);
+  const isUnreserved = isAllKnown(loop, known);
+  const isOurs = (now: Loop | undefined): now is Loop =>
+    now?.id === loop.id && (isUnreserved || isReservedHere(now));
+  const stands = (now: Loop | undefined) => isOurs(now) && isLive(now);
   const baseline = await whileStanding(place, stands, cancel, (signal) =>
     takeBaseline(place, loop, { timing, known, allowance: { timeMs: leftMs, signal } }),
   );
@@ -49,10 +52,7 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
   const stage: BaselineStage | undefined =
     baseline && !problem ? { kind: 'taken', notes: baselineNotes(place, baseline, loop, strict) } : again;
-  await transact(
-    place,
-    (tx) => isTakenHere(tx.loop, loop.id) && conclude(tx, { ...tx.loop, baseline: stage }, problem),
-  );
+  await transact(place, (tx) => isOurs(tx.loop) && conclude(tx, { ...tx.loop, baseline: stage }, problem));
   return problem;
 }
 
@@ -68,17 +68,22 @@ function conclude(
   else remember(loop);
 }
 
-function isTakenHere(loop: Loop | undefined, id: string): loop is Loop {
-  return loop?.id === id && loop.baseline?.kind === 'taking' && loop.baseline.pid === process.pid;
+function isReservedHere({ baseline }: Loop): boolean {
+  return baseline?.kind === 'taking' && baseline.pid === process.pid;
+}
+
+/** Then no check is run, and there is nothing for others to wait for. */
+function isAllKnown({ options: { verify = [] } }: Loop, known: BaselineTerms['known']): boolean {
+  return verify.every((command) => known?.has(command));
 }
 
 async function reserveWhenFree(
   place: Place,
   untilMs: number,
-  cancel?: AbortSignal,
+  { cancel, known }: BaselineTerms,
 ): Promise<Loop | undefined> {
   do {
-    const loop = await transact(place, (tx) => reserve(tx, untilMs));
+    const loop = await transact(place, (tx) => reserve(tx, untilMs, known));
     if (loop !== 'busy') return loop;
     await sleep(POLL_MS);
   } while (!cancel?.aborted && Date.now() < untilMs);
@@ -98,9 +103,14 @@ function isUntouched({ baseline, stage, run }: Loop): boolean {
 }
 
 /** Returns the loop as it was, if its baseline is now this process's to take. */
-function reserve({ loop, nowMs, remember }: Transaction, untilMs: number): Loop | 'busy' | undefined {
+function reserve(
+  { loop, nowMs, remember }: Transaction,
+  untilMs: number,
+  known: BaselineTerms['known'],
+): Loop | 'busy' | undefined {
   if (!lacksBaseline(loop)) return undefined;
   if (isHeldElsewhere(loop.baseline?.kind === 'taking' ? loop.baseline : undefined, nowMs)) return 'busy';
-  remember({ ...loop, baseline: { kind: 'taking', pid: process.pid, untilMs: untilMs + REPORT_MS } });
+  if (!isAllKnown(loop, known))
+    remember({ ...loop, baseline: { kind: 'taking', pid: process.pid, untilMs: untilMs + REPORT_MS } });
   return loop;
 }

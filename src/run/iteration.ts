@@ -8,10 +8,9 @@ import { workPrompt } from '../prompt/run-prompts.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
-import { GLANCE_MS } from '../system/content-digest.ts';
 import { describeError } from '../system/describe-error.ts';
 import { unlessGitFails } from '../system/git.ts';
-import { readTree } from '../system/tree-snapshot.ts';
+import { readTree, type Tree } from '../system/tree-snapshot.ts';
 import type { IterationLog, RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
@@ -29,13 +28,12 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   const [startedAtMs, treeBefore] = [Date.now(), await wholeTree(context)];
   const log: IterationLog = { phases: [], traces: {} };
   context.log = log;
-  const changes = async (signal: AbortSignal) => {
-    context.tree ??= await readTree(place.project, [], signal);
-    return agentsChanges(context, treeBefore, context.tree);
-  };
-  const record = async (loop: Loop, waitMs: number, outcome?: IterationOutcome): Promise<IterationEvent> => {
+  let treeAfter: Tree;
+  const changes = async (signal: AbortSignal) =>
+    agentsChanges(context, treeBefore, treeAfter ?? (await readTree(place.project, [], signal)));
+  const record = async (loop: Loop, outcome?: IterationOutcome): Promise<IterationEvent> => {
     const failure = refusalOf(loop) ? undefined : log.failure;
-    const files = (await unlessGitFails(changes(AbortSignal.timeout(waitMs)))) ?? [];
+    const files = (await unlessGitFails(changes(AbortSignal.timeout(LAST_LOOK_MS)))) ?? [];
     const activity = { tools: {}, ...log.traces.work, files, durationMs: Date.now() - startedAtMs };
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', activity),
@@ -64,16 +62,17 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   let loop: Loop;
   try {
     await work(context);
+    treeAfter = await wholeTree(context);
     loop = await judgeWork(context);
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
     if (!(error instanceof Halted)) log.failure = { outcome: 'agent_failed', cause: describeError(error) };
     const cutOff = { ...begun, claim: undefined, state: { ...begun.state, reason: '' } };
     const isInterrupted = error instanceof Halted && !ending;
-    await record(ending ?? cutOff, LAST_LOOK_MS, isInterrupted ? 'interrupted' : undefined);
+    await record(ending ?? cutOff, isInterrupted ? 'interrupted' : undefined);
     throw error;
   }
-  return { loop, last: await record(loop, GLANCE_MS) };
+  return { loop, last: await record(loop) };
 }
 
 function keepDecisions(place: Place, loop: Loop): Promise<void> {

@@ -60,6 +60,9 @@ export function withoutQueueLoop(place: Place, record: Loop | undefined, stateFi
   const name = mayBe ? attempt(() => loadLedger(place))?.name : undefined;
   if (name === undefined || record?.task !== queueTask(name)) return { record, stateFile };
   if (stateFile.file.kind === 'ours')
-    stateFile.file.fields = { task: record.task, ...stateFile.file.fields, queue: name };
+    stateFile.file = {
+      ...stateFile.file,
+      fields: { task: record.task, ...stateFile.file.fields, queue: name },
+    };
   return { record: undefined, stateFile };
 }

@@ -15,6 +15,9 @@ export interface LoadedState {
 /** People and agents write the file without our lock. */
 export class EditedMeanwhile extends Error {}
 
+/** A run looks at the file many times between two changes. */
+let lastRead: { bytes: Buffer; file: StateFile } | undefined;
+
 export function loadState({ stateFile }: Place): LoadedState {
   const stats = unlessMissing(() => statSync(stateFile));
   if (!stats) return { file: { kind: 'missing' }, modifiedAtMs: 0 };
@@ -24,7 +27,8 @@ export function loadState({ stateFile }: Place): LoadedState {
   if (stats.size > MAX_STATE_BYTES) return unreadable('it is over the limit of 4 MiB; keep evidence short');
   try {
     const bytes = readFileSync(stateFile);
-    return { file: readStateFile(bytes), bytes, modifiedAtMs };
+    if (!lastRead?.bytes.equals(bytes)) lastRead = { bytes, file: readStateFile(bytes) };
+    return { ...lastRead, modifiedAtMs };
   } catch (error) {
     return unreadable(`it cannot be read (${errorCode(error)})`);
   }
