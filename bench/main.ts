@@ -1,5 +1,6 @@
 import { cpus } from 'node:os';
 import { parallel, status } from './backlog.ts';
+import { calls } from './calls.ts';
 import { freshContext } from './fresh-context.ts';
 import { hook, largeRepository } from './hook.ts';
 import { landing, story } from './landing.ts';
@@ -8,6 +9,7 @@ import { proof } from './proof.ts';
 
 const BENCHMARKS = {
   hook,
+  calls,
   'large-repository': largeRepository,
   'fresh-context': freshContext,
   memory,

@@ -10,8 +10,13 @@ export const MARKER_FOLDER = 'live';
 export const CACHE_FOLDER = 'cache';
 /** Under `$OMK_RALPH_HOME`; names each Kimi that the plugin's hook holds. */
 export const PLUGIN_FOLDER = 'plugin';
+/** Under `$OMK_RALPH_HOME`; a line for each conversation, which footer.sh prints. */
+export const FOOTER_FOLDER = 'footers';
+/** Under `$OMK_RALPH_HOME`; what `install --replace` has taken out of Kimi. */
+export const REPLACED_FOLDER = 'replaced';
 export const CHANGING_TOOLS =
   '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
+export const READING_TOOLS = '^(Read|ReadFile)$';
 
 /** Kimi's longest timeout. It lets a hook that overruns through, so checks must end well inside it. */
 const LONG_TIMEOUT_S = 600;
@@ -42,7 +47,12 @@ export const RULES: Rule[] = [
     since: TURN_STARTED_SINCE,
   },
   { event: 'PreToolUse', matcher: '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$', timeoutS: LONG_TIMEOUT_S },
-  { event: 'PreToolUse', matcher: CHANGING_TOOLS, timeoutS: LONG_TIMEOUT_S, isGuarded: true },
+  {
+    event: 'PreToolUse',
+    matcher: `${CHANGING_TOOLS}|${READING_TOOLS}`,
+    timeoutS: LONG_TIMEOUT_S,
+    isGuarded: true,
+  },
   { event: 'PostToolUseFailure', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'StopFailure' },
@@ -50,6 +60,7 @@ export const RULES: Rule[] = [
   { event: 'SubagentStart' },
   { event: 'SubagentStop' },
   { event: 'TaskStarted', matcher: '^agent$', since: TURN_STARTED_SINCE },
+  { event: 'TaskStarted', matcher: '^process$', isGuarded: true, since: TURN_STARTED_SINCE },
   { event: 'Notification', matcher: '^task\\.(?!completed)', since: TURN_STARTED_SINCE },
   { event: 'SessionStart' },
   { event: 'SessionEnd' },

@@ -1,6 +1,7 @@
 /** Where things are in a project. */
 
-export const STATE_PATH = '.omk/state/ralph-state.json';
+export const STATE_FILE_NAME = 'ralph-state.json';
+export const STATE_PATH = `.omk/state/${STATE_FILE_NAME}`;
 export const SETTINGS_PATH = '.omk/ralph.json';
 export const REVIEW_PATH = '.omk/state/ralph-review.json';
 export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { EXIT } from '../base/error.ts';
 import { doctor } from '../install/doctor.ts';
-import { install } from '../install/install.ts';
+import { type InstallOptions, install } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
 import { uninstall } from '../install/uninstall.ts';
 import { ralphHome } from '../system/folders.ts';
@@ -14,8 +14,9 @@ export function addSetupCommands(program: Command): void {
     .command('install')
     .description('add the skills and hook rules to each Kimi found')
     .option('--mcp', 'also register the MCP server')
+    .option('--replace', "take over from oh-my-kimicli's Ralph; uninstall puts it back")
     .addHelpText('after', example('omk-ralph install --mcp'))
-    .action(({ mcp = false }: { mcp?: boolean }) => say(...install(target, mcp)));
+    .action((options: InstallOptions) => say(...install(target, options)));
 
   program
     .command('uninstall')

@@ -17,16 +17,18 @@ const MAX_AGE_MS = hoursToMilliseconds(24);
 
 /** Gives a loop without an owner to `owner`, unless it is a leftover. */
 export function adoptLoop(tx: Transaction, owner: Owner): void {
-  const { loop } = tx;
-  if (loop?.stage.kind !== 'waiting' || whyNotAdopted(tx)) return;
+  const { observation } = tx;
+  if (observation.kind !== 'present') return;
+  const { loop } = observation;
+  if (loop.stage.kind !== 'waiting' || whyNotAdopted(tx)) return;
   // A queue's run keeps the state file, even while a slip of the hand has made that unreadable or a task.
   const ledger = attempt(() => loadLedger(tx.place));
   if (otherQueueRun(ledger) || (ledger && !tx.record && loop.task === queueTask(ledger.name))) return;
   if (tx.record && tx.record.id !== loop.id) archive(tx, tx.record);
   const termed = loop.id === tx.record?.id ? loop : withSettings(tx, loop);
   const adopted = withoutRun({ ...termed, stage: { kind: 'running', owner } });
-  if (adopted.state.status === loop.state.status) tx.remember(adopted);
-  else tx.publish(adopted);
+  if (observation.isReused || adopted.state.status !== loop.state.status) tx.publish(adopted);
+  else tx.remember(adopted);
 }
 
 export function whyNotAdopted(tx: Transaction): string | undefined {

@@ -1,9 +1,12 @@
+import type { BackgroundCommand } from '../kimi/session-files.ts';
 import type { Question } from '../loop/decide.ts';
 import { type NoteCall, note } from '../prompt/template.ts';
 import type { HookContext } from './context.ts';
 
 export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
-export type Reply = Answer | Question;
+/** The stop is held until one of the agent's background commands ends. */
+export type Wait = { kind: 'wait'; commands: BackgroundCommand[]; untilMs: number };
+export type Reply = Answer | Question | Wait;
 
 export const ALLOW = { kind: 'allow' } as const;
 

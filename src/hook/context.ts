@@ -21,6 +21,9 @@ export interface HookContext {
   conversation: Conversation;
   owner: Owner;
   host: Payload['host'];
+  isTitled: boolean;
+  /** How this stop's wait for a background command has ended. */
+  wait?: 'over' | 'timed_out';
   /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
   firedAtMs: number;
 }
@@ -44,6 +47,7 @@ export function takeLoop(context: HookContext): Present | undefined {
 }
 
 export function workOn({ conversation }: HookContext, { id }: Loop): void {
+  if (conversation.loopId !== id && conversation.background) conversation.background.waitedMs = 0;
   conversation.loopId = id;
   if (conversation.goal.kind === 'open') conversation.goal.loopId = id;
 }
@@ -80,10 +84,19 @@ export function pauseLoop(context: HookContext, cause: string): void {
 /** Looks only where stagnation is counted, or has nothing to be counted from yet. A tree that git cannot read counts as moved. */
 export function checkProgress(context: HookContext, { options, progress }: Loop, unprompted: boolean) {
   if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
-  const { tx } = context;
+  const { tx, conversation } = context;
   const read = () => readTree(tx.place.project, options.progress_scope, AbortSignal.timeout(GLANCE_MS));
   context.tree = tx.waitFor('tree', () => unlessGitFails(read()));
-  return { tree: progressDigest(context.tree), unprompted };
+  // What changed while the agent did nothing is a background command's doing, such as a server's log.
+  const isIdle = progress && conversation.background?.commands.length && !conversation.work;
+  return {
+    tree: isIdle ? progress.tree : progressDigest(context.tree),
+    unprompted: unprompted && !context.wait,
+  };
+}
+
+export function isPrint({ conversation, isTitled }: HookContext): boolean {
+  return conversation.isPrint ?? !isTitled;
 }
 
 export function checkTimeMs({ options }: Loop, deadlineMs: number): number {

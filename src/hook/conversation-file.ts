@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
-import { MARKER_FOLDER } from '../../hooks/rules.ts';
+import { FOOTER_FOLDER, MARKER_FOLDER } from '../../hooks/rules.ts';
 import { shortHash } from '../base/text.ts';
 import type { Owner } from '../loop/loop.ts';
 import {
@@ -57,12 +57,16 @@ export function forgetConversation(home: string, id: string): void {
   clearMarkers(home, (name) => name === shortHash(id));
 }
 
-/** Forgets old conversations, and the markers of those whose Kimi is gone. */
+/** Forgets old conversations, and what was kept for a Kimi that is gone. */
 export function sweepConversations(home: string, nowMs: number): void {
   const isOld = (path: string) => nowMs - modifiedAtMs(path) > KEPT_MS;
   for (const name of listIfPresent(join(home, 'conversations'))) {
     const path = join(home, 'conversations', name);
     if (isOld(path)) removeFile(path);
+  }
+  for (const name of listIfPresent(join(home, FOOTER_FOLDER))) {
+    const [path, pid] = [join(home, FOOTER_FOLDER, name), /^kimi\.(\d+)$/.exec(name)?.[1]];
+    if (pid ? !isRunning(Number(pid)) : isOld(path)) removeFile(path);
   }
   clearMarkers(home, (name) => {
     const path = join(home, MARKER_FOLDER, name);

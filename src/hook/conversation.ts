@@ -1,3 +1,5 @@
+import type { BackgroundCommand } from '../kimi/session-files.ts';
+
 /** A goal that we saw the agent create for a loop. */
 export interface OurGoal {
   /** Idle is Kimi's paused or blocked: the goal exists, and starts no turns. */
@@ -33,6 +35,20 @@ export interface Turn {
   /** The agent was asked to say whether the goal that the user resumed is ours. */
   isGoalInQuestion?: boolean;
   hasSetWakeUp?: boolean;
+  /** Kimi shows the hook no further stop in this turn. */
+  isBlockSpent?: boolean;
+  wasAskedToClose?: boolean;
+  /** end.md, where the goal was let close first. */
+  endPrompt?: string;
+}
+
+/** The commands that the agent has left running during a loop. */
+export interface Background {
+  commands: BackgroundCommand[];
+  /** The agent has changed nothing since it started the last. */
+  isLastAct: boolean;
+  /** How much of its patience the hook has used since the last progress. */
+  waitedMs: number;
 }
 
 export interface Subagents {
@@ -63,6 +79,13 @@ export interface Conversation {
   lastTurnId?: number;
   countedAtMs?: number;
   subagents: Subagents;
+  background?: Background;
+  /** Known once the user has typed one of our commands, which only `kimi -p` passes on as text. */
+  isPrint?: boolean;
+  /** The loop whose start the user has been told of. */
+  announcedLoopId?: string;
+  /** What Kimi's footer shows, and the loop that it still follows. */
+  footer?: { line: string; loopId?: string };
   /** For the history: what the agent has done since the last entry. */
   work?: { tools: Record<string, number>; files: string[] };
   workSinceMs?: number;

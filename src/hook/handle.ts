@@ -7,10 +7,13 @@ import { openPlace } from '../store/origin.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { ALLOW, type Answer, block, type Reply } from './answer.ts';
+import { announceAt } from './announce.ts';
+import { ALLOW, type Answer, block, type Reply, type Wait } from './answer.ts';
+import { onCommandDetached, waitForCommands } from './background.ts';
 import { catchUp, checkTimeMs, type HookContext, ownLoop, pauseLoop } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
+import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
 import { afterBaseline, baselineTiming } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
@@ -28,7 +31,10 @@ export interface HookProcess {
   deadlineMs: number;
 }
 
-export async function handle({ sessionId, cwd, host, event }: Payload, call: HookProcess): Promise<Answer> {
+export async function handle(
+  { sessionId, cwd, host, isTitled, event }: Payload,
+  call: HookProcess,
+): Promise<Answer> {
   const { home, firedAtMs, deadlineMs } = call;
   const owner: Owner = { id: sessionId, pid: call.kimiPid };
   const isStart = event.kind === 'session_start';
@@ -36,33 +42,56 @@ export async function handle({ sessionId, cwd, host, event }: Payload, call: Hoo
   // Under `kimi acp`, only SessionStart's cwd is the project.
   const place = openPlace(isStart ? cwd : (known?.project ?? cwd), home);
   let own: Loop | undefined;
+  let wait: HookContext['wait'];
   const withContext = <T extends Reply>(
     tx: Transaction,
     findings: Findings,
     act: (context: HookContext) => T,
   ): T => {
     const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
-    const before = JSON.stringify(conversation);
-    const context: HookContext = { tx, findings, deadlineMs, conversation, owner, host, firedAtMs };
+    const [before, footer] = [JSON.stringify(conversation), conversation.footer?.line];
+    const context: HookContext = {
+      tx,
+      findings,
+      deadlineMs,
+      conversation,
+      owner,
+      host,
+      isTitled,
+      wait,
+      firedAtMs,
+    };
     catchUp(context);
     const { loop } = tx;
     const reply = act(context);
     logIteration(context, loop, reply);
+    updateFooter(context, reply);
     own = ownLoop(context)?.loop;
     if (isStart || JSON.stringify(conversation) !== before)
       tx.alsoWrite(() => saveConversation(home, owner, conversation));
+    if (conversation.footer?.line !== footer)
+      tx.alsoWrite(() => saveFooter(home, sessionId, conversation.footer?.line));
     return reply;
   };
   const step = (tx: Transaction, findings: Findings) =>
-    withContext(tx, findings, (context) => route(context, event) ?? ALLOW);
+    withContext(tx, findings, (context) => {
+      const reply = route(context, event) ?? ALLOW;
+      // The announcement says what the baseline has shown.
+      return lacksBaseline(tx.loop) ? reply : announceAt(context, event, reply);
+    });
+  const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
   try {
-    const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
-    const answer = await decideAndCheck<Answer>(place, step, check);
+    let reply = await decideAndCheck<Answer | Wait>(place, step, check);
+    while (reply.kind === 'wait') {
+      wait = await waitForCommands(place, sessionId, reply);
+      reply = await decideAndCheck<Answer | Wait>(place, step, check);
+    }
+    const answer = reply;
     const timing = baselineTiming(event, answer);
     if (!timing || !lacksBaseline(own)) return answer;
     await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
     return await transact(place, (tx) =>
-      withContext(tx, {}, (context) => afterBaseline(context, event, answer)),
+      withContext(tx, {}, (context) => announceAt(context, event, afterBaseline(context, event, answer))),
     );
   } catch (error) {
     // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.
@@ -81,6 +110,10 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
       return onStop(context);
     case 'tool':
       return onTool(context, event);
+    case 'state_read':
+      return undefined;
+    case 'command_detached':
+      return void onCommandDetached(context, event);
     case 'prompt':
       return onPrompt(context, event);
     case 'skill_turn':
@@ -117,6 +150,6 @@ function onSessionStart(context: HookContext, isResumed: boolean): void {
   // Kimi pauses the goal of a conversation that it reopens, and its subagents are gone.
   pauseLoop(context, 'its conversation was closed');
   conversation.subagents = newConversation(tx.place.project).subagents;
-  conversation.lastTurnId = undefined;
+  conversation.lastTurnId = conversation.isPrint = conversation.background = undefined;
   if (conversation.goal.kind === 'none') conversation.mayHaveUsersGoal = true;
 }

@@ -3,8 +3,7 @@ import { STATE_PATH } from '../base/paths.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { endingOf, iterationEvent } from '../loop/history.ts';
 import { haltOf, isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
-import { endingMessage, MESSAGE_VARIABLE } from '../notify/message.ts';
-import { fitToSend, webhooks } from '../notify/webhooks.ts';
+import { endingMessage } from '../notify/message.ts';
 import { keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
@@ -16,7 +15,7 @@ import { changedFiles, type TreeState } from '../system/tree-snapshot.ts';
 import type { Reply } from './answer.ts';
 import type { HookContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
-import { leaveProcess } from './leave-process.ts';
+import { leaveMessage } from './leave-process.ts';
 
 const NOTED_FILES = 100;
 
@@ -39,7 +38,7 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
 
   writeEntry(tx, loop, conversation, {
     id: owner.id,
-    prompt: reply.kind === 'block' ? reply.text : undefined,
+    prompt: reply.kind === 'block' ? reply.text : conversation.turn.endPrompt,
     checksMs: context.findings.checks && Math.round(tx.nowMs - firedAtMs),
     tree: context.tree,
   });
@@ -57,7 +56,7 @@ interface Entry {
   tree?: TreeState;
 }
 
-/** An entry that ends the loop is also announced. */
+/** An entry that ends the loop is also sent to the webhooks. */
 export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversation, entry: Entry): void {
   const { id, prompt, checksMs, tree } = entry;
   const { tools = {}, files = [] } = conversation.work ?? {};
@@ -82,14 +81,12 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
       event.phases = [work, { phase: 'checks', duration_ms: checksMs }];
     }
     appendHistory(place, event);
-    if (!isLive(loop)) announce(place, loop);
+    if (!isLive(loop)) makeEndingKnown(place, loop);
   });
 }
 
-/** Makes a loop's ending known, from a process of its own, so that no webhook holds Kimi up. */
-function announce(place: Place, loop: Loop): void {
+function makeEndingKnown(place: Place, loop: Loop): void {
   keepAndon(place, haltOf(loop));
   const ending = endingOf(loop);
-  const message = ending && webhooks().length > 0 && endingMessage(place.project, ending);
-  if (message) leaveProcess('notify.cjs', [], { [MESSAGE_VARIABLE]: JSON.stringify(fitToSend(message)) });
+  leaveMessage(ending && endingMessage(place.project, ending));
 }

@@ -1,3 +1,5 @@
+import { MESSAGE_VARIABLE, type Message } from '../notify/message.ts';
+import { fitToSend, webhooks } from '../notify/webhooks.ts';
 import { packagePath } from '../system/folders.ts';
 
 /** Starts one of the scripts in hooks/, to outlive this run of the hook. */
@@ -8,4 +10,10 @@ export function leaveProcess(script: 'ralph.cjs' | 'notify.cjs', args: string[],
   const argv = [packagePath('hooks', script), ...args];
   const child = spawn(process.execPath, argv, { ...options, stdio: 'ignore' });
   child.on('error', () => {}).unref();
+}
+
+/** Sends it from a process of its own, so that no webhook holds Kimi up. */
+export function leaveMessage(message: Message | undefined): void {
+  if (message && webhooks().length > 0)
+    leaveProcess('notify.cjs', [], { [MESSAGE_VARIABLE]: JSON.stringify(fitToSend(message)) });
 }

@@ -1,6 +1,5 @@
 import { isLive, reasonOf } from '../loop/loop.ts';
-import { startNote } from '../prompt/loop-notes.ts';
-import { note, paragraphs } from '../prompt/template.ts';
+import { note } from '../prompt/template.ts';
 import type { BaselineRequest } from '../proof/baseline.ts';
 import type { Answer } from './answer.ts';
 import { block } from './answer.ts';
@@ -21,25 +20,22 @@ export function baselineTiming(event: HookEvent, answer: Answer): BaselineReques
     (event.kind === 'tool' && event.name === 'UpdateGoal' && event.input.status !== 'active')
   )
     return 'late';
-  return ['prompt', 'skill_turn', 'tool'].includes(event.kind) && answer.kind !== 'block'
+  return ['prompt', 'skill_turn', 'tool', 'state_read'].includes(event.kind) && answer.kind !== 'block'
     ? 'early'
     : undefined;
 }
 
-/** The answer was made before the baseline, which may have news, or have blocked the loop. */
+/** The answer was made before the baseline, which may have blocked the loop. */
 export function afterBaseline(context: HookContext, event: HookEvent, answer: Answer): Answer {
-  const own = ownLoop(context);
   const { loop } = context.tx;
-  if (answer.kind === 'block') return answer;
-  if (own)
-    return answer.kind === 'inform'
-      ? { ...answer, text: `${answer.text}\n${paragraphs([startNote(own.loop)])}` }
-      : answer;
+  if (answer.kind === 'block' || ownLoop(context)) return answer;
   if (event.kind === 'tool') {
     // Refused, the call creates nothing.
     if (event.name === 'CreateGoal')
       onGoalNotCreated(context, { kind: 'goal_not_created', callId: event.callId, why: 'other' });
     return block(note('halted', { why: whyHalted(context), close: '' }));
   }
-  return loop && !isLive(loop) ? answerCommand(context, event.kind === 'prompt', reasonOf(loop)) : answer;
+  return loop && !isLive(loop) && event.kind !== 'state_read'
+    ? answerCommand(context, event.kind === 'prompt', reasonOf(loop))
+    : answer;
 }

@@ -1,15 +1,15 @@
+import { STATE_FILE_NAME } from '../base/paths.ts';
 import { isLive } from '../loop/loop.ts';
+import type { Present } from '../loop/observe.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
-import { type HookContext, standDown, takeLoop } from './context.ts';
+import { type HookContext, isPrint, standDown, takeLoop } from './context.ts';
 import { isForLoop, isOurs, type OurGoal } from './conversation.ts';
-import { closeRequest } from './goal-notes.ts';
+import { closeRequest, losesFinalMessage } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
 import { asText, type EventOf } from './payload.ts';
 import { blameMainAgent } from './subagents.ts';
-
-export const STATE_FILE_NAME = 'ralph-state.json';
 
 export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'tool'>): Answer {
   const { conversation } = context;
@@ -20,7 +20,7 @@ export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'t
   if (before.kind === 'open' && own && !namesStateFile && input.replace) return block(note('replace-ours'));
   // A goal in the agent's own words would run on past the loop's end, and close without its checks.
   const isMisworded = !namesStateFile && own && (turn.origin.kind !== 'plain' || turn.hasStartedLoop);
-  if (isMisworded) return block(note('goal-misworded'));
+  if (isMisworded) return block(note('goal-misworded', { objective: note('objective') }));
   if (namesStateFile && !own && isLoopElsewhere(context)) return block(note('loop-elsewhere'));
   const refusal = namesStateFile && input.replace ? refuseReplace(context) : undefined;
   if (refusal) return refusal;
@@ -64,18 +64,32 @@ export function onUpdateGoal(context: HookContext, status: unknown): Reply {
     return ALLOW;
   }
 
-  if (own) {
-    // The first try in a turn is a slip. An agent that insists is stopping, and that is counted.
-    const { status, completion_promise: promise } = own.loop.state;
-    const slip = status === 'active' && !own.problem && refuseOnce(context, 'still-active', { promise });
-    const reply = slip || answerAgent(context, own, true);
-    // The loop has ended this instant, perhaps over a failed check, and the user must hear why.
-    return reply.kind === 'allow' ? block(closeRequest(context)) : reply;
-  }
+  const refusal = own ? judgeClose(context, own, status) : askForFinalMessage(context);
+  if (refusal) return refusal;
   standDown(context);
   if (status === 'complete') conversation.goal = { kind: 'none' };
   conversation.mayHaveUsersGoal = undefined;
   return ALLOW;
+}
+
+/** Nothing if the goal may close. */
+function judgeClose(context: HookContext, own: Present, asked: 'complete' | 'blocked'): Reply | undefined {
+  const { turn } = context.conversation;
+  // The first try in a turn is a slip. An agent that insists is stopping, and that is counted.
+  const { status, completion_promise: promise } = own.loop.state;
+  const slip = status === 'active' && !own.problem && refuseOnce(context, 'still-active', { promise });
+  if (slip) return slip;
+  // Kimi shows a refusal as an error. Where a stop is still to come, that can bring end.md instead.
+  const canCloseFirst = asked === 'complete' && !turn.isBlockSpent && !isPrint(context);
+  const reply = answerAgent(context, own, true, canCloseFirst);
+  if (turn.endPrompt) return undefined;
+  // The loop has ended this instant, perhaps over a failed check, and the user must hear why.
+  return reply.kind === 'allow' ? block(closeRequest(context)) : reply;
+}
+
+function askForFinalMessage(context: HookContext): Answer | undefined {
+  const wouldEndInSilence = losesFinalMessage(context) && !context.conversation.turn.wasAskedToClose;
+  return wouldEndInSilence ? block(closeRequest(context)) : undefined;
 }
 
 function reactivate(context: HookContext, goal: OurGoal): Answer {

@@ -1,63 +1,65 @@
-import skillFile from '../../skills/omk-ralph/SKILL.md';
 import { RalphError, UsageError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
-import { commandWord, parseInvocation } from '../loop/invocation.ts';
+import { commandWord } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
-import { briefing } from '../prompt/loop-prompts.ts';
-import { note, paragraphs } from '../prompt/template.ts';
+import { resumePrompt, startPrompt } from '../prompt/loop-prompts.ts';
+import { note } from '../prompt/template.ts';
 import { trustIfUsed } from '../store/trust-file.ts';
 import { ALLOW, type Answer } from './answer.ts';
 import { type HookContext, isHalted, ownLoop, pauseLoop, standDown, workOn } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
-import { carryNote } from './goal-notes.ts';
+import { guidanceFor } from './goal-notes.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
+import { invocationOf, LOOP_SKILLS, requestFor, requestIn, type SkillRequest } from './skill-request.ts';
 import { blameMainAgent } from './subagents.ts';
 
-/** The skills that start a loop, and the `source_skill` that each gives it. */
-export const LOOP_SKILLS = new Map([
-  ['omk-ralph', undefined],
-  ['ultrawork', 'ultrawork'],
-]);
 const GOAL_RESUME_PROMPT = 'Resume the active goal.';
 
-type CommandResult = { kind: 'started' | 'resumed'; loop: Loop } | { kind: 'answer'; text: string };
+type LoopResult = { kind: 'started' | 'resumed'; loop: Loop };
+type CommandResult = LoopResult | { kind: 'answer'; text: string };
 
 export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): Answer {
   const { conversation, host } = context;
   const text = parts.join('\n').trim();
   if (host === 'kimi-cli' && !isUsersPrompt(context, text)) return ALLOW;
-  // Where a prompt names several skills, Kimi puts their bodies first, as parts of their own.
-  const typed = parts.find(
-    (part) => part && !/^User activated the skill "[^\n]*\n\n<skill-loaded /.test(part),
-  );
-  const [, skill = '', args = ''] = /^\s*\/skill:(\S+)(.*)$/s.exec(typed ?? '') ?? [];
-
   beginTurn(context, text === GOAL_RESUME_PROMPT);
   if (text === GOAL_RESUME_PROMPT) return onGoalResume(context);
-  if (host === 'kimi-cli' && !skill && /^\/[\w-]+(\s|$)/.test(text))
+  if (host === 'kimi-cli' && /^\/[\w-]+(\s|$)/.test(text)) {
     conversation.turn.origin = { kind: 'builtin' };
-  if (!LOOP_SKILLS.has(skill)) return ALLOW;
+    return ALLOW;
+  }
+  const request = requestIn(parts, context.tx.place.home);
+  if (!request) return ALLOW;
 
-  const outcome = runCommand(context, skill, args);
+  const outcome = runCommand(context, request);
   if (host === 'kimi-cli') return answerAtStop(context, outcome);
   if (outcome.kind === 'answer') return answerCommand(context, true, outcome.text);
-  // `kimi -p` does not load the skill.
-  const instructions = paragraphs([
-    skillFile.replace(/^---\n.*?\n---\n/s, '').trim(),
-    briefing(outcome.kind, outcome.loop, carryNote(context, outcome.loop)),
-    LOOP_SKILLS.get(skill) && note('load-skill', { skill }),
-  ]);
-  return { kind: 'inform', text: instructions };
+  return { kind: 'inform', text: instructionsFor(context, request, outcome) };
+}
+
+/** The user reads these too, below the loop's announcement. */
+function instructionsFor(
+  context: HookContext,
+  { skill, form }: SkillRequest,
+  { kind, loop }: LoopResult,
+): string {
+  const guidance = guidanceFor(context, loop);
+  if (kind === 'resumed') return resumePrompt(loop, guidance);
+  if (form === 'loaded') return note('started-by-skill');
+  return [startPrompt(loop, guidance), LOOP_SKILLS.get(skill) && note('load-skill', { skill })]
+    .filter(Boolean)
+    .join('\n');
 }
 
 /** In the terminal and in editors, a slash command shows only as the start of a turn, which takes no answer. */
 export function onSkillTurn(context: HookContext, { skill, args }: EventOf<'skill_turn'>): Answer {
   beginTurn(context, false);
-  return LOOP_SKILLS.has(skill) ? answerAtStop(context, runCommand(context, skill, args)) : ALLOW;
+  const request = requestFor(skill, args, 'loaded');
+  return request ? answerAtStop(context, runCommand(context, request)) : ALLOW;
 }
 
 /** Only Kimi Code's prompt takes an answer. Otherwise it waits for the stop. */
@@ -87,6 +89,7 @@ function beginTurn(context: HookContext, isGoalResume: boolean): void {
   const loop = ownLoop(context)?.loop;
   if (loop?.state.status === 'done' && !isGoalResume) tx.remember({ ...loop, summaryWaived: true });
   conversation.turn = { origin: { kind: 'plain' }, startedAtMs: context.firedAtMs };
+  conversation.footer = undefined;
   forgetWrite(context);
 }
 
@@ -105,11 +108,12 @@ function isUsersPrompt(context: HookContext, text: string): boolean {
   return true;
 }
 
-function runCommand(context: HookContext, skill: string, args: string): CommandResult {
+function runCommand(context: HookContext, request: SkillRequest): CommandResult {
   const { tx, owner, conversation } = context;
   conversation.turn.origin = { kind: 'ours' };
+  if (request.form !== 'prefix') conversation.isPrint = request.form === 'raw';
   try {
-    const invocation = parseInvocation(args);
+    const invocation = invocationOf(request);
     const flags = invocation.options;
     switch (invocation.command) {
       case 'status':
@@ -120,8 +124,8 @@ function runCommand(context: HookContext, skill: string, args: string): CommandR
         return setTo(context, 'resumed', resumeLoop(tx, flags, owner));
       case 'start': {
         refuseMistakenCommand(context, invocation.task);
-        const request = { task: invocation.task, flags, owner, sourceSkill: LOOP_SKILLS.get(skill) };
-        const loop = startLoop(tx, { ...request, requester: 'user' });
+        const sourceSkill = LOOP_SKILLS.get(request.skill);
+        const loop = startLoop(tx, { task: invocation.task, flags, owner, sourceSkill, requester: 'user' });
         tx.alsoWrite(() => trustIfUsed(tx.place, flags));
         return setTo(context, 'started', loop);
       }

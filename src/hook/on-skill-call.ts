@@ -6,7 +6,7 @@ import { activate, isLive, isSameTask, type Loop, reopen, withoutRun } from '../
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, refuseOnce } from './answer.ts';
 import { type HookContext, workOn } from './context.ts';
-import { LOOP_SKILLS } from './on-prompt.ts';
+import { LOOP_SKILLS } from './skill-request.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 /** The model's own choice of the skill starts a loop only where there is none. */

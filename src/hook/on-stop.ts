@@ -1,17 +1,26 @@
 import { judge } from '../control/judge.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
+import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { briefing, continuePrompt, endPrompt, repairPrompt } from '../prompt/loop-prompts.ts';
+import { continuePrompt, endPrompt, repairPrompt, resumePrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
+import { takeAnnouncement } from './announce.ts';
 import { ALLOW, block, type Reply } from './answer.ts';
+import { holdForBackground, renewPatience } from './background.ts';
 import { checkProgress, checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
-import { carryNote, closeRequest } from './goal-notes.ts';
+import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-notes.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onStop(context: HookContext): Reply {
+  const reply = answerStop(context);
+  if (reply.kind === 'block') context.conversation.turn.isBlockSpent = true;
+  return reply;
+}
+
+function answerStop(context: HookContext): Reply {
   const { conversation } = context;
   upholdEnding(context);
   if (conversation.subagents.asides) {
@@ -22,7 +31,9 @@ export function onStop(context: HookContext): Reply {
   forgetWrite(context);
   noticeWakeUp(context);
 
-  const { origin } = conversation.turn;
+  const { origin, endPrompt: deferred } = conversation.turn;
+  conversation.turn.endPrompt = undefined;
+  if (deferred) return block(deferred);
   endCommand(conversation);
   if (['answer', 'resume', 'builtin'].includes(origin.kind)) conversation.countedAtMs = context.firedAtMs;
   if (origin.kind === 'answer') return origin.text ? block(note('answer', { text: origin.text })) : ALLOW;
@@ -33,14 +44,22 @@ export function onStop(context: HookContext): Reply {
 
   const own = takeLoop(context);
   if (own && origin.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
-    return block(briefing('resumed', own.loop, carryNote(context, own.loop)));
+    return block(resumePrompt(own.loop, fullGuidance(context, own.loop)));
   }
-  const reply = own ? answerAgent(context, own, origin.kind === 'goal' || origin.kind === 'wake') : ALLOW;
+  const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
+  const held = own && holdForBackground(context, own, unprompted);
+  if (held) return held;
+  const reply = own ? answerAgent(context, own, unprompted) : ALLOW;
   return reply.kind === 'allow' ? letGo(context) : reply;
 }
 
-/** Judges the agent's attempt to stop, and puts the verdict into words. */
-export function answerAgent(context: HookContext, own: Present, unprompted: boolean): Reply {
+/** Judges the agent's attempt to stop, and puts the verdict into words. With `defersEnd`, end.md waits for the next stop. */
+export function answerAgent(
+  context: HookContext,
+  own: Present,
+  unprompted: boolean,
+  defersEnd = false,
+): Reply {
   const { tx, conversation, findings } = context;
   // A claim uses an iteration only if its checks fail.
   const mayGoOn = awaitsJudgement(own) ? findings.checks && findings.checks.kind !== 'passed' : !own.problem;
@@ -56,13 +75,18 @@ export function answerAgent(context: HookContext, own: Present, unprompted: bool
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
-      return block(continuePrompt(loop, verdict.steering, carryNote(context, loop), tx.nowMs));
-    case 'end': {
-      const isGoalOpen = conversation.goal.kind === 'open';
-      if (!isGoalOpen) conversation.loopId = undefined;
-      return block(endPrompt(loop, verdict.steering, isGoalOpen));
-    }
+      renewPatience(context, own.loop, loop);
+      return block(continuePrompt(loop, verdict.steering, fullGuidance(context, loop), tx.nowMs));
+    case 'end':
+      if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
+      if (!defersEnd) return block(endPrompt(loop, verdict.steering, summaryRequest(context)));
+      conversation.turn.endPrompt = endPrompt(loop, verdict.steering, note('summary-given'));
+      return ALLOW;
   }
+}
+
+function fullGuidance(context: HookContext, loop: Loop) {
+  return { ...guidanceFor(context, loop), announcement: takeAnnouncement(context, loop) };
 }
 
 /** No loop holds the agent, but our goal would. */

@@ -1,15 +1,16 @@
 import { CHANGING_TOOLS } from '../../hooks/rules.ts';
+import { STATE_FILE_NAME } from '../base/paths.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
 import { type HookContext, isHalted, takeLoop } from './context.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { noteTool } from './iteration-log.ts';
-import { onCreateGoal, onSetBudget, onUpdateGoal, STATE_FILE_NAME } from './on-goal-tool.ts';
-import { LOOP_SKILLS } from './on-prompt.ts';
+import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
 import { asText, type EventOf, type ToolInput } from './payload.ts';
 import { expectWrite, upholdEnding } from './pending-write.ts';
+import { LOOP_SKILLS } from './skill-request.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
@@ -60,6 +61,7 @@ function noteChange(context: HookContext, name: string, input: ToolInput): Answe
   noteTool(context, name, asText(input.path));
   const command = asText(input.command);
   if ((command + asText(input.path)).includes(STATE_FILE_NAME)) expectWrite(context);
+  else if (conversation.background) conversation.background.isLastAct = false;
   const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);
   if (isWakeUp) conversation.turn.hasSetWakeUp = true;
   return ALLOW;

@@ -1,4 +1,6 @@
 import { isAbsolute } from 'node:path';
+import { READING_TOOLS } from '../../hooks/rules.ts';
+import { STATE_FILE_NAME } from '../base/paths.ts';
 import { attempt } from '../system/files.ts';
 
 export type ToolInput = Record<string, unknown>;
@@ -12,8 +14,10 @@ export type HookEvent =
   | { kind: 'goal_turn'; turnId?: number }
   | { kind: 'tool'; name: string; input: ToolInput; callId: string }
   | { kind: 'goal_not_created'; callId: string; why: 'declined' | 'exists' | 'other' }
+  | { kind: 'state_read' }
+  | { kind: 'command_detached'; taskId: string; description: string }
   | { kind: 'stop' }
-  | { kind: 'abort'; cause: string; isStepCap: boolean }
+  | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
   | { kind: 'subagent_start' | 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
 
 export type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -22,6 +26,8 @@ export interface Payload {
   sessionId: string;
   cwd: string;
   host: 'kimi-code' | 'kimi-cli';
+  /** Kimi gives every conversation a title, but for those of `kimi -p`. */
+  isTitled: boolean;
   event: HookEvent;
 }
 
@@ -30,7 +36,13 @@ export function readPayload(json: string): Payload | undefined {
   const raw = asObject(attempt(() => JSON.parse(json)));
   const [sessionId, cwd, event] = [asText(raw.session_id), asText(raw.cwd), readEvent(raw)];
   if (!event || !sessionId || !isAbsolute(cwd)) return undefined;
-  return { sessionId, cwd, host: raw.client_type ? 'kimi-code' : 'kimi-cli', event };
+  return {
+    sessionId,
+    cwd,
+    host: raw.client_type ? 'kimi-code' : 'kimi-cli',
+    isTitled: Boolean(raw.session_title),
+    event,
+  };
 }
 
 export function asText(value: unknown): string {
@@ -50,8 +62,11 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
     }
     case 'TurnStarted':
       return readTurn(raw);
-    case 'PreToolUse':
-      return { kind: 'tool', name: asText(raw.tool_name), input: asObject(raw.tool_input), callId };
+    case 'PreToolUse': {
+      const [name, input] = [asText(raw.tool_name), asObject(raw.tool_input)];
+      if (!new RegExp(READING_TOOLS).test(name)) return { kind: 'tool', name, input, callId };
+      return asText(input.path).endsWith(STATE_FILE_NAME) ? { kind: 'state_read' } : undefined;
+    }
     case 'PermissionResult': {
       const isDeclined =
         raw.tool_name === 'CreateGoal' && /^(cancelled|rejected)$/.test(asText(raw.decision));
@@ -64,17 +79,19 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
     case 'Stop':
       return { kind: 'stop' };
     case 'Interrupt':
-      return { kind: 'abort', cause: 'the turn was interrupted', isStepCap: false };
+      return { kind: 'abort', cause: 'the turn was interrupted', why: 'user' };
     case 'StopFailure': {
       const cause = `Kimi reported an error (${asText(raw.error_message).slice(0, 200) || 'no message'})`;
-      return { kind: 'abort', cause, isStepCap: /exceeded maxSteps/.test(cause) };
+      return { kind: 'abort', cause, why: /exceeded maxSteps/.test(cause) ? 'step_cap' : 'error' };
     }
     case 'SubagentStart':
       return { kind: 'subagent_start' };
     case 'SubagentStop':
       return { kind: 'subagent_stop' };
     case 'TaskStarted':
-      return raw.kind === 'agent' && raw.detached ? { kind: 'subagent_detached' } : undefined;
+      if (!raw.detached) return undefined;
+      if (raw.kind === 'agent') return { kind: 'subagent_detached' };
+      return { kind: 'command_detached', taskId: asText(raw.task_id), description: asText(raw.description) };
     case 'Notification': {
       const isLost = asText(raw.source_id).startsWith('agent-') && raw.notification_type !== 'task.completed';
       return isLost ? { kind: 'subagent_lost' } : undefined;
@@ -92,13 +109,19 @@ function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): Hoo
   if (origin_kind === 'user') return { kind: 'user_turn', turnId };
   if (origin_kind !== 'skill_activation') return undefined;
 
+  const loaded = readLoadedSkill(asText(prompt));
+  return loaded && { kind: 'skill_turn', ...loaded };
+}
+
+/** The skill whose body Kimi has put in `text`, because the user named it. */
+export function readLoadedSkill(text: string): { skill: string; args: string } | undefined {
   // Only the first tag is Kimi's own. The ARGUMENTS line below it cannot be unescaped without loss.
-  const tag = /<skill-loaded ([^>]*)>/.exec(asText(prompt))?.[1] ?? '';
+  const tag = /<skill-loaded ([^>]*)>/.exec(text)?.[1] ?? '';
   const attributes = new Map([...tag.matchAll(/(\w+)="([^"]*)"/g)].map(([, name, value]) => [name, value]));
   if (attributes.get('trigger') !== 'user-slash') return undefined;
   const entities: Record<string, string> = { '&quot;': '"', '&lt;': '<', '&gt;': '>', '&amp;': '&' };
   const args = (attributes.get('args') ?? '').replace(/&\w+;/g, (entity) => entities[entity] ?? entity);
-  return { kind: 'skill_turn', skill: attributes.get('name') ?? '', args };
+  return { skill: attributes.get('name') ?? '', args };
 }
 
 function asObject(value: unknown): ToolInput {

@@ -1,5 +1,7 @@
 import { milliseconds } from 'date-fns/milliseconds';
+import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
+import { leaveMessage } from './leave-process.ts';
 import type { EventOf } from './payload.ts';
 
 // A subagent's Stop, StopFailure and Interrupt look like the main agent's. All that can be done
@@ -36,17 +38,32 @@ export function onSubagentStop(context: HookContext): void {
   forgetBackground(context);
 }
 
-export function onAbort(context: HookContext, { cause, isStepCap }: EventOf<'abort'>): void {
+export function onAbort(context: HookContext, { cause, why }: EventOf<'abort'>): void {
   const { conversation } = context;
   const { subagents } = conversation;
   if (subagents.running > 0 && mayBeSubagent(context)) {
     // The main agent waits for a foreground subagent, so only beside a background one can it abort alone.
     subagents.running--;
     if (subagents.hasBackground) subagents.doubts = (subagents.doubts ?? 0) + 1;
-  } else if (!isStepCap || conversation.goal.kind !== 'open') {
+  } else if (why !== 'step_cap' || conversation.goal.kind !== 'open') {
     if (conversation.turn.origin.kind === 'plain') conversation.mayHaveUsersGoal = true;
+    if (why !== 'user') reportPause(context, cause);
     pauseLoop(context, cause);
   }
+}
+
+/** `kimi -p` has often exited by now, which has paused the loop for a less useful reason. */
+function reportPause({ tx, conversation, owner }: HookContext, cause: string): void {
+  const { loop, place } = tx;
+  if (
+    !loop ||
+    loop.id !== conversation.loopId ||
+    !('owner' in loop.stage) ||
+    loop.stage.owner.id !== owner.id
+  )
+    return;
+  tx.remember({ ...loop, stage: { kind: 'paused', owner, cause } });
+  tx.alsoWrite(() => leaveMessage(pauseMessage(place.project, loop.task, cause)));
 }
 
 /** Kimi has told the main agent that a background subagent failed. This can overtake the abort itself. */

@@ -15,13 +15,13 @@ export interface ConfigEdit {
   rules: ConfigRule[];
 }
 
-/** Works out the edit that leaves `wanted` as our rules, and writes nothing. */
-export function planEdit(file: string, wanted: ConfigRule[]): ConfigEdit {
+/** Works out the edit that leaves `wanted` as our rules, and writes nothing. `more` may change others' rules. */
+export function planEdit(file: string, wanted: ConfigRule[], more = (text: string) => text): ConfigEdit {
   const bytes = readIfPresent(file);
   const before = bytes?.toString();
   try {
     if (bytes && !isUtf8(bytes)) throw new SyntaxError('it is not UTF-8 text');
-    return { file, before, after: withRules(before ?? '', wanted), rules: readRules(before ?? '') };
+    return { file, before, after: more(withRules(before ?? '', wanted)), rules: readRules(before ?? '') };
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
     throw new RalphError(
@@ -47,12 +47,17 @@ export function applyInstall({ file, before, after, rules }: ConfigEdit): string
 
 export function applyUninstall({ file, before = '', after }: ConfigEdit): string | undefined {
   if (after === before) return undefined;
-  const backup = readIfPresent(backupOf(file))?.toString();
+  const backup = readBackup(file);
   if (after === '' && backup !== '') rmSync(file);
   else writeAtomic(file, after);
   if (backup === after) rmSync(backupOf(file));
   const isKept = backup !== undefined && backup !== after;
   return `removed the rules from ${file}${isKept ? ` (it has changed since the install, so ${backupOf(file)} is kept)` : ''}`;
+}
+
+/** The config as it was before the first install. */
+export function readBackup(file: string): string | undefined {
+  return readIfPresent(backupOf(file))?.toString();
 }
 
 function backupOf(file: string): string {

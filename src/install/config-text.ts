@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type AST, getStaticTOMLValue, ParseError, parseTOML } from 'toml-eslint-parser';
+import { type AST, getStaticTOMLValue } from 'toml-eslint-parser';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
+import { appendTables, lineEnd, parseToml, splice } from './toml-text.ts';
 
-// A TOML writer would drop the user's comments and layout, so the text is edited in place,
-// and parsed again to prove that nothing but our rules changed.
+// Each edit is parsed again, to prove that nothing else has changed.
 
 const RULE_KEYS = ['event', 'matcher', 'command', 'timeout'];
 
@@ -17,25 +17,25 @@ export function readRules(text: string): ConfigRule[] {
   return parse(text).hooks;
 }
 
-/** The config with `rules` as our only rules. Taking them out again gives back the same text. */
-export function withRules(text: string, rules: ConfigRule[]): string {
+/** The config with `rules` as our only rules, or as the only ones of another kind. Taking them out again gives back the same text. */
+export function withRules(text: string, rules: ConfigRule[], isChosen = isOurRule): string {
   const before = parse(text);
-  if (isDeepStrictEqual(before.hooks.filter(isOurs), rules)) return text;
+  if (isDeepStrictEqual(before.hooks.filter(isChosen), rules)) return text;
   // A line appended to the file lands in our last table.
   const stray = before.hooks
-    .filter(isOurs)
+    .filter(isChosen)
     .flatMap(Object.keys)
     .find((key) => !RULE_KEYS.includes(key));
   if (stray)
     throw new SyntaxError(
       `\`${stray}\` stands inside one of our [[hooks]] rules; move it above the first table`,
     );
-  const edited = addRules(removeRules(text), rules);
+  const edited = addRules(removeRules(text, isChosen), rules);
   const after = parse(edited);
-  const usersPart = ({ hooks, rest }: Config) => [hooks.filter((rule) => !isOurs(rule)), rest];
+  const usersPart = ({ hooks, rest }: Config) => [hooks.filter((rule) => !isChosen(rule)), rest];
   if (
     !isDeepStrictEqual(usersPart(after), usersPart(before)) ||
-    !isDeepStrictEqual(after.hooks.filter(isOurs), rules)
+    !isDeepStrictEqual(after.hooks.filter(isChosen), rules)
   ) {
     throw new SyntaxError('its hooks are laid out in a way that cannot be edited safely');
   }
@@ -43,14 +43,7 @@ export function withRules(text: string, rules: ConfigRule[]): string {
 }
 
 function parse(text: string): Config {
-  let ast: AST.TOMLProgram;
-  try {
-    // A space in place of the BOM keeps every offset.
-    ast = parseTOML(text.replace(/^\ufeff/, ' '), { tomlVersion: '1.1' });
-  } catch (error) {
-    if (!(error instanceof ParseError)) throw error;
-    throw new SyntaxError(`line ${error.lineNumber}, column ${error.column + 1}: ${error.message}`);
-  }
+  const ast = parseToml(text);
   const { hooks = [], ...rest } = structuredClone(getStaticTOMLValue(ast));
   if (!Array.isArray(hooks) || hooks.some((rule) => typeof rule !== 'object')) {
     throw new SyntaxError('`hooks` is not a list of rules');
@@ -60,29 +53,29 @@ function parse(text: string): Config {
 
 function addRules(text: string, rules: ConfigRule[]): string {
   if (rules.length === 0) return text;
-  const eol = text.includes('\r\n') ? '\r\n' : '\n';
+  const eol = lineEnd(text);
   const pairs = rules.map((rule) =>
     Object.entries(rule).map(([key, value]) => `${key} = ${JSON.stringify(value)}`),
   );
   const array = inlineHooks(parse(text).ast);
-  if (!array) {
-    const tables = pairs.map((lines) => ['', '', '[[hooks]]', ...lines].join(eol));
-    const end = text.replace(/[\r\n]+$/, '').length;
-    return splice(text, end, end, tables.join(''));
-  }
+  if (!array)
+    return appendTables(
+      text,
+      pairs.map((lines) => ['[[hooks]]', ...lines]),
+    );
   // [[hooks]] is an error beside an inline array, such as the `hooks = []` that kimi-cli writes.
   const start = array.range[0] + 1;
   const items = pairs.map((lines) => `${eol}  { ${lines.join(', ')} },`);
   return splice(text, start, start, items.join('') + (text[start] === ']' ? eol : ''));
 }
 
-function removeRules(text: string): string {
+function removeRules(text: string, isChosen: typeof isOurRule): string {
   const { ast, hooks } = parse(text);
   const array = inlineHooks(ast);
   const tables = ast.body[0].body.filter(
     (node) => node.type === 'TOMLTable' && node.resolvedKey.length === 2 && node.resolvedKey[0] === 'hooks',
   );
-  const nodes = (array?.elements ?? tables).filter((_node, index) => isOurs(hooks[index]));
+  const nodes = (array?.elements ?? tables).filter((_node, index) => isChosen(hooks[index]));
   let edited = text;
   for (const { range } of nodes.reverse()) {
     const next = ast.tokens.find((token) => token.range[0] >= range[1]);
@@ -108,10 +101,6 @@ function inlineHooks(ast: AST.TOMLProgram): AST.TOMLArray | undefined {
   return undefined;
 }
 
-function isOurs(rule: ConfigRule | undefined): boolean {
+function isOurRule(rule: ConfigRule | undefined): boolean {
   return isOurCommand(rule?.command);
-}
-
-function splice(text: string, start: number, end: number, insert: string): string {
-  return text.slice(0, start) + insert + text.slice(end);
 }

@@ -14,6 +14,7 @@ export type Copies = Map<string, Buffer>;
 export function runtimeCopies({ node, home, platform }: Target): Copies {
   const files = [
     ...HOOKS,
+    'hooks/footer.sh',
     'dist/omk-ralph.cjs',
     ...filesIn('schemas'),
     ...skillNames().flatMap((name) => filesIn(`skills/${name}`)),

@@ -83,8 +83,7 @@ function configProblem({ name, program }: Host): string | undefined {
 function skillProblem({ skillsFolder }: Host): string | undefined {
   const folder = join(skillsFolder, 'omk-ralph');
   const copies = skillCopies(skillsFolder, 'omk-ralph');
-  if (!copies) return `${folder} is another project's skill. Move it away, then run \`omk-ralph install\`.`;
-  return outdated(copies).size > 0
+  return copies && outdated(copies).size > 0
     ? `The skill in ${folder} is missing or out of date. ${REINSTALL}`
     : undefined;
 }

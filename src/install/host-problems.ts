@@ -1,22 +1,27 @@
+import { join } from 'node:path';
 import { GOALS_SINCE, TURN_STARTED_SINCE } from '../../hooks/rules.ts';
 import { type Host, isAtLeast } from '../kimi/hosts.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
+import { isReplaceable, isShadowed } from './takeover.ts';
 
-/** oh-my-kimicli's `omk hook`, or a program with ralph in its name. */
-const OTHER_RALPH =
-  /\bomk(?:\.\w+)?["']?\s+hook\b|(?:^|[/\\])[\w.-]*ralph[\w.-]*["']?(?:\s|$)|ralph[\w-]*\.\w+/i;
+/** A program with ralph in its name. */
+const OTHER_RALPH = /(?:^|[/\\])[\w.-]*ralph[\w.-]*["']?(?:\s|$)|ralph[\w-]*\.\w+/i;
+const REPLACE = '`omk-ralph install --replace` takes over from it, with a backup.';
 const UPGRADE = 'Run `kimi upgrade`, then `omk-ralph install`.';
 
-/** What keeps loops from working that an install cannot put right. */
+/** What keeps loops from working that a plain install cannot put right. */
 export function hostProblems(host: Host, rules: ConfigRule[]): string[] {
   const rivals = rules
-    .filter(({ event, command }) => event === 'Stop' && !isOurCommand(command) && OTHER_RALPH.test(command))
-    .map(
-      ({ command }) =>
-        `Another Ralph hook (\`${command}\`) would count every stop twice. Remove its Stop rule from ${host.configFile}.`,
-    );
-  const age = versionProblem(host);
-  return age ? [age, ...rivals] : rivals;
+    .filter((rule) => rule.event === 'Stop' && !isOurCommand(rule.command))
+    .filter((rule) => isReplaceable(rule) || OTHER_RALPH.test(rule.command))
+    .map((rule) => {
+      const remedy = isReplaceable(rule) ? REPLACE : `Remove its Stop rule from ${host.configFile}.`;
+      return `Another Ralph hook (\`${rule.command}\`) would count every stop twice. ${remedy}`;
+    });
+  const shadow =
+    isShadowed(host) &&
+    `Loops will not work: ${join(host.skillsFolder, 'omk-ralph')} is another project's skill, and Kimi loads it in place of ours. ${REPLACE}`;
+  return [versionProblem(host), shadow, ...rivals].filter((problem) => typeof problem === 'string');
 }
 
 function versionProblem(host: Host): string | undefined {

@@ -1,40 +1,48 @@
 import { existsSync, lstatSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { CACHE_FOLDER, HOME_FLAG, MARKER_FOLDER } from '../../hooks/rules.ts';
+import { CACHE_FOLDER, FOOTER_FOLDER, HOME_FLAG, MARKER_FOLDER, REPLACED_FOLDER } from '../../hooks/rules.ts';
 import { possibleHosts } from '../kimi/hosts.ts';
 import { listIfPresent, readIfPresent } from '../system/files.ts';
-import { applyUninstall, planEdit } from './config-file.ts';
+import { applyUninstall, planEdit, readBackup } from './config-file.ts';
 import { type Copies, launcherPath, skillCopies, skillNames } from './copies.ts';
 import { hasMcp, planMcp } from './mcp-config.ts';
 import type { Target } from './rule-command.ts';
+import { removeStatusLine } from './status-line.ts';
+import { hasBackup, restoreSkill, withRestoredRules } from './takeover.ts';
 
 /** Needs no Kimi, which may be gone already. The loops' records stay. */
 export function uninstall({ home, platform }: Target): string[] {
   const plans = possibleHosts().map((host) => {
-    const holdsRules = readIfPresent(host.configFile)?.includes(HOME_FLAG);
+    const isEdited = readIfPresent(host.configFile)?.includes(HOME_FLAG) || hasBackup(host, home);
+    const restore = (text: string) => withRestoredRules(host, home, text, readBackup(host.configFile));
     const editMcp = hasMcp(host) ? planMcp(host) : undefined;
-    return { host, edit: holdsRules ? planEdit(host.configFile, []) : undefined, editMcp };
+    return { host, edit: isEdited ? planEdit(host.configFile, [], restore) : undefined, editMcp };
   });
   const lines: string[] = [];
   for (const { host, edit, editMcp } of plans) {
-    const done = edit && applyUninstall(edit);
-    if (done) lines.push(`${host.name}: ${done}`);
-    if (editMcp) lines.push(`${host.name}: ${editMcp()}`);
+    const done = [edit && applyUninstall(edit), editMcp?.(), removeStatusLine(host)];
     for (const name of skillNames()) {
       const copies = skillCopies(host.skillsFolder, name);
       if (!copies || !removeCopies(copies)) continue;
-      lines.push(`${host.name}: removed the skill ${name}`);
+      done.push(`removed the skill ${name}`);
       removeIfEmpty(join(host.skillsFolder, name));
       removeIfEmpty(host.skillsFolder);
     }
+    if (hasBackup(host, home)) done.push(restoreSkill(host, home));
+    lines.push(...done.filter(Boolean).map((line) => `${host.name}: ${line}`));
   }
 
   const runtime = join(home, 'runtime');
   if (existsSync(join(runtime, 'hooks', 'ralph.cjs'))) {
     const launcher = launcherPath(home, platform);
-    for (const path of [runtime, launcher, join(home, MARKER_FOLDER), join(home, CACHE_FOLDER)])
+    for (const path of [
+      runtime,
+      launcher,
+      ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER].map((name) => join(home, name)),
+    ])
       rmSync(path, { recursive: true, force: true });
-    for (const name of ['bin', 'locks', 'records', 'conversations', '.']) removeIfEmpty(join(home, name));
+    for (const name of ['bin', 'locks', 'records', 'conversations', REPLACED_FOLDER, '.'])
+      removeIfEmpty(join(home, name));
     lines.push(`Removed ${runtime}`);
   } else if (plans.some(({ edit }) => edit)) {
     lines.push(

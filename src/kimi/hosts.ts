@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { packagePath } from '../system/folders.ts';
 import { childEnv } from '../system/secrets.ts';
+import { kimiCodeHome } from './session-files.ts';
 
 /** One kind of Kimi on this machine. */
 export interface Host {
@@ -19,7 +20,7 @@ export const NO_KIMI =
   'No Kimi was found: no `kimi` on the PATH answers `--version`. Install Kimi Code (`npm install -g @moonshot-ai/kimi-code`, on Node 22.19 or later), then run `omk-ralph install`.';
 
 export function possibleHosts(): [code: Host, python: Host] {
-  const codeHome = resolve(process.env.KIMI_CODE_HOME || join(homedir(), '.kimi-code'));
+  const codeHome = kimiCodeHome();
   const pythonHome = resolve(process.env.KIMI_SHARE_DIR || join(homedir(), '.kimi'));
   return [
     { name: 'Kimi Code', configFile: join(codeHome, 'config.toml'), skillsFolder: join(codeHome, 'skills') },

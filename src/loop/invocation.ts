@@ -9,17 +9,45 @@ const KEYS = new Map(Object.keys(OPTION_HELP).map((key) => [flagName(key), key])
 const NAME = `(?:${[...KEYS.keys()].join('|')})(?=[=\\s]|$)`;
 const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
 
-/** Reads what follows `/skill:omk-ralph`. Options count only as a run at the very start or end. */
-export function parseInvocation(input: string): Invocation {
-  const text = input.trim();
+/**
+ * Reads what follows `/skill:omk-ralph`, or the `parts` around skills that were named mid-sentence.
+ * Options count only as a run at the very start or end of a part. With `unquotes`, a task may be in quotes.
+ */
+export function parseInvocation(parts: string | string[], { unquotes = false } = {}): Invocation {
+  const read = [parts].flat().map((part) => (unquotes ? readQuoted : readPart)(part.trim()));
+  const options = readFlags(read.flatMap(({ flags }) => flags));
+  const texts = read.map(({ text }) => text).filter(Boolean);
+  const word = texts.at(-1)?.toLowerCase();
+  if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
+  return { command: 'start', task: word === '--help' ? '' : texts.join(' '), options };
+}
+
+interface Part {
+  text: string;
+  flags: Flag[];
+}
+
+function readPart(text: string): Part {
   const { leading, trailing } = findRuns(text);
+  return { text: text.slice(leading.end, trailing.start).trim(), flags: flagsOf(leading, trailing) };
+}
+
+/** Inside quotes that hold the whole task, nothing is an option. */
+function readQuoted(text: string): Part {
+  const leading = readRun(text, 0);
+  const { value, end, problem } = readValue(text, leading.end);
+  const trailing = readRun(text, text.length - text.slice(end).trimStart().length);
+  if (text.charAt(leading.end) in CLOSING_QUOTES && !problem && trailing.end === text.length)
+    return { text: value.trim(), flags: flagsOf(leading, trailing) };
+  // A quotation within it, as in "say "hi" to Bo", has closed too early.
+  const part = readPart(text);
+  return { ...part, text: part.text.replace(/^"([^"]*\s".*)"$/s, '$1') };
+}
+
+function flagsOf(leading: OptionRun, trailing: OptionRun): Flag[] {
   const problem = leading.problem ?? trailing.problem;
   if (problem) throw new UsageError(`${problem}. If it is part of the task, put it in \`backticks\`.`);
-  const options = readFlags([...leading.flags, ...trailing.flags]);
-  const task = text.slice(leading.end, trailing.start).trim();
-  const word = task.toLowerCase();
-  if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
-  return { command: 'start', task: word === '--help' ? '' : task, options };
+  return [...leading.flags, ...trailing.flags];
 }
 
 /** The command that a text begins with, and whether only options follow it. */

@@ -38,9 +38,12 @@ export function timeLeftMs({ options, clockStartedAtMs }: Loop, nowMs: number): 
 }
 
 /** How many more iterations without progress end the loop. */
-export function stagnantLeft({ options, progress }: Loop): number {
-  const limit = options.max_stagnant_iterations ?? DEFAULT_MAX_STAGNANT;
-  return limit === 0 ? Infinity : limit - (progress?.stagnant ?? 0);
+export function stagnantLeft(loop: Loop): number {
+  return stagnantLimit(loop) - (loop.progress?.stagnant ?? 0);
+}
+
+export function stagnantLimit({ options }: Loop): number {
+  return (options.max_stagnant_iterations ?? DEFAULT_MAX_STAGNANT) || Infinity;
 }
 
 function noteProgress(loop: Loop, { tree, unprompted }: ProgressCheck): Loop {

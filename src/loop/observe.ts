@@ -1,4 +1,4 @@
-import type { EditedJson } from '../base/edited-json.ts';
+import type { EditedJson, Fields } from '../base/edited-json.ts';
 import { refusalOf } from './claim.ts';
 import { blockedAs, end, type Halt, haltOf, isLive, isSameTask, type Loop, newLoop, reopen } from './loop.ts';
 import { holdsPromise } from './promise.ts';
@@ -7,11 +7,29 @@ import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, U
 
 export const STATE_REMOVED = 'The state file was removed.';
 
+/** The fields that say how far a task got, and how it ended. */
+const OF_ONE_TASK = [
+  'iteration',
+  'reason',
+  'evidence',
+  'next_step',
+  'test_changes',
+  'no_change_justification',
+  'learnings',
+  'decisions',
+  'stop_reason',
+  'blocker_reason',
+  'end_prompt_sent',
+  'andon',
+];
+
 export interface Present {
   kind: 'present';
   loop: Loop;
   /** Why the file cannot be used. The loop then stands as it was last understood. */
   problem?: string;
+  /** The file still holds an earlier task's count and outcome, which the loop is without. */
+  isReused?: boolean;
 }
 
 export interface Absent {
@@ -37,7 +55,11 @@ export function observe(file: StateFile, record: Loop | undefined, moment: Momen
   }
   const queue = record && isLive(record) ? undefined : readQueueView(file);
   if (queue) return queue;
-  if (!record) return heedBlocked(discover(file, moment), file);
+  if (!record) {
+    const { status, stop_reason } = file.fields;
+    if (status === 'active' && stop_reason === 'task_complete') return reuse(file, file.fields, moment);
+    return heedBlocked(discover(file, moment), file);
+  }
   if (!isLive(record)) return afterEnding(file, record, moment);
   if (!record.provisional) return heedBlocked(follow(file, record), file);
 
@@ -77,11 +99,13 @@ function follow(file: EditedJson, record: Loop): Present {
     completion_promise: setsPromise ? written.completion_promise : held.completion_promise,
   };
   const changesLimit = state.max_iterations !== held.max_iterations;
+  // A calling skill's template says -1 whatever the user has asked for.
+  const isTemplate = asked === UNLIMITED && written.source_skill !== undefined;
   const loop: Loop = {
     ...record,
     state,
     options: changesLimit ? { ...record.options, max_iterations: asked } : record.options,
-    ignoredLimit: raises ? asked : record.ignoredLimit,
+    ignoredLimit: raises && !isTemplate ? asked : record.ignoredLimit,
     repairs: 0,
     claim: state.status === 'done' || refusalOf(record) ? record.claim : undefined,
   };
@@ -96,7 +120,7 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observatio
   const isAnother =
     status === 'active' || (status === 'blocked' && !file.problem && record.state.status === 'done');
   if (isAnother && typeof task === 'string' && !isSameTask(record, task))
-    return heedBlocked(discover(file, moment), file);
+    return reuse(file, record.state, moment);
   if ('problem' in read) {
     return { kind: 'present', loop: status === 'active' ? reopen(record, moment.nowMs) : record, ...read };
   }
@@ -109,6 +133,16 @@ function afterEnding(file: EditedJson, record: Loop, moment: Moment): Observatio
   const { completion_promise } = isDefault ? record.state : read.state;
   const state = { ...read.state, completion_promise };
   return { kind: 'present', loop: reopen({ ...record, state }, moment.nowMs) };
+}
+
+/** An ended file that was edited into a new task, without what it still says of the `old` one. */
+function reuse(file: EditedJson, old: Fields, moment: Moment): Present {
+  const isLeftOver = (key: string) =>
+    OF_ONE_TASK.includes(key) && JSON.stringify(file.fields[key]) === JSON.stringify(old[key]);
+  const fields = Object.entries(file.fields).filter(([key]) => !isLeftOver(key));
+  const fresh = { ...file, fields: Object.fromEntries(fields) };
+  const found = heedBlocked(discover(fresh, moment), fresh);
+  return found.problem ? found : { ...found, isReused: true };
 }
 
 /** "blocked" ends a live loop at once, even when some other field is wrong. */

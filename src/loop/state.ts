@@ -5,6 +5,9 @@ import * as format from '../generated/state.js';
 export const DEFAULT_PROMISE = 'OMK_RALPH_DONE';
 export const UNLIMITED = -1;
 
+/** What the agent is to tell the user. The hook offers it in the file, and it is no part of the state. */
+export const ANNOUNCEMENT_FIELD = 'ralph_tell_user';
+
 const MAX_TASK_BYTES = 256 * 1024;
 
 type Defaulted = 'completion_promise' | 'iteration' | 'max_iterations' | 'reason' | 'evidence';
@@ -60,7 +63,9 @@ export function completeState(file: EditedJson, fallback: Fields): { state: Stat
   }
   const tooLong = taskProblem(result.value.task);
   if (tooLong) return { problem: file.locate('task') + tooLong };
-  return { state: { ...newState(result.value.task), ...result.value } };
+  const state: State = { ...newState(result.value.task), ...result.value };
+  delete state[ANNOUNCEMENT_FIELD];
+  return { state };
 }
 
 export function taskProblem(task: string): string | undefined {

@@ -1,4 +1,4 @@
-import { clip } from '../base/text.ts';
+import { clip, firstLine } from '../base/text.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit, type StopReason } from '../loop/loop.ts';
 import { proofSentences, storedAssurance } from '../loop/proof.ts';
@@ -8,7 +8,7 @@ export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
 
 /** What a person is told. The plain webhook gets it as it is. */
 export interface Message {
-  event: 'done' | 'blocked' | 'limit' | 'andon' | 'escalated' | 'error' | 'summary';
+  event: 'done' | 'blocked' | 'limit' | 'paused' | 'andon' | 'escalated' | 'error' | 'summary';
   project: string;
   task: string;
   /** The story or ticket, in a queue. */
@@ -36,4 +36,9 @@ export function endingMessage(project: string, ending: Ending): Message | undefi
   // A message is cut at its end, and the proof must not be what goes.
   const text = [clip(ending.text, more.length > 1 ? 400 : 1000), ...more].join('\n');
   return event && { event, project, task: ending.task, story: null, text };
+}
+
+export function pauseMessage(project: string, task: string, cause: string): Message {
+  const text = `${cause}. To go on, type /skill:omk-ralph resume in Kimi.`;
+  return { event: 'paused', project, task: firstLine(task), story: null, text };
 }

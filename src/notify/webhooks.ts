@@ -14,6 +14,7 @@ const TITLES: Record<Message['event'], string> = {
   done: 'Done',
   blocked: 'Blocked',
   limit: 'Stopped at a limit',
+  paused: 'Paused',
   andon: 'URGENT: the andon cord was pulled',
   escalated: 'Escalated',
   error: 'The run failed',

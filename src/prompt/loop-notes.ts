@@ -32,10 +32,10 @@ export function termsNotes({ options: { accept, verify, protect }, state, task }
   ];
 }
 
-/** How the checks stood at the start. A fresh context needs it every time, and a conversation once. */
+/** How the checks stood at the start, which a fresh context needs every time. */
 export function startNote(loop: Loop): string | false {
   const notes = startNotes(loop);
-  return notes.length > 0 && note(loop.run ? 'start-in-run' : 'start', { items: bullets(notes) });
+  return notes.length > 0 && note('start-in-run', { items: bullets(notes) });
 }
 
 export function standingNotes(loop: Loop): Notes {

@@ -1,22 +1,28 @@
 import continueTemplate from '../../prompts/ralph/continue.md';
 import endTemplate from '../../prompts/ralph/end.md';
 import repairTemplate from '../../prompts/ralph/repair.md';
+import { clip } from '../base/text.ts';
 import { receiptOf } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { assuranceOf, proofText } from '../loop/proof.ts';
-import {
-  limitNotes,
-  positionNote,
-  refusalNotes,
-  standingNotes,
-  startNote,
-  taskText,
-  termsNotes,
-} from './loop-notes.ts';
+import { limitNotes, positionNote, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
 import { bullets, fill, note, paragraphs } from './template.ts';
 
-/** `carry` tells the agent how to get its next turn. */
-export function continuePrompt(loop: Loop, steering: string[], carry: string, nowMs: number): string {
+/** A resumed agent reads the state file, which has all of the task. */
+const RESUMED_TASK_LENGTH = 300;
+/** `kimi -p` prints the start for the user to read. */
+const START_TERMS_LENGTH = 200;
+
+/** What depends on the conversation. */
+export interface Guidance {
+  /** How the agent gets its next turn. */
+  carry: string;
+  hasGoal: boolean;
+  /** Where the user has not been given it yet. */
+  announcement?: string;
+}
+
+export function continuePrompt(loop: Loop, steering: string[], guidance: Guidance, nowMs: number): string {
   return fill(continueTemplate, {
     position: positionNote(loop),
     task: taskText(loop.task),
@@ -24,16 +30,18 @@ export function continuePrompt(loop: Loop, steering: string[], carry: string, no
       ...steering.map((text) => note('steering', { text })),
       ...refusalNotes(loop),
       ...termsNotes(loop),
-      loop.state.iteration === 1 && startNote(loop),
       ...standingNotes(loop),
       ...limitNotes(loop, nowMs),
+      // The first comes soon after the skill, and has the most to say.
+      loop.state.iteration > 1 && note('choices'),
+      announceNote(guidance),
     ]),
-    promise: loop.state.completion_promise,
-    carry: paragraphs([carry]),
+    ...howToGoOn(loop, guidance),
   });
 }
 
-export function endPrompt(loop: Loop, steering: string[], isGoalOpen: boolean): string {
+/** `close` says when the summary is to be written. */
+export function endPrompt(loop: Loop, steering: string[], close: string): string {
   const checks = receiptOf(loop)?.commands ?? [];
   const { proof, caveats } = assuranceOf(loop);
   const said = proofText({ proof, caveats });
@@ -46,7 +54,7 @@ export function endPrompt(loop: Loop, steering: string[], isGoalOpen: boolean): 
       !isQualified && caveats.length > 0 && note('start', { items: bullets(caveats) }),
       ...steering.map((text) => note('steering-late', { text })),
     ]),
-    close: isGoalOpen ? note('close-after-summary') : '',
+    close,
   });
 }
 
@@ -54,18 +62,33 @@ export function repairPrompt(problem: string, carry: string): string {
   return fill(repairTemplate, { problem, carry: paragraphs([carry]) });
 }
 
-/** What the agent needs to begin or go on, where no iteration is used. */
-export function briefing(opening: 'started' | 'resumed', loop: Loop, carry: string): string {
-  return note('briefing', {
-    opening: note(opening),
-    task: taskText(loop.task),
+/** Takes the skill's place where Kimi has not loaded that. The task is in the user's prompt. */
+export function startPrompt(loop: Loop, guidance: Guidance): string {
+  const terms = termsNotes({ ...loop, options: { ...loop.options, verify: [] } });
+  return note('started', {
+    notes: `${note('choices')}\n${clip(paragraphs(terms), START_TERMS_LENGTH)}`.trim(),
+    ...howToGoOn(loop, guidance),
+  });
+}
+
+/** Uses no iteration. */
+export function resumePrompt(loop: Loop, guidance: Guidance): string {
+  return note('resumed', {
+    task: taskText(loop.task, RESUMED_TASK_LENGTH),
     notes: paragraphs([
       ...loop.steering.map((text) => note('steering', { text })),
       ...termsNotes(loop),
-      startNote(loop),
-      ...standingNotes(loop),
+      announceNote(guidance),
     ]),
-    promise: loop.state.completion_promise,
-    carry,
+    ...howToGoOn(loop, guidance),
   });
+}
+
+function howToGoOn({ state }: Loop, { carry, hasGoal }: Guidance) {
+  const close = hasGoal ? `; ${note('contract-close')}` : '';
+  return { contract: note('contract', { promise: state.completion_promise, close }), carry };
+}
+
+function announceNote({ announcement }: Guidance): string | undefined {
+  return announcement && note('announce', { text: announcement });
 }

@@ -13,7 +13,7 @@ test('continue.md asks for a goal and its budget only until they are there', asy
   expect(await chat.stop()).toEqual(blockedWith(/call CreateGoal.*SetGoalBudget with value 14/));
   await chat.createGoal();
   await chat.tool('SetGoalBudget', { value: 14, unit: 'turns' });
-  expect((await chat.goalTurnAndStop()).stderr).not.toMatch(/Goal/);
+  expect((await chat.goalTurnAndStop()).stderr).not.toMatch(/CreateGoal|SetGoalBudget/);
 });
 
 test('raising the limit of a running loop raises the budget too', async () => {
@@ -32,16 +32,43 @@ test('the goal cannot be closed while the loop is active, and insisting uses up 
   expect(await chat.updateGoal('blocked')).toEqual(ALLOWED);
 });
 
-test('complete is refused once with end.md, and then let through', async () => {
+test('where no stop is left in the turn, complete is refused once with end.md, and then let through', async () => {
   const { box, chat, claimDone } = await loopWithGoal();
+  await chat.stop();
   claimDone();
-  expect(await chat.updateGoal('complete')).toEqual(
-    blockedWith(new RegExp(`^${END}.*summary.*UpdateGoal.*one line`, 's')),
-  );
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith(new RegExp(`^${END}.*with no text`, 's')));
   expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
   expect([await chat.stop(), await chat.bash()]).toEqual([ALLOWED, ALLOWED]);
   expect(box.exists(`${box.ralphHome}/live`)).toBe(false);
 });
+
+test('where a stop is still to come, a proven complete is no error, and that stop brings end.md once', async () => {
+  const { box, chat, claimDone } = await loopWithGoal('fix it --verify "test -f fixed"');
+  claimDone();
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith('a check failed'));
+  box.write('fixed', '');
+  claimDone();
+  expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
+  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`^${END}.*checks passed.*Do not repeat`, 's')));
+  expect(await chat.stop()).toEqual(ALLOWED);
+});
+
+test.for([
+  ['done', 'complete'],
+  ['blocked', 'blocked'],
+])(
+  "in a goal's turn, kimi -p would lose the final message of %s, so it is asked for with the close",
+  async ([status, close]) => {
+    const box = sandbox();
+    const chat = conversation(box);
+    await chat.say('/skill:omk-ralph fix it');
+    await chat.createGoal();
+    await chat.goalTurn();
+    box.editState({ status, reason: 'OMK_RALPH_DONE' });
+    expect(await chat.updateGoal(close)).toEqual(blockedWith(/in the same reply|In one reply/));
+    expect(await chat.updateGoal(close)).toEqual(ALLOWED);
+  },
+);
 
 test.for([
   ['is done', (_box, claimDone) => claimDone()],
@@ -107,7 +134,7 @@ test("the user's goal is not gated while a loop runs beside it", async () => {
   await chat.say('my own goal');
   await chat.goalTurn();
   expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
-  expect(await chat.stop()).toEqual(blockedWith('No goal is open'));
+  expect(await chat.stop()).toEqual(blockedWith('First call CreateGoal'));
 });
 
 test('a goal that the user may have set and interrupted is not replaced', async () => {

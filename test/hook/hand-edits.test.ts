@@ -77,7 +77,7 @@ test("a skill's damaged first write is repaired into a loop with the repaired te
   expect(await chat.stop()).toEqual(blockedWith('cannot be used'));
   box.write(STATE, { status: 'active', task: 'fix it all', max_iterations: 4 });
   expect(await chat.stop()).toEqual(
-    blockedWith('Iteration 1 of 4.\n\n<task>\nfix it all\n</task>\n\nDo the'),
+    blockedWith('Iteration 1 of 4.\n<task>\nfix it all\n</task>\n\nTell the user'),
   );
 });
 

@@ -1,6 +1,13 @@
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
+import {
+  ALLOWED,
+  blockedWith,
+  conversation,
+  loadedSkill,
+  loopWithGoal,
+  startedLoop,
+} from '../support/conversation.ts';
 import { CONTINUE, readOurs, sandbox } from '../support/fixtures.ts';
 import { STATE } from '../support/sandbox.ts';
 
@@ -18,19 +25,110 @@ test.for([
   expect(box.state().task).toBe(AWKWARD);
 });
 
-test('kimi -p is given the instructions, because it does not load the skill', async () => {
+test('kimi -p is given the goal that the skill asks for, and the whole contract', async () => {
   const { stdout } = await conversation(sandbox()).say('/skill:omk-ralph fix it --accept "no new files"');
-  expect(stdout).toMatch(/# omk-ralph.*Usual confusions.*<task>\nfix it\n.*- no new files.*CreateGoal/s);
-  expect(stdout).not.toContain('description:');
+  const [objective] = /with the objective "[^"]+"/.exec(readOurs('skills/omk-ralph/SKILL.md'));
+  expect(stdout).toMatch(/test_changes.*- no new files.*"status":"done".*"status":"blocked"/s);
+  expect(stdout).toContain(objective);
 });
 
-test('a task that names a second skill still starts, though Kimi then bundles the skills', async () => {
+test('kimi -p prints at most 2,000 characters, however long the terms are', async () => {
+  const long = (flag, start) =>
+    [1, 2, 3, 4, 5].map((it) => `${flag} "${start}${String(it).repeat(300)}"`).join(' ');
+  const terms = `${long('--verify', 'false ')} ${long('--accept', '')} --max-iterations 30 --max-time 2h`;
+  const { stdout } = await conversation(sandbox()).say(`/skill:ultrawork ${'task '.repeat(2000)} ${terms}`);
+  expect(stdout).toMatch(/^Ralph has begun.*Before any change.*CreateGoal/s);
+  // Kimi adds a heading, and indents each line.
+  expect(stdout.length).toBeLessThan(1940);
+});
+
+test('continue.md for a 60-character task is at most 700 bytes, and says all that is needed to end', async () => {
+  const { chat } = await startedLoop('x'.repeat(60));
+  for (const { stderr } of [await chat.stop(), await chat.stop()]) {
+    expect(Buffer.byteLength(stderr)).toBeLessThanOrEqual(700);
+    expect(stderr).toMatch(/x{60}.*ralph-state\.json.*"done".*OMK_RALPH_DONE.*"blocked".*CreateGoal/s);
+  }
+});
+
+test.for([
+  ['please /skill:omk-ralph fix it --verify true --max-iterations 3', [], 'please fix it'],
+  ['fix it with /omk-ralph --verify true --max-iterations 3 today', [], 'fix it with today'],
+  ['--max-iterations 3 fix it --verify true /skill:omk-ralph', [], 'fix it'],
+  ['/skill:pdf /skill:omk-ralph fix it --verify true --max-iterations 3', ['pdf'], 'fix it'],
+  [
+    '/skill:omk-ralph use /skill:pdf on /tmp --verify true --max-iterations 3',
+    ['pdf'],
+    'use /skill:pdf on /tmp',
+  ],
+  ['/omk-ralph fix it --verify true --max-iterations 3 /pdf', ['pdf'], 'fix it /pdf'],
+])(
+  'where Kimi has loaded the skill for "%s", the loop starts with its options',
+  async ([text, others, task]) => {
+    const box = sandbox();
+    const { stdout } = await conversation(box).withSkills(text, [...others, 'omk-ralph']);
+    expect(await box.status()).toMatchObject({ task, verify: ['true'], max_iterations: 3 });
+    expect(stdout).toMatch(/^Ralph has begun.*Esc stops it.*as the skill says\.\n$/s);
+  },
+);
+
+test("beside omk-ralph, ultrawork is the loop's source, and the web API's arguments count", async () => {
   const box = sandbox();
-  const body =
-    'User activated the skill "omk-ralph". Follow the loaded skill instructions.\n\n<skill-loaded name="omk-ralph">';
-  const prompt = [body, '/skill:omk-ralph use /skill:pdf on it'].map((text) => ({ type: 'text', text }));
-  await conversation(box).send('UserPromptSubmit', { prompt });
-  expect(box.state().task).toBe('use /skill:pdf on it');
+  const parts = [loadedSkill('omk-ralph'), loadedSkill('ultrawork', '--max-iterations 3'), 'build it'];
+  await conversation(box).send('UserPromptSubmit', { prompt: parts.map((text) => ({ type: 'text', text })) });
+  expect(box.state()).toMatchObject({ task: 'build it', source_skill: 'ultrawork', max_iterations: 3 });
+});
+
+test.for([
+  ['"fix it"', 'fix it'],
+  ['“fix it”', 'fix it'],
+  ['fix it', 'fix it'],
+  ['"say \\"hi\\" to Bo"', 'say "hi" to Bo'],
+  ['"say "hi" to Bo"', 'say "hi" to Bo'],
+  ['"add --max-time 5m"', 'add --max-time 5m'],
+  ['"a" beats b', '"a" beats b'],
+])('/ralph-loop %s has the task %s', async ([typed, task]) => {
+  const box = sandbox();
+  await conversation(box).slash(`${typed} --max-iterations 20 --completion-promise "DONE"`, 'ralph-loop');
+  expect(box.state()).toMatchObject({ task, max_iterations: 20, completion_promise: 'DONE' });
+});
+
+test('/ralph-loop and /cancel-ralph work in kimi -p too', async () => {
+  const box = sandbox();
+  await conversation(box).say('/ralph-loop "fix it"');
+  expect((await conversation(box, 'B').say('/cancel-ralph')).stdout).toContain(
+    'Cancelled at iteration 0: fix it',
+  );
+  expect(box.state().stop_reason).toBe('cancelled');
+});
+
+test.for([
+  ['the record', () => {}],
+  ['no record', (box) => rmSync(box.ralphHome, { recursive: true })],
+])(
+  'a finished file that is edited into a new task, with %s, has no old outcome or count',
+  async ([, lose]) => {
+    const { box, chat, claimDone } = await startedLoop('fix it --max-iterations 2');
+    for (const _ of [1, 2]) await chat.stop();
+    claimDone({ evidence: ['old proof'], test_changes: 'old reason', phase: 'kept' });
+    await chat.stop();
+    lose(box);
+
+    box.editState({ status: 'active', task: 'another task' });
+    await chat.createGoal();
+    expect(await chat.stop()).toEqual(blockedWith('Iteration 1 of 2.'));
+    const { updated_at, version, workflow, completion_promise, ...rest } = box.state();
+    const fresh = { status: 'active', task: 'another task', iteration: 1, reason: '', evidence: [] };
+    expect(rest).toEqual({ ...fresh, max_iterations: 2, phase: 'kept' });
+  },
+);
+
+test("the -1 of a calling skill's template lifts no limit, and raises no notice", async () => {
+  const box = sandbox();
+  const chat = conversation(box);
+  await chat.slash('build it --max-iterations 5', 'ultrawork');
+  box.editState({ iteration: 0, max_iterations: -1 });
+  await chat.stop();
+  expect(await box.status()).toMatchObject({ max_iterations: 5, notices: [] });
 });
 
 test('talking about ralph starts no loop', async () => {
@@ -41,6 +139,8 @@ test('talking about ralph starts no loop', async () => {
     'open ralph-state.json',
     'is /skill:omk-ralph x right?',
     '/skill:omk-ralphie x',
+    'ulw build it',
+    loadedSkill('omk-ralph', 'pasted'),
   ]) {
     expect(await chat.say(text)).toEqual(ALLOWED);
   }
@@ -139,7 +239,7 @@ test('ultrawork starts a loop whose own fields and promise survive short forms a
   box.write(STATE, { status: 'active', completion_promise: 'OMK_RALPH_DONE' });
 
   expect(await chat.stop()).toEqual(
-    blockedWith(/source_skill="ultrawork", phase="plan", selected_skills=\["pdf"\].*write ULTRA in/s),
+    blockedWith(/source_skill="ultrawork", phase="plan", selected_skills=\["pdf"\].*<result> ULTRA"/s),
   );
   expect(box.state()).toMatchObject({ ...own, source_skill: 'ultrawork', task: 'build it' });
 });

@@ -102,7 +102,7 @@ kimiTest(
 
     await kimi.print("count, and don't stop until done");
 
-    expect(model.heard(CONTINUE)[0]).toContain('No goal is open');
+    expect(model.heard(CONTINUE)[0]).toContain('First call CreateGoal');
     expect(model.heard(END)).toHaveLength(1);
     expect(box.state()).toMatchObject({ status: 'done', task: 'count', completion_promise: 'COUNTED' });
     expect(box.exists('ran')).toBe(false);

@@ -7,7 +7,7 @@ const BRIEF = 'Look into the parser';
 const delegate = (run_in_background) => ({
   tools: [['Agent', { description: 'research', prompt: BRIEF, run_in_background }]],
 });
-const isSubagent = ({ context }) => !context.includes('# omk-ralph');
+const isSubagent = ({ context }) => !context.includes('/skill:omk-ralph');
 
 async function withSubagent(plan, subagentReply) {
   const main = scriptedAgent(plan);

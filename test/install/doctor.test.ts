@@ -46,7 +46,7 @@ test.for([
   [
     'another Ralph hook',
     editConfig((text) => `${text}\n[[hooks]]\nevent = "Stop"\ncommand = "omk hook"\n`),
-    /`omk hook`.*every stop twice\. Remove/,
+    /`omk hook`.*every stop twice.*install --replace/,
   ],
   [
     'an edited rule',

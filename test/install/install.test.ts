@@ -100,7 +100,9 @@ test.for([
   const { box, rulesIn } = machine({ kimi: version });
   await box.cli(['install']);
   const events = rulesIn().map(({ event }) => event);
-  expect(events.filter((event) => /TurnStarted|Interrupt|TaskStarted/.test(event))).toEqual(expected);
+  expect([...new Set(events)].filter((event) => /TurnStarted|Interrupt|TaskStarted/.test(event))).toEqual(
+    expected,
+  );
 });
 
 test('a config that cannot be parsed is refused with its place, and nothing at all is written', async () => {

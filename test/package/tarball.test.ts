@@ -42,10 +42,13 @@ test('the tarball holds only what runs', () => {
     'README.md',
     'dist/THIRD-PARTY-LICENSES.txt',
     'dist/omk-ralph.cjs',
+    'hooks/footer.sh',
     ...['notify', 'picomatch', 'proof', 'ralph', 'respond'].map((name) => `hooks/${name}.cjs`),
     'package.json',
     ...['review', 'settings', 'state', 'story'].map((name) => `schemas/${name}.schema.json`),
-    ...['omk-ralph', 'ralph-prompt', 'ultrawork'].map((name) => `skills/${name}/SKILL.md`),
+    ...['cancel-ralph', 'omk-ralph', 'ralph-loop', 'ralph-prompt', 'ultrawork'].map(
+      (name) => `skills/${name}/SKILL.md`,
+    ),
   ]);
 });
 

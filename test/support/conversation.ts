@@ -10,6 +10,15 @@ export const blockedWith = (text) => ({
   stderr: typeof text === 'string' ? expect.stringContaining(text) : expect.stringMatching(text),
 });
 
+export function loadedSkill(skill, args = '') {
+  const escaped = args.replace(
+    /[&<>"]/g,
+    (it) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[it]};`,
+  );
+  const tag = `<skill-loaded name="${skill}" trigger="user-slash" source="user" dir="/skills" args="${escaped}">`;
+  return `User activated the skill "${skill}". Follow the loaded skill instructions.\n\n${tag}\nBody\n</skill-loaded>`;
+}
+
 /** Sends the hook what Kimi Code sends it, or with `python`, what kimi-cli does. */
 export function conversation(box, id = 'A', { python = false, args = [] } = {}) {
   let turnId = 0;
@@ -27,15 +36,21 @@ export function conversation(box, id = 'A', { python = false, args = [] } = {}) 
     stop: () => send('Stop', { stop_hook_active: false }),
     say: (text) => send('UserPromptSubmit', { prompt: python ? text : [{ type: 'text', text }] }),
     /** A slash command as the terminal or an editor shows it. */
-    slash(text, skill = 'omk-ralph') {
-      const escaped = text.replace(
-        /[&<>"]/g,
-        (it) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[it]};`,
-      );
-      const tag = `<skill-loaded name="${skill}" trigger="user-slash" source="user" dir="/skills" args="${escaped}">`;
-      const prompt = `User activated the skill "${skill}". Follow the loaded skill instructions.\n\n${tag}\nBody\n</skill-loaded>`;
-      return send('TurnStarted', { turn_id: turnId++, origin_kind: 'skill_activation', prompt });
-    },
+    slash: (text, skill = 'omk-ralph') =>
+      send('TurnStarted', {
+        turn_id: turnId++,
+        origin_kind: 'skill_activation',
+        prompt: loadedSkill(skill, text),
+      }),
+    /** A prompt in which the terminal has found these skills' names. */
+    withSkills: (text, skills) =>
+      send('UserPromptSubmit', {
+        prompt: [...skills.map((skill) => loadedSkill(skill)), text].map((part) => ({
+          type: 'text',
+          text: part,
+        })),
+      }),
+    readState: () => chat.tool('Read', { path: box.path(STATE) }),
     goalTurn: () =>
       send('TurnStarted', {
         turn_id: turnId++,

@@ -10,7 +10,7 @@ const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
 
 /** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */
-export async function setUpKimi(box, node, script, { cachesCompiles = true } = {}) {
+export async function setUpKimi(box, node, script, { cachesCompiles = true, terminalSize } = {}) {
   const model = await startModel(script);
   box.onDispose(model.close);
   Object.assign(box.env, {
@@ -42,13 +42,13 @@ max_context_size = 262144
     config,
     start: (...args) => box.start(kimi, args),
     print: (prompt, ...flags) => box.start(kimi, [...flags, '-p', prompt]).done,
-    terminal: (...flags) => openTerminal(box, [kimi, ...flags]),
+    terminal: (...flags) => openTerminal(box, [kimi, ...flags], terminalSize),
     editor: () => openEditor(box, kimi),
   };
 }
 
-async function openTerminal(box, command) {
-  const terminal = openTmux(box, command);
+async function openTerminal(box, command, size) {
+  const terminal = openTmux(box, command, size);
   await terminal.waitFor('Trust this folder');
   terminal.press('Enter');
   await terminal.waitFor('context:');
@@ -65,6 +65,8 @@ async function openEditor(box, kimi) {
     new Promise((resolve, reject) => send({ id: waiting.push({ resolve, reject }) - 1, method, params }));
   const editor = {
     approves: () => true,
+    /** All that the editor has been given to show of the agent's words. */
+    shown: '',
     async conversation() {
       const { sessionId } = await call('session/new', { cwd: box.project, mcpServers: [] });
       return {
@@ -75,6 +77,7 @@ async function openEditor(box, kimi) {
   };
   createInterface({ input: child.stdout }).on('line', (line) => {
     const { id, method, params, result, error } = JSON.parse(line);
+    if (params?.update?.sessionUpdate === 'agent_message_chunk') editor.shown += params.update.content.text;
     if (method === 'session/request_permission') {
       const kind = editor.approves(params.toolCall) ? 'allow_once' : 'reject_once';
       const { optionId } = params.options.find((option) => option.kind === kind);

@@ -1,6 +1,6 @@
 import { STATE } from './sandbox.ts';
 
-export const OBJECTIVE = `Work on the task in ${STATE} until its status is done or blocked.`;
+export const OBJECTIVE = `Do the task in ${STATE}. Complete only when Ralph says so.`;
 export const SUMMARY = 'SUMMARY: the task is finished.';
 
 export const bash = (command) => ({ tools: [['Bash', { command }]] });
@@ -19,14 +19,20 @@ export const steps = (count) =>
  */
 export function scriptedAgent(plan, { opensGoal = true, summary = SUMMARY } = {}) {
   let quitsNext = false;
+  let finalMessage = 'Closed.';
   return async ({ news }) => {
     const mustQuit = quitsNext;
     quitsNext = false;
     const closeAs = /call UpdateGoal with status "(complete|blocked)"/.exec(news)?.[1];
-    if (news.includes('has accepted your work'))
-      return closeAs ? updateGoal(closeAs, summary) : { text: summary };
-    if (closeAs) return updateGoal(closeAs, 'The loop has stopped.');
-    if (/Goal completed successfully|Goal blocked\./.test(news)) return { text: 'Closed.' };
+    const isAccepted = news.includes('has accepted your work');
+    if (isAccepted && !closeAs) return { text: summary };
+    if (closeAs) {
+      const message = isAccepted ? summary : 'The loop has stopped.';
+      const comesAfter = news.includes('in a reply with no text');
+      finalMessage = comesAfter ? `${message} Closed.` : 'Closed.';
+      return updateGoal(closeAs, comesAfter ? undefined : message);
+    }
+    if (/Goal completed successfully|Goal blocked\./.test(news)) return { text: finalMessage };
 
     const answer = /Show the user this answer[^\n]*\n\n(.*?)(\n<\/hook_result>|\n<system-reminder>|$)/s.exec(
       news,

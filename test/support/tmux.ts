@@ -6,13 +6,13 @@ import { until } from './sandbox.ts';
 const STILL_MS = 800;
 
 /** Runs a command in a terminal, on a tmux server of the sandbox's own. */
-export function openTmux(box, command) {
+export function openTmux(box, command, [columns, rows] = [200, 50]) {
   const tmux = (...args) =>
     execFileSync('tmux', ['-u', '-S', join(box.root, 'tmux'), ...args], {
       env: { ...box.env, PATH: `${box.env.PATH}:${process.env.PATH}`, TERM: 'xterm-256color' },
       encoding: 'utf8',
     });
-  tmux('new-session', '-d', '-x', '200', '-y', '50', '-c', box.project, ...command);
+  tmux('new-session', '-d', '-x', `${columns}`, '-y', `${rows}`, '-c', box.project, ...command);
   const pid = Number(tmux('display-message', '-p', '#{pane_pid}'));
   box.onDispose(() => {
     tmux('kill-server');
@@ -21,6 +21,8 @@ export function openTmux(box, command) {
   const screen = () => tmux('capture-pane', '-p', '-J', '-S', '-1000');
   const terminal = {
     screen,
+    footer: () => screen().trimEnd().split('\n').at(-2).trim(),
+    inColour: () => tmux('capture-pane', '-p', '-e'),
     press: (key) => tmux('send-keys', key),
     waitFor: (text) =>
       until(

@@ -1,0 +1,30 @@
+#!/bin/sh
+# Prints the Ralph loop's line for Kimi's footer, given Kimi's JSON on stdin. It prints nothing without a loop.
+# Once Kimi has had a line, it keeps that for as long as it gets no other. So if Kimi's process id is given
+# as an argument, a plain copy of Kimi's own footer follows the loop's line until that Kimi exits.
+
+folder=${OMK_RALPH_HOME:-$HOME/.omk-ralph}/footers
+json=$(cat)
+
+field() {
+  case $json in *"\"$1\":\""*) value=${json#*"\"$1\":\""} ;; *) value= ;; esac
+  value=${value%%\"*}
+}
+
+field sessionId
+if [ -f "$folder/$value" ]; then
+  [ -z "$1" ] || [ -f "$folder/kimi.$1" ] || : >"$folder/kimi.$1"
+  exec cat "$folder/$value"
+fi
+[ -f "$folder/kimi.$1" ] || exit 0
+
+field permissionMode
+case $value in auto) line='Never Ask  ' ;; yolo) line='Ask When Needed  ' ;; *) line= ;; esac
+case $json in *'"planMode":true'*) line="${line}plan  " ;; esac
+field model
+line="$line$value  "
+field cwd
+case $value in "$HOME" | "$HOME"/*) value="~${value#"$HOME"}" ;; esac
+line="$line$value  "
+field gitBranch
+printf '%s\n' "$line$value"

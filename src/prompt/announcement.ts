@@ -1,0 +1,36 @@
+import { listSome, oneLine, plural } from '../base/text.ts';
+import { quoted } from '../loop/check-run.ts';
+import { stagnantLimit } from '../loop/limits.ts';
+import { type Loop, startNotes } from '../loop/loop.ts';
+import { UNLIMITED } from '../loop/state.ts';
+
+/** Where the user watches a conversation: Kimi's terminal, `kimi -p`, or an editor. */
+export type Surface = 'terminal' | 'print' | 'editor';
+
+/** With these, all that `kimi -p` prints before the work stays under 2,000 characters. */
+const SHOWN_CHECKS = 4;
+const CHECK_LENGTH = 50;
+const NOTES_LENGTH = 450;
+
+const HOW_TO_STOP: Record<Surface, string> = {
+  terminal: 'Esc stops it.',
+  print: 'Ctrl-C stops it.',
+  editor:
+    'This editor shows only the first turn: after that the loop goes on unseen, and the Stop button does nothing. Type `/skill:omk-ralph cancel` to stop it, and `/skill:omk-ralph status` to see how it stands.',
+};
+
+/** What the user is told once, when a loop begins in a conversation. */
+export function announcement(loop: Loop, surface: Surface): string {
+  const { options, state } = loop;
+  const commands = (options.verify ?? []).map((command) => quoted(oneLine(command, CHECK_LENGTH)));
+  const checks = listSome(commands, SHOWN_CHECKS) || 'none';
+  const stagnant = stagnantLimit(loop);
+  const limits = [
+    state.max_iterations !== UNLIMITED && plural(state.max_iterations, 'iteration'),
+    options.max_time,
+    Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
+  ];
+  const terms = `Checks: ${checks}. Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
+  const notes = oneLine(startNotes(loop).join(' '), NOTES_LENGTH);
+  return `Ralph has begun. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
+}
