@@ -75,7 +75,7 @@ export function makeRoom(tx: Transaction, owner?: Owner): void {
   if (old) refuseOverRun(old);
   if (old?.stage.kind === 'running' && !(owner && isOwnedBy(old, owner.id))) {
     throw new RalphError(
-      `A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\`, or take it over with \`/skill:omk-ralph resume\`.`,
+      `Nothing was started. A loop is running here in another conversation: "${oneLine(old.task, 80)}". End it with \`omk-ralph cancel\` in a shell, or take it over with \`/skill:omk-ralph resume\` in Kimi.`,
     );
   }
   if (old) archive(tx, old);

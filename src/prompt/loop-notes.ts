@@ -88,9 +88,10 @@ export function refusalNotes(loop: Loop): Notes {
     case 'command_failed': {
       const { command, ending, failureClass, outputTail, logPath, tests = [], isOld } = refusal;
       const resume = loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
+      const kind = failureClass === 'unknown' ? '' : ` (${failureClass})`;
       const count = failures[failureClass] ?? 0;
       return [
-        note('command-failed', { command, ending, failureClass, outputTail, logPath }),
+        note('command-failed', { command, ending, kind, outputTail, logPath }),
         tests.length > 0 && note('failing-tests', { items: listSome(tests, SHOWN_FILES) }),
         isOld ? note('old-failures', { resume }) : count > 1 && note('failed-again', { count, failureClass }),
       ];

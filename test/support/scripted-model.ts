@@ -5,6 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Ends a runaway loop. */
 const MAX_REPLIES = 120;
+/** What each reply says that it has used. Of its 1,000 prompt tokens, 600 were cached. */
+const USAGE = { prompt_tokens: 1000, completion_tokens: 50, prompt_tokens_details: { cached_tokens: 600 } };
 
 /**
  * An OpenAI-style chat server on loopback. `script(request)` returns the reply:
@@ -79,5 +81,6 @@ function stream(response, { text, tools = [] }, serial) {
     const chunk = { id: `reply_${serial}`, model: 'm', choices: [{ index: 0, ...choice }] };
     response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   }
+  response.write(`data: ${JSON.stringify({ id: `reply_${serial}`, model: 'm', choices: [], usage: USAGE })}\n\n`);
   response.end('data: [DONE]\n\n');
 }
