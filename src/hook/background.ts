@@ -2,17 +2,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { listSome, oneLine } from '../base/text.ts';
 import { POLL_MS } from '../control/judge.ts';
-import { type BackgroundCommand, commandFile, isCommandRunning } from '../kimi/session-files.ts';
+import { type BackgroundCommand, commandFile, isCommandRunning, logSizeOf } from '../kimi/session-files.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import { isOwnedBy, type Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { note } from '../prompt/template.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
+import { unlessGitFails } from '../system/git.ts';
+import { changedFiles } from '../system/tree-snapshot.ts';
 import { ALLOW, block, type Reply, type Wait } from './answer.ts';
-import { checkProgress, type HookContext, ownLoop } from './context.ts';
+import { type HookContext, ownLoop } from './context.ts';
 import { carryNote } from './goal-notes.ts';
 import type { EventOf } from './payload.ts';
+import { checkProgress, glanceAtTree } from './progress.ts';
 
 // Kimi tells an agent to end its turn while a background command runs, and a goal starts the next turn
 // at once. So the hook holds that stop, which costs no model call.
@@ -23,6 +26,9 @@ const FIRST_WAIT_MS = minutesToMilliseconds(1);
 const PATIENCE_MS = minutesToMilliseconds(30);
 /** What a short wait uses of that, so that starting one command after another ends too. */
 const LEAST_CHARGE_MS = minutesToMilliseconds(3);
+/** Long enough for a busy command to write its files again. */
+const PROBE_MS = 1500;
+const NOTED_FILES = 200;
 
 export function onCommandDetached(
   context: HookContext,
@@ -31,9 +37,9 @@ export function onCommandDetached(
   const { conversation, owner } = context;
   const file = ownLoop(context) && commandFile(owner.id, taskId);
   if (!file) return;
-  const { commands = [], waitedMs = 0 } = conversation.background ?? {};
+  const { commands = [], files = [], waitedMs = 0 } = conversation.background ?? {};
   const command = { file, description: oneLine(description, 60) || taskId };
-  conversation.background = { commands: [...commands, command], isLastAct: true, waitedMs };
+  conversation.background = { commands: [...commands, command], isLastAct: true, files, waitedMs };
 }
 
 /** Nothing where the stop is to be judged as any other. */
@@ -46,22 +52,28 @@ export function holdForBackground(
   const { background } = conversation;
   if (!background) return undefined;
   const isFirst = background.waitedMs === 0;
-  if (wait) background.waitedMs += Math.max(LEAST_CHARGE_MS, tx.nowMs - firedAtMs);
+  if (wait && wait.ending !== 'probed')
+    background.waitedMs += Math.max(LEAST_CHARGE_MS, tx.nowMs - firedAtMs);
   background.commands = background.commands.filter(isCommandRunning);
-  const commands = background.commands.filter(({ isEndless }) => !isEndless);
-  if (wait === 'over' || commands.length === 0 || own.problem || !canWait(own.loop, tx.nowMs))
-    return undefined;
+  const files = background.commands.length > 0 ? [...background.files, ...(wait?.files ?? [])] : [];
+  background.files = [...new Set(files)].slice(-NOTED_FILES);
+  if (wait?.ending === 'over' || background.commands.length === 0) return undefined;
+  if (own.problem || !canWait(own.loop, tx.nowMs)) return undefined;
 
-  if (wait === 'timed_out') {
+  const commands = background.commands.filter(({ isEndless }) => !isEndless);
+  if (wait?.ending === 'timed_out') {
     conversation.countedAtMs = firedAtMs;
     if (!isFirst && conversation.goal.kind === 'open') return ALLOW;
     const carry = carryNote(context, own.loop);
     return block(note('background-running', { commands: commandsText(commands), carry }));
   }
-  const hasPatience = background.waitedMs < PATIENCE_MS;
-  if (!hasPatience) for (const command of commands) command.isEndless = true;
-  if (!hasPatience || !isIdle(context, own.loop, unprompted)) return undefined;
-  return { kind: 'wait', commands, untilMs: isFirst ? firedAtMs + FIRST_WAIT_MS : context.deadlineMs };
+  const doing = agentsDoing(context, own.loop, unprompted);
+  if (doing === 'unclear' && !wait)
+    return { kind: 'wait', commands: background.commands, untilMs: tx.nowMs + PROBE_MS, isProbe: true };
+  if (background.waitedMs >= PATIENCE_MS) for (const command of commands) command.isEndless = true;
+  else if (doing === 'waiting' && commands.length > 0)
+    return { kind: 'wait', commands, untilMs: isFirst ? firedAtMs + FIRST_WAIT_MS : context.deadlineMs };
+  return undefined;
 }
 
 /** Called when an iteration has been used. */
@@ -75,14 +87,30 @@ export function renewPatience(
   if (!tree || after.progress?.tree !== before.progress?.tree) background.waitedMs = 0;
 }
 
-export async function waitForCommands(place: Place, ownerId: string, { commands, untilMs }: Wait) {
-  while (Date.now() < untilMs) {
+export async function waitForCommands(
+  place: Place,
+  ownerId: string,
+  wait: Wait,
+): Promise<HookContext['wait']> {
+  const { loop } = readLoop(place);
+  const look = () => loop && glanceAtTree(place.project, loop);
+  const before = await look();
+  const hasTimedOut = await holdsUntil(place, ownerId, wait);
+  const files = (await unlessGitFails(changedFiles(place.project, before, await look()))) ?? [];
+  return { ending: hasTimedOut ? (wait.isProbe ? 'probed' : 'timed_out') : 'over', files };
+}
+
+/** An editor's prompt is queued behind the stop, and no hook is told of it. It shows only in Kimi's log. */
+async function holdsUntil(place: Place, ownerId: string, { commands, untilMs }: Wait): Promise<boolean> {
+  for (let logSize: number | undefined; Date.now() < untilMs; ) {
     await sleep(POLL_MS);
     const { loop } = readLoop(place);
+    const size = logSizeOf(commands);
+    logSize ??= size;
     const stands = loop && isOwnedBy(loop, ownerId) && canWait(loop, Date.now());
-    if (!stands || !commands.every(isCommandRunning)) return 'over';
+    if (!stands || size !== logSize || !commands.every(isCommandRunning)) return false;
   }
-  return 'timed_out';
+  return true;
 }
 
 export function commandsText(commands: BackgroundCommand[]): string {
@@ -96,10 +124,16 @@ function canWait(loop: Loop, nowMs: number): boolean {
   return loop.state.status === 'active' && loop.steering.length === 0 && timeLeftMs(loop, nowMs) > 0;
 }
 
-/** An agent that works beside its server is not held up. */
-function isIdle(context: HookContext, loop: Loop, unprompted: boolean): boolean {
+/** An agent that works beside its server is not held up. Changes that it did not make with Write or Edit may be either's. */
+function agentsDoing(
+  context: HookContext,
+  loop: Loop,
+  unprompted: boolean,
+): 'waiting' | 'working' | 'unclear' {
   const { background, work } = context.conversation;
-  if (background?.isLastAct || !work) return true;
+  if (background?.isLastAct || !work) return 'waiting';
   const tree = checkProgress(context, loop, unprompted)?.tree;
-  return tree !== undefined && tree === loop.progress?.tree;
+  if (tree === undefined || !loop.progress) return 'working';
+  if (tree === loop.progress.tree) return 'waiting';
+  return work.files.length > 0 ? 'working' : 'unclear';
 }

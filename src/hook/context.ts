@@ -4,9 +4,7 @@ import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { GLANCE_MS } from '../system/content-digest.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { progressDigest, readTree, type TreeState } from '../system/tree-snapshot.ts';
+import type { TreeState } from '../system/tree-snapshot.ts';
 import { type Conversation, endCommand, isOurs } from './conversation.ts';
 import type { Payload } from './payload.ts';
 
@@ -22,8 +20,8 @@ export interface HookContext {
   owner: Owner;
   host: Payload['host'];
   isTitled: boolean;
-  /** How this stop's wait for a background command has ended. */
-  wait?: 'over' | 'timed_out';
+  /** How this stop's last wait for background commands has ended, and which files changed in it. */
+  wait?: { ending: 'over' | 'timed_out' | 'probed'; files: string[] };
   /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
   firedAtMs: number;
 }
@@ -79,20 +77,6 @@ export function pauseLoop(context: HookContext, cause: string): void {
   if (own) context.tx.remember(pause(own.loop, cause));
   endCommand(context.conversation);
   standDown(context);
-}
-
-/** Looks only where stagnation is counted, or has nothing to be counted from yet. A tree that git cannot read counts as moved. */
-export function checkProgress(context: HookContext, { options, progress }: Loop, unprompted: boolean) {
-  if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
-  const { tx, conversation } = context;
-  const read = () => readTree(tx.place.project, options.progress_scope, AbortSignal.timeout(GLANCE_MS));
-  context.tree = tx.waitFor('tree', () => unlessGitFails(read()));
-  // What changed while the agent did nothing is a background command's doing, such as a server's log.
-  const isIdle = progress && conversation.background?.commands.length && !conversation.work;
-  return {
-    tree: isIdle ? progress.tree : progressDigest(context.tree),
-    unprompted: unprompted && !context.wait,
-  };
 }
 
 export function isPrint({ conversation, isTitled }: HookContext): boolean {

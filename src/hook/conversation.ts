@@ -47,6 +47,8 @@ export interface Background {
   commands: BackgroundCommand[];
   /** The agent has changed nothing since it started the last. */
   isLastAct: boolean;
+  /** Those that have changed while the agent did nothing, such as a server's log. */
+  files: string[];
   /** How much of its patience the hook has used since the last progress. */
   waitedMs: number;
 }

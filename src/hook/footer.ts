@@ -52,7 +52,7 @@ function activity({ loop, problem }: Present, reply: Reply): string {
   const { claim, options, baseline } = loop;
   const checks = options.verify?.join(', ');
   if (problem) return `the state file cannot be used: ${problem}`;
-  if (reply.kind === 'wait') return `waiting for: ${commandsText(reply.commands)}`;
+  if (reply.kind === 'wait' && !reply.isProbe) return `waiting for: ${commandsText(reply.commands)}`;
   if (claim?.kind === 'checking') return `checking: ${checks || 'the protected files'}`;
   if (claim?.kind === 'refused') return `working · ${refusalText(claim.refusal)}`;
   if (baseline && lacksBaseline(loop)) return `checking before any change: ${checks}`;

@@ -10,12 +10,12 @@ import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { changedFiles, type TreeState } from '../system/tree-snapshot.ts';
+import type { TreeState } from '../system/tree-snapshot.ts';
 import type { Reply } from './answer.ts';
 import type { HookContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
+import { changesSeen } from './progress.ts';
 
 const NOTED_FILES = 100;
 
@@ -62,9 +62,7 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
   const { tools = {}, files = [] } = conversation.work ?? {};
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   const { place } = tx;
-  const last = tree && treeFile(place, 'last', loop.id).load()?.inScope;
-  const compare = () => unlessGitFails(changedFiles(place.project, last, tree, loop.options.progress_scope));
-  const seen = last && tx.waitFor('changes', compare);
+  const seen = changesSeen(tx, tree, loop);
   tx.remember(withDecisions(loop));
   tx.alsoWrite(() => {
     if (tree && seen?.length !== 0) treeFile(place, 'last', loop.id).save({ inScope: tree });

@@ -49,7 +49,10 @@ function instructionsFor(
 ): string {
   const guidance = guidanceFor(context, loop);
   if (kind === 'resumed') return resumePrompt(loop, guidance);
-  if (form === 'loaded') return note('started-by-skill');
+  if (form === 'loaded')
+    return note('started-by-skill', {
+      carry: context.conversation.goal.kind === 'none' ? '' : guidance.carry,
+    });
   return [startPrompt(loop, guidance), LOOP_SKILLS.get(skill) && note('load-skill', { skill })]
     .filter(Boolean)
     .join('\n');
@@ -123,7 +126,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
       case 'resume':
         return setTo(context, 'resumed', resumeLoop(tx, flags, owner));
       case 'start': {
-        refuseMistakenCommand(context, invocation.task);
+        refuseMistakenCommand(context, [invocation.task, ...request.parts]);
         const sourceSkill = LOOP_SKILLS.get(request.skill);
         const loop = startLoop(tx, { task: invocation.task, flags, owner, sourceSkill, requester: 'user' });
         tx.alsoWrite(() => trustIfUsed(tx.place, flags));
@@ -137,8 +140,8 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
 }
 
 /** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
-function refuseMistakenCommand({ tx: { loop } }: HookContext, task: string): void {
-  const word = commandWord(task)?.word;
+function refuseMistakenCommand({ tx: { loop } }: HookContext, texts: string[]): void {
+  const word = texts.map(commandWord).find(Boolean)?.word;
   if (!word || !loop || loop.state.status === 'done') return;
   throw new UsageError(
     `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,

@@ -7,11 +7,12 @@ import { note } from '../prompt/template.ts';
 import { takeAnnouncement } from './announce.ts';
 import { ALLOW, block, type Reply } from './answer.ts';
 import { holdForBackground, renewPatience } from './background.ts';
-import { checkProgress, checkTimeMs, type HookContext, takeLoop } from './context.ts';
+import { checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-notes.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { checkProgress } from './progress.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onStop(context: HookContext): Reply {

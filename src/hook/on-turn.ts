@@ -2,10 +2,11 @@ import { awaitsJudgement } from '../loop/decide.ts';
 import { enforceTime, spendIteration } from '../loop/limits.ts';
 import { isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { checkProgress, type HookContext, takeLoop } from './context.ts';
+import { type HookContext, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { checkProgress } from './progress.ts';
 import { blameSubagents, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
 
 export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'>): void {

@@ -121,7 +121,10 @@ export function readLoadedSkill(text: string): { skill: string; args: string } |
   if (attributes.get('trigger') !== 'user-slash') return undefined;
   const entities: Record<string, string> = { '&quot;': '"', '&lt;': '<', '&gt;': '>', '&amp;': '&' };
   const args = (attributes.get('args') ?? '').replace(/&\w+;/g, (entity) => entities[entity] ?? entity);
-  return { skill: attributes.get('name') ?? '', args };
+  const skill = attributes.get('name') ?? '';
+  // Someone who comes from Claude Code may have brought skills with these names.
+  const isAnothers = ['ralph-loop', 'cancel-ralph'].includes(skill) && !text.includes('The omk-ralph hook');
+  return { skill: isAnothers ? `another ${skill}` : skill, args };
 }
 
 function asObject(value: unknown): ToolInput {

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
-import { rmSync } from 'node:fs';
+import { existsSync, lstatSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { getStaticTOMLValue } from 'toml-eslint-parser';
 import { shellWord } from '../base/text.ts';
 import type { Host } from '../kimi/hosts.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Target } from './rule-command.ts';
 import { appendTables, parseToml, splice } from './toml-text.ts';
 
@@ -21,21 +21,20 @@ export function addStatusLine(host: Host, { home, platform }: Target): string | 
     if (statusLineOf(before)?.command === command) return `the footer in ${file} is up to date`;
     if (statusLineOf(rest))
       return `left your status line in ${file} alone. To show loops in it, pipe its input to: ${script}`;
-    writeAtomic(
-      file,
-      appendTables(rest || '\n', [['[status_line]', `command = ${JSON.stringify(command)}`]]),
-    );
+    const after = appendTables(rest || '\n', [['[status_line]', `command = ${JSON.stringify(command)}`]]);
+    // A plain write also follows a link whose target is not there yet.
+    (existsSync(file) ? writeAtomic : writeFileSync)(file, after);
     return `added the loop's footer to ${file}`;
   });
 }
 
 export function removeStatusLine(host: Host): string | undefined {
   const file = tuiFile(host);
-  if (!readIfPresent(file)?.includes('footer.sh')) return undefined;
+  if (!attempt(() => readIfPresent(file))?.includes('footer.sh')) return undefined;
   return editing(file, (before) => {
     const after = withoutOurs(before);
     if (after === before) return undefined;
-    if (after.trim() === '') rmSync(file);
+    if (after.trim() === '' && !lstatSync(file).isSymbolicLink()) rmSync(file);
     else writeAtomic(file, after);
     return `removed the loop's footer from ${file}`;
   });
@@ -47,13 +46,12 @@ function tuiFile({ configFile }: Host): string {
 
 /** Kimi goes on without a file that it cannot read, and so does an install. */
 function editing(file: string, edit: (text: string) => string | undefined): string | undefined {
-  const bytes = readIfPresent(file) ?? Buffer.alloc(0);
   try {
+    const bytes = readIfPresent(file) ?? Buffer.alloc(0);
     if (!isUtf8(bytes)) throw new SyntaxError('it is not UTF-8 text');
     return edit(bytes.toString());
   } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    return `warning: the footer was left as it is, as ${file} cannot be used: ${error.message}. Correct it and try again.`;
+    return `warning: the footer was left as it is, as ${file} cannot be used: ${(error as Error).message}. Correct it and try again.`;
   }
 }
 
@@ -67,8 +65,14 @@ function withoutOurs(text: string): string {
     if (table.type !== 'TOMLTable' || table.resolvedKey.join('.') !== 'status_line') continue;
     const ours = table.body.find(({ value }) => OUR_COMMAND.test(String(getStaticTOMLValue(value))));
     if (!ours) continue;
-    const [start, end] = (table.body.length === 1 ? table : ours).range;
-    return splice(text, text.slice(0, start).replace(/(\r?\n){1,2}$/, '').length, end, '');
+    const rest = withoutRange(text, ours.range);
+    const headerEnd = text.indexOf(']', table.range[0]) + 1;
+    return table.body.length === 1 ? withoutRange(rest, [table.range[0], headerEnd]) : rest;
   }
   return text;
+}
+
+/** With the line ends before it. */
+function withoutRange(text: string, [start, end]: [number, number]): string {
+  return splice(text, text.slice(0, start).replace(/(\r?\n){1,2}$/, '').length, end, '');
 }

@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { attempt, loadIfWhole, readIfPresent } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
@@ -34,6 +34,11 @@ export function commandFile(sessionId: string, taskId: string): string | undefin
 
 export function isCommandRunning({ file }: BackgroundCommand): boolean {
   return loadIfWhole<{ status?: string }>(file)?.status === 'running';
+}
+
+/** Of the agent whose commands these are. */
+export function logSizeOf([command]: BackgroundCommand[]): number {
+  return attempt(() => statSync(join(command?.file ?? '', '../../wire.jsonl')).size) ?? 0;
 }
 
 function mainAgentFolder(sessionId: string): string | undefined {

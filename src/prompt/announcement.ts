@@ -10,7 +10,7 @@ export type Surface = 'terminal' | 'print' | 'editor';
 /** With these, all that `kimi -p` prints before the work stays under 2,000 characters. */
 const SHOWN_CHECKS = 4;
 const CHECK_LENGTH = 50;
-const NOTES_LENGTH = 450;
+const NOTES_LENGTH = 380;
 
 const HOW_TO_STOP: Record<Surface, string> = {
   terminal: 'Esc stops it.',

@@ -73,6 +73,21 @@ test('an agent that works beside its server is not held up', async () => {
   expect(await stop()).toEqual({ wasHeld: false, answer: blockedWith(CONTINUE) });
 });
 
+test("an agent that only reads its server's growing log is waiting, and the log is no progress", async () => {
+  const { box, chat, stop } = await withCommand();
+  const server = setInterval(() => box.write('server.log', String(Math.random())), 50);
+  onTestFinished(() => clearInterval(server));
+  await chat.bash();
+  const firstWait = () => vi.setSystemTime(Date.now() + MINUTE_MS);
+  expect(await stop(firstWait)).toEqual({ wasHeld: true, answer: blockedWith('If it is a server') });
+  for (let turn = 0; turn < 4; turn++) {
+    await chat.goalTurn();
+    await chat.bash();
+    await stop();
+  }
+  expect(box.state()).toMatchObject({ stop_reason: 'max_stagnant_iterations_reached', iteration: 1 });
+});
+
 test('starting one short command after another ends as stagnant', async () => {
   const { box, chat, start, stop, finish } = await withCommand();
   let waits = 0;

@@ -25,7 +25,7 @@ test("a failure comes back as the command, its exit code, the output's tail and 
   const { code, stderr } = await chat.stop();
   expect(code).toBe(2);
   expect(stderr).toMatch(
-    /\(unknown\)\.\nCommand: sh check.sh\nResult: exit code 3\n<output-tail>\n462\n.*\n500\nred {{task}}\n</s,
+    /a check failed\.\nCommand: sh check.sh\nResult: exit code 3\n<output-tail>\n462\n.*\n500\nred {{task}}\n</s,
   );
   expect(box.read(/Full output: (.*)/.exec(stderr)[1])).toContain('$ sh check.sh\n1\n2\n');
   expect(box.state()).toMatchObject({ status: 'active', iteration: 1 });

@@ -92,6 +92,19 @@ test.for([
   expect(box.state()).toMatchObject({ task, max_iterations: 20, completion_promise: 'DONE' });
 });
 
+test("a skill of the user's own that is called ralph-loop starts nothing", async () => {
+  const box = sandbox();
+  const prompt = loadedSkill('ralph-loop', 'fix it', 'Mine');
+  await conversation(box).send('TurnStarted', { origin_kind: 'skill_activation', prompt });
+  expect(box.exists('.omk')).toBe(false);
+});
+
+test('a command with further words, mid-sentence, does not replace the unfinished loop', async () => {
+  const { box, chat } = await startedLoop();
+  const { stdout } = await chat.withSkills('key added, /skill:omk-ralph resume please', ['omk-ralph']);
+  expect([stdout, box.state().task]).toEqual([expect.stringContaining('Nothing was changed'), 'fix it']);
+});
+
 test('/ralph-loop and /cancel-ralph work in kimi -p too', async () => {
   const box = sandbox();
   await conversation(box).say('/ralph-loop "fix it"');

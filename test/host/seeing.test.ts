@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { END } from '../support/fixtures.ts';
 import { BLOCK, CHECKING, CLAIM, EXPLANATION, obedientAgent, QUIT } from '../support/obedient-agent.ts';
@@ -101,20 +102,26 @@ terminalTest(
 );
 
 kimiTest(
-  'an editor is told what it will not see, and the commands that it names work during the loop',
+  'an editor is told what it will not see, and its cancel works, also while a stop is held',
   async () => {
-    const plan = [...steps(2), QUIT, QUIT, bash(`touch unseen; ${gate('cancelled')}`), ...steps(5)];
-    const { box, kimi } = await kimiWithRalph(obedientAgent(plan));
+    const server = {
+      tools: [['Bash', { command: 'sleep 300', run_in_background: true, description: 'server' }]],
+    };
+    const { box, kimi } = await kimiWithRalph(
+      obedientAgent([...steps(2), QUIT, QUIT, server, { ...QUIT, delayMs: 1000 }]),
+    );
     const editor = await kimi.editor();
     const conversation = await editor.conversation();
     await conversation.say('/skill:omk-ralph count');
     expect(times(editor.shown, 'the Stop button does nothing')).toBe(1);
 
-    await until(() => box.exists('unseen'));
-    const cancelled = conversation.say('/skill:omk-ralph cancel');
-    box.write('../cancelled', '');
-    await cancelled;
+    await until(() =>
+      box.read(`${box.ralphHome}/footers/${conversation.id}`).includes('waiting for: server'),
+    );
+    await sleep(1000);
+    await conversation.say('/skill:omk-ralph cancel');
     await until(() => box.state().stop_reason === 'cancelled');
+    expect(kimi.model.heard('Still running in the background')).toEqual([]);
   },
 );
 

@@ -1,3 +1,4 @@
+import { lstatSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { expect, test } from 'vitest';
@@ -48,4 +49,24 @@ test('what the user has added to our status line outlives uninstall', async () =
   box.write(file, `${box.read(file)}items = ["model"]\n`);
   await box.cli(['uninstall']);
   expect(parse(box.read(file))).toEqual({ theme: 'dark', status_line: { items: ['model'] } });
+});
+
+test('a tui.toml that cannot be read stops neither install nor uninstall', async () => {
+  const { box } = machine();
+  box.write(join(box.home, '.kimi-code/tui.toml/folder'), '');
+  expect(await box.cli(['install'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('warning: the footer'),
+  });
+  expect((await box.cli(['uninstall'])).code).toBe(0);
+});
+
+test('a link stays a link, also one whose target was not there', async () => {
+  const { box, file } = withTui('');
+  rmSync(file);
+  symlinkSync(join(box.home, 'dotfile'), file);
+  await box.cli(['install']);
+  expect(box.read(join(box.home, 'dotfile'))).toContain('footer.sh');
+  await box.cli(['uninstall']);
+  expect([lstatSync(file).isSymbolicLink(), box.read(file).trim()]).toEqual([true, '']);
 });

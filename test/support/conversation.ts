@@ -10,13 +10,13 @@ export const blockedWith = (text) => ({
   stderr: typeof text === 'string' ? expect.stringContaining(text) : expect.stringMatching(text),
 });
 
-export function loadedSkill(skill, args = '') {
+export function loadedSkill(skill, args = '', body = 'The omk-ralph hook') {
   const escaped = args.replace(
     /[&<>"]/g,
     (it) => `&${{ '&': 'amp', '<': 'lt', '>': 'gt', '"': 'quot' }[it]};`,
   );
   const tag = `<skill-loaded name="${skill}" trigger="user-slash" source="user" dir="/skills" args="${escaped}">`;
-  return `User activated the skill "${skill}". Follow the loaded skill instructions.\n\n${tag}\nBody\n</skill-loaded>`;
+  return `User activated the skill "${skill}". Follow the loaded skill instructions.\n\n${tag}\n${body}\n</skill-loaded>`;
 }
 
 /** Sends the hook what Kimi Code sends it, or with `python`, what kimi-cli does. */

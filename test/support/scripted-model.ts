@@ -81,6 +81,8 @@ function stream(response, { text, tools = [] }, serial) {
     const chunk = { id: `reply_${serial}`, model: 'm', choices: [{ index: 0, ...choice }] };
     response.write(`data: ${JSON.stringify(chunk)}\n\n`);
   }
-  response.write(`data: ${JSON.stringify({ id: `reply_${serial}`, model: 'm', choices: [], usage: USAGE })}\n\n`);
+  response.write(
+    `data: ${JSON.stringify({ id: `reply_${serial}`, model: 'm', choices: [], usage: USAGE })}\n\n`,
+  );
   response.end('data: [DONE]\n\n');
 }
