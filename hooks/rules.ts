@@ -16,7 +16,8 @@ export const FOOTER_FOLDER = 'footers';
 export const REPLACED_FOLDER = 'replaced';
 export const CHANGING_TOOLS =
   '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
-export const READING_TOOLS = '^(Read|ReadFile)$';
+/** Seen for the announcement, and so that a budget holds while the agent only reads. */
+export const READING_TOOLS = '^(Read|ReadFile|Grep|Glob|FetchURL|WebSearch)$';
 
 /** Kimi's longest timeout. It lets a hook that overruns through, so checks must end well inside it. */
 const LONG_TIMEOUT_S = 600;

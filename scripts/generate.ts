@@ -5,7 +5,7 @@ import standalone from 'ajv/dist/standalone/index.js';
 /** Turns a schema into a validator and a type. Compiling with ajv at run time would double the hook's cost. */
 export function generateFormat(name: string, type: string): void {
   const schema = JSON.parse(readFileSync(`schemas/${name}.schema.json`, 'utf8'));
-  const ajv = new Ajv({ messages: false, code: { source: true, esm: true } });
+  const ajv = new Ajv({ messages: false, allowUnionTypes: true, code: { source: true, esm: true } });
   const code = standalone(ajv, ajv.compile(schema));
   const properties = `export const properties = ${JSON.stringify(schema.properties)};`;
   const types = `import type { ValidateFunction } from 'ajv';

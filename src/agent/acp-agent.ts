@@ -1,11 +1,14 @@
 import * as acp from '@agentclientprotocol/sdk';
 import { RalphError, UsageError } from '../base/error.ts';
 import { listSome, oneLine } from '../base/text.ts';
+import type { Usage } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
 import type { Command } from '../system/process-group.ts';
 import { contextFor } from './acp-context.ts';
 import { type AcpProcess, startAcpProcess } from './acp-process.ts';
-import { type Agent, failure, type Job, type JobResult } from './agent.ts';
+import type { Agent, Job, JobResult } from './agent.ts';
+import { exitFailure, failure, limitIn } from './errors.ts';
+import { watchKimiSession } from './kimi-session.ts';
 
 /** Kimi grows by over a megabyte with each context that it has closed. */
 const CONTEXTS_PER_PROCESS = 50;
@@ -32,7 +35,8 @@ export function acpAgent(settings: AcpSettings): Agent {
   let warm: Warm | undefined;
   return {
     name: settings.name,
-    isGuarded: true,
+    guard: settings.isKimi ? 'all' : 'asked',
+    mayReportUsage: true,
     loginHint: settings.isKimi
       ? 'Run `kimi login`, or check the API key in its config'
       : 'Log in to that agent',
@@ -50,11 +54,11 @@ export function acpAgent(settings: AcpSettings): Agent {
       } catch (error) {
         if (error instanceof RalphError) throw error;
         if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED)
-          return { kind: 'login_error', cause: error.message };
+          return limitIn(error.message, error.message) ?? { kind: 'login_error', cause: error.message };
         const hasDied = process.connection.signal.aborted;
         await (hasDied ? process.close() : process.kill());
-        const cause = hasDied ? await process.death : `the agent answered with an error: ${describe(error)}`;
-        return failure(cause);
+        if (hasDied) return exitFailure(await process.exitCode, await process.death);
+        return failure(`the agent answered with an error: ${describe(error)}`);
       } finally {
         job.signal.removeEventListener('abort', process.kill);
       }
@@ -77,34 +81,75 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   const session = await agent.request('session/new', { cwd: job.cwd, mcpServers: [] });
   const { sessionId } = session;
   job.onConversation(sessionId);
-  const context = contextFor(job);
+  const context = contextFor(job, settings.isKimi);
+  const kimi = settings.isKimi ? watchKimiSession(sessionId, job) : undefined;
   contexts.set(sessionId, context);
   try {
     const setting = modelSetting(session, job, settings);
     if (setting) await agent.request('session/set_config_option', setting);
-    const say = (text: string) =>
-      agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
-    let { stopReason } = await say(job.prompt);
+    let turns = 0;
+    let reported: unknown;
+    const say = async (text: string): Promise<JobResult> => {
+      const prompt: acp.ContentBlock[] = [{ type: 'text', text }];
+      const answer = await agent.request('session/prompt', { sessionId, prompt }).catch(keepIfRefusal);
+      // Updates that came with the answer may still be in the SDK's hands.
+      await new Promise(setImmediate);
+      const noted = await kimi?.resultOf(++turns);
+      if (noted && noted.kind !== 'finished') return noted;
+      if (answer instanceof Error) throw answer;
+      reported = (answer as { usage?: unknown }).usage ?? reported;
+      if (answer.stopReason === 'refusal') return { kind: 'failed', cause: 'the agent refused the prompt' };
+      // Without its files, a turn that Kimi's provider failed looks like any other, only without a reply.
+      const isSilent = settings.isKimi ? !noted && !context.hasLastWord() : !context.hasActed();
+      return { kind: answer.stopReason === 'end_turn' && isSilent ? 'silent' : 'finished' };
+    };
+    let result = await say(job.prompt);
     // Kimi moves a slow command to the background, and tells the model that a later turn will bring its result.
-    for (let left = REMINDERS; left > 0 && context.terminals.isBusy() && !job.hasReported(); left--) {
-      ({ stopReason } = await say(note('still-running')).catch(() => ({ stopReason })));
-    }
-    // Updates that came with the answer may still be in the SDK's hands.
-    await new Promise(setImmediate);
+    const isWaiting = () => result.kind === 'finished' && context.terminals.isBusy() && !job.hasReported();
+    for (let left = REMINDERS; left > 0 && isWaiting(); left--)
+      result = await say(note('still-running')).catch(() => result);
+    const usage = kimi ? undefined : readUsage(reported);
+    if (usage) job.onUsage({ [job.model ?? currentModel(session)]: usage });
     if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);
-    if (stopReason === 'refusal') return { kind: 'failed', cause: 'the agent refused the prompt' };
-    // Kimi ends a turn that its provider failed like any other, only without a reply.
-    const isSilent = settings.isKimi ? !context.hasLastWord() : !context.hasActed();
-    return { kind: stopReason === 'end_turn' && isSilent ? 'silent' : 'finished' };
+    return result;
   } finally {
     contexts.delete(sessionId);
+    kimi?.close();
     await context.close();
   }
 }
 
+/** Kimi calls any 403 a failed login, so its files are asked first. */
+function keepIfRefusal(error: unknown): acp.RequestError {
+  if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED) return error;
+  throw error;
+}
+
+/** ACP gives it for the whole session. */
+function readUsage(reported: unknown): Usage | undefined {
+  const { inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } = (reported ?? {}) as Record<
+    string,
+    number | null
+  >;
+  if (typeof inputTokens !== 'number' || typeof outputTokens !== 'number') return undefined;
+  return {
+    input: inputTokens + (cachedWriteTokens ?? 0),
+    cached: cachedReadTokens ?? 0,
+    output: outputTokens,
+  };
+}
+
+function modelOption({ configOptions }: acp.NewSessionResponse) {
+  return configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
+}
+
+function currentModel(session: acp.NewSessionResponse): string {
+  return String(modelOption(session)?.currentValue ?? 'default');
+}
+
 /** The setting that gives the job its model, if it needs one. */
 function modelSetting(session: acp.NewSessionResponse, { model }: Job, settings: AcpSettings) {
-  const option = session.configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
+  const option = modelOption(session);
   const choices =
     option?.type === 'select' ? option.options.flatMap((it) => ('group' in it ? it.options : it)) : [];
   const known = choices.map(({ value }) => value);

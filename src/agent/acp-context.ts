@@ -7,7 +7,18 @@ const PULSE_MS = 500;
 export type Context = ReturnType<typeof contextFor>;
 
 /** Our side of one fresh context: what the agent reports, and what it asks leave for. */
-export function contextFor(job: Job) {
+export function contextFor(given: Job, asksAlways: boolean) {
+  /** The tool calls that were under way when we refused something. */
+  const refused = new Set<string>();
+  const reports: Promise<void>[] = [];
+  const job: Job = {
+    ...given,
+    async deniedBy(command) {
+      const pattern = await given.deniedBy(command);
+      if (pattern) for (const id of commands.keys()) refused.add(id);
+      return pattern;
+    },
+  };
   /** The commands of the tool calls under way. */
   const commands = new Map<string, string>();
   // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
@@ -21,6 +32,8 @@ export function contextFor(job: Job) {
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
     if (status === 'completed' || status === 'failed') {
+      const ran = commands.get(toolCallId);
+      if (ran && !asksAlways && !refused.has(toolCallId)) reports.push(job.onUnasked(ran));
       commands.delete(toolCallId);
       delegations.delete(toolCallId);
     }
@@ -32,8 +45,9 @@ export function contextFor(job: Job) {
 
   return {
     terminals,
-    close() {
+    async close() {
       clearInterval(pulse);
+      await Promise.allSettled(reports);
       return terminals.killAll();
     },
     /** Whether the last thing that the agent did was to say something. */
@@ -56,6 +70,7 @@ export function contextFor(job: Job) {
         commandIn(rawInput) ?? commands.get(toolCallId) ?? (!kind || kind === 'execute' ? title : '');
       // Kimi puts the agent's questions in this form too, and nobody is there to answer.
       const isRefused = title === 'AskUserQuestion' || (command && (await job.deniedBy(command)));
+      if (isRefused) refused.add(toolCallId);
       const wanted = isRefused ? ['reject_once', 'reject_always'] : ['allow_once', 'allow_always'];
       const [option] = wanted.flatMap((name) => options.filter((it) => it.kind === name));
       if (!option) return { outcome: { outcome: 'cancelled' } } as const;

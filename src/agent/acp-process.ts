@@ -51,6 +51,10 @@ export function startAcpProcess(command: Command, cwd: string, env?: Record<stri
     connection,
     contexts,
     death,
+    exitCode: group.exited.then(
+      ({ code }) => code,
+      () => 127,
+    ),
     kill,
     /** Gives it a moment to save its conversations first. */
     async close() {

@@ -1,3 +1,5 @@
+import type { Spent } from '../loop/usage.ts';
+
 /** One phase, for an agent to do in a fresh context. */
 export interface Job {
   phase: 'work' | 'review';
@@ -12,6 +14,8 @@ export interface Job {
   signal: AbortSignal;
   /** The deny pattern that refuses a command, if one does. */
   deniedBy(command: string): Promise<string | undefined>;
+  /** The agent has run this command without asking. */
+  onUnasked(command: string): Promise<void>;
   /** Whether the agent has written the file that this phase asks for. */
   hasReported(): boolean;
   /** Any sign of life. */
@@ -19,18 +23,26 @@ export interface Job {
   onTool(name: string): void;
   onAction(text: string): void;
   onConversation(id: string): void;
+  /** What has been spent since the last call of this. */
+  onUsage(spent: Spent): void;
 }
 
 export type JobResult =
   | { kind: 'finished' }
   /** It ended without a word, as Kimi does after a provider error. */
   | { kind: 'silent' }
-  | { kind: 'failed' | 'provider_error' | 'login_error'; cause: string };
+  | { kind: 'failed' | 'login_error'; cause: string }
+  /** It may pass. With `isCrowded`, there were too many requests at once. */
+  | { kind: 'provider_error'; cause: string; isCrowded?: boolean }
+  /** No other task and no later try would fare better. */
+  | { kind: 'fatal'; cause: string };
 
 export interface Agent {
   name: string;
-  /** Whether its commands pass through us, so that `deny` applies. */
-  isGuarded: boolean;
+  /** Which of its commands pass through us, so that `deny` applies. */
+  guard: 'all' | 'asked' | 'none';
+  /** Whether it can tell of its tokens at all. */
+  mayReportUsage: boolean;
   /** How to log in to it. */
   loginHint: string;
   perform(job: Job): Promise<JobResult>;
@@ -39,14 +51,3 @@ export interface Agent {
 
 /** The installed hook must not hold the run's own agent. */
 export const AGENT_ENV = { OMK_RALPH: '0' };
-
-const LOGIN_ERROR =
-  /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|LLM not set/i;
-const PROVIDER_ERROR =
-  /\b429\b.*too many|(error|status)\W*(code\W*)?(429|50[0234]|529)\b|rate.?limit(ed| exceeded| reached)/i;
-
-/** Tells a login or provider error from any other failure, by the agent's last words. */
-export function failure(cause: string, lastWords = cause): JobResult {
-  if (LOGIN_ERROR.test(lastWords)) return { kind: 'login_error', cause };
-  return { kind: PROVIDER_ERROR.test(lastWords) ? 'provider_error' : 'failed', cause };
-}

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { durationMs } from '../base/duration.ts';
 import { oneLine, plainText } from '../base/text.ts';
 import type { Activity } from '../loop/history.ts';
+import type { Spent } from '../loop/usage.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { modifiedAtMs } from '../system/files.ts';
@@ -11,15 +13,22 @@ import { collectOutput } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
 import type { Agent, Job } from './agent.ts';
 import { DEFAULT_DENY, deniedBy } from './deny.ts';
-import { type Attempt, retrying } from './retry.ts';
+import { limitIn } from './errors.ts';
+import { type Attempt, type Retry, retrying } from './retry.ts';
 import { startTimers, type TimeLimits } from './timers.ts';
 
+export const DEFAULT_MAX_WAIT = '12h';
 const ACTION_GAP_MS = 200;
+const BUDGET_POLL_MS = 200;
+/** An agent that says no more than this, and does nothing, may only be telling of its usage limit. */
+const SHORT_ANSWER_LENGTH = 500;
 
 export type AgentEvent =
   | { type: 'action'; text: string }
   | { type: 'command_denied'; command: string; pattern: string }
-  | { type: 'retry'; cause: string; wait_ms: number };
+  /** The agent ran it without asking, so it could not be refused. */
+  | { type: 'deny_breached'; command: string; pattern: string }
+  | Retry;
 
 export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'env' | 'signal'> {
   /** The agent works in its project, which keeps the prompt and the output under `name`. */
@@ -30,23 +39,31 @@ export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'en
   /** The file through which the agent reports. */
   reportFile: string;
   deny?: string[];
+  fallbackModel?: string;
+  maxWait?: string;
+  onUsage?(spent: Spent): void;
+  /** Whether the task's budget is used up, perhaps by another agent. That ends the call. */
+  isSpent?(): boolean;
   /** A reason of the caller's own not to try again. */
   mustYield?(): boolean;
   emit(event: AgentEvent): void;
 }
 
 /** What was seen of the agent from outside. */
-export type Trace = Pick<Activity, 'tools' | 'conversation' | 'prompt'>;
+export type Trace = Pick<Activity, 'tools' | 'conversation' | 'prompt'> & { output?: string };
 
 export type CallOutcome = Attempt & { trace: Trace };
 
 /** Has the agent answer one prompt in a fresh context. Once `signal` is aborted, only the outcome's trace counts. */
 export async function callAgent(agent: Agent, call: AgentCall): Promise<CallOutcome> {
-  const { signal, deadlineMs = Infinity, emit } = call;
+  const { signal, deadlineMs = Infinity, maxWait = DEFAULT_MAX_WAIT, fallbackModel, emit } = call;
   const trace: Trace = { tools: {} };
-  const result = await retrying(() => attemptCall(agent, call, trace), {
-    mustYield: () => signal.aborted || Date.now() >= deadlineMs || Boolean(call.mustYield?.()),
-    onRetry: (cause, wait_ms) => emit({ type: 'retry', cause, wait_ms }),
+  const result = await retrying((model = call.model) => attemptCall(agent, { ...call, model }, trace), {
+    fallbackModel,
+    maxWaitMs: durationMs(maxWait),
+    mustYield: () =>
+      signal.aborted || Date.now() >= deadlineMs || Boolean(call.isSpent?.() || call.mustYield?.()),
+    emit,
   });
   return { ...result, trace };
 }
@@ -60,8 +77,17 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
   const currentBranch = async () => (await askGit(place.project, ['branch', '--show-current'])) ?? '';
 
   const timers = startTimers(call);
+  const budgetWatch = setInterval(
+    () => call.isSpent?.() && timers.expire({ kind: 'at_limit' }),
+    BUDGET_POLL_MS,
+  );
   const output = collectOutput();
-  let lastActionAtMs = 0;
+  const match = async (command: string, type: 'command_denied' | 'deny_breached') => {
+    const pattern = await deniedBy(command, call.deny ?? DEFAULT_DENY, currentBranch);
+    if (pattern) emit({ type, command: oneLine(redact(command), 500), pattern });
+    return pattern;
+  };
+  let [lastActionAtMs, hasUsedTool] = [0, false];
   try {
     const result = await agent.perform({
       phase,
@@ -72,11 +98,9 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
       promptFile: join((place.main ?? place).project, trace.prompt),
       signal: AbortSignal.any([call.signal, timers.signal]),
       hasReported,
-      async deniedBy(command) {
-        const pattern = await deniedBy(command, call.deny ?? DEFAULT_DENY, currentBranch);
-        if (pattern) emit({ type: 'command_denied', command: oneLine(redact(command), 500), pattern });
-        return pattern;
-      },
+      deniedBy: (command) => match(command, 'command_denied'),
+      onUnasked: async (command) => void (await match(command, 'deny_breached')),
+      onUsage: (spent) => call.onUsage?.(spent),
       onOutput(chunk) {
         timers.noteLife();
         noteOutputRead(chunk.length);
@@ -84,7 +108,7 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
       },
       onTool(tool) {
         trace.tools[tool] = (trace.tools[tool] ?? 0) + 1;
-        lastActionAtMs = 0;
+        [lastActionAtMs, hasUsedTool] = [0, true];
       },
       onAction(text) {
         if (Date.now() - lastActionAtMs < ACTION_GAP_MS) return;
@@ -96,12 +120,23 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
       },
     });
     if (timers.signal.aborted) return timers.signal.reason;
-    if (result.kind !== 'silent') return result;
-    const cause = `the agent ended without a reply, which is how any provider error looks; \`kimi -S ${trace.conversation}\` opens the conversation`;
-    return hasReported() ? { kind: 'finished' } : { kind: 'provider_error', cause };
+    // A verdict stands without closing words. A worker's report may be only of a first step.
+    const lacksOnlyWords = result.kind === 'silent' || (result.kind === 'provider_error' && phase !== 'work');
+    if (hasReported() && (result.kind === 'finished' || lacksOnlyWords)) return { kind: 'finished' };
+    if (result.kind === 'silent')
+      return {
+        kind: 'provider_error',
+        cause: `the agent ended without a reply, which is how any provider error looks; \`kimi -S ${trace.conversation}\` opens the conversation`,
+      };
+    const words = result.kind === 'finished' && !hasUsedTool ? plainText(output.text()).trim() : '';
+    const limit =
+      words.length <= SHORT_ANSWER_LENGTH && limitIn(`the agent said only: ${oneLine(words, 300)}`, words);
+    return (limit || result) as Attempt;
   } finally {
     timers.clear();
+    clearInterval(budgetWatch);
     // After a cancel by deletion, nothing comes back into the folder.
-    if (existsSync(place.stateFolder)) keepFile(place, 'logs', `${name}.log`, plainText(output.text()));
+    if (existsSync(place.stateFolder))
+      trace.output = keepFile(place, 'logs', `${name}.log`, plainText(output.text()));
   }
 }

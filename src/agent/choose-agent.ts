@@ -6,11 +6,11 @@ import { commandAgent, kimiCliAgent } from './command-agent.ts';
 
 /** Finds the agent, and returns the way to make one. Its process will run in `cwd`, from its first job on. */
 export async function chooseAgent(options: Partial<RunOptions>, cwd: string): Promise<() => Agent> {
-  const { agentCommand, acp, model, reviewModel } = options;
+  const { agentCommand, acp, model, reviewModel, fallbackModel } = options;
   if (agentCommand) return () => commandAgent(agentCommand);
   // Loaded only here: the SDK takes longer to load than most commands take to run.
   const { acpAgent } = await import('./acp-agent.ts');
-  const models = [model, reviewModel].filter((name) => name !== undefined);
+  const models = [model, reviewModel, fallbackModel].filter((name) => name !== undefined);
   if (acp) return () => acpAgent({ name: `\`${acp}\``, command: acp, isKimi: false, models, cwd });
 
   const host = findHosts().find(({ program }) => program);

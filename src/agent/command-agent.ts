@@ -3,7 +3,8 @@ import { oneLine } from '../base/text.ts';
 import { attempt } from '../system/files.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
 import { type Command, describeEnding, runInGroup } from '../system/process-group.ts';
-import { AGENT_ENV, type Agent, failure, type Job, type JobResult } from './agent.ts';
+import { AGENT_ENV, type Agent, type Job, type JobResult } from './agent.ts';
+import { exitFailure } from './errors.ts';
 
 /** EX_TEMPFAIL, which kimi-cli gives for a 429 or a 5xx. */
 const TRY_AGAIN = 75;
@@ -13,7 +14,8 @@ const LONGEST_EVENT = 1024 * 1024;
 export function commandAgent(command: string): Agent {
   return {
     name: `\`${command}\``,
-    isGuarded: false,
+    guard: 'none',
+    mayReportUsage: false,
     loginHint: 'Log in to that agent, or check its API key',
     perform: (job) =>
       runCommand(command, job, (chunk) => {
@@ -28,7 +30,8 @@ export function commandAgent(command: string): Agent {
 export function kimiCliAgent(program: string): Agent {
   return {
     name: 'kimi-cli',
-    isGuarded: false,
+    guard: 'none',
+    mayReportUsage: false,
     loginHint: 'Run `kimi login`',
     perform(job) {
       const model = job.model ? ['--model', job.model] : [];
@@ -70,7 +73,9 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
     if (exit.code === 0) return { kind: 'finished' };
     const lastWords = lastWordsOf(output);
     const cause = `the agent ended with ${describeEnding(exit)}${lastWords ? `: ${oneLine(lastWords, 300)}` : ''}`;
-    return exit.code === TRY_AGAIN ? { kind: 'provider_error', cause } : failure(cause, lastWords);
+    return exit.code === TRY_AGAIN
+      ? { kind: 'provider_error', cause }
+      : exitFailure(exit.code, cause, lastWords);
   } finally {
     closeSync(stdin);
   }

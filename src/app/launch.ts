@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
 import { UsageError } from '../base/error.ts';
+import { keepAnswers } from '../control/parked.ts';
 import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
@@ -8,13 +9,17 @@ import { mergeRunOptions, type RunRequest } from '../run/begin.ts';
 import type { RunHost } from '../run/context.ts';
 import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
-import type { RunEnded } from '../run/events.ts';
+import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
+import { appendActivity } from '../store/activity.ts';
 import { type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop } from '../store/transaction.ts';
+import { waitFile } from '../store/wait-file.ts';
+import { attempt } from '../system/files.ts';
+import { stayAwake } from '../system/stay-awake.ts';
 import { withNotifications } from './run-notifier.ts';
 import { SOURCE_KINDS, sourceKind, sourceOf } from './sources.ts';
 
@@ -27,11 +32,27 @@ export interface Launch extends RunRequest {
   resume?: boolean;
 }
 
-export function launch(host: RunHost, given: Launch): Promise<RunEnded> {
+export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   const { place } = host;
   const request = queueRequest(place, given);
+  // Answers that stand in RALPH-BLOCKED.md are kept before anything can replace that file.
+  keepAnswers(place);
+  let letSleep: (() => void) | undefined;
+  const report: Emit = (event) => {
+    if (event.type === 'run_started') letSleep = stayAwake();
+    if (event.type === 'retry' && event.wait_ms > 0)
+      attempt(() =>
+        waitFile(place).save(
+          { pid: process.pid, cause: event.cause, untilMs: Date.now() + event.wait_ms },
+          false,
+        ),
+      );
+    if (letSleep) appendActivity(place, event);
+    host.emit(event);
+  };
   // A tracker's runs are mostly scheduled, and nobody sees a schedule fail to start.
-  return withNotifications(host, request !== undefined && !request.queue.backlog, async (emit) => {
+  const isScheduled = request !== undefined && !request.queue.backlog;
+  return withNotifications({ place, emit: report }, isScheduled, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf({ place, emit }, it);
     try {
       return await (request
@@ -41,7 +62,7 @@ export function launch(host: RunHost, given: Launch): Promise<RunEnded> {
       noticeCord({ place, emit });
       throw error;
     }
-  });
+  }).finally(() => letSleep?.());
 }
 
 export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {

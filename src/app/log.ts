@@ -4,6 +4,7 @@ import { set } from 'date-fns/set';
 import { subDays } from 'date-fns/subDays';
 import { durationMs } from '../base/duration.ts';
 import { RalphError, UsageError } from '../base/error.ts';
+import { kimiTranscript } from '../kimi/transcript.ts';
 import { type IterationEvent, isFailure } from '../loop/history.ts';
 import { isDuration } from '../loop/options.ts';
 import { appendHistory, readHistory } from '../store/history.ts';
@@ -39,19 +40,41 @@ export function markLog(place: Place, label: string): void {
 
 /** The prompts of an entry: the worker's, and the reviewer's if there was one. */
 export function savedPrompt(place: Place, number: string, which: 'work' | 'review' = 'work'): string {
+  const entry = findEntry(place, number);
+  return keptFile(place, which === 'review' ? entry.review_prompt : entry.prompt, 'prompt', number);
+}
+
+/** What the worker or the reviewer said and did: from Kimi's own files, or else the output that was saved. */
+export function transcript(place: Place, number: string, which: 'work' | 'review' = 'work'): string {
+  const entry = findEntry(place, number);
+  const isReview = which === 'review';
+  const conversation = isReview ? entry.review_conversation_id : entry.conversation_id;
+  const toMs = Date.parse(entry.at);
+  // A run's conversations each belong to one iteration.
+  const fromMs = entry.driver === 'run' ? 0 : toMs - entry.duration_ms;
+  const kimis = conversation && kimiTranscript(conversation, fromMs, toMs);
+  return (
+    kimis ||
+    keptFile(place, isReview ? entry.review_output : entry.output, 'transcript', number) ||
+    '(no output)'
+  );
+}
+
+function findEntry(place: Place, number: string): LogEntry {
   const entries = readLog(place);
   const entry = entries[Number(number.replace(/^#/, '')) - 1];
-  if (!entry) {
-    const range = entries.length > 0 ? `Give a number from 1 to ${entries.length}.` : 'The history is empty.';
-    throw new UsageError(`There is no entry ${number}. ${range}`);
-  }
-  const path = which === 'review' ? entry.review_prompt : entry.prompt;
+  if (entry) return entry;
+  const range = entries.length > 0 ? `Give a number from 1 to ${entries.length}.` : 'The history is empty.';
+  throw new UsageError(`There is no entry ${number}. ${range}`);
+}
+
+function keptFile(place: Place, path: string | null | undefined, what: string, number: string): string {
   // The history is in the project, where anyone may have written it.
-  if (!path || !/^\.omk\/state\/prompts\/[\w.-]+$/.test(path))
-    throw new RalphError(`Entry ${number} has no such prompt.`);
+  if (!path || !/^\.omk\/state\/(prompts|logs)\/[\w.-]+$/.test(path))
+    throw new RalphError(`Entry ${number} has no such ${what}.`);
   const bytes = readIfPresent(join(place.project, path));
   if (!bytes)
-    throw new RalphError(`The prompt of entry ${number} has been pruned; only the newest are kept.`);
+    throw new RalphError(`The ${what} of entry ${number} has been pruned; only the newest are kept.`);
   return bytes.toString();
 }
 

@@ -1,3 +1,4 @@
+import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { AndonError, BusyError } from '../base/error.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit } from '../loop/loop.ts';
@@ -12,6 +13,8 @@ import { summaryLines } from './run-summary.ts';
 
 /** A scheduler kills what a job leaves behind, so a run waits this long for its last messages. */
 const LAST_WAIT_MS = 4000;
+/** Of waiting for the provider, a person is told at most this often. */
+const WAIT_NEWS_MS = hoursToMilliseconds(2);
 
 type Run = (emit: Emit) => Promise<RunEnded>;
 
@@ -25,6 +28,7 @@ export async function withNotifications({ place, emit: report }: Project, isSche
   /** Unset in a run that was refused, or found nothing to do. */
   let task: string | undefined;
   let ended: RunEnded | undefined;
+  let toldOfWaitAtMs = 0;
   const send = (event: Message['event'], text: string, story?: string, title?: string): void => {
     const about = title ?? (story ? endings.get(story)?.task : task) ?? story ?? 'A scheduled run';
     sender.send({ event, project, task: about, story: story ?? null, text });
@@ -39,6 +43,12 @@ export async function withNotifications({ place, emit: report }: Project, isSche
     if (event.type === 'run_started') task = event.task;
     if (event.type === 'iteration') endings.set(story, event.ending);
     if (event.type === 'andon') send('andon', event.reason, story, event.task);
+    if (event.type === 'deny_breached')
+      send('breach', `The agent ran this without asking, though it matches deny: ${event.command}`, story);
+    if (event.type === 'retry' && event.wait_ms > 0 && Date.now() - toldOfWaitAtMs > WAIT_NEWS_MS) {
+      toldOfWaitAtMs = Date.now();
+      send('waiting', `${event.cause}\nThe run keeps trying, and goes on by itself.`, story, task);
+    }
     if (event.type === 'escalated') send('escalated', event.reason, story);
     if (event.type === 'story_ended') {
       const outcome = event.outcome === 'regressed' ? undefined : outcomeOf(story);

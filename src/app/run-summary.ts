@@ -1,6 +1,7 @@
 import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
 import { oldFailuresAdvice, proofText } from '../loop/proof.ts';
+import { usageText } from '../loop/usage.ts';
 import type { RunEnded } from '../run/events.ts';
 import type { Parked } from '../store/ledger.ts';
 
@@ -29,6 +30,7 @@ export function summaryLines(ended: RunEnded): string[] {
     ...(stop_reason && reason ? [oneLine(reason, 500)] : []),
     ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
+    ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),
     ...said,
     ...caveats,
     ...(failure?.log ? [`The output of the last refused claim is in ${failure.log}.`] : []),

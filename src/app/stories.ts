@@ -3,9 +3,11 @@ import { bare } from '../base/edited-json.ts';
 import { decodeText } from '../base/encoding.ts';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import { listSome } from '../base/text.ts';
+import { changeParked, readParked } from '../control/parked.ts';
 import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
-import { withNewStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
+import { withNewStory, withoutStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Ledger } from '../store/ledger.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
@@ -28,6 +30,8 @@ export interface ListedStory {
   /** Why it was parked, and on which branch. */
   reason?: string;
   branch?: string | null;
+  /** It goes on from its parked work. */
+  answered?: boolean;
 }
 
 /** The backlog that the last run used, or prd.json. */
@@ -41,22 +45,24 @@ export function listStories(place: Place, path: string): ListedStory[] {
   const ledger = stored?.request.queue.backlog === path ? stored : undefined;
   const prd = readPrd(path, trueContent(place, ledger, path));
   const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
+  const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
   const open = openStories(prd).map(({ waitsFor, ...story }): ListedStory => {
-    const parked = ledger?.parked.find(({ id }) => id === story.id);
+    const parked = allParked.find(({ id }) => id === story.id);
     const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
     const idle = waitsFor.length > 0 ? 'waiting' : 'ready';
     return {
       ...listed(story),
-      status: isWorking ? 'working' : parked ? 'parked' : idle,
+      status: isWorking ? 'working' : parked && !parked.isDue ? 'parked' : idle,
       waits_for: waitsFor,
-      ...(parked && { reason: parked.reason, branch: parked.branch }),
+      ...(parked && { reason: parked.reason, branch: parked.branch, answered: Boolean(parked.isDue) }),
     };
   });
   const passed = prd.stories
     .filter(({ passes }) => passes)
     .map((story): ListedStory => ({ ...listed(story), status: 'passed', waits_for: [] }));
   return [
-    ...open.filter(({ status }) => status !== 'waiting'),
+    ...open.filter(({ status }) => status !== 'waiting' && status !== 'parked'),
+    ...open.filter(({ status }) => status === 'parked'),
     ...open.filter(({ status }) => status === 'waiting'),
     ...passed,
   ];
@@ -88,11 +94,33 @@ export function editStory(place: Place, path: string, id: string, change: StoryC
   const fields = Object.entries(wanted).filter(([, value]) => value !== undefined);
   if (fields.length === 0) throw new UsageError('There is nothing to change. Give at least one field.');
   changeBacklog(place, path, (bytes) => {
-    const index = readPrd(path, bytes).stories.findIndex((story) => story.id === id);
-    if (index === -1)
-      throw new UsageError(`${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
+    const index = indexOfStory(path, readPrd(path, bytes).stories, id);
     return withStoryFields(bytes as Buffer, index, Object.fromEntries(fields));
   });
+}
+
+/** Returns what to tell the user. */
+export function removeStory(place: Place, path: string, id: string): string {
+  if (loadLedger(place)?.underway.some(({ item }) => item.id === id) && otherQueueRun(loadLedger(place)))
+    throw new RalphError(`${id} is being worked on. End that with \`omk-ralph cancel\` first.`);
+  changeBacklog(place, path, (bytes) => {
+    const { stories } = readPrd(path, bytes);
+    const dependants = stories.filter(({ dependsOn }) => dependsOn?.includes(id)).map((story) => story.id);
+    const index = indexOfStory(path, stories, id);
+    if (dependants.length === 0) return withoutStory(bytes as Buffer, index);
+    throw new UsageError(
+      `${id} was not removed: ${listSome(dependants, 10)} would wait for it. Remove those too, or change their --depends-on.`,
+    );
+  });
+  const { branch } = readParked(place, path).find((it) => it.id === id) ?? {};
+  changeParked(place, path, (items) => items.filter((it) => it.id !== id));
+  return `Removed ${id}.${branch ? ` Its parked work stays on the branch ${branch}; \`git branch -D ${branch}\` deletes that.` : ''}`;
+}
+
+export function indexOfStory(path: string, stories: { id: string }[], id: string): number {
+  const index = stories.findIndex((story) => story.id === id);
+  if (index !== -1) return index;
+  throw new UsageError(`${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
 }
 
 /** During a run, the change goes into the run's own copy too, or it would be undone as the agent's. */

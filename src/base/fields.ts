@@ -23,13 +23,13 @@ export function validateFields<T>(fields: Fields, { validate, properties }: Form
   const candidate: unknown = fields;
   if (validate(candidate)) return { kind: 'valid', value: candidate };
   const { instancePath = '', params = {} } = validate.errors?.[0] ?? {};
-  if (params.additionalProperty !== undefined) {
+  if (params.additionalProperty !== undefined && !instancePath) {
     const known = Object.keys(properties)
       .filter((key) => key !== '$schema')
       .join(', ');
     return { kind: 'invalid', key: params.additionalProperty, complaint: `is not one of ${known}` };
   }
-  const key: string = params.missingProperty ?? instancePath.split('/')[1];
+  const key: string = instancePath.split('/')[1] ?? params.missingProperty;
   const found = key in fields ? `not ${clip(JSON.stringify(fields[key]), 60)}` : 'and is missing';
   return { kind: 'invalid', key, complaint: `must be ${properties[key]?.description}, ${found}` };
 }
@@ -39,6 +39,7 @@ function asType(value: unknown, type: string | undefined): unknown {
   if (typeof value !== 'string') return value;
   const word = value.trim().toLowerCase();
   if (type === 'integer' && /^[+-]?\d+$/.test(word)) return Number(word);
+  if (type === 'number' && /^\d*\.?\d+$/.test(word)) return Number(word);
   if (type === 'boolean' && (word === 'true' || word === 'false')) return word === 'true';
   return value;
 }

@@ -25,6 +25,13 @@ export function listSome(items: string[], most: number): string {
   return items.slice(0, most).join(', ') + rest;
 }
 
+/** Lines in two columns. A label without values is left out. */
+export function labelled(rows: [label: string, values: string[]][]): string[] {
+  return rows.flatMap(([label, values]) =>
+    values.map((value, index) => (index === 0 ? `${label}:` : '').padEnd(11) + value),
+  );
+}
+
 /** A short, stable name for a text (64-bit FNV-1a), which spares the hook from loading node:crypto. */
 export function shortHash(text: string): string {
   let hash = 0xcbf29ce484222325n;

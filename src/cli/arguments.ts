@@ -2,12 +2,11 @@ import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { UsageError } from '../base/error.ts';
 import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
-import { openPlace } from '../store/origin.ts';
-import { findProject, type Place } from '../store/place.ts';
-import { ralphHome } from '../system/folders.ts';
+import { findPlace } from '../store/find-project.ts';
+import type { Place } from '../store/place.ts';
 
 export function here(purpose: 'new' | 'existing'): Place {
-  return openPlace(findProject(process.cwd(), purpose), ralphHome());
+  return findPlace(process.cwd(), purpose);
 }
 
 /** A path given in the shell, as the project's own. */

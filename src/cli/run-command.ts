@@ -44,6 +44,8 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--no-commit', 'commit no story; a run of one task never commits')
     .option('--model <name>', "the agent's model")
     .option('--review-model <name>', "the reviewer's model (default: the same)")
+    .option('--fallback-model <name>', 'the model to work with while the first is refused')
+    .option('--max-wait <duration>', 'how long to wait for a provider that refuses (default: 12h)')
     .addOption(
       new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
     )

@@ -42,15 +42,23 @@ export async function readTask(words: string[], { taskFile, resume, backlog, jir
 
 /** Only the options that were given, so that the others can stay as they were on `--resume`. */
 export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOptions> {
-  const { model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout } = flags;
+  const { model, reviewModel, fallbackModel, agentCommand, acp, idleTimeout, hardTimeout, maxWait } = flags;
   for (const [flag, value] of Object.entries({
     '--idle-timeout': idleTimeout,
     '--hard-timeout': hardTimeout,
+    '--max-wait': maxWait,
   })) {
     if (value === undefined || isDuration(value)) continue;
     throw new UsageError(`${flag} must be a duration with its unit, such as 45s or 15m, not "${value}".`);
   }
-  const texts = { 'agent-command': agentCommand, acp, jira: flags.jira, model, 'review-model': reviewModel };
+  const texts = {
+    'agent-command': agentCommand,
+    acp,
+    jira: flags.jira,
+    model,
+    'review-model': reviewModel,
+    'fallback-model': fallbackModel,
+  };
   for (const [name, value] of Object.entries(texts)) {
     if (value?.trim() === '') throw new UsageError(`--${name} may not be empty.`);
   }
@@ -59,7 +67,18 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
     return relative(place.project, resolve(path)) || '.';
   });
   const review = flags.review ? undefined : false;
-  return onlyGiven({ model, reviewModel, agentCommand, acp, idleTimeout, hardTimeout, sources, review });
+  return onlyGiven({
+    model,
+    reviewModel,
+    fallbackModel,
+    agentCommand,
+    acp,
+    idleTimeout,
+    hardTimeout,
+    maxWait,
+    sources,
+    review,
+  });
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {

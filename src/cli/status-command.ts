@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import { type ProjectStatus, projectStatus } from '../app/project-status.ts';
+import { type ListedProject, listProjects } from '../app/projects.ts';
 import { EXIT } from '../base/error.ts';
+import { listSome, oneLine } from '../base/text.ts';
 import { statusText } from '../control/status-text.ts';
+import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { backlogText } from '../ui/story-text.ts';
 import { here } from './arguments.ts';
@@ -28,6 +31,17 @@ export function addStatusCommand(program: Command): void {
       else say(textOf(status));
       if (status.status === 'invalid') process.exitCode = EXIT.error;
     });
+
+  program
+    .command('list')
+    .description("show every project's loop or run, with what needs you first")
+    .option('--json', 'print one JSON array')
+    .addHelpText('after', example('omk-ralph list'))
+    .action(async ({ json }: { json?: boolean }) => {
+      const projects = await listProjects(ralphHome());
+      if (json) process.stdout.write(jsonLine(projects, 2));
+      else say(projects.map(projectText).join('\n') || 'No project has a loop or a run.');
+    });
 }
 
 async function watchStatus(asJson: boolean): Promise<void> {
@@ -51,4 +65,10 @@ async function watchStatus(asJson: boolean): Promise<void> {
 
 function textOf(status: ProjectStatus): string {
   return statusText(status) + (status.backlog ? `\n\n${backlogText(status.backlog)}` : '');
+}
+
+function projectText({ standing, project, task, reason, parked }: ListedProject): string {
+  const details = [task, reason, parked.length > 0 && `Parked: ${listSome(parked, 10)}`];
+  const lines = details.flatMap((text) => (text ? oneLine(text, 160) : []));
+  return [standing.padEnd(9) + project, ...lines].join(`\n${' '.repeat(9)}`);
 }

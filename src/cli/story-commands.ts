@@ -1,10 +1,18 @@
 import type { Command } from 'commander';
 import { packageFolder } from '../app/detect.ts';
 import { init } from '../app/init.ts';
-import { addStory, backlogPath, editStory, listStories, type StoryChange } from '../app/stories.ts';
+import { answerStory, showStory } from '../app/parked-stories.ts';
+import {
+  addStory,
+  backlogPath,
+  editStory,
+  listStories,
+  removeStory,
+  type StoryChange,
+} from '../app/stories.ts';
 import { openPlace } from '../store/origin.ts';
 import { jsonLine } from '../ui/json-text.ts';
-import { storyText } from '../ui/story-text.ts';
+import { shownStoryText, storyText } from '../ui/story-text.ts';
 import { commaList, here, pathInProject, repeatable, wholeNumber } from './arguments.ts';
 import { example, say } from './output.ts';
 
@@ -62,6 +70,38 @@ export function addStoryCommands(program: Command): void {
       editStory(...backlogOf(flags), id, changeOf(flags), flags.reopen);
       say(`Changed ${id}.`);
     });
+
+  command('show')
+    .description('show a story: why it is parked, its branch, its attempts and the failing output')
+    .argument('<id>', 'the story')
+    .option('--json', 'print one JSON object')
+    .addHelpText('after', example('omk-ralph story show US-002'))
+    .action((id: string, flags: StoryFlags) => {
+      const shown = showStory(...backlogOf(flags), id);
+      if (flags.json) process.stdout.write(jsonLine(shown, 2));
+      else say(shownStoryText(shown));
+    });
+
+  command('answer')
+    .description('answer a parked story, which then goes on from its work')
+    .argument('<id>', 'the story')
+    .argument('<text...>', 'the answer')
+    .addHelpText('after', example('omk-ralph story answer US-002 "use the test key in .env"'))
+    .action((id: string, words: string[], flags: StoryFlags) =>
+      say(answerStory(...backlogOf(flags), id, words.join(' '))),
+    );
+
+  command('retry')
+    .description('have a parked story go on from its work')
+    .argument('<id>', 'the story')
+    .addHelpText('after', example('omk-ralph story retry US-002'))
+    .action((id: string, flags: StoryFlags) => say(answerStory(...backlogOf(flags), id)));
+
+  command('rm')
+    .description('remove a story from the backlog')
+    .argument('<id>', 'the story')
+    .addHelpText('after', example('omk-ralph story rm US-002'))
+    .action((id: string, flags: StoryFlags) => say(removeStory(...backlogOf(flags), id)));
 
   command('list')
     .description('show the stories in the order of work')

@@ -21,10 +21,11 @@ import { andonFile, keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger-file.ts';
 import { stopFile } from '../store/place.ts';
+import { loadSettings } from '../store/settings-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { withStartNotes } from './baseline.ts';
-import { chooseTerms, pinToProject, type Requester } from './terms.ts';
+import { chooseTerms, pinToProject, type Requester, refuseUnpriced } from './terms.ts';
 
 const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
 
@@ -114,8 +115,14 @@ export function resumeLoop(tx: Transaction, flags: Options, owner?: Owner): Loop
   if (owner) refuseOverQueue(loadLedger(tx.place));
   if (owner) refuseOverRun(before);
   const stage = !owner && before.stage.kind === 'running' ? before.stage : stageFor(owner);
-  // The settings are not read again: the agent may have changed them since the start.
-  const resumed = { ...resume(before, pinToProject(tx, flags), tx.nowMs), stage };
+  // The settings are not read again, as the agent may have changed them. But a missing price may be why it stopped.
+  const { max_cost } = { ...before.options, ...flags };
+  const priced =
+    max_cost === undefined
+      ? flags
+      : { prices: { ...loadSettings(tx.place).prices, ...before.options.prices }, ...flags };
+  const resumed = { ...resume(before, pinToProject(tx, priced), tx.nowMs), stage };
+  refuseUnpriced(resumed.options);
   const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
   tx.alsoWrite(andonFile(tx.place).remove);
   tx.publish(loop);

@@ -3,8 +3,10 @@ import { runOwner } from '../loop/loop.ts';
 import { jointAssurance, oldFailuresAdvice } from '../loop/proof.ts';
 import { type QueueView, queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
+import { usageOf } from '../loop/usage.ts';
 import { isProven } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
+import { parkedIn } from '../store/parked-file.ts';
 import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
@@ -25,6 +27,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
   const isDone = halt?.stopReason === 'task_complete';
   const verified = isDone && ledger !== undefined && isProven(ledger);
   const unchecked = passed.filter(({ checks }) => checks.length === 0).map(({ id }) => id);
+  const parked = parkedIn(place, view.name);
   const goOn = halt ? RUN_AGAIN : `Paused: its run has stopped. ${RUN_AGAIN}`;
   return {
     status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
@@ -33,7 +36,9 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     stop_reason: halt?.stopReason ?? null,
     verified,
     ...(isDone && jointAssurance(passed)),
-    last_failure: ledger?.parked.findLast(({ failure }) => failure)?.failure ?? null,
+    last_failure: parked.findLast(({ failure }) => failure)?.failure ?? null,
+    usage: usageOf(ledger?.spent),
+    cost: ledger?.cost ?? null,
     provenTree: verified ? ended?.provenTree : undefined,
     paused: !halt && !pid,
     owner: pid && !halt ? runOwner(pid).id : null,
@@ -50,7 +55,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
         unchecked.length > 0 &&
         unchecked.length < passed.length &&
         `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
-      ...(ledger?.parked ?? [])
+      ...parked
         .flatMap(({ failure }) => oldFailuresAdvice(failure, 'omk-ralph run --resume') ?? [])
         .slice(0, 1),
       steeringNotice(messagesFile(place).load() ?? []),

@@ -1,7 +1,8 @@
-import { oneLine, plainText } from '../base/text.ts';
+import { labelled, oneLine, plainText } from '../base/text.ts';
 import type { Proof } from '../loop/proof.ts';
 import { failureLines, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { usageText } from '../loop/usage.ts';
 import type { Status } from './status.ts';
 
 const SHOWN_EVIDENCE = 5;
@@ -17,6 +18,12 @@ export function statusText(status: Status): string {
     ['Project', [project]],
     ['Task', [status.task ?? '']],
     ['Iteration', [`${status.iteration} ${limit}`]],
+    [
+      'Tokens',
+      status.usage || status.iteration > 0 || status.status !== 'active'
+        ? [usageText(status.usage, status.cost)]
+        : [],
+    ],
     ['Reason', status.reason ? [status.reason] : []],
     ['Evidence', status.evidence.slice(-SHOWN_EVIDENCE)],
     ['Accept', status.accept],
@@ -25,12 +32,11 @@ export function statusText(status: Status): string {
     ['Proof', status.proof ? [proofLine(status, status.proof), ...status.caveats] : []],
     ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];
-  const lines = rows.flatMap(([label, values]) =>
-    values.map(
-      (value, index) =>
-        (index === 0 ? `${label}:` : '').padEnd(11) +
-        oneLine(value, label === 'Task' || label === 'Evidence' ? 300 : 1000),
-    ),
+  const lines = labelled(
+    rows.map(([label, values]) => [
+      label,
+      values.map((it) => oneLine(it, ['Task', 'Evidence'].includes(label) ? 300 : 1000)),
+    ]),
   );
   return plainText([...lines, ...(notices.length > 0 ? ['', ...notices] : [])].join('\n'));
 }

@@ -1,15 +1,27 @@
+import { durationText } from '../base/duration.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import { receiptOf } from '../loop/claim.ts';
 import { hasChecks } from '../loop/decide.ts';
-import { haltOf, isAndon, isLive, type Loop, runningRun, type StopReason, startNotes } from '../loop/loop.ts';
+import {
+  haltOf,
+  isAndon,
+  isLive,
+  type Loop,
+  runningRun,
+  type StopReason,
+  startNotes,
+  unheardOf,
+} from '../loop/loop.ts';
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
 import { assuranceOf, oldFailuresAdvice } from '../loop/proof.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
+import { costOf, type Usage, usageOf } from '../loop/usage.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
 import type { Transaction } from '../store/transaction.ts';
+import { presentWait } from '../store/wait-file.ts';
 import { contentDigest } from '../system/content-digest.ts';
 import { isRunning } from '../system/process.ts';
 import { whyNotAdopted } from './adopt.ts';
@@ -29,6 +41,10 @@ export interface Status {
   proof: Proof | null;
   caveats: string[];
   last_failure: FailedCheck | null;
+  usage: Usage | null;
+  cost: number | null;
+  /** While a run waits for its provider. */
+  waiting: { cause: string; next_try_at: string } | null;
   /** Whether the working tree differs from the one that passed the checks. */
   tree_changed: boolean | null;
   paused: boolean;
@@ -56,6 +72,7 @@ export function readStatus(tx: Transaction): Status {
   const andon = pulledCord(tx);
   const shown = observation.kind === 'queue' ? queueStatus(tx, observation) : loopStatus(tx, observation);
   const { provenTree, notices, ...fields } = shown;
+  const waiting = shown.owner && !shown.paused ? presentWait(place, tx.nowMs) : undefined;
   const tree = provenTree && tx.waitFor('content', () => contentDigest(place.project));
   return {
     status: 'none',
@@ -68,6 +85,9 @@ export function readStatus(tx: Transaction): Status {
     proof: null,
     caveats: [],
     last_failure: null,
+    usage: null,
+    cost: null,
+    waiting: waiting ? { cause: waiting.cause, next_try_at: new Date(waiting.untilMs).toISOString() } : null,
     tree_changed: tree ? tree !== provenTree : null,
     paused: false,
     andon: andon !== undefined,
@@ -80,7 +100,12 @@ export function readStatus(tx: Transaction): Status {
     protect: [],
     updated_at: null,
     ...fields,
-    notices: [andon && andonText(andon), ...notices].filter((notice) => typeof notice === 'string'),
+    notices: [
+      andon && andonText(andon),
+      waiting &&
+        `Waiting for the provider: ${waiting.cause.replace(/\.$/, '')}. The next try is in ${durationText(Math.max(1000, waiting.untilMs - tx.nowMs))}.`,
+      ...notices,
+    ].filter((notice) => typeof notice === 'string'),
   };
 }
 
@@ -103,6 +128,8 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
     status,
     ...(status === 'done' && assurance),
     last_failure: loop.lastFailure ?? null,
+    usage: usageOf(loop.spent),
+    cost: costOf(loop.spent, options.prices),
     task: loop.task,
     iteration: state.iteration,
     max_iterations: state.max_iterations,
@@ -155,7 +182,7 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
     loop.state.task !== loop.task &&
       'The task in the state file differs from the one above. The agent is shown both.',
     ...unmatched.map((glob) => `--protect ${glob} matched no file at the start.`),
-    steeringNotice(loop.steering),
+    steeringNotice(unheardOf(loop)),
   ];
 }
 

@@ -1,9 +1,13 @@
 import { UsageError } from '../base/error.ts';
+import { listSome } from '../base/text.ts';
 import { shownHalt } from '../loop/observe.ts';
 import { refuseIfDone } from '../loop/resume.ts';
+import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
+import { parkedIn } from '../store/parked-file.ts';
 import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { usableLoop } from './commands.ts';
+import { withAnswer, writeParked } from './parked.ts';
 
 const MAX_STEERING_LENGTH = 8000;
 
@@ -11,14 +15,25 @@ const MAX_STEERING_LENGTH = 8000;
 export function steerLoop(tx: Transaction, text: string): string {
   if (text.trim() === '') throw new UsageError('There is nothing to pass on. Give the message in quotes.');
   const loop = tx.observation.kind === 'queue' ? undefined : usableLoop(tx, 'steer');
-  refuseIfDone(shownHalt(tx.observation));
+  const { place } = tx;
+  const ledger = loop ? undefined : loadLedger(place);
+  // With no run at work, it is the answer to whatever is parked.
+  const parked = ledger?.request.queue.backlog && !otherQueueRun(ledger) ? parkedIn(place, ledger.name) : [];
+  if (parked.length === 0) refuseIfDone(shownHalt(tx.observation));
   const steering = [...(loop?.steering ?? messagesFile(tx.place).load() ?? []), text];
   if (steering.join('').length > MAX_STEERING_LENGTH) {
     throw new UsageError(
       `Waiting messages are limited to ${MAX_STEERING_LENGTH} characters. Put the text in a file, and name that file.`,
     );
   }
+  const isForNext = parked.length === 0 || ledger?.stage.kind !== 'finished';
   if (loop) tx.remember({ ...loop, steering });
-  else tx.alsoWrite(() => messagesFile(tx.place).save(steering));
-  return 'The agent will get this at its next iteration.';
+  else if (isForNext) tx.alsoWrite(() => messagesFile(place).save(steering));
+  if (!ledger || parked.length === 0) return 'The agent will get this at its next iteration.';
+  tx.alsoWrite(() => writeParked(place, ledger.name, (items) => items.map((item) => withAnswer(item, text))));
+  const ids = listSome(
+    parked.map(({ id }) => id),
+    10,
+  );
+  return `This goes to what is parked (${ids})${isForNext ? ', and to the next story' : ''}. To go on: \`omk-ralph run --resume\`.`;
 }

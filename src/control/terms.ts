@@ -1,5 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { UsageError } from '../base/error.ts';
+import { SETTINGS_PATH } from '../base/paths.ts';
 import type { Loop } from '../loop/loop.ts';
 import { flagName, type Options } from '../loop/options.ts';
 import { snapshotProtected } from '../proof/protect.ts';
@@ -18,12 +19,25 @@ export function chooseTerms(
   requester: Requester,
 ): Pick<Loop, 'options' | 'untrusted'> {
   const { $schema, ...settings } = loadSettings(tx.place);
+  refuseUnpriced({ ...settings, ...flags });
   if (requester === 'user') return { options: pinToProject(tx, { ...settings, ...flags }) };
   // The agent has no say in how it is judged.
   const { verify, allow_old_failures, no_baseline, ...harmless } = flags;
   const { verify: checks, ...others } = settings;
   const untrusted = checks?.length && !isTrusted(tx.place, settings) ? checks : undefined;
   return { options: pinToProject(tx, { ...harmless, ...(untrusted ? others : settings) }), untrusted };
+}
+
+export function refuseUnpriced({ max_cost, prices = {} }: Options): void {
+  if (max_cost === undefined || Object.keys(prices).length > 0) return;
+  throw new UsageError(
+    `--max-cost needs "prices" in ${SETTINGS_PATH}: each model's price for a million tokens, as in {"MODEL": {"input": 1, "cached": 0.2, "output": 4}}.`,
+  );
+}
+
+/** Why a budget is refused. `who` reports no usage. */
+export function unheldBudget(who: string): string {
+  return `${who} reports no token usage, so --max-tokens and --max-cost cannot be held. Leave them out, in the settings too, and use --max-iterations or --max-time.`;
 }
 
 /** Makes paths relative to the project, and notes the protected files as they are now. */

@@ -4,6 +4,7 @@ import { ANNOUNCEMENT_FIELD } from '../loop/state.ts';
 import { announcement, type Surface } from '../prompt/announcement.ts';
 import type { Reply } from './answer.ts';
 import { type HookContext, isPrint, ownLoop } from './context.ts';
+import { sessionOf } from './meter.ts';
 import type { HookEvent } from './payload.ts';
 import { mayBeSubagent } from './subagents.ts';
 
@@ -15,7 +16,7 @@ export function announceAt<T extends Reply>(context: HookContext, event: HookEve
   const own = ownLoop(context);
   if (!own) return answer;
   const { loop, problem } = own;
-  if (event.kind === 'state_read' && !problem && !mayBeSubagent(context)) {
+  if (event.kind === 'look' && event.isAtState && !problem && !mayBeSubagent(context)) {
     const text = takeAnnouncement(context, loop);
     if (text) context.tx.publish({ ...loop, state: { [ANNOUNCEMENT_FIELD]: text, ...loop.state } });
   }
@@ -33,6 +34,7 @@ export function takeAnnouncement(context: HookContext, loop: Loop): string | und
 
 function surfaceOf(context: HookContext): Surface {
   if (context.host === 'kimi-cli') return 'terminal';
-  if (isEditorSession(context.owner.id)) return 'editor';
+  const session = sessionOf(context);
+  if (session && isEditorSession(session)) return 'editor';
   return isPrint(context) ? 'print' : 'terminal';
 }

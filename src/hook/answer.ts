@@ -5,7 +5,13 @@ import type { HookContext } from './context.ts';
 
 export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
 /** The stop is held until one of the agent's background commands ends, or just to see what they write. */
-export type Wait = { kind: 'wait'; commands: BackgroundCommand[]; untilMs: number; isProbe?: boolean };
+export type Wait = {
+  kind: 'wait';
+  session: string;
+  commands: BackgroundCommand[];
+  untilMs: number;
+  isProbe?: boolean;
+};
 export type Reply = Answer | Question | Wait;
 
 export const ALLOW = { kind: 'allow' } as const;

@@ -2,10 +2,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { listSome, oneLine } from '../base/text.ts';
 import { POLL_MS } from '../control/judge.ts';
-import { type BackgroundCommand, commandFile, isCommandRunning, logSizeOf } from '../kimi/session-files.ts';
+import { type BackgroundCommand, isCommandRunning, logEnds } from '../kimi/session-files.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import { isOwnedBy, type Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
+import { budgetHalt } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
@@ -14,6 +15,7 @@ import { changedFiles } from '../system/tree-snapshot.ts';
 import { ALLOW, block, type Reply, type Wait } from './answer.ts';
 import { type HookContext, ownLoop } from './context.ts';
 import { carryNote } from './goal-notes.ts';
+import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
 import { checkProgress, glanceAtTree } from './progress.ts';
 
@@ -34,11 +36,10 @@ export function onCommandDetached(
   context: HookContext,
   { taskId, description }: EventOf<'command_detached'>,
 ): void {
-  const { conversation, owner } = context;
-  const file = ownLoop(context) && commandFile(owner.id, taskId);
-  if (!file) return;
+  const { conversation } = context;
+  if (!ownLoop(context)) return;
   const { commands = [], files = [], waitedMs = 0 } = conversation.background ?? {};
-  const command = { file, description: oneLine(description, 60) || taskId };
+  const command = { taskId, description: oneLine(description, 60) || taskId };
   conversation.background = { commands: [...commands, command], isLastAct: true, files, waitedMs };
 }
 
@@ -50,11 +51,12 @@ export function holdForBackground(
 ): Reply | undefined {
   const { conversation, tx, firedAtMs, wait } = context;
   const { background } = conversation;
-  if (!background) return undefined;
+  const session = background && sessionOf(context);
+  if (!session) return undefined;
   const isFirst = background.waitedMs === 0;
   if (wait && wait.ending !== 'probed')
     background.waitedMs += Math.max(LEAST_CHARGE_MS, tx.nowMs - firedAtMs);
-  background.commands = background.commands.filter(isCommandRunning);
+  background.commands = background.commands.filter((command) => isCommandRunning(session, command));
   const files = background.commands.length > 0 ? [...background.files, ...(wait?.files ?? [])] : [];
   background.files = [...new Set(files)].slice(-NOTED_FILES);
   if (wait?.ending === 'over' || background.commands.length === 0) return undefined;
@@ -69,10 +71,21 @@ export function holdForBackground(
   }
   const doing = agentsDoing(context, own.loop, unprompted);
   if (doing === 'unclear' && !wait)
-    return { kind: 'wait', commands: background.commands, untilMs: tx.nowMs + PROBE_MS, isProbe: true };
+    return {
+      kind: 'wait',
+      session,
+      commands: background.commands,
+      untilMs: tx.nowMs + PROBE_MS,
+      isProbe: true,
+    };
   if (background.waitedMs >= PATIENCE_MS) for (const command of commands) command.isEndless = true;
   else if (doing === 'waiting' && commands.length > 0)
-    return { kind: 'wait', commands, untilMs: isFirst ? firedAtMs + FIRST_WAIT_MS : context.deadlineMs };
+    return {
+      kind: 'wait',
+      session,
+      commands,
+      untilMs: isFirst ? firedAtMs + FIRST_WAIT_MS : context.deadlineMs,
+    };
   return undefined;
 }
 
@@ -101,14 +114,18 @@ export async function waitForCommands(
 }
 
 /** An editor's prompt is queued behind the stop, and no hook is told of it. It shows only in Kimi's log. */
-async function holdsUntil(place: Place, ownerId: string, { commands, untilMs }: Wait): Promise<boolean> {
+async function holdsUntil(
+  place: Place,
+  ownerId: string,
+  { session, commands, untilMs }: Wait,
+): Promise<boolean> {
   for (let logSize: number | undefined; Date.now() < untilMs; ) {
     await sleep(POLL_MS);
     const { loop } = readLoop(place);
-    const size = logSizeOf(commands);
+    const size = logEnds(session).main;
     logSize ??= size;
     const stands = loop && isOwnedBy(loop, ownerId) && canWait(loop, Date.now());
-    if (!stands || size !== logSize || !commands.every(isCommandRunning)) return false;
+    if (!stands || size !== logSize || !commands.every((it) => isCommandRunning(session, it))) return false;
   }
   return true;
 }
@@ -121,7 +138,12 @@ export function commandsText(commands: BackgroundCommand[]): string {
 }
 
 function canWait(loop: Loop, nowMs: number): boolean {
-  return loop.state.status === 'active' && loop.steering.length === 0 && timeLeftMs(loop, nowMs) > 0;
+  return (
+    loop.state.status === 'active' &&
+    loop.steering.length === 0 &&
+    timeLeftMs(loop, nowMs) > 0 &&
+    !budgetHalt(loop.options, loop.spentOfBudget)
+  );
 }
 
 /** An agent that works beside its server is not held up. Changes that it did not make with Write or Edit may be either's. */

@@ -1,4 +1,5 @@
-import type { BackgroundCommand } from '../kimi/session-files.ts';
+import type { BackgroundCommand, Offsets } from '../kimi/session-files.ts';
+import type { Spent } from '../loop/usage.ts';
 
 /** A goal that we saw the agent create for a loop. */
 export interface OurGoal {
@@ -81,6 +82,10 @@ export interface Conversation {
   lastTurnId?: number;
   countedAtMs?: number;
   subagents: Subagents;
+  /** Kimi's folder for it, once a loop has needed that. */
+  session?: string;
+  /** While it has a loop: from which iteration and how far its tokens have been counted, and those since the history's last entry. */
+  meter?: { loopId: string; iteration: number; offsets: Offsets; spent?: Spent };
   background?: Background;
   /** Known once the user has typed one of our commands, which only `kimi -p` passes on as text. */
   isPrint?: boolean;

@@ -8,6 +8,7 @@ import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { assuranceOf, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { countedTokens, countText, usageOf } from '../loop/usage.ts';
 import { attempt, removeFile } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Reply } from './answer.ts';
@@ -17,7 +18,7 @@ import { whyHalted } from './goal-notes.ts';
 
 // Kimi runs its status line's command every second. So the hook writes the line, and footer.sh only prints it.
 
-const LINE_LENGTH = 200;
+const LINE_LENGTH = 140;
 /** Leaves room for the way on, in a narrow terminal. */
 const CAUSE_LENGTH = 60;
 
@@ -29,7 +30,10 @@ export function updateFooter(context: HookContext, reply: Reply): void {
   if (!loopId) return;
   const loop = tx.loop?.id === loopId ? tx.loop : undefined;
   const news = own ? activity(own, reply) : ((loop && ending(loop)) ?? `stopped: ${whyHalted(context)}`);
-  const line = oneLine(plainText(redact(`Ralph${loop ? position(loop) : ''} · ${news}`)), LINE_LENGTH);
+  const usage = usageOf(loop?.spent);
+  const tokens = usage ? ` · ${countText(countedTokens(usage))} tokens` : '';
+  const line =
+    oneLine(plainText(redact(`Ralph${loop ? position(loop) : ''} · ${news}`)), LINE_LENGTH) + tokens;
   conversation.footer = { line, loopId: own && loopId };
 }
 

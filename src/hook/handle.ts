@@ -15,11 +15,12 @@ import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
+import { readMeter, switchMeter } from './meter.ts';
 import { afterBaseline, baselineTiming } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
 import { onPrompt, onSkillTurn } from './on-prompt.ts';
 import { onStop } from './on-stop.ts';
-import { onTool } from './on-tool.ts';
+import { onLook, onTool } from './on-tool.ts';
 import { onGoalTurn, onUserTurn } from './on-turn.ts';
 import type { HookEvent, Payload } from './payload.ts';
 import { onAbort, onSubagentLost, onSubagentStart, onSubagentStop } from './subagents.ts';
@@ -61,10 +62,12 @@ export async function handle(
       wait,
       firedAtMs,
     };
+    readMeter(context);
     catchUp(context);
     const { loop } = tx;
     const reply = act(context);
     logIteration(context, loop, reply);
+    switchMeter(context);
     updateFooter(context, reply);
     own = ownLoop(context)?.loop;
     if (isStart || JSON.stringify(conversation) !== before)
@@ -110,8 +113,8 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
       return onStop(context);
     case 'tool':
       return onTool(context, event);
-    case 'state_read':
-      return undefined;
+    case 'look':
+      return onLook(context);
     case 'command_detached':
       return void onCommandDetached(context, event);
     case 'prompt':

@@ -1,9 +1,11 @@
 import { isAbsolute, relative } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
+import { oneLine, plainText } from '../base/text.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { endingOf, iterationEvent } from '../loop/history.ts';
 import { haltOf, isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
 import { endingMessage } from '../notify/message.ts';
+import { appendActivity } from '../store/activity.ts';
 import { keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
@@ -19,7 +21,14 @@ import { changesSeen } from './progress.ts';
 
 const NOTED_FILES = 100;
 
-export function noteTool({ conversation, tx }: HookContext, name: string, path: string): void {
+export function noteTool(
+  { conversation, tx }: HookContext,
+  name: string,
+  path: string,
+  command: string,
+): void {
+  const text = oneLine(plainText(`${name} ${command || path}`), 200);
+  tx.alsoWrite(() => appendActivity(tx.place, { type: 'action', text }));
   conversation.work ??= { tools: {}, files: [] };
   const { tools, files } = conversation.work;
   tools[name] = (tools[name] ?? 0) + 1;
@@ -43,6 +52,7 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
     tree: context.tree,
   });
   conversation.work = undefined;
+  if (conversation.meter) conversation.meter.spent = undefined;
   conversation.workSinceMs = firedAtMs;
 }
 
@@ -60,6 +70,7 @@ interface Entry {
 export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversation, entry: Entry): void {
   const { id, prompt, checksMs, tree } = entry;
   const { tools = {}, files = [] } = conversation.work ?? {};
+  const spent = conversation.meter?.spent;
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   const { place } = tx;
   const seen = changesSeen(tx, tree, loop);
@@ -68,6 +79,7 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
     if (tree && seen?.length !== 0) treeFile(place, 'last', loop.id).save({ inScope: tree });
     const activity = {
       tools,
+      spent,
       files: [...new Set([...files, ...(seen ?? [])])],
       durationMs: Math.max(0, tx.nowMs - sinceMs),
       conversation: id,
@@ -79,6 +91,7 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
       event.phases = [work, { phase: 'checks', duration_ms: checksMs }];
     }
     appendHistory(place, event);
+    appendActivity(place, event);
     if (!isLive(loop)) makeEndingKnown(place, loop);
   });
 }

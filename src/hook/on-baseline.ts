@@ -20,9 +20,9 @@ export function baselineTiming(event: HookEvent, answer: Answer): BaselineReques
     (event.kind === 'tool' && event.name === 'UpdateGoal' && event.input.status !== 'active')
   )
     return 'late';
-  return ['prompt', 'skill_turn', 'tool', 'state_read'].includes(event.kind) && answer.kind !== 'block'
-    ? 'early'
-    : undefined;
+  const isAwaited =
+    event.kind === 'look' ? event.isAtState : ['prompt', 'skill_turn', 'tool'].includes(event.kind);
+  return isAwaited && answer.kind !== 'block' ? 'early' : undefined;
 }
 
 /** The answer was made before the baseline, which may have blocked the loop. */
@@ -35,7 +35,7 @@ export function afterBaseline(context: HookContext, event: HookEvent, answer: An
       onGoalNotCreated(context, { kind: 'goal_not_created', callId: event.callId, why: 'other' });
     return block(note('halted', { why: whyHalted(context), close: '' }));
   }
-  return loop && !isLive(loop) && event.kind !== 'state_read'
+  return loop && !isLive(loop) && event.kind !== 'look'
     ? answerCommand(context, event.kind === 'prompt', reasonOf(loop))
     : answer;
 }

@@ -2,8 +2,10 @@ import { RalphError, UsageError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
+import { unheldBudget } from '../control/terms.ts';
 import { commandWord } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
+import { hasBudget } from '../loop/usage.ts';
 import { resumePrompt, startPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { trustIfUsed } from '../store/trust-file.ts';
@@ -11,6 +13,7 @@ import { ALLOW, type Answer } from './answer.ts';
 import { type HookContext, isHalted, ownLoop, pauseLoop, standDown, workOn } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { guidanceFor } from './goal-notes.ts';
+import { sessionOf } from './meter.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
@@ -118,6 +121,8 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
   try {
     const invocation = invocationOf(request);
     const flags = invocation.options;
+    const isWork = invocation.command === 'start' || invocation.command === 'resume';
+    if (isWork && hasBudget(flags) && !sessionOf(context)) throw new UsageError(unheldBudget('This Kimi'));
     switch (invocation.command) {
       case 'status':
         return { kind: 'answer', text: statusText(readStatus(tx)) };

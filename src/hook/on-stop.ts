@@ -10,6 +10,7 @@ import { holdForBackground, renewPatience } from './background.ts';
 import { checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-notes.ts';
+import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { checkProgress } from './progress.ts';
@@ -65,7 +66,8 @@ export function answerAgent(
   // A claim uses an iteration only if its checks fail.
   const mayGoOn = awaitsJudgement(own) ? findings.checks && findings.checks.kind !== 'passed' : !own.problem;
   const progress = mayGoOn ? checkProgress(context, own.loop, unprompted) : undefined;
-  const verdict = judge(tx, own, { ...findings, progress }, checkTimeMs(own.loop, context.deadlineMs));
+  const halt = overBudget(context, own.loop);
+  const verdict = judge(tx, own, { ...findings, progress, halt }, checkTimeMs(own.loop, context.deadlineMs));
   const { loop } = verdict;
   switch (verdict.kind) {
     case 'allow':

@@ -1,5 +1,7 @@
 import { CHANGING_TOOLS } from '../../hooks/rules.ts';
 import { STATE_FILE_NAME } from '../base/paths.ts';
+import { isLive } from '../loop/loop.ts';
+import { budgetHalt, isBudget } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
 import { type HookContext, isHalted, takeLoop } from './context.ts';
@@ -37,6 +39,14 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
   }
 }
 
+/** Reading changes nothing, but it costs. */
+export function onLook(context: HookContext): Answer | undefined {
+  const { loop } = context.tx;
+  const isSpent =
+    loop && (isLive(loop) ? budgetHalt(loop.options, loop.spentOfBudget) : isBudget(loop.state.stop_reason));
+  return isSpent ? refuseWork(context) : undefined;
+}
+
 function refuseWork(context: HookContext): Answer | undefined {
   const { conversation } = context;
   const isMainAgent = !mayBeSubagent(context);
@@ -58,8 +68,8 @@ function refuseWork(context: HookContext): Answer | undefined {
 function noteChange(context: HookContext, name: string, input: ToolInput): Answer {
   const { conversation, host } = context;
   if (conversation.loopId === undefined) return ALLOW;
-  noteTool(context, name, asText(input.path));
   const command = asText(input.command);
+  noteTool(context, name, asText(input.path), command);
   if ((command + asText(input.path)).includes(STATE_FILE_NAME)) expectWrite(context);
   else if (conversation.background) conversation.background.isLastAct = false;
   const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);

@@ -1,9 +1,10 @@
 import { awaitsJudgement } from '../loop/decide.ts';
 import { enforceTime, spendIteration } from '../loop/limits.ts';
-import { isLive } from '../loop/loop.ts';
+import { end, isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { type HookContext, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
+import { overBudget } from './meter.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { checkProgress } from './progress.ts';
@@ -59,6 +60,8 @@ export function holdToLimits(context: HookContext, own: Present, uncounted?: { u
   const { tx } = context;
   // Beside a subagent, no stop may come to judge the claim for hours.
   if (awaitsJudgement(own) && !mayBeSubagent(context)) return;
+  const halt = overBudget(context, own.loop);
+  if (halt) return void tx.publish(end(own.loop, halt.stopReason, halt.reason));
   const loop = uncounted
     ? spendIteration(own.loop, tx.nowMs, checkProgress(context, own.loop, uncounted.unprompted))
     : enforceTime(own.loop, tx.nowMs);

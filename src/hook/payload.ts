@@ -14,7 +14,7 @@ export type HookEvent =
   | { kind: 'goal_turn'; turnId?: number }
   | { kind: 'tool'; name: string; input: ToolInput; callId: string }
   | { kind: 'goal_not_created'; callId: string; why: 'declined' | 'exists' | 'other' }
-  | { kind: 'state_read' }
+  | { kind: 'look'; isAtState: boolean }
   | { kind: 'command_detached'; taskId: string; description: string }
   | { kind: 'stop' }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
@@ -65,7 +65,7 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
     case 'PreToolUse': {
       const [name, input] = [asText(raw.tool_name), asObject(raw.tool_input)];
       if (!new RegExp(READING_TOOLS).test(name)) return { kind: 'tool', name, input, callId };
-      return asText(input.path).endsWith(STATE_FILE_NAME) ? { kind: 'state_read' } : undefined;
+      return { kind: 'look', isAtState: asText(input.path).endsWith(STATE_FILE_NAME) };
     }
     case 'PermissionResult': {
       const isDeclined =

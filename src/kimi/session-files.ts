@@ -1,60 +1,106 @@
-import { closeSync, openSync, readSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { attempt, loadIfWhole, readIfPresent } from '../system/files.ts';
+import { addSpent, type Spent } from '../loop/usage.ts';
+import { attempt, listIfPresent, loadIfWhole, readRange } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
 
 // Kimi Code's own files, which are no public interface: what cannot be read is taken as not there.
+// They grow without end, so only what is new is read.
 
 /** Holds the system prompt, and what Kimi notes around it. */
 const HEAD_BYTES = 256 * 1024;
+/** Holds the index's newest sessions, or the end of a turn. */
+const TAIL_BYTES = 64 * 1024;
 
-export function kimiCodeHome(): string {
-  return resolve(process.env.KIMI_CODE_HOME || join(userHome(), '.kimi-code'));
-}
-
-/** Whether an editor opened the session. No hook's payload says so. */
-export function isEditorSession(sessionId: string): boolean {
-  const folder = mainAgentFolder(sessionId);
-  const head = folder && attempt(() => readHead(join(folder, 'wire.jsonl')));
-  return Boolean(head?.includes('"runtimeId":"acp:'));
-}
+/** How far each agent's log has been read, in bytes. */
+export type Offsets = Record<string, number>;
 
 export interface BackgroundCommand {
-  file: string;
+  taskId: string;
   description: string;
   /** It has outlasted the hook's patience, as a server does. */
   isEndless?: boolean;
 }
 
-/** Where Kimi keeps the state of a background command of the main agent's. */
-export function commandFile(sessionId: string, taskId: string): string | undefined {
-  const folder = mainAgentFolder(sessionId);
-  return folder && join(folder, 'tasks', `${taskId}.json`);
+export interface TurnError {
+  code?: string;
+  message?: string;
+  details?: { statusCode?: number };
 }
 
-export function isCommandRunning({ file }: BackgroundCommand): boolean {
-  return loadIfWhole<{ status?: string }>(file)?.status === 'running';
+export function kimiCodeHome(): string {
+  return resolve(process.env.KIMI_CODE_HOME || join(userHome(), '.kimi-code'));
 }
 
-/** Of the agent whose commands these are. */
-export function logSizeOf([command]: BackgroundCommand[]): number {
-  return attempt(() => statSync(join(command?.file ?? '', '../../wire.jsonl')).size) ?? 0;
+/** The session's folder, which the functions below take. */
+export function findSession(sessionId: string): string | undefined {
+  const index = join(kimiCodeHome(), 'session_index.jsonl');
+  const search = (from: number) =>
+    linesWith<{ sessionDir?: string }>(readRange(index, from), `"sessionId":${JSON.stringify(sessionId)}`).at(
+      -1,
+    );
+  return attempt(() => (search(-TAIL_BYTES) ?? search(0))?.sessionDir);
 }
 
-function mainAgentFolder(sessionId: string): string | undefined {
-  return attempt(() => {
-    const lines = String(readIfPresent(join(kimiCodeHome(), 'session_index.jsonl'))).split('\n');
-    const line = lines.findLast((it) => it.includes(JSON.stringify(sessionId)));
-    return line && join(JSON.parse(line).sessionDir, 'agents', 'main');
-  });
+/** No hook's payload says so. */
+export function isEditorSession(session: string): boolean {
+  return Boolean(attempt(() => readRange(logOf(session), 0, HEAD_BYTES).includes('"runtimeId":"acp:')));
 }
 
-function readHead(file: string): string {
-  const descriptor = openSync(file, 'r');
-  try {
-    const buffer = Buffer.alloc(HEAD_BYTES);
-    return buffer.toString('utf8', 0, readSync(descriptor, buffer));
-  } finally {
-    closeSync(descriptor);
+export function isCommandRunning(session: string, { taskId }: BackgroundCommand): boolean {
+  return (
+    loadIfWhole<{ status?: string }>(join(session, 'agents/main/tasks', `${taskId}.json`))?.status ===
+    'running'
+  );
+}
+
+/** The ends of the logs, of subagents too. */
+export function logEnds(session: string): Offsets {
+  const agents = attempt(() => listIfPresent(join(session, 'agents'))) ?? [];
+  return Object.fromEntries(
+    agents.map((agent) => [agent, attempt(() => statSync(logOf(session, agent)).size) ?? 0]),
+  );
+}
+
+/** What has been spent since `offsets`, which this moves on. */
+export function readSpent(session: string, offsets: Offsets): Spent | undefined {
+  let spent: Spent | undefined;
+  for (const [agent, size] of Object.entries(logEnds(session))) {
+    const from = offsets[agent] ?? 0;
+    const bytes = size > from ? attempt(() => readRange(logOf(session, agent), from, size)) : undefined;
+    // The last line may be only half written.
+    const whole = bytes?.subarray(0, bytes.lastIndexOf('\n') + 1) ?? Buffer.alloc(0);
+    offsets[agent] = Math.min(from, size) + whole.length;
+    type Line = { model?: string; usage?: Record<string, number | undefined> };
+    for (const { model = 'unknown', usage } of linesWith<Line>(whole, '"type":"usage.record"')) {
+      const { inputOther, inputCacheCreation = 0, inputCacheRead: cached = 0, output = 0 } = usage ?? {};
+      // Kimi notes zeros for a provider that reports nothing.
+      if (inputOther === undefined || inputOther + inputCacheCreation + cached + output === 0) continue;
+      spent = addSpent(spent, { [model]: { input: inputOther + inputCacheCreation, cached, output } });
+    }
   }
+  return spent;
+}
+
+/** How the main agent's turn number `count` ended. Nothing while Kimi has not written that down. */
+export function turnEnding(session: string, count: number): { error?: TurnError } | undefined {
+  const tail = attempt(() => readRange(logOf(session), -TAIL_BYTES)) ?? Buffer.alloc(0);
+  const last = linesWith<{ turnId: number; error?: TurnError }>(tail, '"type":"turn.ended"').at(-1);
+  return last && last.turnId + 1 >= count ? last : undefined;
+}
+
+export function logOf(session: string, agent = 'main'): string {
+  return join(session, 'agents', agent, 'wire.jsonl');
+}
+
+/** The JSON lines that hold `mark`. Its quotes cannot stand unescaped in anyone's text. */
+export function linesWith<Line>(bytes: Buffer, mark: string): Line[] {
+  const lines: Line[] = [];
+  for (let at = bytes.indexOf(mark); at !== -1; at = bytes.indexOf(mark, at + 1)) {
+    const end = bytes.indexOf('\n', at);
+    const text = bytes.toString('utf8', bytes.lastIndexOf('\n', at) + 1, end === -1 ? undefined : end);
+    const line = attempt<Line>(() => JSON.parse(text));
+    if (line) lines.push(line);
+  }
+  return lines;
 }

@@ -7,6 +7,7 @@ import type { Assurance, FailedCheck } from './proof.ts';
 import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
+import { costOf, type Spent, type Usage, usageOf } from './usage.ts';
 
 const LISTED_FILES = 100;
 const KEPT_EVIDENCE = 5;
@@ -36,6 +37,7 @@ export interface Activity {
   conversation?: string;
   /** The path of the saved prompt. */
   prompt?: string;
+  spent?: Spent;
 }
 
 /** How a loop ended, in enough words to be understood after the next one has replaced its state. */
@@ -65,6 +67,9 @@ export interface IterationEvent {
   /** Without these, it was all work. */
   phases?: { phase: PhaseName; duration_ms: number }[];
   tools: Record<string, number>;
+  /** Entries of the first release have none. */
+  usage?: Usage | null;
+  cost?: number | null;
   files_changed: string[];
   files_changed_count: number;
   conversation_id: string | null;
@@ -77,6 +82,9 @@ export interface IterationEvent {
   /** Of the last review, valid or not. */
   review_conversation_id?: string;
   review_prompt?: string;
+  /** The saved output of the worker, and of the last reviewer. */
+  output?: string;
+  review_output?: string;
 }
 
 export interface StoryEnded {
@@ -87,6 +95,8 @@ export interface StoryEnded {
   branch: string | null;
   reason: string;
   failure?: FailedCheck;
+  /** Of this try at it. */
+  usage?: Usage | null;
 }
 
 export type HistoryEvent =
@@ -122,6 +132,8 @@ export function iterationEvent(loop: Loop, driver: Driver, activity: Activity): 
     reason: oneLine(state.reason, 300),
     duration_ms: Math.round(activity.durationMs),
     tools: activity.tools,
+    usage: usageOf(activity.spent),
+    cost: costOf(activity.spent, loop.options.prices),
     files_changed: activity.files.slice(0, LISTED_FILES),
     files_changed_count: activity.files.length,
     conversation_id: activity.conversation ?? null,

@@ -8,6 +8,7 @@ import type { FailedCheck } from './proof.ts';
 import { termsNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
+import { addSpent, budgetHalt, type Spent } from './usage.ts';
 
 const KEPT_MESSAGES_LENGTH = 16_000;
 
@@ -18,6 +19,8 @@ export const STOP_REASONS = [
   'max_iterations_reached',
   'max_stagnant_iterations_reached',
   'max_time_reached',
+  'max_tokens_reached',
+  'max_cost_reached',
   'max_consecutive_failures_reached',
   'stop_file_detected',
 ] as const;
@@ -45,6 +48,8 @@ export interface RunOptions {
   hardTimeout: string;
   model?: string;
   reviewModel?: string;
+  fallbackModel?: string;
+  maxWait?: string;
   agentCommand?: string;
   acp?: string;
 }
@@ -53,6 +58,8 @@ export interface Run {
   options: RunOptions;
   /** All that the user has said since the start, newest last: a fresh context remembers nothing. */
   messages: string[];
+  /** Those of them that no worker has been given yet. */
+  unheard?: string[];
   /** What the last work phase left, beyond the state file. */
   summary?: string;
   failure?: string;
@@ -99,6 +106,9 @@ export interface Loop {
   untrusted?: string[];
   /** Its state file came without the record that held its checks. */
   hasLostTerms?: boolean;
+  spent?: Spent;
+  /** The part of `spent` that the budget counts: a resume may begin that afresh. */
+  spentOfBudget?: Spent;
   /** Only while it is a run's: a conversation that takes it over drops this. */
   run?: Run;
   /** Those that the history has. */
@@ -204,6 +214,8 @@ export function reopen(loop: Loop, nowMs: number): Loop {
     lastFailure,
     untrusted,
     hasLostTerms: loop.hasLostTerms,
+    spent: loop.spent,
+    spentOfBudget: budgetHalt(options, loop.spentOfBudget) ? undefined : loop.spentOfBudget,
   };
   return { ...newLoop(loop.id, state, options, nowMs), ...kept, claim: refusalOf(loop) && loop.claim };
 }
@@ -222,6 +234,10 @@ export function withoutRun({ run, ...loop }: Loop): Loop {
     : loop;
 }
 
+export function withSpent(loop: Loop, more: Spent): Loop {
+  return { ...loop, spent: addSpent(loop.spent, more), spentOfBudget: addSpent(loop.spentOfBudget, more) };
+}
+
 export function iterationsLeft({ state }: Loop): number {
   return state.max_iterations === UNLIMITED ? Infinity : state.max_iterations - state.iteration;
 }
@@ -231,7 +247,12 @@ export function keepMessages(loop: Loop, more: string[] = []): Loop {
   if (!loop.run) return loop;
   const messages = [...loop.run.messages, ...loop.steering, ...more];
   while (messages.length > 1 && messages.join('').length > KEPT_MESSAGES_LENGTH) messages.shift();
-  return { ...loop, steering: [], run: { ...loop.run, messages } };
+  return { ...loop, steering: [], run: { ...loop.run, messages, unheard: [...unheardOf(loop), ...more] } };
+}
+
+/** What the user has said that no agent at work on the task has been given. */
+export function unheardOf({ run, steering }: Loop): string[] {
+  return [...(run?.unheard ?? []), ...steering];
 }
 
 /** The stop reason of a "blocked" file that gives this one. */

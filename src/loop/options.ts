@@ -3,8 +3,10 @@ import { UsageError } from '../base/error.ts';
 import { coerce, type Validated, validateFields } from '../base/fields.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import * as format from '../generated/settings.js';
+import { readTokenCount } from './usage.ts';
 
-export type Options = format.Options;
+/** "2M" has been read by then. */
+export type Options = Omit<format.Options, 'max_tokens'> & { max_tokens?: number };
 
 /** The loop options, by their key in the settings. A switch has no value. */
 export const OPTION_HELP = {
@@ -16,6 +18,8 @@ export const OPTION_HELP = {
   progress_scope: ['path', 'only changes here count as progress; repeatable'],
   max_stagnant_iterations: ['n', 'stop after this many iterations without progress (default: 6; 0 is off)'],
   max_time: ['duration', 'wall-clock limit, such as 90m'],
+  max_tokens: ['n', 'stop after this many input and output tokens, such as 2M'],
+  max_cost: ['amount', 'stop at this cost; needs the setting "prices"'],
   check_timeout: [
     'duration',
     'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
@@ -25,7 +29,7 @@ export const OPTION_HELP = {
 } as const satisfies Record<
   Exclude<
     keyof Options,
-    '$schema' | 'deny' | 'setup' | 'after' | 'copy' | 'commit_message' | `jira_${string}`
+    '$schema' | 'deny' | 'setup' | 'after' | 'copy' | 'commit_message' | 'prices' | `jira_${string}`
   >,
   [value: string, help: string]
 >;
@@ -65,7 +69,9 @@ function validateOptions(given: Fields): Validated<Options> {
     if (typeof fields[key] === 'string') fields[key] = fields[key].trim();
   }
   if (fields.max_iterations === 0) fields.max_iterations = -1;
-  const result = validateFields(fields, format);
+  const tokens = readTokenCount(fields.max_tokens);
+  if (tokens !== undefined) fields.max_tokens = tokens;
+  const result = validateFields(fields, format) as Validated<Options>;
   const broken =
     result.kind === 'valid' ? result.value.deny?.find((pattern) => !isPattern(pattern)) : undefined;
   if (broken === undefined) return result;

@@ -5,6 +5,7 @@ import { timeLeftMs } from './limits.ts';
 import { activate, type Halt, haltOf, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
+import { budgetHalt, hasBudget } from './usage.ts';
 
 /** Makes a loop ready to go on, with `flags` over its options. Who takes it is left to the caller. */
 export function resume(before: Loop, flags: Options, nowMs: number): Loop {
@@ -30,6 +31,8 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
       completion_promise: flags.completion_promise ?? completion_promise,
     },
     clockStartedAtMs: flags.max_time || timeLeftMs(loop, nowMs) <= 0 ? nowMs : loop.clockStartedAtMs,
+    spentOfBudget:
+      hasBudget(flags) || budgetHalt(loop.options, loop.spentOfBudget) ? undefined : loop.spentOfBudget,
     progress: undefined,
     // New checks are run afresh.
     claim: (flags.verify || flags.protect) && !refusalOf(loop) ? undefined : loop.claim,

@@ -5,19 +5,21 @@ import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import { version } from '../../package.json';
 import { detach } from '../app/detach.ts';
-import { readLog, savedPrompt } from '../app/log.ts';
+import { recentActivity } from '../app/follow.ts';
+import { readLog, savedPrompt, transcript } from '../app/log.ts';
+import { answerStory, showStory } from '../app/parked-stories.ts';
 import { projectStatus } from '../app/project-status.ts';
-import { addStory, backlogPath, editStory, listStories } from '../app/stories.ts';
+import { listProjects } from '../app/projects.ts';
+import { addStory, backlogPath, editStory, listStories, removeStory } from '../app/stories.ts';
 import { UsageError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
 import { cancelLoop } from '../control/commands.ts';
 import { steerLoop } from '../control/steer.ts';
 import { type NoteName, note } from '../prompt/template.ts';
-import { openPlace } from '../store/origin.ts';
-import { findProject, type Place } from '../store/place.ts';
+import { findPlace } from '../store/find-project.ts';
+import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { ralphHome } from '../system/folders.ts';
 import { redact } from '../system/secrets.ts';
 
 /** A tool's description is the note `tool-NAME`. */
@@ -54,7 +56,7 @@ export async function serveMcp(): Promise<void> {
         if (!existsSync(project))
           throw new UsageError(`The folder ${project} does not exist. Give the project's absolute path.`);
         const purpose = name === 'run' ? 'new' : 'existing';
-        const place = openPlace(findProject(resolve(project), purpose), ralphHome());
+        const place = findPlace(resolve(project), purpose);
         const result = await action(place, input as z.infer<z.ZodObject<Shape>>);
         const text = typeof result === 'string' ? result : JSON.stringify(result);
         return { content: [{ type: 'text', text: redact(text) }] };
@@ -81,23 +83,43 @@ export async function serveMcp(): Promise<void> {
     editStory(place, backlogPath(place), id, change, reopen);
     return { id };
   });
+  const id = z.string();
+  tool('story_show', 'reads', { id }, (place, story) => showStory(place, backlogPath(place), story.id));
+  tool('story_answer', 'writes', { id, text: z.string() }, (place, story) =>
+    answerStory(place, backlogPath(place), story.id, story.text),
+  );
+  tool('story_retry', 'writes', { id }, (place, story) => answerStory(place, backlogPath(place), story.id));
+  tool('story_rm', 'writes', { id }, (place, story) => removeStory(place, backlogPath(place), story.id));
   const run = {
     task: z.string().optional(),
     backlog: z.boolean().optional(),
     resume: z.boolean().optional(),
     max_iterations: count.optional(),
+    max_tokens: count.optional(),
+    max_cost: z.number().positive().optional(),
     parallel: count.max(32).optional(),
+    worktree: z.boolean().optional(),
+    fallback_model: z.string().min(1).optional(),
   };
-  tool('run', 'writes', run, async (place, { task, backlog, resume, max_iterations, parallel }) => {
-    if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
-      throw new UsageError('Give exactly one of task, backlog and resume.');
-    }
-    // Only a person releases the cord.
-    await transact(place, refuseOverAndon);
-    const queue = { ...(backlog && { backlog: backlogPath(place) }), ...(parallel && { parallel }) };
-    const flags = max_iterations ? { max_iterations } : {};
-    return detach(place, { task, resume, queue, flags, options: {} }, false);
-  });
+  tool(
+    'run',
+    'writes',
+    run,
+    async (place, { task, backlog, resume, parallel, worktree, fallback_model, ...flags }) => {
+      if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
+        throw new UsageError('Give exactly one of task, backlog and resume.');
+      }
+      // Only a person releases the cord.
+      await transact(place, refuseOverAndon);
+      const queue = {
+        ...(backlog && { backlog: backlogPath(place) }),
+        ...(parallel && { parallel }),
+        ...(worktree && { worktree }),
+      };
+      const options = fallback_model ? { fallbackModel: fallback_model } : {};
+      return detach(place, { task, resume, queue, flags, options }, false);
+    },
+  );
   tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
   tool('steer', 'writes', { text: z.string() }, (place, { text }) =>
     transact(place, (tx) => steerLoop(tx, text)),
@@ -109,6 +131,16 @@ export async function serveMcp(): Promise<void> {
   tool('prompt', 'reads', { number: count, review: z.boolean().optional() }, (place, { number, review }) =>
     savedPrompt(place, String(number), review ? 'review' : 'work'),
   );
+  tool(
+    'transcript',
+    'reads',
+    { number: count, review: z.boolean().optional() },
+    (place, { number, review }) => transcript(place, String(number), review ? 'review' : 'work'),
+  );
+  tool('activity', 'reads', { limit: count.optional() }, (place, { limit = DEFAULT_LIMIT }) =>
+    recentActivity(place, limit),
+  );
+  tool('list', 'reads', {}, ({ home }) => listProjects(home));
 
   await server.connect(new StdioServerTransport());
 }

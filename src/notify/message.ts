@@ -8,7 +8,17 @@ export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
 
 /** What a person is told. The plain webhook gets it as it is. */
 export interface Message {
-  event: 'done' | 'blocked' | 'limit' | 'paused' | 'andon' | 'escalated' | 'error' | 'summary';
+  event:
+    | 'done'
+    | 'blocked'
+    | 'limit'
+    | 'paused'
+    | 'waiting'
+    | 'breach'
+    | 'andon'
+    | 'escalated'
+    | 'error'
+    | 'summary';
   project: string;
   task: string;
   /** The story or ticket, in a queue. */

@@ -15,6 +15,8 @@ const TITLES: Record<Message['event'], string> = {
   blocked: 'Blocked',
   limit: 'Stopped at a limit',
   paused: 'Paused',
+  waiting: 'Waiting for the provider',
+  breach: 'A denied command was run',
   andon: 'URGENT: the andon cord was pulled',
   escalated: 'Escalated',
   error: 'The run failed',

@@ -3,6 +3,7 @@ import { quoted } from '../loop/check-run.ts';
 import { stagnantLimit } from '../loop/limits.ts';
 import { type Loop, startNotes } from '../loop/loop.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { countText } from '../loop/usage.ts';
 
 /** Where the user watches a conversation: Kimi's terminal, `kimi -p`, or an editor. */
 export type Surface = 'terminal' | 'print' | 'editor';
@@ -28,6 +29,8 @@ export function announcement(loop: Loop, surface: Surface): string {
   const limits = [
     state.max_iterations !== UNLIMITED && plural(state.max_iterations, 'iteration'),
     options.max_time,
+    options.max_tokens && `${countText(options.max_tokens)} tokens`,
+    options.max_cost && `a cost of ${options.max_cost}`,
     Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
   ];
   const terms = `Checks: ${checks}. Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;

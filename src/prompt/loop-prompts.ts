@@ -5,6 +5,7 @@ import { clip } from '../base/text.ts';
 import { receiptOf } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { assuranceOf, proofText } from '../loop/proof.ts';
+import { costOf, usageOf, usageText } from '../loop/usage.ts';
 import { limitNotes, positionNote, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
 import { bullets, fill, note, paragraphs } from './template.ts';
 
@@ -53,6 +54,8 @@ export function endPrompt(loop: Loop, steering: string[], close: string): string
     notes: paragraphs([
       !isQualified && caveats.length > 0 && note('start', { items: bullets(caveats) }),
       ...steering.map((text) => note('steering-late', { text })),
+      loop.spent &&
+        note('tokens', { text: usageText(usageOf(loop.spent), costOf(loop.spent, loop.options.prices)) }),
     ]),
     close,
   });

@@ -2,14 +2,14 @@ import blockedTemplate from '../../prompts/run/blocked.md';
 import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
-import { clip, listSome } from '../base/text.ts';
+import { clip, listSome, oneLine } from '../base/text.ts';
 import { type CheckResult, refusalOf } from '../loop/claim.ts';
 import { type Loop, reasonOf, startNotes } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { FailedCheck } from '../loop/proof.ts';
 import { failureLines, oldFailuresAdvice } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
-import type { Parked } from '../store/ledger.ts';
+import type { ParkedItem } from '../store/parked-file.ts';
 import {
   limitNotes,
   type Notes,
@@ -119,30 +119,32 @@ export function blockedNote(loop: Loop, review?: Review): string {
     blocker: clip(reasonOf(loop), 2000),
     details: paragraphs([
       review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`,
-      failureSection('The last refused claim', loop.lastFailure) ??
+      (loop.lastFailure && `## The last refused claim\n\n${failureText(loop.lastFailure)}`) ??
         (startNotes(loop).length > 0 && `## The checks at the start\n\n${bullets(startNotes(loop))}`),
     ]),
     task: clip(loop.task, 500),
   });
 }
 
-/** `items` is what the source calls them, and `next` its advice. */
-export function parkedNote(parked: Parked[], { items, next }: { items: string; next: string }): string {
-  const lines = parked.map(
-    ({ id, reason, branch }) => `${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
-  );
-  return fill(parkedTemplate, {
-    kind: items.toLowerCase(),
-    items: bullets(lines),
-    details: paragraphs(parked.map(({ id, failure }) => failureSection(id, failure))),
-    next,
-  });
+export function parkedNote(items: ParkedItem[]): string {
+  const kind = items[0]?.isTicket ? 'tickets' : 'stories';
+  const sections = items.flatMap(({ id, title, reason, branch, failure, answers, isDue }) => [
+    `## ${id}: ${oneLine(title, 100)}`.trim(),
+    reason,
+    branch !== null && `Its work is on the branch ${branch}.`,
+    failure && failureText(failure),
+    ...answers.map((text) => `> ${text.replaceAll('\n', '\n> ')}`),
+    isDue && 'It goes on in the next run.',
+    kind === 'stories' && `Your answer to ${id}:`,
+  ]);
+  return fill(parkedTemplate, { kind, items: paragraphs(sections), next: note(`parked-${kind}`) });
 }
 
-function failureSection(title: string, failure: FailedCheck | undefined): string | undefined {
-  if (!failure) return undefined;
+function failureText(failure: FailedCheck): string {
   const lines = failureLines(failure, SHOWN_OUTPUT_LINES).map((line) => `    ${line}`);
-  return `## ${title}\n${paragraphs([lines.join('\n'), oldFailuresAdvice(failure, 'omk-ralph run --resume')])}`;
+  return [lines.join('\n'), oldFailuresAdvice(failure, 'omk-ralph run --resume')]
+    .filter(Boolean)
+    .join('\n\n');
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

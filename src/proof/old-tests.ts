@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { timerMs } from '../base/duration.ts';
 import { listSome } from '../base/text.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
 import type { Place } from '../store/place.ts';
+import { awakeTimeout } from '../system/awake.ts';
 import { redact } from '../system/secrets.ts';
 import type { Baseline } from './baseline.ts';
 import { runOf } from './baseline.ts';
@@ -119,7 +119,7 @@ async function runOldTests(
     return undefined;
   };
   const { timeMs, signal: cancel } = allowance();
-  const timeout = AbortSignal.timeout(timerMs(timeMs));
+  const timeout = awakeTimeout(timeMs);
   try {
     const failure = await inScratchCopy(
       place.project,

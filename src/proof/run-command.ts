@@ -1,9 +1,9 @@
 import { join, sep } from 'node:path';
-import { timerMs } from '../base/duration.ts';
 import { plainText } from '../base/text.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { awakeTimeout } from '../system/awake.ts';
 import type { Env } from '../system/git.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 import { describeEnding, runInGroup } from '../system/process-group.ts';
@@ -37,7 +37,7 @@ export interface Site {
 /** Returns the way to run commands one after another, within the allowance. Each leaves a log. */
 export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowance, site?: Site) {
   const { label = 'check', folder = place.project, env } = site ?? {};
-  const timeout = AbortSignal.timeout(timerMs(timeMs));
+  const timeout = awakeTimeout(timeMs);
   const signal = AbortSignal.any([timeout, cancel]);
   let count = 0;
 

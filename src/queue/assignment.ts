@@ -3,10 +3,12 @@ import { pinToProject } from '../control/terms.ts';
 import { readLearnings } from '../loop/learnings.ts';
 import type { Options } from '../loop/options.ts';
 import { assuranceOf } from '../loop/proof.ts';
+import { note } from '../prompt/template.ts';
 import type { KnownRuns } from '../proof/baseline.ts';
 import { failureKeys } from '../proof/test-results.ts';
 import type { Assignment } from '../run/context.ts';
 import type { Item } from '../store/ledger.ts';
+import { parkedIn } from '../store/parked-file.ts';
 import { transact } from '../store/transaction.ts';
 import { inspector } from './inspect.ts';
 import { AGENT_MARK } from './moves.ts';
@@ -26,6 +28,7 @@ export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadline
 export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
   const { ledger, source, underway, accountFor } = run;
   const { id } = underway.item;
+  const parked = parkedIn(run.place, source.name).find((it) => it.id === id && !it.isReopened);
   let lastReport: string | undefined;
   const { notes, ...inspection } = inspector(run);
   const assignment: Assignment = {
@@ -35,7 +38,12 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
     ownFiles: source.paths,
     ownChecks: () => underway.item.verify,
     knownRuns,
-    notes: () => [...source.notes(ledger.files(), underway.item), ...notes()],
+    budget: run.budget,
+    notes: () => [
+      ...source.notes(ledger.files(), underway.item),
+      ...(parked ? [note('parked-before', { reason: parked.reason })] : []),
+      ...notes(),
+    ],
     beforeWork: inspection.beforeWork,
     forReview: inspection.forReview,
     async afterWork(loop) {

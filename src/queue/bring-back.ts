@@ -52,7 +52,7 @@ export async function bringBack(
 }
 
 /** `tree` with the change to one file merged in. Nothing after a conflict. */
-function withChange(
+export function withChange(
   folder: string,
   tree: string,
   { from, to, path }: Record<'from' | 'to' | 'path', string>,

@@ -5,6 +5,7 @@ import { failedCheckOf } from '../loop/proof.ts';
 import type { Parked } from '../store/ledger.ts';
 import { contentDigest } from '../system/content-digest.ts';
 import { heedUser } from './checkout.ts';
+import { keepParked } from './parked-work.ts';
 import { type QueueRun, runEach } from './queue-run.ts';
 import { readStanding } from './standing.ts';
 import { leaveOut } from './work-files.ts';
@@ -33,7 +34,7 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
   const { passed, parked } = ledger.read();
   const problem = afterFailure ?? trouble;
   const counts = `${passed.length - regressed.length} passed, ${open.length} left open.`;
-  const reason = `${source.wording.items}: ${counts}${problem ? ` ${problem}` : ''}`;
+  const reason = `${source.itemsName}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
   return { halt: { stopReason, reason } as Halt, regressed, provenTree, hasAfterFailed: !!afterFailure };
@@ -72,6 +73,7 @@ async function findRegressions(run: QueueRun, signal: AbortSignal) {
       const details = { branch: null, reason, failure: failedCheckOf(failure) };
       await heedUser(run);
       ledger.regressed(item);
+      keepParked(run, { id: item.id, title: item.title, isReopened: true, ...details });
       regressed.push({ id: item.id, ...details });
       emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, ...details });
       break;

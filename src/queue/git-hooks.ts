@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { timerMs } from '../base/duration.ts';
 import { RalphError } from '../base/error.ts';
 import { plainText } from '../base/text.ts';
+import { awakeTimeout } from '../system/awake.ts';
 import { listIfPresent } from '../system/files.ts';
 import { runGit } from '../system/git.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
@@ -17,7 +17,7 @@ export interface HookLimits {
 /** Runs a git command that runs the user's hooks, which are ended like any check. Returns what it said if it failed. */
 export async function gitWithHooks(folder: string, args: string[], { timeMs, signal, hooks }: HookLimits) {
   const output = collectOutput(4096);
-  const limited = AbortSignal.any([signal, AbortSignal.timeout(timerMs(timeMs))]);
+  const limited = AbortSignal.any([signal, awakeTimeout(timeMs)]);
   // Housekeeping that git leaves running would be killed with the hooks, half done.
   const line = ['-c', 'maintenance.auto=false', ...args];
   if (hooks && listIfPresent(resolve(folder, hooks)).every((name) => name.endsWith('.sample'))) {

@@ -4,6 +4,7 @@ import { listSome } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { note } from '../prompt/template.ts';
 import { readLoop } from '../store/transaction.ts';
+import { takeUpParkedWork } from './parked-work.ts';
 import type { ItemRun } from './queue-run.ts';
 import { filesBetween, layoutOf } from './repository.ts';
 import { keepInReserve } from './reserve.ts';
@@ -41,7 +42,8 @@ export function inspector(run: ItemRun) {
 
   return {
     async beforeWork(): Promise<void> {
-      if (!commits) return;
+      if (!commits)
+        return underway.resumes && takeUpParkedWork(run, await readStanding(folder, source.paths));
       const { start, files } = underway;
       // Without `files`, the agent has just been sent back to put the checkout right.
       const standing: Settled =
@@ -51,6 +53,7 @@ export function inspector(run: ItemRun) {
       ignoredBefore = new Set(await ignoredFiles(folder, standing));
       const spared = workspace.isShared ? undefined : (underway.spared ?? standing.ignored);
       ledger.note(underway, { files: undefined, spared });
+      await takeUpParkedWork(run, standing);
     },
     /** Returns what the agent must put right before a claim is judged. */
     async afterWork(): Promise<Refusal | undefined> {
@@ -76,6 +79,7 @@ export function inspector(run: ItemRun) {
       const output = readLoop(workspace.place).loop?.lastFailure?.summary ?? '';
       const named = [...source.paths, SETTINGS_PATH, '.omk/'].find((path) => output.includes(path));
       return [
+        ...(underway.resumes?.notes ?? []),
         ...(underway.start?.before ? [note('new-base')] : []),
         ...(leftOut.length > 0 ? [note('left-out', { files: listSome(leftOut, 10) })] : []),
         ...(named ? [note('formatter', { files: named })] : []),

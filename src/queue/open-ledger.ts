@@ -128,6 +128,7 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
       Object.assign(underway, changes);
       change((ledger) => {
         ledger.passed = ledger.passed.filter(({ id }) => id !== underway.item.id);
+        ledger.parked = ledger.parked.filter(({ id }) => id !== underway.item.id);
         ledger.underway = [...ledger.underway.filter(({ item }) => item.id !== underway.item.id), underway];
       });
     },

@@ -1,11 +1,13 @@
 import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { oneLine } from '../base/text.ts';
+import { changeParked } from '../control/parked.ts';
 import { isAndon, type Loop, reasonOf } from '../loop/loop.ts';
 import type { Parked } from '../store/ledger.ts';
 import { fileStamp } from '../system/files.ts';
-import { git, objectId } from '../system/git.ts';
+import { git, objectId, runGit } from '../system/git.ts';
 import { heedUser } from './checkout.ts';
+import { usedUpBranch } from './parked-work.ts';
 import type { ItemContext } from './queue-run.ts';
 import { commitTree, filesBetween, layoutOf, snapshot } from './repository.ts';
 import { type Settled, settle, stopIfUpset } from './settle.ts';
@@ -39,8 +41,16 @@ export async function parkWork(context: ItemContext, reason: string): Promise<st
 /** Parks an item's work, and lets it be taken up afresh. */
 export async function putAway(context: ItemContext, reason: string): Promise<void> {
   const branch = await parkWork(context, reason);
-  context.ledger.putDown(context.underway.item);
-  if (branch) tellOfUnfinished(context, branch);
+  const { place, source, ledger, underway } = context;
+  ledger.putDown(underway.item);
+  if (!branch) return;
+  tellOfUnfinished(context, branch);
+  // One that had been answered goes on from here.
+  const commit = await objectId(place.project, `refs/heads/${branch}`);
+  const isResumed = (id: string) => id === underway.item.id && underway.resumes?.notes;
+  changeParked(place, source.name, (items) =>
+    items.map((it) => (isResumed(it.id) ? { ...it, branch, commit } : it)),
+  );
 }
 
 /** Notes an item as parked, over whatever the user has made of the backlog meanwhile. */
@@ -75,9 +85,16 @@ export function tellOfUnfinished({ emit, underway }: ItemContext, branch: string
 }
 
 /** Returns the name of a branch that holds the commit's tree. */
-export function keepOnBranch({ place: { project }, inRepository, underway }: ItemContext, commit: string) {
+export function keepOnBranch(context: ItemContext, commit: string) {
+  const {
+    inRepository,
+    underway,
+    place: { project },
+  } = context;
   const stem = `ralph-parked/${underway.item.id.replace(/[^\p{L}\p{N}_-]+/gu, '-')}`;
   return inRepository(async () => {
+    const used = await usedUpBranch(context);
+    if (used && (await runGit(project, ['branch', '--force', used, commit])).kind === 'ok') return used;
     for (let count = 1; ; count++) {
       const name = count === 1 ? stem : `${stem}-${count}`;
       const taken = await objectId(project, `refs/heads/${name}^{tree}`);

@@ -10,10 +10,12 @@ import type { KnownRuns } from '../proof/baseline.ts';
 import { failsOnly } from '../proof/compare-runs.ts';
 import { commandRunner } from '../proof/run-command.ts';
 import { DEFAULT_RUN_OPTIONS } from '../run/begin.ts';
+import type { Budget } from '../run/budget.ts';
 import type { Project } from '../run/context.ts';
 import { type Account, type QueueRequest, type Underway, usesWorktrees } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
 import { asCommit } from './commit.ts';
+import type { Crowding } from './crowding.ts';
 import { type Delivery, leftInPlace } from './delivery.ts';
 import { type OpenLedger, openLedger } from './open-ledger.ts';
 import { headOf } from './repository.ts';
@@ -42,6 +44,8 @@ export interface QueueRun extends QueueContext {
   /** Flags over settings, as they were at the start. */
   options: Options;
   deadlineMs: number;
+  budget: Budget;
+  crowding: Crowding;
   view: StateView;
   /** A notice that every item would give. */
   sayOnce(text: string): void;

@@ -1,5 +1,4 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Agent } from '../agent/agent.ts';
 import { newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
@@ -10,7 +9,8 @@ import { makeRoom } from '../control/commands.ts';
 import type { Halt } from '../loop/loop.ts';
 import { jointAssurance } from '../loop/proof.ts';
 import { queueTask } from '../loop/queue-view.ts';
-import { parkedNote } from '../prompt/run-prompts.ts';
+import { addSpent, costOf, usageOf } from '../loop/usage.ts';
+import { newBudget, refuseUnheldBudget } from '../run/budget.ts';
 import { type RunHost, STOP_FILE_HALT } from '../run/context.ts';
 import { pullCord } from '../run/cord.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../run/events.ts';
@@ -19,13 +19,14 @@ import { isProven, type QueueRequest } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { messagesFile } from '../store/side-file.ts';
 import { transact } from '../store/transaction.ts';
-import { writeAtomic } from '../system/files.ts';
 import { withGitShells } from '../system/git-shell.ts';
 import { sharingReadings } from '../system/readings.ts';
-import { redact } from '../system/secrets.ts';
+import { newCrowding } from './crowding.ts';
 import { type Finish, finishQueue } from './finish.ts';
 import { readFiles } from './guarded-files.ts';
+import { pruneParked } from './parked-work.ts';
 import { lockQueue } from './queue-lock.ts';
 import { type QueueRun, queueContext } from './queue-run.ts';
 import { recover } from './recover.ts';
@@ -60,12 +61,16 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
     // Faulty input must show before anything is changed.
     const { open, whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
     const last = loadLedger(place);
+    pruneParked(
+      { ...host, source },
+      open.map(({ item }) => item.id),
+    );
     const isOver = open.length === 0 && last?.name === source.name && isProven(last);
     if (!(whyEmpty || isOver) || (last?.isAfterDue && loadSettings(place).after))
       return await workThrough(host, source, launch);
 
     // A schedule finds its queue empty most of the time, and then leaves the project and its proof as they are.
-    const reason = trouble ?? whyEmpty ?? `${source.wording.items}: 0 passed, 0 left open.`;
+    const reason = trouble ?? whyEmpty ?? `${source.itemsName}: 0 passed, 0 left open.`;
     const halt: Halt = { stopReason: trouble ? 'task_blocked' : 'task_complete', reason };
     const stories = { passed: [], parked: [], regressed: [], open: [] };
     return { ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs), stories };
@@ -79,18 +84,23 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   const { place, interrupt } = host;
   const startedAtMs = Date.now();
   let iterations = 0;
+  const crowding = newCrowding(request.queue.parallel, host.emit);
   const emit: Emit = (event) => {
     if (event.type === 'iteration') iterations++;
     if (event.type === 'story_ended') appendHistory(place, event);
+    if (event.type === 'retry' && event.crowded) crowding.noteRefusal();
     host.emit(event);
   };
   // Another loop, faulty settings and a missing agent must show before anything is changed.
   await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
-  loadSettings(place);
+  const terms = () => ({ ...loadSettings(place), ...request.flags });
   const newAgent = await host.chooseAgent(request.options, place.project);
+  const agents = Array.from({ length: request.queue.parallel }, newAgent);
+  refuseUnheldBudget(terms(), agents[0] as Agent);
   const context = await queueContext({ place, emit }, source, request);
   await startQueue(context, launch, interrupt);
-  const options = { ...loadSettings(place), ...request.flags };
+  // It may have gone to another branch.
+  const options = terms();
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
   const view = openStateView(place, source.name, () => iterations);
   const said = new Set<string>();
@@ -99,6 +109,13 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
     request,
     options,
     deadlineMs,
+    budget: newBudget(options, (more) =>
+      context.ledger.change((stored) => {
+        stored.spent = addSpent(stored.spent, more);
+        stored.cost = costOf(stored.spent, options.prices);
+      }),
+    ),
+    crowding,
     view,
     sayOnce(text) {
       if (!said.has(text)) emit({ type: 'notice', text });
@@ -110,7 +127,6 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   // While the agents work, so that the first story to land does not hold up the others.
   if (request.queue.commit) setTimeout(loadScanner, SCANNER_DELAY_MS).unref();
   const dismissWitness = context.isInGit && context.isInPlace ? await postWitness(context) : undefined;
-  const agents = Array.from({ length: request.queue.parallel }, newAgent);
 
   let ending: Partial<Finish> = {};
   let listing: Listing;
@@ -148,20 +164,26 @@ async function workItems(run: QueueRun, agents: Agent[], interrupt: AbortSignal)
 }
 
 /** Also writes down what needs the user. */
-function sumUp({ place, ledger, source }: QueueRun, ending: Partial<Finish>, listing: Listing) {
+function sumUp({ place, ledger, source, emit }: QueueRun, ending: Partial<Finish>, listing: Listing) {
   const { halt, regressed = [], hasAfterFailed } = ending;
   const stored = ledger.read();
   const open = listing.open.map(({ item }) => item.id);
   const passed = stored.passed.filter(({ id }) => !open.includes(id));
-  const parked = stored.parked.map(({ digest, ...shown }) => shown);
-  const needs = stored.stage.kind === 'finished' ? [...parked, ...regressed] : [];
-  const noteFile = join(place.project, BLOCKED_PATH);
-  if (needs.length > 0) writeAtomic(noteFile, `${redact(parkedNote(needs, source.wording))}\n`);
-  else rmSync(noteFile, { force: true });
+  const needs = pruneParked(
+    { place, source, emit },
+    source.canReopen ? open : stored.parked.map(({ id }) => id),
+  );
+  const parked = needs.flatMap(({ id, reason, branch, failure, isReopened }) =>
+    isReopened ? [] : { id, reason, branch, failure },
+  );
+  for (const text of messagesFile(place).load() ?? [])
+    emit({ type: 'notice', text: `No worker has been given this yet. It waits for the next run: ${text}` });
 
   const isDone = halt?.stopReason === 'task_complete';
   const isOpen = open.length > 0 || halt?.isAndon || listing.trouble;
   return {
+    usage: usageOf(stored.spent),
+    cost: stored.cost ?? null,
     verified: isDone && isProven(stored),
     proof: isDone ? jointAssurance(passed).proof : null,
     caveats: jointAssurance(passed).caveats,

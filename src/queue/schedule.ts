@@ -1,17 +1,19 @@
 import { existsSync } from 'node:fs';
 import type { Agent } from '../agent/agent.ts';
+import { changeParked, readParked, withAnswer } from '../control/parked.ts';
 import type { Halt } from '../loop/loop.ts';
 import type { Item } from '../store/ledger.ts';
 import { stopFile } from '../store/place.ts';
 import { heedUser } from './checkout.ts';
 import type { QueueRun } from './queue-run.ts';
+import type { Fault } from './shared-fault.ts';
 import { isQueueWide, workItem } from './work-item.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
 export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
   const { place, ledger, source, view } = run;
   const { once, stopOnFailure } = run.request.queue;
-  const begun = new Set(ledger.read().parked.map(({ id }) => id));
+  const begun = new Set<string>();
   const stop = new AbortController();
   const signal = AbortSignal.any([outer, stop.signal]);
   const free = [...agents];
@@ -19,8 +21,21 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
   let stopped: { halt?: Halt } | undefined;
   let takesMore = true;
 
-  const firstReady = () =>
-    ledger.list().open.find(({ item, isReady }) => isReady && !begun.has(item.id))?.item;
+  let lastFault: (Fault & { id: string }) | undefined;
+
+  /** One that is parked and unanswered comes last, and only once in a run. */
+  const firstReady = () => {
+    const waiting = readParked(place, source.name).flatMap(({ id, isDue, isReopened }) =>
+      isDue || isReopened ? [] : id,
+    );
+    const tried = new Set(ledger.read().parked.flatMap(({ id }) => (waiting.includes(id) ? id : [])));
+    const ready = ledger
+      .list()
+      .open.flatMap(({ item, isReady }) =>
+        isReady && !begun.has(item.id) && !tried.has(item.id) ? item : [],
+      );
+    return ready.sort((a, b) => waiting.indexOf(a.id) - waiting.indexOf(b.id))[0];
+  };
   const mayBegin = () => !stopped && !signal.aborted;
   const take = async (item: Item | undefined) =>
     item && mayBegin() && (await source.take(item, signal)) ? item : undefined;
@@ -30,12 +45,27 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
     stop.abort();
   };
 
+  /** Two items in a row that fail alike halt the queue, and both go on from their work in the next run. */
+  function noteFault(id: string, fault: Fault | undefined): void {
+    const first = lastFault;
+    lastFault = fault && { ...fault, id };
+    if (!fault || first?.mark !== fault.mark || first.id === id) return;
+    const reason = `${first.id} and ${id} failed in the same way, so the fault is unlikely to be theirs: ${fault.cause}. Put that right, and resume.`;
+    stopped ??= { halt: { stopReason: 'max_consecutive_failures_reached', reason } };
+    changeParked(place, source.name, (items) =>
+      items.map((it) => ([first.id, id].includes(it.id) ? withAnswer(it) : it)),
+    );
+  }
+
   async function next(): Promise<Item | undefined> {
     await source.flush(signal);
     if (!takesMore || Date.now() >= run.deadlineMs || existsSync(stopFile(place))) return undefined;
     await source.refresh(signal);
     if (!run.isInPlace) await run.inRepository(() => heedUser(run));
-    return take(firstReady());
+    const item = firstReady();
+    const halt = item && run.budget.halt();
+    if (halt) stopped ??= { halt };
+    return take(item);
   }
 
   async function work(item: Item): Promise<void> {
@@ -44,9 +74,10 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
     takesMore &&= !once;
     try {
       const result = await workItem(run, item, agent, signal);
-      // It may be reopened.
-      if (result.kind === 'passed') begun.delete(item.id);
+      // It may be reopened, or answered.
+      if (result.kind === 'passed' || (result.kind === 'parked' && source.canReopen)) begun.delete(item.id);
       if (result.kind === 'parked') takesMore &&= !stopOnFailure;
+      noteFault(item.id, result.kind === 'parked' ? result.fault : undefined);
       if (result.kind !== 'stopped') return await view.show();
       stopped ??= result;
       // The STOP file and the time limit reach the others by themselves, and let a phase finish.
@@ -77,7 +108,10 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
       for (const running = new Set<Promise<unknown>>(); ; ) {
         // One that ends during the search may make another ready.
         const atWork = [...running];
-        const item = mayBegin() && free.length > 0 ? await next().catch(fail) : undefined;
+        const item =
+          mayBegin() && running.size < run.crowding.allowed() && free.length > 0
+            ? await next().catch(fail)
+            : undefined;
         if (item && mayBegin()) {
           const working: Promise<unknown> = work(item).then(() => running.delete(working));
           running.add(working);

@@ -33,8 +33,8 @@ export interface Source {
   name: string;
   /** A run goes on from an unfinished one whose source had the same. */
   id: string;
-  /** What its items are called, and what to do about parked ones. */
-  wording: { items: string; next: string };
+  /** What its items are called. */
+  itemsName: string;
   /** The first is the one that holds the ticks. */
   paths: string[];
   /** How many runs an item's agent may fail in before the item is parked. Each before the last stops the queue. */

@@ -50,6 +50,9 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
       spared,
       leftOut: stored?.leftOut?.filter((key) => stillThere.has(key)),
       underway: goesOn?.underway ?? [],
+      spent: goesOn?.spent,
+      cost: goesOn?.cost,
+      project,
       isAfterDue: stored?.isAfterDue,
     };
   });

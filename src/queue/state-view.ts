@@ -33,13 +33,20 @@ export function openStateView(place: Place, name: string, iterations: () => numb
     if (halt && halt.stopReason !== 'task_complete') stopped.abort(halt);
     return stopped.signal.reason;
   };
+  const keepForNext = (texts: string[]): void => {
+    const file = messagesFile(place);
+    if (texts.length > 0) withLock(place, () => file.save([...new Set([...texts, ...(file.load() ?? [])])]));
+  };
   const passOnMessages = async (): Promise<void> => {
     const file = messagesFile(place);
     if (atWork.size === 0 || !file.load()) return;
     const [messages = []] = withLock(place, () => [file.load(), file.remove()] as const);
     for (const text of messages) {
       // A loop may have just ended.
-      await Promise.allSettled([...atWork].map((it) => transact(it, (tx) => steerLoop(tx, text))));
+      const results = await Promise.allSettled(
+        [...atWork].map((it) => transact(it, (tx) => steerLoop(tx, text))),
+      );
+      if (results.every(({ status }) => status === 'rejected')) keepForNext([text]);
     }
   };
   const timer = setInterval(() => {
@@ -52,6 +59,8 @@ export function openStateView(place: Place, name: string, iterations: () => numb
     /** Aborted once the user has stopped the run. */
     signal: stopped.signal,
     halt: () => haltSeen(),
+    /** Has the next item's worker get what came too late for the last one's. */
+    keepForNext,
     async show(): Promise<void> {
       await transact(place, (tx) => {
         if (!isShown) {

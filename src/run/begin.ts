@@ -5,6 +5,7 @@ import { RalphError } from '../base/error.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { clip } from '../base/text.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
+import { isOneTasks } from '../loop/answers.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, keepMessages, type Loop, type RunOptions, runningRun } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
@@ -31,12 +32,14 @@ export interface RunRequest {
   flags: Options;
   /** Only those that were given. */
   options: Partial<RunOptions>;
+  /** What the user has said to this task before. */
+  messages?: string[];
 }
 
 export type RunLoop = Loop & Required<Pick<Loop, 'run'>>;
 
 /** Starts or resumes the project's loop for this run, ready for its next work phase. */
-export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest): RunLoop {
+export function beginLoop(tx: Transaction, { task, flags, options, messages = [] }: RunRequest): RunLoop {
   const { place, loop: before } = tx;
   if (task === undefined) refuseTakeover(before);
   const defaults = { max_iterations: DEFAULT_MAX_ITERATIONS };
@@ -48,11 +51,12 @@ export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest)
   const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
   const run = { messages: [], ...loop.run, options: merged };
   const noteFile = join(place.project, BLOCKED_PATH);
-  const answer = task === undefined ? decodeText(readIfPresent(noteFile)) : undefined;
-  const informed = keepMessages(
-    { ...loop, run },
-    answer ? [note('blocker-answer', { text: clip(answer, 12_000) })] : [],
-  );
+  const blockedNote = decodeText(readIfPresent(noteFile));
+  const answer =
+    task === undefined &&
+    isOneTasks(blockedNote) &&
+    note('blocker-answer', { text: clip(blockedNote, 12_000) });
+  const informed = keepMessages({ ...loop, run }, answer ? [answer] : messages);
   // A phase that was cut off is done again under the same number.
   const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
   const tree = progressDigest(treeIn(tx, loop.options.progress_scope));
@@ -62,7 +66,7 @@ export function beginLoop(tx: Transaction, { task, flags, options }: RunRequest)
 
   const start = treeFile(place, 'start', loop.id).load();
   if (flags.progress_scope || !start) markStart(tx, loop, start?.whole);
-  tx.alsoWrite(() => rmSync(noteFile, { force: true }));
+  if (isOneTasks(blockedNote)) tx.alsoWrite(() => rmSync(noteFile, { force: true }));
   tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
 }

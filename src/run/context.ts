@@ -1,13 +1,16 @@
 import type { Agent } from '../agent/agent.ts';
 import type { Trace } from '../agent/call.ts';
 import type { chooseAgent } from '../agent/choose-agent.ts';
+import type { Attempt } from '../agent/retry.ts';
 import type { PassedChecks, Refusal } from '../loop/claim.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import type { Halt, Loop, RunOptions } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
+import type { Spent } from '../loop/usage.ts';
 import type { KnownRuns } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
 import type { Tree } from '../system/tree-snapshot.ts';
+import type { Budget } from './budget.ts';
 import type { Emit } from './events.ts';
 import type { LoopGuard } from './loop-guard.ts';
 
@@ -42,6 +45,7 @@ export interface Assignment {
   ownChecks(): string[];
   /** The runs of the checks on the tree that the item begins from. */
   knownRuns: KnownRuns;
+  budget: Budget;
   /** More paragraphs for the work prompt. */
   notes(): string[];
   /** Of the changed `files`, those that the commit will hold, and paragraphs on what it will lack. */
@@ -72,6 +76,7 @@ export interface RunContext extends Project {
 export interface IterationLog {
   phases: { phase: PhaseName; atMs: number }[];
   traces: { work?: Trace; review?: Trace };
-  failure?: { outcome: IterationOutcome; cause: string; isTimeout?: boolean };
+  failure?: { outcome: IterationOutcome; cause: string; kind?: Attempt['kind'] };
+  spent?: Spent;
   review?: Review;
 }

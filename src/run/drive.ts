@@ -21,6 +21,8 @@ export interface Driven {
   loop: Loop;
   /** The iteration that ended the loop. Without one, it was stopped from outside, or interrupted. */
   last?: IterationEvent;
+  /** It ended because the provider never came back. */
+  isOutage?: boolean;
 }
 
 /** Drives a loop that has been begun to its end. On an error, the loop is left paused, to be resumed. */
@@ -33,7 +35,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     await beforeFirstChange(context, begun);
     while (isLive(driven.loop)) driven = await runIteration(context);
     await markStop(driver.place, driven.loop);
-    return driven;
+    return { ...driven, isOutage: context.log.failure?.kind === 'provider_error' };
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
     let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;

@@ -1,3 +1,4 @@
+import { DEFAULT_MAX_WAIT } from '../agent/call.ts';
 import { DEFAULT_DENY } from '../agent/deny.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import type { Place } from '../store/place.ts';
@@ -21,6 +22,8 @@ export async function dryRun(place: Place, request: RunRequest, notes: string[] 
     model: options.model,
     review: options.review,
     review_model: options.reviewModel,
+    fallback_model: options.fallbackModel,
+    max_wait: options.maxWait ?? DEFAULT_MAX_WAIT,
     idle_timeout: options.idleTimeout,
     hard_timeout: options.hardTimeout,
     sources: options.sources,

@@ -4,7 +4,15 @@ import { EXIT } from '../base/error.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
+import type { Usage } from '../loop/usage.ts';
 import type { Parked } from '../store/ledger.ts';
+
+const GUARD_NOTICES = {
+  all: "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. That is a guardrail, not a sandbox.",
+  asked:
+    "This run approves the agent's tool calls itself. It can refuse a command that matches `deny` only if the agent asks first; one that the agent runs unasked is reported afterwards.",
+  none: 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.',
+};
 
 type RunStarted = ReturnType<typeof startedEvent>;
 
@@ -15,6 +23,8 @@ export interface RunEnded {
   reason: string;
   iterations: number;
   duration_ms: number;
+  usage: Usage | null;
+  cost: number | null;
   verified: boolean;
   proof: Proof | null;
   caveats: string[];
@@ -46,10 +56,8 @@ export type RunEvent =
 export type Emit = (event: RunEvent & { story?: string }) => void;
 
 export function startedEvent(project: string, task: string, agent: Agent, resumed: boolean) {
-  const { name, isGuarded } = agent;
-  const notice = isGuarded
-    ? "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. That is a guardrail, not a sandbox."
-    : 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.';
+  const { name, guard } = agent;
+  const notice = GUARD_NOTICES[guard];
   return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice } as const;
 }
 
@@ -63,6 +71,8 @@ export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnde
     reason: halt?.reason ?? 'Interrupted.',
     iterations: 0,
     duration_ms: Date.now() - startedAtMs,
+    usage: null,
+    cost: null,
     verified: false,
     proof: null,
     caveats: [],

@@ -3,7 +3,7 @@ import { oneLine } from '../base/text.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { type IterationEvent, type IterationOutcome, iterationEvent } from '../loop/history.ts';
-import type { Loop } from '../loop/loop.ts';
+import { keepMessages, type Loop, unheardOf } from '../loop/loop.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
@@ -34,7 +34,13 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   const record = async (loop: Loop, outcome?: IterationOutcome): Promise<IterationEvent> => {
     const failure = refusalOf(loop) ? undefined : log.failure;
     const files = (await unlessGitFails(changes(AbortSignal.timeout(LAST_LOOK_MS)))) ?? [];
-    const activity = { tools: {}, ...log.traces.work, files, durationMs: Date.now() - startedAtMs };
+    const activity = {
+      tools: {},
+      ...log.traces.work,
+      files,
+      spent: log.spent,
+      durationMs: Date.now() - startedAtMs,
+    };
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', activity),
       iteration: begun.state.iteration,
@@ -46,12 +52,14 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
       ...(failure && {
         outcome: failure.outcome,
         reason: failure.cause,
-        failure_class: failure.isTimeout ? 'timeout' : null,
+        failure_class: failure.kind === 'timeout' ? 'timeout' : null,
       }),
       ...(outcome && { outcome }),
       review: log.review,
       review_conversation_id: log.traces.review?.conversation,
       review_prompt: log.traces.review?.prompt,
+      output: log.traces.work?.output,
+      review_output: log.traces.review?.output,
     };
     if (existsSync(place.stateFolder)) appendHistory(place, event);
     if (event.decisions) await keepDecisions(place, loop);
@@ -88,8 +96,12 @@ async function work(context: RunContext): Promise<void> {
   if (loop.state.status !== 'active' && !problem) return;
   await assignment?.beforeWork();
   beginPhase(context, 'work');
-  const prompt = () =>
-    workPrompt(guard.own(), readMaterial(place.project, options), agent.isGuarded, assignment?.notes());
+  let told: string[] = [];
+  const prompt = () => {
+    const own = guard.own();
+    told = unheardOf(own.loop);
+    return workPrompt(own, readMaterial(place.project, options), agent.guard !== 'none', assignment?.notes());
+  };
   const failure = await callInPhase(context, { phase: 'work', prompt, reportFile: place.stateFile });
 
   await assignment?.afterWork(guard.own().loop);
@@ -97,8 +109,9 @@ async function work(context: RunContext): Promise<void> {
   if (failure && guard.own().loop.state.status === 'active') countFailure(context, 'agent_failed', failure);
   else context.failures = 0;
   await transact(place, (tx) => {
-    const { loop } = guard.own(tx);
-    const left = { summary: oneLine(loop.state.reason, 500), failure: context.log.failure?.cause };
+    const loop = keepMessages(guard.own(tx).loop);
+    const unheard = unheardOf(loop).slice(told.length);
+    const left = { summary: oneLine(loop.state.reason, 500), failure: context.log.failure?.cause, unheard };
     tx.remember({ ...loop, run: loop.run && { ...loop.run, ...left } });
   });
 }

@@ -8,7 +8,7 @@ import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { progressDigest, readTree } from '../system/tree-snapshot.ts';
 import { MAX_FAILURES, type RunContext, STOP_FILE_HALT } from './context.ts';
-import { beginPhase } from './phase.ts';
+import { beginPhase, overBudget } from './phase.ts';
 import { runReview } from './review.ts';
 import { agentsChanges, wholeTree } from './tree.ts';
 
@@ -51,9 +51,13 @@ export function checkTimeMs({ options }: RunContext, loop: Loop): number {
   return durationMs(loop.options.check_timeout ?? options.hardTimeout);
 }
 
-function reasonToHalt({ place, failures, log }: RunContext): Halt | undefined {
-  if (existsSync(stopFile(place))) return STOP_FILE_HALT;
-  if (failures < MAX_FAILURES) return undefined;
-  const reason = `Stopped after failures in a row. The last: ${log.failure?.cause}.`;
+function reasonToHalt(context: RunContext): Halt | undefined {
+  const { kind, cause } = context.log.failure ?? {};
+  if (existsSync(stopFile(context.place))) return STOP_FILE_HALT;
+  if (context.failures < MAX_FAILURES) return overBudget(context);
+  const reason =
+    kind === 'provider_error'
+      ? `Stopped, as ${cause}`
+      : `Stopped after failures in a row. The last: ${cause}.`;
   return { stopReason: 'max_consecutive_failures_reached', reason };
 }

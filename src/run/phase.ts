@@ -1,11 +1,16 @@
 import { existsSync } from 'node:fs';
 import { type AgentCall, callAgent } from '../agent/call.ts';
 import type { Attempt } from '../agent/retry.ts';
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
+import { unheldBudget } from '../control/terms.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
+import { type Halt, withSpent } from '../loop/loop.ts';
+import { addSpent, budgetHalt, hasBudget, type Spent } from '../loop/usage.ts';
 import { stopFile } from '../store/place.ts';
-import { readLoop } from '../store/transaction.ts';
+import { loadRecord } from '../store/record-file.ts';
+import { readLoop, transact } from '../store/transaction.ts';
+import { attempt } from '../system/files.ts';
 import { forgetReadings } from '../system/readings.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 
@@ -39,20 +44,43 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       deadlineMs: isWork ? Date.now() + timeLeftMs(loop, Date.now()) : undefined,
       mustYield: () =>
         existsSync(stopFile(place)) || (isWork && readLoop(place).loop?.state.status !== 'active'),
+      onUsage: (spent) => noteSpent(context, loop.id, spent),
+      isSpent: () => overBudget(context) !== undefined,
       signal,
       emit,
     }).finally(forgetReadings);
     context.log.traces[request.phase] = called.trace;
     return called;
   });
-  if (outcome.kind !== 'login_error') return 'cause' in outcome ? outcome : undefined;
-  throw new RalphError(
-    `${agent.name} cannot log in (${outcome.cause}). ${agent.loginHint}, then \`omk-ralph run --resume\`.`,
-  );
+  const stop = (text: string) => new RalphError(`${text}, then \`omk-ralph run --resume\`.`);
+  if (outcome.kind === 'login_error')
+    throw stop(`${agent.name} cannot log in (${outcome.cause}). ${agent.loginHint}`);
+  if (outcome.kind === 'fatal')
+    throw stop(`${agent.name} cannot work: ${outcome.cause.replace(/\.$/, '')}. Put that right`);
+  if (outcome.kind === 'finished' && !context.log.spent && hasBudget(loop.options))
+    throw new UsageError(unheldBudget(agent.name));
+  return 'cause' in outcome ? outcome : undefined;
+}
+
+export function overBudget({ assignment, place }: RunContext): Halt | undefined {
+  if (assignment) return assignment.budget.halt();
+  const record = attempt(() => loadRecord(place));
+  return record && budgetHalt(record.options, record.spentOfBudget);
+}
+
+/** At once, so that `status` shows it, and a crash loses none. */
+function noteSpent({ place, log, assignment }: RunContext, loopId: string, spent: Spent): void {
+  log.spent = addSpent(log.spent, spent);
+  attempt(() => assignment?.budget.add(spent));
+  // This is called from a timer, where a full disk must not end the process.
+  transact(
+    place,
+    ({ record, remember }) => record?.id === loopId && remember(withSpent(record, spent)),
+  ).catch(() => {});
 }
 
 export function countFailure(context: RunContext, outcome: IterationOutcome, { kind, cause }: Failure): void {
   // The provider never came back, so trying another phase is pointless.
   context.failures = kind === 'provider_error' ? MAX_FAILURES : context.failures + 1;
-  context.log.failure = { outcome, cause, isTimeout: kind === 'timeout' };
+  context.log.failure = { outcome, cause, kind };
 }

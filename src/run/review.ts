@@ -1,15 +1,16 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { REVIEW_PATH } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
 import type { Findings } from '../loop/decide.ts';
 import { readReview } from '../loop/review.ts';
 import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
+import { stopFile } from '../store/place.ts';
 import { readIfPresent } from '../system/files.ts';
 import type { Tree } from '../system/tree-snapshot.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 import { diffSince, readMaterial } from './material.ts';
-import { callInPhase, countFailure } from './phase.ts';
+import { callInPhase, countFailure, overBudget } from './phase.ts';
 import { agentsChanges, wholeTree } from './tree.ts';
 
 type Known = Pick<ReviewMaterial, 'checks' | 'isUnchanged'>;
@@ -46,6 +47,7 @@ export async function runReview(context: RunContext, start: Tree, known: Known):
     return asVoid(`the working tree changed during the review (${listSome(changed, 3)})`);
   if (now.state.status !== loop.state.status) return asVoid('the state file changed during the review');
   if (failure) return asVoid(failure.cause);
+  if (!bytes && (overBudget(context) || existsSync(stopFile(place)))) return {};
   if (!bytes) return asVoid('the reviewer wrote no verdict');
   const read = readReview(bytes);
   if ('problem' in read) return asVoid(`the verdict cannot be used: ${read.problem}`);

@@ -2,14 +2,16 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
-import { haltOf } from '../loop/loop.ts';
+import { haltOf, unheardOf } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
+import { costOf, usageOf } from '../loop/usage.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
 import { stopFile } from '../store/place.ts';
-import { transact } from '../store/transaction.ts';
+import { readLoop, transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { beginLoop, type RunRequest } from './begin.ts';
+import { refuseUnheldBudget } from './budget.ts';
 import type { RunHost } from './context.ts';
 import { driveLoop } from './drive.ts';
 import { endedEvent, type RunEnded, startedEvent } from './events.ts';
@@ -21,7 +23,9 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   await heedCordAtStart(place, request.task === undefined);
   const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
   // A missing agent must show before the last loop is replaced.
-  const agent = (await host.chooseAgent((await begin(true)).run.options, place.project))();
+  const planned = await begin(true);
+  const agent = (await host.chooseAgent(planned.run.options, place.project))();
+  refuseUnheldBudget(planned.options, agent);
   const begun = await begin(false);
   emit(startedEvent(place.project, begun.task, agent, request.task === undefined));
 
@@ -31,10 +35,17 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
     writeAtomic(join(place.project, BLOCKED_PATH), `${redact(blockedNote(loop, last.review))}\n`);
+  // A cancel is seen before the agent's last tokens are.
+  const { record } = readLoop(place);
+  const { spent } = record?.id === loop.id ? record : loop;
+  const unheard = loop.state.status === 'done' ? unheardOf(loop) : [];
+  for (const text of unheard) emit({ type: 'notice', text: `This came too late for any worker: ${text}` });
   const assurance = assuranceOf(loop);
   return {
     ...endedEvent(haltOf(loop), startedAtMs),
     iterations: loop.state.iteration,
+    usage: usageOf(spent),
+    cost: costOf(spent, loop.options.prices),
     verified: assurance.proof !== 'evidence',
     ...(loop.state.stop_reason === 'task_complete' && assurance),
     failure: loop.lastFailure,

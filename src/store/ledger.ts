@@ -4,6 +4,7 @@ import type { Halt, RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import type { Assurance, FailedCheck } from '../loop/proof.ts';
 import { jointAssurance } from '../loop/proof.ts';
+import type { Spent } from '../loop/usage.ts';
 
 export interface QueueOptions {
   /** Either a backlog's path in the project, or a JQL query. */
@@ -74,6 +75,8 @@ export interface Underway {
   worktree?: string;
   /** In a worktree, what git ignored there before the work. It takes the place of the ledger's. */
   spared?: string[];
+  /** Set if it goes on from a parked `commit`. Once that is in the workspace, `notes` tell the agent. */
+  resumes?: { branch: string; commit?: string; notes?: string[] };
   learnings: Learning[];
   account?: Account;
   /** Runs that it has ended because the agent failed. */
@@ -121,9 +124,14 @@ export interface Ledger {
   /** Changes that no item's agent made, such as what a check builds. They block no run. */
   leftOut?: string[];
   passed: Passed[];
-  /** `digest` is of the item as it was then. */
+  /** In this run. `digest` is of the item as it was then. */
   parked: (Parked & { digest?: string })[];
   underway: Underway[];
+  /** By all its items, also before a resume. */
+  spent?: Spent;
+  cost?: number | null;
+  /** Where it ran, for `list`. The first release's have none. */
+  project?: string;
   /** Something has been committed since the queue was last drained, in this run or an earlier one. */
   isAfterDue?: boolean;
 }

@@ -1,4 +1,15 @@
-import { mkdirSync, readdirSync, readFileSync, statSync, unlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  statSync,
+  unlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 
 interface WriteOptions {
@@ -28,6 +39,19 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
 
 export function readIfPresent(path: string): Buffer | undefined {
   return unlessMissing(() => readFileSync(path));
+}
+
+/** A negative `from` counts from the end. */
+export function readRange(path: string, from: number, to = Infinity): Buffer {
+  const file = openSync(path, 'r');
+  try {
+    const { size } = fstatSync(file);
+    const start = from < 0 ? Math.max(0, size + from) : from;
+    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(to, size) - start));
+    return bytes.subarray(0, readSync(file, bytes, 0, bytes.length, start));
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** Nothing for a file that is missing or damaged. */

@@ -4,6 +4,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.ts';
+import { afterAwake } from './awake.ts';
 import { attempt, readIfPresent } from './files.ts';
 import { type GitCommand, type GitEnding, startingGitBy } from './git.ts';
 import { childEnv } from './secrets.ts';
@@ -48,9 +49,9 @@ function openShell() {
   const run = ({ folder, args, env, input, signal, timeoutMs }: GitCommand) =>
     new Promise<GitEnding>((resolve) => {
       const chunks: Buffer[] = [];
-      const timer = setTimeout(kill, timeoutMs);
+      const timer = afterAwake(timeoutMs, kill);
       const finish = (result: GitEnding) => {
-        clearTimeout(timer);
+        timer.clear();
         signal?.removeEventListener('abort', kill);
         resolve(result);
       };

@@ -3,6 +3,7 @@ import { durationText } from '../base/duration.ts';
 import { oneLine, plural } from '../base/text.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { usageText } from '../loop/usage.ts';
 import type { Emit, RunEvent } from '../run/events.ts';
 
 export function eventText(event: Parameters<Emit>[0]): string {
@@ -22,7 +23,9 @@ function describe(event: RunEvent): string {
     case 'command_denied':
       return `  denied: ${event.command}`;
     case 'retry':
-      return `  trying again${event.wait_ms > 0 ? ` in ${durationText(event.wait_ms)}` : ''}: ${event.cause}`;
+      return `  trying again${event.model ? ` with ${event.model}` : ''}${event.wait_ms > 0 ? ` in ${durationText(event.wait_ms)}` : ''}: ${event.cause}`;
+    case 'deny_breached':
+      return `  NOT REFUSED: the agent ran this without asking, though it matches \`deny\`: ${event.command}`;
     case 'notice':
       return event.text;
     case 'andon':
@@ -37,6 +40,7 @@ function describe(event: RunEvent): string {
         event.commit && `as ${event.commit.slice(0, 10)}`,
         event.branch && `on ${event.branch}`,
         event.reason && `(${event.reason})`,
+        event.usage && `· tokens: ${usageText(event.usage)}`,
       ]
         .filter(Boolean)
         .join(' ');

@@ -1,11 +1,17 @@
+import type { ShownStory } from '../app/parked-stories.ts';
 import type { BacklogStatus } from '../app/project-status.ts';
 import type { ListedStory } from '../app/stories.ts';
-import { listSome, oneLine } from '../base/text.ts';
+import { labelled, listSome, oneLine } from '../base/text.ts';
+import { failureLines } from '../loop/proof.ts';
+import { usageText } from '../loop/usage.ts';
 
-export function storyText({ id, status, title, waits_for, reason, branch }: ListedStory): string {
+const SHOWN_ATTEMPTS = 20;
+const SHOWN_OUTPUT_LINES = 20;
+
+export function storyText({ id, status, title, waits_for, reason, branch, answered }: ListedStory): string {
   const details = [
     waits_for.length > 0 && `after ${listSome(waits_for, 5)}`,
-    reason && oneLine(reason, 200),
+    answered ? 'goes on from its parked work' : reason && oneLine(reason, 200),
     branch && `work on ${branch}`,
   ].filter(Boolean);
   return `${status.padEnd(8)}${id}: ${oneLine(title, 100)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;
@@ -14,4 +20,24 @@ export function storyText({ id, status, title, waits_for, reason, branch }: List
 export function backlogText({ file, total, passed, open, next }: BacklogStatus): string {
   const more = open > next.length ? [`and ${open - next.length} more`] : [];
   return [`Backlog:   ${file}, ${passed} of ${total} passed`, ...next.map(storyText), ...more].join('\n  ');
+}
+
+export function shownStoryText(story: ShownStory): string {
+  const { id, title, status, reason, branch, answers, attempts, failure, usage, waits_for } = story;
+  return labelled([
+    ['Story', [`${id}: ${oneLine(title, 200)}`]],
+    ['Status', [waits_for.length > 0 ? `${status}, after ${listSome(waits_for, 10)}` : status]],
+    ['Reason', reason ? [reason] : []],
+    ['Branch', branch ? [branch] : []],
+    ['Answers', answers.map((text) => oneLine(text, 1000))],
+    ['Attempts', attempts.slice(-SHOWN_ATTEMPTS).map((it) => `#${it.number} ${it.outcome}: ${it.reason}`)],
+    ['Tokens', attempts.length > 0 ? [usageText(usage)] : []],
+    ['Failure', failure ? failureLines(failure, SHOWN_OUTPUT_LINES) : []],
+    [
+      'Next',
+      status === 'parked'
+        ? [`omk-ralph story answer ${id} "…", or story retry ${id}; then omk-ralph run --resume`]
+        : [],
+    ],
+  ]).join('\n');
 }

@@ -42,7 +42,7 @@ test('a timeout is tried once more, and the second is the outcome', async () => 
 
 test("the caller's deadline is no failure, and is not tried again", async () => {
   const { box, outcome } = await call([hangs], { deadlineMs: Date.now() + 50 });
-  expect([outcome.kind, callsIn(box).length]).toEqual(['out_of_time', 1]);
+  expect([outcome.kind, callsIn(box).length]).toEqual(['at_limit', 1]);
 });
 
 test('silence is a provider error, unless the agent has written its report', async () => {

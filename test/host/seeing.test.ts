@@ -25,11 +25,11 @@ terminalTest(
     const [ownFooter] = /^.*project/.exec(terminal.footer());
 
     await terminal.type('/skill:omk-ralph count --verify "sh check" --max-iterations 30');
-    await untilFooter(terminal, /^Ralph 0\/30 · checking: sh check$/);
+    await untilFooter(terminal, /^Ralph 0\/30 · checking: sh check · [\d.]+k tokens$/);
     expect(times(terminal.screen(), 'Ralph has begun. Checks: sh check')).toBe(1);
     box.write('../seen', '');
     await terminal.waitFor(SUMMARY);
-    await untilFooter(terminal, /^Ralph 0\/30 · done · checks passed$/);
+    await untilFooter(terminal, /^Ralph 0\/30 · done · checks passed · /);
     expect(terminal.screen()).toMatch(new RegExp(`${CHECKING}.*Goal complete.*${SUMMARY}`, 's'));
     expect([times(terminal.screen(), SUMMARY), times(terminal.screen(), 'Could not')]).toEqual([1, 0]);
     expect([model.requests.length, model.heard(END).length]).toEqual([2 + 4, 1]);

@@ -43,4 +43,16 @@ grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; 
 
   expect(await json('history', { limit: 1 })).toMatchObject([{ story: 'US-001', outcome: 'cancelled' }]);
   expect(await text('prompt', { number: 1 })).toContain('US-001: Export as CSV');
+  expect(await text('transcript', { number: 1 })).toBe('(no output)');
+  expect(await json('activity', { limit: 1 })).toMatchObject([
+    { type: 'run_ended', stop_reason: 'cancelled' },
+  ]);
+  expect(await json('list')).toMatchObject([{ project: box.project, standing: 'stopped' }]);
+  expect((await json('story_show', { id: 'US-001' })).attempts).not.toEqual([]);
+  for (const [name, input] of [
+    ['story_answer', { text: 'blue' }],
+    ['story_retry', {}],
+  ])
+    expect(await text(name, { id: 'US-001', ...input })).toContain('not parked');
+  expect(await text('story_rm', { id: 'US-001' })).toBe('Removed US-001.');
 });

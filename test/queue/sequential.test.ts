@@ -49,7 +49,7 @@ test('a story that keeps failing is parked, its dependants are skipped, and the 
   expect([box.read('README.md'), box.exists('A.txt')]).toEqual(['A project\n', false]);
   expect(box.git('show', 'ralph-parked/A:README.md', 'ralph-parked/A:A.txt')).toBe('broken\nA\n');
   expect(box.read('.omk/state/RALPH-BLOCKED.md')).toMatch(
-    /A: Given up after 3 refused claims.*ralph-parked\/A.*C: I need the key/s,
+    /## A.*Given up after 3 refused claims.*ralph-parked\/A.*## C.*I need the key/s,
   );
   expect((await box.cli(['status'])).stdout).toMatch(
     /1 of 4 passed\n +parked +A.*parked +C.*waiting B: Build B \(after A\)/s,

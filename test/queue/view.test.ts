@@ -100,7 +100,7 @@ test('the proof outlives a run that finds nothing to do, and does not cover what
 });
 
 test('a message for one backlog does not reach another, and that is said', async () => {
-  const { box, run, prompt } = backlog([story('A')], { A: BLOCKS });
+  const { box, run, prompt } = backlog([story('A'), story('C')], { A: `${BUILDS}; touch .omk/state/STOP` });
   await run();
   await box.cli(['steer', 'use tabs']);
   box.write('other.json', { userStories: [story('B')] });

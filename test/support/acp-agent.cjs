@@ -21,9 +21,15 @@ async function answer(method, { sessionId }) {
     const update = { sessionUpdate: 'agent_message_chunk', content: { type: 'text', text } };
     return send({ method: 'session/update', params: { sessionId, update } });
   };
-  await new Function('ask', 'say', 'require', `return ${process.argv[2]}`)(ask, say, require);
+  const tell = (update) => send({ method: 'session/update', params: { sessionId, update } });
+  const result = await new Function('ask', 'say', 'tell', 'require', `return ${process.argv[2]}`)(
+    ask,
+    say,
+    tell,
+    require,
+  );
   await say('Stopping.');
-  return { stopReason: 'end_turn' };
+  return { stopReason: 'end_turn', usage: result?.usage };
 }
 
 createInterface({ input: process.stdin }).on('line', async (line) => {

@@ -9,7 +9,8 @@ import { describeEnding, runInGroup } from '../../src/system/process-group.ts';
 export function fakeAgent(box, script) {
   return {
     name: 'a fake agent',
-    isGuarded: false,
+    guard: 'none',
+    mayReportUsage: true,
     loginHint: 'Log in',
     close: async () => {},
     async perform(job) {

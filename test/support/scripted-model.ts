@@ -10,11 +10,12 @@ const USAGE = { prompt_tokens: 1000, completion_tokens: 50, prompt_tokens_detail
 
 /**
  * An OpenAI-style chat server on loopback. `script(request)` returns the reply:
- * `{ text, tools: [[name, args]], delayMs }`, or `{ status }` for an HTTP error.
+ * `{ text, tools: [[name, args]], delayMs }`, or `{ status, message }` for an HTTP error.
  */
 export async function startModel(script) {
   const requests = [];
   const errors = [];
+  const served = [];
   const server = createServer(async (incoming, response) => {
     try {
       const request = describe(await json(incoming));
@@ -22,8 +23,9 @@ export async function startModel(script) {
       if (requests.length > MAX_REPLIES) throw new Error(`More than ${MAX_REPLIES} replies`);
       const reply = await script(request);
       await sleep(reply.delayMs ?? 150, undefined, { ref: false });
-      if (reply.status) fail(response, reply.status);
+      if (reply.status) fail(response, reply.status, reply.message);
       else stream(response, reply, requests.length);
+      if (!reply.status) served.push(request);
     } catch (error) {
       errors.push(error);
       fail(response, 400);
@@ -34,6 +36,8 @@ export async function startModel(script) {
     url: `http://127.0.0.1:${server.address().port}/v1`,
     requests,
     errors,
+    /** The tokens that it has reported, as omk-ralph counts them. */
+    usage: () => ({ input: 400 * served.length, cached: 600 * served.length, output: 50 * served.length }),
     /** Every piece of input that holds `text`, each once however often the context repeats it. */
     heard: (text) => requests.flatMap(({ inputs }) => inputs).filter((it) => it.includes(text)),
     close() {
@@ -60,9 +64,9 @@ function textOf({ content }) {
   return Array.isArray(content) ? content.map((part) => part.text ?? '').join('') : (content ?? '');
 }
 
-function fail(response, status) {
+function fail(response, status, message = `Scripted error ${status}`) {
   response.writeHead(status, { 'content-type': 'application/json' });
-  response.end(JSON.stringify({ error: { message: `Scripted error ${status}` } }));
+  response.end(JSON.stringify({ error: { message } }));
 }
 
 function stream(response, { text, tools = [] }, serial) {

@@ -37,6 +37,21 @@ export function withNewStory(bytes: Buffer, story: Fields, isFormatted = false):
   return encodeLike(bytes, append(text, list, written));
 }
 
+export function withoutStory(bytes: Buffer, index: number): Buffer {
+  const text = decodeText(bytes);
+  const list = listIn(text);
+  const [before, story, next] = [-1, 0, 1].map((step) => list.children?.[index + step]);
+  const endOf = (node: Node) => node.offset + node.length;
+  const cut = (from: number, to: number) => encodeLike(bytes, text.slice(0, from) + text.slice(to));
+  if (!story || !(before || next)) return cut(list.offset + 1, endOf(list) - 1);
+  if (!next) return cut(endOf(before as Node), endOf(story));
+  // A comment above the next story stays.
+  return cut(
+    story.offset,
+    endOf(story) + (/^\s*,\s*/.exec(text.slice(endOf(story)))?.[0].length ?? next.offset - endOf(story)),
+  );
+}
+
 /** Adds a last member to an object or array, set off as the one before it is. */
 function append(text: string, parent: Node, member: (gap: string) => string): string {
   const last = parent.children?.at(-1);

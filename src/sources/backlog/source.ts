@@ -23,7 +23,7 @@ export function backlogSource(place: Place, path: string): Source {
     name: path,
     id: path,
     paths: [path, progressPath],
-    wording: { items: 'Stories', next: note('parked-stories') },
+    itemsName: 'Stories',
     maxCrashes: 1,
     canReopen: true,
     // The file is all there is, so nobody else needs to be asked or told.

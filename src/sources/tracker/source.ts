@@ -63,7 +63,7 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
     name,
     // A changed query is still the same team's queue.
     id: title,
-    wording: { items: 'Tickets', next: note('parked-tickets') },
+    itemsName: 'Tickets',
     paths: [],
     // That is seldom the ticket's fault, and going on would block a team's whole queue.
     maxCrashes: 3,

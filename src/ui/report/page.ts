@@ -6,6 +6,7 @@ import { durationText } from '../../base/duration.ts';
 import { clip, plural } from '../../base/text.ts';
 import { isFailure } from '../../loop/history.ts';
 import { failureLines, proofText, storedAssurance } from '../../loop/proof.ts';
+import { sumUsage, usageText } from '../../loop/usage.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
 import { isQuiet, type Need, needsOf } from './needs.ts';
 import styles from './page.css';
@@ -60,7 +61,19 @@ function overview(entries: LogEntry[], finished: number): string {
   if (!first || !last) return 'No iterations in this period.';
   const span = `${format(startOf(first), 'EEE d MMM, HH:mm')} to ${clock(last.at)}`;
   const workMs = entries.reduce((sum, { duration_ms }) => sum + duration_ms, 0);
-  return `${span} · ${plural(finished, 'task')} finished · ${plural(entries.length, 'iteration')} · ${durationText(workMs)} of work`;
+  return `${span} · ${plural(finished, 'task')} finished · ${plural(entries.length, 'iteration')} · ${durationText(workMs)} of work · tokens: ${tokensOf(entries)}`;
+}
+
+function tokensOf(entries: LogEntry[]): string {
+  const known = entries.filter(({ usage }) => usage);
+  const cost = known.every((it) => typeof it.cost === 'number')
+    ? known.reduce((sum, it) => sum + (it.cost ?? 0), 0)
+    : null;
+  const gap =
+    known.length > 0 && known.length < entries.length
+      ? ` (unknown for ${plural(entries.length - known.length, 'iteration')})`
+      : '';
+  return usageText(sumUsage(known.map(({ usage }) => usage)), cost) + gap;
 }
 
 function section(title: string, body: Content): Content {
@@ -83,7 +96,7 @@ ${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`
 ${failure && html`<pre>${failureLines(failure, SHOWN_OUTPUT_LINES).join('\n')}</pre>`}</article>`;
 }
 
-function finishedCard({ stories, status, loopId }: ReportData, entry: LogEntry): Markup {
+function finishedCard({ stories, status, loopId, entries }: ReportData, entry: LogEntry): Markup {
   const { ending, review, loop, story = '' } = entry;
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
@@ -97,6 +110,7 @@ function finishedCard({ stories, status, loopId }: ReportData, entry: LogEntry):
       ? html`<b class="tag good">reviewer shipped</b>`
       : html`<b class="tag">not reviewed</b>`,
     commit && html`<span class="quiet">commit</span> <code>${commit.slice(0, 7)}</code>`,
+    html`<span class="quiet">tokens: ${tokensOf(entries.filter((it) => (story ? it.story === story : it.loop === loop)))}</span>`,
   ];
   return html`<article class="card"><h3>${task}</h3>${text && html`<p>${text}</p>`}
 <p class="proof">${proof.map((part) => part && html`<span>${part}</span>`)}</p>

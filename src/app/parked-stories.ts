@@ -1,0 +1,62 @@
+import { UsageError } from '../base/error.ts';
+import { changeParked, readParked, withAnswer } from '../control/parked.ts';
+import type { FailedCheck } from '../loop/proof.ts';
+import { sumUsage, type Usage } from '../loop/usage.ts';
+import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
+import type { Place } from '../store/place.ts';
+import { type LogEntry, readLog } from './log.ts';
+import { indexOfStory, type ListedStory, listStories } from './stories.ts';
+
+const LONGEST_ANSWER = 8000;
+
+export interface ShownStory extends ListedStory {
+  answers: string[];
+  failure: FailedCheck | null;
+  usage: Usage | null;
+  /** Its iterations, of all runs. */
+  attempts: Pick<LogEntry, 'number' | 'at' | 'outcome' | 'reason'>[];
+}
+
+export function showStory(place: Place, path: string, id: string): ShownStory {
+  const story = findStory(place, path, id);
+  const parked = story.status === 'passed' ? undefined : readParked(place, path).find((it) => it.id === id);
+  const entries = readLog(place).filter((entry) => entry.story === id);
+  return {
+    ...story,
+    ...(parked && { reason: parked.reason }),
+    answers: parked?.answers ?? [],
+    failure: parked?.failure ?? null,
+    usage: sumUsage(entries.map(({ usage }) => usage)),
+    attempts: entries.map(({ number, at, outcome, reason }) => ({ number, at, outcome, reason })),
+  };
+}
+
+/** Has a parked story go on from its work, with `text` if that is given. Returns what to tell the user. */
+export function answerStory(place: Place, path: string, id: string, text?: string): string {
+  if (text?.trim() === '') throw new UsageError('There is nothing to pass on. Give the answer after the id.');
+  if (text && text.length > LONGEST_ANSWER)
+    throw new UsageError(
+      `An answer is limited to ${LONGEST_ANSWER} characters. Put the text in a file, and name that file.`,
+    );
+  const { status } = findStory(place, path, id);
+  const isRunning = otherQueueRun(loadLedger(place)) !== undefined;
+  const isParked =
+    status !== 'passed' &&
+    !(status === 'working' && isRunning) &&
+    readParked(place, path).some((it) => it.id === id);
+  if (!isParked) {
+    const other =
+      status === 'working'
+        ? '`omk-ralph steer` gives it a message'
+        : `\`omk-ralph story edit ${id}\` changes it`;
+    throw new UsageError(`${id} is ${status}, not parked, so nothing was passed on. ${other}.`);
+  }
+  changeParked(place, path, (items) => items.map((it) => (it.id === id ? withAnswer(it, text) : it)));
+  const next = isRunning ? 'The run takes it up again.' : 'To go on: `omk-ralph run --resume`.';
+  return `${id} goes on from its parked work${text ? ', with your answer' : ''}. ${next}`;
+}
+
+function findStory(place: Place, path: string, id: string): ListedStory {
+  const stories = listStories(place, path);
+  return stories[indexOfStory(path, stories, id)] as ListedStory;
+}

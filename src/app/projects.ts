@@ -1,0 +1,97 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { parkedIn } from '../store/parked-file.ts';
+import { placeOf } from '../store/place.ts';
+import { describeError } from '../system/describe-error.ts';
+import { listIfPresent, loadIfWhole } from '../system/files.ts';
+import { type ProjectStatus, projectStatus } from './project-status.ts';
+
+/** In the order of the list. */
+const STANDINGS = [
+  'andon',
+  'error',
+  'blocked',
+  'paused',
+  'parked',
+  'waiting',
+  'working',
+  'stopped',
+  'done',
+] as const;
+const NEEDS_YOU = STANDINGS.slice(0, STANDINGS.indexOf('waiting'));
+
+/** What `list --json` prints of each project. */
+export interface ListedProject
+  extends Partial<Pick<ProjectStatus, 'status' | 'stop_reason' | 'iteration' | 'usage' | 'updated_at'>> {
+  project: string;
+  standing: (typeof STANDINGS)[number];
+  needs_you: boolean;
+  task: string | null;
+  reason: string;
+  /** The ids of its stories that wait for an answer. */
+  parked: string[];
+}
+
+/** Every project that has a loop or a run on record, with those that need a person first. */
+export async function listProjects(home: string): Promise<ListedProject[]> {
+  const folder = join(home, 'records');
+  const paths = listIfPresent(folder)
+    .filter((name) => /^\w+(\.ledger)?\.json$/.test(name))
+    .flatMap((name) => loadIfWhole<{ project?: string }>(join(folder, name))?.project ?? []);
+  const listed: ListedProject[] = [];
+  for (const path of new Set(paths)) {
+    const isOurs = path.startsWith(placeOf(join(home, 'worktrees'), home).project);
+    if (!isOurs && existsSync(placeOf(path, home).stateFile)) listed.push(await describeProject(path, home));
+  }
+  const rank = ({ standing }: ListedProject) => STANDINGS.indexOf(standing);
+  return listed.sort((a, b) => rank(a) - rank(b) || (b.updated_at ?? '').localeCompare(a.updated_at ?? ''));
+}
+
+async function describeProject(project: string, home: string): Promise<ListedProject> {
+  const place = placeOf(project, home);
+  try {
+    const found = await projectStatus(place);
+    const { status, stop_reason, iteration, usage, updated_at, task, backlog, waiting, notices } = found;
+    const parked = backlog ? parkedIn(place, backlog.file).flatMap(({ id, isDue }) => (isDue ? [] : id)) : [];
+    const standing = standingOf(found, parked.length > 0);
+    const isExplainedByNotice = ['andon', 'error', 'paused'].includes(standing);
+    const reason = waiting?.cause ?? ((isExplainedByNotice && notices[0]) || found.reason);
+    const needs_you = NEEDS_YOU.includes(standing);
+    return {
+      project,
+      standing,
+      needs_you,
+      task,
+      reason,
+      parked,
+      status,
+      stop_reason,
+      iteration,
+      usage,
+      updated_at,
+    };
+  } catch (error) {
+    return {
+      project,
+      standing: 'error',
+      needs_you: true,
+      task: null,
+      reason: describeError(error),
+      parked: [],
+    };
+  }
+}
+
+function standingOf(
+  { status, andon, stop_reason, owner, paused, waiting }: ProjectStatus,
+  hasParked: boolean,
+) {
+  if (andon) return 'andon';
+  if (status === 'invalid') return 'error';
+  const isStoppedByUser = stop_reason === 'cancelled' || stop_reason === 'stop_file_detected';
+  if (status === 'blocked' && !isStoppedByUser) return 'blocked';
+  if (status === 'active' && (paused || !owner)) return 'paused';
+  if (hasParked) return 'parked';
+  if (status === 'active') return waiting ? 'waiting' : 'working';
+  return status === 'done' ? 'done' : 'stopped';
+}

@@ -1,0 +1,41 @@
+/** RALPH-BLOCKED.md is either about the project's one task, or about a queue's parked items. */
+export function isOneTasks(note: string): boolean {
+  return note !== '' && !/^\s*(# These \w+ need you|Your answer to )/m.test(note);
+}
+
+/**
+ * What a person has added to a note whose own lines are `ours`, by the id of the item that it is for.
+ * That is the one which it begins with, as in "US-2: blue", or else the one that it stands under, or else all.
+ */
+export function readAnswers(note: string, ours: string[], ids: string[]): Map<string, string> {
+  const known = ours.map((line) => line.trim()).filter(Boolean);
+  const longestFirst = known.toSorted((a, b) => b.length - a.length);
+  const idAt = (text: string) => ids.find((id) => text.startsWith(`${id}:`) || text === id);
+  const answers = new Map<string, string[]>();
+  let section: string | undefined;
+  let addressee: string | undefined;
+  for (const raw of note.split(/\r\n?|\n/)) {
+    const line = raw.trim();
+    // An answer may stand on the same line as its question.
+    const start = known.includes(line)
+      ? line
+      : (longestFirst.find((it) => it.length > 12 && line.startsWith(it)) ?? '');
+    if (/^(##|-) /.test(start)) section = idAt(start.replace(/^\S+ /, ''));
+    else if (/^(#|Put right)/.test(start)) section = undefined;
+    const named = start ? undefined : idAt(line);
+    addressee = start ? section : (named ?? addressee);
+    const text = start || named ? line.slice((start || `${named}:`).length).trim() : raw.trimEnd();
+    for (const id of addressee ? [addressee] : ids) answers.set(id, [...(answers.get(id) ?? []), text]);
+  }
+  const joined = [...answers].map(
+    ([id, lines]) =>
+      [
+        id,
+        lines
+          .join('\n')
+          .replace(/\n{3,}/g, '\n\n')
+          .trim(),
+      ] as const,
+  );
+  return new Map(joined.filter(([, text]) => text));
+}

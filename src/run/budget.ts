@@ -1,0 +1,28 @@
+import type { Agent } from '../agent/agent.ts';
+import { UsageError } from '../base/error.ts';
+import { refuseUnpriced, unheldBudget } from '../control/terms.ts';
+import type { Halt } from '../loop/loop.ts';
+import type { Options } from '../loop/options.ts';
+import { addSpent, budgetHalt, hasBudget, type Spent } from '../loop/usage.ts';
+
+/** What the items of a queue's run may spend between them. One task has its loop's own. */
+export interface Budget {
+  add(spent: Spent): void;
+  halt(): Halt | undefined;
+}
+
+export function newBudget(options: Options, onSpent: (spent: Spent) => void): Budget {
+  let total: Spent | undefined;
+  return {
+    add(spent) {
+      total = addSpent(total, spent);
+      onSpent(spent);
+    },
+    halt: () => budgetHalt(options, total),
+  };
+}
+
+export function refuseUnheldBudget(options: Options, agent: Agent): void {
+  refuseUnpriced(options);
+  if (hasBudget(options) && !agent.mayReportUsage) throw new UsageError(unheldBudget(agent.name));
+}

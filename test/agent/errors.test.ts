@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { exitFailure, kimiFailure } from '../../src/agent/errors.ts';
+
+const kindOf = ({ kind, isCrowded }) => (isCrowded ? 'crowded' : kind);
+
+test.for([
+  [403, "You've reached your weekly (7-day) usage limit.", 'provider_error'],
+  [403, "You've reached your concurrent request limit.", 'crowded'],
+  [403, 'This key may not use that model', 'login_error'],
+  [401, 'Invalid Authentication', 'login_error'],
+  [429, 'Your account is suspended due to insufficient balance', 'provider_error'],
+  [429, 'Too many requests', 'crowded'],
+  [503, 'The engine is currently overloaded', 'provider_error'],
+  [undefined, 'Connection error.', 'provider_error'],
+  [400, 'Invalid value for temperature', 'fatal'],
+  [404, 'No such model', 'fatal'],
+  [400, 'Your request exceeded the model token limit', 'failed'],
+])("Kimi's %s, %s, is taken as %s", ([statusCode, message, kind]) => {
+  const result = kimiFailure({ code: 'provider.api_error', message, details: { statusCode } });
+  expect([kindOf(result), result.cause]).toEqual([kind, message]);
+});
+
+test.for([
+  [1, "You've hit your usage limit. Try again in 4 days.", 'provider_error'],
+  [1, "You've hit your session limit · resets 10:20pm", 'provider_error'],
+  [1, 'Claude AI usage limit reached|1750000000', 'provider_error'],
+  [1, 'API Error: 429 slow down', 'crowded'],
+  [1, 'getaddrinfo EAI_AGAIN api.example.com', 'provider_error'],
+  [1, 'Error: 401 Unauthorized', 'login_error'],
+  [127, 'sh: 1: claud: not found', 'fatal'],
+  [1, 'TypeError: limit is not a function', 'failed'],
+])('a program that exits %i after "%s" is taken as %s', ([code, words, kind]) => {
+  expect(kindOf(exitFailure(code, words))).toBe(kind);
+});

@@ -1,0 +1,171 @@
+import { expect, test } from 'vitest';
+import { BUILDS, backlog, commitAll, FAILS, filesOf, OMK_RALPH, story } from '../support/backlog.ts';
+import { claims, reports } from '../support/run.ts';
+
+const NOTE = '.omk/state/RALPH-BLOCKED.md';
+const asks = (question) => reports({ status: 'blocked', blocker_reason: question });
+/** Leaves a draft and a question, and finishes at its next call. */
+const blocksOnce = (work = 'echo draft > "$id.draft"') =>
+  `if [ $n = 1 ]; then ${work}; ${asks('Red or blue?')}; else ${BUILDS}; fi`;
+const shown = async (box, id) => JSON.parse((await box.cli(['story', 'show', id, '--json'])).stdout);
+const parkedBranches = (box) => box.git('branch', '--list', 'ralph-parked/*').split(/\s+/).filter(Boolean);
+
+async function parked(flags = [], work = undefined) {
+  const setup = backlog([story('A')], { A: blocksOnce(work) });
+  commitAll(setup.box, 'Plan', { 'list.txt': 'a\nb\nc\nd\ne\nf\ng\n' });
+  await setup.run(...flags);
+  return setup;
+}
+
+test.for([
+  ['story answer', (box) => box.cli(['story', 'answer', 'A', 'make', 'it blue']), []],
+  [
+    'story answer, in a worktree,',
+    (box) => box.cli(['story', 'answer', 'A', 'make it blue']),
+    ['--worktree'],
+  ],
+  ['the note', (box) => box.write(NOTE, `${box.read(NOTE)}make it blue\n`), []],
+  ['steer', (box) => box.cli(['steer', 'make it blue']), []],
+])(
+  "an answer by %s reaches the story, which lands with its earlier work on today's tip",
+  async ([, answer, flags]) => {
+    const { box, run, prompt } = await parked(
+      flags,
+      'echo draft > A.draft; sed -i.bak 1s/a/A/ list.txt; rm list.txt.bak',
+    );
+    commitAll(box, 'Meanwhile', { 'list.txt': 'a\nb\nc\nd\ne\nf\nG\n' });
+    await answer(box);
+
+    expect((await run('--resume')).code).toBe(0);
+    expect(prompt('A', 2)).toMatch(/<message>\nmake it blue\n.*Red or blue\?.*in this folder again/s);
+    expect(filesOf(box)).toEqual(['A.draft', 'A.txt', 'list.txt', 'prd.json', 'progress.txt']);
+    expect([box.read('list.txt'), parkedBranches(box), box.exists(NOTE)]).toEqual([
+      'A\nb\nc\nd\ne\nf\nG\n',
+      [],
+      false,
+    ]);
+  },
+);
+
+test('without commits too, story retry goes on from the parked work', async () => {
+  const { box, run, prompt } = await parked(['--no-commit']);
+  expect(box.exists('A.draft')).toBe(false);
+  await box.cli(['story', 'retry', 'A']);
+  await run('--resume');
+  expect([box.exists('A.draft'), prompt('A', 2).includes('<message>')]).toEqual([true, false]);
+});
+
+test("parked work that clashes with the user's is left out and named, and its branch stays", async () => {
+  const { box, run, prompt } = await parked([], 'echo agent | tee list.txt .env A.draft');
+  commitAll(box, 'Meanwhile', { 'list.txt': 'user\n', '.gitignore': '.env\n', '.env': 'secret\n' });
+  await box.cli(['story', 'retry', 'A']);
+  const { stdout } = await run('--resume');
+  expect(['list.txt', '.env', 'A.draft'].map(box.read)).toEqual(['user\n', 'secret\n', 'agent\n']);
+  expect(prompt('A', 2)).toContain('no longer fit, and were left out: .env, list.txt');
+  expect([parkedBranches(box), stdout.includes('ralph-parked/A stays')]).toEqual([['ralph-parked/A'], true]);
+});
+
+test('what the user has committed on the parked branch is taken along, and that branch stays', async () => {
+  const { box, run } = await parked();
+  box.git('switch', '-q', 'ralph-parked/A');
+  commitAll(box, 'Help', { 'help.txt': 'mine' });
+  box.git('switch', '-q', '-');
+  await box.cli(['story', 'retry', 'A']);
+  await run('--resume');
+  expect([filesOf(box).includes('help.txt'), box.exists('A.draft'), parkedBranches(box)]).toEqual([
+    true,
+    true,
+    ['ralph-parked/A'],
+  ]);
+});
+
+test('a story that is parked again keeps one branch, and its answers', async () => {
+  const { box, run } = backlog([story('A')], { A: `echo $n > draft-$n; ${asks('And then?')}` });
+  await run();
+  await box.cli(['story', 'answer', 'A', 'blue']);
+  await run('--resume');
+  expect(await shown(box, 'A')).toMatchObject({
+    status: 'parked',
+    answers: ['blue'],
+    branch: 'ralph-parked/A',
+  });
+  expect([parkedBranches(box), filesOf(box, 'ralph-parked/A')]).toEqual([
+    ['ralph-parked/A'],
+    ['draft-1', 'draft-2'],
+  ]);
+});
+
+test('each answer in the note reaches its own story, also one written during a run', async () => {
+  const answersA = `sed -i.bak 's/^Your answer to A:/& red/' ${NOTE}; ${BUILDS}`;
+  const { box, run, calls, prompt } = backlog(
+    ['A', 'B', 'C'].map((id) => story(id)),
+    { A: blocksOnce(), B: blocksOnce(), C: answersA },
+  );
+  await run();
+  expect(calls()).toEqual(['A', 'B', 'C', 'A']);
+  box.write(NOTE, Buffer.from(`\ufeffB: blue\r\n${box.read(NOTE).replaceAll('\n', '\r\n')}`, 'utf16le'));
+  await run('--resume');
+  expect([prompt('A', 2), prompt('B', 2)].map((text) => text.match(/(?<=<message>\n).*/g))).toEqual([
+    ['red'],
+    ['blue'],
+  ]);
+});
+
+test('--once goes on to untried stories, and parked ones keep their reason and branch meanwhile', async () => {
+  const { box, run, calls } = backlog([story('A', FAILS), story('B'), story('C')], {
+    B: `touch b; ${asks('Which?')}`,
+  });
+  for (const flags of [[], [], ['--resume']]) await run('--once', '--max-attempts', '1', ...flags);
+  expect(calls()).toEqual(['A', 'B', 'C']);
+  expect(await shown(box, 'B')).toMatchObject({
+    status: 'parked',
+    reason: 'Which?',
+    branch: 'ralph-parked/B',
+  });
+  expect((await box.cli(['story', 'show', 'A'])).stdout).toMatch(
+    /Reason: +Given up.*Branch: +ralph-parked\/A.*Attempts: +#1 check_failed.*Tokens: +unknown.*\| WRONG.*story answer A/s,
+  );
+  expect(box.read(NOTE)).toMatch(/## A.*## B.*Which\?/s);
+});
+
+test('story rm takes a story out of the file and the note, but not one that others wait for', async () => {
+  const { box, run } = backlog([story('A'), story('B', { dependsOn: ['A'] }), story('C')], {
+    A: blocksOnce(),
+  });
+  await run();
+  expect(await box.cli(['story', 'rm', 'A'])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('B would wait'),
+  });
+  expect((await box.cli(['story', 'answer', 'C', 'hm'])).stderr).toContain('C is passed, not parked');
+  await box.cli(['story', 'rm', 'B']);
+  expect((await box.cli(['story', 'rm', 'A'])).stdout).toContain('stays on the branch ralph-parked/A');
+  expect([box.read('prd.json'), box.exists(NOTE)]).toEqual([
+    JSON.stringify({ userStories: [story('C', { passes: true })] }, null, 2),
+    false,
+  ]);
+  await box.cli(['story', 'rm', 'C']);
+  expect(JSON.parse(box.read('prd.json'))).toEqual({ userStories: [] });
+});
+
+test('an answer to a story that the user has since ticked is said to have reached nobody', async () => {
+  const { box, run } = await parked();
+  await box.cli(['story', 'answer', 'A', 'blue']);
+  commitAll(box, 'By hand', { 'prd.json': { userStories: [story('A', { passes: true })] } });
+  expect((await run()).stdout).toContain('A is no longer open, so this reached no worker: blue');
+});
+
+test.for([[[]], [['--worktree']]])(
+  "with %j, a message in a story's last work phase reaches the next worker, or is said to wait",
+  async ([flags]) => {
+    const steers = (text) =>
+      `(cd "$OUT/project"; ${OMK_RALPH} steer ${text}); sleep 0.3; echo $id > $id.txt; ${claims()}`;
+    const { run, prompt } = backlog(
+      ['A', 'B', 'C'].map((id) => story(id)),
+      { A: steers('first'), C: steers('second') },
+    );
+    const { stdout } = await run(...flags);
+    expect(['B', 'C'].map((id) => prompt(id, 1).includes('<message>\nfirst'))).toEqual([true, false]);
+    expect(stdout).toContain('No worker has been given this yet. It waits for the next run: second');
+  },
+);
