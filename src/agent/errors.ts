@@ -6,14 +6,16 @@ import type { JobResult } from './agent.ts';
 
 const CROWDED = /concurren\w+ (request |connection )?limit|too many concurrent/i;
 const QUOTA =
-  /(hit|reached|exceeded) (your|the) [^.\n]{0,30}(limit|quota)|usage limit\W+(\w+ ){0,2}(reached|exceeded)|\blimit reached\W+resets|quota (\w+ ){0,2}(exceeded|exhausted)|insufficient.(balance|quota|credits)|credit balance is too low|RESOURCE_EXHAUSTED/i;
+  /(hit|reached|exceeded) (your (?!context)[^.\n]{0,30}(limit|quota)|the [^.\n]{0,30}(usage limit|quota))|usage limit\W+(\w+ ){0,2}(reached|exceeded)|\blimit reached\W+resets|quota (\w+ ){0,2}(exceeded|exhausted)|insufficient.(balance|quota|credits)|credit balance is too low|RESOURCE_EXHAUSTED/i;
 const LOGIN =
-  /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|LLM not set/i;
+  /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|invalid api.?key|LLM not set/i;
 const RATE_LIMIT = /\b429\b.*too many|(error|status)\W*(code\W*)?429\b|rate.?limit(ed| exceeded| reached)/i;
 const OUTAGE =
-  /(error|status)\W*(code\W*)?(50[0234]|529)\b|overloaded_error|\b(is|are) (currently )?overloaded|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|connection error|stream disconnected|unable to connect to api/i;
+  /(error|status)\W*(code\W*)?(50[0234]|529)\b|overloaded_error|\b(is|are) (currently )?overloaded|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|connection error|fetch failed|stream disconnected|unable to connect to api/i;
+const REFUSED = /\bAPI error\W*(40[034]|422)\b/i;
 /** Of one conversation, and not of the provider: another prompt may well work. */
-const OWN_FAULT = /context|too long|too large|max\w*.tokens|token limit|high risk|content.filter/i;
+const OWN_FAULT =
+  /context|too long|too large|exceed.*tokens|tokens.*exceed|token limit|high risk|content.filter/i;
 /** What a shell exits with when it cannot start a program. */
 const CANNOT_START = [126, 127];
 
@@ -23,6 +25,7 @@ export function failure(cause: string, lastWords = cause): JobResult {
   if (refusal) return refusal;
   if (LOGIN.test(lastWords)) return { kind: 'login_error', cause };
   if (RATE_LIMIT.test(lastWords)) return { kind: 'provider_error', cause, isCrowded: true };
+  if (REFUSED.test(lastWords) && !OWN_FAULT.test(lastWords)) return { kind: 'fatal', cause };
   return { kind: OUTAGE.test(lastWords) ? 'provider_error' : 'failed', cause };
 }
 

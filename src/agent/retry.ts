@@ -40,7 +40,12 @@ export async function retrying(
   const { fallbackModel, maxWaitMs, mustYield, emit } = control;
   let model: string | undefined;
   for (let [timeouts, waits, waitedMs] = [0, 0, 0]; ; ) {
-    const result = await attempt(model);
+    const tried = await attempt(model);
+    // The first model may yet come back.
+    const result: Attempt =
+      model && (tried.kind === 'login_error' || tried.kind === 'fatal')
+        ? { kind: 'provider_error', cause: `the fallback ${model} does not work either: ${tried.cause}` }
+        : tried;
     if (result.kind !== 'timeout' && result.kind !== 'provider_error') return result;
     const retry: Retry = { type: 'retry', cause: result.cause, wait_ms: 0 };
     if (result.kind === 'timeout' && ++timeouts > 1) return result;

@@ -52,7 +52,10 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
     throw new UsageError(`${id} is ${status}, not parked, so nothing was passed on. ${other}.`);
   }
   changeParked(place, path, (items) => items.map((it) => (it.id === id ? withAnswer(it, text) : it)));
-  const next = isRunning ? 'The run takes it up again.' : 'To go on: `omk-ralph run --resume`.';
+  const next =
+    isRunning && !loadLedger(place)?.request.queue.once
+      ? 'The run takes it up again.'
+      : 'To go on: `omk-ralph run --resume`.';
   return `${id} goes on from its parked work${text ? ', with your answer' : ''}. ${next}`;
 }
 

@@ -4,7 +4,7 @@ import { decodeText } from '../base/encoding.ts';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
-import { changeParked, readParked } from '../control/parked.ts';
+import { changeParked, readParked, welcomeBack } from '../control/parked.ts';
 import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
 import { withNewStory, withoutStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
@@ -45,6 +45,8 @@ export function listStories(place: Place, path: string): ListedStory[] {
   const ledger = stored?.request.queue.backlog === path ? stored : undefined;
   const prd = readPrd(path, trueContent(place, ledger, path));
   const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
+  const titles = new Map(prd.stories.map(({ id, title }) => [id, title]));
+  welcomeBack(place, path, ({ id, title }) => titles.get(id) === title);
   const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
   const open = openStories(prd).map(({ waitsFor, ...story }): ListedStory => {
     const parked = allParked.find(({ id }) => id === story.id);

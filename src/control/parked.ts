@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
-import { isOneTasks, readAnswers } from '../loop/answers.ts';
+import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
 import { withLock } from '../store/lock.ts';
 import { loadParked, type ParkedItem, type ParkedItems, parkedFile } from '../store/parked-file.ts';
@@ -37,10 +37,11 @@ export function writeParked(
   const before = withNoteRead(place);
   const own = change(before.items.filter((item) => item.source === source));
   const items = [...before.items.filter((item) => item.source !== source), ...own];
-  const text = own.length > 0 ? `${redact(parkedNote(own))}\n` : '';
+  const shown = own.filter(({ isUnfinished }) => !isUnfinished);
+  const text = shown.length > 0 ? `${redact(parkedNote(shown))}\n` : '';
   // An editor that had an older note open may save those lines again.
   const noteLines = items.length > 0 ? [...new Set([...before.noteLines, ...text.split('\n')])] : [];
-  parkedFile(place).save({ version: 1, items, noteSource: source, noteLines });
+  parkedFile(place).save({ ...before, items, noteSource: source, noteLines });
   const found = readNote(place);
   if (text && found !== text) {
     prepareStateFolder(place);
@@ -54,15 +55,44 @@ export function keepAnswers(place: Place): void {
   if (loadParked(place).items.length > 0) withLock(place, () => parkedFile(place).save(withNoteRead(place)));
 }
 
+/** Keeps items that their backlog lacks out of sight, until `welcomeBack`. */
+export function setAbsent(place: Place, items: ParkedItem[]): void {
+  if (items.length === 0) return;
+  withLock(place, () => {
+    const stored = loadParked(place);
+    parkedFile(place).save({ ...stored, absent: [...(stored.absent ?? []), ...items] });
+  });
+}
+
+export function welcomeBack(place: Place, source: string, isBack: (item: ParkedItem) => boolean): void {
+  const backIn = ({ absent = [] }: ParkedItems) => absent.filter((it) => it.source === source && isBack(it));
+  if (backIn(loadParked(place)).length === 0) return;
+  withLock(place, () => {
+    const stored = loadParked(place);
+    const back = backIn(stored);
+    const others = (items: ParkedItem[]) => items.filter((it) => !back.some(({ id }) => id === it.id));
+    writeParked(place, source, (items) => [...others(items), ...back]);
+    parkedFile(place).save({
+      ...loadParked(place),
+      absent: stored.absent?.filter((it) => !back.includes(it)),
+    });
+  });
+}
+
 export function withAnswer(item: ParkedItem, text?: string): ParkedItem {
-  return { ...item, isDue: true, answers: [...new Set([...item.answers, ...(text ? [text] : [])])] };
+  return {
+    ...item,
+    isDue: true,
+    isDeferred: undefined,
+    answers: [...new Set([...item.answers, ...(text ? [text] : [])])],
+  };
 }
 
 function withNoteRead(place: Place): ParkedItems {
   const stored = loadParked(place);
   const note = stored.items.length > 0 ? readNote(place) : '';
-  if (isOneTasks(note)) return stored;
-  const shown = stored.items.filter((item) => item.source === stored.noteSource);
+  if (isBlockersNote(note)) return stored;
+  const shown = stored.items.filter((item) => item.source === stored.noteSource && !item.isUnfinished);
   const answers = readAnswers(
     note,
     stored.noteLines,

@@ -3,6 +3,11 @@ export function isOneTasks(note: string): boolean {
   return note !== '' && !/^\s*(# These \w+ need you|Your answer to )/m.test(note);
 }
 
+/** It is surely a task's. One that was written over by hand may be either's. */
+export function isBlockersNote(note: string): boolean {
+  return /^\s*# The run is blocked/m.test(note);
+}
+
 /**
  * What a person has added to a note whose own lines are `ours`, by the id of the item that it is for.
  * That is the one which it begins with, as in "US-2: blue", or else the one that it stands under, or else all.
@@ -14,7 +19,7 @@ export function readAnswers(note: string, ours: string[], ids: string[]): Map<st
   const answers = new Map<string, string[]>();
   let section: string | undefined;
   let addressee: string | undefined;
-  for (const raw of note.split(/\r\n?|\n/)) {
+  for (const raw of withOwnLines(note, longestFirst).split(/\r\n?|\n/)) {
     const line = raw.trim();
     // An answer may stand on the same line as its question.
     const start = known.includes(line)
@@ -38,4 +43,14 @@ export function readAnswers(note: string, ours: string[], ids: string[]): Map<st
       ] as const,
   );
   return new Map(joined.filter(([, text]) => text));
+}
+
+/** Undoes what an editor has done to our lines by wrapping them, or by changing a heading's level. */
+function withOwnLines(note: string, ours: string[]): string {
+  return ours.reduce((text, line) => {
+    if (text.includes(line) && !line.startsWith('#')) return text;
+    const words = line.split(/\s+/).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    const pattern = words.join('\\s+(?:> )?').replace(/^#+/, '#+');
+    return text.replace(new RegExp(`^[ \\t]*${pattern}`, 'm'), () => line);
+  }, note);
 }

@@ -1,6 +1,6 @@
 import { durationMs } from '../base/duration.ts';
 import { plural, shortHash } from '../base/text.ts';
-import { end, iterationsLeft, type Loop } from './loop.ts';
+import { end, type Halt, iterationsLeft, type Loop } from './loop.ts';
 
 const DEFAULT_MAX_STAGNANT = 6;
 const REMEMBERED_EVIDENCE = 200;
@@ -29,8 +29,13 @@ export function spendIteration(before: Loop, nowMs: number, check?: ProgressChec
 }
 
 export function enforceTime(loop: Loop, nowMs: number): Loop {
-  if (timeLeftMs(loop, nowMs) > 0) return loop;
-  return end(loop, 'max_time_reached', `Stopped at the time limit of ${loop.options.max_time}.`);
+  const halt = timeHalt(loop, nowMs);
+  return halt ? end(loop, halt.stopReason, halt.reason) : loop;
+}
+
+export function timeHalt(loop: Loop, nowMs: number): Halt | undefined {
+  if (timeLeftMs(loop, nowMs) > 0) return undefined;
+  return { stopReason: 'max_time_reached', reason: `Stopped at the time limit of ${loop.options.max_time}.` };
 }
 
 export function timeLeftMs({ options, clockStartedAtMs }: Loop, nowMs: number): number {

@@ -1,17 +1,21 @@
 import { RalphError, UsageError } from '../base/error.ts';
-import { plural } from '../base/text.ts';
+import { oneLine, plural } from '../base/text.ts';
 import { refusalOf } from './claim.ts';
 import { timeLeftMs } from './limits.ts';
-import { activate, type Halt, haltOf, isLimit, iterationsLeft, type Loop, reopen } from './loop.ts';
+import { activate, type Halt, haltOf, isLimit, iterationsLeft, type Loop, reasonOf, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
 import { budgetHalt, hasBudget } from './usage.ts';
+
+export const RESUMED = 'Resumed by the user.';
 
 /** Makes a loop ready to go on, with `flags` over its options. Who takes it is left to the caller. */
 export function resume(before: Loop, flags: Options, nowMs: number): Loop {
   const { stage } = before;
   refuseIfDone(haltOf(before));
-  const loop = stage.kind === 'ended' ? activate(reopen(before, nowMs), 'Resumed by the user.') : before;
+  const wasBlocked = stage.kind === 'ended' && stage.stopReason === 'task_blocked';
+  const blocker = wasBlocked ? ` See whether this still blocks it: ${oneLine(reasonOf(before), 500)}` : '';
+  const loop = stage.kind === 'ended' ? activate(reopen(before, nowMs), RESUMED + blocker) : before;
   const hitLimit = stage.kind === 'ended' && (isLimit(stage.stopReason) || iterationsLeft(loop) <= 0);
   const { iteration, max_iterations, completion_promise } = loop.state;
   const allowance = loop.options.max_iterations ?? UNLIMITED;

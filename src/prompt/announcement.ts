@@ -2,6 +2,7 @@ import { listSome, oneLine, plural } from '../base/text.ts';
 import { quoted } from '../loop/check-run.ts';
 import { stagnantLimit } from '../loop/limits.ts';
 import { type Loop, startNotes } from '../loop/loop.ts';
+import { RESUMED } from '../loop/resume.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { countText } from '../loop/usage.ts';
 
@@ -35,5 +36,5 @@ export function announcement(loop: Loop, surface: Surface): string {
   ];
   const terms = `Checks: ${checks}. Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
   const notes = oneLine(startNotes(loop).join(' '), NOTES_LENGTH);
-  return `Ralph has begun. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
+  return `Ralph has ${loop.state.reason.startsWith(RESUMED) ? 'resumed' : 'begun'}. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
 }

@@ -38,18 +38,20 @@ export async function parkWork(context: ItemContext, reason: string): Promise<st
   return branch;
 }
 
-/** Parks an item's work, and lets it be taken up afresh. */
-export async function putAway(context: ItemContext, reason: string): Promise<void> {
+/** Puts an unfinished item's work on a branch. The item begins afresh, unless it `goesOn` or had been answered. */
+export async function putAway(context: ItemContext, reason: string, goesOn = false): Promise<void> {
   const branch = await parkWork(context, reason);
   const { place, source, ledger, underway } = context;
+  const { id, title } = underway.item;
   ledger.putDown(underway.item);
   if (!branch) return;
   tellOfUnfinished(context, branch);
-  // One that had been answered goes on from here.
   const commit = await objectId(place.project, `refs/heads/${branch}`);
-  const isResumed = (id: string) => id === underway.item.id && underway.resumes?.notes;
+  const fresh = { id, title, reason, source: source.name, answers: [], isDue: true, isUnfinished: true };
   changeParked(place, source.name, (items) =>
-    items.map((it) => (isResumed(it.id) ? { ...it, branch, commit } : it)),
+    goesOn && !items.some((it) => it.id === id)
+      ? [...items, { ...fresh, branch, commit }]
+      : items.map((it) => (it.id === id && underway.resumes?.notes ? { ...it, branch, commit } : it)),
   );
 }
 
@@ -84,7 +86,7 @@ export function tellOfUnfinished({ emit, underway }: ItemContext, branch: string
   emit({ type: 'notice', text: `The unfinished work on ${underway.item.id} is on the branch ${branch}.` });
 }
 
-/** Returns the name of a branch that holds the commit's tree. */
+/** Returns the name of a branch that holds the commit, or one just like it. */
 export function keepOnBranch(context: ItemContext, commit: string) {
   const {
     inRepository,
@@ -92,14 +94,16 @@ export function keepOnBranch(context: ItemContext, commit: string) {
     place: { project },
   } = context;
   const stem = `ralph-parked/${underway.item.id.replace(/[^\p{L}\p{N}_-]+/gu, '-')}`;
+  // With another parent, the same tree may be the user's commits.
+  const shapeOf = (id: string) => git(project, ['log', '-1', '--no-show-signature', '--format=%T %P', id]);
   return inRepository(async () => {
     const used = await usedUpBranch(context);
     if (used && (await runGit(project, ['branch', '--force', used, commit])).kind === 'ok') return used;
     for (let count = 1; ; count++) {
       const name = count === 1 ? stem : `${stem}-${count}`;
-      const taken = await objectId(project, `refs/heads/${name}^{tree}`);
+      const taken = await objectId(project, `refs/heads/${name}`);
       if (!taken) await git(project, ['branch', name, commit]);
-      if (!taken || taken === (await objectId(project, `${commit}^{tree}`))) return name;
+      if (!taken || (await shapeOf(taken)) === (await shapeOf(commit))) return name;
     }
   });
 }

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { listSome } from '../base/text.ts';
-import { changeParked } from '../control/parked.ts';
+import { changeParked, readParked, setAbsent, welcomeBack } from '../control/parked.ts';
 import { note } from '../prompt/template.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import { askGit, objectId, runGit } from '../system/git.ts';
@@ -75,11 +75,14 @@ export async function usedUpBranch({
 export async function forgetParked(context: ItemContext): Promise<void> {
   const { place, source, underway, inRepository, emit } = context;
   const { id } = underway.item;
-  let branch: string | null | undefined;
+  let parked: ParkedItem | undefined;
   changeParked(place, source.name, (items) => {
-    branch = items.find((it) => it.id === id)?.branch;
+    parked = items.find((it) => it.id === id);
     return items.filter((it) => it.id !== id);
   });
+  const { branch, answers = [] } = parked ?? {};
+  for (const text of answers.slice(underway.answersHeard ?? answers.length))
+    emit({ type: 'notice', text: `${id} has passed, and this answer came too late for it: ${text}` });
   if (!branch) return;
   const used = await usedUpBranch(context);
   // Git refuses while someone has it checked out.
@@ -95,12 +98,14 @@ export async function forgetParked(context: ItemContext): Promise<void> {
 
 /** Notes that an item needs a person. It keeps its answers, and its old branch if this try has left no work. */
 export function keepParked(
-  { place, source }: QueueContext,
+  { place, source, emit }: QueueContext,
   fresh: Omit<ParkedItem, 'source' | 'answers'>,
 ): void {
   changeParked(place, source.name, (items) => {
     const old = items.find(({ id }) => id === fresh.id);
     const { branch, commit } = fresh.branch || !old ? fresh : old;
+    if (old?.branch && old.branch !== branch)
+      emit({ type: 'notice', text: `The earlier work on ${fresh.id} stays on the branch ${old.branch}.` });
     const item = {
       ...fresh,
       source: source.name,
@@ -113,18 +118,20 @@ export function keepParked(
   });
 }
 
-/** Drops the items that are no longer open, and says so of an answer that will reach nobody. Returns the rest. */
+/** Drops the items that are no longer open, and says so of an answer that will reach nobody. Returns those that need a person. */
 export function pruneParked(
   { place, source, emit }: Pick<QueueContext, 'place' | 'source' | 'emit'>,
-  open: string[],
+  open: { id: string; title?: string }[],
+  ticked?: string[],
 ): ParkedItem[] {
-  return changeParked(place, source.name, (items) => {
-    for (const { id, answers, isDue } of items.filter((it) => !open.includes(it.id)))
-      if (isDue && answers.length > 0)
-        emit({
-          type: 'notice',
-          text: `${id} is no longer open, so this reached no worker: ${answers.at(-1)}`,
-        });
-    return items.filter(({ id }) => open.includes(id));
-  });
+  const titles = new Map(open.map(({ id, title }) => [id, title]));
+  // With another title, the id has been used again.
+  welcomeBack(place, source.name, ({ id, title }) => titles.get(id) === title);
+  const closed = readParked(place, source.name).filter(({ id }) => !titles.has(id));
+  for (const { id, answers, isDue } of closed)
+    if (isDue && answers.length > 0)
+      emit({ type: 'notice', text: `${id} is no longer open, so this reached no worker: ${answers.at(-1)}` });
+  setAbsent(place, ticked ? closed.filter(({ id }) => !ticked.includes(id)) : []);
+  const rest = changeParked(place, source.name, (items) => items.filter(({ id }) => titles.has(id)));
+  return rest.filter(({ isUnfinished }) => !isUnfinished);
 }

@@ -59,11 +59,12 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
     await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
     await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
-    const { open, whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
+    const { open, ticked, whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
     const last = loadLedger(place);
     pruneParked(
       { ...host, source },
-      open.map(({ item }) => item.id),
+      open.map(({ item }) => item),
+      ticked,
     );
     const isOver = open.length === 0 && last?.name === source.name && isProven(last);
     if (!(whyEmpty || isOver) || (last?.isAfterDue && loadSettings(place).after))
@@ -171,7 +172,8 @@ function sumUp({ place, ledger, source, emit }: QueueRun, ending: Partial<Finish
   const passed = stored.passed.filter(({ id }) => !open.includes(id));
   const needs = pruneParked(
     { place, source, emit },
-    source.canReopen ? open : stored.parked.map(({ id }) => id),
+    source.canReopen ? listing.open.map(({ item }) => item) : stored.parked,
+    listing.ticked,
   );
   const parked = needs.flatMap(({ id, reason, branch, failure, isReopened }) =>
     isReopened ? [] : { id, reason, branch, failure },

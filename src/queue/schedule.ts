@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Agent } from '../agent/agent.ts';
-import { changeParked, readParked, withAnswer } from '../control/parked.ts';
+import { changeParked, readParked } from '../control/parked.ts';
 import type { Halt } from '../loop/loop.ts';
 import type { Item } from '../store/ledger.ts';
 import { stopFile } from '../store/place.ts';
@@ -25,10 +25,10 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
 
   /** One that is parked and unanswered comes last, and only once in a run. */
   const firstReady = () => {
-    const waiting = readParked(place, source.name).flatMap(({ id, isDue, isReopened }) =>
-      isDue || isReopened ? [] : id,
-    );
-    const tried = new Set(ledger.read().parked.flatMap(({ id }) => (waiting.includes(id) ? id : [])));
+    const parked = readParked(place, source.name);
+    const waiting = parked.flatMap((it) => (it.isDeferred || !(it.isDue || it.isReopened) ? it.id : []));
+    const isUnanswered = (id: string) => parked.some((it) => it.id === id && !it.isDue && !it.isReopened);
+    const tried = new Set(ledger.read().parked.flatMap(({ id }) => (isUnanswered(id) ? id : [])));
     const ready = ledger
       .list()
       .open.flatMap(({ item, isReady }) =>
@@ -53,7 +53,7 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
     const reason = `${first.id} and ${id} failed in the same way, so the fault is unlikely to be theirs: ${fault.cause}. Put that right, and resume.`;
     stopped ??= { halt: { stopReason: 'max_consecutive_failures_reached', reason } };
     changeParked(place, source.name, (items) =>
-      items.map((it) => ([first.id, id].includes(it.id) ? withAnswer(it) : it)),
+      items.map((it) => ([first.id, id].includes(it.id) ? { ...it, isDue: true, isDeferred: true } : it)),
     );
   }
 

@@ -77,7 +77,8 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
   for (const underway of ledger.read().underway) {
     const commit = landed.get(underway.item.id);
     if (commit) ledger.passed(underway, commit);
-    else if (underway.worktree) await putAway(await openItem(context, underway), 'The run was stopped.');
+    else if (underway.worktree)
+      await putAway(await openItem(context, underway), 'The run was stopped.', true);
   }
   for (const worktree of await listWorktrees(place)) await (await inWorktree(context, worktree)).release();
   removeSurroundings(place);

@@ -178,6 +178,7 @@ function beginItem(tx: Transaction, run: ItemRun): RunLoop {
     flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, ...checks },
   };
   const answers = readParked(run.place, run.source.name).find(({ id }) => id === item.id)?.answers ?? [];
+  run.underway.answersHeard = answers.length;
   const isNew = stage.kind === 'preparing';
   const messages = answers.filter((text) => isNew || !tx.loop?.run?.messages.includes(text));
   return beginLoop(tx, { ...(isNew ? request : goOn), messages });

@@ -79,4 +79,6 @@ export interface IterationLog {
   failure?: { outcome: IterationOutcome; cause: string; kind?: Attempt['kind'] };
   spent?: Spent;
   review?: Review;
+  /** A limit was reached before the reviewer had answered. */
+  isReviewCutOff?: boolean;
 }

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
 import { checkClaim, decideAndCheck, judge } from '../control/judge.ts';
 import type { Findings, Question, Verdict } from '../loop/decide.ts';
+import { timeHalt } from '../loop/limits.ts';
 import type { Halt, Loop } from '../loop/loop.ts';
 import { stopFile } from '../store/place.ts';
 import { treeFile } from '../store/side-file.ts';
@@ -26,7 +27,13 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
 
   const step = (tx: Transaction, findings: Findings) => {
     const own = guard.own(tx);
-    const facts = { ...findings, progress, isUnchanged, queue: assignment, halt: reasonToHalt(context) };
+    const facts = {
+      ...findings,
+      progress,
+      isUnchanged,
+      queue: assignment,
+      halt: reasonToHalt(context, own.loop),
+    };
     return { ...judge(tx, own, facts, checkTimeMs(context, own.loop)), damage: own.problem };
   };
   const answer = async ({ about, loop }: Question, { checks }: Findings): Promise<Findings> => {
@@ -51,10 +58,11 @@ export function checkTimeMs({ options }: RunContext, loop: Loop): number {
   return durationMs(loop.options.check_timeout ?? options.hardTimeout);
 }
 
-function reasonToHalt(context: RunContext): Halt | undefined {
+function reasonToHalt(context: RunContext, loop: Loop): Halt | undefined {
   const { kind, cause } = context.log.failure ?? {};
   if (existsSync(stopFile(context.place))) return STOP_FILE_HALT;
-  if (context.failures < MAX_FAILURES) return overBudget(context);
+  if (context.failures < MAX_FAILURES)
+    return overBudget(context) ?? (context.log.isReviewCutOff ? timeHalt(loop, Date.now()) : undefined);
   const reason =
     kind === 'provider_error'
       ? `Stopped, as ${cause}`

@@ -40,10 +40,12 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       model: (!isWork && options.reviewModel) || options.model,
       env: context.assignment?.env,
       deny: loop.options.deny,
-      // A claim is judged before any limit, so the time limit does not cut a review short.
+      // A claim is judged before any limit, so the time limit ends a wait for a review, but not the review.
       deadlineMs: isWork ? Date.now() + timeLeftMs(loop, Date.now()) : undefined,
       mustYield: () =>
-        existsSync(stopFile(place)) || (isWork && readLoop(place).loop?.state.status !== 'active'),
+        existsSync(stopFile(place)) ||
+        timeLeftMs(loop, Date.now()) <= 0 ||
+        (isWork && readLoop(place).loop?.state.status !== 'active'),
       onUsage: (spent) => noteSpent(context, loop.id, spent),
       isSpent: () => overBudget(context) !== undefined,
       signal,
@@ -59,6 +61,7 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
     throw stop(`${agent.name} cannot work: ${outcome.cause.replace(/\.$/, '')}. Put that right`);
   if (outcome.kind === 'finished' && !context.log.spent && hasBudget(loop.options))
     throw new UsageError(unheldBudget(agent.name));
+  if (outcome.kind === 'at_limit' && !isWork) context.log.isReviewCutOff = true;
   return 'cause' in outcome ? outcome : undefined;
 }
 

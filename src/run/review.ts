@@ -47,7 +47,7 @@ export async function runReview(context: RunContext, start: Tree, known: Known):
     return asVoid(`the working tree changed during the review (${listSome(changed, 3)})`);
   if (now.state.status !== loop.state.status) return asVoid('the state file changed during the review');
   if (failure) return asVoid(failure.cause);
-  if (!bytes && (overBudget(context) || existsSync(stopFile(place)))) return {};
+  if (!bytes && (log.isReviewCutOff || overBudget(context) || existsSync(stopFile(place)))) return {};
   if (!bytes) return asVoid('the reviewer wrote no verdict');
   const read = readReview(bytes);
   if ('problem' in read) return asVoid(`the verdict cannot be used: ${read.problem}`);

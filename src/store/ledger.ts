@@ -52,6 +52,8 @@ export interface Account extends Partial<Assurance> {
 /** An item that has been begun, and has neither landed nor been parked. */
 export interface Underway {
   item: Item;
+  /** How many of the user's answers to it its worker has been given. */
+  answersHeard?: number;
   /** Only while it is `committing` is a commit that names the item ours. Work that led to an `andon` never goes on. */
   stage: { kind: 'preparing' } | { kind: 'working' | 'committing' | 'andon'; loopId: string };
   /** Nothing outside git. */

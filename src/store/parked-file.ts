@@ -20,6 +20,10 @@ export interface ParkedItem extends Parked {
   answers: string[];
   /** It has been answered or retried, and goes on from its parked work. */
   isDue?: boolean;
+  /** It is due, but after the others: it halted the queue, and may do so again. */
+  isDeferred?: boolean;
+  /** Its run was stopped, and it needs nobody. */
+  isUnfinished?: boolean;
   /** It had passed, and the final checks took its tick away. */
   isReopened?: boolean;
 }
@@ -28,6 +32,8 @@ export interface ParkedItems {
   version: 1;
   /** The one that was parked longest ago comes first. */
   items: ParkedItem[];
+  /** Those that their backlog lacks for now, as it may on another branch. */
+  absent?: ParkedItem[];
   /** The source whose items RALPH-BLOCKED.md shows. */
   noteSource: string;
   /** Each line that we have written to RALPH-BLOCKED.md. Any other there is the user's. */
@@ -40,8 +46,9 @@ export function loadParked(place: Place): ParkedItems {
   return parkedFile(place).loadVersioned('The list of parked stories', [1]) ?? fromLedger(place);
 }
 
+/** Those that need a person, or have been answered by one. */
 export function parkedIn(place: Place, source: string): ParkedItem[] {
-  return loadParked(place).items.filter((item) => item.source === source);
+  return loadParked(place).items.filter((item) => item.source === source && !item.isUnfinished);
 }
 
 /** The first release kept only the last run's, in its ledger, and wrote these lines in the note. */

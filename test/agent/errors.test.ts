@@ -13,6 +13,7 @@ test.for([
   [503, 'The engine is currently overloaded', 'provider_error'],
   [undefined, 'Connection error.', 'provider_error'],
   [400, 'Invalid value for temperature', 'fatal'],
+  [400, 'Invalid max_tokens value', 'fatal'],
   [404, 'No such model', 'fatal'],
   [400, 'Your request exceeded the model token limit', 'failed'],
 ])("Kimi's %s, %s, is taken as %s", ([statusCode, message, kind]) => {
@@ -27,6 +28,11 @@ test.for([
   [1, 'API Error: 429 slow down', 'crowded'],
   [1, 'getaddrinfo EAI_AGAIN api.example.com', 'provider_error'],
   [1, 'Error: 401 Unauthorized', 'login_error'],
+  [1, 'Invalid API key · Please run /login', 'login_error'],
+  [1, 'API Error: 400 unknown parameter', 'fatal'],
+  [1, 'TypeError: fetch failed', 'provider_error'],
+  [1, 'Error: prompt exceeded the context limit', 'failed'],
+  [1, 'Added a reply for uploads that have exceeded the size limit', 'failed'],
   [127, 'sh: 1: claud: not found', 'fatal'],
   [1, 'TypeError: limit is not a function', 'failed'],
 ])('a program that exits %i after "%s" is taken as %s', ([code, words, kind]) => {

@@ -28,3 +28,9 @@ test('the fallback is tried at once, and after a wait the first model again', as
   expect(models).toEqual(['first', 'second', 'first', 'second']);
   expect(events.map(({ wait_ms }) => wait_ms)).toEqual([0, 1000, 0]);
 });
+
+test('a fallback that cannot work is named, and the first model is waited for', async () => {
+  const results = [REFUSED, { kind: 'login_error', cause: '401' }, { kind: 'finished' }];
+  const { result, events } = await retry(async () => results.shift(), { fallbackModel: 'second' });
+  expect([result.kind, events[1].cause]).toEqual(['finished', expect.stringMatching(/fallback second.*401/)]);
+});

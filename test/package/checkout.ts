@@ -7,6 +7,7 @@ const SOURCES = [
   'README.md',
   '.gitignore',
   'package.json',
+  'hooks/footer.sh',
   'hooks/rules.ts',
   'prompts',
   'schemas',

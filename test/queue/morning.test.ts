@@ -169,3 +169,58 @@ test.for([[[]], [['--worktree']]])(
     expect(stdout).toContain('No worker has been given this yet. It waits for the next run: second');
   },
 );
+
+test("the user's commits on a parked branch land, also after a retry that changed nothing", async () => {
+  const step = `[ $n = 1 ] && echo draft > A.draft; if [ $n -lt 3 ]; then ${asks('Red?')}; else ${BUILDS}; fi`;
+  const { box, run } = backlog([story('A')], { A: step });
+  commitAll(box, 'Plan');
+  await run();
+  box.git('switch', '-q', 'ralph-parked/A');
+  for (const name of ['one', 'two']) commitAll(box, name, { [name]: name });
+  box.git('switch', '-q', '-');
+  for (const answer of ['no', 'yes']) {
+    await box.cli(['story', 'answer', 'A', answer]);
+    await run('--resume');
+  }
+  expect(filesOf(box)).toEqual(['A.draft', 'A.txt', 'one', 'prd.json', 'progress.txt', 'two']);
+});
+
+test.for([
+  ['written over', () => 'A: make it blue\n'],
+  ['wrapped', (note) => `${note.replace(/(.{20,}?) /g, '$1\n').replace('## A', '### A')}make it blue\n`],
+])('a note that was %s gives the answer, and nothing else', async ([, edit]) => {
+  const { box, run, prompt } = await parked();
+  box.write(NOTE, edit(box.read(NOTE)));
+  await run('--resume');
+  expect(prompt('A', 2).match(/<message>.*<\/message>/s)[0]).toBe('<message>\nmake it blue\n</message>');
+});
+
+test('an answer that comes while its story passes is said to be too late', async () => {
+  const step = `if [ $n = 1 ]; then ${asks('Red?')}; else echo 'blue' >> ${NOTE}; ${BUILDS}; fi`;
+  const { box, run } = backlog([story('A')], { A: step });
+  commitAll(box, 'Plan');
+  await run();
+  expect((await run()).stdout).toMatch(/A has passed, and this answer came too late for it: blue/);
+});
+
+test('a run on a branch that lacks a parked story does not forget it', async () => {
+  const { box, run } = await parked();
+  box.git('switch', '-qc', 'other');
+  commitAll(box, 'Other', { 'prd.json': { userStories: [story('B')] } });
+  await run();
+  expect(box.exists(NOTE)).toBe(false);
+  box.git('switch', '-q', '-');
+  expect((await box.cli(['story', 'answer', 'A', 'blue'])).code).toBe(0);
+  await run();
+  expect(filesOf(box)).toContain('A.draft');
+});
+
+test('a story that was stopped in a worktree goes on from its work, and asks nothing of the user', async () => {
+  const stops = `echo draft > A.draft; touch "$OUT/project/.omk/state/STOP"`;
+  const { box, run } = backlog([story('A')], { A: `if [ $n = 1 ]; then ${stops}; else ${BUILDS}; fi` });
+  commitAll(box, 'Plan');
+  await run('--worktree');
+  expect([parkedBranches(box), box.exists(NOTE)]).toEqual([['ralph-parked/A'], false]);
+  await run('--resume');
+  expect([filesOf(box).includes('A.draft'), parkedBranches(box)]).toEqual([true, []]);
+});

@@ -130,3 +130,17 @@ test('the machine is kept awake for as long as the run lives, and time asleep is
   expect([code, jsonLines(stdout).filter(({ type }) => type === 'retry')]).toEqual([0, []]);
   await until(() => !isRunning(keeper));
 });
+
+test('two stories that have halted the queue do not keep the others from their turn', async () => {
+  const bad = `echo red > bad; ${BUILDS}`;
+  const { run, ticks } = backlog(FOUR, { A: bad, B: bad });
+  await run('--max-attempts', '1', '--verify', '! cat bad');
+  await run('--resume');
+  expect(ticks()).toEqual(['C', 'D']);
+});
+
+test('the time limit ends a wait for a reviewer', async () => {
+  const { box, run } = runnableProgram({ work: [FINISHES], review: [`echo "You've hit your limit"`] });
+  expect((await run('--max-time', '3s')).code).toBe(4);
+  expect(await box.status()).toMatchObject({ stop_reason: 'max_time_reached' });
+});

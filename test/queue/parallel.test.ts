@@ -75,7 +75,7 @@ test.for([
     expect((await box.cli(['run', '--resume'])).code).toBe(0);
 
     expect([commits().sort(), worktrees(box)]).toEqual([['A: Build A', 'B: Build B'], 0]);
-    expect(box.git('show', 'ralph-parked/A:A.half', 'ralph-parked/B:B.half')).toBe('half\nhalf\n');
+    expect(box.git('show', 'HEAD:A.half', 'HEAD:B.half')).toBe('half\nhalf\n');
   },
 );
 

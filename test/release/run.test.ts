@@ -74,7 +74,7 @@ test('a parallel backlog that was killed keeps the work of its worktrees, and fi
     ['A', 'B', 'C'],
     '',
   ]);
-  expect(box.git('show', 'ralph-parked/A:A.half', 'ralph-parked/B:B.half')).toBe('half\nhalf\n');
+  expect(box.git('show', 'HEAD:A.half', 'HEAD:B.half')).toBe('half\nhalf\n');
   expect(box.git('worktree', 'list').trim().split('\n')).toHaveLength(1);
   expect([checks().includes('flag'), times('after', checks())]).toEqual([true, 1]);
 });
