@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import guardrails from '../../prompts/init/guardrails.md';
 import { withShortLists } from '../base/json-layout.ts';
-import { DEFAULT_BACKLOG, GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH } from '../base/paths.ts';
+import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH } from '../base/paths.ts';
 import type { Place } from '../store/place.ts';
 import { trustCommands } from '../store/trust-file.ts';
 import { toJson, writeAtomic } from '../system/files.ts';
+import { EMPTY_BACKLOG, usualBacklog } from './backlog-file.ts';
 import { detectSettings, usesTool } from './detect.ts';
-import { EMPTY_BACKLOG } from './stories.ts';
 
 /** Prettier takes its ignore file from the root alone, which is the user's. Its settings it takes from any folder. */
 const PRETTIER_SKIPS_FOLDER = `# Has Prettier pass over this folder: it skips YAML that does not ask to be formatted.
@@ -23,7 +23,7 @@ export async function init(place: Place): Promise<string[]> {
     [SETTINGS_PATH]: withShortLists(toJson(settings)),
     [GUARDRAILS_PATH]: guardrails,
     ...(usesTool(project, 'prettier') && { [PRETTIER_PATH]: PRETTIER_SKIPS_FOLDER }),
-    [DEFAULT_BACKLOG]: EMPTY_BACKLOG,
+    [usualBacklog(place)]: EMPTY_BACKLOG,
   };
   return Object.entries(files).map(([path, text]) => {
     if (existsSync(join(project, path))) return `Kept ${path}`;

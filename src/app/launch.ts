@@ -71,10 +71,16 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   const source = sourceOf({ place, emit() {} }, request);
   await source.refresh();
   const files = readFiles(place.project, source.paths);
-  const { open, branch } = source.list(files);
+  const { open, branch, notices = [] } = source.list(files);
   const item = open.find(({ isReady }) => isReady)?.item;
   const { once, stopOnFailure, maxAttempts, ...shown } = request.queue;
-  const settings = { ...shown, max_attempts: maxAttempts, branch, story: item?.id ?? null };
+  const settings = {
+    ...shown,
+    max_attempts: maxAttempts,
+    branch,
+    story: item?.id ?? null,
+    ...(notices.length > 0 && { notices }),
+  };
   if (!item) return { type: 'dry_run', settings, prompt: '' };
   const options = { ...loadSettings(place), ...request.flags };
   const deadlineMs = Date.now() + durationMs(options.max_time ?? '');

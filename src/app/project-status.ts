@@ -7,12 +7,16 @@ import { JIRA } from '../sources/jira/tracker.ts';
 import { trackerFile } from '../sources/tracker/tracker-file.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
-import { backlogPath, type ListedStory, listStories } from './stories.ts';
+import { backlogPath, loadBacklog } from './backlog-file.ts';
+import { type ListedStory, listStories } from './stories.ts';
 
 const SHOWN_STORIES = 10;
 
 export interface BacklogStatus {
   file: string;
+  /** How it was read, and what in it was not understood. */
+  format: string;
+  notices: string[];
   total: number;
   passed: number;
   open: number;
@@ -34,10 +38,12 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const file = backlogPath(place);
   if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
   try {
-    const stories = listStories(place, file);
+    const backlog = loadBacklog(place, file);
+    const { format, notices } = backlog;
+    const stories = listStories(place, file, backlog).filter((story) => story.status !== 'dropped');
     const open = stories.filter((story) => story.status !== 'passed');
     const counts = { total: stories.length, passed: stories.length - open.length, open: open.length };
-    return { ...status, backlog: { file, ...counts, next: open.slice(0, SHOWN_STORIES) } };
+    return { ...status, backlog: { file, format, notices, ...counts, next: open.slice(0, SHOWN_STORIES) } };
   } catch (error) {
     if (!(error instanceof RalphError)) throw error;
     return { ...status, backlog: null, notices: [...status.notices, error.message] };

@@ -9,9 +9,10 @@ import { errorFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
 import { git, splitNul } from '../system/git.ts';
+import { backlogPath } from './backlog-file.ts';
 import { type LogEntry, readLog } from './log.ts';
 import { type ProjectStatus, projectStatus } from './project-status.ts';
-import { backlogPath, listStories } from './stories.ts';
+import { listStories } from './stories.ts';
 
 const DEFAULT_SPAN_MS = hoursToMilliseconds(24);
 const MOST_COMMITS = 200;

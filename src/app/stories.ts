@@ -1,122 +1,130 @@
-import { basename, resolve } from 'node:path';
-import { bare } from '../base/edited-json.ts';
-import { decodeText } from '../base/encoding.ts';
 import { RalphError, UsageError } from '../base/error.ts';
-import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
 import { changeParked, readParked, welcomeBack } from '../control/parked.ts';
-import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
-import { listKeyIn, openStories, readPrd, type Story } from '../sources/backlog/prd.ts';
-import { withNewStory, withoutStory, withStoryFields } from '../sources/backlog/prd-edit.ts';
-import { keepFile } from '../store/kept-files.ts';
-import type { Ledger } from '../store/ledger.ts';
-import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
+import type { Backlog } from '../sources/backlog/backlog.ts';
+import { openStories } from '../sources/backlog/order.ts';
+import type { Story, StoryEdit } from '../sources/backlog/story.ts';
+import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
 
-export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
+export type StoryChange = Omit<StoryEdit, 'id' | 'passes'>;
 
-type Editable =
-  'title' | 'description' | 'acceptanceCriteria' | 'priority' | 'dependsOn' | 'validationCommand';
-export type StoryChange = Partial<Pick<Story, Editable | 'noTestWrites'>>;
+const STATUSES = ['parked', 'held', 'waiting', 'dropped', 'passed'];
 
 export interface ListedStory {
   id: string;
   title: string;
-  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready';
+  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready' | 'held' | 'dropped';
   priority: number | null;
   waits_for: string[];
-  /** Why it was parked, and on which branch. */
+  /** Why it was parked, held or dropped, and on which branch its work is. */
   reason?: string;
   branch?: string | null;
   /** It goes on from its parked work. */
   answered?: boolean;
 }
 
-/** The backlog that the last run used, or prd.json. */
-export function backlogPath(place: Place, given?: string): string {
-  return given ?? loadLedger(place)?.request.queue.backlog ?? DEFAULT_BACKLOG;
-}
-
-/** Open stories in the order of work, then those that have passed. */
-export function listStories(place: Place, path: string): ListedStory[] {
+/** Open stories in the order of work, then the others. */
+export function listStories(place: Place, path: string, backlog = loadBacklog(place, path)): ListedStory[] {
   const stored = loadLedger(place);
   const ledger = stored?.request.queue.backlog === path ? stored : undefined;
-  const prd = readPrd(path, trueContent(place, ledger, path));
   const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
-  const titles = new Map(prd.stories.map(({ id, title }) => [id, title]));
+  const titles = new Map(backlog.stories.map(({ id, title }) => [id, title]));
   welcomeBack(place, path, ({ id, title }) => titles.get(id) === title);
   const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
-  const open = openStories(prd).map(({ waitsFor, ...story }): ListedStory => {
+  const open = openStories(backlog).map(({ waitsFor, ...story }): ListedStory => {
     const parked = allParked.find(({ id }) => id === story.id);
     const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
-    const idle = waitsFor.length > 0 ? 'waiting' : 'ready';
+    const idle = story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
     return {
       ...listed(story),
       status: isWorking ? 'working' : parked && !parked.isDue ? 'parked' : idle,
       waits_for: waitsFor,
+      ...(story.held && { reason: story.held }),
       ...(parked && { reason: parked.reason, branch: parked.branch, answered: Boolean(parked.isDue) }),
     };
   });
-  const passed = prd.stories
-    .filter(({ passes }) => passes)
-    .map((story): ListedStory => ({ ...listed(story), status: 'passed', waits_for: [] }));
-  return [
-    ...open.filter(({ status }) => status !== 'waiting' && status !== 'parked'),
-    ...open.filter(({ status }) => status === 'parked'),
-    ...open.filter(({ status }) => status === 'waiting'),
-    ...passed,
-  ];
+  const closed = backlog.stories
+    .filter(({ passes, isDropped }) => passes || isDropped)
+    .map(
+      (story): ListedStory => ({
+        ...listed(story),
+        status: story.passes ? 'passed' : 'dropped',
+        waits_for: [],
+        ...(story.held && { reason: story.held }),
+      }),
+    );
+  return [...open, ...closed].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
 }
 
 /** Returns the new story's id. */
-export function addStory(place: Place, path: string, change: StoryChange & { id?: string }): string {
-  const { id: given, title, description = '', acceptanceCriteria = [], priority: rank, ...rest } = change;
+export function addStory(place: Place, path: string, story: StoryChange & { id?: string }): string {
   let id = '';
-  changeBacklog(place, path, (found) => {
-    const bytes = found ?? Buffer.from(EMPTY_BACKLOG);
-    const { stories } = readPrd(path, bytes);
-    id = given ?? nextId(stories);
-    const priority = rank ?? nextPriority(stories);
-    const notes = bare(listKeyIn(decodeText(bytes))) === 'userstories' ? '' : undefined;
-    const story = { id, title, description, acceptanceCriteria, priority, passes: false, notes, ...rest };
-    return withNewStory(
-      bytes,
-      story,
-      ['prettier', 'biome'].some((tool) => usesTool(place.project, tool)),
-    );
+  changeBacklog(place, path, (backlog) => {
+    refusePriority(backlog, story);
+    refuseStrangers(path, backlog, story);
+    if (backlog.stories.some((it) => it.id === story.id))
+      throw new UsageError(
+        `${path} was not changed, because then two stories both have the id "${story.id}".`,
+      );
+    id = story.id ?? nextId(backlog.stories.filter((it) => !it.hasDerivedId).map((it) => it.id));
+    return withStory(place, backlog, { ...story, id });
   });
   return id;
+}
+
+/** Puts it after the story at `index`; by default, last. */
+export function withStory({ project }: Place, backlog: Backlog, story: StoryEdit, index?: number): Buffer {
+  const { id, title, description = '', acceptanceCriteria = [], priority: rank, ...rest } = story;
+  const priority = rank ?? nextPriority(backlog.stories);
+  const isFormatted = ['prettier', 'biome'].some((tool) => usesTool(project, tool));
+  const whole = { id, title, description, acceptanceCriteria, priority, passes: false, ...rest };
+  return backlog.withStory(whole, index, isFormatted);
 }
 
 /** A story can be reopened here, but only a run ticks it. */
 export function editStory(place: Place, path: string, id: string, change: StoryChange, reopens = false) {
   const wanted = { ...change, ...(reopens && { passes: false }) };
-  const fields = Object.entries(wanted).filter(([, value]) => value !== undefined);
-  if (fields.length === 0) throw new UsageError('There is nothing to change. Give at least one field.');
-  changeBacklog(place, path, (bytes) => {
-    const index = indexOfStory(path, readPrd(path, bytes).stories, id);
-    return withStoryFields(bytes as Buffer, index, Object.fromEntries(fields));
+  if (Object.values(wanted).every((value) => value === undefined))
+    throw new UsageError('There is nothing to change. Give at least one field.');
+  changeBacklog(place, path, (backlog) => {
+    const index = indexOfStory(path, backlog.stories, id);
+    refusePriority(backlog, change);
+    refuseStrangers(path, backlog, change);
+    // An id that was made from the title must outlive it.
+    const pinsId = change.title !== undefined && backlog.stories[index]?.hasDerivedId;
+    return backlog.withChange(index, { ...wanted, ...(pinsId && { id }) });
   });
 }
 
 /** Returns what to tell the user. */
 export function removeStory(place: Place, path: string, id: string): string {
-  if (loadLedger(place)?.underway.some(({ item }) => item.id === id) && otherQueueRun(loadLedger(place)))
-    throw new RalphError(`${id} is being worked on. End that with \`omk-ralph cancel\` first.`);
-  changeBacklog(place, path, (bytes) => {
-    const { stories } = readPrd(path, bytes);
-    const dependants = stories.filter(({ dependsOn }) => dependsOn?.includes(id)).map((story) => story.id);
-    const index = indexOfStory(path, stories, id);
-    if (dependants.length === 0) return withoutStory(bytes as Buffer, index);
+  refuseIfAtWork(place, id);
+  changeBacklog(place, path, (backlog) => {
+    const dependants = backlog.stories.filter(({ dependsOn }) => dependsOn?.includes(id)).map((it) => it.id);
+    const index = indexOfStory(path, backlog.stories, id);
+    if (dependants.length === 0) return backlog.withoutStory(index);
     throw new UsageError(
       `${id} was not removed: ${listSome(dependants, 10)} would wait for it. Remove those too, or change their --depends-on.`,
     );
   });
+  return `Removed ${id}.${forgetStory(place, path, id)}`;
+}
+
+export function refuseIfAtWork(place: Place, id: string): void {
+  if (loadLedger(place)?.underway.some(({ item }) => item.id === id) && otherQueueRun(loadLedger(place)))
+    throw new RalphError(`${id} is being worked on. End that with \`omk-ralph cancel\` first.`);
+}
+
+/** For one that has left the backlog. Returns a sentence on its parked work, if it has any. */
+export function forgetStory(place: Place, path: string, id: string): string {
   const { branch } = readParked(place, path).find((it) => it.id === id) ?? {};
   changeParked(place, path, (items) => items.filter((it) => it.id !== id));
-  return `Removed ${id}.${branch ? ` Its parked work stays on the branch ${branch}; \`git branch -D ${branch}\` deletes that.` : ''}`;
+  return branch
+    ? ` Its parked work stays on the branch ${branch}; \`git branch -D ${branch}\` deletes that.`
+    : '';
 }
 
 export function indexOfStory(path: string, stories: { id: string }[], id: string): number {
@@ -125,43 +133,28 @@ export function indexOfStory(path: string, stories: { id: string }[], id: string
   throw new UsageError(`${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
 }
 
-/** During a run, the change goes into the run's own copy too, or it would be undone as the agent's. */
-function changeBacklog(place: Place, path: string, change: (bytes: Buffer | undefined) => Buffer): void {
-  updateLedger(place, (ledger) => {
-    const bytes = change(trueContent(place, ledger, path));
-    try {
-      readPrd(path, bytes);
-    } catch (error) {
-      const { message } = error as Error;
-      const problem = message.replace(/^.*?, (line \d+, column \d+: )?|\. Correct the file.*$/g, '');
-      throw new UsageError(`${path} was not changed, because then ${problem}.`);
-    }
-    const found = readIfPresent(resolve(place.project, path));
-    const isEditedByHand = found && guardedFiles(ledger)[path]?.equals(found) === false;
-    if (isEditedByHand && !otherQueueRun(ledger)) {
-      throw new RalphError(
-        `A run has died here, and ${path} differs from its copy. Run \`omk-ralph run --resume\` first.`,
-      );
-    }
-    if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
-    writeAtomic(resolve(place.project, path), bytes);
-    if (ledger?.stage.kind !== 'running' || !(path in ledger.stage.files)) return undefined;
-    return { ...ledger, stage: runningWith({ ...guardedFiles(ledger), [path]: bytes }, ledger.stage.pid) };
-  });
-}
-
-function trueContent({ project }: Place, ledger: Ledger | undefined, path: string): Buffer | undefined {
-  return guardedFiles(ledger)[path] ?? readIfPresent(resolve(project, path));
-}
-
-/** Goes on from the last story's id: US-007 is followed by US-008. */
-function nextId(stories: Story[]): string {
-  const [, prefix = 'US-', digits = '000'] = /^(.*?)(\d{1,9})$/.exec(stories.at(-1)?.id ?? '') ?? [];
-  const taken = new Set(stories.map(({ id }) => id));
+/** Goes on from the last id: US-007 is followed by US-008. */
+export function nextId(ids: string[]): string {
+  const [, prefix = 'US-', digits = '000'] = /^(.*?)(\d{1,9})$/.exec(ids.at(-1) ?? '') ?? [];
+  const taken = new Set(ids);
   for (let number = Number(digits) + 1; ; number++) {
     const id = prefix + String(number).padStart(digits.length, '0');
     if (!taken.has(id)) return id;
   }
+}
+
+function refusePriority({ hasPriorities }: Backlog, { priority }: StoryChange): void {
+  if (hasPriorities || priority === undefined) return;
+  throw new UsageError('A Markdown backlog has no priorities: its order counts. Move the story in the file.');
+}
+
+/** Some formats would pass over these. */
+function refuseStrangers(path: string, { stories }: Backlog, { dependsOn = [] }: StoryChange): void {
+  const stranger = dependsOn.find((id) => !stories.some((story) => story.id === id));
+  if (stranger === undefined) return;
+  throw new UsageError(
+    `${path} was not changed, because then a story depends on "${stranger}", which is no story's id.`,
+  );
 }
 
 function nextPriority(stories: Story[]): number | undefined {

@@ -6,6 +6,11 @@ export function say(...lines: string[]): void {
   process.stdout.write(`${redact(plainText(lines.join('\n')))}\n`);
 }
 
+/** Like `say`, for what is no part of a command's result. */
+export function remark(...lines: string[]): void {
+  process.stderr.write(`${redact(plainText(lines.join('\n')))}\n`);
+}
+
 export function example(...commands: string[]): string {
   return `\nExample:\n${commands.map((command) => `  ${command}`).join('\n')}`;
 }

@@ -1,10 +1,9 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { backlogPath } from '../app/stories.ts';
+import { backlogPath, usualBacklog } from '../app/backlog-file.ts';
 import { decodeText, firstBadCharacter } from '../base/encoding.ts';
 import { UsageError } from '../base/error.ts';
-import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { isDuration } from '../loop/options.ts';
 import type { QueueOptions } from '../store/ledger.ts';
@@ -83,7 +82,7 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
   const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel, worktree } = flags;
-  const usual = () => (resume ? backlogPath(place) : DEFAULT_BACKLOG);
+  const usual = () => (resume ? backlogPath(place) : usualBacklog(place));
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   const commit = flags.commit ? undefined : false;
   return onlyGiven({ backlog, jira, once, stopOnFailure, maxAttempts, parallel, worktree, commit });

@@ -1,20 +1,14 @@
 import type { Command } from 'commander';
+import { backlogPath, loadBacklog } from '../app/backlog-file.ts';
 import { packageFolder } from '../app/detect.ts';
 import { init } from '../app/init.ts';
 import { answerStory, showStory } from '../app/parked-stories.ts';
-import {
-  addStory,
-  backlogPath,
-  editStory,
-  listStories,
-  removeStory,
-  type StoryChange,
-} from '../app/stories.ts';
+import { addStory, editStory, listStories, removeStory, type StoryChange } from '../app/stories.ts';
 import { openPlace } from '../store/origin.ts';
 import { jsonLine } from '../ui/json-text.ts';
-import { shownStoryText, storyText } from '../ui/story-text.ts';
+import { readingLines, shownStoryText, storyText } from '../ui/story-text.ts';
 import { commaList, here, pathInProject, repeatable, wholeNumber } from './arguments.ts';
-import { example, say } from './output.ts';
+import { example, remark, say } from './output.ts';
 
 interface StoryFlags {
   backlog?: string;
@@ -108,9 +102,13 @@ export function addStoryCommands(program: Command): void {
     .option('--json', 'print one JSON array')
     .addHelpText('after', example('omk-ralph story list --json'))
     .action((flags: StoryFlags) => {
-      const stories = listStories(...backlogOf(flags));
-      if (flags.json) process.stdout.write(jsonLine(stories, 2));
-      else say(stories.map(storyText).join('\n') || 'The backlog is empty.');
+      const [place, path] = backlogOf(flags);
+      const backlog = loadBacklog(place, path);
+      const stories = listStories(place, path, backlog);
+      if (flags.json) return void process.stdout.write(jsonLine(stories, 2));
+      say(stories.map(storyText).join('\n') || 'The backlog is empty.');
+      // Not among the stories, whose lines scripts may read.
+      if (stories.length > 0) remark(...readingLines(path, backlog));
     });
 }
 

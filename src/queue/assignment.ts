@@ -36,7 +36,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
     maxAttempts: run.request.queue.maxAttempts,
     env: AGENT_MARK,
     ownFiles: source.paths,
-    ownChecks: () => underway.item.verify,
+    ownChecks: () => underway.item.verify.filter((command) => !underway.item.shared?.includes(command)),
     knownRuns,
     budget: run.budget,
     notes: () => [

@@ -23,6 +23,8 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
     });
   const files = (): Files => guardedFiles(read());
   const tickedIn = (files: Files) => attempt(() => source.list(files).ticked);
+  const termsIn = (files: Files) =>
+    attempt(() => source.list(files).open.map(({ item, isReady }) => [item.id, item.verify, isReady]));
   const filesAfter = (ledger: Ledger, item: Item, ending: ItemEnding): Files => {
     const before = guardedFiles(ledger);
     if (ending === 'passed' && tickedIn(before)?.includes(item.id)) return before;
@@ -39,6 +41,8 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
       const ours = guardedFiles(ledger);
       for (const [path, bytes] of Object.entries(readFiles(folder, Object.keys(given)))) {
         if (isDeepStrictEqual(bytes, given[path]) || !differsOnlyInLayout(path, bytes, ours[path])) continue;
+        // In Markdown, an indent makes a story a step of another.
+        if (!isDeepStrictEqual(termsIn({ ...ours, [path]: bytes }), termsIn(ours))) continue;
         ours[path] = bytes;
         write({ [path]: bytes });
       }

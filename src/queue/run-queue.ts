@@ -59,7 +59,14 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
     await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
     await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
-    const { open, ticked, whyEmpty, trouble } = source.list(readFiles(place.project, source.paths));
+    const {
+      open,
+      ticked,
+      whyEmpty,
+      trouble,
+      notices = [],
+    } = source.list(readFiles(place.project, source.paths));
+    for (const text of notices) host.emit({ type: 'notice', text: `${source.name}: ${text}` });
     const last = loadLedger(place);
     pruneParked(
       { ...host, source },

@@ -21,6 +21,8 @@ export interface Listing {
   branch?: string;
   /** Said if it holds no item at all, open or not. */
   whyEmpty?: string;
+  /** What it holds that was not understood, or is not worked on. */
+  notices?: string[];
   /** What has gone wrong with it in this run. */
   trouble?: string;
 }

@@ -31,6 +31,8 @@ export interface Item {
   title: string;
   task: string;
   verify: string[];
+  /** Those of `verify` that every item of its source has, and so are not its own. */
+  shared?: string[];
   accept: string[];
   protect: string[];
 }

@@ -17,9 +17,15 @@ export function storyText({ id, status, title, waits_for, reason, branch, answer
   return `${status.padEnd(8)}${id}: ${oneLine(title, 100)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;
 }
 
-export function backlogText({ file, total, passed, open, next }: BacklogStatus): string {
+export function backlogText(backlog: BacklogStatus): string {
+  const { file, total, passed, open, next } = backlog;
   const more = open > next.length ? [`and ${open - next.length} more`] : [];
-  return [`Backlog:   ${file}, ${passed} of ${total} passed`, ...next.map(storyText), ...more].join('\n  ');
+  const lines = [...next.map(storyText), ...more, ...(total > 0 ? readingLines(file, backlog) : [])];
+  return [`Backlog:   ${file}, ${passed} of ${total} passed`, ...lines].join('\n  ');
+}
+
+export function readingLines(file: string, { format, notices }: Pick<BacklogStatus, 'format' | 'notices'>) {
+  return [`${file} is read as ${format}.`, ...notices];
 }
 
 export function shownStoryText(story: ShownStory): string {

@@ -56,7 +56,7 @@ test('story add, edit and list keep the backlog in its dialect', async () => {
 });
 
 test.for([
-  [['story', 'add', 'x', '--id', 'A'], 'was not changed, because then stories 1 and 2 both have the id "A".'],
+  [['story', 'add', 'x', '--id', 'A'], 'was not changed, because then two stories both have the id "A".'],
   [['story', 'edit', 'A', '--depends-on', 'A'], 'in a circle: A → A.'],
   [['story', 'edit', 'Z', '--priority', '1'], 'has no story "Z"'],
   [['story', 'edit', 'A'], 'nothing to change'],

@@ -1,23 +1,26 @@
 import { posix } from 'node:path';
+import { clip } from '../../base/text.ts';
 import { bullets, note } from '../../prompt/template.ts';
 import type { Files, Source } from '../../queue/source.ts';
 import { readHistory } from '../../store/history.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
-import { openStories, type Prd, readPrd, type Story } from './prd.ts';
-import { withStoryFields } from './prd-edit.ts';
+import { type Backlog, readBacklog } from './backlog.ts';
+import { openStories } from './order.ts';
 import { relevantLearnings, withEntry } from './progress.ts';
+import type { Story } from './story.ts';
 
 const TEST_FILES = '**/{test,tests,__tests__,spec,*.test.*,*.spec.*,test_*.py,*_test.*,conftest.py}';
 const RECENT_ITERATIONS = 30;
+const OVERVIEW_LENGTH = 4000;
 
 export function backlogSource(place: Place, path: string): Source {
   const progressPath = posix.join(posix.dirname(path), 'progress.txt');
-  let last: { bytes?: Buffer; prd: Prd } | undefined;
+  let last: { bytes?: Buffer; backlog: Backlog } | undefined;
   /** A run asks many times between two changes. */
-  const prdIn = ({ [path]: bytes }: Files): Prd => {
-    if (!last || !bytes || !last.bytes?.equals(bytes)) last = { bytes, prd: readPrd(path, bytes) };
-    return last.prd;
+  const backlogIn = ({ [path]: bytes }: Files): Backlog => {
+    if (!last || !bytes || !last.bytes?.equals(bytes)) last = { bytes, backlog: readBacklog(path, bytes) };
+    return last.backlog;
   };
   return {
     name: path,
@@ -32,30 +35,34 @@ export function backlogSource(place: Place, path: string): Source {
     report: () => {},
     flush: async () => {},
     list(files) {
-      const prd = prdIn(files);
-      const open = openStories(prd).map((story) => ({
-        item: itemOf(story),
-        isReady: story.waitsFor.length === 0,
+      const backlog = backlogIn(files);
+      const open = openStories(backlog).map((story) => ({
+        item: itemOf(story, backlog),
+        isReady: story.waitsFor.length === 0 && !story.held,
       }));
       const whyEmpty =
-        prd.stories.length === 0 ? `${path} has no story yet. \`omk-ralph story add\` adds one.` : undefined;
-      const ticked = prd.stories.filter(({ passes }) => passes).map(({ id }) => id);
-      return { open, ticked, branch: prd.branchName, whyEmpty };
+        backlog.stories.length === 0
+          ? `${path} has no story yet. \`omk-ralph story add\` adds one.`
+          : undefined;
+      const ticked = backlog.stories.filter(({ passes }) => passes).map(({ id }) => id);
+      return { open, ticked, branch: backlog.branchName, whyEmpty, notices: backlog.notices };
     },
     notes(files, { task, accept }) {
       const learnings = relevantLearnings(files[progressPath], [task, ...accept].join(' '));
       const failures = recurringFailures(place);
+      const overview = clip(backlogIn(files).overview, OVERVIEW_LENGTH);
       return [
+        ...(overview ? [note('backlog-overview', { file: path, overview })] : []),
         note('queue-rules', { files: `${path}, ${progressPath}` }),
         ...(learnings.length > 0 ? [note('learnings', { items: bullets(learnings) })] : []),
         ...(failures.length > 0 ? [note('recurring-failures', { classes: failures.join(', ') })] : []),
       ];
     },
     filesAfter(files, { id, title }, outcome, learnings) {
-      const index = outcome === 'parked' ? -1 : prdIn(files).stories.findIndex((story) => story.id === id);
+      const index =
+        outcome === 'parked' ? -1 : backlogIn(files).stories.findIndex((story) => story.id === id);
       const changed: Files = {};
-      if (index >= 0)
-        changed[path] = withStoryFields(files[path] as Buffer, index, { passes: outcome === 'passed' });
+      if (index >= 0) changed[path] = backlogIn(files).withChange(index, { passes: outcome === 'passed' });
       if (outcome === 'passed' || learnings.length > 0) {
         changed[progressPath] = withEntry(files[progressPath], `${id}: ${title} (${outcome})`, learnings);
       }
@@ -64,16 +71,23 @@ export function backlogSource(place: Place, path: string): Source {
   };
 }
 
-function itemOf({ id, title, description, notes, targetFiles = [], ...story }: Story): Item {
-  const filled = (texts: (string | undefined)[] = []) =>
-    texts.filter((text): text is string => Boolean(text?.trim()));
-  const files = targetFiles.length > 0 ? note('story-files', { files: targetFiles.join(', ') }) : undefined;
+function itemOf(story: Story, { checks, criteria }: Backlog): Item {
+  const { id, title, description, notes, targetFiles = [], steps = [], context = [] } = story;
+  const filled = (texts: (string | false | undefined)[] = []) =>
+    texts.filter((text): text is string => typeof text === 'string' && text.trim() !== '');
+  const details = [
+    steps.length > 0 && note('story-steps', { steps: bullets(steps) }),
+    targetFiles.length > 0 && note('story-files', { files: targetFiles.join(', ') }),
+    context.join('\n'),
+  ];
+  const shared = checks.filter((command) => command !== story.validationCommand);
   return {
     id,
     title,
-    task: filled([`${id}: ${title}`, description, notes, files]).join('\n\n'),
-    verify: filled([story.validationCommand]),
-    accept: filled(story.acceptanceCriteria),
+    task: filled([`${id}: ${title}`, description, notes, ...details]).join('\n\n'),
+    verify: filled([...shared, story.validationCommand]),
+    ...(shared.length > 0 && { shared }),
+    accept: filled([...(story.acceptanceCriteria ?? []), ...criteria]),
     protect: story.noTestWrites ? [TEST_FILES] : [],
   };
 }

@@ -1,0 +1,92 @@
+import { existsSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { RalphError, UsageError } from '../base/error.ts';
+import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
+import { type Backlog, BacklogError, readBacklog } from '../sources/backlog/backlog.ts';
+import { keepFile } from '../store/kept-files.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
+import type { Place } from '../store/place.ts';
+import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
+
+export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
+
+/** Where other tools keep theirs. */
+const USUAL_PATHS = [
+  'scripts/ralph/prd.json',
+  'fix_plan.md',
+  '@fix_plan.md',
+  '.ralph/fix_plan.md',
+  'IMPLEMENTATION_PLAN.md',
+  'feature_list.json',
+  '.taskmaster/tasks/tasks.json',
+  'tasks.json',
+  'tasks.md',
+];
+
+/** The backlog that the last run used, or else the project's usual one. */
+export function backlogPath(place: Place, given?: string): string {
+  return given ?? loadLedger(place)?.request.queue.backlog ?? usualBacklog(place);
+}
+
+/** prd.json, unless the project lacks that and has another tool's backlog. */
+export function usualBacklog({ project }: Place): string {
+  if (existsSync(resolve(project, DEFAULT_BACKLOG))) return DEFAULT_BACKLOG;
+  const isBacklog = (path: string) => attempt(() => readBacklog(path, readIfPresent(resolve(project, path))));
+  return USUAL_PATHS.find(isBacklog) ?? DEFAULT_BACKLOG;
+}
+
+/** During a run, that is the run's own copy. */
+export function loadBacklog(place: Place, path: string): Backlog {
+  return readBacklog(path, trueContent(place, loadLedger(place), path));
+}
+
+/** A backlog that is to be added to need not exist yet. */
+export function loadBacklogOrEmpty(place: Place, path: string): Backlog {
+  return readBacklog(path, trueContent(place, loadLedger(place), path) ?? emptyFor(path));
+}
+
+/** Makes all the changes or none. During a run they go into the run's own copy too, or they would be undone as the agent's. */
+export function changeBacklog(
+  place: Place,
+  path: string,
+  ...changes: ((backlog: Backlog) => Buffer)[]
+): void {
+  updateLedger(place, (ledger) => {
+    let bytes = trueContent(place, ledger, path) ?? emptyFor(path);
+    let backlog = readBacklog(path, bytes);
+    for (const change of changes) {
+      bytes = change(backlog);
+      backlog = readChanged(path, bytes);
+    }
+    const found = readIfPresent(resolve(place.project, path));
+    const isEditedByHand = found && guardedFiles(ledger)[path]?.equals(found) === false;
+    if (isEditedByHand && !otherQueueRun(ledger)) {
+      throw new RalphError(
+        `A run has died here, and ${path} differs from its copy. Run \`omk-ralph run --resume\` first.`,
+      );
+    }
+    if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
+    writeAtomic(resolve(place.project, path), bytes);
+    if (ledger?.stage.kind !== 'running' || !(path in ledger.stage.files)) return undefined;
+    return { ...ledger, stage: runningWith({ ...guardedFiles(ledger), [path]: bytes }, ledger.stage.pid) };
+  });
+}
+
+function readChanged(path: string, bytes: Buffer): Backlog {
+  try {
+    return readBacklog(path, bytes);
+  } catch (error) {
+    if (!(error instanceof BacklogError)) throw error;
+    throw new UsageError(`${path} was not changed, because then ${error.problem}.`);
+  }
+}
+
+function emptyFor(path: string): Buffer {
+  return Buffer.from(/\.(md|markdown)$/i.test(path) ? '' : EMPTY_BACKLOG);
+}
+
+function trueContent({ project }: Place, ledger: Ledger | undefined, path: string): Buffer | undefined {
+  return guardedFiles(ledger)[path] ?? readIfPresent(resolve(project, path));
+}

@@ -1,0 +1,75 @@
+import { decodeText, encodeLike, firstBadCharacter } from '../../base/encoding.ts';
+import { UsageError } from '../../base/error.ts';
+import { positionIn } from '../../base/json-syntax.ts';
+import { listSome } from '../../base/text.ts';
+import { storiesOf } from './entries.ts';
+import type { Sheet } from './format.ts';
+import { readJsonSheet } from './json-sheet.ts';
+import { readMarkdownSheet } from './markdown-sheet.ts';
+import type { Story, StoryEdit } from './story.ts';
+
+const MAX_STORIES = 10_000;
+/** A gate such as "All tests pass" is for the reviewer, and not for a shell. */
+const SENTENCE =
+  /^[A-Z][A-Za-z]*\b(?![_=])|^[^\w./]|^\d|\s(must|should|when|unless|pass|passes|succeeds)(\s|\.?$)/;
+
+export interface Backlog
+  extends Pick<Sheet, 'format' | 'hasPriorities' | 'overview' | 'branchName' | 'notices'> {
+  stories: Story[];
+  /** For every story. */
+  checks: string[];
+  criteria: string[];
+  /** Each returns the file's new bytes, in its own encoding. */
+  withChange(index: number, change: StoryEdit): Buffer;
+  withStory(...args: Parameters<Sheet['add']>): Buffer;
+  withoutStory(index: number): Buffer;
+}
+
+/** What is wrong with a backlog, and where. */
+export class BacklogError extends UsageError {
+  readonly problem: string;
+  constructor(name: string, problem: string) {
+    super(`${name}, ${problem}. Correct the file and try again.`);
+    this.problem = problem.replace(/^line \d+, column \d+: /, '');
+  }
+}
+
+/** Reads JSON or Markdown, and names the place of what is wrong. */
+export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
+  if (!bytes) throw new UsageError(`${name} does not exist. \`omk-ralph init\` makes an empty backlog.`);
+  const refuse = (problem: string): never => {
+    throw new BacklogError(name, problem);
+  };
+  const text = decodeText(bytes);
+  const badOffset = firstBadCharacter(bytes, text);
+  if (badOffset !== undefined) refuse(`${positionIn(text, badOffset)}not UTF-8 text; save the file as UTF-8`);
+  const isJson = /\.json[c5]?$/i.test(name) || /^\s*(\/[/*]|\{|\[\s*[{\]])/.test(text);
+  const sheet = isJson ? readJsonSheet(text, refuse) : readMarkdownSheet(text);
+  const count = sheet.entries.length;
+  if (count > MAX_STORIES) refuse(`there are ${count} stories, over the limit of 10,000`);
+  // Headings alone are a backlog that has been emptied.
+  if (count === 0 && !isJson && /^\s*[^#\s]/m.test(text)) {
+    throw new UsageError(
+      `${name} has no tasks, such as "- [ ] Add a login". \`omk-ralph plan --task-file ${name}\` turns it into stories.`,
+    );
+  }
+
+  const { stories, notices } = storiesOf(sheet.entries, refuse);
+  const held = stories.filter((it) => it.held && !it.isDropped).map(({ id, held }) => `${id} (${held})`);
+  const dropped = stories.filter((it) => it.isDropped).map(({ id, held }) => `${id} (${held})`);
+  return {
+    ...sheet,
+    stories,
+    checks: sheet.gates.filter((gate) => !SENTENCE.test(gate)),
+    criteria: sheet.gates.filter((gate) => SENTENCE.test(gate)),
+    notices: [
+      ...(held.length > 0 ? [`Held until you tick or reopen them: ${listSome(held, 5)}.`] : []),
+      ...(dropped.length > 0 ? [`Left out: ${listSome(dropped, 5)}.`] : []),
+      ...sheet.notices,
+      ...notices,
+    ],
+    withChange: (index, change) => encodeLike(bytes, sheet.edit(index, change)),
+    withStory: (...args) => encodeLike(bytes, sheet.add(...args)),
+    withoutStory: (index) => encodeLike(bytes, sheet.remove(index)),
+  };
+}

@@ -1,0 +1,106 @@
+import { bare, type Fields } from '../../base/edited-json.ts';
+import { coerce, validateFields } from '../../base/fields.ts';
+import { firstLine, listSome, shortHash } from '../../base/text.ts';
+import * as format from '../../generated/story.js';
+import type { Entry, Refuse } from './format.ts';
+import { findCycle } from './order.ts';
+import { stateKeys } from './state-words.ts';
+import { asList, asText, contextLines, keyOf, priorityOf, type Story, sortFields } from './story.ts';
+
+/** Makes stories of what a format has found: each with an id of its own, and dependencies that can be met. */
+export function storiesOf(entries: Entry[], refuse: Refuse): { stories: Story[]; notices: string[] } {
+  const refuseAt = (index: number, problem: string) => refuse(`${entries[index]?.position()}${problem}`);
+  const indexes = new Map<string, number>();
+  const unclear = new Set<string>();
+  const stories = entries.map((entry, index) => {
+    const result = validateFields(asMeant(entry, unclear), format);
+    if (result.kind === 'invalid')
+      return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`);
+    const story: Story = result.value;
+    const earlier = indexes.get(story.id);
+    if (earlier !== undefined && !story.hasDerivedId && entry.idPrefix === undefined)
+      refuseAt(index, `stories ${earlier + 1} and ${index + 1} both have the id "${story.id}"`);
+    if (earlier !== undefined) {
+      const { id, title, hasDerivedId } = story;
+      const first =
+        entry.idPrefix && !hasDerivedId ? entry.idPrefix + id : derivedId(title, entry.context[0]);
+      story.id = first;
+      for (let count = 2; indexes.has(story.id); count++) story.id = `${first}-${count}`;
+      story.hasDerivedId = true;
+    }
+    indexes.set(story.id, index);
+    return story;
+  });
+
+  const titles = new Map(stories.map(({ id, title }) => [title, id]));
+  const strangers = new Set<string>();
+  for (const [index, story] of stories.entries()) {
+    const { fields, idPrefix = '' } = entries[index] as Entry;
+    const idOf = (name: string) => [idPrefix + name, name].find((id) => indexes.has(id)) ?? titles.get(name);
+    const unknown = story.dependsOn?.filter((name) => !idOf(name)) ?? [];
+    story.dependsOn &&= story.dependsOn.flatMap((name) => idOf(name) ?? []);
+    if (unknown.length === 0) continue;
+    // Under its other names, the field often lists packages or things to arrange.
+    if (bare(keyOf(fields, 'dependsOn') ?? '') === 'dependson' && entries[index]?.idPrefix !== '')
+      refuseAt(index, `"${story.id}" depends on "${unknown[0]}", which is no story's id`);
+    story.context = [...(story.context ?? []), `Depends on: ${unknown.join(', ')}`];
+    for (const name of unknown) strangers.add(`"${name}"`);
+  }
+  const cycle = findCycle(stories);
+  if (cycle) {
+    const circle = listSome(cycle, 20).replaceAll(', ', ' → ');
+    refuseAt(indexes.get(cycle[0] ?? '') ?? 0, `these stories depend on each other in a circle: ${circle}`);
+  }
+
+  const stageOf = (id: string) => stories[indexes.get(id) ?? 0]?.stage ?? 0;
+  const rebel = stories.find(({ id, dependsOn }) => dependsOn?.some((other) => stageOf(other) > stageOf(id)));
+  if (rebel) for (const story of stories) story.stage = undefined;
+  const notices = [
+    unclear.size > 0 && `A priority of ${listSome([...unclear], 5)} is not understood, and counts as none.`,
+    strangers.size > 0 && `No story has the id ${listSome([...strangers], 5)}, so nothing waits for that.`,
+    rebel && `${rebel.id} depends on a later story, so only the dependencies that are named count.`,
+  ];
+  return { stories, notices: notices.filter((it) => typeof it === 'string') };
+}
+
+function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Set<string>): Fields {
+  const { known, rest } = sortFields(fields);
+  for (const key of stateKeys(fields)) delete rest[key];
+  const priority = priorityOf(known.priority);
+  if (priority === undefined && asText(known.priority) !== '') {
+    unclearPriorities.add(JSON.stringify(known.priority));
+    rest.priority = known.priority;
+  }
+  const text = (value: unknown) => (Array.isArray(value) ? asList(value).join('\n') : asText(value));
+  const list = (value: unknown) => (value === undefined ? undefined : asList(value));
+  const description = known.description === undefined ? undefined : text(known.description);
+  const title = asText(known.title).trim() ? asText(known.title) : firstLine(description ?? '');
+  const id = typeof known.id === 'object' ? known.id : asText(known.id).trim();
+  const told = [...context, ...contextLines(rest)];
+  const command = known.validationCommand;
+  const meant = {
+    ...known,
+    ...(id ? { id } : { id: derivedId(title), hasDerivedId: true }),
+    title: title || undefined,
+    description: known.title === undefined && description === title ? undefined : description,
+    notes: known.notes === undefined ? undefined : text(known.notes),
+    acceptanceCriteria: list(known.acceptanceCriteria),
+    steps: list(known.steps),
+    targetFiles: list(known.targetFiles),
+    dependsOn: list(known.dependsOn)?.map((name) => name.trim()),
+    validationCommand: Array.isArray(command) ? command.join(' && ') : command,
+    context: told.length > 0 ? told : undefined,
+    priority,
+    stage,
+    ...state,
+  };
+  return coerce(Object.fromEntries(Object.entries(meant).filter(([, value]) => value !== undefined)), format);
+}
+
+/** It comes from the title, so that it stays when other stories are added, moved or ticked. */
+function derivedId(title: string, distinction = ''): string {
+  const words = title.toLowerCase().match(/[a-z\d]+/g) ?? ['story'];
+  return [words.slice(0, 3).join('-').slice(0, 30), shortHash(title.trim() + distinction).slice(-4)].join(
+    '-',
+  );
+}

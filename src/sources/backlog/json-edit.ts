@@ -1,0 +1,72 @@
+import { type JSONPath, type Node, parseTree } from 'jsonc-parser';
+import type { Fields } from '../../base/edited-json.ts';
+import { withShortLists } from '../../base/json-layout.ts';
+
+// The text is edited in place, so the file keeps its dialect, key order, comments and layout.
+// jsonc-parser's own `modify` would reformat the lines that it touches.
+
+/** Of a key that is there twice, the last counts, as it does when the file is read. */
+export function nodeAt(root: Node, path: JSONPath): Node {
+  const step = (node: Node | undefined, key: string | number) =>
+    typeof key === 'number'
+      ? node?.children?.[key]
+      : node?.children?.findLast(({ children }) => children?.[0]?.value === key)?.children?.[1];
+  return path.reduce<Node | undefined>(step, root) as Node;
+}
+
+export function withFields(original: string, path: JSONPath, fields: Fields): string {
+  let text = original;
+  for (const [key, value] of Object.entries(fields)) {
+    const story = nodeAt(parseTree(text) as Node, path);
+    const old: Node | undefined = nodeAt(story, [key]);
+    const json = Array.isArray(value)
+      ? `[${value.map((it) => JSON.stringify(it)).join(', ')}]`
+      : JSON.stringify(value);
+    text = old
+      ? text.slice(0, old.offset) + json + text.slice(endOf(old))
+      : insert(text, story, story.children?.at(-1), () => `${JSON.stringify(key)}: ${json}`);
+  }
+  return text;
+}
+
+/** Puts `story` after the one at `path`. A project that `isFormatted` has a formatter, which must find nothing to change. */
+export function withMember(text: string, path: JSONPath, story: Fields, isFormatted: boolean): string {
+  const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
+  const model = list.children?.[Number(path.at(-1))];
+  const isSpread = (model ? text.slice(model.offset, endOf(model)) : text.trim()).includes('\n');
+  return insert(text, list, model, (gap) => {
+    const json = JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
+    return isFormatted ? withShortLists(json) : json;
+  });
+}
+
+export function withoutMember(text: string, path: JSONPath): string {
+  const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
+  const [before, story, next] = [-1, 0, 1].map((step) => list.children?.[Number(path.at(-1)) + step]);
+  const cut = (from: number, to: number) => text.slice(0, from) + text.slice(to);
+  if (!story || !(before || next)) return cut(list.offset + 1, endOf(list) - 1);
+  if (!next) return cut(endOf(before as Node), endOf(story));
+  // A comment above the next story stays.
+  const comma = /^\s*,\s*/.exec(text.slice(endOf(story)))?.[0];
+  return cut(story.offset, comma ? endOf(story) + comma.length : next.offset);
+}
+
+/** Adds a member to an object or array after `last`, set off as that is. */
+function insert(text: string, parent: Node, last: Node | undefined, member: (gap: string) => string): string {
+  if (last) {
+    const gap = /(\r?\n)?[ \t]*$/.exec(text.slice(Math.max(0, last.offset - 200), last.offset))?.[0] ?? '';
+    return `${text.slice(0, endOf(last))},${gap}${member(gap)}${text.slice(endOf(last))}`;
+  }
+  const eol = text.trim().includes('\n') ? (/\r?\n/.exec(text)?.[0] ?? '') : '';
+  const [outer, gap] = eol ? [eol + indentOf(text), eol + indentOf(text).repeat(2)] : ['', ''];
+  const start = parent.offset + 1;
+  return text.slice(0, start) + gap + member(gap) + (text[start] === ']' ? outer : '') + text.slice(start);
+}
+
+function endOf(node: Node): number {
+  return node.offset + node.length;
+}
+
+function indentOf(text: string): string {
+  return /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+}
