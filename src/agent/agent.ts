@@ -2,7 +2,7 @@ import type { Spent } from '../loop/usage.ts';
 
 /** One phase, for an agent to do in a fresh context. */
 export interface Job {
-  phase: 'work' | 'review';
+  phase: 'work' | 'review' | 'plan' | 'retro';
   cwd: string;
   prompt: string;
   /** The same prompt, saved. */

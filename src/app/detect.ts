@@ -25,12 +25,19 @@ export function packageFolder(from: string, project: string): string {
 
 /** The settings that suit a project. It runs nothing of the project's. */
 export async function detectSettings(project: string): Promise<Options> {
+  const [, , setup] = packageManager(project) ?? [];
+  const isConventional = usesTool(project, 'commitlint') || (await hasConventionalHistory(project));
+  return {
+    verify: detectChecks(project),
+    ...(setup && { setup }),
+    ...(isConventional && { commit_message: 'feat: {summary}' }),
+  };
+}
+
+export function detectChecks(project: string): string[] {
   const has = (name: string) => existsSync(join(project, name));
   const text = (name: string) => textOf(project, name);
-  const lockFiles = upwards(project).flatMap((folder) =>
-    PACKAGE_MANAGERS.filter(([name]) => existsSync(join(folder, name))),
-  );
-  const [, manager = 'npm', setup] = lockFiles[0] ?? [];
+  const [, manager = 'npm'] = packageManager(project) ?? [];
   const { fields } = readEditedJson(Buffer.from(text('package.json')), []);
   const scripts = (fields.scripts ?? {}) as Fields;
   const isReal = (name: string) =>
@@ -49,8 +56,13 @@ export async function detectSettings(project: string): Promise<Options> {
     ...(usesPytest ? [usesUv ? 'uv run pytest' : 'pytest'] : []),
   ];
   if (verify.length === 0 && /^test:/m.test(text('Makefile'))) verify.push('make test');
-  const isConventional = usesTool(project, 'commitlint') || (await hasConventionalHistory(project));
-  return { verify, ...(setup && { setup }), ...(isConventional && { commit_message: 'feat: {summary}' }) };
+  return verify;
+}
+
+function packageManager(project: string) {
+  return upwards(project).flatMap((folder) =>
+    PACKAGE_MANAGERS.filter(([name]) => existsSync(join(folder, name))),
+  )[0];
 }
 
 /** Whether the project, or the monorepo that it lies in, depends on a tool or has a file of settings for it. */

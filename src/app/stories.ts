@@ -69,7 +69,7 @@ export function addStory(place: Place, path: string, story: StoryChange & { id?:
       throw new UsageError(
         `${path} was not changed, because then two stories both have the id "${story.id}".`,
       );
-    id = story.id ?? nextId(backlog.stories.filter((it) => !it.hasDerivedId).map((it) => it.id));
+    id = story.id ?? nextId(ownIds(backlog));
     return withStory(place, backlog, { ...story, id });
   });
   return id;
@@ -131,6 +131,11 @@ export function indexOfStory(path: string, stories: { id: string }[], id: string
   const index = stories.findIndex((story) => story.id === id);
   if (index !== -1) return index;
   throw new UsageError(`${path} has no story "${id}". \`omk-ralph story list\` shows the ids.`);
+}
+
+/** Those that the file itself gives. */
+export function ownIds({ stories }: Backlog): string[] {
+  return stories.flatMap(({ id, hasDerivedId }) => (hasDerivedId ? [] : id));
 }
 
 /** Goes on from the last id: US-007 is followed by US-008. */

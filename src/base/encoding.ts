@@ -12,6 +12,14 @@ export function encodeLike(original: Uint8Array, text: string): Buffer {
   return encoding === 'utf-16be' ? bytes.swap16() : bytes;
 }
 
+/** Adds whole lines to a file, in its encoding and with its line ends. The old bytes stay, also any that are no text. */
+export function withAppended(before: Buffer = Buffer.alloc(0), lines: string[] = []): Buffer {
+  const text = decodeText(before);
+  const eol = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+  const added = [...(/[^\r\n]$/.test(text) ? [''] : []), ...lines, ''].join(eol);
+  return Buffer.concat([before, encodeLike(before, added).subarray(encodeLike(before, '').length)]);
+}
+
 /** Where `decodeText` met bytes that are no text, such as Latin-1's, and put U+FFFD in their place. */
 export function firstBadCharacter(bytes: Uint8Array, text: string): number | undefined {
   const index = text.indexOf('\ufffd');

@@ -15,6 +15,10 @@ export class AndonError extends RalphError {
   override readonly exitCode = EXIT.blocked;
 }
 
+export class InterruptedError extends RalphError {
+  override readonly exitCode = EXIT.interrupted;
+}
+
 export class BusyError extends RalphError {
   /** `what` follows "working here". */
   constructor(pid: number | undefined, what: string) {

@@ -1,5 +1,5 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../base/error.ts';
 import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
 import { findPlace } from '../store/find-project.ts';
@@ -35,6 +35,21 @@ export function addLoopOptions(command: Command): () => Options {
     command.on(`option:${flagName(key).slice(2)}`, (given = 'true') => flags.push([key, given]));
   }
   return () => readFlags(flags);
+}
+
+/** Those of every command that calls an agent. */
+export function addAgentOptions(command: Command): Command {
+  return command
+    .option('--model <name>', "the agent's model")
+    .option('--review-model <name>', "the reviewer's model (default: the same)")
+    .option('--fallback-model <name>', 'the model to work with while the first is refused')
+    .option('--max-wait <duration>', 'how long to wait for a provider that refuses (default: 12h)')
+    .addOption(
+      new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
+    )
+    .option('--acp <command>', 'any ACP agent')
+    .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
+    .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)');
 }
 
 export function commaList(text: string, earlier: string[] = []): string[] {

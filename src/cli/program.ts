@@ -5,6 +5,7 @@ import { plainText } from '../base/text.ts';
 import { describeError } from '../system/describe-error.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
+import { addManagerCommands } from './manager-commands.ts';
 import { example } from './output.ts';
 import { addReportCommand } from './report-command.ts';
 import { addRunCommand, type PrepareRun } from './run-command.ts';
@@ -25,6 +26,7 @@ export async function runCli(args: string[], prepareRun: PrepareRun): Promise<vo
   addStatusCommand(program);
   addRunCommand(program, prepareRun);
   addStoryCommands(program);
+  addManagerCommands(program, prepareRun);
   addLogCommand(program);
   addReportCommand(program);
   program

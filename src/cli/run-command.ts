@@ -8,7 +8,7 @@ import { trustIfUsed } from '../store/trust-file.ts';
 import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { runView } from '../ui/run-view.ts';
-import { addLoopOptions, here, repeatable, wholeNumber } from './arguments.ts';
+import { addAgentOptions, addLoopOptions, here, repeatable, wholeNumber } from './arguments.ts';
 import { example, say } from './output.ts';
 import { type RunFlags, readQueueOptions, readRunOptions, readTask } from './run-request.ts';
 
@@ -41,17 +41,8 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))
     .option('--parallel <n>', 'work on this many stories at once, in git worktrees', wholeNumber(1, 32))
     .option('--worktree', 'work in a git worktree, so that you can go on using your checkout')
-    .option('--no-commit', 'commit no story; a run of one task never commits')
-    .option('--model <name>', "the agent's model")
-    .option('--review-model <name>', "the reviewer's model (default: the same)")
-    .option('--fallback-model <name>', 'the model to work with while the first is refused')
-    .option('--max-wait <duration>', 'how long to wait for a provider that refuses (default: 12h)')
-    .addOption(
-      new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
-    )
-    .option('--acp <command>', 'any ACP agent')
-    .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
-    .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)')
+    .option('--no-commit', 'commit no story; a run of one task never commits');
+  addAgentOptions(run)
     .option('--dry-run', 'print the settings and the first prompt, and change nothing')
     .option('--detach', 'run in the background')
     .addOption(new Option(DETACHED_FLAG).hideHelp())

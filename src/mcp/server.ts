@@ -4,10 +4,13 @@ import { McpServer } from '@modelcontextprotocol/server';
 import { StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import * as z from 'zod';
 import { version } from '../../package.json';
+import { chooseAgent } from '../agent/choose-agent.ts';
 import { backlogPath } from '../app/backlog-file.ts';
 import { detach } from '../app/detach.ts';
 import { recentActivity } from '../app/follow.ts';
 import { readLog, savedPrompt, transcript } from '../app/log.ts';
+import { plan } from '../app/manager/plan.ts';
+import { survey } from '../app/manager/survey.ts';
 import { answerStory, showStory } from '../app/parked-stories.ts';
 import { projectStatus } from '../app/project-status.ts';
 import { listProjects } from '../app/projects.ts';
@@ -22,6 +25,7 @@ import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { redact } from '../system/secrets.ts';
+import { planText } from '../ui/manager-text.ts';
 
 /** A tool's description is the note `tool-NAME`. */
 type ToolName<Note = NoteName> = Note extends `tool-${infer Name}` ? Name : never;
@@ -36,7 +40,7 @@ const STORY_FIELDS = {
   noTestWrites: z.boolean().optional(),
 };
 
-/** No tool takes a command: what a run executes as a check comes from the user alone. */
+/** No tool takes a command: a check comes from the user, or from the planner, whose commands are shown. */
 export async function serveMcp(): Promise<void> {
   const server = new McpServer({ name: 'omk-ralph', version });
   const tool = <Shape extends z.ZodRawShape>(
@@ -56,7 +60,7 @@ export async function serveMcp(): Promise<void> {
       try {
         if (!existsSync(project))
           throw new UsageError(`The folder ${project} does not exist. Give the project's absolute path.`);
-        const purpose = name === 'run' ? 'new' : 'existing';
+        const purpose = ['run', 'plan', 'survey'].includes(name) ? 'new' : 'existing';
         const place = findPlace(resolve(project), purpose);
         const result = await action(place, input as z.infer<z.ZodObject<Shape>>);
         const text = typeof result === 'string' ? result : JSON.stringify(result);
@@ -121,6 +125,20 @@ export async function serveMcp(): Promise<void> {
       return detach(place, { task, resume, queue, flags, options }, false);
     },
   );
+  tool('survey', 'reads', { source: z.string().optional() }, ({ project }, { source }) =>
+    survey(source ?? project),
+  );
+  const planning = new Set<string>();
+  const request = { request: z.string().optional(), split: id.optional(), review: z.boolean().optional() };
+  tool('plan', 'writes', request, async (place, { request = '', split, review = true }) => {
+    // A client that has stopped waiting may ask again, while the first plan is still on its way.
+    if (planning.has(place.project))
+      throw new UsageError('A plan is being made here already. Its stories will show in story_list.');
+    planning.add(place.project);
+    const host = { place, chooseAgent, interrupt: new AbortController().signal, emit() {} };
+    const planned = plan(host, { request, split, backlog: backlogPath(place), options: { review } });
+    return planText(await planned.finally(() => planning.delete(place.project)));
+  });
   tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
   tool('steer', 'writes', { text: z.string() }, (place, { text }) =>
     transact(place, (tx) => steerLoop(tx, text)),

@@ -40,7 +40,7 @@ export async function inScratchCopy<T>(
   project: string,
   undo: Edits['undo'],
   signal: AbortSignal,
-  action: (site: Site) => Promise<T>,
+  action: (site: Required<Site>) => Promise<T>,
 ): Promise<T> {
   await removeLeftovers();
   const root = realpathSync(mkdtempSync(join(tmpdir(), `${PREFIX}${process.pid}-`)));

@@ -7,7 +7,7 @@ import { differences, layoutOf } from './repository.ts';
 
 const CONFIG_OPTIONS = [{ id: '@secretlint/secretlint-rule-aws', options: { enableIDScanRule: true } }];
 /** A larger file is data, and too much to hold as text. */
-const LARGEST_BYTES = 20 * 1024 * 1024;
+export const LARGEST_BYTES = 20 * 1024 * 1024;
 const BATCH_BYTES = 32 * 1024 * 1024;
 
 /**
@@ -15,10 +15,6 @@ const BATCH_BYTES = 32 * 1024 * 1024;
  * `tooLarge` to scan. The secret itself is never given.
  */
 export async function findSecrets(folder: string, base: string, tree: string, signal?: AbortSignal) {
-  const [{ lintSource }, { creator }] = await loadScanner();
-  const config = {
-    rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
-  };
   // A file that is new or gone has a blob on one side only, and a submodule none at all.
   const isBlob = (mode: string) => /^1[02]0/.test(mode);
   const files = (await differences(folder, base, tree)).filter(({ mode }) => isBlob(mode));
@@ -26,21 +22,28 @@ export async function findSecrets(folder: string, base: string, tree: string, si
   for await (const [{ path, oldMode, oldId }, bytes] of readBlobs(folder, files, signal)) {
     if (!bytes) found.tooLarge.push(path);
     if (!bytes || bytes.includes(0)) continue;
-    const content = bytes.toString();
-    const source = { content, filePath: path, ext: extname(path), contentType: 'text' } as const;
-    const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
+    const secrets = await secretsIn(path, bytes.toString());
     const before =
-      messages.length > 0 && isBlob(oldMode)
-        ? await git(folder, ['cat-file', 'blob', oldId], { signal })
-        : '';
-    const fresh = messages.filter(({ range }) => !before.includes(content.slice(range[0], range[1])));
-    found.secrets.push(
-      ...fresh.map(({ loc, messageId }) => `${path}, line ${loc.start.line} (${messageId})`),
-    );
+      secrets.length > 0 && isBlob(oldMode) ? await git(folder, ['cat-file', 'blob', oldId], { signal }) : '';
+    found.secrets.push(...secrets.filter(({ value }) => !before.includes(value)).map(({ place }) => place));
     // The scan itself never waits, so Ctrl-C would not be heard.
     await nextTurn(undefined, { signal });
   }
   return found;
+}
+
+/** A `value` is only for comparing, and never to be shown. */
+export async function secretsIn(path: string, content: string): Promise<{ place: string; value: string }[]> {
+  const [{ lintSource }, { creator }] = await loadScanner();
+  const config = {
+    rules: [{ id: '@secretlint/secretlint-rule-preset-recommend', rule: creator, rules: CONFIG_OPTIONS }],
+  };
+  const source = { content, filePath: path, ext: extname(path), contentType: 'text' } as const;
+  const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
+  return messages.map(({ loc, messageId, range }) => ({
+    place: `${path}, line ${loc.start.line} (${messageId})`,
+    value: content.slice(range[0], range[1]),
+  }));
 }
 
 /** Each file with its content, unless that is too large. Few calls of git read them all. */

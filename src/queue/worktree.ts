@@ -2,12 +2,12 @@ import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
-import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH } from '../base/paths.ts';
+import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH, SPECS_PATH } from '../base/paths.ts';
 import { placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { git, runGit } from '../system/git.ts';
-import { isRepository } from '../system/project-files.ts';
+import { isRepository, walk } from '../system/project-files.ts';
 import { advanceCheckout, waitForUser } from './advance.ts';
 import { adoptFiles, heedUser, isSourceWhole, whyAway } from './checkout.ts';
 import { requireGitWithHooks } from './git-hooks.ts';
@@ -40,7 +40,8 @@ export async function inWorktree(context: QueueContext, worktree: string): Promi
       if (signal.aborted) return;
       await linkSurroundings(main, ledger.read().spared);
       giveFiles();
-      writeFiles(place.project, readFiles(project, [GUARDRAILS_PATH, PRETTIER_PATH]));
+      const specs = walk(project, [SPECS_PATH]) ?? [];
+      writeFiles(place.project, readFiles(project, [GUARDRAILS_PATH, PRETTIER_PATH, ...specs]));
       for (const path of copyAlong(project, place.project, top, run.options.copy ?? []))
         run.sayOnce(`"copy" names ${path}, which is not in the repository. Correct it in ${SETTINGS_PATH}.`);
       const { setup } = run.options;

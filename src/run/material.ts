@@ -10,7 +10,7 @@ import { attempt } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import type { Tree, TreeState } from '../system/tree-snapshot.ts';
 
-const RULES_BYTES = 8000;
+export const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
 const FILE_DIFF_LENGTH = 12_000;
 const DIFF_LENGTH = 60_000;

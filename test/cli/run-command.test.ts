@@ -91,3 +91,9 @@ test.skipIf(!inject('hasTmux'))(
     expect(terminal.screen()).not.toContain('reading files');
   },
 );
+
+test('a --source that was saved as UTF-16 reaches the prompt as text', async () => {
+  const { box, run } = runnableProgram({ work: [FINISHES] });
+  box.write('spec.md', Buffer.from('\ufeffCafé rules\r\n', 'utf16le'));
+  expect((await run('--source', 'spec.md', '--dry-run')).stdout).toContain('Café rules');
+});

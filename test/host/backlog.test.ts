@@ -7,6 +7,15 @@ import { bareKimi, kimiTest } from './real-kimi.ts';
 
 const SHIPS = write(REVIEW, JSON.stringify({ decision: 'SHIP', assessment: 'Read', evidence: ['the diff'] }));
 
+const STORIES = [
+  story('A', { dependsOn: ['B'], validationCommand: 'ls A.txt B.txt' }),
+  story('B', { validationCommand: 'ls B.txt' }),
+];
+const PLANS = write(
+  '.omk/state/ralph-plan.json',
+  JSON.stringify({ stories: STORIES.map((it) => ({ ...it, acceptanceCriteria: ['it is there'] })) }),
+);
+
 function buildsAndShips({ news }) {
   const id = /^You are the worker.*?<task>\n([\w-]+):/s.exec(news)?.[1];
   if (id)
@@ -14,7 +23,11 @@ function buildsAndShips({ news }) {
       tools: [...bash(`env > ../env; echo ${id} > ${id}.txt`).tools, ...claimDone().tools],
       delayMs: 0,
     };
-  return { ...(news.startsWith('You are an independent') ? SHIPS : { text: 'That is all.' }), delayMs: 0 };
+  if (news.startsWith('You are the planner')) return { ...PLANS, delayMs: 0 };
+  return {
+    ...(/^You are (an independent|the critic)/.test(news) ? SHIPS : { text: 'That is all.' }),
+    delayMs: 0,
+  };
 }
 
 async function repositoryWithKimi() {
@@ -38,22 +51,15 @@ kimiTest('a Jira ticket runs to a reviewed commit and to Done', async () => {
   expect(box.read('../env')).not.toContain('JIRA');
 });
 
-kimiTest('three stories with a dependency run to three commits', async () => {
+kimiTest('a request goes through plan and run --backlog to a commit for each story', async () => {
   const box = await repositoryWithKimi();
-  box.write('prd.json', {
-    userStories: [
-      story('A', { dependsOn: ['B'], validationCommand: 'ls A.txt B.txt' }),
-      story('B'),
-      story('C'),
-    ],
-  });
-  box.git('add', '.');
-  box.git('commit', '-qm', 'Plan');
+  box.git('commit', '-qm', 'Begin', '--allow-empty');
 
+  expect((await box.cli(['plan', 'Two files'])).stdout).toMatch(/Tokens: \d.*A: ls A.txt B.txt/s);
   expect((await box.cli(['run', '--backlog'])).code).toBe(0);
 
-  expect(box.git('log', '--reverse', '--format=%s')).toBe('Plan\nB: Build B\nA: Build A\nC: Build C\n');
-  expect(box.git('status', '--porcelain')).toBe('');
+  expect(box.git('log', '--reverse', '--format=%s')).toBe('Begin\nB: Build B\nA: Build A\n');
+  expect(box.git('status', '--porcelain', '-uall')).toBe('?? .omk/specs/two-files.md\n');
 });
 
 kimiTest(

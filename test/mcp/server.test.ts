@@ -6,12 +6,7 @@ import { isRunning } from '../../src/system/process.ts';
 import { committableRepository } from '../support/backlog.ts';
 import { CLI, until } from '../support/sandbox.ts';
 
-test("the SDK's client keeps the backlog, and starts, steers, follows and cancels a run", async () => {
-  const box = committableRepository();
-  const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
-grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; date +%N > work`;
-  box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
-  box.env.JIRA_PAT = 'hush-token';
+async function connect(box) {
   const client = new Client({ name: 'test', version: '1' });
   await client.connect(
     new StdioClientTransport({ command: process.execPath, args: [CLI, 'mcp'], cwd: box.home, env: box.env }),
@@ -20,6 +15,16 @@ grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; 
   const call = (name, input) => client.callTool({ name, arguments: { project: box.project, ...input } });
   const text = async (name, input) => (await call(name, input)).content[0].text;
   const json = async (name, input) => JSON.parse(await text(name, input));
+  return { client, call, text, json };
+}
+
+test("the SDK's client keeps the backlog, and starts, steers, follows and cancels a run", async () => {
+  const box = committableRepository();
+  const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
+grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; date +%N > work`;
+  box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
+  box.env.JIRA_PAT = 'hush-token';
+  const { call, text, json } = await connect(box);
 
   expect(await json('story_add', { title: 'Export' })).toEqual({ id: 'US-001' });
   await call('story_edit', { id: 'US-001', title: 'Export as CSV' });
@@ -55,4 +60,23 @@ grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; 
   ])
     expect(await text(name, { id: 'US-001', ...input })).toContain('not parked');
   expect(await text('story_rm', { id: 'US-001' })).toBe('Removed US-001.');
+});
+
+test('it surveys a project, and plans one request at a time', async () => {
+  const box = committableRepository();
+  const plan = JSON.stringify({
+    stories: [{ title: 'Export', criteria: 'works', validationCommand: 'ls out.csv' }],
+  });
+  const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
+until [ -f '${box.root}/go' ]; do sleep 0.05; done; echo '${plan}' > .omk/state/ralph-plan.json`;
+  box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
+  box.write('go.mod', '');
+  const { text, json } = await connect(box);
+  expect(await json('survey')).toMatchObject({ checks: ['go test ./...'] });
+
+  const first = text('plan', { request: 'Export', review: false });
+  expect(await text('plan', { request: 'Export' })).toContain('being made here already');
+  box.write('../go', '');
+  expect(await first).toContain('ls out.csv');
+  expect(await json('story_list')).toMatchObject({ total: 1 });
 });

@@ -1,6 +1,6 @@
 import { lightFormat } from 'date-fns/lightFormat';
 import MiniSearch from 'minisearch';
-import { decodeText, encodeLike } from '../../base/encoding.ts';
+import { decodeText, withAppended } from '../../base/encoding.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Learning } from '../../loop/learnings.ts';
 
@@ -10,16 +10,11 @@ const COMMON =
   /^(the|and|for|that|this|with|from|are|was|not|but|has|have|can|its|all|when|then|into|should|must|use|will|which)$/i;
 
 export function withEntry(progress: Buffer | undefined, heading: string, learnings: Learning[]): Buffer {
-  const before = progress ?? Buffer.alloc(0);
   const lines = [
     `## ${lightFormat(new Date(), 'yyyy-MM-dd')} ${oneLine(heading, 200)}`,
     ...learnings.map(({ label, text }) => `- ${label}: ${text}`),
   ];
-  const text = decodeText(before);
-  const gap = text === '' ? '' : text.endsWith('\n') ? '\n' : '\n\n';
-  // The old bytes stay as they are, also any that are no text.
-  const entry = encodeLike(before, `${gap}${lines.join('\n')}\n`).subarray(encodeLike(before, '').length);
-  return Buffer.concat([before, entry]);
+  return withAppended(progress, decodeText(progress) === '' ? lines : ['', ...lines]);
 }
 
 /** The few bullet points of progress.txt that have most to do with `query`. */

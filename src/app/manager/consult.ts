@@ -1,0 +1,103 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Job } from '../../agent/agent.ts';
+import { callAgent } from '../../agent/call.ts';
+import { decodeText } from '../../base/encoding.ts';
+import { InterruptedError, RalphError } from '../../base/error.ts';
+import { clip } from '../../base/text.ts';
+import type { RunOptions } from '../../loop/loop.ts';
+import { addSpent, type Spent, type Usage, usageOf } from '../../loop/usage.ts';
+import { note } from '../../prompt/template.ts';
+import { inScratchCopy } from '../../proof/scratch.ts';
+import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
+import type { RunHost } from '../../run/context.ts';
+import { keepFile } from '../../store/kept-files.ts';
+import { placeOf } from '../../store/place.ts';
+import { loadSettings } from '../../store/settings-file.ts';
+import { readIfPresent } from '../../system/files.ts';
+
+const MAX_TRIES = 3;
+const SHOWN_ANSWER_LENGTH = 30_000;
+
+export interface Question<Answer> {
+  phase: Job['phase'];
+  /** Such as "planner". */
+  role: string;
+  prompt: string;
+  /** The file, in the project, that the answer is written to. */
+  path: string;
+  /** Faults are sent back to the agent. */
+  read(bytes: Buffer): Promise<{ answer: Answer } | { faults: string[] }>;
+}
+
+export interface Adviser {
+  /** The copy of the project that the agent works in. */
+  folder: string;
+  ask<Answer>(question: Question<Answer>): Promise<Answer>;
+  usage(): Usage | null;
+}
+
+/** Lends `action` an agent that works in a scratch copy, so that nothing which it does there reaches the project. */
+export async function consult<T>(
+  host: RunHost,
+  given: Partial<RunOptions>,
+  action: (adviser: Adviser) => Promise<T>,
+): Promise<T> {
+  const { place: main, interrupt: signal, emit } = host;
+  const options = { ...DEFAULT_RUN_OPTIONS, ...given };
+  const { deny } = loadSettings(main);
+  let spent: Spent | undefined;
+  return inScratchCopy(main.project, new Map(), signal, async ({ folder, env }) => {
+    const place = { ...placeOf(folder, main.home), main };
+    const agent = (await host.chooseAgent(options, folder))();
+
+    async function ask<Answer>({ phase, role, prompt, path, read }: Question<Answer>): Promise<Answer> {
+      const reportFile = join(folder, path);
+      for (let [tries, sentBack] = [1, '']; ; tries++) {
+        emit({ type: 'notice', text: `The ${role} is at work.` });
+        const outcome = await callAgent(agent, {
+          ...options,
+          place,
+          phase,
+          reportFile,
+          deny,
+          env,
+          signal,
+          emit,
+          name: role,
+          model: (phase === 'review' && options.reviewModel) || options.model,
+          prompt() {
+            mkdirSync(place.stateFolder, { recursive: true });
+            rmSync(reportFile, { force: true, recursive: true });
+            return prompt + sentBack;
+          },
+          onUsage(more) {
+            spent = addSpent(spent, more);
+          },
+        });
+        signal.throwIfAborted();
+        const bytes = readIfPresent(reportFile);
+        if ('cause' in outcome && !bytes) {
+          const next = outcome.kind === 'login_error' ? agent.loginHint : 'Put that right';
+          throw new RalphError(
+            `The ${role} failed: ${outcome.cause.replace(/\.$/, '')}. ${next}, and try again.`,
+          );
+        }
+        const result = bytes ? await read(bytes) : { faults: [`${path} was not written`] };
+        if ('answer' in result) return result.answer;
+        const faults = result.faults.join('; ');
+        if (tries === MAX_TRIES) {
+          const kept = bytes ? keepFile(main, 'logs', `${role}.json`, bytes) : outcome.trace.output;
+          throw new RalphError(
+            `After ${tries} tries, the ${role}'s answer still cannot be used: ${faults}. Nothing was changed; see ${kept}, and try again.`,
+          );
+        }
+        emit({ type: 'notice', text: `Sent back: ${faults}.` });
+        sentBack = `\n\n${note('answer-faulty', { faults, answer: clip(decodeText(bytes), SHOWN_ANSWER_LENGTH) })}`;
+      }
+    }
+    return action({ folder, ask, usage: () => usageOf(spent) }).finally(() => agent.close());
+  }).catch((error) => {
+    throw signal.aborted ? new InterruptedError('Interrupted. Nothing was changed.') : error;
+  });
+}

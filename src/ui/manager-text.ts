@@ -1,0 +1,59 @@
+import type { Planned } from '../app/manager/plan.ts';
+import type { Retro } from '../app/manager/retro.ts';
+import { DEFAULT_BACKLOG, GUARDRAILS_PATH } from '../base/paths.ts';
+import { oneLine, plural, shellWord } from '../base/text.ts';
+import { usageText } from '../loop/usage.ts';
+
+export function planText({
+  backlog,
+  spec,
+  question,
+  stories,
+  checks,
+  objection,
+  notices,
+  usage,
+}: Planned): string {
+  const tokens = `Tokens: ${usageText(usage)}`;
+  if (question)
+    return `The planner asks: ${question}\nNothing was changed. Plan again, with the answer in the request.\n${tokens}`;
+  const listed = stories.flatMap(({ id, title = '', dependsOn, acceptanceCriteria = [] }) => [
+    `${id}: ${oneLine(title, 200)}${dependsOn ? ` (after ${dependsOn.join(', ')})` : ''}`,
+    ...acceptanceCriteria.map((text) => `  - ${oneLine(text, 300)}`),
+  ]);
+  const commands = [
+    ...stories.flatMap(({ id, validationCommand }) =>
+      validationCommand ? `  ${id}: ${validationCommand}` : [],
+    ),
+    ...checks.map((command) => `  each story, from the project: ${command}`),
+  ];
+  return [
+    `Added to ${backlog}, with the spec in ${spec}:`,
+    '',
+    ...listed,
+    '',
+    ...notices,
+    ...(objection ? [`The critic still objects: ${objection}`] : []),
+    tokens,
+    '',
+    "A run would execute these commands. A model wrote the stories' own, so read them:",
+    ...commands,
+    '',
+    `Next: omk-ralph run --backlog${backlog === DEFAULT_BACKLOG ? '' : ` ${shellWord(backlog)}`}`,
+  ].join('\n');
+}
+
+export function retroText({ read, lessons, applied, notices, usage }: Retro): string {
+  if (read === 0) return 'There is nothing to learn from: the history has no failure, refusal or blocker.';
+  const from = plural(read, 'setback');
+  const heading = applied ? `Added to ${GUARDRAILS_PATH}:` : `Proposed, from ${from}:`;
+  return [
+    lessons.length > 0 ? heading : `Nothing new is proposed from ${from}.`,
+    ...lessons.map(({ text, iterations }) => `- ${text} (${iterations.map((it) => `#${it}`).join(', ')})`),
+    ...notices,
+    ...(usage ? [`Tokens: ${usageText(usage)}`] : []),
+    ...(lessons.length > 0 && !applied
+      ? [`\`omk-ralph retro --apply\` adds these to ${GUARDRAILS_PATH}.`]
+      : []),
+  ].join('\n');
+}
