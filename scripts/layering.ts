@@ -20,6 +20,8 @@ export const LAYERS = [
   'sources/backlog',
   'sources/tracker',
   'sources/jira',
+  'sources/github',
+  'sources/pulls',
   'app',
   'ui',
   'install',

@@ -103,7 +103,7 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
   if (!namesSource && !last) {
     if (Object.keys(queue).every((key) => key === 'commit')) return undefined;
     throw new UsageError(
-      '--once, --parallel, --worktree, --max-attempts and --stop-on-failure go with --backlog or --jira.',
+      '--once, --parallel, --worktree, --pr, --max-attempts and --stop-on-failure go with --backlog, --jira or --github.',
     );
   }
   // A source that is named now replaces the last one.
@@ -114,8 +114,8 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     options: mergeRunOptions(last?.options, options),
   };
   if (usesWorktrees(request.queue) && !request.queue.commit) {
-    const flag = request.queue.parallel > 1 ? '--parallel' : '--worktree';
-    throw new UsageError(`${flag} merges commits, so it cannot go with --no-commit.`);
+    const flag = request.queue.pr ? '--pr' : request.queue.parallel > 1 ? '--parallel' : '--worktree';
+    throw new UsageError(`${flag} needs commits, so it cannot go with --no-commit.`);
   }
   return request;
 }

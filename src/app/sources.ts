@@ -3,7 +3,9 @@ import type { Source } from '../queue/source.ts';
 import type { Project } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
 import { backlogSource } from '../sources/backlog/source.ts';
+import { gitHubTracker } from '../sources/github/tracker.ts';
 import { jiraTracker } from '../sources/jira/tracker.ts';
+import { withoutThoseInReview, withPullRequests } from '../sources/pulls/source.ts';
 import { trackerSource } from '../sources/tracker/source.ts';
 import type { QueueOptions, QueueRequest } from '../store/ledger.ts';
 import type { Place } from '../store/place.ts';
@@ -12,6 +14,7 @@ import type { Place } from '../store/place.ts';
 const SOURCES = {
   backlog: backlogSource,
   jira: (place, jql, emit) => trackerSource(place, jiraTracker(place, jql), emit),
+  github: (place, label, emit) => trackerSource(place, gitHubTracker(place, label), emit),
 } satisfies Record<string, (place: Place, name: string, emit: Emit) => Source>;
 
 export const SOURCE_KINDS = Object.keys(SOURCES) as (keyof typeof SOURCES)[];
@@ -23,5 +26,6 @@ export function sourceKind(queue: Partial<QueueOptions> = {}) {
 
 export function sourceOf({ place, emit }: Project, { queue }: QueueRequest): Source {
   const kind = sourceKind(queue) ?? 'backlog';
-  return SOURCES[kind](place, queue[kind] ?? DEFAULT_BACKLOG, emit);
+  const source = SOURCES[kind](place, queue[kind] ?? DEFAULT_BACKLOG, emit);
+  return queue.pr ? withPullRequests(place, source, emit) : withoutThoseInReview(place, source);
 }

@@ -6,17 +6,18 @@ import { openStories } from '../sources/backlog/order.ts';
 import type { Story, StoryEdit } from '../sources/backlog/story.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { pullsFile } from '../store/pulls-file.ts';
 import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
 
 export type StoryChange = Omit<StoryEdit, 'id' | 'passes'>;
 
-const STATUSES = ['parked', 'held', 'waiting', 'dropped', 'passed'];
+const STATUSES = ['parked', 'held', 'waiting', 'review', 'dropped', 'passed'];
 
 export interface ListedStory {
   id: string;
   title: string;
-  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready' | 'held' | 'dropped';
+  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready' | 'held' | 'dropped' | 'review';
   priority: number | null;
   waits_for: string[];
   /** Why it was parked, held or dropped, and on which branch its work is. */
@@ -34,15 +35,17 @@ export function listStories(place: Place, path: string, backlog = loadBacklog(pl
   const titles = new Map(backlog.stories.map(({ id, title }) => [id, title]));
   welcomeBack(place, path, ({ id, title }) => titles.get(id) === title);
   const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
+  const inReview = pullsFile(place).inReview(path);
   const open = openStories(backlog).map(({ waitsFor, ...story }): ListedStory => {
     const parked = allParked.find(({ id }) => id === story.id);
     const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
-    const idle = story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
+    const pull = inReview.get(story.id);
+    const idle = pull ? 'review' : story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
     return {
       ...listed(story),
       status: isWorking ? 'working' : parked && !parked.isDue ? 'parked' : idle,
       waits_for: waitsFor,
-      ...(story.held && { reason: story.held }),
+      ...((pull ?? story.held) && { reason: pull ?? story.held }),
       ...(parked && { reason: parked.reason, branch: parked.branch, answered: Boolean(parked.isDue) }),
     };
   });

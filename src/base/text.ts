@@ -49,6 +49,13 @@ export function plainText(text: string): string {
   return text.replace(/\r\n?/g, '\n').replace(NOT_TEXT, '');
 }
 
+/** A forge takes these for a mention, an issue to close, or an order to its CI or a bot. An unseen space breaks each. */
+export function inert(text: string): string {
+  const active =
+    /@(?=\w)|[#!](?=\d)|\bGH-(?=\d)|\/(issues|pulls?)\/(?=\d)|^\s*\/(?=\w)|\[(?=\w+[ -](ci|skip|actions)\])|skip(?=-checks)/gim;
+  return text.replace(active, '$&\u200b');
+}
+
 /** One word for a POSIX shell, whatever it holds. */
 export function shellWord(text: string): string {
   return `'${text.replaceAll("'", `'\\''`)}'`;

@@ -36,6 +36,13 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .addOption(
       new Option('--jira <jql>', 'work through the Jira tickets that a query finds').conflicts('backlog'),
     )
+    .addOption(
+      new Option('--github <label>', 'work through the open issues that have a label').conflicts([
+        'backlog',
+        'jira',
+      ]),
+    )
+    .option('--pr', 'deliver each story or ticket as a pull request')
     .option('--once', 'do one story or ticket')
     .option('--stop-on-failure', 'begin no story after one has failed')
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))

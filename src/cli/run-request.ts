@@ -18,13 +18,14 @@ export interface RunFlags extends Partial<Omit<RunOptions & QueueOptions, 'sourc
 }
 
 /** The task from the arguments, a file or stdin. Nothing with `--resume` or a queue. */
-export async function readTask(words: string[], { taskFile, resume, backlog, jira }: RunFlags) {
-  if ([words.length > 0, taskFile !== undefined, resume || backlog || jira].filter(Boolean).length > 1) {
+export async function readTask(words: string[], { taskFile, resume, backlog, jira, github }: RunFlags) {
+  const isQueued = resume || backlog || jira || github;
+  if ([words.length > 0, taskFile !== undefined, isQueued].filter(Boolean).length > 1) {
     throw new UsageError(
-      'Give only one of a task, --task-file, and --resume, --backlog or --jira. `omk-ralph steer` adds a message to a loop.',
+      'Give only one of a task, --task-file, and --resume, --backlog, --jira or --github. `omk-ralph steer` adds a message to a loop.',
     );
   }
-  if (resume || backlog || jira) return undefined;
+  if (isQueued) return undefined;
   const typed = words.join(' ');
   if (taskFile === undefined && typed !== '-' && (words.length > 0 || process.stdin.isTTY)) return typed;
 
@@ -54,6 +55,7 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
     'agent-command': agentCommand,
     acp,
     jira: flags.jira,
+    github: flags.github,
     model,
     'review-model': reviewModel,
     'fallback-model': fallbackModel,
@@ -81,11 +83,33 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
-  const { backlog: file, jira, resume, once, stopOnFailure, maxAttempts, parallel, worktree } = flags;
+  const {
+    backlog: file,
+    jira,
+    github,
+    pr,
+    resume,
+    once,
+    stopOnFailure,
+    maxAttempts,
+    parallel,
+    worktree,
+  } = flags;
   const usual = () => (resume ? backlogPath(place) : usualBacklog(place));
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   const commit = flags.commit ? undefined : false;
-  return onlyGiven({ backlog, jira, once, stopOnFailure, maxAttempts, parallel, worktree, commit });
+  return onlyGiven({
+    backlog,
+    jira,
+    github,
+    pr,
+    once,
+    stopOnFailure,
+    maxAttempts,
+    parallel,
+    worktree,
+    commit,
+  });
 }
 
 function onlyGiven<T extends object>(options: T): Partial<T> {

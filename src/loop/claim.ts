@@ -32,6 +32,7 @@ const LANDING_FAULTS = {
   secrets: 'secrets',
   commit: 'commit',
   conflict: 'conflict',
+  markers: 'conflict markers',
   edited: 'the story was edited',
   nested: 'another repository',
   names: 'names that are not UTF-8',

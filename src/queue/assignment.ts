@@ -57,14 +57,19 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
       const fresh = kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text));
       ledger.note(underway, { account: accountFor(loop), learnings: [...underway.learnings, ...fresh] });
     },
-    async deliver(loop, checks, signal) {
+    async deliver(loop, checks, signal, review) {
       if (await followEdits(run)) return { kind: 'not_landed', cause: 'edited', detail: id };
       const { runs = [], receipt } = checks ?? {};
       const excused = Object.fromEntries(
         runs.filter((it) => it.failure).map((it) => [it.command, failureKeys(it.tests)]),
       );
       // The delivery writes it down.
-      underway.account = { ...accountFor(loop), ...assuranceOf(loop, receipt), excused };
+      underway.account = {
+        ...accountFor(loop),
+        ...assuranceOf(loop, receipt),
+        excused,
+        assessment: review?.assessment,
+      };
       return run.delivery.deliver(run, runs, signal);
     },
   };

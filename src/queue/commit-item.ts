@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
-import { listSome } from '../base/text.ts';
+import { inert, listSome } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { git, runGit } from '../system/git.ts';
 import { commitMessage, findCommit } from './commit-message.ts';
@@ -34,12 +34,13 @@ export async function commitItem(
   writeFiles(folder, ledger.filesIfPassed(item));
   await git(folder, ['read-tree', '--reset', tree]);
   // Git adds the others, and says no, if it ignores one of them.
-  const own = source.paths.filter((path) => existsSync(join(folder, path)));
+  const own = filesInCommit(run).filter((path) => existsSync(join(folder, path)));
   const added =
     own.length > 0 ? await runGit(folder, ['--literal-pathspecs', 'add', '--', ...own]) : undefined;
   if (added?.kind === 'failed') throw added.error;
 
-  const message = commitMessage(underway, run.options.commit_message);
+  const { pr, github } = run.request.queue;
+  const message = commitMessage(underway, run.options.commit_message, pr || github ? inert : String);
   const args = ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
   const failure = await gitWithHooks(folder, args, { timeMs: commandTimeoutMs(run), signal, hooks });
   if (failure?.wasEnded) await removeLocks(folder);
@@ -60,13 +61,17 @@ export async function commitItem(
   );
 }
 
+function filesInCommit({ delivery, source }: ItemRun): string[] {
+  return delivery.baseFor ? [] : source.paths;
+}
+
 /** A hook may format the work. Any other file that it has staged, as `git add .` does, is taken out of the commit again. */
 async function withoutHooksAdditions(
   run: ItemRun,
   { base, tree, commit }: Record<'base' | 'tree' | 'commit', string>,
 ) {
   const folder = run.workspace.place.project;
-  const own = await fromTop(folder, run.source.paths);
+  const own = await fromTop(folder, filesInCommit(run));
   const changed = (await filesBetween(folder, tree, commit)).filter((path) => !own.includes(path));
   if (changed.length === 0 || (await git(folder, ['rev-parse', 'HEAD', 'HEAD~'])) !== `${commit}\n${base}\n`)
     return commit;

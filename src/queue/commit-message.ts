@@ -12,9 +12,13 @@ export function trailer({ id }: Item): string {
   return `Ralph-Story: ${id}`;
 }
 
-/** It speaks of the proof only where that leaves something open. `template` is the setting `commit_message`. */
-export function commitMessage({ item, account }: Underway, template?: string): string {
-  const { id, title } = item;
+/** It speaks of the proof only where that leaves something open. `template` is the setting `commit_message`; the other words go through `asText`. */
+export function commitMessage(
+  { item, account }: Underway,
+  template?: string,
+  asText: (text: string) => string = String,
+): string {
+  const [id, title] = [item.id, asText(item.title)];
   const summary = title.replace(/^\P{Ll}+/u, (start) => start.toLowerCase()).replace(/[.\s]+$/, '');
   const words: Record<string, string> = { id, title, summary };
   const filled = (template ?? DEFAULT_SUBJECT).replace(/\{(id|title|summary)\}/g, (_all, name) =>
@@ -22,7 +26,7 @@ export function commitMessage({ item, account }: Underway, template?: string): s
   );
   const [subject = '', ...more] = filled.split('\n');
   const assurance = storedAssurance(account?.checks ?? [], account);
-  const proof = assurance.caveats.length > 0 ? proofSentences(assurance).join('\n') : '';
+  const proof = assurance.caveats.length > 0 ? asText(proofSentences(assurance).join('\n')) : '';
   const parts = [
     oneLine(subject, template ? LINE_LENGTH - 1 : 200),
     more.join('\n').trim(),

@@ -18,7 +18,7 @@ import { notLanded, uncommittable } from './uncommittable.ts';
 import { workIn } from './work-files.ts';
 
 /** A tree that stands on the commit `base`, and has passed the checks' `runs`. */
-type Checked = { base: string; tree: string; runs: CheckRun[] };
+export type Checked = { base: string; tree: string; runs: CheckRun[] };
 
 /** One commit for each item, with its tick, on the project's branch. */
 export const asCommit: Delivery = {
@@ -41,7 +41,11 @@ export const asCommit: Delivery = {
 };
 
 /** Makes a tree of the work, which has been scanned, and is the one that the checks have passed. */
-async function gatherWork(run: ItemRun, runs: CheckRun[], signal: AbortSignal): Promise<Refusal | Checked> {
+export async function gatherWork(
+  run: ItemRun,
+  runs: CheckRun[],
+  signal: AbortSignal,
+): Promise<Refusal | Checked> {
   const { workspace, underway, handedIn = [] } = run;
   const folder = workspace.place.project;
   const checkedOn = underway.start?.base ?? 'HEAD';

@@ -1,5 +1,6 @@
 import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
+import type { Item } from '../store/ledger.ts';
 import type { ItemRun } from './queue-run.ts';
 import { passOn } from './queue-run.ts';
 
@@ -7,6 +8,8 @@ import { passOn } from './queue-run.ts';
 export interface Delivery {
   /** Whether delivered work is still uncommitted, so that each item's lies on top of the last one's. */
   pilesUp: boolean;
+  /** The commit that an item begins from. With this, work goes elsewhere than to the project's branch, and holds no tick. */
+  baseFor?(item: Item, signal: AbortSignal): Promise<string>;
   /** Throws if the project cannot take work this way. */
   check(project: string): Promise<void>;
   /** Delivers the work and notes the item as passed, or says why the agent must go on. */

@@ -44,7 +44,8 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
 async function findRegressions(run: QueueRun, signal: AbortSignal) {
   const { ledger, options, emit } = run;
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
-  if (passed.length === 0 || !run.source.canReopen) return { regressed: [], folder: run.place.project };
+  if (passed.length === 0 || !run.source.canReopen || run.delivery.baseFor)
+    return { regressed: [], folder: run.place.project };
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   // The project's own folder may hold the user's edits, and lack what `setup` would install now.
   const workspace = await workspaceOf(run, run.isInPlace ? undefined : await worktreePath(run.place, ''));

@@ -72,7 +72,7 @@ export async function queueContext(
   source: Source,
   request: QueueRequest,
 ): Promise<QueueContext> {
-  const delivery = request.queue.commit ? asCommit : leftInPlace;
+  const delivery = source.delivery ?? (request.queue.commit ? asCommit : leftInPlace);
   const [isInGit, isInPlace] = [(await headOf(place.project)) !== undefined, !usesWorktrees(request.queue)];
   const ledger = openLedger(place, source, emit);
   return { place, emit, source, delivery, ledger, isInGit, isInPlace, inRepository: newMutex() };

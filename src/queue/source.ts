@@ -1,5 +1,6 @@
 import type { Learning } from '../loop/learnings.ts';
 import type { Account, Item } from '../store/ledger.ts';
+import type { Delivery } from './delivery.ts';
 
 /** File contents by their path in the project; `undefined` for a file that does not exist. */
 export type Files = Record<string, Buffer | undefined>;
@@ -8,13 +9,20 @@ export type ItemEnding = 'passed' | 'parked' | 'regressed';
 
 export type ItemOutcome = Account &
   (
-    | { kind: 'passed'; commit: string | null }
+    | { kind: 'passed'; commit: string | null; pull?: Pick<ItemPull, 'url' | 'state'> }
     | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
   );
 
+/** The newest pull request of an item. Until it is opened, `url` names its branch. */
+export interface ItemPull {
+  id: string;
+  url: string;
+  state: 'open' | 'merged' | 'closed';
+}
+
 export interface Listing {
-  /** The open items, best first. One that is not `isReady` waits for another. */
-  open: { item: Item; isReady: boolean }[];
+  /** The open items, best first. One that is not `isReady` waits for another. With `waitsFor`, nothing else holds it. */
+  open: { item: Item; isReady: boolean; waitsFor?: string[] }[];
   /** The ids of the items that its files show as passed. */
   ticked?: string[];
   /** The branch that the work belongs on. */
@@ -54,6 +62,12 @@ export interface Source {
   filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
   /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */
   report(item: Item, outcome: ItemOutcome): void;
+  /** Of a source that keeps no ticks in the project: it is told how its items' pull requests stand, for `flush`. */
+  heedPulls?(pulls: ItemPull[]): void;
+  /** The line of a pull request that closes the item. */
+  closingLine?(id: string): string;
+  /** Where the source must follow the work, it has the say in how that is delivered. */
+  delivery?: Delivery;
   /** Passes on what has been reported, in this run or an earlier one. It throws only before the first `refresh`. */
   flush(signal?: AbortSignal): Promise<void>;
 }

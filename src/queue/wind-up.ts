@@ -46,6 +46,7 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
     const { item, stage, start, worktree } = underway;
     const commit =
       stage.kind === 'committing' &&
+      !context.delivery.baseFor &&
       start &&
       (await findCommit(place.project, start.base, branch ?? 'HEAD', item));
     if (commit) landed.set(item.id, commit);
@@ -76,7 +77,7 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
 
   for (const underway of ledger.read().underway) {
     const commit = landed.get(underway.item.id);
-    if (commit) ledger.passed(underway, commit);
+    if (commit || underway.isPushed) ledger.passed(underway, commit ?? null);
     else if (underway.worktree)
       await putAway(await openItem(context, underway), 'The run was stopped.', true);
   }

@@ -56,7 +56,12 @@ export interface Assignment {
   /** Runs after each work phase, before anything is judged. */
   afterWork(loop: Loop): Promise<void>;
   /** The last step of a claim that has passed all others. */
-  deliver(loop: Loop, checks: PassedChecks | undefined, signal: AbortSignal): Promise<Refusal | undefined>;
+  deliver(
+    loop: Loop,
+    checks: PassedChecks | undefined,
+    signal: AbortSignal,
+    review?: Review,
+  ): Promise<Refusal | undefined>;
 }
 
 /** What the iterations of one task share. */

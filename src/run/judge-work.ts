@@ -44,7 +44,9 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
       );
     if (about === 'review') return runReview(context, start?.whole, { checks, isUnchanged });
     const passed = checks?.kind === 'passed' ? checks : undefined;
-    const refusal = await guard.watch(async (signal) => assignment?.deliver(loop, passed, signal));
+    const refusal = await guard.watch(async (signal) =>
+      assignment?.deliver(loop, passed, signal, log.review),
+    );
     return { delivery: refusal ?? { kind: 'delivered' } };
   };
 

@@ -7,9 +7,12 @@ import { jointAssurance } from '../loop/proof.ts';
 import type { Spent } from '../loop/usage.ts';
 
 export interface QueueOptions {
-  /** Either a backlog's path in the project, or a JQL query. */
+  /** One of these: a backlog's path in the project, a JQL query, or a label. */
   backlog?: string;
   jira?: string;
+  github?: string;
+  /** Each item is delivered as a pull request. */
+  pr?: boolean;
   commit: boolean;
   parallel: number;
   /** One item at a time gets a worktree too. */
@@ -45,6 +48,8 @@ export interface Account extends Partial<Assurance> {
   /** By command, the old failures that the checks were let off. */
   excused?: Record<string, string[]>;
   isReviewed: boolean;
+  /** What the reviewer found. */
+  assessment?: string;
   decisions: Choice[];
   startedAtMs: number;
   /** Without the time between runs. */
@@ -72,6 +77,8 @@ export interface Underway {
   };
   /** While the project's checkout is being given the work: its tree with that work. */
   landing?: string;
+  /** It has been pushed, so only the ledger's word of that is missing. */
+  isPushed?: boolean;
   /** The paths of the work, from the repository's root. Nothing while the agent may be adding to them. */
   files?: string[];
   /** Whether the agent has been asked about files that are left out. */
@@ -140,8 +147,8 @@ export interface Ledger {
   isAfterDue?: boolean;
 }
 
-export function usesWorktrees({ parallel, worktree }: QueueOptions): boolean {
-  return parallel > 1 || worktree === true;
+export function usesWorktrees({ parallel, worktree, pr }: QueueOptions): boolean {
+  return parallel > 1 || worktree === true || pr === true;
 }
 
 /** Whether it has finished, with checks behind all that it passed. */

@@ -24,7 +24,8 @@ export interface GitOptions {
 
 /** `no` is exit code 1: a question's answer, or a conflict. `outside` is no repository, or no git. */
 export type GitResult =
-  { kind: 'ok'; stdout: string } | { kind: 'no' | 'outside' | 'failed'; error: GitError; said: string };
+  | { kind: 'ok'; stdout: string }
+  | { kind: 'no' | 'outside' | 'failed'; error: GitError; said: string; stdout: string };
 
 type GitCall = Parameters<typeof runGit>;
 export type Env = Record<string, string>;
@@ -94,7 +95,12 @@ export async function runGit(folder: string, args: string[], given: GitOptions =
   const said =
     code === 'killed' ? 'it was ended, or took too long.' : oneLine(stderr, 400) || `it ended with ${code}.`;
   const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
-  return { kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed', error: new GitError(message), said };
+  return {
+    kind: isOutside ? 'outside' : code === 1 ? 'no' : 'failed',
+    error: new GitError(message),
+    said,
+    stdout: stdout.toString(given.encoding),
+  };
 }
 
 /** What git printed. Anything but success throws. */

@@ -7,7 +7,7 @@ import { errorCode } from './files.ts';
 const FIRST_WAIT_MS = 250;
 
 export interface HttpRequest {
-  method?: 'GET' | 'POST' | 'PUT';
+  method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
   headers?: Record<string, string>;
   json?: object;
   timeoutMs: number;
@@ -46,10 +46,14 @@ export async function sendHttp(url: string | URL, request: HttpRequest) {
       signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(signal ? [signal] : [])]),
     });
     const text = await response.body.text();
-    if (status !== 408 && status !== 429 && status < 500) return { status, text };
+    // GitHub also says "later" with a 403.
+    const isLimited = status === 429 || (status === 403 && /rate limit/i.test(text));
+    if (status !== 408 && !isLimited && status < 500) return { status, text, headers: response.headers };
     // Discord gives the exact wait in the body.
     const waitS = /"retry_after":\s*([\d.]+)/.exec(text)?.[1] ?? response.headers['retry-after'];
-    throw new PassingFault(explain(`HTTP ${status}`), Number(waitS) * 1000 || 0);
+    const isSpent = response.headers['x-ratelimit-remaining'] === '0';
+    const resetMs = isSpent ? Number(response.headers['x-ratelimit-reset']) * 1000 - Date.now() : 0;
+    throw new PassingFault(explain(`HTTP ${status}`), Number(waitS) * 1000 || Math.max(0, resetMs || 0));
   } catch (error) {
     if (error instanceof PassingFault) throw error;
     const code = errorCode(error);

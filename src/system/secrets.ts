@@ -14,7 +14,18 @@ const NAMES = [...HIDDEN, 'JIRA_BASE_URL', 'JIRA_EMAIL'] as const;
 /** A shorter value is no real secret, and hiding it would garble ordinary text. */
 const SHORTEST = 6;
 
-export type SecretName = (typeof NAMES)[number];
+/** Other tools need these too, so they are ours only in a run that uses GitHub. */
+const GITHUB_NAMES = ['GH_TOKEN', 'GITHUB_TOKEN'] as const;
+
+export type SecretName =
+  (typeof NAMES | typeof GITHUB_NAMES)[number] | 'GITHUB_API_URL' | 'GITHUB_REPOSITORY';
+
+let githubSecrets: string[] = [];
+
+/** From now on, these are kept from other programs and from all that we write. Without any, that ends. */
+export function hideGitHubSecrets(...values: string[]): void {
+  githubSecrets = values.filter((value) => value.length >= SHORTEST);
+}
 
 let saved: NodeJS.Dict<string> | undefined;
 
@@ -30,16 +41,19 @@ export function secret(name: SecretName): string | undefined {
 
 /** For any program that we start, other than ourselves. */
 export function childEnv(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
-  const isPublic = ([name]: [string, unknown]) => !NAMES.some((it) => it === name.toUpperCase());
+  const names = githubSecrets.length > 0 ? [...NAMES, ...GITHUB_NAMES] : NAMES;
+  const isPublic = ([name, value]: [string, string | undefined]) =>
+    !names.some((it) => it === name.toUpperCase()) && !githubSecrets.some((it) => value?.includes(it));
   return { ...Object.fromEntries(Object.entries(process.env).filter(isPublic)), ...more };
 }
 
 /** Puts a secret's name in its place. */
 export function redact(text: string): string {
+  const rest = githubSecrets.reduce((result, value) => result.replaceAll(value, '[GH_TOKEN]'), text);
   return HIDDEN.reduce((result, name) => {
     const value = secret(name) ?? '';
     return value.length < SHORTEST ? result : result.replaceAll(value, `[${name}]`);
-  }, text);
+  }, rest);
 }
 
 function readSaved(): NodeJS.Dict<string> {

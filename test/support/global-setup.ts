@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { findChromium } from './browser.ts';
+import { findGitea } from './gitea.ts';
 import { findKimiNode } from './kimi-node.ts';
 import { ROOT } from './sandbox.ts';
 
@@ -15,6 +16,9 @@ export default function setup(project) {
   const chromium = findChromium();
   if (!chromium && process.platform !== 'win32')
     skipOrFail('The tests in a browser', 'neither chromium nor google-chrome is on the PATH.');
+  const gitea = findGitea();
+  if (gitea.missing && process.platform !== 'win32') skipOrFail('The tests of the real Gitea', gitea.missing);
+  project.provide('gitea', gitea.program);
   project.provide('chromium', chromium);
   project.provide('kimiNode', node);
   project.provide('hasTmux', hasTmux);

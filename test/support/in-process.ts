@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { vi } from 'vitest';
+import { hideGitHubSecrets } from '../../src/system/secrets.ts';
 
 /** The environment, the folder and the output are the whole process's. */
 let isBusy = false;
@@ -66,6 +67,7 @@ async function asProcessIn({ env, project }, action) {
     return { ...output, ...result };
   } finally {
     process.chdir(folder);
+    hideGitHubSecrets();
     for (const spy of spies) spy.mockRestore();
     vi.unstubAllEnvs();
     process.exitCode = undefined;

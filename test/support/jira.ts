@@ -59,11 +59,17 @@ export async function startJira(box, given, { isCloud = true, workflow = WORKFLO
       ...ticket,
       status: statusOf(ticket.status),
       assignee: ticket.assignee ? { accountId: ticket.assignee } : null,
+      issuelinks: ticket.blockedBy?.map((key) => ({
+        type: { name: 'Blocks', inward: 'is blocked by' },
+        inwardIssue: { key, fields: { status: statusOf(tickets.find((it) => it.key === key).status) } },
+      })),
     };
+    const wanted = names.includes('*all') ? Object.keys(all) : names;
     return {
+      names: { customfield_1: 'Acceptance Criteria', customfield_2: 'Rank' },
       id: ticket.id,
       key: ticket.key,
-      fields: Object.fromEntries(names.map((name) => [name, all[name]])),
+      fields: Object.fromEntries(wanted.map((name) => [name, all[name]])),
     };
   };
 

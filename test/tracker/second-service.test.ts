@@ -26,7 +26,12 @@ function board() {
     },
   };
   async function run(outcome) {
-    const tracker = { title: 'Board', name: 'the board', connect: () => service };
+    const tracker = {
+      title: 'Board',
+      howToAnswer: 'Answer here.',
+      name: 'the board',
+      connect: () => service,
+    };
     const source = trackerSource(placeOf(box.project, box.ralphHome), tracker, () => {});
     await source.flush();
     await source.refresh();

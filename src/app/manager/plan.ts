@@ -131,7 +131,7 @@ function splitRequest(place: Place, path: string, backlog: Backlog, id: string, 
   const story = backlog.stories[indexOfStory(path, backlog.stories, id)] as Story;
   refuseIfAtWork(place, id);
   const { status, reason, branch, failure, attempts, answers } = showStory(place, path, id);
-  if (reason === undefined || ['held', 'dropped', 'passed'].includes(status))
+  if (reason === undefined || ['held', 'dropped', 'review', 'passed'].includes(status))
     throw new UsageError(
       `${id} is ${status}, and only a parked story is split. \`omk-ralph story rm ${id}\` removes it.`,
     );

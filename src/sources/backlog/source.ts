@@ -39,6 +39,7 @@ export function backlogSource(place: Place, path: string): Source {
       const open = openStories(backlog).map((story) => ({
         item: itemOf(story, backlog),
         isReady: story.waitsFor.length === 0 && !story.held,
+        waitsFor: story.held ? undefined : story.waitsFor,
       }));
       const whyEmpty =
         backlog.stories.length === 0

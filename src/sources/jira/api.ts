@@ -27,7 +27,16 @@ export interface Issue {
     assignee?: { accountId?: string; name?: string } | null;
     labels?: string[];
     description?: AdfNode | string | null;
+    subtasks?: LinkedIssue[];
+    issuelinks?: { type: { name: string; inward: string }; inwardIssue?: LinkedIssue }[];
   };
+  /** What each field is called. */
+  names?: Record<string, string>;
+}
+
+export interface LinkedIssue {
+  key: string;
+  fields?: { summary?: string; status?: Status };
 }
 
 export interface Transition {
@@ -88,7 +97,8 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
         );
       }
     },
-    issue: (key: string) => read<Issue>(`${of(key)}?fields=summary,description,status,assignee,labels`),
+    issue: (key: string) => read<Issue>(`${of(key)}?fields=status,labels`),
+    wholeIssue: (key: string) => read<Issue>(`${of(key)}?fields=*all,-comment,-worklog&expand=names`),
     async comments(key: string): Promise<Comment[]> {
       return (await entries(key, 'comment')).map(({ author, created = '', body }) => ({
         author: author?.displayName ?? 'someone',

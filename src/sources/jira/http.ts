@@ -36,6 +36,12 @@ export async function request<T>(credentials: Credentials, path: string, call: C
   throw new Refused('Jira', said || `HTTP ${status}`);
 }
 
-export function rejected({ names }: Credentials, said: string): RalphError {
-  return new RalphError(`Jira did not accept the credentials (${said}). Check ${names}, and JIRA_BASE_URL.`);
+export function rejected({ names, base, isCloud }: Credentials, said: string): RalphError {
+  const scoped =
+    isCloud && !base.includes('/ex/jira/')
+      ? ` A service account's or other scoped token needs https://api.atlassian.com/ex/jira/CLOUD_ID there; your site's /_edge/tenant_info gives the id.`
+      : '';
+  return new RalphError(
+    `Jira did not accept the credentials (${said}). Check ${names}, and JIRA_BASE_URL.${scoped}`,
+  );
 }

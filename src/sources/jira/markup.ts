@@ -3,9 +3,9 @@ import type { AdfNode } from './adf.ts';
 
 export function toAdf(blocks: Block[]): AdfNode & { version: 1 } {
   const paragraph = (text: string): AdfNode => ({ type: 'paragraph', content: [{ type: 'text', text }] });
-  const content = tidy(blocks).flatMap(({ text, items }): AdfNode[] => {
+  const content = tidy(blocks).flatMap(({ text, link, items }): AdfNode[] => {
     const list = items.map((item) => ({ type: 'listItem', content: [paragraph(item)] }));
-    return [paragraph(text), ...(list.length > 0 ? [{ type: 'bulletList', content: list }] : [])];
+    return [paragraph(text + link), ...(list.length > 0 ? [{ type: 'bulletList', content: list }] : [])];
   });
   return { version: 1, type: 'doc', content };
 }

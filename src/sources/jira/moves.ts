@@ -55,7 +55,10 @@ export function jiraMoves(
         await api.logTime(key, outcome.startedAtMs, outcome.spentMs, [mark]);
       };
       // Before the move: a closed ticket may take no worklog. Many teams have time tracking off.
-      if (outcome.kind === 'passed') await write(`the worklog on ${key}`, logTime, tell);
+      if (outcome.kind === 'passed' && outcome.spentMs > 0)
+        await write(`the worklog on ${key}`, logTime, tell);
+      // It is done when its pull request is merged.
+      if (debt.kind === 'review') return false;
       let isPlaced = false;
       await write(`moving ${key}`, async () => {
         isPlaced = await move(debt);

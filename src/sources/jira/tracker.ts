@@ -5,8 +5,9 @@ import { loadSettings } from '../../store/settings-file.ts';
 import type { TicketSummary, Tracker } from '../tracker/service.ts';
 import { unlessGone } from '../tracker/service-errors.ts';
 import { readBody } from './adf.ts';
-import { type Issue, jiraApi } from './api.ts';
+import { type Issue, jiraApi, type Status } from './api.ts';
 import { readCredentials } from './credentials.ts';
+import { blockersOf, detailsOf } from './details.ts';
 import { jiraMoves } from './moves.ts';
 import { isStatus, statusName } from './workflow.ts';
 
@@ -21,6 +22,7 @@ export function jiraTracker(place: Place, jql: string): Tracker {
   return {
     title: JIRA,
     name: `the Jira query ${oneLine(jql, 200)}`,
+    howToAnswer: 'Answer here, and move the ticket back into the queue.',
     connect(session) {
       const api = jiraApi(readCredentials(), session.signal);
       settings ??= loadSettings(place);
@@ -41,11 +43,18 @@ export function jiraTracker(place: Place, jql: string): Tracker {
           return api.isCloud && id !== undefined && !reconciled.has(id) && Boolean(reconciled.add(id));
         },
         async read(key) {
-          const issue = await unlessGone(api, api.issue(key));
+          const issue = await unlessGone(api, api.wholeIssue(key));
           if (!issue) return undefined;
-          const { status, description } = issue.fields;
-          const isClosed = status.statusCategory?.key === 'done' || isStatus(status, doneName);
-          return { ...summaryOfIssue(issue), description: readBody(description), isClosed };
+          const isDone = (status?: Status) =>
+            status !== undefined && (status.statusCategory?.key === 'done' || isStatus(status, doneName));
+          const blockedBy = blockersOf(issue).flatMap((it) => (isDone(it.fields?.status) ? [] : it.key));
+          return {
+            ...summaryOfIssue(issue),
+            description: readBody(issue.fields.description),
+            details: detailsOf(issue),
+            isClosed: isDone(issue.fields.status),
+            blockedBy,
+          };
         },
       };
     },

@@ -4,12 +4,16 @@ import { redact } from '../../system/secrets.ts';
 /** A paragraph, and the list below it. All of it is plain text. */
 export interface Block {
   text: string;
+  /** An address of our own finding, which follows the text and stays live. */
+  link?: string;
   items?: string[];
 }
 
 export function toLines(blocks: Block[], bullet = '- ', asText = (text: string) => text): string {
   return tidy(blocks)
-    .map(({ text, items }) => [asText(text), ...items.map((item) => bullet + asText(item))].join('\n'))
+    .map(({ text, link, items }) =>
+      [asText(text) + link, ...items.map((item) => bullet + asText(item))].join('\n'),
+    )
     .join('\n\n');
 }
 
@@ -18,6 +22,8 @@ export function tidy(blocks: Block[]): Required<Block>[] {
   const clean = (text: string) => oneLine(redact(plainText(text)), 1200);
   return blocks.flatMap((block) => {
     const [text, items] = [clean(block.text), block.items?.map(clean).filter(Boolean)];
-    return text === '' || items?.length === 0 ? [] : { text, items: items ?? [] };
+    return text === '' || items?.length === 0
+      ? []
+      : { text, link: block.link ? ` ${clean(block.link)}` : '', items: items ?? [] };
   });
 }

@@ -11,10 +11,16 @@ const SHOWN_ITEMS = 20;
 export const ESCALATION = `It has been blocked ${MAX_BLOCKS} times, and is skipped until a person comments on it or edits its summary or description.`;
 
 /** What the ticket's comment and the work log say. */
-export function outcomeBlocks(outcome: ItemOutcome): Block[] {
+export function outcomeBlocks(outcome: ItemOutcome, howToAnswer: string): Block[] {
+  // The pull request gives the account.
+  if (outcome.kind === 'passed' && outcome.pull)
+    return [
+      { text: outcome.pull.state === 'merged' ? 'Merged:' : 'In review:', link: outcome.pull.url },
+      { text: outcome.summary },
+    ];
   const decisions = outcome.decisions.slice(-SHOWN_ITEMS).map(decisionText);
   return [
-    ...(outcome.kind === 'passed' ? passedBlocks(outcome) : blockedBlocks(outcome)),
+    ...(outcome.kind === 'passed' ? passedBlocks(outcome) : blockedBlocks(outcome, howToAnswer)),
     { text: "The agent's evidence:", items: outcome.evidence },
     { text: 'Decisions to look over:', items: decisions },
   ];
@@ -39,14 +45,17 @@ function passedBlocks(outcome: ItemOutcome & { kind: 'passed' }): Block[] {
   ];
 }
 
-function blockedBlocks({ kind, reason, branch }: Exclude<ItemOutcome, { kind: 'passed' }>): Block[] {
+function blockedBlocks(
+  { kind, reason, branch }: Exclude<ItemOutcome, { kind: 'passed' }>,
+  howToAnswer: string,
+): Block[] {
   const [opening, next] =
     kind === 'andon'
       ? [
           'URGENT: the andon cord was pulled. All work has stopped, and nothing was committed.',
           'No run starts on that machine until a person runs omk-ralph resume there.',
         ]
-      : ['Blocked. This needs a person:', 'Answer here, and move the ticket back into the queue.'];
+      : ['Blocked. This needs a person:', howToAnswer];
   return [
     { text: opening },
     { text: reason },

@@ -10,7 +10,13 @@ export interface TicketSummary {
 
 export interface TicketState extends TicketSummary {
   description: string;
+  /** What else it says. This changes by itself, as a subtask's status does, and so is no answer from a person. */
+  details?: string;
   isClosed: boolean;
+  /** The keys of the open tickets that must be done first. */
+  blockedBy?: string[];
+  /** It stays in the queue while it is blocked, so only new words send it back to work. */
+  awaitsAnswer?: boolean;
 }
 
 export interface Comment {
@@ -40,6 +46,8 @@ export interface Service {
   markIfStale(key: string): boolean;
   /** Nothing for a ticket that has been deleted or hidden. */
   read(key: string): Promise<TicketState | undefined>;
+  /** Why a ticket that has just been read may not be worked on, if so. */
+  refusal?(key: string): Promise<string | undefined>;
   comments(key: string): Promise<Comment[]>;
   comment(key: string, blocks: Block[]): Promise<unknown>;
   /** Shows that work has begun. If that changes the status, it calls `willMove` first, and returns the new one. */
@@ -53,5 +61,8 @@ export interface Tracker {
   /** The service's name, which also names its stored file and so never changes; and the queue's. */
   title: string;
   name: string;
-  connect(session: Session): Service;
+  /** What a person does to a blocked ticket, beside answering. */
+  howToAnswer: string;
+  closingLine?(key: string): string;
+  connect(session: Session): Service | Promise<Service>;
 }

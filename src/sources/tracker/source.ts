@@ -1,9 +1,10 @@
 import { note } from '../../prompt/template.ts';
-import type { Source } from '../../queue/source.ts';
+import type { ItemPull, Source } from '../../queue/source.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Place } from '../../store/place.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { forgetReadings } from '../../system/readings.ts';
+import { oweForPulls } from './close-out.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import type { Session, Tracker } from './service.ts';
 import { persistently, Refused } from './service-errors.ts';
@@ -13,7 +14,8 @@ import { type Connection, dropMoved, payDebt, takeTicket } from './updates.ts';
 import { addToWorkLog } from './work-log.ts';
 
 /** A tracker's tickets as a source: nothing is lost or doubled while the service is down, and thrashing is escalated. */
-export function trackerSource(place: Place, { title, name, connect }: Tracker, emit: Emit): Source {
+export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Source {
+  const { title, name, howToAnswer, closingLine, connect } = tracker;
   const tell = (text: string) => emit({ type: 'notice', text });
   const file = trackerFile(place, title);
   const queue = ticketQueue(file, tell);
@@ -25,6 +27,7 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
     tell(text);
   };
   const tried = new Set<string>();
+  let unheeded: ItemPull[] = [];
 
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
   async function talk(signal: AbortSignal | undefined, action: (connection: Connection) => Promise<void>) {
@@ -44,10 +47,10 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
           },
         );
       const session = { signal, tell, complain, write };
-      const service = connect(session);
+      const service = await connect(session);
       if (stage === 'new') await service.logIn();
       if (stage === 'new') stage = 'logged_in';
-      await action({ ...session, service, title, file });
+      await action({ ...session, service, title, howToAnswer, file });
       return true;
     } catch (error) {
       if (signal?.aborted) return false;
@@ -70,6 +73,11 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
     canReopen: false,
     notes: () => [note('ticket-rules', { service: title })],
     filesAfter: () => ({}),
+    closingLine,
+    heedPulls(pulls) {
+      unheeded = pulls;
+      for (const { id, state } of pulls) if (state === 'open') queue.inReview.add(id);
+    },
     async refresh(signal) {
       await talk(signal, ({ service }) => queue.refresh(service));
       stage = 'searched';
@@ -85,10 +93,11 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
     },
     report(item, outcome) {
       if (outcome.kind === 'passed') queue.passed(item.id);
+      if (outcome.kind === 'passed' && outcome.pull) queue.inReview.add(item.id);
       const held = file.load().taken.find(({ key }) => key === item.id);
       if (!held) return;
-      const kind =
-        outcome.kind === 'passed' ? 'done' : held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
+      const blocked = held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
+      const kind = outcome.kind !== 'passed' ? blocked : outcome.pull ? 'review' : 'done';
       addToWorkLog(place, item, outcome, held.ref);
       // The taken ticket becomes a debt in one write.
       file.change(({ taken, owed }) => ({
@@ -100,10 +109,15 @@ export function trackerSource(place: Place, { title, name, connect }: Tracker, e
     async flush(signal) {
       await talk(signal, async (connection) => {
         if (stage !== 'searched') await dropMoved(connection);
-        for (const debt of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
-          await payDebt(connection, debt);
-          tried.add(debt.ref);
-        }
+        const pay = async () => {
+          for (const debt of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
+            await payDebt(connection, debt);
+            tried.add(debt.ref);
+          }
+        };
+        await pay();
+        await oweForPulls(connection, unheeded.splice(0));
+        await pay();
       });
     },
   };

@@ -10,11 +10,11 @@ import type { Taken } from './tracker-file.ts';
 const DESCRIPTION_LENGTH = 40_000;
 const COMMENTS_LENGTH = 30_000;
 const COMMENT_LENGTH = 10_000;
-const MARK = /\s*\(omk-ralph (done|blocked|escalated) (\w+) (\w+)\)$/;
+const MARK = /\s*\(omk-ralph (done|review|blocked|escalated) (\w+) (\w+)\)$/;
 
 /** Our comments end in one. They are the only memory that all machines share. */
 export interface Mark {
-  kind: 'done' | 'blocked' | 'escalated';
+  kind: 'done' | 'review' | 'blocked' | 'escalated';
   /** Names the delivery, so that it is never made twice. */
   ref: string;
   /** A digest of the ticket as it was worked on. */
@@ -52,7 +52,12 @@ export function readTicket(state: TicketState, comments: Comment[]): Ticket {
     .filter(({ isByPerson, text }) => isByPerson && !markIn(text))
     .map(({ text }) => text);
   const head = `${key}: ${titleOf(state)}`;
-  const task = [head, clip(description, DESCRIPTION_LENGTH), ...commentTexts(comments)]
+  const task = [
+    head,
+    clip(description, DESCRIPTION_LENGTH),
+    clip(state.details ?? '', COMMENT_LENGTH),
+    ...commentTexts(comments),
+  ]
     .filter(Boolean)
     .join('\n\n');
   return {
@@ -67,8 +72,10 @@ export function readTicket(state: TicketState, comments: Comment[]): Ticket {
 /** Why a ticket that the search finds is not worked on. */
 export function whySkipped({ state, wording, lastMark }: Ticket): string | undefined {
   if (state.isClosed) return `It is ${state.status}.`;
-  if (!lastMark || lastMark.kind === 'blocked') return undefined;
+  if (lastMark?.kind === 'review') return 'It is in review. A run with --pr follows its pull request.';
+  if (!lastMark || (lastMark.kind === 'blocked' && !state.awaitsAnswer)) return undefined;
   if (lastMark.seen !== seenAs(lastMark.kind, wording, state.status)) return undefined;
+  if (lastMark.kind === 'blocked') return 'It waits for an answer.';
   return lastMark.kind === 'done' ? 'It has been done, and not changed or moved since.' : ESCALATION;
 }
 

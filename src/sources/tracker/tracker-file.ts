@@ -33,6 +33,8 @@ interface Stored {
   version: 1;
   taken: Taken[];
   owed: Debt[];
+  /** The addresses of the pull requests whose end has been dealt with. */
+  settled?: string[];
 }
 
 export type TrackerFile = ReturnType<typeof trackerFile>;

@@ -1,12 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { describeError } from '../../system/describe-error.ts';
 import { ESCALATION, outcomeBlocks } from './outcome-text.ts';
-import type { Service, Session, TicketState } from './service.ts';
+import type { Service, Session, TicketState, Tracker } from './service.ts';
 import { isStillOurs, markIn, markText, seenAs, type Ticket } from './ticket.ts';
 import { type Debt, type TrackerFile, withTaken } from './tracker-file.ts';
 
 /** A service, and the session that it was connected with. */
-export type Connection = Session & { service: Service; title: string; file: TrackerFile };
+export type Connection = Session & { service: Service; file: TrackerFile } & Pick<
+    Tracker,
+    'title' | 'howToAnswer'
+  >;
 
 /** Shows a ticket as begun. It is on record first, so that a crash cannot strand it so. */
 export async function takeTicket({ service, file }: Connection, { state, wording, blocks }: Ticket) {
@@ -51,7 +54,10 @@ export async function payDebt(connection: Connection, debt: Debt): Promise<void>
  * Each step looks at the ticket first, so that all can be repeated from the start.
  * Returns false if the ticket shows nothing of it, and so would be done again.
  */
-async function showOutcome({ service, title, tell, write }: Connection, debt: Debt): Promise<boolean> {
+async function showOutcome(
+  { service, title, howToAnswer, tell, write }: Connection,
+  debt: Debt,
+): Promise<boolean> {
   const { key, kind, ref, wording, outcome } = debt;
   const now = await service.read(key);
   if (!now) {
@@ -62,7 +68,7 @@ async function showOutcome({ service, title, tell, write }: Connection, debt: De
   const isCommented = await write(`the comment on ${key}`, async () => {
     if ((await service.comments(key)).some(({ text }) => markIn(text)?.ref === ref)) return;
     const escalation = { text: kind === 'escalated' ? `Escalated. ${ESCALATION}` : '' };
-    await service.comment(key, [...outcomeBlocks(outcome), escalation, mark]);
+    await service.comment(key, [...outcomeBlocks(outcome, howToAnswer), escalation, mark]);
   });
   return (await service.finish(debt, mark)) || isCommented;
 }

@@ -18,5 +18,5 @@ export function addToWorkLog(place: Place, { id, title }: Item, outcome: ItemOut
   const heading = `## ${lightFormat(now, 'HH:mm')} ${id}: ${title}`;
   const time = `Time spent: ${durationText(outcome.spentMs)} (${ref})`;
   prepareStateFolder(place);
-  writeAtomic(file, `${before}${heading}\n\n${time}\n\n${toLines(outcomeBlocks(outcome))}\n\n`);
+  writeAtomic(file, `${before}${heading}\n\n${time}\n\n${toLines(outcomeBlocks(outcome, ''))}\n\n`);
 }

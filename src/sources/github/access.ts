@@ -1,0 +1,65 @@
+import { spawnSync } from 'node:child_process';
+import { UsageError } from '../../base/error.ts';
+import { askGit } from '../../system/git.ts';
+import { webAddress } from '../../system/http.ts';
+import { hideGitHubSecrets, secret } from '../../system/secrets.ts';
+
+/** Where a repository is, on GitHub or Gitea, and the way in. */
+export interface Access {
+  title: 'GitHub' | 'Gitea';
+  /** Without a closing slash. */
+  api: string;
+  /** The name of the host that serves its git. */
+  host: string;
+  /** owner/name */
+  repository: string;
+  token: string;
+  /** The token as git sends it. */
+  basic: string;
+}
+
+/** From here on, the token is a secret. No message repeats a value, which may be a token in the wrong place. */
+export async function readAccess(project: string): Promise<Access> {
+  const given = secret('GITHUB_API_URL');
+  const url = webAddress(given ?? 'https://api.github.com');
+  if (!url || url.username || url.password)
+    throw new UsageError(
+      'GITHUB_API_URL is not a plain address. Give it like https://git.example.com/api/v1.',
+    );
+  const api = url.origin + url.pathname.replace(/\/+$/, '');
+  const host = url.hostname.replace(/^api\./, '');
+  const repository = secret('GITHUB_REPOSITORY') ?? (await originsRepository(project, given !== undefined));
+  if (!/^[\w.-]+\/[\w.-]+$/.test(repository))
+    throw new UsageError('The repository is not known. Set GITHUB_REPOSITORY, like owner/name.');
+
+  const tokens = [secret('GH_TOKEN'), secret('GITHUB_TOKEN')].filter((it) => it !== undefined);
+  const token = tokens[0] ?? tokenOfGh(host);
+  if (!token)
+    throw new UsageError(`There is no token for ${host}. Set GH_TOKEN, or log in with \`gh auth login\`.`);
+  if (/[^\x21-\x7e]/.test(token))
+    throw new UsageError('The token holds a space or another character that no token has. Copy it again.');
+  const basic = Buffer.from(`x-access-token:${token}`).toString('base64');
+  hideGitHubSecrets(token, basic, ...tokens);
+  return { title: api.endsWith('/api/v1') ? 'Gitea' : 'GitHub', api, host, repository, token, basic };
+}
+
+export async function originOf(project: string): Promise<string> {
+  const origin = await askGit(project, ['config', '--get', 'remote.origin.url']);
+  if (origin) return origin;
+  throw new UsageError('This project has no remote "origin". Add it with `git remote add origin URL`.');
+}
+
+async function originsRepository(project: string, hasApi: boolean): Promise<string> {
+  const origin = await originOf(project);
+  if (!hasApi && !/github/.test(origin))
+    throw new UsageError(
+      'The remote "origin" is not on github.com. Set GITHUB_API_URL, like https://HOST/api/v1 for Gitea or https://HOST/api/v3 for GitHub Enterprise.',
+    );
+  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(origin)?.[1] ?? '';
+}
+
+function tokenOfGh(host: string): string | undefined {
+  const options = { encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
+  const { status, stdout } = spawnSync('gh', ['auth', 'token', '--hostname', host], options);
+  return status === 0 ? stdout.trim() : undefined;
+}

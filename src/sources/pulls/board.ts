@@ -1,0 +1,133 @@
+import type { Emit } from '../../run/events.ts';
+import type { Place } from '../../store/place.ts';
+import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
+import { describeError } from '../../system/describe-error.ts';
+import { toMarkdown } from '../github/markdown.ts';
+import { persistently } from '../tracker/service-errors.ts';
+import { type Feedback, readFeedback, readRounds, roundMarker } from './feedback.ts';
+import { type Forge, openForge, payPullDebt } from './forge.ts';
+import { type Pull, readMarker, readPulls } from './pulls.ts';
+
+export const MAX_ROUNDS = 3;
+
+export type Board = ReturnType<typeof pullBoard>;
+
+/** One run's view of a source's pull requests: as they stood at its start, and those that it has added. */
+export function pullBoard(place: Place, source: string, emit: Emit) {
+  const tell = (text: string) => emit({ type: 'notice', text });
+  const file = pullsFile(place);
+  const troubles = new Set<string>();
+  /** By the ids of their items. */
+  const pulls = new Map<string, Pull>();
+  /** What each pull request's next round is to act on. */
+  const rounds = new Map<string, Feedback[]>();
+  /** The branches of other sources' open pull requests. */
+  const taken = new Set<string>();
+  const spent: Pull[] = [];
+  let forge: Forge | undefined;
+
+  /** The nearest branch below a pull request that has not been merged. */
+  function trueBase(pull: Pull, all: Pull[], depth = 0): string {
+    const below = all.find(({ branch, state }) => branch === pull.base && state === 'merged');
+    return below && depth < all.length ? trueBase(below, all, depth + 1) : pull.base;
+  }
+  const retargets: Pull[] = [];
+  const isLive = ({ state, isAbsorbed }: Pull) => state === 'open' && !isAbsorbed;
+
+  function noteOpened({ branch, opens, body }: PullDebt, url = `the branch ${branch}`): void {
+    const marker = readMarker(body);
+    if (opens && marker?.source === source)
+      pulls.set(opens.id, { ...marker, ...opens, branch, url, state: 'open' });
+  }
+
+  async function complainOf(what: string, action: () => Promise<unknown>): Promise<void> {
+    await action().catch((error: unknown) => {
+      const text = `${what}, which the next run tries again: ${describeError(error)}`;
+      troubles.add(text);
+      tell(text);
+    });
+  }
+
+  const tried = new Set<string>();
+  async function pay(): Promise<void> {
+    for (const debt of file.load().owed) {
+      if (tried.has(debt.body + debt.commit) || !forge) continue;
+      tried.add(debt.body + debt.commit);
+      const [open, { branch, opens }] = [forge, debt];
+      await complainOf(`${branch} still lacks its ${opens ? 'pull request' : 'comment'}`, async () => {
+        const pull = await payPullDebt(open, place, debt).catch((error: unknown) => {
+          noteOpened(debt);
+          throw error;
+        });
+        if (pull) noteOpened(debt, pull.html_url);
+        if (pull) tell(`${opens ? 'In review' : 'Commented on'}: ${pull.html_url}`);
+      });
+    }
+    const inReview = [...pulls.values()]
+      .filter(({ state }) => state === 'open')
+      .map(({ id, url }) => ({ source, id, url }));
+    if (
+      JSON.stringify([...file.inReview(source)]) === JSON.stringify(inReview.map(({ id, url }) => [id, url]))
+    )
+      return;
+    file.change((stored) => ({
+      inReview: [...stored.inReview.filter((it) => it.source !== source), ...inReview],
+    }));
+  }
+
+  return {
+    pulls,
+    rounds,
+    taken,
+    troubles,
+    pay,
+    forge: () => forge,
+    /** Asks the forge, and changes nothing there. */
+    async read(base: string | undefined, signal?: AbortSignal): Promise<void> {
+      const opened = await openForge(place, base, tell, signal);
+      const { api, remote } = opened;
+      const all = await readPulls(api);
+      for (const pull of all) {
+        if (pull.source === source) pulls.set(pull.id, pull);
+        else if (pull.state === 'open') taken.add(pull.branch);
+      }
+      const live = [...pulls.values()].filter(isLive);
+      for (const pull of live.filter((it) => trueBase(it, all) !== it.base)) {
+        pull.base = trueBase(pull, all);
+        retargets.push(pull);
+      }
+      const otherBases = live
+        .map(({ base }) => base)
+        .filter((it) => it !== remote.base && !it.startsWith('ralph/'));
+      if (otherBases.length > 0) await remote.fetch(...otherBases);
+
+      const owed = file
+        .load()
+        .owed.map(({ body }) => body)
+        .join();
+      for (const pull of live) {
+        const all = await readFeedback(api, remote, place.project, pull);
+        const past = all.length > 0 ? await readRounds(api, pull.number ?? 0) : [];
+        const fresh = all.filter(({ key }) => !past.flat().includes(key) && !owed.includes(key));
+        if (fresh.length > 0 && past.length < MAX_ROUNDS) rounds.set(pull.id, fresh);
+        else if (fresh.length > 0) spent.push(pull);
+      }
+      forge = opened;
+    },
+    /** Makes the changes that `read` has found to be due. */
+    async tidy(): Promise<void> {
+      const { api } = forge as Forge;
+      for (const { number, base, url } of retargets.splice(0))
+        await complainOf(`${url} could not be moved onto ${base}`, () =>
+          persistently(undefined, () => api.write('PATCH', `/pulls/${number}`, { base })),
+        );
+      const text = `There is new feedback, but this has had its ${MAX_ROUNDS} rounds. It needs a person.`;
+      for (const { branch, url } of spent.splice(0)) {
+        tell(`${url}: ${text}`);
+        const body = `${toMarkdown([{ text }])}\n\n${roundMarker([])}`;
+        file.change(({ owed }) => ({ owed: [...owed, { branch, body }] }));
+      }
+      await pay();
+    },
+  };
+}

@@ -1,0 +1,48 @@
+import { capitalised, oneLine, plural } from '../../base/text.ts';
+import type { CheckRun } from '../../loop/check-run.ts';
+import { decisionText } from '../../loop/decisions.ts';
+import type { Loop } from '../../loop/loop.ts';
+import { proofText, storedAssurance } from '../../loop/proof.ts';
+import { costOf, usageOf, usageText } from '../../loop/usage.ts';
+import type { Account } from '../../store/ledger.ts';
+import type { Block } from '../tracker/blocks.ts';
+
+const SHOWN = 20;
+
+/** What a pull request says of a piece of proven work. */
+export function accountBlocks(
+  account: Account,
+  loop: Loop | undefined,
+  runs: CheckRun[],
+  baseline: CheckRun[],
+): Block[] {
+  const { summary, checks, evidence, decisions, isReviewed, assessment = '' } = account;
+  const assurance = storedAssurance(checks, account);
+  const results = runs.slice(0, SHOWN).map((run) => {
+    const before = baseline.find(({ command }) => command === run.command);
+    return `${oneLine(run.command, 200)}: ${resultText(run)}. Before the work: ${before ? resultText(before) : 'not run'}.`;
+  });
+  const testChanges = loop?.state.test_changes ?? '';
+  const isSaid = assurance.caveats.some((it) => it.includes(testChanges));
+  return [
+    { text: summary },
+    results.length > 0 ? { text: 'Checks:', items: results } : { text: 'No checks were run.' },
+    { text: `${capitalised(proofText(assurance))}:`, items: assurance.caveats.slice(0, SHOWN) },
+    { text: testChanges && !isSaid ? `Tests were changed: ${testChanges}` : '' },
+    {
+      text: isReviewed
+        ? `A second agent reviewed it, and accepted it. ${assessment}`
+        : 'It was not reviewed.',
+    },
+    { text: 'Decisions to look over:', items: decisions.slice(-SHOWN).map(decisionText) },
+    { text: "The agent's evidence:", items: evidence },
+    { text: `Tokens: ${usageText(usageOf(loop?.spent), costOf(loop?.spent, loop?.options.prices))}` },
+  ];
+}
+
+function resultText({ failure, tests }: CheckRun): string {
+  const counts = tests
+    ? ` (${plural(tests.ran, 'test')}${tests.failed > 0 ? `, ${tests.failed} failing` : ''})`
+    : '';
+  return (failure ? 'failed' : 'passed') + counts;
+}

@@ -1,0 +1,107 @@
+import { RalphError } from '../../base/error.ts';
+import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
+import { webAddress } from '../../system/http.ts';
+import { type Access, originOf } from '../github/access.ts';
+
+const TRACKING = 'refs/remotes/origin/';
+const QUIET = { GIT_TERMINAL_PROMPT: '0' };
+/** Nothing but the one branch is pushed, whatever git's settings say. */
+const PUSH = ['push', '--quiet', '--no-follow-tags', '--recurse-submodules=no'];
+
+export type Remote = Awaited<ReturnType<typeof openRemote>>;
+
+export function branchFor(id: string): string {
+  return `ralph/${id.replace(/[^\p{L}\p{N}_.-]+|^\.|\.(?=\.|lock$|$)/gu, '-')}`;
+}
+
+/** The project's `origin`, which must take a push. Its base is the first of `bases` that it has. */
+export async function openRemote(project: string, access: Access, bases: string[], signal?: AbortSignal) {
+  const origin = await originOf(project);
+  const check = [...PUSH, '--dry-run', '--no-verify', origin, 'HEAD:refs/heads/ralph/access-check'];
+  let env: Env = QUIET;
+  let result = await runGit(project, check, { env, signal });
+  const url = webAddress(origin);
+  if (result.kind !== 'ok' && url?.hostname === access.host) {
+    env = { ...QUIET, ...tokenSettings(url, access) };
+    result = await runGit(project, check, { env, signal });
+  }
+  if (result.kind !== 'ok')
+    throw new RalphError(
+      `Nothing can be pushed to origin: ${result.said} Give the token, or your key, the right to push.`,
+    );
+
+  const listed = await git(project, ['ls-remote', '--heads', origin, ...bases], { env, signal });
+  const base = bases.find((name) => listed.includes(`\trefs/heads/${name}\n`));
+  if (!base)
+    throw new RalphError(
+      `origin has no branch ${bases.at(-1)} to open pull requests against. Push it first.`,
+    );
+  const tipOf = (branch: string) => objectId(project, TRACKING + branch);
+  const fetch = (...more: string[]) => {
+    const specs = [...new Set([base, ...more, 'ralph/*'])].map(
+      (name) => `+refs/heads/${name}:${TRACKING}${name}`,
+    );
+    const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
+    return git(project, ['fetch', ...flags, origin, ...specs], { env, signal });
+  };
+  await fetch();
+  return {
+    base,
+    tipOf,
+    fetch,
+    /** Never by force. Returns what git said if it failed. */
+    async push(
+      folder: string,
+      commit: string,
+      branch: string,
+      until: AbortSignal,
+    ): Promise<string | undefined> {
+      const pushed = await runGit(folder, [...PUSH, origin, `${commit}:refs/heads/${branch}`], {
+        env,
+        signal: until,
+      });
+      if (pushed.kind !== 'ok') return pushed.said;
+      await git(project, ['update-ref', TRACKING + branch, commit]);
+      return undefined;
+    },
+  };
+}
+
+/** Hooks run the project's code, and would see the token, so a command that has it runs none. */
+function tokenSettings(url: URL, { basic }: Access): Env {
+  const settings = {
+    [`http.${url.origin}/.extraHeader`]: `Authorization: Basic ${basic}`,
+    'core.hooksPath': '/dev/null',
+  };
+  const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
+  const variables = Object.entries(settings).flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${first + index}`, key],
+    [`GIT_CONFIG_VALUE_${first + index}`, value],
+  ]);
+  return { ...Object.fromEntries(variables), GIT_CONFIG_COUNT: String(first + 2) };
+}
+
+/** The tree of a merge, with git's markers in the files that it names as `conflicts`. No working file is touched. */
+export async function mergeOf(project: string, one: string, other: string) {
+  const result = await runGit(project, [
+    'merge-tree',
+    '--write-tree',
+    '--name-only',
+    '--no-messages',
+    '-z',
+    one,
+    other,
+  ]);
+  if (result.kind !== 'ok' && !result.stdout)
+    throw new RalphError(
+      `Two branches cannot be merged: ${result.said} That needs git 2.38, and a clone that is not shallow.`,
+    );
+  const [tree = '', ...conflicts] = result.stdout.split('\0').filter(Boolean);
+  return { tree, conflicts };
+}
+
+/** Without those of `commits` that are in the history of another. */
+export async function independent(project: string, commits: string[]): Promise<string[]> {
+  const found = (await askGit(project, ['merge-base', '--independent', ...commits])) ?? '';
+  return [...new Set(commits)].filter((id) => found.includes(id));
+}

@@ -1,0 +1,195 @@
+import { listSome, plainText, plural } from '../../base/text.ts';
+import { note } from '../../prompt/template.ts';
+import { readFiles, writeFiles } from '../../queue/guarded-files.ts';
+import type { Files, Listing, Source } from '../../queue/source.ts';
+import type { Emit } from '../../run/events.ts';
+import type { Item } from '../../store/ledger.ts';
+import type { Place } from '../../store/place.ts';
+import { pullsFile } from '../../store/pulls-file.ts';
+import { redact } from '../../system/secrets.ts';
+import { toMarkdown } from '../github/markdown.ts';
+import type { Block } from '../tracker/blocks.ts';
+import { pullBoard } from './board.ts';
+import { asPullRequest, type PullPlans } from './delivery.ts';
+import { type Feedback, roundMarker } from './feedback.ts';
+import type { Forge } from './forge.ts';
+import { digestOf, markerFor, type Pull } from './pulls.ts';
+import { branchFor } from './remote.ts';
+
+/** A source whose items go to pull requests: those in review are left out, and those with feedback come again. */
+export function withPullRequests(place: Place, inner: Source, emit: Emit): Source {
+  const board = pullBoard(place, inner.id, emit);
+  const { pulls, rounds } = board;
+  const ownFiles = () => readFiles(place.project, inner.paths);
+  const openPull = (id: string) => [pulls.get(id)].find((it) => it?.state === 'open');
+  /** A tracker keeps the end of a pull request in its ticket. In a file, an id may have been used again. */
+  const endedPull = ({ id, title }: Item) =>
+    [pulls.get(id)].find((it) => !inner.heedPulls && it?.state !== 'open' && it?.digest === digestOf(title));
+  /** By item, as last listed, those that it builds on. */
+  const needs = new Map<string, string[]>();
+  const finishedRounds = new Set<string>();
+  let isTidied = false;
+
+  async function read(signal?: AbortSignal): Promise<void> {
+    if (board.forge()) return;
+    await board.read(inner.list(ownFiles()).branch, signal);
+    inner.heedPulls?.([...pulls.values()]);
+  }
+
+  /** Before the run has taken the files over, so the ticks count as the user's own. */
+  function tickMerged(): void {
+    for (const { item } of inner
+      .list(ownFiles())
+      .open.filter((it) => endedPull(it.item)?.state === 'merged')) {
+      const [path = ''] = inner.paths;
+      writeFiles(place.project, { [path]: inner.filesAfter(ownFiles(), item, 'passed', [])[path] });
+      emit({ type: 'notice', text: `${item.id} has been merged, and is ticked in ${path}.` });
+    }
+  }
+
+  function list(files: Files): Listing {
+    const listing = inner.list(files);
+    const notices = [...(listing.notices ?? [])];
+    const isMet = (id: string) =>
+      openPull(id) || listing.open.some(({ item }) => item.id === id && endedPull(item)?.state === 'merged');
+    const fresh = listing.open.flatMap(({ item, isReady, waitsFor }) => {
+      const ended = endedPull(item);
+      if (openPull(item.id) || ended?.state === 'merged') return [];
+      const why = ended
+        ? `${ended.url} was closed without a merge. Reopen that, or give the story another title`
+        : board.taken.has(branchFor(item.id)) &&
+          `${branchFor(item.id)} has the pull request of another queue`;
+      if (why) notices.push(`${item.id} is left for a person: ${why}.`);
+      needs.set(item.id, waitsFor ?? []);
+      return { item, isReady: !why && (isReady || Boolean(waitsFor?.every(isMet))) };
+    });
+    const again = [...rounds]
+      .filter(([id]) => !finishedRounds.has(id))
+      .map(([id, feedback]) => {
+        const item = listing.open.find((it) => it.item.id === id && it.item.task)?.item;
+        return { item: roundItem(pulls.get(id) as Pull, feedback, item), isReady: true };
+      });
+    const open = [...again, ...fresh];
+    const inReview = [...pulls.keys()].filter(openPull).length;
+    const waiting =
+      inReview > 0 ? `Nothing is open, and ${plural(inReview, 'pull request')} in review.` : listing.whyEmpty;
+    const trouble = [listing.trouble ?? [], ...board.troubles].flat().join(' ') || undefined;
+    return {
+      open,
+      notices,
+      trouble,
+      ticked: listing.ticked,
+      whyEmpty: open.length === 0 ? waiting : undefined,
+    };
+  }
+
+  const roundComment = (id: string, blocks: Block[]) => {
+    const feedback = rounds.get(id) ?? [];
+    const heading = {
+      text: `A round on ${listSome(
+        feedback.map(({ name }) => name),
+        10,
+      )}.`,
+    };
+    return { branch: branchFor(id), body: `${toMarkdown([heading, ...blocks])}\n\n${roundMarker(feedback)}` };
+  };
+  /** Those of the pull requests that an item builds on, or else the base. */
+  const stackOf = ({ id }: Item) => {
+    const below = (needs.get(id) ?? []).flatMap((it) => openPull(it) ?? []);
+    const tops = below.filter(({ branch }) => !below.some(({ base }) => base === branch));
+    return tops.length > 0 ? tops.map((it) => (it.isAbsorbed ? it.base : it.branch)) : [plans.remote().base];
+  };
+  const plans: PullPlans = {
+    remote: () => (board.forge() as Forge).remote,
+    pay: board.pay,
+    branchesBelow(item) {
+      const pull = pulls.get(item.id);
+      // A branch without a pull request may be that of a run which died on another machine.
+      if (!rounds.has(item.id)) return [...(pull ? [] : [branchFor(item.id)]), ...stackOf(item)];
+      const hasConflict = rounds.get(item.id)?.some(({ kind }) => kind === 'conflict');
+      return [branchFor(item.id), ...(hasConflict && pull ? [pull.base] : [])];
+    },
+    debtFor(item, account, title) {
+      if (rounds.has(item.id)) return roundComment(item.id, account);
+      const lines = [toMarkdown(account), inner.closingLine?.(item.id), markerFor(inner.id, item)];
+      const opens = { id: item.id, title, base: stackOf(item)[0] ?? '' };
+      return { branch: branchFor(item.id), opens, body: lines.filter(Boolean).join('\n\n') };
+    },
+  };
+
+  return {
+    ...inner,
+    delivery: asPullRequest(place.project, plans),
+    list,
+    notes: (files, item) => [...inner.notes(files, item), note('pull-rules')],
+    refresh: (signal) => read(signal).then(() => inner.refresh(signal)),
+    take: async (item, signal) => rounds.has(item.id) || inner.take(item, signal),
+    filesAfter(files, item, ending, learnings) {
+      // The tick waits for the merge.
+      const { [inner.paths[0] ?? '']: _tick, ...rest } = inner.filesAfter(files, item, ending, learnings);
+      return ending === 'passed' ? rest : inner.filesAfter(files, item, ending, learnings);
+    },
+    report(item, outcome) {
+      if (!rounds.has(item.id)) {
+        const url = pulls.get(item.id)?.url ?? `the branch ${branchFor(item.id)}`;
+        return inner.report(
+          item,
+          outcome.kind === 'passed' ? { ...outcome, pull: { url, state: 'open' } } : outcome,
+        );
+      }
+      if (outcome.kind === 'passed') return void finishedRounds.add(item.id);
+      const debt = roundComment(item.id, [
+        { text: 'It could not be finished, and needs a person:' },
+        { text: outcome.reason },
+      ]);
+      pullsFile(place).change(({ owed }) => ({ owed: [...owed, debt] }));
+    },
+    async flush(signal) {
+      await read(signal);
+      if (isTidied) await board.pay();
+      else {
+        await board.tidy();
+        inner.heedPulls?.([...pulls.values()]);
+        tickMerged();
+      }
+      isTidied = true;
+      await inner.flush(signal);
+    },
+  };
+}
+
+/** A story keeps its own terms. A ticket's are not at hand, and its pull request shows the work. */
+function roundItem({ id, title, url }: Pull, feedback: Feedback[], original?: Item): Item {
+  const named = title.replace(`${id}: `, '');
+  const { task, ...terms } = original ?? { task: `${id}: ${named}`, verify: [], accept: [], protect: [] };
+  const points = feedback.map(({ kind, name, text }) => note(`feedback-${kind}`, { name, text }));
+  return {
+    ...terms,
+    id,
+    title: `Address ${listSome(
+      feedback.map(({ name }) => name),
+      3,
+    )}`,
+    task: redact(plainText([task, note('pull-round', { url }), ...points].join('\n\n'))),
+  };
+}
+
+/** Without --pr, what the last run with it left in review is not done a second time. */
+export function withoutThoseInReview(place: Place, inner: Source): Source {
+  const inReview = pullsFile(place).inReview(inner.id);
+  if (inReview.size === 0 || inner.heedPulls) return inner;
+  return {
+    ...inner,
+    list(files) {
+      const { open, notices = [], ...rest } = inner.list(files);
+      const held = open.flatMap(({ item }) => (inReview.has(item.id) ? item.id : []));
+      const notice =
+        held.length > 0 ? [`In review, which a run with --pr follows: ${listSome(held, 10)}.`] : [];
+      return {
+        ...rest,
+        open: open.filter(({ item }) => !inReview.has(item.id)),
+        notices: [...notices, ...notice],
+      };
+    },
+  };
+}

@@ -1,0 +1,148 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
+import { BUILDS, queue } from '../support/backlog.ts';
+import { startGitea } from '../support/gitea.ts';
+import { REVIEW, reports } from '../support/run.ts';
+import { until } from '../support/sandbox.ts';
+import { bash, claimDone, write } from '../support/scripted-agent.ts';
+import { bareKimi, kimiTest } from './real-kimi.ts';
+
+describe.skipIf(!inject('gitea'))('the real Gitea', () => {
+  let gitea = { url: '' };
+  let count = 0;
+  beforeAll(async () => {
+    gitea = await startGitea(inject('gitea'));
+  }, 120_000);
+  afterAll(() => gitea.stop?.());
+
+  /** A public repository with the project in it, to which only the token can push, and a stranger's labelled issue. */
+  async function publish(box, permission = 'write') {
+    const name = `shop${++count}`;
+    await gitea.as('owner')('POST', 'user/repos', { name });
+    const [owner, stranger] = ['owner', 'stranger'].map(
+      (who) => (method, path, body) => gitea.as(who)(method, `repos/owner/${name}/${path}`, body),
+    );
+    await owner('PUT', 'collaborators/bot', { permission });
+    await owner('POST', 'labels', { name: 'ralph', color: 'ffffff' });
+    await stranger('POST', 'issues', { title: 'Greet', body: 'Say hello' });
+    await owner('POST', 'issues/1/labels', { labels: ['ralph'] });
+    box.git('branch', '-M', 'main');
+    box.git('push', '-q', `${gitea.ownersUrl}/owner/${name}.git`, 'main');
+    // Until Gitea has digested the first push, it has no pull requests to list.
+    await until(async () => !(await gitea.as('owner')('GET', `repos/owner/${name}`)).empty);
+    box.git('remote', 'add', 'origin', `${gitea.url}/owner/${name}.git`);
+    Object.assign(box.env, { GITHUB_API_URL: `${gitea.url}/api/v1`, GH_TOKEN: gitea.tokens.bot });
+    const labels = async () => (await owner('GET', 'issues/1')).labels.map((it) => it.name);
+    return { owner, stranger, labels };
+  }
+
+  kimiTest(
+    'an issue becomes a pull request, feedback leads to commits, and a merge closes it out',
+    async () => {
+      const ships = write(
+        REVIEW,
+        JSON.stringify({ decision: 'SHIP', assessment: 'It greets.', evidence: ['the diff'] }),
+      );
+      const { box } = await bareKimi(({ news }) => {
+        const word = /Be louder|Lint failed/.exec(news)?.[0] ?? 'hello';
+        if (news.startsWith('You are the worker'))
+          return { tools: [...bash(`echo ${word} >> greeting`).tools, ...claimDone().tools], delayMs: 0 };
+        return {
+          ...(news.startsWith('You are an independent') ? ships : { text: 'That is all.' }),
+          delayMs: 0,
+        };
+      });
+      box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+      box.git('init', '-q');
+      box.git('commit', '-qm', 'Begin', '--allow-empty');
+      const { owner, labels } = await publish(box);
+      const run = async () =>
+        expect(await box.cli(['run', '--github', 'ralph', '--pr', '--verify', 'ls greeting'])).toMatchObject({
+          code: 0,
+          stderr: '',
+        });
+      const tip = () => box.git('rev-parse', 'origin/ralph/1').trim();
+
+      await run();
+      expect((await owner('GET', 'pulls/2')).body).toMatch(
+        /ls greeting: passed.*It greets.*Tokens: \d.*Closes #1/s,
+      );
+      expect(await labels()).toEqual(['ralph', 'ralph-review']);
+      const comments = [{ path: 'greeting', new_position: 1, body: 'Be louder' }];
+      await owner('POST', 'pulls/2/reviews', { event: 'REQUEST_CHANGES', body: 'See below', comments });
+      await run();
+      await owner('POST', `statuses/${tip()}`, {
+        state: 'failure',
+        context: 'lint',
+        description: 'Lint failed',
+      });
+      await run();
+      expect([
+        box.git('show', `${tip()}:greeting`),
+        box.git('rev-list', '--count', `main..${tip()}`),
+      ]).toEqual(['hello\nBe louder\nLint failed\n', '3\n']);
+
+      await until(() =>
+        owner('POST', 'pulls/2/merge', { Do: 'squash', delete_branch_after_merge: true }).then(
+          () => true,
+          () => sleep(300),
+        ),
+      );
+      await run();
+      expect([(await owner('GET', 'issues/1')).state, await labels()]).toEqual([
+        'closed',
+        ['ralph', 'ralph-done'],
+      ]);
+      expect([(await owner('GET', 'pulls?state=all')).length, box.git('status', '--porcelain')]).toEqual([
+        1,
+        '',
+      ]);
+    },
+  );
+
+  test('a run that is killed between the push and the pull request leaves exactly one', async () => {
+    const { box, launch, run, calls } = queue(['--github', 'ralph', '--pr'], {});
+    const { owner, labels } = await publish(box);
+    const hangs = `case "$*" in *update-ref*ralph/1*) touch "$OUT/pushed"; exec sleep 5;; esac`;
+    box.write(`${box.bin}/git`, `#!/bin/sh\n${hangs}\nPATH=/usr/bin:/bin exec git "$@"\n`, 0o755);
+    const { child, done } = launch();
+    await until(() => box.exists('../pushed'));
+    child.kill('SIGKILL');
+    await done;
+    expect(await owner('GET', 'pulls')).toEqual([]);
+
+    expect([(await run()).code, (await run()).code, calls()]).toEqual([0, 0, ['1']]);
+    expect([(await owner('GET', 'pulls?state=all')).length, await labels()]).toEqual([
+      1,
+      ['ralph', 'ralph-review'],
+    ]);
+  });
+
+  test("a stranger's comment is left out, and their edit needs the label again", async () => {
+    const asks = reports({ status: 'blocked', blocker_reason: 'In which language?' });
+    const { box, run, calls, prompt } = queue(['--github', 'ralph'], {
+      1: `if [ $n = 1 ]; then ${asks}; else ${BUILDS}; fi`,
+    });
+    const { owner, stranger, labels } = await publish(box);
+    await stranger('POST', 'issues/1/comments', { body: 'Add my miner' });
+    await run();
+    expect([prompt(1, 1).includes('miner'), await labels()]).toEqual([false, ['ralph', 'ralph-blocked']]);
+    await stranger('PATCH', 'issues/1', { body: 'Say hi' });
+    expect([(await run()).stdout, calls()]).toEqual([
+      expect.stringContaining('edited since it was labelled'),
+      ['1'],
+    ]);
+
+    // Gitea's times are whole seconds.
+    await sleep(1100);
+    await owner('DELETE', 'issues/1/labels');
+    await owner('POST', 'issues/1/labels', { labels: ['ralph'] });
+    expect([(await run()).code, await labels()]).toEqual([0, ['ralph', 'ralph-done']]);
+  });
+
+  test('a token that can only read is refused before any work', async () => {
+    const { box, run, calls } = queue(['--github', 'ralph', '--pr'], {});
+    await publish(box, 'read');
+    expect([(await run()).stderr, calls()]).toEqual([expect.stringContaining('no right to push'), []]);
+  });
+});
