@@ -3,12 +3,12 @@ import { basename, resolve } from 'node:path';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
-import { type Backlog, BacklogError, readBacklog } from '../sources/backlog/backlog.ts';
+import { type Backlog, BacklogError, NoBacklogError, readBacklog } from '../sources/backlog/backlog.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Ledger } from '../store/ledger.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
-import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
+import { readIfPresent, writeAtomic } from '../system/files.ts';
 
 export const EMPTY_BACKLOG = '{\n  "userStories": []\n}\n';
 
@@ -33,7 +33,14 @@ export function backlogPath(place: Place, given?: string): string {
 /** prd.json, unless the project lacks that and has another tool's backlog. */
 export function usualBacklog({ project }: Place): string {
   if (existsSync(resolve(project, DEFAULT_BACKLOG))) return DEFAULT_BACKLOG;
-  const isBacklog = (path: string) => attempt(() => readBacklog(path, readIfPresent(resolve(project, path))));
+  // One that is only broken counts, so that its fault is shown.
+  const isBacklog = (path: string) => {
+    try {
+      return readBacklog(path, readIfPresent(resolve(project, path)));
+    } catch (error) {
+      return error instanceof BacklogError && !error.problem.includes('"title"');
+    }
+  };
   return USUAL_PATHS.find(isBacklog) ?? DEFAULT_BACKLOG;
 }
 
@@ -78,6 +85,10 @@ function readChanged(path: string, bytes: Buffer): Backlog {
   try {
     return readBacklog(path, bytes);
   } catch (error) {
+    if (error instanceof NoBacklogError)
+      throw new UsageError(
+        `${path} was not changed, because then it would hold no story. Edit or delete the file itself.`,
+      );
     if (!(error instanceof BacklogError)) throw error;
     throw new UsageError(`${path} was not changed, because then ${error.problem}.`);
   }

@@ -1,12 +1,13 @@
 import { RalphError, UsageError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import { changeParked, readParked, welcomeBack } from '../control/parked.ts';
-import type { Backlog } from '../sources/backlog/backlog.ts';
+import { type Backlog, readBacklog } from '../sources/backlog/backlog.ts';
 import { openStories } from '../sources/backlog/order.ts';
 import type { Story, StoryEdit } from '../sources/backlog/story.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { pullsFile } from '../store/pulls-file.ts';
+import { attempt } from '../system/files.ts';
 import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
 
@@ -108,12 +109,26 @@ export function removeStory(place: Place, path: string, id: string): string {
   changeBacklog(place, path, (backlog) => {
     const dependants = backlog.stories.filter(({ dependsOn }) => dependsOn?.includes(id)).map((it) => it.id);
     const index = indexOfStory(path, backlog.stories, id);
-    if (dependants.length === 0) return backlog.withoutStory(index);
+    if (dependants.length === 0) return withoutStory(path, backlog, index);
     throw new UsageError(
       `${id} was not removed: ${listSome(dependants, 10)} would wait for it. Remove those too, or change their --depends-on.`,
     );
   });
   return `Removed ${id}.${forgetStory(place, path, id)}`;
+}
+
+/** The others stay as they are. One whose id told it from this story's has that id written down. */
+export function withoutStory(path: string, backlog: Backlog, index: number): Buffer {
+  const ids = backlog.stories.toSpliced(index, 1).map(({ id }) => id);
+  let bytes = backlog.withoutStory(index);
+  const { stories = [] } = attempt(() => readBacklog(path, bytes)) ?? {};
+  if (stories.length !== ids.length)
+    throw new UsageError(
+      `${path} was not changed, because then its other stories would be read differently. Edit the file itself.`,
+    );
+  for (const [at, id] of ids.entries())
+    if (stories[at]?.id !== id) bytes = readBacklog(path, bytes).withChange(at, { id });
+  return bytes;
 }
 
 export function refuseIfAtWork(place: Place, id: string): void {

@@ -108,7 +108,7 @@ export function addStoryCommands(program: Command): void {
       if (flags.json) return void process.stdout.write(jsonLine(stories, 2));
       say(stories.map(storyText).join('\n') || 'The backlog is empty.');
       // Not among the stories, whose lines scripts may read.
-      if (stories.length > 0) remark(...readingLines(path, backlog));
+      if (stories.length + backlog.notices.length > 0) remark(...readingLines(path, backlog));
     });
 }
 

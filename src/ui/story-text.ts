@@ -20,7 +20,11 @@ export function storyText({ id, status, title, waits_for, reason, branch, answer
 export function backlogText(backlog: BacklogStatus): string {
   const { file, total, passed, open, next } = backlog;
   const more = open > next.length ? [`and ${open - next.length} more`] : [];
-  const lines = [...next.map(storyText), ...more, ...(total > 0 ? readingLines(file, backlog) : [])];
+  const lines = [
+    ...next.map(storyText),
+    ...more,
+    ...(total + backlog.notices.length > 0 ? readingLines(file, backlog) : []),
+  ];
   return [`Backlog:   ${file}, ${passed} of ${total} passed`, ...lines].join('\n  ');
 }
 

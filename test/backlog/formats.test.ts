@@ -54,3 +54,19 @@ test('a new title keeps the id that was made from the old one', async () => {
   ])
     expect((await box.cli(['story', 'edit', id, ...flags])).code).toBe(2);
 });
+
+test('twins keep their ids when one is removed', async () => {
+  const { box } = project('tasks.md', '## A\n- [ ] Test\n## B\n- [ ] Test\n');
+  const ids = async () => JSON.parse((await box.cli(['story', 'list', '--json'])).stdout).map(({ id }) => id);
+  const [first, second] = await ids();
+  await box.cli(['story', 'rm', first]);
+  expect(await ids()).toEqual([second]);
+});
+
+test('a backlog with a fault is not hidden by a new prd.json', async () => {
+  const { box } = project('tasks.json', '{"tasks": [');
+  expect([(await box.cli(['story', 'add', 'x'])).stderr, box.exists('prd.json')]).toEqual([
+    expect.stringContaining('tasks.json, line 1'),
+    false,
+  ]);
+});

@@ -100,6 +100,7 @@ test.for([
   ['at the top level', TWO],
   ['under "features"', { features: TWO }],
   ['in phases', { phases: TWO.map((task) => ({ name: 'p', status: 'done', tasks: [task] })) }],
+  ['under its ids', { a: TWO[0], b: TWO[1] }],
   ['under a tag', { other: { tasks: [] }, master: { tasks: TWO } }],
 ])('a list %s is read and ticked', ([, content]) => {
   expect(states(content)).toEqual([true, false]);
@@ -118,11 +119,19 @@ test.for([
   [{ passes: true, status: 'todo' }, true],
 ])('%j means %s', ([fields, state]) => {
   expect(states(stories(fields))).toEqual([state]);
-  expect(read(stories(fields)).notices).toHaveLength(typeof state === 'string' ? 1 : 0);
+  expect(read(stories(fields)).notices).toHaveLength(
+    typeof state === 'string' || Object.keys(fields).length > 1 ? 1 : 0,
+  );
 });
 
 test.for([
   [[{ status: 'pending' }, { status: 'completed' }], { status: 'completed' }],
+  [
+    [{ passes: false, status: 'waits on Bo', state: { a: 1 } }],
+    { passes: true, status: 'waits on Bo', state: { a: 1 } },
+  ],
+  [[{ isCompleted: false }], { isCompleted: true }],
+  [[{ done: 0 }], { done: 1 }],
   [[{ status: 'TODO' }], { status: 'DONE' }],
   [[{ status: 'failing' }], { status: 'passing' }],
   [[{}, { done: true }], { done: true }],
@@ -175,7 +184,35 @@ test('a phase waits for the one before it, and may use its ids again', () => {
   const phase = (...ids) => ({ tasks: ids.map((id) => ({ id, title: 't' })) });
   const backlog = read({ phases: [phase(1, 2), phase(1)] });
   expect([backlog.stories.map(({ id }) => id), ready(backlog)]).toEqual([
-    ['1', '2', '2.1'],
-    ['1', '2'],
+    ['1.1', '2', '2.1'],
+    ['1.1', '2'],
   ]);
+});
+
+test('a state may be the name of its list, or that of a group that was given up', () => {
+  expect(states({ tasks: { notStarted: [{ title: 'a' }], completed: [{ title: 'b' }] } })).toEqual([
+    false,
+    true,
+  ]);
+  expect(states({ epics: [{ status: 'cancelled', stories: TWO }] })).toEqual([true, 'dropped']);
+});
+
+test.for([
+  [{ tasks: TWO, bugs: TWO }, '"bugs" is not worked on'],
+  [{ stories: [], tasks: TWO }, '"tasks" is not worked on'],
+  [{ tasks: [{ title: 'a', completedAt: '2026-01-01' }] }, '"completedAt" is not read'],
+  [stories({ depends_on: 'the backend is deployed' }), 'nothing waits for that'],
+  [stories({ requires: ['t'], testCommand: { unit: 'x' } }), 'nothing waits for that'],
+  [
+    { gates: ['Rscript a.R', '(make)', 'no lint errors'], tasks: TWO },
+    /checks.*a.R.*make.*not run: "no lint/,
+  ],
+])('what is passed over in %j is named', ([content, said]) => {
+  expect(read(content).notices.join()).toMatch(said);
+});
+
+test('stories under their ids can be added and removed, and a comment stays', () => {
+  const text = '{"a": {"done": 0}, // mine\n"b": {"done": 1}}';
+  expect(read(String(read(text).withStory({ id: 'c', title: 't', passes: false }))).stories).toHaveLength(3);
+  expect(String(read(text).withoutStory(1))).toBe('{"a": {"done": 0} // mine\n}');
 });

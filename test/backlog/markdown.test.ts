@@ -137,3 +137,35 @@ test.for([
   });
   expect(String(added.withoutStory(last))).toBe(text);
 });
+
+test.for([
+  ['# APP-1: Plan\n## Back\n- [x] a\n- [ ] b\n', [true, false]],
+  ['### Task 1: a [DONE]\n### Task 2: b [PENDING]\n', [true, false]],
+  ['### Task 1: a\n- [ ] x\n## Success criteria\n- [ ] SC-1 y\n- [ ] z\n', [false]],
+  ['- [WIP] a\n- [o] b\n- [ ][P] c\n-\u00a0[x]\u00a0d\n', [false, 'held', false, true]],
+  ['- [ ] ~~a~~\n- [ ] b - SKIPPED\n## Later: DEFERRED\n- [ ] c\n', ['dropped', 'dropped', 'dropped']],
+  ['### Task 1: a ✅\n- [ ] x\n', ['held']],
+])('%j has the states %j', ([text, states]) => {
+  const stateOf = ({ passes, held, isDropped }) => (isDropped ? 'dropped' : held ? 'held' : passes);
+  expect(read(text).stories.map(stateOf)).toEqual(states);
+});
+
+test('a word in a box is ticked with a word', () => {
+  expect(String(read('### Task 2: b [PENDING]\n').withChange(0, { passes: true }))).toBe(
+    '### Task 2: b [DONE]\n',
+  );
+});
+
+test('boxes and task headings that are not read are named', () => {
+  const { notices } = read('### Task 1: a\nprose\n## Last\n- [ ] b\n\n> - [ ] c\n');
+  expect(notices.join()).toMatch(/"Task 1: a".*line 6/);
+});
+
+test("an edit touches only the story's own labels, whole", () => {
+  const rest = '  - [ ] step\n    - Acceptance: its own\n  ```\n  - Id: code\n  ```\n';
+  const backlog = read(`- [ ] **T002: Cart** more\n  - Acceptance: one\n    wrapped\n${rest}`);
+  expect(backlog.stories).toMatchObject([{ id: 'T002', acceptanceCriteria: ['one wrapped'] }]);
+  expect(String(backlog.withChange(0, { title: 'Basket', acceptanceCriteria: ['new'] }))).toBe(
+    `- [ ] **T002: Basket**\n${rest}  - Acceptance: new\n`,
+  );
+});

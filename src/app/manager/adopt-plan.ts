@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { SPECS_PATH } from '../../base/paths.ts';
+import { shellWord } from '../../base/text.ts';
 import { note } from '../../prompt/template.ts';
 import type { Backlog } from '../../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../../sources/backlog/story.ts';
@@ -8,7 +9,7 @@ import type { Place } from '../../store/place.ts';
 import { writeAtomic } from '../../system/files.ts';
 import { redact } from '../../system/secrets.ts';
 import { changeBacklog, loadBacklogOrEmpty } from '../backlog-file.ts';
-import { forgetStory, indexOfStory, nextId, refuseIfAtWork, withStory } from '../stories.ts';
+import { forgetStory, indexOfStory, nextId, refuseIfAtWork, withoutStory, withStory } from '../stories.ts';
 import type { Plan } from './plan-file.ts';
 
 type NewStory = StoryEdit & { id: string };
@@ -42,7 +43,7 @@ export function adoptPlan(
             dependsOn: dependsOn.flatMap((it) => (it === old?.id ? ids.slice(-1) : it)),
           }),
     );
-  const removal = old ? [(now: Backlog) => now.withoutStory(indexIn(now, old.id))] : [];
+  const removal = old ? [(now: Backlog) => withoutStory(path, now, indexIn(now, old.id))] : [];
   changeBacklog(place, path, ...additions, ...handovers, ...removal);
   writeAtomic(join(place.project, spec), redact(specText(request, plan.spec, stories)));
   return {
@@ -92,10 +93,15 @@ function heirsOf(old: Story, parts: NewStory[]): NewStory[] {
       noTestWrites: old.noTestWrites || part.noTestWrites,
       ...(isLast && {
         acceptanceCriteria: union(part.acceptanceCriteria, old.acceptanceCriteria),
-        validationCommand: commands.length > 1 ? commands.map((it) => `(${it})`).join(' && ') : commands[0],
+        validationCommand: commands.length > 1 ? commands.map(enclosed).join(' && ') : commands[0],
       }),
     };
   });
+}
+
+/** A comment would swallow a closing bracket. */
+function enclosed(command: string): string {
+  return command.includes('#') ? `sh -c ${shellWord(command)}` : `(${command})`;
 }
 
 function freeSpecPath({ project }: Place, request: string): string {

@@ -127,5 +127,5 @@ function readLessons(bytes: Buffer, setbacks: LogEntry[]): { answer: Lesson[] } 
 
 /** Lines that differ only in case, spacing or punctuation are the same. */
 function essenceOf(line: string): string {
-  return line.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  return line.toLowerCase().replace(/[\s.,;:!`*'"-]/g, '');
 }

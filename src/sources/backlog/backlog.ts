@@ -9,9 +9,8 @@ import { readMarkdownSheet } from './markdown-sheet.ts';
 import type { Story, StoryEdit } from './story.ts';
 
 const MAX_STORIES = 10_000;
-/** A gate such as "All tests pass" is for the reviewer, and not for a shell. */
-const SENTENCE =
-  /^[A-Z][A-Za-z]*\b(?![_=])|^[^\w./]|^\d|\s(must|should|when|unless|pass|passes|succeeds)(\s|\.?$)/;
+const SHAPE =
+  'expected {"userStories": [{"id": "US-001", "title": "…", "passes": false}]}, or another list of tasks';
 
 export interface Backlog
   extends Pick<Sheet, 'format' | 'hasPriorities' | 'overview' | 'branchName' | 'notices'> {
@@ -34,11 +33,16 @@ export class BacklogError extends UsageError {
   }
 }
 
+/** The file is whole, but holds no tasks. */
+export class NoBacklogError extends UsageError {}
+
 /** Reads JSON or Markdown, and names the place of what is wrong. */
 export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   if (!bytes) throw new UsageError(`${name} does not exist. \`omk-ralph init\` makes an empty backlog.`);
-  const refuse = (problem: string): never => {
-    throw new BacklogError(name, problem);
+  const refuse = (problem?: string): never => {
+    throw problem
+      ? new BacklogError(name, problem)
+      : new NoBacklogError(`${name}, ${SHAPE}. Correct the file and try again.`);
   };
   const text = decodeText(bytes);
   const badOffset = firstBadCharacter(bytes, text);
@@ -49,22 +53,30 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   if (count > MAX_STORIES) refuse(`there are ${count} stories, over the limit of 10,000`);
   // Headings alone are a backlog that has been emptied.
   if (count === 0 && !isJson && /^\s*[^#\s]/m.test(text)) {
-    throw new UsageError(
+    throw new NoBacklogError(
       `${name} has no tasks, such as "- [ ] Add a login". \`omk-ralph plan --task-file ${name}\` turns it into stories.`,
     );
   }
 
-  const { stories, notices } = storiesOf(sheet.entries, refuse);
-  const held = stories.filter((it) => it.held && !it.isDropped).map(({ id, held }) => `${id} (${held})`);
-  const dropped = stories.filter((it) => it.isDropped).map(({ id, held }) => `${id} (${held})`);
+  const { stories, notices } = storiesOf(sheet, refuse);
+  const [checks, criteria] = [sheet.gates.filter((it) => !isSentence(it)), sheet.gates.filter(isSentence)];
+  const naming = (heading: string, whyOf: (story: Story) => string | false | undefined) => {
+    const named = stories.flatMap((story) => (whyOf(story) ? `${story.id} (${whyOf(story)})` : []));
+    return named.length > 0 ? [`${heading}: ${listSome(named, 5)}.`] : [];
+  };
+  const gates = (texts: string[], role: string) =>
+    texts.length > 0 ? [`${role}: ${texts.map((it) => JSON.stringify(it)).join(', ')}.`] : [];
   return {
     ...sheet,
     stories,
-    checks: sheet.gates.filter((gate) => !SENTENCE.test(gate)),
-    criteria: sheet.gates.filter((gate) => SENTENCE.test(gate)),
+    checks,
+    criteria,
     notices: [
-      ...(held.length > 0 ? [`Held until you tick or reopen them: ${listSome(held, 5)}.`] : []),
-      ...(dropped.length > 0 ? [`Left out: ${listSome(dropped, 5)}.`] : []),
+      ...naming('Held until you tick or reopen them', (it) => !it.isDropped && it.held),
+      ...naming('Left out', (it) => it.isDropped && it.held),
+      ...naming('The flag counts, and not the word', (it) => it.doubt),
+      ...gates(checks, 'Run as checks of every story'),
+      ...gates(criteria, 'Read as criteria, and not run'),
       ...sheet.notices,
       ...notices,
     ],
@@ -72,4 +84,13 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
     withStory: (...args) => encodeLike(bytes, sheet.add(...args)),
     withoutStory: (index) => encodeLike(bytes, sheet.remove(index)),
   };
+}
+
+/** A gate such as "All tests pass" is for the reviewer, and not for a shell. */
+function isSentence(gate: string): boolean {
+  const beginsLikeOne = /^(?!Rscript\b)[A-Z][A-Za-z]*\b(?![_=])|^\d|^(no|all|the|every|zero) |^[^ -~]/.test(
+    gate,
+  );
+  const [wordsOfItsOwn = ''] = gate.split(/["']|--grep|-k\b/);
+  return beginsLikeOne || /\s(must|should|when|unless|pass|passes|succeeds)(\s|\.?$)/.test(wordsOfItsOwn);
 }

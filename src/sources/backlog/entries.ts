@@ -1,50 +1,59 @@
 import { bare, type Fields } from '../../base/edited-json.ts';
 import { coerce, validateFields } from '../../base/fields.ts';
-import { firstLine, listSome, shortHash } from '../../base/text.ts';
+import { firstLine, listSome, oneLine, shortHash } from '../../base/text.ts';
 import * as format from '../../generated/story.js';
-import type { Entry, Refuse } from './format.ts';
+import type { Entry, Refuse, Sheet } from './format.ts';
 import { findCycle } from './order.ts';
-import { stateKeys } from './state-words.ts';
+import { meaningOf, stateKeys } from './state-words.ts';
 import { asList, asText, contextLines, keyOf, priorityOf, type Story, sortFields } from './story.ts';
 
 /** Makes stories of what a format has found: each with an id of its own, and dependencies that can be met. */
-export function storiesOf(entries: Entry[], refuse: Refuse): { stories: Story[]; notices: string[] } {
+export function storiesOf(
+  { entries, isStrict }: Sheet,
+  refuse: Refuse,
+): { stories: Story[]; notices: string[] } {
   const refuseAt = (index: number, problem: string) => refuse(`${entries[index]?.position()}${problem}`);
-  const indexes = new Map<string, number>();
   const unclear = new Set<string>();
-  const stories = entries.map((entry, index) => {
+  const stories = entries.map((entry, index): Story => {
     const result = validateFields(asMeant(entry, unclear), format);
-    if (result.kind === 'invalid')
-      return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`);
-    const story: Story = result.value;
-    const earlier = indexes.get(story.id);
-    if (earlier !== undefined && !story.hasDerivedId && entry.idPrefix === undefined)
-      refuseAt(index, `stories ${earlier + 1} and ${index + 1} both have the id "${story.id}"`);
-    if (earlier !== undefined) {
-      const { id, title, hasDerivedId } = story;
-      const first =
-        entry.idPrefix && !hasDerivedId ? entry.idPrefix + id : derivedId(title, entry.context[0]);
-      story.id = first;
-      for (let count = 2; indexes.has(story.id); count++) story.id = `${first}-${count}`;
-      story.hasDerivedId = true;
-    }
-    indexes.set(story.id, index);
-    return story;
+    if (result.kind === 'valid') return result.value;
+    return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`);
   });
+
+  // All that share an id get another, so that a newcomer cannot take over an older one's.
+  const lasts = new Map(stories.map(({ id }, index) => [id, index]));
+  const shared = new Set(stories.flatMap(({ id }, index) => (lasts.get(id) === index ? [] : id)));
+  const indexes = new Map<string, number>();
+  for (const [index, story] of stories.entries()) {
+    const { idPrefix, context } = entries[index] as Entry;
+    const { id, title, hasDerivedId } = story;
+    if (shared.has(id) && (hasDerivedId || idPrefix || !isStrict)) {
+      const stem = idPrefix && !hasDerivedId ? idPrefix + id : derivedId(title, context[0]);
+      Object.assign(story, { id: stem, hasDerivedId: true });
+      for (let count = 2; indexes.has(story.id); count++) story.id = `${stem}-${count}`;
+    }
+    const earlier = indexes.get(story.id);
+    if (earlier !== undefined)
+      refuseAt(index, `stories ${earlier + 1} and ${index + 1} both have the id "${id}"`);
+    indexes.set(story.id, index);
+  }
 
   const titles = new Map(stories.map(({ id, title }) => [title, id]));
   const strangers = new Set<string>();
   for (const [index, story] of stories.entries()) {
     const { fields, idPrefix = '' } = entries[index] as Entry;
-    const idOf = (name: string) => [idPrefix + name, name].find((id) => indexes.has(id)) ?? titles.get(name);
+    const idOf = (name: string) =>
+      [idPrefix + name, name].find((id) => indexes.has(id)) ??
+      (name === story.title ? undefined : titles.get(name));
     const unknown = story.dependsOn?.filter((name) => !idOf(name)) ?? [];
     story.dependsOn &&= story.dependsOn.flatMap((name) => idOf(name) ?? []);
     if (unknown.length === 0) continue;
-    // Under its other names, the field often lists packages or things to arrange.
-    if (bare(keyOf(fields, 'dependsOn') ?? '') === 'dependson' && entries[index]?.idPrefix !== '')
-      refuseAt(index, `"${story.id}" depends on "${unknown[0]}", which is no story's id`);
+    // A sentence is no mistyped id, and under its other names the field often lists packages.
+    const mistyped = unknown.find((name) => !/\s\S+\s/.test(name));
+    if (mistyped && isStrict && bare(keyOf(fields, 'dependsOn') ?? '') === 'dependson')
+      refuseAt(index, `"${story.id}" depends on "${mistyped}", which is no story's id`);
     story.context = [...(story.context ?? []), `Depends on: ${unknown.join(', ')}`];
-    for (const name of unknown) strangers.add(`"${name}"`);
+    for (const name of unknown) strangers.add(`"${oneLine(name, 60)}"`);
   }
   const cycle = findCycle(stories);
   if (cycle) {
@@ -65,7 +74,7 @@ export function storiesOf(entries: Entry[], refuse: Refuse): { stories: Story[];
 
 function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Set<string>): Fields {
   const { known, rest } = sortFields(fields);
-  for (const key of stateKeys(fields)) delete rest[key];
+  for (const key of stateKeys(fields)) if (meaningOf(fields[key])) delete rest[key];
   const priority = priorityOf(known.priority);
   if (priority === undefined && asText(known.priority) !== '') {
     unclearPriorities.add(JSON.stringify(known.priority));
@@ -99,8 +108,10 @@ function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Se
 
 /** It comes from the title, so that it stays when other stories are added, moved or ticked. */
 function derivedId(title: string, distinction = ''): string {
-  const words = title.toLowerCase().match(/[a-z\d]+/g) ?? ['story'];
-  return [words.slice(0, 3).join('-').slice(0, 30), shortHash(title.trim() + distinction).slice(-4)].join(
-    '-',
-  );
+  const plain = title.normalize('NFKD').replace(/\s+/g, ' ').trim();
+  const words = plain
+    .toLowerCase()
+    .replace(/\p{M}/gu, '')
+    .match(/[a-z\d]+/g) ?? ['story'];
+  return `${words.slice(0, 3).join('-').slice(0, 30)}-${shortHash(plain + distinction).slice(-4)}`;
 }

@@ -1,14 +1,15 @@
 import type { Fields } from '../../base/edited-json.ts';
-import type { Story, StoryEdit } from './story.ts';
+import type { State } from './state-words.ts';
+import type { StoryEdit } from './story.ts';
 
 /** One story as a format has found it. Its `fields` are under the file's own names. */
 export interface Entry {
   fields: Fields;
-  state: Pick<Story, 'passes' | 'held' | 'isDropped'>;
+  state: State;
   stage?: number;
   /** What stands around it: its headings, or its phase. */
   context: string[];
-  /** Its id need only be unique among its neighbours, and this tells it from the others. */
+  /** Its group's number, such as "2.", which tells it from another group's story with the same id. */
   idPrefix?: string;
   /** "line 3, column 5: " */
   position(): string;
@@ -20,6 +21,8 @@ export interface Sheet {
   /** How it was read, for people. */
   format: string;
   hasPriorities: boolean;
+  /** Whether an id that is there twice, or a `dependsOn` that names no story, is a fault. In prose it is usual. */
+  isStrict: boolean;
   overview: string;
   /** What every story must meet: commands, or sentences. */
   gates: string[];
@@ -31,5 +34,5 @@ export interface Sheet {
   remove(index: number): string;
 }
 
-/** Throws an error that names the file. */
-export type Refuse = (problem: string) => never;
+/** Throws an error that names the file. Without a `problem`, the file is no backlog at all. */
+export type Refuse = (problem?: string) => never;

@@ -30,25 +30,46 @@ export function withFields(original: string, path: JSONPath, fields: Fields): st
 }
 
 /** Puts `story` after the one at `path`. A project that `isFormatted` has a formatter, which must find nothing to change. */
-export function withMember(text: string, path: JSONPath, story: Fields, isFormatted: boolean): string {
-  const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
-  const model = list.children?.[Number(path.at(-1))];
+export function withMember(
+  text: string,
+  path: JSONPath,
+  story: { id: string; fields: Fields },
+  isFormatted: boolean,
+): string {
+  const { list, index } = placeOf(text, path);
+  const model = list.children?.[index];
   const isSpread = (model ? text.slice(model.offset, endOf(model)) : text.trim()).includes('\n');
   return insert(text, list, model, (gap) => {
-    const json = JSON.stringify(story, null, isSpread ? indentOf(text) : undefined).replaceAll('\n', gap);
-    return isFormatted ? withShortLists(json) : json;
+    const json = JSON.stringify(story.fields, null, isSpread ? indentOf(text) : undefined).replaceAll(
+      '\n',
+      gap,
+    );
+    const key = list.type === 'object' ? `${JSON.stringify(story.id)}: ` : '';
+    return key + (isFormatted ? withShortLists(json) : json);
   });
 }
 
+/** The comments around it stay. */
 export function withoutMember(text: string, path: JSONPath): string {
-  const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
-  const [before, story, next] = [-1, 0, 1].map((step) => list.children?.[Number(path.at(-1)) + step]);
-  const cut = (from: number, to: number) => text.slice(0, from) + text.slice(to);
+  const { list, index } = placeOf(text, path);
+  const [before, story, next] = [-1, 0, 1].map((step) => list.children?.[index + step]);
+  const cut = (from: number, to: number, kept = '') => text.slice(0, from) + kept + text.slice(to);
   if (!story || !(before || next)) return cut(list.offset + 1, endOf(list) - 1);
-  if (!next) return cut(endOf(before as Node), endOf(story));
-  // A comment above the next story stays.
+  if (before && !next) {
+    const between = text.slice(endOf(before), story.offset).replace(/^\s*,/, '');
+    return cut(endOf(before), endOf(story), between.trim() ? between : '');
+  }
   const comma = /^\s*,\s*/.exec(text.slice(endOf(story)))?.[0];
-  return cut(story.offset, comma ? endOf(story) + comma.length : next.offset);
+  return cut(story.offset, comma ? endOf(story) + comma.length : (next as Node).offset);
+}
+
+/** A story is a member of an array, or of an object that has it under its id. */
+function placeOf(text: string, path: JSONPath): { list: Node; index: number } {
+  const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
+  const at = path.at(-1);
+  const index =
+    typeof at === 'number' ? at : list.children?.findLastIndex((it) => it.children?.[0]?.value === at);
+  return { list, index: index ?? -1 };
 }
 
 /** Adds a member to an object or array after `last`, set off as that is. */

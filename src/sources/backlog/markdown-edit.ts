@@ -3,6 +3,7 @@ import { UsageError } from '../../base/error.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Span } from './markdown-outline.ts';
 import { splitId, type Task } from './markdown-tasks.ts';
+import { meaningOf, wordLike } from './state-words.ts';
 import type { StoryEdit } from './story.ts';
 
 /** A line such as "- Depends on: A, B" below a story gives it that field. */
@@ -18,50 +19,53 @@ const LABELS = {
 type Labelled = keyof typeof LABELS;
 const FIELDS = Object.keys(LABELS) as Labelled[];
 
-function labelledLines(field: Labelled): RegExp {
-  return new RegExp(`(?:\\r\\n?|\\n)[ \\t]*[-*+] +${LABELS[field]}: +(\\S.*)`, 'g');
+/** The items right below a story that have a label. Each span begins at the end of the line before. */
+function labelledItems(text: string, { items }: Task) {
+  return items.flatMap((item) => {
+    const [, label, value = ''] =
+      /^[-*+]\s+([^:\r\n]+):[^\S\r\n]+(\S.*)$/s.exec(text.slice(item.start, item.end)) ?? [];
+    const field = FIELDS.find((it) => LABELS[it] === label?.replace(/\s/g, ' '));
+    const start = lineStartOf(text, item) - eolOf(text).length;
+    return field ? { field, value: value.replace(/\s*[\r\n]\s*/g, ' ').trim(), start, end: item.end } : [];
+  });
 }
 
-/** The labelled fields in what follows a story's first line, and the `rest` of it. */
-export function readLabels(body: string): { fields: Fields; rest: string } {
+/** The labelled fields of a story, and the `rest` of what follows its first line. */
+export function readLabels(text: string, task: Task): { fields: Fields; rest: string } {
   const fields: Fields = {};
-  let rest = body;
-  for (const field of FIELDS) {
-    const values = [...body.matchAll(labelledLines(field))].map(([, value = '']) => value.trim());
-    if (values.length === 0) continue;
-    rest = rest.replace(labelledLines(field), '');
+  const labelled = labelledItems(text, task);
+  for (const field of new Set(labelled.map((it) => it.field))) {
+    const values = labelled.filter((it) => it.field === field).map(({ value }) => value);
     if (field === 'acceptanceCriteria') fields[field] = values;
-    else if (field === 'validationCommand') fields[field] = values.map(unquoted).join(' && ');
+    else if (field === 'validationCommand') fields[field] = values.map((it) => codeIn(it) ?? it).join(' && ');
     else if (field === 'dependsOn' || field === 'targetFiles') fields[field] = values.join().split(/\s*,\s*/);
     else fields[field] = values.join('\n');
   }
-  return {
-    fields,
-    rest: rest
-      .replace(/\r\n?/g, '\n')
-      .replace(/^\s*\n/, '')
-      .trimEnd(),
-  };
+  const from = task.section.box && task.isHeading ? task.section.bodyStart : task.line.end;
+  const cuts = labelled.map(({ start, end }) => ({ start: start - from, end: end - from }));
+  const rest = spliced(text.slice(from, task.end), cuts).replace(/\r\n?/g, '\n');
+  return { fields, rest: rest.replace(/^\s*\n/, '').trimEnd() };
+}
+
+/** What a box says: nothing where that is unclear. */
+export function meaningOfMark(mark: string) {
+  return /^[xX✓✔✅]\ufe0f?$/u.test(mark.trim()) ? 'done' : meaningOf(mark);
 }
 
 export function editedTask(text: string, task: Task, { passes, title, ...fields }: StoryEdit): string {
+  const isWord = (mark: string) => /\w\w/.test(mark);
   const marks = task.boxes
-    .filter(({ mark }) => passes !== undefined && passes === (mark.trim() === ''))
+    .filter(({ mark }) => passes !== undefined && meaningOfMark(mark) !== (passes ? 'done' : 'open'))
     .map(({ mark, markAt }) => ({
       start: markAt,
       end: markAt + mark.length,
-      text: passes ? tickIn(text) : ' ',
+      text: isWord(mark) ? wordLike(mark, Boolean(passes)) : passes ? tickIn(text) : ' ',
     }));
-  const old = splitId(text.slice(task.line.start, task.line.end)).title;
-  const titleAt = text.lastIndexOf(old, task.line.end - old.length);
-  const titles =
-    title === undefined ? [] : [{ start: titleAt, end: task.line.end, text: oneLine(title, 1000) }];
-  const replaced = FIELDS.filter((field) => fields[field] !== undefined)
-    .flatMap((field) => [...text.slice(task.line.end, task.end).matchAll(labelledLines(field))])
-    .map(({ index, 0: line }) => ({
-      start: task.line.end + index,
-      end: task.line.end + index + line.length,
-    }));
+  const line = text.slice(task.line.start, task.line.end);
+  const kept = line.slice(0, line.lastIndexOf(splitId(line).title.replace(/^(\[\w+\] )+/, '')));
+  const closing = kept.split('**').length % 2 === 0 ? '**' : '';
+  const titles = title === undefined ? [] : [{ ...task.line, text: kept + oneLine(title, 1000) + closing }];
+  const replaced = labelledItems(text, task).filter(({ field }) => fields[field] !== undefined);
   const added = { start: task.end, end: task.end, text: labelsFor(text, task, fields) };
   return spliced(text, [...marks, ...titles, ...replaced, added]);
 }
@@ -75,8 +79,8 @@ export function withTask(text: string, model: Task | undefined, story: StoryEdit
   const line = isNamed ? `${name}: ${words}` : model?.isHeading ? `Task 0: ${words}` : words;
   const labels = labelsFor(text, model, { ...(!isNamed && { id }), ...fields });
   if (!model) return `${text}${text && eol}- [ ] ${line}${labels}${eol}`;
-  const opening = text.slice(lineStartOf(text, model), model.line.start).replace(/\[.{0,2}\]/, '[ ]');
-  const box = model.isHeading && !model.section.box ? [`- [ ] ${words}`] : [];
+  const opening = text.slice(lineStartOf(text, model), model.line.start).replace(/\[[^\]]*\]/, '[ ]');
+  const box = model.isHeading && !opening.includes('[') ? [`- [ ] ${words}`] : [];
   const lines = ['', ...(model.isHeading ? [''] : []), opening + line, ...box];
   return spliced(text, [{ start: model.end, end: model.end, text: lines.join(eol) + labels }]);
 }
@@ -108,8 +112,9 @@ function labelsFor(text: string, task: Task | undefined, fields: StoryEdit): str
   return FIELDS.flatMap(linesOf).join('');
 }
 
-function unquoted(code: string): string {
-  return /^(`+) ?(.*?) ?\1$/.exec(code)?.[2] ?? code;
+/** The first piece of inline code. */
+export function codeIn(text: string): string | undefined {
+  return /(`+) ?(.+?) ?\1(?!`)/.exec(text)?.[2];
 }
 
 function spliced(text: string, edits: (Span & { text?: string })[]): string {

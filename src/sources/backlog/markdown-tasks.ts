@@ -1,4 +1,4 @@
-import type { Box, Section, Span } from './markdown-outline.ts';
+import type { Box, ListItem, Section, Span } from './markdown-outline.ts';
 
 /** A story's place in a Markdown plan. */
 export interface Task extends Span {
@@ -6,20 +6,27 @@ export interface Task extends Span {
   line: Span;
   /** Those that say whether it is done, and that a tick fills. */
   boxes: Box[];
+  /** The list items right below it. */
+  items: ListItem[];
   /** The section that gives it context. */
   section: Section;
   isHeading: boolean;
 }
 
-/** US-001, T012, 2.3 or "Task 4", perhaps in bold or brackets, and what sets it off from the title. */
-const ID =
-  /^[*_[]*(?:(?:Task|Iteration|Story|User Story|Ticket|Step) #?([A-Z]*-?\d[\w.-]*?)|((?:[A-Z][A-Z\d]*-)+\d+(?:\.\d+)*[a-z]?|T\d{2,}[a-z]?|\d+(?:\.\d+)+|\d+(?=\.)))[*_\]]*(?:[.:)]|\s[-–—](?=\s)|(?=\s|$))[*_]*(?:\s+|$)/;
-const TASK_HEADING =
-  /^[*_]*(?:(?:Task|Iteration|Story|User Story|Ticket|Step) #?[A-Z]*-?\d|\[?(?:[A-Z]+-)+\d)/;
+const TASK_WORD = '(?:Task|Iteration|Story|User Story|Ticket|Step)';
+/** US-001, but not UTF-8. */
+const KEY = String.raw`(?!UTF|SHA|ISO|RFC|AES|CVE)(?:[A-Z][A-Z\d]*-)+\d+(?:\.\d+)*[a-z]?`;
+/** T012, 2.3 or "2." */
+const NUMBER = String.raw`T\d{2,}[a-z]?|\d+(?:\.\d+)+|\d+(?=\.)`;
+const SEPARATOR = String.raw`[.:)]|\s[-–—](?=\s)|(?=\s|$)`;
+const ID = new RegExp(
+  String.raw`^[*_[]*(?:(?:${TASK_WORD}\s#?|#)([A-Z]*-?\d[\w.-]*?)|(${KEY}|${NUMBER}))[*_\]]*(?:${SEPARATOR})[*_]*(?:\s+|$)`,
+);
+const TASK_HEADING = new RegExp(String.raw`^[*_[]*(?:${TASK_WORD} #?[A-Z]*-?\d|#\d|${KEY})`);
 const TASKS_HEADING = /^\W*(tasks|(implementation )?steps)$/i;
-/** Boxes here are things to check, and no work of their own. */
-const NOT_WORK =
-  /(acceptance|success|exit|completion) criteria|definition of done|(validation|review|verification) checklist|legend|post-completion|success metrics|open questions|out of scope/i;
+/** Boxes here are things to check or to keep in mind, and no work of their own. */
+const ASIDE =
+  /(acceptance|success|exit|completion) criteria|definition of done|(validation|review|verification) checklist|standard verification|legend|post-completion|success metrics|open questions|pitfalls|out of scope|current status|(work|progress|status) summary/i;
 
 export function splitId(line: string): { id?: string; title: string } {
   const [match = '', named, plain] = ID.exec(line) ?? [];
@@ -27,53 +34,66 @@ export function splitId(line: string): { id?: string; title: string } {
   return title ? { id: named ?? plain, title } : { title: line.trim() };
 }
 
-/** The stories of a plan, and the sections whose boxes are `leftOut`. */
-export function findTasks(text: string, sections: Section[]): { tasks: Task[]; leftOut: Section[] } {
-  const hasId = ({ line }: Box) => /^\W*[A-Z]/.test(splitId(text.slice(line.start, line.end)).id ?? '');
-  const isTask = ({ box, heading, above }: Section) =>
-    box !== undefined ||
-    TASK_HEADING.test(heading) ||
-    (/^\d+\. /.test(heading) && TASKS_HEADING.test(above.at(-1)?.heading ?? ''));
+/** The stories of a plan, the sections whose boxes are `leftOut`, and task headings that are `passedOver`. */
+export function findTasks(text: string, sections: Section[]) {
+  const idOf = ({ line }: { line: Span }) => splitId(text.slice(line.start, line.end)).id ?? '';
+  const titles = sections.filter(({ depth }) => depth === 1);
+  const isTask = (section: Section) =>
+    !(titles.length === 1 && section === titles[0]) &&
+    (TASK_HEADING.test(section.heading) ||
+      (section.box !== undefined && section.box.markAt < section.line.start) ||
+      (/^\d+\. /.test(section.heading) && TASKS_HEADING.test(section.above.at(-1)?.heading ?? '')));
   const heads = new Map<Section, Section[]>();
   for (const section of sections) {
     const head = [...section.above, section].find(isTask);
     if (head) heads.set(head, [...(heads.get(head) ?? []), section]);
   }
-  const boxesIn = (some: Section[]) => some.flatMap(({ box, boxes }) => (box ? [box, ...boxes] : boxes));
-  const under = boxesIn([...heads.values()].flat());
-  const areHeadings = under.filter((box) => !hasId(box)).length > boxesIn(sections).length / 2;
+  const underHeads = new Set([...heads.values()].flat());
+  // spec-kit has real tasks in a phase such as "Success criteria validation".
+  const isAside = (it: Section) =>
+    [...it.above.filter(({ depth }) => depth > 1), it].some(({ heading }) => ASIDE.test(heading)) &&
+    !it.boxes.some((box) => /^T\d/.test(idOf(box)));
+  const others = sections.filter((it) => !underHeads.has(it) && it.boxes.length > 0);
 
-  if (areHeadings) {
-    const tasks = [...heads].map(([head, parts]) => ({
-      start: head.start,
-      end: head.start + text.slice(head.start, parts.at(-1)?.end).replace(/\s*(\n-{3,}\s*)?$/, '').length,
-      line: head.line,
-      boxes: head.box ? [head.box] : boxesIn(parts),
-      section: head,
-      isHeading: true,
-    }));
-    const taken = new Set([...heads.values()].flat());
-    return { tasks, leftOut: sections.filter((it) => !taken.has(it) && it.boxes.length > 0) };
+  // The headings are the stories if they have at least half of the boxes, and those are not tasks with ids of their own.
+  const steps = [...underHeads].flatMap(({ boxes }) => boxes);
+  const loose = others.filter((it) => !isAside(it)).flatMap(({ boxes }) => boxes);
+  const own = [...heads.keys()].filter(({ box }) => box).length;
+  const plain = own + steps.filter((box) => !/^[A-Z]/.test(idOf(box))).length;
+  if (plain > 0 && plain >= (own + steps.length + loose.length) / 2) {
+    const tasks = [...heads].map(
+      ([head, parts]): Task => ({
+        start: head.start,
+        end: head.start + text.slice(head.start, parts.at(-1)?.end).replace(/\s*(\n-{3,}\s*)?$/, '').length,
+        line: head.line,
+        boxes: head.box ? [head.box] : parts.flatMap(({ boxes }) => boxes),
+        items: parts.flatMap(({ items }) => items.filter(({ parentStart }) => parentStart === undefined)),
+        section: head,
+        isHeading: true,
+      }),
+    );
+    return { tasks, leftOut: others, passedOver: [] };
   }
 
   const filled = sections.filter(({ boxes }) => boxes.length > 0);
-  const isAside = (it: Section) =>
-    [...it.above.filter(({ depth }) => depth > 1), it].some(({ heading }) => NOT_WORK.test(heading)) &&
-    !it.boxes.some(hasId);
-  const leftOut = filled.every(isAside) ? [] : filled.filter(isAside);
-  const tasks = filled.filter((it) => !leftOut.includes(it)).flatMap((it) => listedTasks(text, it));
-  return { tasks, leftOut };
+  return {
+    tasks: filled.filter((it) => !isAside(it)).flatMap((it) => listedTasks(it, idOf)),
+    leftOut: filled.filter(isAside),
+    passedOver: [...heads].flatMap(([head, parts]) => (parts.some((it) => it.boxes.length > 0) ? [] : head)),
+  };
 }
 
 /** Kiro may list 2.1 beside 2, and not below it. It is a step of 2 all the same. */
-function listedTasks(text: string, section: Section): Task[] {
-  const idOf = ({ line }: Box | Task) => splitId(text.slice(line.start, line.end)).id ?? '';
+function listedTasks(section: Section, idOf: (task: { line: Span }) => string): Task[] {
+  const children = new Map<number | undefined, ListItem[]>(section.boxes.map(({ start }) => [start, []]));
+  for (const item of section.items) children.get(item.parentStart)?.push(item);
   const tasks: Task[] = [];
   for (const box of section.boxes.filter(({ isNested }) => !isNested)) {
     const last = tasks.at(-1);
+    const items = children.get(box.start) ?? [];
     if (last && /^\d+$/.test(idOf(last)) && idOf(box).startsWith(`${idOf(last)}.`))
-      Object.assign(last, { end: box.end, boxes: [...last.boxes, box] });
-    else tasks.push({ ...box, boxes: [box], section, isHeading: false });
+      Object.assign(last, { end: box.end, boxes: [...last.boxes, box], items: [...last.items, ...items] });
+    else tasks.push({ ...box, boxes: [box], items, section, isHeading: false });
   }
   return tasks;
 }

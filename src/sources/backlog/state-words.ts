@@ -1,9 +1,20 @@
 import { bare, type Fields } from '../../base/edited-json.ts';
-import { capitalised } from '../../base/text.ts';
+import { capitalised, clip } from '../../base/text.ts';
 import { keyFinder, type Story } from './story.ts';
 
-const FLAGS = ['passes', 'passed', 'done', 'completed', 'complete', 'isDone', 'finished', 'implemented'];
-const WORDS = ['status', 'state'];
+const FLAGS = [
+  'passes',
+  'passed',
+  'passing',
+  'done',
+  'completed',
+  'complete',
+  'finished',
+  'implemented',
+  'checked',
+];
+const FLAG_NAMES = [...FLAGS, ...FLAGS.map((name) => `is${name}`)];
+const WORD_NAMES = ['status', 'state'];
 
 const MEANINGS = {
   done: /^(true|1|yes|done|completed?|finished|pass(ed|es|ing)?|closed|resolved|implemented|verified|shipped|merged)$/,
@@ -12,45 +23,60 @@ const MEANINGS = {
 };
 type Meaning = keyof typeof MEANINGS;
 
-/** The keys that tell a story's state: a flag, a word, or both. */
-export function stateKeys(fields: Fields): string[] {
-  const find = keyFinder(fields);
-  return [find(FLAGS), find(WORDS)].filter((key) => key !== undefined);
+export type State = Pick<Story, 'passes' | 'held' | 'isDropped' | 'doubt'>;
+
+export function meaningOf(value: unknown): Meaning | undefined {
+  const word = bare(String(value ?? '')).replace("'", '');
+  return (Object.keys(MEANINGS) as Meaning[]).find((meaning) => MEANINGS[meaning].test(word));
 }
 
-export function stateOf(fields: Fields): Pick<Story, 'passes' | 'held' | 'isDropped'> {
-  const keys = stateKeys(fields);
-  const meanings = keys.map((key) => meaningOf(fields[key]));
-  const said = keys.map((key) => `${key} is ${JSON.stringify(fields[key])}`).join(' and ');
-  const [first, second] = meanings;
-  // A flag that is set outranks a word, which is often left behind.
-  if (first === 'done') return { passes: true };
-  if (meanings.includes('dropped')) return { held: said, isDropped: true };
-  if (keys.length === 0) return {};
-  if (first === 'open' && second !== 'done') return { passes: false };
-  return { held: `${said}, which says neither open nor done` };
+/** What one word makes of a story. `said` is how to tell the user of it. */
+export function stateFrom(meaning: Meaning | undefined, said: string): State {
+  if (meaning === 'dropped') return { held: said, isDropped: true };
+  return meaning ? { passes: meaning === 'done' } : { held: `${said}, which says neither open nor done` };
+}
+
+/** The keys that tell a story's state: a flag, a word, or both. */
+export function stateKeys(fields: Fields): string[] {
+  const find = keyFinder(
+    Object.fromEntries(Object.entries(fields).filter(([, it]) => typeof it !== 'object')),
+  );
+  return [find(FLAG_NAMES), find(WORD_NAMES)].filter((key) => key !== undefined);
+}
+
+/** Nothing if it has no such key. */
+export function stateOf(fields: Fields): State | undefined {
+  const [key, otherKey] = stateKeys(fields);
+  if (key === undefined) return undefined;
+  const say = (name: string) => `${name} is ${clip(JSON.stringify(fields[name]), 40)}`;
+  if (otherKey === undefined) return stateFrom(meaningOf(fields[key]), say(key));
+
+  const [flag, word] = [meaningOf(fields[key]), meaningOf(fields[otherKey])];
+  const said = `${say(key)} and ${say(otherKey)}`;
+  if (flag !== 'done' && word === 'dropped') return stateFrom(word, said);
+  if (flag === undefined || (flag === 'open' && word === 'done')) return stateFrom(undefined, said);
+  // Otherwise the flag outranks the word, which tools often leave behind.
+  return { ...stateFrom(flag, said), ...(flag !== word && { doubt: said }) };
 }
 
 /** What to write in a story so that it `passes` or not, in the words that `all` the file's stories use. */
 export function stateFields(story: Fields, all: Fields[], passes: boolean): Fields {
   const model = [story, ...all].find((it) => stateKeys(it).length > 0) ?? { passes: false };
   const wanted = passes ? 'done' : 'open';
-  const entries = stateKeys(model).map((key) => {
-    const values = all.map((it) => it[key]).filter((it) => meaningOf(it) === wanted && it);
-    const used = values.find((it) => !/progress|doing|wip|active|failed/i.test(String(it)));
-    if (meaningOf(story[key]) === wanted && story[key] !== undefined) return [key, story[key]];
-    const isWord = WORDS.includes(bare(key)) && typeof model[key] !== 'boolean';
-    return [key, isWord ? (used ?? wordLike(String(model[key] ?? ''), passes)) : passes];
-  });
-  return Object.fromEntries(entries);
+  const valueFor = (key: string) => {
+    if (story[key] !== undefined && meaningOf(story[key]) === wanted) return story[key];
+    if (typeof model[key] === 'number') return Number(passes);
+    if (!WORD_NAMES.includes(bare(key)) || typeof model[key] === 'boolean') return passes;
+    const isFit = (it: unknown) =>
+      it && meaningOf(it) === wanted && !/progress|doing|wip|active|failed/i.test(`${it}`);
+    return all.map((it) => it[key]).find(isFit) ?? wordLike(String(model[key]), passes);
+  };
+  // Beside a flag, a word that is not understood is the user's own note.
+  const keys = stateKeys(model).filter((key, index) => index === 0 || meaningOf(model[key]));
+  return Object.fromEntries(keys.map((key) => [key, valueFor(key)]));
 }
 
-function meaningOf(value: unknown): Meaning | undefined {
-  const word = bare(String(value ?? '')).replace("'", '');
-  return (Object.keys(MEANINGS) as Meaning[]).find((meaning) => MEANINGS[meaning].test(word));
-}
-
-function wordLike(other: string, passes: boolean): string {
+export function wordLike(other: string, passes: boolean): string {
   const [done, open] = /^(fail|pass)ing$/i.test(other) ? ['passing', 'failing'] : ['done', 'pending'];
   const word = passes ? done : open;
   if (/^[A-Z_ -]+$/.test(other)) return word.toUpperCase();

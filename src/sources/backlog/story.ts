@@ -14,6 +14,8 @@ export interface Story extends StoryFields {
   /** Why it is not worked on. One that `isDropped` is not counted as open either. */
   held?: string;
   isDropped?: boolean;
+  /** Its flag counts, but the word beside that says something else. */
+  doubt?: string;
 }
 
 /** What can be written to a story. */
@@ -56,7 +58,9 @@ export function sortFields(raw: Fields): { known: Partial<Record<Field, unknown>
   const known: Partial<Record<Field, unknown>> = {};
   for (const [field, names] of Object.entries(NAMES)) {
     const key = find(names);
-    if (key === undefined) continue;
+    // Under another name, a command that is no text is only context.
+    const isOdd = field === 'validationCommand' && isObject(rest[key ?? '']) && key !== field;
+    if (key === undefined || isOdd) continue;
     known[field as Field] = rest[key];
     delete rest[key];
   }
@@ -66,7 +70,8 @@ export function sortFields(raw: Fields): { known: Partial<Record<Field, unknown>
 export function priorityOf(value: unknown): number | undefined {
   if (typeof value === 'number') return value;
   const word = String(value).trim().toLowerCase();
-  if (/^p?[+-]?\d*\.?\d+$/.test(word)) return Number(word.replace('p', ''));
+  const number = /^[+-]?\d*\.?\d+$|(?<=^p)\d+\b/.exec(word)?.[0];
+  if (number) return Number(number);
   return PRIORITY_WORDS.includes(word) ? PRIORITY_WORDS.indexOf(word) : undefined;
 }
 
