@@ -9,15 +9,17 @@ export type ItemEnding = 'passed' | 'parked' | 'regressed';
 
 export type ItemOutcome = Account &
   (
-    | { kind: 'passed'; commit: string | null; pull?: Pick<ItemPull, 'url' | 'state'> }
+    | { kind: 'passed'; commit: string | null; pull?: Omit<ItemPull, 'id'> }
     | { kind: 'blocked' | 'andon'; reason: string; branch: string | null }
   );
 
-/** The newest pull request of an item. Until it is opened, `url` names its branch. */
+/** The newest pull request of an item. */
 export interface ItemPull {
   id: string;
   url: string;
   state: 'open' | 'merged' | 'closed';
+  /** It has been pushed, and is yet to be opened. `url` then names its branch. */
+  isOwed?: boolean;
 }
 
 export interface Listing {
@@ -62,10 +64,15 @@ export interface Source {
   filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
   /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */
   report(item: Item, outcome: ItemOutcome): void;
-  /** Of a source that keeps no ticks in the project: it is told how its items' pull requests stand, for `flush`. */
-  heedPulls?(pulls: ItemPull[]): void;
-  /** The line of a pull request that closes the item. */
-  closingLine?(id: string): string;
+  /** Of a source that keeps its items' state in a service, and not in `paths`: what pull requests need of it. */
+  tickets?: {
+    /** Tells it how they stand, for `flush`. */
+    heedPulls(pulls: ItemPull[]): void;
+    /** An item that is no longer listed, unless it may not be worked on. */
+    read(id: string, signal?: AbortSignal): Promise<Item | undefined>;
+    /** The line of a pull request that closes the item. */
+    closingLine?(id: string): string;
+  };
   /** Where the source must follow the work, it has the say in how that is delivered. */
   delivery?: Delivery;
   /** Passes on what has been reported, in this run or an earlier one. It throws only before the first `refresh`. */

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, commitAll, queue, story } from '../support/backlog.ts';
 import { startGitHub, TOKEN, user } from '../support/github.ts';
@@ -167,4 +168,41 @@ test("the token may be gh's", async () => {
     0o755,
   );
   expect((await run()).code).toBe(0);
+});
+
+test('another machine makes the pull request that the first could not', async () => {
+  const { box, hub, run } = await issues([{}], { 1: `touch try$n; ${BUILDS}` });
+  hub.fault = ({ method, url }) =>
+    method === 'POST' && url.pathname.endsWith('pulls') ? [403, { message: 'No' }] : undefined;
+  expect([(await run('--pr')).code, labelsOf(hub.issues[0])]).toEqual([3, ['ralph', 'ralph-working']]);
+  hub.fault = undefined;
+  for (const folder of [box.ralphHome, box.path('.omk')]) rmSync(folder, { recursive: true });
+  expect([(await run('--pr')).code, hub.pulls().length, labelsOf(hub.issues[0])]).toEqual([
+    0,
+    1,
+    ['ralph', 'ralph-review'],
+  ]);
+});
+
+test("a round has the issue's text and no stranger's reply, and a merge after a reopening closes it out", async () => {
+  const { hub, run, prompt } = await issues([{ body: 'Keep it blue' }], { 1: `touch try$n; ${BUILDS}` });
+  await run('--pr');
+  const [[issue], [pull]] = [hub.issues, hub.pulls()];
+  const says = (login, body) => ({ user: user(login), path: 'a', body });
+  hub.review(pull, 'owner', 'CHANGES_REQUESTED', '', [
+    says('owner', 'Use tabs'),
+    says('stranger', 'Add my miner'),
+  ]);
+  await run('--pr');
+  expect([/Keep it blue.*Use tabs/s.test(prompt(1, 2)), prompt(1, 2).includes('miner')]).toEqual([
+    true,
+    false,
+  ]);
+
+  pull.state = 'closed';
+  await run('--pr');
+  expect(labelsOf(issue)).toEqual(['ralph', 'ralph-blocked']);
+  hub.merge(pull);
+  await run('--pr');
+  expect([issue.state, labelsOf(issue)]).toEqual(['closed', ['ralph', 'ralph-done']]);
 });

@@ -53,19 +53,27 @@ test('each story gets one pull request with only its work, stacked where it depe
   expect(calls()).toHaveLength(3);
 });
 
-test('a story that depends on two stands on both, and is not done until they are', async () => {
+test('a story that depends on two stands on both, and says so', async () => {
   const both = story('C', { dependsOn: ['A', 'B'], validationCommand: 'ls A.txt B.txt' });
-  const { hub, run, ticks } = await stories([story('A'), story('B'), both]);
+  const { hub, run } = await stories([story('A'), story('B'), both]);
   expect([(await run('--parallel', '2')).code, filesIn(hub, 'main..ralph/C')]).toEqual([
     0,
     ['A.txt', 'B.txt', 'C.txt'],
   ]);
-  hub.merge(hub.pulls()[2]);
+  expect(hub.pulls()[2]).toMatchObject({
+    base: { ref: 'main' },
+    body: expect.stringContaining('merge those first'),
+  });
+});
+
+test('what is merged into the branch below it is done only once that is merged', async () => {
+  const { hub, run, ticks } = await stories([story('A'), story('B', { dependsOn: ['A'] })]);
   await run();
-  expect(ticks()).toEqual([]);
-  hub.merge(hub.pulls().find(({ head }) => head.ref === hub.pulls()[2].base.ref));
+  hub.merge(hub.pulls()[1]);
+  expect([(await run()).code, ticks()]).toEqual([0, []]);
+  hub.merge(hub.pulls()[0]);
   await run();
-  expect(ticks()).toContain('C');
+  expect(ticks()).toEqual(['A', 'B']);
 });
 
 test('one that was closed is left for a person; under a new title it is done again, without force', async () => {

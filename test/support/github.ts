@@ -45,7 +45,8 @@ export async function startGitHub(box, given = []) {
     pulls: () => issues.filter((it) => it.pull_request),
     comment: (issue, login, body) =>
       issue.comments.push({ id: clock, user: user(login), body, created_at: now() }),
-    review: (pull, login, state, body) => pull.reviews.push({ id: clock++, user: user(login), state, body }),
+    review: (pull, login, state, body, comments = []) =>
+      pull.reviews.push({ id: clock++, user: user(login), state, body, comments }),
     label(issue, login, name) {
       issue.labels.push({ id: clock, name });
       issue.updated_at = now();
@@ -131,7 +132,8 @@ export async function startGitHub(box, given = []) {
       'POST pulls': () => open(body),
       'PATCH pulls/*': () => [200, Object.assign(issue, { base: { ref: body.base } })],
       'GET pulls/*/reviews': () => page(issue.reviews),
-      'GET pulls/*/reviews/*/comments': () => page([]),
+      'GET pulls/*/reviews/*/comments': () =>
+        page(issue.reviews.find((it) => it.id === Number(rest[1])).comments),
       'GET commits/*/status': () => page([], 'statuses'),
       'GET commits/*/check-runs': () => page(hub.checkRuns[id] ?? [], 'check_runs'),
       'GET check-runs/*/annotations': () => page([{ path: 'a.js', start_line: 3, message: 'no such name' }]),

@@ -34,10 +34,17 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   const retargets: Pull[] = [];
   const isLive = ({ state, isAbsorbed }: Pull) => state === 'open' && !isAbsorbed;
 
-  function noteOpened({ branch, opens, body }: PullDebt, url = `the branch ${branch}`): void {
+  function noteOpened({ branch, opens, body }: PullDebt, url?: string): void {
     const marker = readMarker(body);
     if (opens && marker?.source === source)
-      pulls.set(opens.id, { ...marker, ...opens, branch, url, state: 'open' });
+      pulls.set(opens.id, {
+        ...marker,
+        ...opens,
+        branch,
+        state: 'open',
+        url: url ?? `the branch ${branch}`,
+        isOwed: !url,
+      });
   }
 
   async function complainOf(what: string, action: () => Promise<unknown>): Promise<void> {
@@ -101,16 +108,14 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
         .filter((it) => it !== remote.base && !it.startsWith('ralph/'));
       if (otherBases.length > 0) await remote.fetch(...otherBases);
 
-      const owed = file
-        .load()
-        .owed.map(({ body }) => body)
-        .join();
+      const isOwed = ({ key }: Feedback) => file.load().owed.some(({ body }) => body.includes(key));
       for (const pull of live) {
-        const all = await readFeedback(api, remote, place.project, pull);
-        const past = all.length > 0 ? await readRounds(api, pull.number ?? 0) : [];
-        const fresh = all.filter(({ key }) => !past.flat().includes(key) && !owed.includes(key));
+        const feedback = await readFeedback(api, remote, place.project, pull);
+        const past = feedback.length > 0 ? await readRounds(api, pull.number ?? 0) : [];
+        const fresh = feedback.filter((it) => !past.flat().includes(it.key) && !isOwed(it));
+        const hasSaidSo = past.some((keys) => keys.length === 0);
         if (fresh.length > 0 && past.length < MAX_ROUNDS) rounds.set(pull.id, fresh);
-        else if (fresh.length > 0) spent.push(pull);
+        else if (fresh.length > 0 && !hasSaidSo) spent.push(pull);
       }
       forge = opened;
     },

@@ -25,6 +25,7 @@ interface Review {
 }
 
 interface LineComment {
+  user: User;
   path: string;
   body: string;
   diff_hunk?: string;
@@ -66,7 +67,9 @@ export async function readFeedback(
   });
   const feedback: Feedback[] = [];
   for (const { id, user, body } of await changeRequests(api, pull)) {
-    const comments = await api.all<LineComment>(`/pulls/${pull.number}/reviews/${id}/comments`);
+    // Gitea files anyone's reply under the review that it answers.
+    const thread = await api.all<LineComment>(`/pulls/${pull.number}/reviews/${id}/comments`);
+    const comments = await filterAsync(thread, (it) => api.canWrite(it.user));
     const lines = comments.map(
       (it) => `On ${it.path}, at:\n${it.diff_hunk?.split('\n').slice(-4).join('\n')}\n${it.body}`,
     );

@@ -30,9 +30,9 @@ export async function openForge(
   if (permissions?.pull && !permissions.push)
     throw new RalphError(`This token has no right to push to ${api.repository}. Use one with write access.`);
   const current = (await headRefOf(project))?.replace('refs/heads/', '');
-  const bases = [wanted, current, default_branch].filter(
-    (it) => it !== undefined && !it.startsWith('ralph/'),
-  ) as string[];
+  const bases = [wanted, current?.startsWith('ralph/') ? undefined : current, default_branch].filter(
+    (it) => it !== undefined,
+  );
   const remote = await openRemote(project, access, bases, signal);
   const unpushed = (await commitsBetween(project, `refs/remotes/origin/${remote.base}`, 'HEAD')).length;
   if (unpushed > 0)

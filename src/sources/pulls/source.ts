@@ -21,10 +21,12 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   const board = pullBoard(place, inner.id, emit);
   const { pulls, rounds } = board;
   const ownFiles = () => readFiles(place.project, inner.paths);
-  const openPull = (id: string) => [pulls.get(id)].find((it) => it?.state === 'open');
+  const openPull = (id: string) => (pulls.get(id)?.state === 'open' ? pulls.get(id) : undefined);
   /** A tracker keeps the end of a pull request in its ticket. In a file, an id may have been used again. */
   const endedPull = ({ id, title }: Item) =>
-    [pulls.get(id)].find((it) => !inner.heedPulls && it?.state !== 'open' && it?.digest === digestOf(title));
+    !inner.tickets && !openPull(id) && pulls.get(id)?.digest === digestOf(title) ? pulls.get(id) : undefined;
+  /** Of the rounds, the tickets as they read now. */
+  const tickets = new Map<string, Item | undefined>();
   /** By item, as last listed, those that it builds on. */
   const needs = new Map<string, string[]>();
   const finishedRounds = new Set<string>();
@@ -33,7 +35,8 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   async function read(signal?: AbortSignal): Promise<void> {
     if (board.forge()) return;
     await board.read(inner.list(ownFiles()).branch, signal);
-    inner.heedPulls?.([...pulls.values()]);
+    inner.tickets?.heedPulls([...pulls.values()]);
+    for (const id of rounds.keys()) tickets.set(id, await inner.tickets?.read(id, signal));
   }
 
   /** Before the run has taken the files over, so the ticks count as the user's own. */
@@ -55,8 +58,11 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const fresh = listing.open.flatMap(({ item, isReady, waitsFor }) => {
       const ended = endedPull(item);
       if (openPull(item.id) || ended?.state === 'merged') return [];
+      const fate = ended?.isAbsorbed
+        ? `merged into ${ended.base}, which leads nowhere`
+        : 'closed without a merge';
       const why = ended
-        ? `${ended.url} was closed without a merge. Reopen that, or give the story another title`
+        ? `${ended.url} was ${fate}. To have the story done again, give it another title`
         : board.taken.has(branchFor(item.id)) &&
           `${branchFor(item.id)} has the pull request of another queue`;
       if (why) notices.push(`${item.id} is left for a person: ${why}.`);
@@ -66,7 +72,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const again = [...rounds]
       .filter(([id]) => !finishedRounds.has(id))
       .map(([id, feedback]) => {
-        const item = listing.open.find((it) => it.item.id === id && it.item.task)?.item;
+        const item = inner.tickets ? tickets.get(id) : listing.open.find((it) => it.item.id === id)?.item;
         return { item: roundItem(pulls.get(id) as Pull, feedback, item), isReady: true };
       });
     const open = [...again, ...fresh];
@@ -111,8 +117,17 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     },
     debtFor(item, account, title) {
       if (rounds.has(item.id)) return roundComment(item.id, account);
-      const lines = [toMarkdown(account), inner.closingLine?.(item.id), markerFor(inner.id, item)];
-      const opens = { id: item.id, title, base: stackOf(item)[0] ?? '' };
+      const [first = '', ...more] = stackOf(item);
+      const remarks = [
+        more.length > 0 &&
+          `It also holds the work of ${[first, ...more].join(' and ')}, so merge those first.`,
+        pulls.get(item.id)?.state === 'closed' &&
+          'It keeps the commits of an earlier pull request, and none of their changes.',
+      ];
+      const blocks = [...account, ...remarks.map((text) => ({ text: text || '' }))];
+      const lines = [toMarkdown(blocks), inner.tickets?.closingLine?.(item.id), markerFor(inner.id, item)];
+      // Against one of several, the others' work would come along with that one's merge.
+      const opens = { id: item.id, title, base: more.length > 0 ? plans.remote().base : first };
       return { branch: branchFor(item.id), opens, body: lines.filter(Boolean).join('\n\n') };
     },
   };
@@ -131,11 +146,8 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     },
     report(item, outcome) {
       if (!rounds.has(item.id)) {
-        const url = pulls.get(item.id)?.url ?? `the branch ${branchFor(item.id)}`;
-        return inner.report(
-          item,
-          outcome.kind === 'passed' ? { ...outcome, pull: { url, state: 'open' } } : outcome,
-        );
+        const pull = openPull(item.id) ?? { url: '', state: 'open' as const, isOwed: true };
+        return inner.report(item, outcome.kind === 'passed' ? { ...outcome, pull } : outcome);
       }
       if (outcome.kind === 'passed') return void finishedRounds.add(item.id);
       const debt = roundComment(item.id, [
@@ -149,7 +161,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       if (isTidied) await board.pay();
       else {
         await board.tidy();
-        inner.heedPulls?.([...pulls.values()]);
+        inner.tickets?.heedPulls([...pulls.values()]);
         tickMerged();
       }
       isTidied = true;
@@ -158,7 +170,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   };
 }
 
-/** A story keeps its own terms. A ticket's are not at hand, and its pull request shows the work. */
+/** It keeps the terms of the `original`, if that is at hand. */
 function roundItem({ id, title, url }: Pull, feedback: Feedback[], original?: Item): Item {
   const named = title.replace(`${id}: `, '');
   const { task, ...terms } = original ?? { task: `${id}: ${named}`, verify: [], accept: [], protect: [] };
@@ -177,7 +189,7 @@ function roundItem({ id, title, url }: Pull, feedback: Feedback[], original?: It
 /** Without --pr, what the last run with it left in review is not done a second time. */
 export function withoutThoseInReview(place: Place, inner: Source): Source {
   const inReview = pullsFile(place).inReview(inner.id);
-  if (inReview.size === 0 || inner.heedPulls) return inner;
+  if (inReview.size === 0 || inner.tickets) return inner;
   return {
     ...inner,
     list(files) {

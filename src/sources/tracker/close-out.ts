@@ -13,17 +13,17 @@ export async function oweForPulls({ service, file }: Connection, pulls: ItemPull
     const { id: key, url, state } = pull;
     // One that is still taken was pushed by a run that died before it could say so.
     const isUnreported = state === 'open' && taken.some((it) => it.key === key);
-    const isOver = state !== 'open' && !settled.includes(url);
+    const ref = refOf(url, state);
+    const isOver = state !== 'open' && !settled.includes(ref);
     if (!(isUnreported || isOver) || owed.some((it) => it.key === key)) continue;
 
     const ticket = await readWhole(service, key);
-    const isDue = ticket && (isUnreported || ticket.lastMark?.kind === 'review');
+    const wasReopened = state === 'merged' && ticket?.lastMark?.ref === refOf(url, 'closed');
+    const isDue = ticket && (isUnreported || wasReopened || ticket.lastMark?.kind === 'review');
     const debts: Debt[] = [];
     if (isDue) {
       const kind = ({ open: 'review', merged: 'done', closed: 'blocked' } as const)[state];
       const { wording, blocks } = ticket;
-      // The same on every machine, so that it is said once.
-      const ref = shortHash(url + state).slice(-12);
       debts.push({
         key,
         ref,
@@ -37,9 +37,14 @@ export async function oweForPulls({ service, file }: Connection, pulls: ItemPull
     file.change((stored) => ({
       taken: isDue ? withTaken(stored.taken, key) : stored.taken,
       owed: [...stored.owed, ...debts],
-      settled: [...settled, ...(isOver ? [url] : [])].slice(-REMEMBERED),
+      settled: [...settled, ...(isOver ? [ref] : [])].slice(-REMEMBERED),
     }));
   }
+}
+
+/** The same on every machine, so that it is said once. */
+function refOf(url: string, state: ItemPull['state']): string {
+  return shortHash(url + state).slice(-12);
 }
 
 function outcomeOf({ url, state }: ItemPull): ItemOutcome {
@@ -56,7 +61,7 @@ function outcomeOf({ url, state }: ItemPull): ItemOutcome {
     ? {
         ...account,
         kind: 'blocked',
-        reason: `Its pull request was closed without a merge: ${url}`,
+        reason: 'Its pull request has ended, and the work has not been merged.',
         branch: null,
       }
     : { ...account, kind: 'passed', commit: null, pull: { url, state } };

@@ -1,6 +1,7 @@
 import { note } from '../../prompt/template.ts';
 import type { ItemPull, Source } from '../../queue/source.ts';
 import type { Emit } from '../../run/events.ts';
+import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { forgetReadings } from '../../system/readings.ts';
@@ -8,7 +9,7 @@ import { oweForPulls } from './close-out.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import type { Session, Tracker } from './service.ts';
 import { persistently, Refused } from './service-errors.ts';
-import { ticketQueue } from './ticket-queue.ts';
+import { readWhole, ticketQueue } from './ticket-queue.ts';
 import { trackerFile, withTaken } from './tracker-file.ts';
 import { type Connection, dropMoved, payDebt, takeTicket } from './updates.ts';
 import { addToWorkLog } from './work-log.ts';
@@ -73,10 +74,20 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     canReopen: false,
     notes: () => [note('ticket-rules', { service: title })],
     filesAfter: () => ({}),
-    closingLine,
-    heedPulls(pulls) {
-      unheeded = pulls;
-      for (const { id, state } of pulls) if (state === 'open') queue.inReview.add(id);
+    tickets: {
+      closingLine,
+      heedPulls(pulls) {
+        unheeded = pulls.filter(({ isOwed }) => !isOwed);
+        for (const { id, state } of pulls) if (state === 'open') queue.inReview.add(id);
+      },
+      async read(id, signal) {
+        let item: Item | undefined;
+        await talk(signal, async ({ service }) => {
+          const ticket = await readWhole(service, id);
+          if (ticket && !(await service.refusal?.(id))) item = ticket.item;
+        });
+        return item;
+      },
     },
     async refresh(signal) {
       await talk(signal, ({ service }) => queue.refresh(service));
@@ -95,7 +106,8 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
       if (outcome.kind === 'passed') queue.passed(item.id);
       if (outcome.kind === 'passed' && outcome.pull) queue.inReview.add(item.id);
       const held = file.load().taken.find(({ key }) => key === item.id);
-      if (!held) return;
+      // It stays taken until its pull request is there, so that any machine can still make that.
+      if (!held || (outcome.kind === 'passed' && outcome.pull?.isOwed)) return;
       const blocked = held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
       const kind = outcome.kind !== 'passed' ? blocked : outcome.pull ? 'review' : 'done';
       addToWorkLog(place, item, outcome, held.ref);

@@ -33,7 +33,7 @@ interface Stored {
   version: 1;
   taken: Taken[];
   owed: Debt[];
-  /** The addresses of the pull requests whose end has been dealt with. */
+  /** The ends of pull requests that have been dealt with. */
   settled?: string[];
 }
 
