@@ -29,6 +29,9 @@ jobs:
           node-version: ${{ matrix.node }}
       - if: runner.os == 'macOS'
         run: brew install tmux
+      # The tests install Gitea with it.
+      - if: runner.os != 'Windows'
+        uses: mamba-org/setup-micromamba@v2
       - if: runner.os != 'Windows'
         run: .ci/run
       # The other tests play the agent with a POSIX shell.
