@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { withoutPromise } from '../loop/promise.ts';
 import { parkedIn } from '../store/parked-file.ts';
 import { placeOf } from '../store/place.ts';
 import { describeError } from '../system/describe-error.ts';
@@ -55,7 +56,9 @@ async function describeProject(project: string, home: string): Promise<ListedPro
     const parked = backlog ? parkedIn(place, backlog.file).flatMap(({ id, isDue }) => (isDue ? [] : id)) : [];
     const standing = standingOf(found, parked.length > 0);
     const isExplainedByNotice = ['andon', 'error', 'paused'].includes(standing);
-    const reason = waiting?.cause ?? ((isExplainedByNotice && notices[0]) || found.reason);
+    const reason =
+      waiting?.cause ??
+      ((isExplainedByNotice && notices[0]) || withoutPromise(found.reason, found.completion_promise));
     const needs_you = NEEDS_YOU.includes(standing);
     return {
       project,

@@ -1,5 +1,6 @@
 import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
+import { inWords } from '../loop/plain-words.ts';
 import { oldFailuresAdvice, proofText } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
 import type { RunEnded } from '../run/events.ts';
@@ -10,6 +11,7 @@ export function summaryLines(ended: RunEnded): string[] {
     status,
     stop_reason,
     reason,
+    summary = reason,
     iterations,
     duration_ms,
     proof,
@@ -26,8 +28,8 @@ export function summaryLines(ended: RunEnded): string[] {
   const advice = failures.flatMap((it) => oldFailuresAdvice(it, 'omk-ralph run --resume') ?? []).slice(0, 1);
   const goOn = ended.andon ? 'When it is safe: omk-ralph resume' : 'To go on: omk-ralph run --resume';
   return [
-    `${title}${stop_reason ? ` (${stop_reason})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
-    ...(stop_reason && reason ? [oneLine(reason, 500)] : []),
+    `${title}${stop_reason && status !== 'done' ? ` (${inWords(stop_reason)})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
+    ...(stop_reason && summary ? [oneLine(summary, 500)] : []),
     ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
     ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),

@@ -32,6 +32,7 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('cancel')
+    .alias('stop')
     .description("stop the project's loop at the agent's next command or write")
     .addHelpText('after', example('omk-ralph cancel'))
     .action(async () => say(await inProject('existing', cancelLoop)));

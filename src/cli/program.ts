@@ -3,6 +3,7 @@ import { description, version } from '../../package.json';
 import { EXIT, RalphError } from '../base/error.ts';
 import { plainText } from '../base/text.ts';
 import { describeError } from '../system/describe-error.ts';
+import { groupHelp } from './help-groups.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
 import { addManagerCommands } from './manager-commands.ts';
@@ -35,6 +36,8 @@ export async function runCli(args: string[], prepareRun: PrepareRun): Promise<vo
     .addHelpText('after', example('omk-ralph mcp', 'omk-ralph install --mcp'))
     // Loaded only here: the SDK takes longer to load than most commands take to run.
     .action(async () => (await import('../mcp/server.ts')).serveMcp());
+
+  groupHelp(program);
 
   await program.parseAsync(args, { from: 'user' }).catch((error: unknown) => {
     const isShown = error instanceof CommanderError;

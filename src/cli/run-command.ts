@@ -58,7 +58,10 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
       'after',
       example(
         'omk-ralph run "make the importer read v2 files" --verify "npm test" --max-time 6h',
+        'omk-ralph run --backlog --max-tokens 20M --detach',
         `omk-ralph run --jira 'project = APP AND status = "To Do" ORDER BY rank' --once`,
+        'omk-ralph run --github ralph --pr',
+        'omk-ralph run --resume',
       ),
     )
     .action(async (words: string[], flags: RunFlags & Modes) => {

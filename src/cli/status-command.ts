@@ -64,7 +64,9 @@ async function watchStatus(asJson: boolean): Promise<void> {
 }
 
 function textOf(status: ProjectStatus): string {
-  return statusText(status) + (status.backlog ? `\n\n${backlogText(status.backlog)}` : '');
+  const { backlog } = status;
+  const isWorthShowing = backlog && backlog.total + backlog.notices.length > 0;
+  return statusText(status) + (isWorthShowing ? `\n\n${backlogText(backlog)}` : '');
 }
 
 function projectText({ standing, project, task, reason, parked }: ListedProject): string {

@@ -14,6 +14,7 @@ import {
 } from '../loop/loop.ts';
 import { shownHalt } from '../loop/observe.ts';
 import type { Options } from '../loop/options.ts';
+import { inWords } from '../loop/plain-words.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { resume } from '../loop/resume.ts';
 import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '../loop/state.ts';
@@ -100,7 +101,7 @@ export function cancelLoop(tx: Transaction): string {
     return 'The run is between two stories, and will not begin the next.';
   }
   if (ended)
-    return `The ${loop ? 'loop' : 'run'} has already ended (${ended.stopReason}), so nothing was cancelled.`;
+    return `The ${loop ? 'loop' : 'run'} has already ended (${inWords(ended.stopReason)}), so nothing was cancelled.`;
   if (observation.kind === 'queue') {
     tx.showQueue({ ...observation, halt: CANCELLED });
     return `Cancelled at iteration ${observation.iterations}: ${queueTask(observation.name)}`;

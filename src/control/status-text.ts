@@ -1,4 +1,6 @@
 import { labelled, oneLine, plainText } from '../base/text.ts';
+import { inWords } from '../loop/plain-words.ts';
+import { withoutPromise } from '../loop/promise.ts';
 import type { Proof } from '../loop/proof.ts';
 import { failureLines, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
@@ -11,21 +13,22 @@ const SHOWN_OUTPUT_LINES = 10;
 export function statusText(status: Status): string {
   const { notices, project } = status;
   if (status.status === 'none') return plainText([`There is no loop in ${project}.`, ...notices].join('\n'));
-  const limit = status.max_iterations === UNLIMITED ? '(no limit)' : `of ${status.max_iterations}`;
-  const detail = status.paused ? 'paused' : status.stop_reason;
+  const limit = status.max_iterations === UNLIMITED ? '' : ` of ${status.max_iterations}`;
+  const detail = status.paused ? 'paused' : status.stop_reason && inWords(status.stop_reason);
+  const said = (text: string) => withoutPromise(text, status.completion_promise);
   const rows: [string, string[]][] = [
-    ['Status', [detail ? `${status.status} (${detail})` : status.status]],
+    ['Status', [detail && detail !== status.status ? `${status.status} (${detail})` : status.status]],
     ['Project', [project]],
     ['Task', [status.task ?? '']],
-    ['Iteration', [`${status.iteration} ${limit}`]],
+    ['Iteration', [`${status.iteration}${limit}`]],
     [
       'Tokens',
       status.usage || status.iteration > 0 || status.status !== 'active'
         ? [usageText(status.usage, status.cost)]
         : [],
     ],
-    ['Reason', status.reason ? [status.reason] : []],
-    ['Evidence', status.evidence.slice(-SHOWN_EVIDENCE)],
+    ['Reason', [said(status.reason)].filter(Boolean)],
+    ['Evidence', status.evidence.map(said).filter(Boolean).slice(-SHOWN_EVIDENCE)],
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],
     ['Protect', status.protect],

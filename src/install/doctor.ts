@@ -10,7 +10,7 @@ import { ask, findHosts, type Host, hostTitle, NO_KIMI } from '../kimi/hosts.ts'
 import { newState } from '../loop/state.ts';
 import { placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
-import { toJson, writeAtomic } from '../system/files.ts';
+import { loadIfWhole, toJson, writeAtomic } from '../system/files.ts';
 import { planEdit } from './config-file.ts';
 import { outdated, runtimeCopies, skillCopies } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
@@ -41,11 +41,11 @@ function examine(host: Host, target: Target): string[] {
     const stop = ours.find(({ event }) => event === 'Stop');
     const problems = hostProblems(host, rules);
     if (!stop) {
-      const hasPlugin = existsSync(join(host.configFile, '../plugins/managed/omk-ralph'));
-      const next = hasPlugin
-        ? 'The plugin needs none, but cannot be checked from here: see `/plugins list` in Kimi.'
-        : REINSTALL;
-      return [...problems, `${host.configFile} has no Stop rule of omk-ralph. ${next}`];
+      const plugin = join(host.configFile, '../plugins/managed/omk-ralph');
+      const problem = existsSync(plugin)
+        ? pluginProblem(plugin, target.home)
+        : `${host.configFile} has no Stop rule of omk-ralph. ${REINSTALL}`;
+      return problem ? [...problems, problem] : problems;
     }
 
     const installed = { ...target, node: nodeOf(stop.command) ?? target.node };
@@ -69,6 +69,21 @@ function examine(host: Host, target: Target): string[] {
   }
 }
 
+/** Kimi runs a plugin's rules in its folder. */
+function pluginProblem(folder: string, home: string): string | undefined {
+  const again = 'Install the plugin again.';
+  const { hooks = [] } =
+    loadIfWhole<{ hooks?: { event: string; command: string }[] }>(join(folder, 'kimi.plugin.json')) ?? {};
+  const stop = hooks.find(({ event }) => event === 'Stop');
+  if (!stop) return `The plugin in ${folder} has no Stop rule. ${again}`;
+  const env = { KIMI_PLUGIN_ROOT: folder, KIMI_CODE_HOME: join(folder, '../../..') };
+  return tryRule(stop.command, home, {
+    cwd: folder,
+    env,
+    remedy: `It needs \`node\` on Kimi's PATH. If that is there: ${again}`,
+  });
+}
+
 /** One rule that Kimi Code rejects, ours or not, makes it ignore them all. */
 function configProblem({ name, program }: Host): string | undefined {
   if (name !== 'Kimi Code' || !program) return undefined;
@@ -89,15 +104,19 @@ function skillProblem({ skillsFolder }: Host): string | undefined {
 }
 
 /** Stops in a scratch project with an active loop, through the shell as Kimi does. */
-function tryRule(command: string, home: string): string | undefined {
+function tryRule(
+  command: string,
+  home: string,
+  plugin?: { cwd: string; env: object; remedy: string },
+): string | undefined {
   const place = placeOf(mkdtempSync(join(tmpdir(), 'omk-ralph-doctor-')), home);
   const task = `doctor ${place.key}`;
   try {
     writeAtomic(place.stateFile, toJson(newState(task)));
     const { status, stderr, error } = spawnSync(command, {
       shell: true,
-      cwd: place.project,
-      env: { ...process.env, OMK_RALPH: undefined },
+      cwd: plugin?.cwd ?? place.project,
+      env: { ...process.env, ...plugin?.env, OMK_RALPH: undefined },
       input: JSON.stringify({ hook_event_name: 'Stop', session_id: task, cwd: place.project }),
       encoding: 'utf8',
       timeout: 30_000,
@@ -105,7 +124,7 @@ function tryRule(command: string, home: string): string | undefined {
     });
     if (status === 2 && stderr.includes(task)) return undefined;
     const said = oneLine(error?.message ?? stderr, 300) || 'no output';
-    return `The Stop rule did not hold an active loop (exit ${status}: ${said}). ${REINSTALL}`;
+    return `The Stop rule did not hold an active loop (exit ${status}: ${said}). ${plugin?.remedy ?? REINSTALL}`;
   } finally {
     forgetConversation(home, task);
     forgetProject(place);

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { CACHE_FOLDER } from '../../hooks/rules.ts';
 import { RalphError } from '../base/error.ts';
+import { shellWord } from '../base/text.ts';
 import { findHosts, hostTitle, NO_KIMI } from '../kimi/hosts.ts';
 import { applyInstall, planEdit } from './config-file.ts';
 import { readRules } from './config-text.ts';
@@ -62,7 +63,14 @@ export function install(target: Target, { mcp, replace }: InstallOptions): strin
   lines.push('', next);
   const bin = dirname(launcherPath(target.home, target.platform));
   if (!process.env.PATH?.split(delimiter).includes(bin)) {
-    lines.push(`For the omk-ralph command in any terminal, add ${bin} to your PATH.`);
+    const [where, line] =
+      target.platform === 'win32'
+        ? ['PowerShell profile', `$env:Path = '${bin.replaceAll("'", "''")};' + $env:Path`]
+        : ["shell's profile", `export PATH=${shellWord(bin)}:"$PATH"`];
+    lines.push(
+      `${bin} is not on your PATH. For the omk-ralph command, add this line to your ${where}:`,
+      `  ${line}`,
+    );
   }
   return lines;
 }

@@ -3,7 +3,7 @@ import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
-import { holdsPromise } from './promise.ts';
+import { holdsPromise, withoutPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
 import { termsNotes } from './proof.ts';
 import type { Review } from './review.ts';
@@ -161,7 +161,7 @@ export function haltOf(loop: Loop): Halt | undefined {
 
 /** What the agent said of its finished work. */
 export function summaryOf({ state }: Loop): string {
-  return state.reason.replaceAll(state.completion_promise, '').trim();
+  return withoutPromise(state.reason, state.completion_promise);
 }
 
 /** Agents copy the task with the options that the user typed around it. */

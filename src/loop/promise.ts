@@ -20,3 +20,8 @@ function joinsAt(text: string, index: number): boolean {
   const isUnspaced = (character: string) => /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]/u.test(character);
   return isWord(before) && isWord(after) && isUnspaced(before) === isUnspaced(after);
 }
+
+/** People are not shown it. */
+export function withoutPromise(text: string, promise: string | null): string {
+  return (promise ? text.replaceAll(promise, '') : text).trim();
+}

@@ -21,6 +21,8 @@ export interface RunEnded {
   status: 'done' | 'blocked' | 'interrupted';
   stop_reason: StopReason | null;
   reason: string;
+  /** Of a task that is done: the reason without the promise. */
+  summary?: string;
   iterations: number;
   duration_ms: number;
   usage: Usage | null;

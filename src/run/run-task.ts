@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
-import { haltOf, unheardOf } from '../loop/loop.ts';
+import { haltOf, summaryOf, unheardOf } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
@@ -47,7 +47,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
     usage: usageOf(spent),
     cost: costOf(spent, loop.options.prices),
     verified: assurance.proof !== 'evidence',
-    ...(loop.state.stop_reason === 'task_complete' && assurance),
+    ...(loop.state.stop_reason === 'task_complete' && { ...assurance, summary: summaryOf(loop) }),
     failure: loop.lastFailure,
     reviewed: last?.review?.decision === 'SHIP',
     blocked_note: hasBlocker ? BLOCKED_PATH : null,

@@ -2,6 +2,7 @@ import { summaryLines } from '../app/run-summary.ts';
 import { durationText } from '../base/duration.ts';
 import { oneLine, plural } from '../base/text.ts';
 import type { IterationEvent } from '../loop/history.ts';
+import { inWords } from '../loop/plain-words.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { usageText } from '../loop/usage.ts';
 import type { Emit, RunEvent } from '../run/events.ts';
@@ -53,11 +54,12 @@ function describe(event: RunEvent): string {
 
 function iterationText(event: IterationEvent): string {
   const { iteration, outcome, failure_class, duration_ms, files_changed_count, review, reason } = event;
+  const said = event.ending?.stop_reason === 'task_complete' ? oneLine(event.ending.text, 300) : reason;
   const facts = [
-    failure_class,
+    failure_class && failure_class !== 'unknown' && inWords(failure_class),
     review && `review: ${review.decision}`,
     durationText(duration_ms),
     plural(files_changed_count, 'file'),
   ];
-  return `iteration ${iteration}: ${outcome} (${facts.filter(Boolean).join(', ')})${reason ? ` ${reason}` : ''}`;
+  return `iteration ${iteration}: ${inWords(outcome)} (${facts.filter(Boolean).join(', ')})${said ? ` ${said}` : ''}`;
 }

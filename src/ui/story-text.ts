@@ -2,6 +2,7 @@ import type { ShownStory } from '../app/parked-stories.ts';
 import type { BacklogStatus } from '../app/project-status.ts';
 import type { ListedStory } from '../app/stories.ts';
 import { labelled, listSome, oneLine } from '../base/text.ts';
+import { inWords } from '../loop/plain-words.ts';
 import { failureLines } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
 
@@ -20,11 +21,7 @@ export function storyText({ id, status, title, waits_for, reason, branch, answer
 export function backlogText(backlog: BacklogStatus): string {
   const { file, total, passed, open, next } = backlog;
   const more = open > next.length ? [`and ${open - next.length} more`] : [];
-  const lines = [
-    ...next.map(storyText),
-    ...more,
-    ...(total + backlog.notices.length > 0 ? readingLines(file, backlog) : []),
-  ];
+  const lines = [...next.map(storyText), ...more, ...readingLines(file, backlog)];
   return [`Backlog:   ${file}, ${passed} of ${total} passed`, ...lines].join('\n  ');
 }
 
@@ -40,7 +37,10 @@ export function shownStoryText(story: ShownStory): string {
     ['Reason', reason ? [reason] : []],
     ['Branch', branch ? [branch] : []],
     ['Answers', answers.map((text) => oneLine(text, 1000))],
-    ['Attempts', attempts.slice(-SHOWN_ATTEMPTS).map((it) => `#${it.number} ${it.outcome}: ${it.reason}`)],
+    [
+      'Attempts',
+      attempts.slice(-SHOWN_ATTEMPTS).map((it) => `#${it.number} ${inWords(it.outcome)}: ${it.reason}`),
+    ],
     ['Tokens', attempts.length > 0 ? [usageText(usage)] : []],
     ['Failure', failure ? failureLines(failure, SHOWN_OUTPUT_LINES) : []],
     [

@@ -36,7 +36,7 @@ test("the hook's iterations go into the history, with tools, files, conversation
     { outcome: 'task_complete', failure_class: null },
   ]);
   expect((await box.cli(['log'])).stdout).toMatch(
-    /^#1 \d{4}-.* iteration 1: continued \(.*1 file\).*\n +tools: Write ×1, Bash ×2\n +tokens: unknown\n +files: written.js\n +conversation: A\n#2 /,
+    /^#1 \d{4}-.* iteration 1: more to do \(.*1 file\).*\n +tools: Write ×1, Bash ×2\n +tokens: unknown\n +files: written.js\n +conversation: A\n#2 /,
   );
   expect((await box.cli(['log', '--prompt', '1'])).stdout).toContain(CONTINUE);
   expect((await box.cli(['log', '--prompt', '3'])).stdout).toContain(END);

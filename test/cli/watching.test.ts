@@ -35,7 +35,7 @@ test('log --follow shows a detached run as it works and ends with it, and --tran
   const { child, done } = box.start(process.execPath, [CLI, 'log', '--follow']);
   child.stdout.on('data', (text) => text.includes('reading files') && box.write('../seen', ''));
   expect((await done).stdout).toMatch(
-    /reading files.*iteration 1\/40: review.*Done \(task_complete\).*Nothing is at work/s,
+    /reading files.*iteration 1\/40: review.*Done after.*Nothing is at work/s,
   );
 
   expect((await box.cli(['log', '--transcript', '1'])).stdout.trim()).toBe('reading files');

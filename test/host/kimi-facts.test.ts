@@ -32,7 +32,7 @@ kimiTest(
 
     expect(await box.cli(['doctor'])).toMatchObject({
       code: 0,
-      stdout: expect.stringContaining('Kimi Code 2.1.0:\n  ok'),
+      stdout: expect.stringMatching(/Kimi Code [\d.]+:\n {2}ok/),
     });
     await kimi.print('What does ralph do?');
     expect(model.requests).toHaveLength(1);

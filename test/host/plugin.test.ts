@@ -37,6 +37,10 @@ terminalTest(
   async () => {
     const plan = [...steps(4), claimDone()];
     const { box, model, terminal } = await kimiWithPlugin(plan, (_box, folder) => folder);
+    expect(await box.cli(['doctor'])).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('held a trial loop'),
+    });
     const second = plan[1];
     plan[1] = () => box.cli(['install']).then(() => second);
     await terminal.type('/new');

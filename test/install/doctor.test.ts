@@ -70,3 +70,14 @@ test.for([
   damage(setup);
   expect(await setup.box.cli(['doctor'])).toMatchObject({ code: 1, stdout: expect.stringMatching(message) });
 });
+
+test('a plugin whose rule holds no loop is named', async () => {
+  const { box, config } = machine();
+  box.write(join(config, '../plugins/managed/omk-ralph/kimi.plugin.json'), {
+    hooks: [{ event: 'Stop', command: 'exit 0' }],
+  });
+  expect(await box.cli(['doctor'])).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('Install the plugin again'),
+  });
+});

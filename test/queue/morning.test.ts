@@ -123,7 +123,7 @@ test('--once goes on to untried stories, and parked ones keep their reason and b
     branch: 'ralph-parked/B',
   });
   expect((await box.cli(['story', 'show', 'A'])).stdout).toMatch(
-    /Reason: +Given up.*Branch: +ralph-parked\/A.*Attempts: +#1 check_failed.*Tokens: +unknown.*\| WRONG.*story answer A/s,
+    /Reason: +Given up.*Branch: +ralph-parked\/A.*Attempts: +#1 check failed.*Tokens: +unknown.*\| WRONG.*story answer A/s,
   );
   expect(box.read(NOTE)).toMatch(/## A.*## B.*Which\?/s);
 });

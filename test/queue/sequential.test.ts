@@ -290,6 +290,6 @@ test.for([
 
   expect(prompt('A', 1)).toMatch(/Tax is 19 €.*as the café wants/s);
   const progress = readFileSync(box.path('progress.txt'));
-  const added = /## \S+ A: Build A \(passed\)\n/.exec(decodeText(progress))[0];
-  expect(progress).toEqual(encode(`${before}\n${added}`));
+  const added = /## \S+ A: Build A \(passed\)\r\n/.exec(decodeText(progress))[0];
+  expect(progress).toEqual(encode(`${before}\r\n${added}`));
 });

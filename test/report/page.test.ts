@@ -52,9 +52,9 @@ test.skipIf(!inject('chromium'))(
     );
     expect(await section('Timeline').locator('.tag').allInnerTexts()).toEqual([
       'check failed',
-      'revise',
-      'task complete',
-      'task blocked',
+      'sent back by the reviewer',
+      'done',
+      'blocked',
     ]);
     expect(await section('Timeline').getByRole('img').nth(2).getAttribute('aria-label')).toMatch(
       /^work .*, checks .*, review .*, commit /,

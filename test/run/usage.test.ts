@@ -45,7 +45,7 @@ test('a budget cuts a long phase short, and a resume grants it again', async () 
   const { code, stdout } = await run('--max-tokens', '1k');
   expect([code, stdout]).toEqual([
     4,
-    expect.stringMatching(/max_tokens_reached.*limit of 1k tokens.*Tokens: [\d.]+k? in/s),
+    expect.stringMatching(/out of tokens.*limit of 1k tokens.*Tokens: [\d.]+k? in/s),
   ]);
   await box.cli(['run', '--resume']);
   const entries = await history(box);

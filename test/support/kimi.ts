@@ -6,7 +6,9 @@ import { ROOT, shellQuote } from './sandbox.ts';
 import { startModel } from './scripted-model.ts';
 import { openTmux } from './tmux.ts';
 
-const KIMI = join(ROOT, 'node_modules/@moonshot-ai/kimi-code/dist/main.mjs');
+/** OMK_TEST_KIMI is the folder of another version's package. */
+const PACKAGE = process.env.OMK_TEST_KIMI ?? join(ROOT, 'node_modules/@moonshot-ai/kimi-code');
+const KIMI = join(PACKAGE, 'dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
 
 /** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */

@@ -40,20 +40,10 @@ export type Field = keyof typeof NAMES;
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
 const CONTEXT_LENGTH = 4000;
 
-/** A backlog of 10,000 stories has the same few keys and names throughout. */
-const bareNames = new Map<string, string>();
-function bareName(name: string): string {
-  if (!bareNames.has(name)) bareNames.set(name, bare(name));
-  return bareNames.get(name) as string;
-}
-
 /** Looks up keys by any of their names, whatever their case and separators. */
 export function keyFinder(fields: Fields): (names: string[]) => string | undefined {
-  const keys = new Map(Object.keys(fields).map((key) => [bareName(key), key]));
-  return (names) => {
-    const name = names.find((it) => keys.has(bareName(it)));
-    return name && keys.get(bareName(name));
-  };
+  const keys = new Map(Object.keys(fields).map((key) => [bare(key), key]));
+  return (names) => names.map((name) => keys.get(name.toLowerCase())).find((key) => key !== undefined);
 }
 
 /** The key under which a story has a field. */

@@ -5,12 +5,13 @@ import { type ReportData, startOf } from '../../app/report-data.ts';
 import { durationText } from '../../base/duration.ts';
 import { clip, plural } from '../../base/text.ts';
 import { isFailure } from '../../loop/history.ts';
+import { inWords } from '../../loop/plain-words.ts';
 import { failureLines, proofText, storedAssurance } from '../../loop/proof.ts';
 import { sumUsage, usageText } from '../../loop/usage.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
 import { isQuiet, type Need, needsOf } from './needs.ts';
 import styles from './page.css';
-import { clock, inWords, nameOf, timeline } from './timeline.ts';
+import { clock, nameOf, timeline } from './timeline.ts';
 
 const LISTED = 200;
 const UNSURE_BELOW = 50;
@@ -121,7 +122,7 @@ ${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evide
 function failures(entries: LogEntry[]): Content {
   const counts = new Map<string, number>();
   for (const { failure_class, outcome } of entries.filter(isFailure)) {
-    const name = failure_class ?? outcome;
+    const name = inWords(failure_class ?? outcome);
     counts.set(name, (counts.get(name) ?? 0) + 1);
   }
   const most = Math.max(...counts.values());
@@ -129,7 +130,7 @@ function failures(entries: LogEntry[]): Content {
     .sort(([, a], [, b]) => b - a)
     .map(
       ([name, count]) =>
-        html`<tr><th scope="row">${inWords(name)}</th><td>${count}</td><td><span class="bar"><i class="bad" style="width:${(100 * count) / most}%"></i></span></td></tr>`,
+        html`<tr><th scope="row">${name}</th><td>${count}</td><td><span class="bar"><i class="bad" style="width:${(100 * count) / most}%"></i></span></td></tr>`,
     );
   return rows.length > 0 && html`<table>${rows}</table>`;
 }

@@ -4,6 +4,7 @@ import { startOf } from '../../app/report-data.ts';
 import { durationText } from '../../base/duration.ts';
 import { plural } from '../../base/text.ts';
 import { isFailure, type PhaseName } from '../../loop/history.ts';
+import { inWords } from '../../loop/plain-words.ts';
 import { html, type Markup, withCode } from './html.ts';
 
 const SHOWN = 300;
@@ -21,10 +22,6 @@ ${hidden > 0 && html`<p class="quiet">${plural(hidden, 'earlier iteration')} lef
 
 export function clock(time: number | string): string {
   return format(time, 'EEE HH:mm');
-}
-
-export function inWords(name: string): string {
-  return name.replaceAll('_', ' ');
 }
 
 /** Such as "#12 US-3, iteration 2". The number is the one that `log --prompt` takes. */

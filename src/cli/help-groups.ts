@@ -1,0 +1,45 @@
+import type { Command } from 'commander';
+
+/** `--help` lists these by job. What is in no group comes last. */
+const COMMANDS = {
+  'Set up:': 'install doctor uninstall init trust',
+  'Give it work:': 'start run plan story',
+  'Watch it:': 'status list log report',
+  'Step in:': 'steer cancel resume',
+  'Learn, and connect:': 'retro survey mcp',
+};
+const RUN_OPTIONS = {
+  'What to work on:': 'task-file source backlog jira github resume',
+  'What counts as done:':
+    'verify accept protect no-review allow-old-failures no-baseline check-timeout completion-promise',
+  'Limits:':
+    'max-iterations max-time max-tokens max-cost max-stagnant-iterations progress-scope max-attempts',
+  'Backlogs and tickets:': 'once stop-on-failure parallel worktree pr no-commit',
+  'The agent:': 'model review-model fallback-model max-wait agent-command acp idle-timeout hard-timeout',
+  'How to run:': 'dry-run detach json',
+};
+
+export function groupHelp(program: Command): void {
+  group(program.commands, COMMANDS, (command) => command.name());
+  const run = program.commands.find((command) => command.name() === 'run');
+  group(run?.options ?? [], RUN_OPTIONS, (option) => option.name());
+}
+
+/** Commander shows groups in the order of their first members, so the members are sorted too. */
+function group<T extends { helpGroup(heading: string): unknown }>(
+  members: readonly T[],
+  groups: Record<string, string>,
+  nameOf: (member: T) => string,
+): void {
+  const order = Object.entries(groups).flatMap(([heading, names]) =>
+    names.split(' ').map((name) => ({ heading, name })),
+  );
+  const rank = (member: T) => {
+    const index = order.findIndex(({ name }) => name === nameOf(member));
+    return index === -1 ? order.length : index;
+  };
+  for (const member of (members as T[]).sort((a, b) => rank(a) - rank(b))) {
+    const heading = order[rank(member)]?.heading;
+    if (heading) member.helpGroup(heading);
+  }
+}
