@@ -41,7 +41,7 @@ export function obedientAgent(plan) {
     }
 
     const isLoaded = news.includes('<skill-loaded name="omk-ralph"');
-    const turns = /Call SetGoalBudget with value (\d+)/.exec(news)?.[1];
+    const turns = /call SetGoalBudget with value (\d+)/.exec(news)?.[1];
     const asked = [
       news.includes('<skill-loaded name="ralph-loop"') && ['Skill', { skill: 'omk-ralph' }],
       (isLoaded || news.includes('First call CreateGoal')) && ['CreateGoal', { objective: OBJECTIVE }],

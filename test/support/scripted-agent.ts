@@ -56,7 +56,7 @@ export function scriptedAgent(plan, { opensGoal = true, summary = SUMMARY } = {}
 }
 
 function goalCalls(news, isSkillLoaded) {
-  const turns = /Call SetGoalBudget with value (\d+)/.exec(news)?.[1];
+  const turns = /call SetGoalBudget with value (\d+)/.exec(news)?.[1];
   const budget = turns ? [['SetGoalBudget', { value: Number(turns), unit: 'turns' }]] : [];
   if (news.includes('Call UpdateGoal with status "active"'))
     return [...budget, ['UpdateGoal', { status: 'active' }]];
