@@ -8,8 +8,6 @@ const LOOK_MS = 10;
 /** Kimi writes a turn's end a moment after it has answered. */
 const LOOKS = 200;
 
-export type KimiSession = ReturnType<typeof watchKimiSession>;
-
 /** Over ACP, Kimi tells neither what it has spent nor why a turn failed. Its session files do. */
 export function watchKimiSession(sessionId: string, job: Job) {
   let session: string | undefined;

@@ -12,11 +12,15 @@ export function encodeLike(original: Uint8Array, text: string): Buffer {
   return encoding === 'utf-16be' ? bytes.swap16() : bytes;
 }
 
+/** The line end that a text uses, going by its first. */
+export function eolOf(text: string): string {
+  return /\r\n?|\n/.exec(text)?.[0] ?? '\n';
+}
+
 /** Adds whole lines to a file, in its encoding and with its line ends. The old bytes stay, also any that are no text. */
 export function withAppended(before: Buffer = Buffer.alloc(0), lines: string[] = []): Buffer {
   const text = decodeText(before);
-  const eol = /\r\n?|\n/.exec(text)?.[0] ?? '\n';
-  const added = [...(/[^\r\n]$/.test(text) ? [''] : []), ...lines, ''].join(eol);
+  const added = [...(/[^\r\n]$/.test(text) ? [''] : []), ...lines, ''].join(eolOf(text));
   return Buffer.concat([before, encodeLike(before, added).subarray(encodeLike(before, '').length)]);
 }
 

@@ -24,7 +24,10 @@ export function pullsFile(place: Place) {
   return {
     load,
     change: (edit: (stored: Stored) => Partial<Stored>): void =>
-      withLock(place, () => file.save({ ...load(), ...edit(load()) })),
+      withLock(place, () => {
+        const stored = load();
+        file.save({ ...stored, ...edit(stored) });
+      }),
     /** By id, the addresses of a source's open pull requests. */
     inReview: (source: string) =>
       new Map(load().inReview.flatMap((it) => (it.source === source ? [[it.id, it.url] as const] : []))),

@@ -1,4 +1,5 @@
 import type { Fields } from '../../base/edited-json.ts';
+import { eolOf } from '../../base/encoding.ts';
 import { UsageError } from '../../base/error.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Span } from './markdown-outline.ts';
@@ -126,10 +127,6 @@ function spliced(text: string, edits: (Span & { text?: string })[]): string {
 
 function lineStartOf(text: string, { start }: Span): number {
   return start - (/[ \t]*$/.exec(text.slice(Math.max(0, start - 80), start))?.[0].length ?? 0);
-}
-
-function eolOf(text: string): string {
-  return /\r\n?|\n/.exec(text)?.[0] ?? '\n';
 }
 
 function tickIn(text: string): string {

@@ -8,9 +8,7 @@ import { type Feedback, readFeedback, readRounds, roundMarker } from './feedback
 import { type Forge, openForge, payPullDebt } from './forge.ts';
 import { type Pull, readMarker, readPulls } from './pulls.ts';
 
-export const MAX_ROUNDS = 3;
-
-export type Board = ReturnType<typeof pullBoard>;
+const MAX_ROUNDS = 3;
 
 /** One run's view of a source's pull requests: as they stood at its start, and those that it has added. */
 export function pullBoard(place: Place, source: string, emit: Emit) {

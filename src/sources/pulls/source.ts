@@ -140,9 +140,10 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     refresh: (signal) => read(signal).then(() => inner.refresh(signal)),
     take: async (item, signal) => rounds.has(item.id) || inner.take(item, signal),
     filesAfter(files, item, ending, learnings) {
+      const after = inner.filesAfter(files, item, ending, learnings);
       // The tick waits for the merge.
-      const { [inner.paths[0] ?? '']: _tick, ...rest } = inner.filesAfter(files, item, ending, learnings);
-      return ending === 'passed' ? rest : inner.filesAfter(files, item, ending, learnings);
+      const { [inner.paths[0] ?? '']: _tick, ...rest } = after;
+      return ending === 'passed' ? rest : after;
     },
     report(item, outcome) {
       if (!rounds.has(item.id)) {
