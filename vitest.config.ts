@@ -16,7 +16,8 @@ export default defineConfig({
   plugins: [asBundled],
   test: {
     include: ['test/**/*.test.ts'],
-    globalSetup: 'test/support/global-setup.ts',
+    // Mutation tests call the source directly, and need no build, Kimi or browser.
+    globalSetup: process.env.STRYKER_MUTATOR_WORKER ? [] : 'test/support/global-setup.ts',
     // Otherwise the report's styles are imported as an empty text.
     css: true,
     // Tests wait on real processes, so the timeout only catches a hang.

@@ -40,4 +40,4 @@ jobs:
           npm ci
           npm run lint
           npm run typecheck
-          npm test -- test/loop test/backlog test/package
+          npm test -- test/rules/loop test/backlog test/package

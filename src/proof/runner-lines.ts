@@ -1,6 +1,6 @@
 import type { TestResults } from '../loop/check-run.ts';
 
-// What the lines of each test runner mean. test/proof/runs/ holds their real output.
+// What the lines of each test runner mean. test/rules/proof/runs/ holds their real output.
 
 export const SEPARATOR = ' > ';
 const MOST_NAMES = 50_000;

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RalphError } from '../../src/base/error.ts';
-import { newDecisions } from '../../src/loop/decisions.ts';
-import { readSettings } from '../../src/loop/options.ts';
-import { completeState, newState, readStateFile } from '../../src/loop/state.ts';
+import { RalphError } from '../../../src/base/error.ts';
+import { newDecisions } from '../../../src/loop/decisions.ts';
+import { readSettings } from '../../../src/loop/options.ts';
+import { completeState, newState, readStateFile } from '../../../src/loop/state.ts';
 
 const read = (content, fallback = {}) => {
   const file = readStateFile(Buffer.from(content));

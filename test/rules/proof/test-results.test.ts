@@ -1,11 +1,11 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { shownFailures, testReader } from '../../src/proof/test-results.ts';
-import { readOurs } from '../support/fixtures.ts';
-import { ROOT } from '../support/sandbox.ts';
+import { shownFailures, testReader } from '../../../src/proof/test-results.ts';
+import { readOurs } from '../../support/fixtures.ts';
+import { ROOT } from '../../support/sandbox.ts';
 
 // Each file in runs/ is a real runner's output for a suite in which `subtracts` fails and `divides` is skipped.
-const output = (name) => readOurs(`test/proof/runs/${name}.txt`);
+const output = (name) => readOurs(`test/rules/proof/runs/${name}.txt`);
 
 function read(text, chunkBytes = 65_536) {
   const [reader, bytes] = [testReader('/project'), Buffer.from(text)];
@@ -25,7 +25,7 @@ const RAN = {
   cargo: 3,
   'cargo.default': 4,
 };
-const NAMES = readdirSync(`${ROOT}/test/proof/runs`).map((file) => file.replace('.txt', ''));
+const NAMES = readdirSync(`${ROOT}/test/rules/proof/runs`).map((file) => file.replace('.txt', ''));
 
 test.for(NAMES.filter((name) => !/broken|go.default/.test(name)))(
   '%s is counted, and its failure named',
@@ -97,7 +97,9 @@ test.for([
 });
 
 test("a linter's or a compiler's output holds no tests", () => {
-  const others = readdirSync(`${ROOT}/test/proof/outputs`).filter((name) => !name.startsWith('test_failure'));
+  const others = readdirSync(`${ROOT}/test/rules/proof/outputs`).filter(
+    (name) => !name.startsWith('test_failure'),
+  );
   expect(others.length).toBeGreaterThan(10);
-  expect(others.filter((name) => read(readOurs(`test/proof/outputs/${name}`)))).toEqual([]);
+  expect(others.filter((name) => read(readOurs(`test/rules/proof/outputs/${name}`)))).toEqual([]);
 });

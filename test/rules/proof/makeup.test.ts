@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { hidesTheRest } from '../../src/proof/compare-runs.ts';
-import { changedParts, makeupOf } from '../../src/proof/makeup.ts';
+import { hidesTheRest } from '../../../src/proof/compare-runs.ts';
+import { changedParts, makeupOf } from '../../../src/proof/makeup.ts';
 
 const version = (files) => ({ paths: Object.keys(files), read: (path) => files[path] ?? '' });
 const scripts = (fields, path = 'package.json') => ({ [path]: JSON.stringify({ scripts: fields }) });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { holdsPromise } from '../../src/loop/promise.ts';
+import { holdsPromise } from '../../../src/loop/promise.ts';
 
 test.for([
   ['tests pass. DONE', 'DONE', true],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { RalphError } from '../../src/base/error.ts';
-import { parseInvocation } from '../../src/loop/invocation.ts';
+import { RalphError } from '../../../src/base/error.ts';
+import { parseInvocation } from '../../../src/loop/invocation.ts';
 
 test.for([
   ['tidy up --max-iterations=2', 'tidy up', { max_iterations: 2 }],

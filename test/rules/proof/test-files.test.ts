@@ -7,7 +7,7 @@ import {
   loadedBy,
   mayAffectOldTests,
   withInlineTests,
-} from '../../src/proof/test-files.ts';
+} from '../../../src/proof/test-files.ts';
 
 test("tests, their helpers and their data are the checks' side", () => {
   const paths =
