@@ -14,8 +14,6 @@ interface Terminal {
   exitStatus?: TerminalExitStatus;
 }
 
-export type Terminals = ReturnType<typeof terminalsFor>;
-
 /**
  * Runs the agent's commands for it. Kimi's approval request shows only the first 50 characters of a
  * subagent's command, and its own rules can skip the request, so this is where `deny` sees them all.

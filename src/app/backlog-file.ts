@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import { shellWord } from '../base/text.ts';
 import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { type Backlog, BacklogError, NoBacklogError, readBacklog } from '../sources/backlog/backlog.ts';
 import { keepFile } from '../store/kept-files.ts';
@@ -28,6 +29,11 @@ const USUAL_PATHS = [
 /** The backlog that the last run used, or else the project's usual one. */
 export function backlogPath(place: Place, given?: string): string {
   return given ?? loadLedger(place)?.request.queue.backlog ?? usualBacklog(place);
+}
+
+/** The command that works through it. */
+export function runCommandFor(path: string): string {
+  return `omk-ralph run --backlog${path === DEFAULT_BACKLOG ? '' : ` ${shellWord(path)}`}`;
 }
 
 /** prd.json, unless the project lacks that and has another tool's backlog. */

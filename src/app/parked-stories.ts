@@ -2,10 +2,12 @@ import { UsageError } from '../base/error.ts';
 import { changeParked, readParked, withAnswer } from '../control/parked.ts';
 import type { FailedCheck } from '../loop/proof.ts';
 import { sumUsage, type Usage } from '../loop/usage.ts';
+import { whatNext } from '../loop/what-next.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { type LogEntry, readLog } from './log.ts';
-import { indexOfStory, type ListedStory, listStories } from './stories.ts';
+import { indexOfStory } from './stories.ts';
+import { type ListedStory, listStories } from './story-list.ts';
 
 const LONGEST_ANSWER = 8000;
 
@@ -39,7 +41,8 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
       `An answer is limited to ${LONGEST_ANSWER} characters. Put the text in a file, and name that file.`,
     );
   const { status } = findStory(place, path, id);
-  const isRunning = otherQueueRun(loadLedger(place)) !== undefined;
+  const ledger = loadLedger(place);
+  const isRunning = otherQueueRun(ledger) !== undefined;
   const isParked =
     status !== 'passed' &&
     !(status === 'working' && isRunning) &&
@@ -53,9 +56,7 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
   }
   changeParked(place, path, (items) => items.map((it) => (it.id === id ? withAnswer(it, text) : it)));
   const next =
-    isRunning && !loadLedger(place)?.request.queue.once
-      ? 'The run takes it up again.'
-      : 'To go on: `omk-ralph run --resume`.';
+    isRunning && !ledger?.request.queue.once ? 'The run takes it up again.' : whatNext({ isRun: true });
   return `${id} goes on from its parked work${text ? ', with your answer' : ''}. ${next}`;
 }
 

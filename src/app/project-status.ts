@@ -3,14 +3,15 @@ import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import { readStatus, type Status } from '../control/status.ts';
+import { START_A_TASK } from '../control/what-next.ts';
 import { GITHUB } from '../sources/github/tracker.ts';
 import { JIRA } from '../sources/jira/tracker.ts';
 import { trackerFile } from '../sources/tracker/tracker-file.ts';
 import type { Place } from '../store/place.ts';
 import { pullsFile } from '../store/pulls-file.ts';
 import { transact } from '../store/transaction.ts';
-import { backlogPath, loadBacklog } from './backlog-file.ts';
-import { type ListedStory, listStories } from './stories.ts';
+import { backlogPath, loadBacklog, runCommandFor } from './backlog-file.ts';
+import { type ListedStory, listStories } from './story-list.ts';
 
 const SHOWN_STORIES = 10;
 
@@ -31,29 +32,7 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const status = await transact(place, readStatus);
-  const debts = [
-    ...[JIRA, GITHUB].map(
-      (title) =>
-        [
-          title,
-          title.toLowerCase(),
-          trackerFile(place, title)
-            .load()
-            .owed.map(({ key }) => key),
-        ] as const,
-    ),
-    [
-      'The forge',
-      'pr',
-      pullsFile(place)
-        .load()
-        .owed.map(({ branch }) => branch),
-    ] as const,
-  ];
-  for (const [title, flag, keys] of debts.filter(([, , keys]) => keys.length > 0))
-    status.notices.push(
-      `${title} has not been told of ${listSome(keys, 10)} yet. The next \`run --${flag}\` does that.`,
-    );
+  status.notices.unshift(...debtNotices(place));
   const file = backlogPath(place);
   if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
   try {
@@ -63,9 +42,30 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
     const undone = stories.filter((story) => story.status !== 'passed');
     const open = undone.filter((story) => story.status !== 'review').length;
     const counts = { total: stories.length, passed: stories.length - undone.length, open };
+    if (status.what_next === START_A_TASK && open > 0) status.what_next = `Run \`${runCommandFor(file)}\`.`;
     return { ...status, backlog: { file, format, notices, ...counts, next: undone.slice(0, SHOWN_STORIES) } };
   } catch (error) {
     if (!(error instanceof RalphError)) throw error;
-    return { ...status, backlog: null, notices: [...status.notices, error.message] };
+    return { ...status, backlog: null, notices: [error.message, ...status.notices] };
   }
+}
+
+/** What a tracker or a forge could not be told at the time. */
+function debtNotices(place: Place): string[] {
+  const notice = (title: string, flag: string, names: string[]) =>
+    names.length > 0
+      ? `${title} has not been told of ${listSome(names, 10)} yet. The next \`run ${flag}\` does that.`
+      : [];
+  const tickets = (title: string) =>
+    trackerFile(place, title)
+      .load()
+      .owed.map(({ key }) => key);
+  const branches = pullsFile(place)
+    .load()
+    .owed.map(({ branch }) => branch);
+  return [
+    notice(JIRA, '--jira', tickets(JIRA)),
+    notice(GITHUB, '--github', tickets(GITHUB)),
+    notice('The forge', '--pr', branches),
+  ].flat();
 }

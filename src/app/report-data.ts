@@ -12,7 +12,7 @@ import { git, splitNul } from '../system/git.ts';
 import { backlogPath } from './backlog-file.ts';
 import { type LogEntry, readLog } from './log.ts';
 import { type ProjectStatus, projectStatus } from './project-status.ts';
-import { listStories } from './stories.ts';
+import { listStories } from './story-list.ts';
 
 const DEFAULT_SPAN_MS = hoursToMilliseconds(24);
 const MOST_COMMITS = 200;

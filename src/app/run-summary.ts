@@ -1,7 +1,7 @@
 import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
 import { inWords } from '../loop/plain-words.ts';
-import { oldFailuresAdvice, proofText } from '../loop/proof.ts';
+import { proofText } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
 import type { RunEnded } from '../run/events.ts';
 import type { Parked } from '../store/ledger.ts';
@@ -19,25 +19,22 @@ export function summaryLines(ended: RunEnded): string[] {
     reviewed,
     failure,
     blocked_note,
+    what_next,
     stories,
   } = ended;
   const title = { done: 'Done', blocked: 'Stopped', interrupted: 'Interrupted' }[status];
   const review = reviewed ? 'the reviewer shipped it' : 'no review';
   const said = proof && !stories ? [`${capitalised(proofText({ proof, caveats }))}; ${review}.`] : [];
-  const failures = [failure, ...(stories?.parked ?? []).map((it) => it.failure)];
-  const advice = failures.flatMap((it) => oldFailuresAdvice(it, 'omk-ralph run --resume') ?? []).slice(0, 1);
-  const goOn = ended.andon ? 'When it is safe: omk-ralph resume' : 'To go on: omk-ralph run --resume';
   return [
     `${title}${stop_reason && status !== 'done' ? ` (${inWords(stop_reason)})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && summary ? [oneLine(summary, 500)] : []),
-    ...(blocked_note ? [`What is needed stands in ${blocked_note}.`] : []),
+    ...(blocked_note ? [`The details are in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
     ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),
     ...said,
     ...caveats,
     ...(failure?.log ? [`The output of the last refused claim is in ${failure.log}.`] : []),
-    ...(status === 'done' ? [] : [goOn]),
-    ...advice,
+    ...(what_next ? [`Next: ${what_next}`] : []),
   ];
 }
 

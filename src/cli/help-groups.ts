@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command, Option } from 'commander';
 
 /** `--help` lists these by job. What is in no group comes last. */
 const COMMANDS = {
@@ -20,22 +20,18 @@ const RUN_OPTIONS = {
 };
 
 export function groupHelp(program: Command): void {
-  group(program.commands, COMMANDS, (command) => command.name());
+  group(program.commands, COMMANDS);
   const run = program.commands.find((command) => command.name() === 'run');
-  group(run?.options ?? [], RUN_OPTIONS, (option) => option.name());
+  group(run?.options ?? [], RUN_OPTIONS);
 }
 
 /** Commander shows groups in the order of their first members, so the members are sorted too. */
-function group<T extends { helpGroup(heading: string): unknown }>(
-  members: readonly T[],
-  groups: Record<string, string>,
-  nameOf: (member: T) => string,
-): void {
+function group<T extends Command | Option>(members: readonly T[], groups: Record<string, string>): void {
   const order = Object.entries(groups).flatMap(([heading, names]) =>
     names.split(' ').map((name) => ({ heading, name })),
   );
   const rank = (member: T) => {
-    const index = order.findIndex(({ name }) => name === nameOf(member));
+    const index = order.findIndex(({ name }) => name === member.name());
     return index === -1 ? order.length : index;
   };
   for (const member of (members as T[]).sort((a, b) => rank(a) - rank(b))) {

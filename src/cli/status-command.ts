@@ -66,7 +66,7 @@ async function watchStatus(asJson: boolean): Promise<void> {
 function textOf(status: ProjectStatus): string {
   const { backlog } = status;
   const isWorthShowing = backlog && backlog.total + backlog.notices.length > 0;
-  return statusText(status) + (isWorthShowing ? `\n\n${backlogText(backlog)}` : '');
+  return statusText(status, isWorthShowing ? backlogText(backlog) : undefined);
 }
 
 function projectText({ standing, project, task, reason, parked }: ListedProject): string {

@@ -1,6 +1,7 @@
 import { AndonError } from '../base/error.ts';
 import { isAndon } from '../loop/loop.ts';
 import { shownHalt } from '../loop/observe.ts';
+import { AFTER_ANDON } from '../loop/what-next.ts';
 import { type Andon, andonFile, andonOf, loadAndon } from '../store/andon-file.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
@@ -12,12 +13,12 @@ export function pulledCord({ place, observation }: Transaction): Andon | undefin
 
 export function andonText({ story, reason }: Andon): string {
   const where = story ? ` on ${story}` : '';
-  return `The andon cord was pulled${where}: "${reason}" No run starts here until a person has looked, and run \`omk-ralph resume\`.`;
+  return `The andon cord was pulled${where}: "${reason}" No run starts here until a person releases it.`;
 }
 
 export function refuseOverAndon(tx: Transaction): void {
   const andon = pulledCord(tx);
-  if (andon) throw new AndonError(andonText(andon));
+  if (andon) throw new AndonError(`${andonText(andon)} ${AFTER_ANDON}`);
 }
 
 /** `run --resume` is a person's word to go on, as `resume` is. */

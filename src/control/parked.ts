@@ -2,7 +2,9 @@ import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
+import { whatNext } from '../loop/what-next.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
+import { loadAndon } from '../store/andon-file.ts';
 import { withLock } from '../store/lock.ts';
 import { loadParked, type ParkedItem, type ParkedItems, parkedFile } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
@@ -38,7 +40,9 @@ export function writeParked(
   const own = change(before.items.filter((item) => item.source === source));
   const items = [...before.items.filter((item) => item.source !== source), ...own];
   const shown = own.filter(({ isUnfinished }) => !isUnfinished);
-  const text = shown.length > 0 ? `${redact(parkedNote(shown))}\n` : '';
+  const unanswered = unansweredOf(own);
+  const next = unanswered.length > 0 && whatNext({ isRun: true, isAndon: !!loadAndon(place), unanswered });
+  const text = shown.length > 0 ? `${redact(parkedNote(shown, next))}\n` : '';
   // An editor that had an older note open may save those lines again.
   const noteLines = items.length > 0 ? [...new Set([...before.noteLines, ...text.split('\n')])] : [];
   parkedFile(place).save({ ...before, items, noteSource: source, noteLines });
@@ -77,6 +81,10 @@ export function welcomeBack(place: Place, source: string, isBack: (item: ParkedI
       absent: stored.absent?.filter((it) => !back.includes(it)),
     });
   });
+}
+
+export function unansweredOf(items: ParkedItem[]): ParkedItem[] {
+  return items.filter(({ isDue, isReopened }) => !isDue && !isReopened);
 }
 
 export function withAnswer(item: ParkedItem, text?: string): ParkedItem {

@@ -1,22 +1,23 @@
 import { listSome } from '../base/text.ts';
 import { runOwner } from '../loop/loop.ts';
-import { jointAssurance, oldFailuresAdvice } from '../loop/proof.ts';
+import { jointAssurance } from '../loop/proof.ts';
 import { type QueueView, queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { usageOf } from '../loop/usage.ts';
 import { isProven } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { parkedIn } from '../store/parked-file.ts';
+import type { Place } from '../store/place.ts';
 import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
-import { problemNotice, RUN_AGAIN, type Shown, steeringNotice } from './status.ts';
+import { problemNotice, type Shown, steeringNotice } from './status.ts';
 
 /** The state file says whether a queue's run was stopped, and the ledger what it has proven. */
-export function queueStatus({ place }: Transaction, view: QueueView): Shown {
+export function queueStanding(place: Place, view: QueueView) {
   const stored = loadLedger(place);
   const ledger = stored?.name === view.name ? stored : undefined;
-  const { stage, passed = [] } = ledger ?? {};
+  const stage = ledger?.stage;
   const pid = stage?.kind === 'running' && isRunning(stage.pid) ? stage.pid : undefined;
   const ended = stage?.kind === 'running' ? undefined : stage;
   // No edit of the file makes a run done.
@@ -24,11 +25,16 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     view.halt?.stopReason === 'task_complete' && ended?.kind !== 'finished'
       ? undefined
       : (ended?.outcome ?? view.halt);
+  return { ledger, pid, halt, provenTree: ended?.provenTree };
+}
+
+export function queueStatus({ place }: Transaction, view: QueueView): Shown {
+  const { ledger, pid, halt, provenTree } = queueStanding(place, view);
+  const passed = ledger?.passed ?? [];
   const isDone = halt?.stopReason === 'task_complete';
   const verified = isDone && ledger !== undefined && isProven(ledger);
   const unchecked = passed.filter(({ checks }) => checks.length === 0).map(({ id }) => id);
   const parked = parkedIn(place, view.name);
-  const goOn = halt ? RUN_AGAIN : `Paused: its run has stopped. ${RUN_AGAIN}`;
   return {
     status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
     task: queueTask(view.name),
@@ -39,7 +45,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     last_failure: parked.findLast(({ failure }) => failure)?.failure ?? null,
     usage: usageOf(ledger?.spent),
     cost: ledger?.cost ?? null,
-    provenTree: verified ? ended?.provenTree : undefined,
+    provenTree: verified ? provenTree : undefined,
     paused: !halt && !pid,
     owner: pid && !halt ? runOwner(pid).id : null,
     completion_promise: DEFAULT_PROMISE,
@@ -50,14 +56,11 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     updated_at: view.updatedAt ?? null,
     notices: [
       view.problem && problemNotice(view.problem),
-      pid ? `A run (pid ${pid}) is working on it.` : !isDone && !view.halt?.isAndon && goOn,
+      pid ? `A run (pid ${pid}) is working on it.` : !halt && 'Paused: its run has stopped.',
       isDone &&
         unchecked.length > 0 &&
         unchecked.length < passed.length &&
         `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
-      ...parked
-        .flatMap(({ failure }) => oldFailuresAdvice(failure, 'omk-ralph run --resume') ?? [])
-        .slice(0, 1),
       steeringNotice(messagesFile(place).load() ?? []),
     ],
   };

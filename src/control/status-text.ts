@@ -5,20 +5,25 @@ import type { Proof } from '../loop/proof.ts';
 import { failureLines, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { usageText } from '../loop/usage.ts';
-import type { Status } from './status.ts';
+import { otherNotices, type Status } from './status.ts';
 
 const SHOWN_EVIDENCE = 5;
 const SHOWN_OUTPUT_LINES = 10;
 
-export function statusText(status: Status): string {
-  const { notices, project } = status;
-  if (status.status === 'none') return plainText([`There is no loop in ${project}.`, ...notices].join('\n'));
+/** `more` is a paragraph that goes before the notices and the next step. */
+export function statusText(status: Status, more?: string): string {
+  const next = status.what_next ? [`Next: ${status.what_next}`] : [];
+  const head = status.status === 'none' ? `There is no loop in ${status.project}.` : loopText(status);
+  return plainText([head, more, [...otherNotices(status), ...next].join('\n')].filter(Boolean).join('\n\n'));
+}
+
+function loopText(status: Status): string {
   const limit = status.max_iterations === UNLIMITED ? '' : ` of ${status.max_iterations}`;
   const detail = status.paused ? 'paused' : status.stop_reason && inWords(status.stop_reason);
   const said = (text: string) => withoutPromise(text, status.completion_promise);
   const rows: [string, string[]][] = [
     ['Status', [detail && detail !== status.status ? `${status.status} (${detail})` : status.status]],
-    ['Project', [project]],
+    ['Project', [status.project]],
     ['Task', [status.task ?? '']],
     ['Iteration', [`${status.iteration}${limit}`]],
     [
@@ -35,13 +40,12 @@ export function statusText(status: Status): string {
     ['Proof', status.proof ? [proofLine(status, status.proof), ...status.caveats] : []],
     ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];
-  const lines = labelled(
+  return labelled(
     rows.map(([label, values]) => [
       label,
       values.map((it) => oneLine(it, ['Task', 'Evidence'].includes(label) ? 300 : 1000)),
     ]),
-  );
-  return plainText([...lines, ...(notices.length > 0 ? ['', ...notices] : [])].join('\n'));
+  ).join('\n');
 }
 
 function proofLine({ caveats, verify, tree_changed }: Status, proof: Proof): string {

@@ -5,7 +5,6 @@ import { receiptOf } from '../loop/claim.ts';
 import { hasChecks } from '../loop/decide.ts';
 import {
   haltOf,
-  isAndon,
   isLive,
   type Loop,
   runningRun,
@@ -16,7 +15,7 @@ import {
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
-import { assuranceOf, oldFailuresAdvice } from '../loop/proof.ts';
+import { assuranceOf } from '../loop/proof.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
 import { costOf, type Usage, usageOf } from '../loop/usage.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
@@ -27,6 +26,7 @@ import { isRunning } from '../system/process.ts';
 import { whyNotAdopted } from './adopt.ts';
 import { andonText, pulledCord } from './andon.ts';
 import { queueStatus } from './queue-status.ts';
+import { readWhatNext } from './what-next.ts';
 
 /** What `status --json` prints. */
 export interface Status {
@@ -57,15 +57,14 @@ export interface Status {
   accept: string[];
   protect: string[];
   updated_at: string | null;
+  /** Until it is done, the last is `what_next`. */
   notices: string[];
+  what_next: string | null;
 }
 
 type Notice = string | false | undefined;
 /** `provenTree` is a digest of the content that passed the checks. */
 export type Shown = Partial<Omit<Status, 'notices'>> & { provenTree?: string; notices: Notice[] };
-
-export const RUN_AGAIN = 'To go on: `omk-ralph run --resume`.';
-const RESUME = '`/skill:omk-ralph resume`';
 
 export function readStatus(tx: Transaction): Status {
   const { observation, place } = tx;
@@ -74,6 +73,7 @@ export function readStatus(tx: Transaction): Status {
   const { provenTree, notices, ...fields } = shown;
   const waiting = shown.owner && !shown.paused ? presentWait(place, tx.nowMs) : undefined;
   const tree = provenTree && tx.waitFor('content', () => contentDigest(place.project));
+  const next = readWhatNext(tx);
   return {
     status: 'none',
     project: place.project,
@@ -105,7 +105,9 @@ export function readStatus(tx: Transaction): Status {
       waiting &&
         `Waiting for the provider: ${waiting.cause.replace(/\.$/, '')}. The next try is in ${durationText(Math.max(1000, waiting.untilMs - tx.nowMs))}.`,
       ...notices,
+      (shown.status === 'active' || shown.status === 'blocked') && next,
     ].filter((notice) => typeof notice === 'string'),
+    what_next: next ?? null,
   };
 }
 
@@ -167,8 +169,10 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(tx.place)) : [];
   return [
     problem && problemNotice(problem),
-    whatNext(tx, loop),
-    oldFailuresAdvice(loop.lastFailure, loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume'),
+    stageNotice(tx, loop),
+    loop.stage.kind === 'running' &&
+      loop.lastFailure?.only_old_failures &&
+      'To accept the work in spite of tests that failed before it, run `omk-ralph resume --allow-old-failures`.',
     ...(loop.state.stop_reason !== 'task_complete' && !loop.lastFailure
       ? startNotes(loop).filter((text) => !loop.state.reason.includes(text))
       : []),
@@ -186,16 +190,16 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   ];
 }
 
-function whatNext(tx: Transaction, loop: Loop): string | undefined {
-  const { stage, state, run } = loop;
-  const goOn = run ? RUN_AGAIN : `To go on, type ${RESUME} in Kimi.`;
-  if (isAndon(loop)) return undefined;
+function stageNotice(tx: Transaction, loop: Loop): Notice {
+  const { stage, run } = loop;
   if (stage.kind === 'running') return runningRun(loop) && `A run (pid ${stage.owner.pid}) is working on it.`;
-  if (stage.kind === 'paused') return `Paused: ${stage.cause.replace(/\.$/, '')}. ${goOn}`;
-  if (state.status === 'blocked' || (run && stage.kind === 'waiting')) return goOn;
-  if (stage.kind !== 'waiting') return undefined;
+  if (stage.kind === 'paused') return `Paused: ${stage.cause.replace(/\.$/, '')}.`;
+  if (stage.kind !== 'waiting' || run) return undefined;
   const why = whyNotAdopted(tx);
-  return why
-    ? `This loop is left alone, because ${why}. To go on, type ${RESUME} in Kimi.`
-    : `No conversation has this loop yet. Open Kimi in ${tx.place.project} and type ${RESUME}.`;
+  return why ? `This loop is left alone, because ${why}.` : 'No conversation has this loop yet.';
+}
+
+/** For where `what_next` has a place of its own. */
+export function otherNotices({ notices, what_next }: Status): string[] {
+  return notices.filter((notice) => notice !== what_next);
 }

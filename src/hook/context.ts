@@ -51,7 +51,7 @@ export function workOn({ conversation }: HookContext, { id }: Loop): void {
 }
 
 /** Puts on record what was done to the file since the hook last looked. */
-export function catchUp(context: HookContext): void {
+export function recordEdits(context: HookContext): void {
   const { tx, owner } = context;
   const { observation, record } = tx;
   if (observation.kind === 'absent') {

@@ -1,5 +1,7 @@
 import { oneLine } from '../base/text.ts';
+import { readWhatNext } from '../control/what-next.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
+import { inWords } from '../loop/plain-words.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import type { Guidance } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
@@ -49,7 +51,9 @@ export function closeRequest(context: HookContext): string {
   const status = isDone ? 'complete' : 'blocked';
   const how = note(losesFinalMessage(context) ? 'close-with-message' : 'close-before-message', { status });
   context.conversation.turn.wasAskedToClose = true;
-  return isDone ? note('close-done', { how }) : note('close-stopped', { why: whyHalted(context), how });
+  if (isDone) return note('close-done', { how });
+  const next = readWhatNext(context.tx) ?? '`omk-ralph status` shows how things stand.';
+  return note('close-stopped', { why: whyHalted(context), next, how });
 }
 
 /** When the summary is to be written, so that the user reads it once, and last. */
@@ -72,7 +76,7 @@ export function whyHalted({ tx: { observation } }: HookContext): string {
   if (observation.kind === 'queue') return "a queue's run has taken its place";
   const { stage, state } = observation.loop;
   if (stage.kind !== 'ended') return 'it no longer belongs to this conversation';
-  if (stage.stopReason !== 'task_blocked') return oneLine(`${stage.stopReason}: ${state.reason}`, 300);
+  if (stage.stopReason !== 'task_blocked') return oneLine(state.reason || inWords(stage.stopReason), 300);
   const reason = state.blocker_reason || state.reason || 'none';
   return oneLine(`the state file says "blocked"; its reason: ${reason}`, 300);
 }

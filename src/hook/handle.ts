@@ -10,7 +10,7 @@ import { describeError } from '../system/describe-error.ts';
 import { announceAt } from './announce.ts';
 import { ALLOW, type Answer, block, type Reply, type Wait } from './answer.ts';
 import { onCommandDetached, waitForCommands } from './background.ts';
-import { catchUp, checkTimeMs, type HookContext, ownLoop, pauseLoop } from './context.ts';
+import { checkTimeMs, type HookContext, ownLoop, pauseLoop, recordEdits } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { saveFooter, updateFooter } from './footer.ts';
@@ -63,7 +63,7 @@ export async function handle(
       firedAtMs,
     };
     readMeter(context);
-    catchUp(context);
+    recordEdits(context);
     const { loop } = tx;
     const reply = act(context);
     logIteration(context, loop, reply);

@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AST, getStaticTOMLValue } from 'toml-eslint-parser';
+import { eolOf } from '../base/encoding.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
-import { appendTables, lineEnd, parseToml, splice } from './toml-text.ts';
+import { appendTables, parseToml, splice } from './toml-text.ts';
 
 // Each edit is parsed again, to prove that nothing else has changed.
 
@@ -53,7 +54,7 @@ function parse(text: string): Config {
 
 function addRules(text: string, rules: ConfigRule[]): string {
   if (rules.length === 0) return text;
-  const eol = lineEnd(text);
+  const eol = eolOf(text);
   const pairs = rules.map((rule) =>
     Object.entries(rule).map(([key, value]) => `${key} = ${JSON.stringify(value)}`),
   );

@@ -1,4 +1,5 @@
 import { type AST, ParseError, parseTOML } from 'toml-eslint-parser';
+import { eolOf } from '../base/encoding.ts';
 
 // A TOML writer would drop the user's comments and layout, so Kimi's files are edited as text.
 
@@ -16,11 +17,7 @@ export function parseToml(text: string): AST.TOMLProgram {
 /** Adds tables, each given as its lines, before the file's last line ends. */
 export function appendTables(text: string, tables: string[][]): string {
   const end = text.replace(/[\r\n]+$/, '').length;
-  return splice(text, end, end, tables.map((lines) => ['', '', ...lines].join(lineEnd(text))).join(''));
-}
-
-export function lineEnd(text: string): string {
-  return text.includes('\r\n') ? '\r\n' : '\n';
+  return splice(text, end, end, tables.map((lines) => ['', '', ...lines].join(eolOf(text))).join(''));
 }
 
 export function splice(text: string, start: number, end: number, insert: string): string {

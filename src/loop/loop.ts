@@ -31,6 +31,8 @@ export interface Halt {
   stopReason: StopReason;
   reason: string;
   isAndon?: boolean;
+  /** What the user must do, where a resume would change nothing. */
+  remedy?: string;
 }
 
 /** A Kimi conversation or a run, and the process that hosts it where that is known. */

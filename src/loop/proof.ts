@@ -93,9 +93,3 @@ export function failureLines({ summary, tests, output_tail, log }: FailedCheck, 
     ...(log ? [`Full output: ${log}`] : []),
   ];
 }
-
-/** `resume` is the command that goes on. */
-export function oldFailuresAdvice(failure: FailedCheck | undefined, resume: string): string | undefined {
-  if (!failure?.only_old_failures) return undefined;
-  return `To accept the work in spite of the old failures: \`${resume} --allow-old-failures\`.`;
-}

@@ -2,6 +2,7 @@ import { clip, firstLine } from '../base/text.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit, type StopReason } from '../loop/loop.ts';
 import { proofSentences, storedAssurance } from '../loop/proof.ts';
+import { whatNext } from '../loop/what-next.ts';
 
 /** How the hook hands a message to notify.cjs. Arguments would show in every user's `ps`. */
 export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
@@ -49,6 +50,6 @@ export function endingMessage(project: string, ending: Ending): Message | undefi
 }
 
 export function pauseMessage(project: string, task: string, cause: string): Message {
-  const text = `${cause}. To go on, type /skill:omk-ralph resume in Kimi.`;
+  const text = `${cause}. ${whatNext({ isRun: false })}`;
   return { event: 'paused', project, task: firstLine(task), story: null, text };
 }

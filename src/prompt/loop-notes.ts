@@ -5,6 +5,7 @@ import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { Review } from '../loop/review.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
+import { resumeCommand } from '../loop/what-next.ts';
 import { bullets, note } from './template.ts';
 
 export type Notes = (string | false | undefined)[];
@@ -87,7 +88,7 @@ export function refusalNotes(loop: Loop): Notes {
       ];
     case 'command_failed': {
       const { command, ending, failureClass, outputTail, logPath, tests = [], isOld } = refusal;
-      const resume = loop.run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
+      const resume = resumeCommand(loop.run !== undefined);
       const kind = failureClass === 'unknown' ? '' : ` (${failureClass})`;
       const count = failures[failureClass] ?? 0;
       return [

@@ -7,8 +7,9 @@ import { type CheckResult, refusalOf } from '../loop/claim.ts';
 import { type Loop, reasonOf, startNotes } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { FailedCheck } from '../loop/proof.ts';
-import { failureLines, oldFailuresAdvice } from '../loop/proof.ts';
+import { failureLines } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
+import { stopOf, whatNext } from '../loop/what-next.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import {
   limitNotes,
@@ -123,10 +124,11 @@ export function blockedNote(loop: Loop, review?: Review): string {
         (startNotes(loop).length > 0 && `## The checks at the start\n\n${bullets(startNotes(loop))}`),
     ]),
     task: clip(loop.task, 500),
+    next: whatNext(stopOf(loop)),
   });
 }
 
-export function parkedNote(items: ParkedItem[]): string {
+export function parkedNote(items: ParkedItem[], next: string | false): string {
   const kind = items[0]?.isTicket ? 'tickets' : 'stories';
   const sections = items.flatMap(({ id, title, reason, branch, failure, answers, isDue }) => [
     `## ${id}: ${oneLine(title, 100)}`.trim(),
@@ -137,14 +139,17 @@ export function parkedNote(items: ParkedItem[]): string {
     isDue && 'It goes on in the next run.',
     kind === 'stories' && `Your answer to ${id}:`,
   ]);
-  return fill(parkedTemplate, { kind, items: paragraphs(sections), next: note(`parked-${kind}`) });
+  return fill(parkedTemplate, {
+    kind,
+    items: paragraphs(sections),
+    next: paragraphs([next && `Next: ${next}`, kind === 'stories' && note('parked-stories')]),
+  });
 }
 
 function failureText(failure: FailedCheck): string {
-  const lines = failureLines(failure, SHOWN_OUTPUT_LINES).map((line) => `    ${line}`);
-  return [lines.join('\n'), oldFailuresAdvice(failure, 'omk-ralph run --resume')]
-    .filter(Boolean)
-    .join('\n\n');
+  return failureLines(failure, SHOWN_OUTPUT_LINES)
+    .map((line) => `    ${line}`)
+    .join('\n');
 }
 
 export function fileNote({ path, text, isCut }: Excerpt): string {

@@ -62,7 +62,7 @@ export async function commitItem(
 }
 
 function filesInCommit({ delivery, source }: ItemRun): string[] {
-  return delivery.baseFor ? [] : source.paths;
+  return delivery.goesElsewhere ? [] : source.paths;
 }
 
 /** A hook may format the work. Any other file that it has staged, as `git add .` does, is taken out of the commit again. */

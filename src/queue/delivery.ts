@@ -8,8 +8,10 @@ import { passOn } from './queue-run.ts';
 export interface Delivery {
   /** Whether delivered work is still uncommitted, so that each item's lies on top of the last one's. */
   pilesUp: boolean;
-  /** The commit that an item begins from. With this, work goes elsewhere than to the project's branch, and holds no tick. */
-  baseFor?(item: Item, signal: AbortSignal): Promise<string>;
+  /** Whether work goes elsewhere than to the project's branch, and so holds no tick. */
+  goesElsewhere?: boolean;
+  /** The commit that an item begins from, if that is not the branch's tip. */
+  baseFor?(item: Item): Promise<string>;
   /** Throws if the project cannot take work this way. */
   check(project: string): Promise<void>;
   /** Delivers the work and notes the item as passed, or says why the agent must go on. */

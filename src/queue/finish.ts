@@ -1,5 +1,5 @@
 import { plural } from '../base/text.ts';
-import type { CommandFailure } from '../loop/check-run.ts';
+import { type CommandFailure, quoted } from '../loop/check-run.ts';
 import type { Halt } from '../loop/loop.ts';
 import { failedCheckOf } from '../loop/proof.ts';
 import type { Parked } from '../store/ledger.ts';
@@ -37,14 +37,25 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
   const reason = `${source.itemsName}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
-  return { halt: { stopReason, reason } as Halt, regressed, provenTree, hasAfterFailed: !!afterFailure };
+  const isStuck = source.canReopen && open.length > 0 && !open.some(({ isReady }) => isReady);
+  const remedy = afterFailure
+    ? `Run ${quoted(run.options.after ?? '')} yourself, as no run repeats it.`
+    : isStuck
+      ? 'See what holds the open stories with `omk-ralph story list`.'
+      : undefined;
+  return {
+    halt: { stopReason, reason, remedy } as Halt,
+    regressed,
+    provenTree,
+    hasAfterFailed: !!afterFailure,
+  };
 }
 
 /** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
 async function findRegressions(run: QueueRun, signal: AbortSignal) {
   const { ledger, options, emit } = run;
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
-  if (passed.length === 0 || !run.source.canReopen || run.delivery.baseFor)
+  if (passed.length === 0 || !run.source.canReopen || run.delivery.goesElsewhere)
     return { regressed: [], folder: run.place.project };
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   // The project's own folder may hold the user's edits, and lack what `setup` would install now.
@@ -93,5 +104,5 @@ async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | un
   emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
   const { failure } = await runEach(run, place, [options.after], signal);
   if (!failure) return undefined;
-  return `The after command failed (${failure.ending}); see ${failure.logPath}, and run it yourself.`;
+  return `The after command failed (${failure.ending}); see ${failure.logPath}.`;
 }

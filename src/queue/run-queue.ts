@@ -6,6 +6,7 @@ import { EXIT } from '../base/error.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
+import { readWhatNext } from '../control/what-next.ts';
 import type { Halt } from '../loop/loop.ts';
 import { jointAssurance } from '../loop/proof.ts';
 import { queueTask } from '../loop/queue-view.ts';
@@ -154,7 +155,9 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
     }
     rmSync(stopFile(place), { force: true });
   }
-  return { ...endedEvent(ending.halt, startedAtMs), iterations, ...sumUp(run, ending, listing) };
+  const summary = sumUp(run, ending, listing);
+  const what_next = (await transact(place, readWhatNext)) ?? null;
+  return { ...endedEvent(ending.halt, startedAtMs), iterations, ...summary, what_next };
 }
 
 /** Only a run that has found nothing more to do has more than a `halt`. */

@@ -50,7 +50,7 @@ export function schedule(run: QueueRun, agents: Agent[], outer: AbortSignal) {
     const first = lastFault;
     lastFault = fault && { ...fault, id };
     if (!fault || first?.mark !== fault.mark || first.id === id) return;
-    const reason = `${first.id} and ${id} failed in the same way, so the fault is unlikely to be theirs: ${fault.cause}. Put that right, and resume.`;
+    const reason = `${first.id} and ${id} failed in the same way, so the fault is unlikely to be theirs: ${fault.cause}.`;
     stopped ??= { halt: { stopReason: 'max_consecutive_failures_reached', reason } };
     changeParked(place, source.name, (items) =>
       items.map((it) => ([first.id, id].includes(it.id) ? { ...it, isDue: true, isDeferred: true } : it)),

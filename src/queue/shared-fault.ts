@@ -9,9 +9,9 @@ export interface Fault {
   cause: string;
 }
 
-/** An agent that fails, a git hook that refuses, or a check of the whole run that does. */
+/** An agent that fails, a git hook that refuses, or a check that every item has. */
 export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): Promise<Fault | undefined> {
-  const { id, title } = run.underway.item;
+  const { id, title, shared = [] } = run.underway.item;
   const fault = (cause: string, said = cause): Fault => ({
     cause: oneLine(cause, 400).replace(/\.$/, ''),
     // Without what differs by story or by the clock.
@@ -27,7 +27,8 @@ export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): P
   const refusal = loop.claim?.kind === 'refused' ? loop.claim.refusal : undefined;
   if (refusal?.kind === 'not_landed' && refusal.cause === 'commit')
     return fault(`\`git commit\` fails: ${refusal.detail}`);
-  if (refusal?.kind !== 'command_failed' || !run.options.verify?.includes(refusal.command)) return undefined;
+  const common = [...(run.options.verify ?? []), ...shared];
+  if (refusal?.kind !== 'command_failed' || !common.includes(refusal.command)) return undefined;
   const { command, ending, outputTail, tests = [], logPath } = refusal;
   const before = await run.latest.runs.get(command);
   // Two silent failures of a check that passed without the work are not known to be alike.

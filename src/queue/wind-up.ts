@@ -46,7 +46,7 @@ async function windUpGit(context: QueueContext, death: Ending['death']): Promise
     const { item, stage, start, worktree } = underway;
     const commit =
       stage.kind === 'committing' &&
-      !context.delivery.baseFor &&
+      !context.delivery.goesElsewhere &&
       start &&
       (await findCommit(place.project, start.base, branch ?? 'HEAD', item));
     if (commit) landed.set(item.id, commit);

@@ -38,7 +38,7 @@ export async function workItem(
   emit({ type: 'story_started', title: item.title });
   // No other item lands between the choice of its commit and of that commit's baseline.
   const [taken, knownRuns] = await queue.inRepository(
-    async () => [await takeUp(queue, item, signal), queue.latest.runs] as const,
+    async () => [await takeUp(queue, item), queue.latest.runs] as const,
   );
   const run: ItemRun = await openItem(queue, taken);
   const { underway, workspace } = run;
@@ -134,12 +134,12 @@ function isAgentBroken(halt: Halt | undefined, { outcome, failure_class }: Itera
 }
 
 /** Begins an item. One that an earlier run was cut off in goes on where it is. */
-async function takeUp(run: QueueRun, item: Item, signal: AbortSignal): Promise<Underway> {
+async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
   const { place, request, ledger, delivery } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   // One that goes on finds out for itself what has become of its base.
   const standing = earlier?.start || !run.isInGit ? undefined : await requireCheckout(run);
-  const base = standing && ((await delivery.baseFor?.(item, signal)) ?? standing.tip);
+  const base = standing && ((await delivery.baseFor?.(item)) ?? standing.tip);
   if (run.latest.head !== base) passOn(run, base, []);
   if (earlier) return earlier;
   const pile = standing && delivery.pilesUp ? pathsOf(countedChanges(standing.changes, ledger.read())) : [];

@@ -34,6 +34,8 @@ export interface RunEnded {
   andon: boolean;
   /** The path of the note that says what is needed. */
   blocked_note: string | null;
+  /** The one step for a person to take. */
+  what_next: string | null;
   exit_code: number;
   /** The last refusal by the checks, if the run ended without getting past it. */
   failure?: FailedCheck;
@@ -81,6 +83,7 @@ export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnde
     reviewed: false,
     andon: Boolean(halt?.isAndon),
     blocked_note: null,
+    what_next: null,
     exit_code: exitCode(stopReason),
   };
 }

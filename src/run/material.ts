@@ -1,4 +1,4 @@
-import { closeSync, lstatSync, openSync, readSync, statSync } from 'node:fs';
+import { lstatSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { GUARDRAILS_PATH } from '../base/paths.ts';
@@ -6,7 +6,7 @@ import { clip, listSome } from '../base/text.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
-import { attempt } from '../system/files.ts';
+import { attempt, readRange } from '../system/files.ts';
 import { git } from '../system/git.ts';
 import type { Tree, TreeState } from '../system/tree-snapshot.ts';
 
@@ -63,14 +63,7 @@ function excerpt(project: string, path: string, limitBytes: number): Excerpt | u
     attempt(() => statSync(resolve(project, path))) ?? attempt(() => lstatSync(resolve(project, path)));
   if (!stats) return undefined;
   if (!stats.isFile()) return { path, text: '', isCut: true };
-  const head = Buffer.alloc(Math.min(stats.size, limitBytes));
-  const file = openSync(resolve(project, path), 'r');
-  try {
-    readSync(file, head);
-  } finally {
-    closeSync(file);
-  }
-  const text = decodeText(head);
+  const text = decodeText(readRange(resolve(project, path), 0, limitBytes));
   if (text.includes('\0')) return { path, text: '', isCut: true };
   return { path, text: text.trimEnd(), isCut: stats.size > limitBytes };
 }

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { heedCordAtStart } from '../control/andon.ts';
+import { readWhatNext } from '../control/what-next.ts';
 import { haltOf, summaryOf, unheardOf } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
@@ -51,5 +52,6 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
     failure: loop.lastFailure,
     reviewed: last?.review?.decision === 'SHIP',
     blocked_note: hasBlocker ? BLOCKED_PATH : null,
+    what_next: (await transact(place, readWhatNext)) ?? null,
   };
 }

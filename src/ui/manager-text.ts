@@ -1,7 +1,8 @@
+import { runCommandFor } from '../app/backlog-file.ts';
 import type { Planned } from '../app/manager/plan.ts';
 import type { Retro } from '../app/manager/retro.ts';
-import { DEFAULT_BACKLOG, GUARDRAILS_PATH } from '../base/paths.ts';
-import { oneLine, plural, shellWord } from '../base/text.ts';
+import { GUARDRAILS_PATH } from '../base/paths.ts';
+import { oneLine, plural } from '../base/text.ts';
 import { usageText } from '../loop/usage.ts';
 
 export function planText({
@@ -39,7 +40,7 @@ export function planText({
     "A run would execute these commands. A model wrote the stories' own, so read them:",
     ...commands,
     '',
-    `Next: omk-ralph run --backlog${backlog === DEFAULT_BACKLOG ? '' : ` ${shellWord(backlog)}`}`,
+    `Next: ${runCommandFor(backlog)}`,
   ].join('\n');
 }
 

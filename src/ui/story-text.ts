@@ -1,10 +1,11 @@
 import type { ShownStory } from '../app/parked-stories.ts';
 import type { BacklogStatus } from '../app/project-status.ts';
-import type { ListedStory } from '../app/stories.ts';
+import type { ListedStory } from '../app/story-list.ts';
 import { labelled, listSome, oneLine } from '../base/text.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { failureLines } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
+import { whatNext } from '../loop/what-next.ts';
 
 const SHOWN_ATTEMPTS = 20;
 const SHOWN_OUTPUT_LINES = 20;
@@ -46,7 +47,7 @@ export function shownStoryText(story: ShownStory): string {
     [
       'Next',
       status === 'parked'
-        ? [`omk-ralph story answer ${id} "…", or story retry ${id}; then omk-ralph run --resume`]
+        ? [whatNext({ isRun: true, unanswered: [{ id, failure: failure ?? undefined }] })]
         : [],
     ],
   ]).join('\n');

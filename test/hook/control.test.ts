@@ -115,7 +115,10 @@ test('a loop whose Kimi was killed is paused, and a new task may replace it', as
   expect((await box.status()).paused).toBe(false);
   kimi.child.kill('SIGKILL');
   await kimi.done;
-  expect((await box.status()).notices).toEqual([expect.stringContaining('its Kimi has exited')]);
+  expect((await box.status()).notices).toEqual([
+    expect.stringContaining('its Kimi has exited'),
+    expect.stringContaining('/skill:omk-ralph resume'),
+  ]);
 
   const next = conversation(box, 'B');
   await next.send('SessionStart');

@@ -28,7 +28,7 @@ test('the goal cannot be closed while the loop is active, and insisting uses up 
   expect(await chat.updateGoal('blocked')).toEqual(blockedWith('still says "active"'));
   expect(box.state().iteration).toBe(0);
   expect(await chat.updateGoal('complete')).toEqual(blockedWith(CONTINUE));
-  expect(await chat.updateGoal('complete')).toEqual(blockedWith('max_iterations_reached'));
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith('limit of 1 iteration'));
   expect(await chat.updateGoal('blocked')).toEqual(ALLOWED);
 });
 

@@ -83,6 +83,7 @@ test('an agent that is not there halts the queue at the first story', async () =
 const REFUSES = 'test -f "$OUT/mended" || { echo "no database, at $(date +%N)"; exit 1; }';
 test.for([
   ['a check', (_box) => ['--verify', REFUSES], {}],
+  ["a backlog's gate", (box) => box.write('prd.json', { gates: [REFUSES], userStories: FOUR }) ?? [], {}],
   ['a git hook', (box) => box.write('.git/hooks/pre-commit', `#!/bin/sh\n${REFUSES}\n`, 0o755) ?? [], {}],
   ['an agent', () => [], { A: `${REFUSES}; ${BUILDS}`, B: `${REFUSES}; ${BUILDS}` }],
 ])(
@@ -92,7 +93,7 @@ test.for([
     commitAll(box, 'Plan');
     const { code, stdout } = await run('--max-attempts', '1', ...breakIt(box));
     expect([code, [...new Set(calls())]]).toEqual([3, ['A', 'B']]);
-    expect(stdout).toMatch(/A and B failed in the same way.*Put that right.*run --resume/s);
+    expect(stdout).toMatch(/A and B failed in the same way.*Put right what has failed.*run --resume/s);
     expect(await statuses(box)).toEqual(Array(4).fill('ready'));
 
     box.write('../mended', '');

@@ -102,7 +102,7 @@ test("a conversation's loop is reported with the proof that it has, and its ando
 
   const page = await reportOf(box, '--since', 'bedtime', '--output', '../night.html');
   expect(page).toMatch(
-    /Needs you.*Andon.*second task.*The disk is full of keys.*<code>omk-ralph resume.*Nothing was finished/s,
+    /<code>omk-ralph resume.*Needs you.*Andon.*second task.*The disk is full of keys.*Nothing was finished/s,
   );
   expect(page).toMatch(/Needs you.*full of keys.*stuck task.*Another task has taken its place/s);
   expect(page).not.toContain('first task');

@@ -19,7 +19,7 @@ import { readIfPresent } from '../../system/files.ts';
 const MAX_TRIES = 3;
 const SHOWN_ANSWER_LENGTH = 30_000;
 
-export interface Question<Answer> {
+export interface Inquiry<Answer> {
   phase: Job['phase'];
   /** Such as "planner". */
   role: string;
@@ -33,7 +33,7 @@ export interface Question<Answer> {
 export interface Adviser {
   /** The copy of the project that the agent works in. */
   folder: string;
-  ask<Answer>(question: Question<Answer>): Promise<Answer>;
+  ask<Answer>(inquiry: Inquiry<Answer>): Promise<Answer>;
   usage(): Usage | null;
 }
 
@@ -51,7 +51,7 @@ export async function consult<T>(
     const place = { ...placeOf(folder, main.home), main };
     const agent = (await host.chooseAgent(options, folder))();
 
-    async function ask<Answer>({ phase, role, prompt, path, read }: Question<Answer>): Promise<Answer> {
+    async function ask<Answer>({ phase, role, prompt, path, read }: Inquiry<Answer>): Promise<Answer> {
       const reportFile = join(folder, path);
       for (let [tries, sentBack] = [1, '']; ; tries++) {
         emit({ type: 'notice', text: `The ${role} is at work.` });

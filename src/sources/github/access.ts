@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { UsageError } from '../../base/error.ts';
 import { askGit } from '../../system/git.ts';
-import { webAddress } from '../../system/http.ts';
 import { hideGitHubSecrets, secret } from '../../system/secrets.ts';
+import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
 
 /** Where a repository is, on GitHub or Gitea, and the way in. */
 export interface Access {
@@ -21,13 +21,12 @@ export interface Access {
 /** From here on, the token is a secret. No message repeats a value, which may be a token in the wrong place. */
 export async function readAccess(project: string): Promise<Access> {
   const given = secret('GITHUB_API_URL');
-  const url = webAddress(given ?? 'https://api.github.com');
-  if (!url || url.username || url.password)
+  const api = serviceAddress(given ?? 'https://api.github.com');
+  if (!api)
     throw new UsageError(
       'GITHUB_API_URL is not a plain address. Give it like https://git.example.com/api/v1.',
     );
-  const api = url.origin + url.pathname.replace(/\/+$/, '');
-  const host = url.hostname.replace(/^api\./, '');
+  const host = new URL(api).hostname.replace(/^api\./, '');
   const repository = secret('GITHUB_REPOSITORY') ?? (await originsRepository(project, given !== undefined));
   if (!/^[\w.-]+\/[\w.-]+$/.test(repository))
     throw new UsageError('The repository is not known. Set GITHUB_REPOSITORY, like owner/name.');
@@ -36,8 +35,7 @@ export async function readAccess(project: string): Promise<Access> {
   const token = tokens[0] ?? tokenOfGh(host);
   if (!token)
     throw new UsageError(`There is no token for ${host}. Set GH_TOKEN, or log in with \`gh auth login\`.`);
-  if (/[^\x21-\x7e]/.test(token))
-    throw new UsageError('The token holds a space or another character that no token has. Copy it again.');
+  refuseMiscopied('The token', token);
   const basic = Buffer.from(`x-access-token:${token}`).toString('base64');
   hideGitHubSecrets(token, basic, ...tokens);
   return { title: api.endsWith('/api/v1') ? 'Gitea' : 'GitHub', api, host, repository, token, basic };
@@ -55,7 +53,12 @@ async function originsRepository(project: string, hasApi: boolean): Promise<stri
     throw new UsageError(
       'The remote "origin" is not on github.com. Set GITHUB_API_URL, like https://HOST/api/v1 for Gitea or https://HOST/api/v3 for GitHub Enterprise.',
     );
-  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(origin)?.[1] ?? '';
+  return repositoryIn(origin);
+}
+
+/** The owner/name at the end of a git address. */
+export function repositoryIn(address: string): string {
+  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(address)?.[1] ?? '';
 }
 
 function tokenOfGh(host: string): string | undefined {

@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
 import { type HttpRequest, sendHttp } from '../../system/http.ts';
 import { redact } from '../../system/secrets.ts';
-import { persistently, Refused } from '../tracker/service-errors.ts';
+import { explainFor, persistently, Refused } from '../tracker/service-errors.ts';
 import type { Access } from './access.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -39,10 +39,7 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
       signal,
       headers: { authorization: `Bearer ${token}`, accept: 'application/vnd.github+json' },
       timeoutMs: TIMEOUT_MS,
-      explain: (fault) =>
-        fault.startsWith('HTTP')
-          ? `${title} is busy or down (${fault}). Run again later.`
-          : `${title} cannot be reached (${fault}). Check GITHUB_API_URL and the network.`,
+      explain: explainFor(title, 'GITHUB_API_URL'),
     });
     const body = attempt(() => JSON.parse(text));
     if (status < 300 && (body !== undefined || text === '')) return { body, link: String(headers.link) };

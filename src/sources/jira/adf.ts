@@ -56,7 +56,7 @@ function textOf(node: AdfNode): string {
     case 'mediaInline':
       return `[${['attachment, not shown', attribute('alt'), attribute('url')].filter(Boolean).join(': ')}]`;
     default: {
-      // Mentions, emoji, statuses, cards, panels, and whatever Atlassian adds: their words are kept.
+      // Mentions, emoji, statuses, cards, and whatever Atlassian adds: their words are kept.
       const card = (attrs.data ?? {}) as Record<string, unknown>;
       const own = ['text', 'shortName', 'url', 'title'].map(attribute).find(Boolean);
       const words = [own ?? [card.name, card.url].filter(Boolean).join(' '), ...parts].filter(Boolean);

@@ -1,6 +1,6 @@
 import { UsageError } from '../../base/error.ts';
-import { webAddress } from '../../system/http.ts';
 import { secret } from '../../system/secrets.ts';
+import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
 
 export interface Credentials {
   /** Without a closing slash. */
@@ -19,18 +19,14 @@ export function readCredentials(): Credentials {
   const [token, pat] = [secret('JIRA_API_TOKEN'), secret('JIRA_PAT')];
   const refuse = (problem: string) => new UsageError(`${problem}. ${NEEDED}`);
   if (!address) throw refuse('JIRA_BASE_URL is not set');
-  const url = webAddress(address);
-  if (!url || url.username || url.password) {
+  const base = serviceAddress(address);
+  if (!base) {
     throw new UsageError(
       'JIRA_BASE_URL is not a plain address. Give it like https://example.atlassian.net, with no name or password in it.',
     );
   }
-  const base = url.origin + url.pathname.replace(/\/+$/, '');
   if (token && pat) throw refuse('JIRA_API_TOKEN and JIRA_PAT are both set');
-  if (/[^\x21-\x7e]/.test(token ?? pat ?? '')) {
-    const name = token ? 'JIRA_API_TOKEN' : 'JIRA_PAT';
-    throw new UsageError(`${name} holds a space or another character that no token has. Copy it again.`);
-  }
+  refuseMiscopied(token ? 'JIRA_API_TOKEN' : 'JIRA_PAT', token ?? pat ?? '');
   if (pat) return { base, isCloud: false, authorization: `Bearer ${pat}`, names: 'JIRA_PAT' };
   if (!token) throw refuse(`${email ? 'JIRA_API_TOKEN is not' : 'No Jira token is'} set`);
   if (!email) throw refuse('JIRA_EMAIL is not set');

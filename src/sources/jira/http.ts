@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
 import { type HttpRequest, sendHttp } from '../../system/http.ts';
 import { redact } from '../../system/secrets.ts';
-import { Refused } from '../tracker/service-errors.ts';
+import { explainFor, Refused } from '../tracker/service-errors.ts';
 import type { Credentials } from './credentials.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -17,10 +17,7 @@ export async function request<T>(credentials: Credentials, path: string, call: C
     ...call,
     headers: { authorization, accept: 'application/json' },
     timeoutMs: TIMEOUT_MS,
-    explain: (fault) =>
-      fault.startsWith('HTTP')
-        ? `Jira is busy or down (${fault}). Run again later.`
-        : `Jira cannot be reached (${fault}). Check JIRA_BASE_URL and the network.`,
+    explain: explainFor('Jira', 'JIRA_BASE_URL'),
   });
   const json = attempt(() => JSON.parse(text));
   if (status < 300 && (json instanceof Object || (call.method && text === ''))) return json;

@@ -10,6 +10,8 @@ import { type Pull, readMarker, readPulls } from './pulls.ts';
 
 const MAX_ROUNDS = 3;
 
+export type PullBoard = ReturnType<typeof pullBoard>;
+
 /** One run's view of a source's pull requests: as they stood at its start, and those that it has added. */
 export function pullBoard(place: Place, source: string, emit: Emit) {
   const tell = (text: string) => emit({ type: 'notice', text });
@@ -87,6 +89,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     troubles,
     pay,
     forge: () => forge,
+    openPull: (id: string) => (pulls.get(id)?.state === 'open' ? pulls.get(id) : undefined),
     /** Asks the forge, and changes nothing there. */
     async read(base: string | undefined, signal?: AbortSignal): Promise<void> {
       const opened = await openForge(place, base, tell, signal);

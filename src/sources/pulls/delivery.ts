@@ -58,13 +58,15 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     { base, tree, runs }: Checked,
     signal: AbortSignal,
   ): Promise<Refusal | undefined> {
-    const { underway, workspace, ledger, place } = run;
+    const { underway, workspace, ledger, place, inRepository } = run;
     const { item } = underway;
     const [remote, branch, folder] = [plans.remote(), branchFor(item.id), workspace.place.project];
     const { parents = [], own } = footings.get(item.id) ?? {};
-    const hasMoved = async () => remote.fetch().then(async () => (await remote.tipOf(branch)) !== own);
+    // A fetch fails over a worktree that is half made, and prunes a branch that is pushed meanwhile.
+    const hasMoved = () =>
+      inRepository(() => remote.fetch().then(async () => (await remote.tipOf(branch)) !== own));
     if (await hasMoved()) {
-      const tip = await baseFor(item);
+      const tip = await inRepository(() => baseFor(item));
       const moved = await catchUp(run, { work: tree, base, tip }, signal);
       return 'kind' in moved ? moved : push(run, { ...moved, base: tip }, signal);
     }
@@ -84,7 +86,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     // On record first, so that a crash after the push leaves no branch without its pull request.
     pullsFile(place).change(({ owed }) => ({ owed: [...owed, debt] }));
 
-    const said = await remote.push(folder, commit, branch, signal);
+    const said = await inRepository(() => remote.push(folder, commit, branch, signal));
     if (said !== undefined) {
       await git(folder, ['reset', '--quiet', '--soft', base]);
       signal.throwIfAborted();
@@ -101,6 +103,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
 
   return {
     pilesUp: false,
+    goesElsewhere: true,
     check: asCommit.check,
     baseFor,
     async deliver(run, runs, signal) {

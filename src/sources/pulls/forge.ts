@@ -1,13 +1,13 @@
 import { RalphError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import { commitsBetween, branchOf as headRefOf, isAncestor } from '../../queue/repository.ts';
+import { branchOf, commitsBetween, isAncestor } from '../../queue/repository.ts';
 import type { Place } from '../../store/place.ts';
 import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
 import { objectId } from '../../system/git.ts';
 import { readAccess } from '../github/access.ts';
 import { type ForgeApi, forgeApi, type Remark } from '../github/api.ts';
 import { persistently } from '../tracker/service-errors.ts';
-import { branchOf, openPulls, type RawPull } from './pulls.ts';
+import { headBranchOf, openPulls, type RawPull } from './pulls.ts';
 import { openRemote, type Remote } from './remote.ts';
 
 /** The repository that pull requests go to, by its API and by git. */
@@ -29,7 +29,7 @@ export async function openForge(
   // An app's token is shown with no rights at all, so for that only git can tell.
   if (permissions?.pull && !permissions.push)
     throw new RalphError(`This token has no right to push to ${api.repository}. Use one with write access.`);
-  const current = (await headRefOf(project))?.replace('refs/heads/', '');
+  const current = (await branchOf(project))?.replace('refs/heads/', '');
   const bases = [wanted, current?.startsWith('ralph/') ? undefined : current, default_branch].filter(
     (it) => it !== undefined,
   );
@@ -57,7 +57,7 @@ export async function payPullDebt(
         (await isAncestor(place.project, commit, tip))));
   const paid = isThere
     ? await persistently(undefined, async () => {
-        const pull = (await openPulls(api)).find((it) => branchOf(it) === branch);
+        const pull = (await openPulls(api)).find((it) => headBranchOf(it) === branch);
         if (!pull && opens) {
           // The branch below it may have been merged and deleted meanwhile.
           const base = (await remote.tipOf(opens.base)) ? opens.base : remote.base;

@@ -29,7 +29,7 @@ export interface Pull extends ItemPull {
   /** The id of its item's source, and a digest of the item's title. */
   source: string;
   digest: string;
-  /** It has been merged, but into a branch that is still in review. */
+  /** The forge shows it as merged. If that was into another branch of ours, `state` is that branch's. */
   isAbsorbed?: boolean;
 }
 
@@ -48,7 +48,7 @@ export function readMarker(body: string | null): Pick<Pull, 'source' | 'id' | 'd
 }
 
 /** Gitea has a deleted branch's name only in `label`. */
-export function branchOf({ head }: RawPull): string {
+export function headBranchOf({ head }: RawPull): string {
   return head.ref.startsWith('refs/pull/') ? (head.label ?? '') : head.ref;
 }
 
@@ -68,7 +68,7 @@ export async function readPulls(api: ForgeApi): Promise<Pull[]> {
   );
   // Anyone can open one from a branch that is there.
   const newest = new Map(
-    (await filterAsync(marked, ({ user }) => api.mayBeUs(user))).map((it) => [branchOf(it), it]),
+    (await filterAsync(marked, ({ user }) => api.mayBeUs(user))).map((it) => [headBranchOf(it), it]),
   );
 
   /** What is merged into another of our branches shares the fate of that. */
@@ -93,5 +93,5 @@ export async function readPulls(api: ForgeApi): Promise<Pull[]> {
 
 function inRepository({ repository }: ForgeApi, pulls: RawPull[]): RawPull[] {
   const isOwn = ({ head }: RawPull) => head.repo?.full_name.toLowerCase() === repository.toLowerCase();
-  return pulls.filter((pull) => isOwn(pull) && branchOf(pull).startsWith('ralph/'));
+  return pulls.filter((pull) => isOwn(pull) && headBranchOf(pull).startsWith('ralph/'));
 }

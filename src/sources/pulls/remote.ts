@@ -1,12 +1,19 @@
 import { RalphError } from '../../base/error.ts';
 import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
-import { type Access, originOf } from '../github/access.ts';
+import { type Access, originOf, repositoryIn } from '../github/access.ts';
 
 const TRACKING = 'refs/remotes/origin/';
 const QUIET = { GIT_TERMINAL_PROMPT: '0' };
 /** Nothing but the one branch is pushed, whatever git's settings say. */
-const PUSH = ['push', '--quiet', '--no-follow-tags', '--recurse-submodules=no'];
+const PUSH = [
+  '-c',
+  'remote.origin.mirror=false',
+  'push',
+  '--quiet',
+  '--no-follow-tags',
+  '--recurse-submodules=no',
+];
 
 export type Remote = Awaited<ReturnType<typeof openRemote>>;
 
@@ -17,7 +24,13 @@ export function branchFor(id: string): string {
 /** The project's `origin`, which must take a push. Its base is the first of `bases` that it has. */
 export async function openRemote(project: string, access: Access, bases: string[], signal?: AbortSignal) {
   const origin = await originOf(project);
-  const check = [...PUSH, '--dry-run', '--no-verify', origin, 'HEAD:refs/heads/ralph/access-check'];
+  const pushedTo = (await git(project, ['config', '--default=', 'remote.origin.pushurl'])).trim() || origin;
+  if (repositoryIn(pushedTo).toLowerCase() !== repositoryIn(origin).toLowerCase())
+    throw new RalphError(
+      'origin pushes to another repository than it fetches from, and --pr needs both to be one. Use a clone without remote.origin.pushurl.',
+    );
+  // By its name, so that a push uses origin's own address for that, and the user's hook is told of "origin".
+  const check = [...PUSH, '--dry-run', '--no-verify', 'origin', 'HEAD:refs/heads/ralph/access-check'];
   let env: Env = QUIET;
   let result = await runGit(project, check, { env, signal });
   const url = webAddress(origin);
@@ -56,7 +69,7 @@ export async function openRemote(project: string, access: Access, bases: string[
       branch: string,
       until: AbortSignal,
     ): Promise<string | undefined> {
-      const pushed = await runGit(folder, [...PUSH, origin, `${commit}:refs/heads/${branch}`], {
+      const pushed = await runGit(folder, [...PUSH, 'origin', `${commit}:refs/heads/${branch}`], {
         env,
         signal: until,
       });

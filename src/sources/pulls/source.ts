@@ -1,4 +1,4 @@
-import { listSome, plainText, plural } from '../../base/text.ts';
+import { plural } from '../../base/text.ts';
 import { note } from '../../prompt/template.ts';
 import { readFiles, writeFiles } from '../../queue/guarded-files.ts';
 import type { Files, Listing, Source } from '../../queue/source.ts';
@@ -6,22 +6,18 @@ import type { Emit } from '../../run/events.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
 import { pullsFile } from '../../store/pulls-file.ts';
-import { redact } from '../../system/secrets.ts';
-import { toMarkdown } from '../github/markdown.ts';
-import type { Block } from '../tracker/blocks.ts';
 import { pullBoard } from './board.ts';
-import { asPullRequest, type PullPlans } from './delivery.ts';
-import { type Feedback, roundMarker } from './feedback.ts';
-import type { Forge } from './forge.ts';
-import { digestOf, markerFor, type Pull } from './pulls.ts';
+import { asPullRequest } from './delivery.ts';
+import { pullPlans } from './plans.ts';
+import { digestOf, type Pull } from './pulls.ts';
 import { branchFor } from './remote.ts';
+import { roundComment, roundItem } from './rounds.ts';
 
 /** A source whose items go to pull requests: those in review are left out, and those with feedback come again. */
 export function withPullRequests(place: Place, inner: Source, emit: Emit): Source {
   const board = pullBoard(place, inner.id, emit);
-  const { pulls, rounds } = board;
+  const { pulls, rounds, openPull } = board;
   const ownFiles = () => readFiles(place.project, inner.paths);
-  const openPull = (id: string) => (pulls.get(id)?.state === 'open' ? pulls.get(id) : undefined);
   /** A tracker keeps the end of a pull request in its ticket. In a file, an id may have been used again. */
   const endedPull = ({ id, title }: Item) =>
     !inner.tickets && !openPull(id) && pulls.get(id)?.digest === digestOf(title) ? pulls.get(id) : undefined;
@@ -89,52 +85,9 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     };
   }
 
-  const roundComment = (id: string, blocks: Block[]) => {
-    const feedback = rounds.get(id) ?? [];
-    const heading = {
-      text: `A round on ${listSome(
-        feedback.map(({ name }) => name),
-        10,
-      )}.`,
-    };
-    return { branch: branchFor(id), body: `${toMarkdown([heading, ...blocks])}\n\n${roundMarker(feedback)}` };
-  };
-  /** Those of the pull requests that an item builds on, or else the base. */
-  const stackOf = ({ id }: Item) => {
-    const below = (needs.get(id) ?? []).flatMap((it) => openPull(it) ?? []);
-    const tops = below.filter(({ branch }) => !below.some(({ base }) => base === branch));
-    return tops.length > 0 ? tops.map((it) => (it.isAbsorbed ? it.base : it.branch)) : [plans.remote().base];
-  };
-  const plans: PullPlans = {
-    remote: () => (board.forge() as Forge).remote,
-    pay: board.pay,
-    branchesBelow(item) {
-      const pull = pulls.get(item.id);
-      // A branch without a pull request may be that of a run which died on another machine.
-      if (!rounds.has(item.id)) return [...(pull ? [] : [branchFor(item.id)]), ...stackOf(item)];
-      const hasConflict = rounds.get(item.id)?.some(({ kind }) => kind === 'conflict');
-      return [branchFor(item.id), ...(hasConflict && pull ? [pull.base] : [])];
-    },
-    debtFor(item, account, title) {
-      if (rounds.has(item.id)) return roundComment(item.id, account);
-      const [first = '', ...more] = stackOf(item);
-      const remarks = [
-        more.length > 0 &&
-          `It also holds the work of ${[first, ...more].join(' and ')}, so merge those first.`,
-        pulls.get(item.id)?.state === 'closed' &&
-          'It keeps the commits of an earlier pull request, and none of their changes.',
-      ];
-      const blocks = [...account, ...remarks.map((text) => ({ text: text || '' }))];
-      const lines = [toMarkdown(blocks), inner.tickets?.closingLine?.(item.id), markerFor(inner.id, item)];
-      // Against one of several, the others' work would come along with that one's merge.
-      const opens = { id: item.id, title, base: more.length > 0 ? plans.remote().base : first };
-      return { branch: branchFor(item.id), opens, body: lines.filter(Boolean).join('\n\n') };
-    },
-  };
-
   return {
     ...inner,
-    delivery: asPullRequest(place.project, plans),
+    delivery: asPullRequest(place.project, pullPlans(board, inner, needs)),
     list,
     notes: (files, item) => [...inner.notes(files, item), note('pull-rules')],
     refresh: (signal) => read(signal).then(() => inner.refresh(signal)),
@@ -146,12 +99,13 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       return ending === 'passed' ? rest : after;
     },
     report(item, outcome) {
-      if (!rounds.has(item.id)) {
+      const feedback = rounds.get(item.id);
+      if (!feedback) {
         const pull = openPull(item.id) ?? { url: '', state: 'open' as const, isOwed: true };
         return inner.report(item, outcome.kind === 'passed' ? { ...outcome, pull } : outcome);
       }
       if (outcome.kind === 'passed') return void finishedRounds.add(item.id);
-      const debt = roundComment(item.id, [
+      const debt = roundComment(item.id, feedback, [
         { text: 'It could not be finished, and needs a person:' },
         { text: outcome.reason },
       ]);
@@ -167,42 +121,6 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       }
       isTidied = true;
       await inner.flush(signal);
-    },
-  };
-}
-
-/** It keeps the terms of the `original`, if that is at hand. */
-function roundItem({ id, title, url }: Pull, feedback: Feedback[], original?: Item): Item {
-  const named = title.replace(`${id}: `, '');
-  const { task, ...terms } = original ?? { task: `${id}: ${named}`, verify: [], accept: [], protect: [] };
-  const points = feedback.map(({ kind, name, text }) => note(`feedback-${kind}`, { name, text }));
-  return {
-    ...terms,
-    id,
-    title: `Address ${listSome(
-      feedback.map(({ name }) => name),
-      3,
-    )}`,
-    task: redact(plainText([task, note('pull-round', { url }), ...points].join('\n\n'))),
-  };
-}
-
-/** Without --pr, what the last run with it left in review is not done a second time. */
-export function withoutThoseInReview(place: Place, inner: Source): Source {
-  const inReview = pullsFile(place).inReview(inner.id);
-  if (inReview.size === 0 || inner.tickets) return inner;
-  return {
-    ...inner,
-    list(files) {
-      const { open, notices = [], ...rest } = inner.list(files);
-      const held = open.flatMap(({ item }) => (inReview.has(item.id) ? item.id : []));
-      const notice =
-        held.length > 0 ? [`In review, which a run with --pr follows: ${listSome(held, 10)}.`] : [];
-      return {
-        ...rest,
-        open: open.filter(({ item }) => !inReview.has(item.id)),
-        notices: [...notices, ...notice],
-      };
     },
   };
 }

@@ -13,6 +13,14 @@ export class Refused extends RalphError {
   }
 }
 
+/** Words a passing fault of the service whose address stands in `variable`. */
+export function explainFor(service: string, variable: string) {
+  return (fault: string) =>
+    fault.startsWith('HTTP')
+      ? `${service} is busy or down (${fault}). Run again later.`
+      : `${service} cannot be reached (${fault}). Check ${variable} and the network.`;
+}
+
 /** A write that seemed to fail may have landed, so `action` must look before it writes. */
 export function persistently<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
   return withRetries({ retries: 4, longestWaitMs: 120_000, signal }, action);

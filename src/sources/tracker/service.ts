@@ -61,7 +61,7 @@ export interface Tracker {
   /** The service's name, which also names its stored file and so never changes; and the queue's. */
   title: string;
   name: string;
-  /** What a person does to a blocked ticket, beside answering. */
+  /** The last sentence of the comment on a blocked ticket. */
   howToAnswer: string;
   closingLine?(key: string): string;
   connect(session: Session): Service | Promise<Service>;

@@ -1,6 +1,7 @@
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import type { ReportData } from '../../app/report-data.ts';
 import { firstLine } from '../../base/text.ts';
+import { otherNotices } from '../../control/status.ts';
 import { isLimit, type StopReason } from '../../loop/loop.ts';
 import type { FailedCheck } from '../../loop/proof.ts';
 import { clock } from './timeline.ts';
@@ -30,7 +31,8 @@ export function isQuiet({ heardAtMs }: ReportData): boolean {
 }
 
 function loopNeed(data: ReportData): Need[] {
-  const { andon, paused, status, stop_reason, task, reason, notices, owner, last_failure } = data.status;
+  const { andon, paused, status, stop_reason, task, reason, owner, last_failure } = data.status;
+  const notices = otherNotices(data.status);
   const isOnACard = [...data.stories.values()].some(({ failure }) => failure?.log === last_failure?.log);
   const title = firstLine(task ?? 'This project');
   const need = (label: string, ...lines: string[]) => [

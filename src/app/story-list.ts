@@ -1,0 +1,57 @@
+import { readParked, welcomeBack } from '../control/parked.ts';
+import { openStories } from '../sources/backlog/order.ts';
+import type { Story } from '../sources/backlog/story.ts';
+import { loadLedger } from '../store/ledger-file.ts';
+import type { Place } from '../store/place.ts';
+import { pullsFile } from '../store/pulls-file.ts';
+import { loadBacklog } from './backlog-file.ts';
+
+const STATUSES = ['parked', 'held', 'waiting', 'review', 'dropped', 'passed'];
+
+export interface ListedStory {
+  id: string;
+  title: string;
+  status: 'passed' | 'working' | 'parked' | 'waiting' | 'ready' | 'held' | 'dropped' | 'review';
+  priority: number | null;
+  waits_for: string[];
+  /** Why it was parked, held or dropped, and on which branch its work is. */
+  reason?: string;
+  branch?: string | null;
+  /** It goes on from its parked work. */
+  answered?: boolean;
+}
+
+/** Open stories in the order of work, then the others. */
+export function listStories(place: Place, path: string, backlog = loadBacklog(place, path)): ListedStory[] {
+  const stored = loadLedger(place);
+  const ledger = stored?.request.queue.backlog === path ? stored : undefined;
+  const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
+  const titles = new Map(backlog.stories.map(({ id, title }) => [id, title]));
+  welcomeBack(place, path, ({ id, title }) => titles.get(id) === title);
+  const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
+  const inReview = pullsFile(place).inReview(path);
+  const open = openStories(backlog).map(({ waitsFor, ...story }): ListedStory => {
+    const parked = allParked.find(({ id }) => id === story.id);
+    const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
+    const pull = inReview.get(story.id);
+    const idle = pull ? 'review' : story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
+    return {
+      ...listed(story),
+      status: isWorking ? 'working' : parked && !parked.isDue ? 'parked' : idle,
+      waits_for: waitsFor,
+      ...((pull ?? story.held) && { reason: pull ?? story.held }),
+      ...(parked && { reason: parked.reason, branch: parked.branch, answered: Boolean(parked.isDue) }),
+    };
+  });
+  const closed = backlog.stories
+    .filter(({ passes, isDropped }) => passes || isDropped)
+    .map(
+      (story): ListedStory => ({
+        ...listed(story),
+        status: story.passes ? 'passed' : 'dropped',
+        waits_for: [],
+        ...(story.held && { reason: story.held }),
+      }),
+    );
+  return [...open, ...closed].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
+}

@@ -1,0 +1,72 @@
+import { BLOCKED_PATH } from '../base/paths.ts';
+import { listSome, shellWord } from '../base/text.ts';
+import { haltOf, isAndon, isLimit, type Loop, type StopReason } from './loop.ts';
+import type { FailedCheck } from './proof.ts';
+
+// The one step that a person is given when work has stopped. The terminal, RALPH-BLOCKED.md and the report all ask here.
+
+/** What is known of work that has stopped short of its end. */
+export interface Stop {
+  /** Nothing after an interrupt or a pause. */
+  stopReason?: StopReason;
+  isRun: boolean;
+  isAndon?: boolean;
+  /** The worker has asked for something. */
+  hasBlocker?: boolean;
+  failure?: FailedCheck;
+  /** What to do where a resume would change nothing. */
+  remedy?: string;
+  /** In a queue: the parked items that nobody has answered. */
+  unanswered?: { id: string; isTicket?: boolean; failure?: FailedCheck }[];
+}
+
+export const AFTER_ANDON = 'Look at what happened. When it is safe, run `omk-ralph resume`.';
+export const AFTER_DONE = {
+  changes: 'Look over the changes, and commit what you want to keep.',
+  commits: 'Look over the commits.',
+  pulls: 'Review the pull requests. The next run with --pr acts on your reviews.',
+};
+
+export function whatNext(stop: Stop): string {
+  if (stop.isAndon) return AFTER_ANDON;
+  const { failure, unanswered = [] } = stop;
+  const hasOldFailures = [failure, ...unanswered.map((it) => it.failure)].some((it) => it?.only_old_failures);
+  const rider = ` To accept the work in spite of tests that failed before it, make that \`${resumeCommand(stop.isRun)} --allow-old-failures\`.`;
+  return stepFor(stop) + (hasOldFailures ? rider : '');
+}
+
+export function resumeCommand(isRun: boolean): string {
+  return isRun ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
+}
+
+export function stopOf(loop: Loop): Stop {
+  return {
+    stopReason: haltOf(loop)?.stopReason,
+    isRun: loop.run !== undefined,
+    isAndon: isAndon(loop),
+    hasBlocker: Boolean(loop.state.blocker_reason),
+    failure: loop.lastFailure,
+  };
+}
+
+function stepFor({ stopReason, isRun, hasBlocker, remedy, unanswered = [] }: Stop): string {
+  const resume = isRun ? `run \`${resumeCommand(isRun)}\`` : `type \`${resumeCommand(isRun)}\` in Kimi`;
+  const [first] = unanswered;
+  const ids = listSome(
+    unanswered.map(({ id }) => id),
+    5,
+  );
+  if (first?.isTicket)
+    return `Answer ${ids} in the tracker, and put back in the queue what is to be tried again.`;
+  if (first) {
+    const id = /^[\w.-]+$/.test(first.id) ? first.id : shellWord(first.id);
+    return `Answer ${ids} with \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;
+  }
+  if (remedy) return remedy;
+  if (stopReason === 'task_blocked' && hasBlocker)
+    return `Provide what is needed${isRun ? `, or write your answer in ${BLOCKED_PATH}` : ''}, then ${resume}.`;
+  if (stopReason === 'max_stagnant_iterations_reached')
+    return `Give the agent a hint with \`omk-ralph steer "…"\`, then ${resume}.`;
+  if (stopReason === 'max_consecutive_failures_reached') return `Put right what has failed, then ${resume}.`;
+  return isLimit(stopReason) ? `To allow as much again, ${resume}.` : `To go on, ${resume}.`;
+}

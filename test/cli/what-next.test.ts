@@ -1,0 +1,76 @@
+import { expect, test } from 'vitest';
+import { backlog, commitAll, story } from '../support/backlog.ts';
+import { FINISHES, reports, runnable } from '../support/run.ts';
+import { STATE } from '../support/sandbox.ts';
+
+const NOTE = '.omk/state/RALPH-BLOCKED.md';
+const ASKS = reports({ status: 'blocked', blocker_reason: 'Red or blue?' });
+const RESUME = 'run `omk-ralph run --resume`.';
+
+/** Each place that tells a person of the ending, with the steps that it gives. */
+async function stepsIn(box, { stdout }) {
+  const page = box.read((await box.cli(['report'])).stdout.trim());
+  const report = page
+    .replace(/<\/?code>/g, '`')
+    .replace(/<[^>]+>/g, '')
+    .replace(/&#(\d+);/g, (_all, code) => String.fromCharCode(code));
+  const texts = { run: stdout, status: (await box.cli(['status'])).stdout, report };
+  if (box.exists(NOTE)) texts.note = box.read(NOTE);
+  const steps = (text) => text.split('\n').filter((line) => /^Next:|omk-ralph (run --)?resume/.test(line));
+  return Object.fromEntries(Object.entries(texts).map(([place, text]) => [place, steps(text)]));
+}
+
+function everywhere(step, hasNote) {
+  const steps = [`Next: ${step}`];
+  return { run: steps, status: steps, report: steps, ...(hasNote && { note: steps }) };
+}
+
+test.for([
+  ['is done', FINISHES, [], 'Look over the changes, and commit what you want to keep.'],
+  ['is blocked', ASKS, [], `Provide what is needed, or write your answer in ${NOTE}, then ${RESUME}`],
+  ['is out of iterations', 'true', ['--max-iterations', '1'], `To allow as much again, ${RESUME}`],
+  [
+    'makes no progress',
+    'true',
+    ['--max-stagnant-iterations', '1'],
+    `Give the agent a hint with \`omk-ralph steer "…"\`, then ${RESUME}`,
+  ],
+  ['has an agent that fails', 'exit 1', [], `Put right what has failed, then ${RESUME}`],
+  ['is stopped', 'touch .omk/state/STOP', [], `To go on, ${RESUME}`],
+  [
+    'pulls the cord',
+    reports({ status: 'blocked', andon: true, reason: 'Danger' }),
+    [],
+    'Look at what happened. When it is safe, run `omk-ralph resume`.',
+  ],
+])('a task that %s gives one next step, the same everywhere', async ([, work, flags, step]) => {
+  const { box, run } = runnable({ work: [work] });
+  expect(await stepsIn(box, await run('--no-review', ...flags))).toEqual(everywhere(step, work === ASKS));
+  expect((await box.status()).what_next).toBe(step);
+});
+
+const ANSWER = `Answer A with \`omk-ralph story answer A "…"\`, then ${RESUME}`;
+test.for([
+  ['is done', {}, {}, 'Look over the commits.'],
+  ['has parked a story', { A: ASKS }, {}, ANSWER],
+  ['has parked a story, and is stopped in the next', { A: ASKS, B: 'touch .omk/state/STOP' }, {}, ANSWER],
+  ['holds a story', {}, { status: 'done' }, 'See what holds the open stories with `omk-ralph story list`.'],
+])('a backlog that %s gives one next step, the same everywhere', async ([, steps, fields, step]) => {
+  const { box, run } = backlog([story('A', fields), story('B')], steps);
+  commitAll(box, 'Plan');
+  expect(await stepsIn(box, await run())).toEqual(everywhere(step, step === ANSWER));
+});
+
+test('a backlog is offered before its first run, and an answered story needs only the resume', async () => {
+  const { box, run } = backlog([story('A')], { A: ASKS });
+  expect((await box.status()).what_next).toBe('Run `omk-ralph run --backlog`.');
+  await run();
+  await box.cli(['story', 'answer', 'A', 'Blue']);
+  expect((await box.status()).what_next).toBe(`To go on, ${RESUME}`);
+  expect(box.read(NOTE)).not.toContain('Next:');
+});
+
+test('a task whose state file was removed is not offered a resume', async () => {
+  const { run } = runnable({ work: [`rm ${STATE}`] });
+  expect((await run()).stdout).toMatch(/\nNext: Type `\/skill:omk-ralph TASK` in Kimi[^\n]*\n$/);
+});
