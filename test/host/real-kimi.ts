@@ -1,7 +1,6 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { version } from '../../node_modules/@moonshot-ai/kimi-code/package.json';
 import { compiledSandbox } from '../support/fixtures.ts';
-import { setUpKimi } from '../support/kimi.ts';
+import { KIMI_VERSION, setUpKimi } from '../support/kimi.ts';
 import { until } from '../support/sandbox.ts';
 
 export const kimiTest = test.skipIf(!inject('kimiNode'));
@@ -26,7 +25,7 @@ export async function bareKimi(script, options) {
 export async function kimiWithRalph(script, options) {
   const setup = await bareKimi(script, options);
   // Starting Kimi only to hear its version would add a second to every test. Those of `bareKimi` do.
-  setup.box.write('../version/kimi', `#!/bin/sh\necho ${version}\n`, 0o755);
+  setup.box.write('../version/kimi', `#!/bin/sh\necho ${KIMI_VERSION}\n`, 0o755);
   const env = { PATH: setup.box.path('../version') };
   expect(await setup.box.cli(['install'], { env })).toMatchObject({ code: 0, stderr: '' });
   return setup;

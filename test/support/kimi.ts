@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { ROOT, shellQuote } from './sandbox.ts';
@@ -8,6 +9,7 @@ import { openTmux } from './tmux.ts';
 
 /** OMK_TEST_KIMI is the folder of another version's package. */
 const PACKAGE = process.env.OMK_TEST_KIMI ?? join(ROOT, 'node_modules/@moonshot-ai/kimi-code');
+export const KIMI_VERSION = JSON.parse(readFileSync(join(PACKAGE, 'package.json'), 'utf8')).version;
 const KIMI = join(PACKAGE, 'dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
 

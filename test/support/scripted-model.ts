@@ -65,7 +65,8 @@ function textOf({ content }) {
 }
 
 function fail(response, status, message = `Scripted error ${status}`) {
-  response.writeHead(status, { 'content-type': 'application/json' });
+  // Older Kimis leave the OpenAI client's own retries on, which would use up the script's errors unseen.
+  response.writeHead(status, { 'content-type': 'application/json', 'x-should-retry': 'false' });
   response.end(JSON.stringify({ error: { message } }));
 }
 
