@@ -42,7 +42,8 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
     const undone = stories.filter((story) => story.status !== 'passed');
     const open = undone.filter((story) => story.status !== 'review').length;
     const counts = { total: stories.length, passed: stories.length - undone.length, open };
-    if (status.what_next === START_A_TASK && open > 0) status.what_next = `Run \`${runCommandFor(file)}\`.`;
+    const isIdle = status.what_next === START_A_TASK || (status.status === 'done' && status.tree_changed);
+    if (isIdle && open > 0) status.what_next = `Run \`${runCommandFor(file)}\`.`;
     return { ...status, backlog: { file, format, notices, ...counts, next: undone.slice(0, SHOWN_STORIES) } };
   } catch (error) {
     if (!(error instanceof RalphError)) throw error;

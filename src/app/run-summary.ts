@@ -40,7 +40,8 @@ export function summaryLines(ended: RunEnded): string[] {
 
 function storyLines({ passed, parked, regressed, open }: NonNullable<RunEnded['stories']>): string[] {
   const ids = (stories: Parked[]) => stories.map(({ id }) => id);
-  const lists = { Passed: passed, Parked: ids(parked), Reopened: ids(regressed), Open: open };
+  const others = open.filter((id) => !ids([...parked, ...regressed]).includes(id));
+  const lists = { Passed: passed, Parked: ids(parked), Reopened: ids(regressed), Open: others };
   return Object.entries(lists).flatMap(([label, it]) =>
     it.length > 0 ? `${label}: ${listSome(it, 20)}` : [],
   );

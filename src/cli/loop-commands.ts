@@ -40,7 +40,9 @@ export function addLoopCommands(program: Command): void {
   const resume = program.command('resume');
   const resumeFlags = addLoopOptions(resume);
   resume
-    .description('go on with a stopped loop, change the options of a running one, or release the andon cord')
+    .description(
+      'go on with a stopped loop, change the options of a running one, or release an emergency stop',
+    )
     .addHelpText('after', example('omk-ralph resume --max-iterations 50'))
     .action(async () => {
       const flags = resumeFlags();
