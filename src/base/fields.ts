@@ -43,3 +43,7 @@ function asType(value: unknown, type: string | undefined): unknown {
   if (type === 'boolean' && (word === 'true' || word === 'false')) return word === 'true';
   return value;
 }
+
+export function isObject(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}

@@ -1,5 +1,6 @@
 import { isAbsolute } from 'node:path';
 import { READING_TOOLS } from '../../hooks/rules.ts';
+import { isObject } from '../base/fields.ts';
 import { STATE_FILE_NAME } from '../base/paths.ts';
 import { attempt } from '../system/files.ts';
 
@@ -128,5 +129,5 @@ export function readLoadedSkill(text: string): { skill: string; args: string } |
 }
 
 function asObject(value: unknown): ToolInput {
-  return typeof value === 'object' && value !== null ? (value as ToolInput) : {};
+  return isObject(value) ? value : {};
 }

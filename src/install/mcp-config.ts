@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { decodeText } from '../base/encoding.ts';
 import { RalphError } from '../base/error.ts';
+import { isObject } from '../base/fields.ts';
 import type { Host } from '../kimi/hosts.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Target } from './rule-command.ts';
@@ -40,7 +41,6 @@ export function planMcp(host: Host, target?: Target): () => string {
 }
 
 function parse(file: string, text: string): { mcpServers?: Record<string, unknown> } {
-  const isObject = (value: unknown) => typeof value === 'object' && value !== null && !Array.isArray(value);
   try {
     const config = JSON.parse(text);
     if (isObject(config) && isObject(config.mcpServers ?? {})) return config;

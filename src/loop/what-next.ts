@@ -56,8 +56,7 @@ function stepFor({ stopReason, isRun, hasBlocker, remedy, unanswered = [] }: Sto
     unanswered.map(({ id }) => id),
     5,
   );
-  if (first?.isTicket)
-    return `Answer ${ids} in the tracker, and put back in the queue what is to be tried again.`;
+  if (first?.isTicket) return `Answer ${ids} in the tracker, as our comment there says, then ${resume}.`;
   if (first) {
     const id = /^[\w.-]+$/.test(first.id) ? first.id : shellWord(first.id);
     return `Answer ${ids} with \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;

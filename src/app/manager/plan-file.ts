@@ -1,9 +1,10 @@
 import { readEditedJson } from '../../base/edited-json.ts';
+import { isObject } from '../../base/fields.ts';
 import { PLAN_PATH } from '../../base/paths.ts';
 import { plainText } from '../../base/text.ts';
 import { BacklogError, readBacklog } from '../../sources/backlog/backlog.ts';
 import { openStories } from '../../sources/backlog/order.ts';
-import { asList, asText, isObject, keyOf, type Story } from '../../sources/backlog/story.ts';
+import { asList, asText, keyOf, type Story } from '../../sources/backlog/story.ts';
 
 const MAX_STORIES = 50;
 

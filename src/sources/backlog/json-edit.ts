@@ -1,5 +1,6 @@
 import { type JSONPath, type Node, parseTree } from 'jsonc-parser';
 import type { Fields } from '../../base/edited-json.ts';
+import { eolOf } from '../../base/encoding.ts';
 import { withShortLists } from '../../base/json-layout.ts';
 
 // The text is edited in place, so the file keeps its dialect, key order, comments and layout.
@@ -78,7 +79,7 @@ function insert(text: string, parent: Node, last: Node | undefined, member: (gap
     const gap = /(\r?\n)?[ \t]*$/.exec(text.slice(Math.max(0, last.offset - 200), last.offset))?.[0] ?? '';
     return `${text.slice(0, endOf(last))},${gap}${member(gap)}${text.slice(endOf(last))}`;
   }
-  const eol = text.trim().includes('\n') ? (/\r?\n/.exec(text)?.[0] ?? '') : '';
+  const eol = text.trim().includes('\n') ? eolOf(text) : '';
   const [outer, gap] = eol ? [eol + indentOf(text), eol + indentOf(text).repeat(2)] : ['', ''];
   const start = parent.offset + 1;
   return text.slice(0, start) + gap + member(gap) + (text[start] === ']' ? outer : '') + text.slice(start);

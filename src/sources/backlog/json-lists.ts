@@ -1,8 +1,9 @@
 import type { JSONPath } from 'jsonc-parser';
 import { bare, type Fields } from '../../base/edited-json.ts';
+import { isObject } from '../../base/fields.ts';
 import type { Entry, Refuse } from './format.ts';
 import { meaningOf, stateFrom, stateKeys, stateOf } from './state-words.ts';
-import { contextLines, isObject, keyFinder, keyOf } from './story.ts';
+import { contextLines, keyFinder, keyOf } from './story.ts';
 
 const OWN_LISTS = ['userStories', 'stories'];
 /** These names say that the entries are work. Under the others, the entries must show it. */

@@ -1,5 +1,6 @@
 import { getNodeValue, type Node, parseTree } from 'jsonc-parser';
 import { bare, type Fields, readEditedJson } from '../../base/edited-json.ts';
+import { isObject } from '../../base/fields.ts';
 import { parseLeniently, positionIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
@@ -7,7 +8,7 @@ import type { Refuse, Sheet } from './format.ts';
 import { nodeAt, withFields, withMember, withoutMember } from './json-edit.ts';
 import { findShelf, LISTS, storiesOn } from './json-lists.ts';
 import { stateFields, stateKeys } from './state-words.ts';
-import { asList, contextLines, type Field, isObject, keyFinder, keyOf, type StoryEdit } from './story.ts';
+import { asList, contextLines, type Field, keyFinder, keyOf, type StoryEdit } from './story.ts';
 
 const GATES = ['qualityGates', 'gates', 'qualityChecks', 'validationCommands', 'verifyCommands'];
 const LIKE_A_STATE = /complet|done|finish|pass|closed|status|state|check/i;

@@ -1,4 +1,5 @@
 import { bare, type Fields } from '../../base/edited-json.ts';
+import { isObject } from '../../base/fields.ts';
 import { clip } from '../../base/text.ts';
 import type { StoryFields } from '../../generated/story.js';
 
@@ -73,10 +74,6 @@ export function priorityOf(value: unknown): number | undefined {
   const number = /^[+-]?\d*\.?\d+$|(?<=^p)\d+\b/.exec(word)?.[0];
   if (number) return Number(number);
   return PRIORITY_WORDS.includes(word) ? PRIORITY_WORDS.indexOf(word) : undefined;
-}
-
-export function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Any value, for an agent to read. */

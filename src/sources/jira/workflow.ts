@@ -1,3 +1,4 @@
+import { SETTINGS_PATH } from '../../base/paths.ts';
 import type { Options } from '../../loop/options.ts';
 import type { Status, Transition } from './api.ts';
 
@@ -36,5 +37,5 @@ export function findTransition(all: Transition[], target: Target, from: Status, 
 
 export function noTransition(key: string, target: Target, all: Transition[], settings: Options): string {
   const open = [...new Set(all.map(({ to }) => to.name))].join(', ') || 'nothing';
-  return `${key} cannot be moved to ${statusName(target, settings)}, only to ${open}. Name the status as "jira_${target}" in .omk/ralph.json.`;
+  return `${key} cannot be moved to ${statusName(target, settings)}, only to ${open}. Name the status as "jira_${target}" in ${SETTINGS_PATH}.`;
 }
