@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
-import { UsageError } from '../base/error.ts';
-import { keepAnswers } from '../control/parked.ts';
+import { ResumableError, UsageError } from '../base/error.ts';
+import { keepAnswers, refreshNote } from '../control/parked.ts';
+import { AFTER_ERROR } from '../loop/what-next.ts';
 import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
 import { runQueue } from '../queue/run-queue.ts';
@@ -12,10 +13,12 @@ import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
 import { appendActivity } from '../store/activity.ts';
-import { type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
+import { type Ledger, type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
+import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
+import { remedyFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { waitFile } from '../store/wait-file.ts';
 import { attempt } from '../system/files.ts';
@@ -39,7 +42,10 @@ export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   keepAnswers(place);
   let letSleep: (() => void) | undefined;
   const report: Emit = (event) => {
-    if (event.type === 'run_started') letSleep = stayAwake();
+    if (event.type === 'run_started') {
+      letSleep = stayAwake();
+      remedyFile(place).remove();
+    }
     if (event.type === 'retry' && event.wait_ms > 0)
       attempt(() =>
         waitFile(place).save(
@@ -60,9 +66,18 @@ export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
         : runTask({ ...host, emit }, given));
     } catch (error) {
       noticeCord({ place, emit });
+      if (letSleep) attempt(() => keepRemedy(place, error));
       throw error;
     }
   }).finally(() => letSleep?.());
+}
+
+/** So that `status`, RALPH-BLOCKED.md and the report give the step that the error does. */
+function keepRemedy(place: Place, error: unknown): void {
+  withLock(place, () => {
+    remedyFile(place).save(error instanceof ResumableError ? error.remedy : AFTER_ERROR);
+    refreshNote(place);
+  });
 }
 
 export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
@@ -94,10 +109,7 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
 
 function queueRequest(place: Place, { queue, flags, options, resume }: Launch): QueueRequest | undefined {
   const ledger = resume ? loadLedger(place) : undefined;
-  // A task that was started after the queue stopped is the one to resume.
-  const isLastLoop = (id?: string) =>
-    !existsSync(place.stateFile) || [undefined, id].includes(readLoop(place).record?.id);
-  const isLast = ledger && (ledger.stage.kind === 'running' || isLastLoop(ledger.stage.lastLoopId));
+  const isLast = ledger && isToResume(place, ledger);
   const namesSource = sourceKind(queue) !== undefined;
   const last = isLast || namesSource ? ledger?.request : undefined;
   if (!namesSource && !last) {
@@ -118,4 +130,12 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     throw new UsageError(`${flag} needs commits, so it cannot go with --no-commit.`);
   }
   return request;
+}
+
+/** A task that was started after the queue stopped is the one to resume, until it is done. */
+function isToResume(place: Place, { stage }: Ledger): boolean {
+  if (stage.kind === 'running' || !existsSync(place.stateFile)) return true;
+  const { record } = readLoop(place);
+  if (!record || record.id === stage.lastLoopId) return true;
+  return record.state.stop_reason === 'task_complete' && stage.outcome?.stopReason !== 'task_complete';
 }

@@ -1,8 +1,9 @@
 import { UsageError } from '../base/error.ts';
 import { changeParked, readParked, withAnswer } from '../control/parked.ts';
+import { afterQueue } from '../control/queue-next.ts';
+import { withNextStep } from '../control/what-next.ts';
 import type { FailedCheck } from '../loop/proof.ts';
 import { sumUsage, type Usage } from '../loop/usage.ts';
-import { whatNext } from '../loop/what-next.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { type LogEntry, readLog } from './log.ts';
@@ -15,6 +16,8 @@ export interface ShownStory extends ListedStory {
   answers: string[];
   failure: FailedCheck | null;
   usage: Usage | null;
+  /** Only while it is parked. */
+  what_next: string | null;
   /** Its iterations, of all runs. */
   attempts: Pick<LogEntry, 'number' | 'at' | 'outcome' | 'reason'>[];
 }
@@ -28,13 +31,14 @@ export function showStory(place: Place, path: string, id: string): ShownStory {
     ...(parked && { reason: parked.reason }),
     answers: parked?.answers ?? [],
     failure: parked?.failure ?? null,
+    what_next: parked && story.status === 'parked' ? afterQueue(place, loadLedger(place), [parked]) : null,
     usage: sumUsage(entries.map(({ usage }) => usage)),
     attempts: entries.map(({ number, at, outcome, reason }) => ({ number, at, outcome, reason })),
   };
 }
 
 /** Has a parked story go on from its work, with `text` if that is given. Returns what to tell the user. */
-export function answerStory(place: Place, path: string, id: string, text?: string): string {
+export async function answerStory(place: Place, path: string, id: string, text?: string): Promise<string> {
   if (text?.trim() === '') throw new UsageError('There is nothing to pass on. Give the answer after the id.');
   if (text && text.length > LONGEST_ANSWER)
     throw new UsageError(
@@ -55,9 +59,9 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
     throw new UsageError(`${id} is ${status}, not parked, so nothing was passed on. ${other}.`);
   }
   changeParked(place, path, (items) => items.map((it) => (it.id === id ? withAnswer(it, text) : it)));
-  const next =
-    isRunning && !ledger?.request.queue.once ? 'The run takes it up again.' : whatNext({ isRun: true });
-  return `${id} goes on from its parked work${text ? ', with your answer' : ''}. ${next}`;
+  const isTakenUp = isRunning && !ledger?.request.queue.once;
+  const answer = `${id} goes on from its parked work${text ? ', with your answer' : ''}.`;
+  return isTakenUp ? `${answer} The run takes it up again.` : withNextStep(place, answer);
 }
 
 function findStory(place: Place, path: string, id: string): ListedStory {

@@ -2,8 +2,10 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
-import { readStatus, type Status } from '../control/status.ts';
+import { otherNotices, readStatus, type Status } from '../control/status.ts';
 import { START_A_TASK } from '../control/what-next.ts';
+import { queueTask } from '../loop/queue-view.ts';
+import { MORE_IS_READY, NONE_IS_READY } from '../loop/what-next.ts';
 import { GITHUB } from '../sources/github/tracker.ts';
 import { JIRA } from '../sources/jira/tracker.ts';
 import { trackerFile } from '../sources/tracker/tracker-file.ts';
@@ -42,13 +44,26 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
     const undone = stories.filter((story) => story.status !== 'passed');
     const open = undone.filter((story) => story.status !== 'review').length;
     const counts = { total: stories.length, passed: stories.length - undone.length, open };
-    const isIdle = status.what_next === START_A_TASK || (status.status === 'done' && status.tree_changed);
-    if (isIdle && open > 0) status.what_next = `Run \`${runCommandFor(file)}\`.`;
-    return { ...status, backlog: { file, format, notices, ...counts, next: undone.slice(0, SHOWN_STORIES) } };
+    const isReady = undone.some((story) => story.status === 'ready');
+    return {
+      ...(isReady ? withReadyStories(status, file) : status),
+      backlog: { file, format, notices, ...counts, next: undone.slice(0, SHOWN_STORIES) },
+    };
   } catch (error) {
     if (!(error instanceof RalphError)) throw error;
     return { ...status, backlog: null, notices: [error.message, ...status.notices] };
   }
+}
+
+/** The last run's next step is out of date where stories have been added or reopened since. */
+function withReadyStories(status: Status, file: string): Status {
+  const { what_next, task } = status;
+  if (what_next === START_A_TASK) return { ...status, what_next: `Run \`${runCommandFor(file)}\`.` };
+  if (what_next === NONE_IS_READY)
+    return { ...status, what_next: MORE_IS_READY, notices: [...otherNotices(status), MORE_IS_READY] };
+  return status.status === 'done' && task === queueTask(file)
+    ? { ...status, what_next: MORE_IS_READY }
+    : status;
 }
 
 /** What a tracker or a forge could not be told at the time. */

@@ -15,6 +15,20 @@ export class AndonError extends RalphError {
   override readonly exitCode = EXIT.blocked;
 }
 
+/** A run has met something that a person must put right before it is resumed. */
+export class ResumableError extends RalphError {
+  readonly problem: string;
+  /** The whole of the next step. */
+  readonly remedy: string;
+
+  /** `fix` is a sentence without its full stop. */
+  constructor(problem: string, fix: string) {
+    const remedy = `${fix}, then run \`omk-ralph run --resume\`.`;
+    super(`${problem} ${remedy}`);
+    [this.problem, this.remedy] = [problem, remedy];
+  }
+}
+
 export class InterruptedError extends RalphError {
   override readonly exitCode = EXIT.interrupted;
 }

@@ -9,6 +9,7 @@ import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
+import { withNextStep } from '../control/what-next.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
 import { trustCommands, trustIfUsed } from '../store/trust-file.ts';
@@ -47,7 +48,9 @@ export function addLoopCommands(program: Command): void {
     .action(async () => {
       const flags = resumeFlags();
       if (await inProject('existing', onlyReleaseCord))
-        return say('The andon cord is released, and runs may start again.');
+        return say(
+          await withNextStep(here('existing'), 'The andon cord is released, and runs may start again.'),
+        );
       // Of a queue's run, the status names the command that goes on.
       const isBare = Object.keys(flags).length === 0;
       await changeAndShow('existing', (tx) => (isBare && isOpenQueue(tx)) || resumeLoop(tx, flags));
@@ -55,7 +58,7 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('trust')
-    .description("show the settings' commands, and let loops that the model begins run them")
+    .description("show the settings' commands, and allow them in loops that you did not start")
     .addHelpText('after', example('omk-ralph trust'))
     .action(() => {
       const place = here('new');
@@ -83,7 +86,8 @@ export function addLoopCommands(program: Command): void {
     .argument('<text...>', 'the message')
     .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
     .action(async (words: string[]) => {
-      say(await inProject('existing', (tx) => steerLoop(tx, words.join(' '))));
+      const answer = await inProject('existing', (tx) => steerLoop(tx, words.join(' ')));
+      say(await withNextStep(here('existing'), answer));
     });
 }
 

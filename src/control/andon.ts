@@ -5,6 +5,7 @@ import { AFTER_ANDON } from '../loop/what-next.ts';
 import { type Andon, andonFile, andonOf, loadAndon } from '../store/andon-file.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
+import { refreshNote } from './parked.ts';
 
 /** Also one that only the state file shows: a person's edit, or the last act of an agent whose run was killed. */
 export function pulledCord({ place, observation }: Transaction): Andon | undefined {
@@ -39,6 +40,9 @@ export function onlyReleaseCord(tx: Transaction): boolean {
   if (loop) tx.publish({ ...loop, state: { ...loop.state, andon: undefined } });
   if (observation.kind === 'queue' && observation.halt)
     tx.showQueue({ ...observation, halt: { ...observation.halt, isAndon: false } });
-  tx.alsoWrite(andonFile(place).remove);
+  tx.alsoWrite(() => {
+    andonFile(place).remove();
+    refreshNote(place);
+  });
   return true;
 }

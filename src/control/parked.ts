@@ -2,15 +2,15 @@ import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
-import { whatNext } from '../loop/what-next.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
-import { loadAndon } from '../store/andon-file.ts';
+import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
 import { loadParked, type ParkedItem, type ParkedItems, parkedFile } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
+import { afterQueue } from './queue-next.ts';
 
 // RALPH-BLOCKED.md shows the parked items, and is where a person may answer. So it is always read before it is written.
 
@@ -40,8 +40,7 @@ export function writeParked(
   const own = change(before.items.filter((item) => item.source === source));
   const items = [...before.items.filter((item) => item.source !== source), ...own];
   const shown = own.filter(({ isUnfinished }) => !isUnfinished);
-  const unanswered = unansweredOf(own);
-  const next = unanswered.length > 0 && whatNext({ isRun: true, isAndon: !!loadAndon(place), unanswered });
+  const next = afterQueue(place, loadLedger(place), own);
   const text = shown.length > 0 ? `${redact(parkedNote(shown, next))}\n` : '';
   // An editor that had an older note open may save those lines again.
   const noteLines = items.length > 0 ? [...new Set([...before.noteLines, ...text.split('\n')])] : [];
@@ -52,6 +51,12 @@ export function writeParked(
     writeAtomic(join(place.project, BLOCKED_PATH), text);
   } else if (!text && !isOneTasks(found)) removeFile(join(place.project, BLOCKED_PATH));
   return own;
+}
+
+/** Brings the note's next step up to date, for a caller that holds the lock. */
+export function refreshNote(place: Place): void {
+  const { items, noteSource } = loadParked(place);
+  if (items.length > 0 && !isOneTasks(readNote(place))) writeParked(place, noteSource, (same) => same);
 }
 
 /** Takes in what has been written in the note, and leaves the note as it is. */
@@ -81,10 +86,6 @@ export function welcomeBack(place: Place, source: string, isBack: (item: ParkedI
       absent: stored.absent?.filter((it) => !back.includes(it)),
     });
   });
-}
-
-export function unansweredOf(items: ParkedItem[]): ParkedItem[] {
-  return items.filter(({ isDue, isReopened }) => !isDue && !isReopened);
 }
 
 export function withAnswer(item: ParkedItem, text?: string): ParkedItem {

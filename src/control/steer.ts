@@ -2,7 +2,6 @@ import { UsageError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
 import { shownHalt } from '../loop/observe.ts';
 import { refuseIfDone } from '../loop/resume.ts';
-import { whatNext } from '../loop/what-next.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import { parkedIn } from '../store/parked-file.ts';
 import { messagesFile } from '../store/side-file.ts';
@@ -30,15 +29,11 @@ export function steerLoop(tx: Transaction, text: string): string {
   const isForNext = parked.length === 0 || ledger?.stage.kind !== 'finished';
   if (loop) tx.remember({ ...loop, steering });
   else if (isForNext) tx.alsoWrite(() => messagesFile(place).save(steering));
-  if (!ledger || parked.length === 0) {
-    const isStopped = shownHalt(tx.observation) || loop?.stage.kind === 'paused';
-    const goOn = isStopped ? ` ${whatNext({ isRun: !loop || loop.run !== undefined })}` : '';
-    return `The agent will get this at its next iteration.${goOn}`;
-  }
+  if (!ledger || parked.length === 0) return 'The agent will get this at its next iteration.';
   tx.alsoWrite(() => writeParked(place, ledger.name, (items) => items.map((item) => withAnswer(item, text))));
   const ids = listSome(
     parked.map(({ id }) => id),
     10,
   );
-  return `This goes to what is parked (${ids})${isForNext ? ', and to the next story' : ''}. ${whatNext({ isRun: true })}`;
+  return `This goes to what is parked (${ids})${isForNext ? ', and to the next story' : ''}.`;
 }

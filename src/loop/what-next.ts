@@ -14,13 +14,20 @@ export interface Stop {
   /** The worker has asked for something. */
   hasBlocker?: boolean;
   failure?: FailedCheck;
+  /** The user has said something that the agent has yet to get. */
+  hasMessage?: boolean;
   /** What to do where a resume would change nothing. */
   remedy?: string;
+  /** What to do about the error that a run has ended with. */
+  afterError?: string;
   /** In a queue: the parked items that nobody has answered. */
   unanswered?: { id: string; isTicket?: boolean; failure?: FailedCheck }[];
 }
 
 export const AFTER_ANDON = 'Look at what happened. When it is safe, run `omk-ralph resume`.';
+export const AFTER_ERROR = 'Put right what has failed, then run `omk-ralph run --resume`.';
+export const MORE_IS_READY = 'To go on with what is ready, run `omk-ralph run --resume`.';
+export const NONE_IS_READY = 'See what holds the open stories with `omk-ralph story list`.';
 export const AFTER_DONE = {
   changes: 'Look over the changes, and commit what you want to keep.',
   commits: 'Look over the commits.',
@@ -29,6 +36,7 @@ export const AFTER_DONE = {
 
 export function whatNext(stop: Stop): string {
   if (stop.isAndon) return AFTER_ANDON;
+  if (stop.afterError && !stop.stopReason) return stop.afterError;
   const { failure, unanswered = [] } = stop;
   const hasOldFailures = [failure, ...unanswered.map((it) => it.failure)].some((it) => it?.only_old_failures);
   const rider = ` To accept the work in spite of tests that failed before it, make that \`${resumeCommand(stop.isRun)} --allow-old-failures\`.`;
@@ -45,11 +53,12 @@ export function stopOf(loop: Loop): Stop {
     isRun: loop.run !== undefined,
     isAndon: isAndon(loop),
     hasBlocker: Boolean(loop.state.blocker_reason),
+    hasMessage: loop.steering.length > 0,
     failure: loop.lastFailure,
   };
 }
 
-function stepFor({ stopReason, isRun, hasBlocker, remedy, unanswered = [] }: Stop): string {
+function stepFor({ stopReason, isRun, hasBlocker, hasMessage, remedy, unanswered = [] }: Stop): string {
   const resume = isRun ? `run \`${resumeCommand(isRun)}\`` : `type \`${resumeCommand(isRun)}\` in Kimi`;
   const [first] = unanswered;
   const ids = listSome(
@@ -59,13 +68,14 @@ function stepFor({ stopReason, isRun, hasBlocker, remedy, unanswered = [] }: Sto
   if (first?.isTicket) return `Answer ${ids} in the tracker, as our comment there says, then ${resume}.`;
   if (first) {
     const id = /^[\w.-]+$/.test(first.id) ? first.id : shellWord(first.id);
-    return `Answer ${ids} with \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;
+    const [whom, how] = unanswered.length > 1 ? [`each of ${ids}`, ', as with'] : [ids, ' with'];
+    return `Give ${whom} an answer or a hint${how} \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;
   }
   if (remedy) return remedy;
   if (stopReason === 'task_blocked' && hasBlocker)
     return `Provide what is needed${isRun ? `, or write your answer in ${BLOCKED_PATH}` : ''}, then ${resume}.`;
-  if (stopReason === 'max_stagnant_iterations_reached')
+  if (stopReason === 'max_stagnant_iterations_reached' && !hasMessage)
     return `Give the agent a hint with \`omk-ralph steer "…"\`, then ${resume}.`;
-  if (stopReason === 'max_consecutive_failures_reached') return `Put right what has failed, then ${resume}.`;
-  return isLimit(stopReason) ? `To allow as much again, ${resume}.` : `To go on, ${resume}.`;
+  if (stopReason === 'max_consecutive_failures_reached') return AFTER_ERROR;
+  return isLimit(stopReason) ? `To go on with the limit renewed, ${resume}.` : `To go on, ${resume}.`;
 }

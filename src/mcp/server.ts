@@ -20,6 +20,7 @@ import { UsageError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
 import { cancelLoop } from '../control/commands.ts';
 import { steerLoop } from '../control/steer.ts';
+import { withNextStep } from '../control/what-next.ts';
 import { type NoteName, note } from '../prompt/template.ts';
 import { findPlace } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
@@ -141,8 +142,8 @@ export async function serveMcp(): Promise<void> {
     return planText(await planned.finally(() => planning.delete(place.project)));
   });
   tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
-  tool('steer', 'writes', { text: z.string() }, (place, { text }) =>
-    transact(place, (tx) => steerLoop(tx, text)),
+  tool('steer', 'writes', { text: z.string() }, async (place, { text }) =>
+    withNextStep(place, await transact(place, (tx) => steerLoop(tx, text))),
   );
   const history = { failed: z.boolean().optional(), since: z.string().optional(), limit: count.optional() };
   tool('history', 'reads', history, (place, { limit = DEFAULT_LIMIT, ...filter }) =>

@@ -128,7 +128,7 @@ export function blockedNote(loop: Loop, review?: Review): string {
   });
 }
 
-export function parkedNote(items: ParkedItem[], next: string | false): string {
+export function parkedNote(items: ParkedItem[], next: string): string {
   const kind = items[0]?.isTicket ? 'tickets' : 'stories';
   const sections = items.flatMap(({ id, title, reason, branch, failure, answers, isDue }) => [
     `## ${id}: ${oneLine(title, 100)}`.trim(),
@@ -137,12 +137,12 @@ export function parkedNote(items: ParkedItem[], next: string | false): string {
     failure && failureText(failure),
     ...answers.map((text) => `> ${text.replaceAll('\n', '\n> ')}`),
     isDue && 'It goes on in the next run.',
-    kind === 'stories' && `Your answer to ${id}:`,
+    kind === 'stories' && `Your answer to ${id}${isDue ? ', if you have more to say' : ''}:`,
   ]);
   return fill(parkedTemplate, {
     kind,
     items: paragraphs(sections),
-    next: paragraphs([next && `Next: ${next}`, kind === 'stories' && note('parked-stories')]),
+    next: paragraphs([`Next: ${next}`, kind === 'stories' && note('parked-stories')]),
   });
 }
 

@@ -1,4 +1,4 @@
-import { RalphError } from '../base/error.ts';
+import { type RalphError, ResumableError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { git, isIgnored } from '../system/git.ts';
 import { forgetReadings } from '../system/readings.ts';
@@ -29,7 +29,7 @@ export function inCheckout({ place, branch, ledger }: QueueContext): Workspace {
 
 /** The error that stops a run over what someone has done in the project's checkout. */
 export function stoppedBy(what: string, remedy: string): RalphError {
-  return new RalphError(`The project's checkout ${what}. ${remedy}, then \`omk-ralph run --resume\`.`);
+  return new ResumableError(`The project's checkout ${what}.`, remedy);
 }
 
 /** Why nothing can land in the project's checkout as it stands, if so. */

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { RalphError } from '../base/error.ts';
+import { ResumableError } from '../base/error.ts';
 import { inert, listSome } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { git, runGit } from '../system/git.ts';
@@ -56,9 +56,7 @@ export async function commitItem(
   await unstage(folder, source.paths);
   const detail = failure?.said || 'Git and its hooks gave no reason.';
   if (!CANNOT_SIGN.test(detail)) return result ?? { kind: 'not_landed', cause: 'commit', detail };
-  throw new RalphError(
-    `Git cannot sign a commit: ${detail} Unlock or set up your key, then \`omk-ralph run --resume\`.`,
-  );
+  throw new ResumableError(`Git cannot sign a commit: ${detail}`, 'Unlock or set up your key');
 }
 
 function filesInCommit({ delivery, source }: ItemRun): string[] {

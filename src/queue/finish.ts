@@ -1,7 +1,8 @@
 import { plural } from '../base/text.ts';
-import { type CommandFailure, quoted } from '../loop/check-run.ts';
+import type { CommandFailure } from '../loop/check-run.ts';
 import type { Halt } from '../loop/loop.ts';
 import { failedCheckOf } from '../loop/proof.ts';
+import { MORE_IS_READY, NONE_IS_READY } from '../loop/what-next.ts';
 import type { Parked } from '../store/ledger.ts';
 import { contentDigest } from '../system/content-digest.ts';
 import { heedUser } from './checkout.ts';
@@ -37,12 +38,12 @@ export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolea
   const reason = `${source.itemsName}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
-  const isStuck = source.canReopen && open.length > 0 && !open.some(({ isReady }) => isReady);
-  const remedy = afterFailure
-    ? `Run ${quoted(run.options.after ?? '')} yourself, as no run repeats it.`
-    : isStuck
-      ? 'See what holds the open stories with `omk-ralph story list`.'
-      : undefined;
+  const isReady = open.some((it) => it.isReady);
+  const remedy =
+    (afterFailure && `Run \`${run.options.after}\` yourself.`) ||
+    (hasDoneItsOne && isReady && MORE_IS_READY) ||
+    (source.canReopen && open.length > 0 && !isReady && NONE_IS_READY) ||
+    undefined;
   return {
     halt: { stopReason, reason, remedy } as Halt,
     regressed,
@@ -104,5 +105,5 @@ async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | un
   emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
   const { failure } = await runEach(run, place, [options.after], signal);
   if (!failure) return undefined;
-  return `The after command failed (${failure.ending}); see ${failure.logPath}.`;
+  return `The after command failed (${failure.ending}), and no run repeats it; see ${failure.logPath}.`;
 }

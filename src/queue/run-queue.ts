@@ -79,10 +79,15 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
       return await workThrough(host, source, launch);
 
     // A schedule finds its queue empty most of the time, and then leaves the project and its proof as they are.
-    const reason = trouble ?? whyEmpty ?? `${source.itemsName}: 0 passed, 0 left open.`;
+    const reason =
+      trouble ?? whyEmpty ?? `${source.itemsName}: 0 passed, 0 left open. There was nothing to do.`;
     const halt: Halt = { stopReason: trouble ? 'task_blocked' : 'task_complete', reason };
     const stories = { passed: [], parked: [], regressed: [], open: [] };
-    return { ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs), stories };
+    return {
+      ...endedEvent(interrupt.aborted ? undefined : halt, startedAtMs),
+      stories,
+      what_next: trouble ? 'Put that right, and run again.' : null,
+    };
   } finally {
     unlock();
   }

@@ -1,4 +1,4 @@
-import { RalphError } from '../base/error.ts';
+import { ResumableError } from '../base/error.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { end, haltOf, isLive, isOwnedBy, type Loop, pause } from '../loop/loop.ts';
 import { STATE_REMOVED } from '../loop/observe.ts';
@@ -8,6 +8,7 @@ import { isWiped, WIPED } from '../store/state-file.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { GitError } from '../system/git.ts';
+import { redact } from '../system/secrets.ts';
 import { beforeFirstChange } from './baseline.ts';
 import type { RunLoop } from './begin.ts';
 import type { RunContext } from './context.ts';
@@ -42,7 +43,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     await driver.agent.close();
     const isRemoved = error instanceof Halted && error.ending?.state.reason === STATE_REMOVED;
     if (isRemoved && driver.assignment && isWiped(driver.place)) {
-      error = new RalphError(WIPED);
+      error = new ResumableError(WIPED, 'See that nothing else was lost');
       await transact(
         driver.place,
         (tx) => tx.record?.id === begun.id && isLive(tx.record) && tx.publish(tx.record),
@@ -59,7 +60,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
 /** With the agent gone, puts back an ending that it may have written over, or else pauses the loop. */
 function letGo(place: Place, last: Loop, error: unknown): Promise<Loop> {
   const ending = error instanceof Halted ? error.ending : undefined;
-  const cause = error instanceof Halted ? 'its run was interrupted' : describeError(error);
+  const cause = causeOf(error);
   return transact(place, (tx) => {
     const { observation, record } = tx;
     const isElsewhere =
@@ -71,4 +72,9 @@ function letGo(place: Place, last: Loop, error: unknown): Promise<Loop> {
     else tx.remember(loop);
     return loop;
   });
+}
+
+function causeOf(error: unknown): string {
+  if (error instanceof Halted) return 'its run was interrupted';
+  return error instanceof ResumableError ? redact(error.problem) : describeError(error);
 }

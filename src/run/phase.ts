@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type AgentCall, callAgent } from '../agent/call.ts';
 import type { Attempt } from '../agent/retry.ts';
-import { RalphError, UsageError } from '../base/error.ts';
+import { ResumableError, UsageError } from '../base/error.ts';
 import { unheldBudget } from '../control/terms.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
@@ -54,11 +54,13 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
     context.log.traces[request.phase] = called.trace;
     return called;
   });
-  const stop = (text: string) => new RalphError(`${text}, then \`omk-ralph run --resume\`.`);
   if (outcome.kind === 'login_error')
-    throw stop(`${agent.name} cannot log in (${outcome.cause}). ${agent.loginHint}`);
+    throw new ResumableError(`${agent.name} cannot log in (${outcome.cause}).`, agent.loginHint);
   if (outcome.kind === 'fatal')
-    throw stop(`${agent.name} cannot work: ${outcome.cause.replace(/\.$/, '')}. Put that right`);
+    throw new ResumableError(
+      `${agent.name} cannot work: ${outcome.cause.replace(/\.$/, '')}.`,
+      'Put that right',
+    );
   if (outcome.kind === 'finished' && !context.log.spent && hasBudget(loop.options))
     throw new UsageError(unheldBudget(agent.name));
   if (outcome.kind === 'at_limit' && !isWork) context.log.isReviewCutOff = true;

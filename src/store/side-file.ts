@@ -27,6 +27,9 @@ export function sideFile<T>({ home, key }: Place, name: string) {
 /** Why the last run that nobody watched has failed. The next that works takes it away. */
 export const errorFile = (place: Place) => sideFile<{ text: string; atMs: number }>(place, 'error');
 
+/** What to do about the error that the last run ended with. The next run takes it away. */
+export const remedyFile = (place: Place) => sideFile<string>(place, 'remedy');
+
 /** What `steer` has left for a queue's run, to be passed on to the items at work or else the next. */
 export const messagesFile = (place: Place) => sideFile<string[]>(place, 'messages');
 

@@ -59,8 +59,7 @@ export function prepareStateFolder({ stateFolder }: Place): void {
   if (!existsSync(ignore)) writeAtomic(ignore, '*\n');
 }
 
-export const WIPED =
-  'The folder .omk/state was removed, as by `git clean -x`. `omk-ralph run --resume` goes on.';
+export const WIPED = 'The folder .omk/state was removed, as by `git clean -x`.';
 
 /** Whether the whole folder has been removed. A log that was written since may have made it anew. */
 export function isWiped({ stateFolder }: Place): boolean {

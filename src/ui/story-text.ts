@@ -5,7 +5,6 @@ import { labelled, listSome, oneLine } from '../base/text.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { failureLines } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
-import { whatNext } from '../loop/what-next.ts';
 
 const SHOWN_ATTEMPTS = 20;
 const SHOWN_OUTPUT_LINES = 20;
@@ -44,11 +43,6 @@ export function shownStoryText(story: ShownStory): string {
     ],
     ['Tokens', attempts.length > 0 ? [usageText(usage)] : []],
     ['Failure', failure ? failureLines(failure, SHOWN_OUTPUT_LINES) : []],
-    [
-      'Next',
-      status === 'parked'
-        ? [whatNext({ isRun: true, unanswered: [{ id, failure: failure ?? undefined }] })]
-        : [],
-    ],
+    ['Next', story.what_next ? [story.what_next] : []],
   ]).join('\n');
 }

@@ -181,15 +181,15 @@ test('a Jira ticket is stacked on its blocker, and is Done once merged, or Block
   ]);
 });
 
-test("a push goes to origin's own push address, and the pre-push hook is told of origin", async () => {
-  const { box, hub, run } = await stories([story('A')]);
-  const address = box.git('remote', 'get-url', 'origin').trim();
-  box.write('.git/hooks/pre-push', '#!/bin/sh\necho "$1 $2" >> "$OUT/pushes"\n', 0o755);
+test('the pre-push hook is told of origin, and nothing goes to its other addresses', async () => {
+  const { box, hub, run } = await stories([story('A'), story('B')]);
+  box.write('.git/hooks/pre-push', '#!/bin/sh\necho "$1" >> "$OUT/pushes"\n', 0o755);
   box.git('config', 'remote.origin.mirror', 'true');
-  box.git('config', 'remote.origin.pushurl', `${box.root}/someone/fork.git`);
-  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('another repository') });
+  await run('--once');
+  expect(box.read('../pushes')).toBe('origin\n');
 
-  box.git('config', 'remote.origin.pushurl', `file://${address}`);
-  expect([(await run()).code, basesOf(hub)]).toEqual([0, ['ralph/A>main']]);
-  expect(box.read('../pushes')).toBe(`origin file://${address}\n`);
+  box.git('init', '-q', '--bare', '../mirror.git');
+  box.git('config', 'remote.origin.pushurl', `${box.root}/mirror.git`);
+  expect([(await run()).code, basesOf(hub)]).toEqual([0, ['ralph/A>main', 'ralph/B>main']]);
+  expect(box.git('-C', '../mirror.git', 'for-each-ref')).toBe('');
 });

@@ -53,12 +53,7 @@ async function originsRepository(project: string, hasApi: boolean): Promise<stri
     throw new UsageError(
       'The remote "origin" is not on github.com. Set GITHUB_API_URL, like https://HOST/api/v1 for Gitea or https://HOST/api/v3 for GitHub Enterprise.',
     );
-  return repositoryIn(origin);
-}
-
-/** The owner/name at the end of a git address. */
-export function repositoryIn(address: string): string {
-  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(address)?.[1] ?? '';
+  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(origin)?.[1] ?? '';
 }
 
 function tokenOfGh(host: string): string | undefined {

@@ -1,4 +1,4 @@
-import { RalphError } from '../../base/error.ts';
+import { ResumableError } from '../../base/error.ts';
 import { inert, oneLine } from '../../base/text.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import { loadBaseline } from '../../proof/baseline.ts';
@@ -91,9 +91,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
       await git(folder, ['reset', '--quiet', '--soft', base]);
       signal.throwIfAborted();
       if (await hasMoved()) return push(run, { base, tree, runs }, signal);
-      throw new RalphError(
-        `${branch} could not be pushed: ${said} Put that right, then \`omk-ralph run --resume\`.`,
-      );
+      throw new ResumableError(`${branch} could not be pushed: ${said}`, 'Put that right');
     }
     ledger.note(underway, { isPushed: true });
     await plans.pay();

@@ -1,7 +1,7 @@
 import { RalphError } from '../../base/error.ts';
 import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
-import { type Access, originOf, repositoryIn } from '../github/access.ts';
+import { type Access, originOf } from '../github/access.ts';
 
 const TRACKING = 'refs/remotes/origin/';
 const QUIET = { GIT_TERMINAL_PROMPT: '0' };
@@ -24,13 +24,10 @@ export function branchFor(id: string): string {
 /** The project's `origin`, which must take a push. Its base is the first of `bases` that it has. */
 export async function openRemote(project: string, access: Access, bases: string[], signal?: AbortSignal) {
   const origin = await originOf(project);
-  const pushedTo = (await git(project, ['config', '--default=', 'remote.origin.pushurl'])).trim() || origin;
-  if (repositoryIn(pushedTo).toLowerCase() !== repositoryIn(origin).toLowerCase())
-    throw new RalphError(
-      'origin pushes to another repository than it fetches from, and --pr needs both to be one. Use a clone without remote.origin.pushurl.',
-    );
-  // By its name, so that a push uses origin's own address for that, and the user's hook is told of "origin".
-  const check = [...PUSH, '--dry-run', '--no-verify', 'origin', 'HEAD:refs/heads/ralph/access-check'];
+  // A pre-push hook expects the name. But by that, git would push to every address that origin has.
+  const addresses = await git(project, ['config', '--get-regexp', '^remote\\.origin\\.(push)?url$']);
+  const target = addresses.trim().includes('\n') ? origin : 'origin';
+  const check = [...PUSH, '--dry-run', '--no-verify', target, 'HEAD:refs/heads/ralph/access-check'];
   let env: Env = QUIET;
   let result = await runGit(project, check, { env, signal });
   const url = webAddress(origin);
@@ -69,7 +66,7 @@ export async function openRemote(project: string, access: Access, bases: string[
       branch: string,
       until: AbortSignal,
     ): Promise<string | undefined> {
-      const pushed = await runGit(folder, [...PUSH, 'origin', `${commit}:refs/heads/${branch}`], {
+      const pushed = await runGit(folder, [...PUSH, target, `${commit}:refs/heads/${branch}`], {
         env,
         signal: until,
       });

@@ -42,7 +42,7 @@ export function reportPage(data: ReportData): string {
 <p class="quiet">${overview(entries, finished.length)}${status.backlog && ` · ${status.backlog.open} open in ${status.backlog.file}`}</p>
 </header>
 <main>
-${status.what_next && status.status !== 'none' && html`<p class="card"><b>Next:</b> ${withCode(status.what_next)}</p>`}
+${status.what_next && html`<p class="card"><b>Next:</b> ${withCode(status.what_next)}</p>`}
 ${section('Needs you', needs.length > 0 ? needs.map(needCard) : html`<p class="card good">Nothing needs you.</p>`)}
 ${section('Still working', isWorking && html`<p class="card">${clip(status.task ?? '', 300)} <span class="quiet">(iteration ${status.iteration}${data.heardAtMs ? `, last active ${clock(data.heardAtMs)}` : ''})</span></p>`)}
 ${section('Finished', finished.length > 0 ? newest(finished.map((entry) => finishedCard(data, entry))) : html`<p class="quiet">Nothing was finished.</p>`)}
