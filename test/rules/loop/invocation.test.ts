@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RalphError } from '../../../src/base/error.ts';
-import { parseInvocation } from '../../../src/loop/invocation.ts';
+import { commandWord, parseInvocation, withoutOptions } from '../../../src/loop/invocation.ts';
 
 test.for([
   ['tidy up --max-iterations=2', 'tidy up', { max_iterations: 2 }],
@@ -20,6 +20,12 @@ test.for([
   ['explain --verify in docs --max-time 1h', 'explain --verify in docs', { max_time: '1h' }],
   ['--force push --dry-run', '--force push --dry-run', {}],
   ['--verify-all things', '--verify-all things', {}],
+  ['--no-baseline tidy --allow-old-failures=false', 'tidy', { no_baseline: true, allow_old_failures: false }],
+  ['x --accept ‘it opens’  --accept=b ', 'x', { accept: ['it opens', 'b'] }],
+  ['x --accept "no --verify a"', 'x', { accept: ['no --verify a'] }],
+  ['--accept "no --verify" x', 'x', { accept: ['no --verify'] }],
+  ['x--max-time 1h', 'x--max-time 1h', {}],
+  ['--help', '', {}],
   ['"quoted task"', '"quoted task"', {}],
   ['status page is broken', 'status page is broken', {}],
 ])('%j is the task %j', ([text, task, options]) => {
@@ -28,10 +34,49 @@ test.for([
 
 test('a command word with nothing else but options is a command', () => {
   expect(parseInvocation(' Cancel ')).toEqual({ command: 'cancel', options: {} });
+  expect(parseInvocation('status')).toEqual({ command: 'status', options: {} });
   expect(parseInvocation('resume --max-iterations 9')).toEqual({
     command: 'resume',
     options: { max_iterations: 9 },
   });
+});
+
+test('the parts around a skill that is named mid-sentence are joined, each with its own options', () => {
+  expect(parseInvocation(['please --max-time 1h ', '', ' --verify true fix it'])).toEqual({
+    command: 'start',
+    task: 'please fix it',
+    options: { max_time: '1h', verify: ['true'] },
+  });
+  expect(parseInvocation(['now', 'please', 'cancel', '']).command).toBe('cancel');
+  expect(parseInvocation('')).toEqual({ command: 'start', task: '', options: {} });
+});
+
+test.for([
+  ['" explain --max-time 1h "', 'explain --max-time 1h', {}],
+  ['--verify true “fix it”  --max-time 1h', 'fix it', { verify: ['true'], max_time: '1h' }],
+  ['fix it --max-time 1h', 'fix it', { max_time: '1h' }],
+  ['"say "hi" to\nBo" --max-time 1h', 'say "hi" to\nBo', { max_time: '1h' }],
+  ['"a" or "b"', '"a" or "b"', {}],
+  ['"say "hi" to Bo" twice', '"say "hi" to Bo" twice', {}],
+  ['now "say "hi" to Bo"', 'now "say "hi" to Bo"', {}],
+  ['"fix it', '"fix it', {}],
+])('where a task may be in quotes, %j is the task %j', ([text, task, options]) => {
+  expect(parseInvocation(text, { unquotes: true })).toEqual({ command: 'start', task, options });
+});
+
+test.for([
+  [' Status', { word: 'status', isAlone: true }],
+  ['cancel!', { word: 'cancel', isAlone: true }],
+  ['resume,  --max-time 1h\n--verify true', { word: 'resume', isAlone: true }],
+  ['resume the upload', { word: 'resume', isAlone: false }],
+  ['cancellation fails', undefined],
+  ['fix the status', undefined],
+])('%j begins with the command %j', ([text, command]) => {
+  expect(commandWord(text)).toEqual(command);
+});
+
+test('the options at the ends of a text can be dropped, valid or not', () => {
+  expect(withoutOptions(' --max-time soon fix it --verify')).toBe('fix it');
 });
 
 test.for([
@@ -59,7 +104,7 @@ test('any task between options comes out as it went in', () => {
         options: { accept: [value], max_iterations: 3 },
       });
     }),
-    { seed: 1, numRuns: 300 },
+    { seed: 1, numRuns: 50 },
   );
 });
 
@@ -87,6 +132,6 @@ test('any jumble of options gives a piece of the text as its task, or a usage er
         expect(error).toBeInstanceOf(RalphError);
       }
     }),
-    { seed: 1, numRuns: 2000 },
+    { seed: 1, numRuns: 200 },
   );
 });

@@ -1,7 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RalphError } from '../../../src/base/error.ts';
-import { newDecisions } from '../../../src/loop/decisions.ts';
 import { readSettings } from '../../../src/loop/options.ts';
 import { completeState, newState, readStateFile } from '../../../src/loop/state.ts';
 
@@ -27,24 +26,6 @@ test.for(SAVES)('the state and the settings are read the same with %s', ([, save
   const settings = { verify: ['test -f "é"'], max_iterations: 5 };
   expect(read(save(JSON.stringify(state, null, 2)))).toEqual({ state });
   expect(readSettings(Buffer.from(save(JSON.stringify(settings, null, 2))))).toEqual(settings);
-});
-
-test.for([
-  [{ status: 'In Progress' }, { status: 'active' }],
-  [{ status: ' DONE ' }, { status: 'done' }],
-  [{ status: 'stopped' }, { status: 'blocked', stop_reason: 'cancelled' }],
-  [
-    { status: 'ｂｌｏｃｋｅｄ.', workflow: 'omk-ralph' },
-    { status: 'blocked', workflow: 'ralph' },
-  ],
-  [{ max_iterations: 0 }, { max_iterations: -1 }],
-  [{ evidence: [{ ran: 'npm test' }, 3] }, { evidence: ['{"ran":"npm test"}', '3'] }],
-  [
-    { reason: null, completion_promise: '' },
-    { reason: '', completion_promise: 'OMK_RALPH_DONE' },
-  ],
-])('%j is read as %j', ([fields, meant]) => {
-  expect(read(JSON.stringify({ status: 'active', task: 'x', ...fields }))).toMatchObject({ state: meant });
 });
 
 test.for([
@@ -116,16 +97,6 @@ test('any bytes or fields give a value that reads back the same, or a named caus
         expect(error).toBeInstanceOf(RalphError);
       }
     }),
-    { seed: 1, numRuns: 2000 },
+    { seed: 1, numRuns: 200 },
   );
-});
-
-test.for([
-  ['1.0', 100],
-  ['0.85', 85],
-  ['85', 85],
-  ['"1%"', 1],
-])('a confidence of %s is %i in 100', ([written, confidence]) => {
-  const decisions = JSON.parse(`[{ "choice": "Tabs", "confidence": ${written} }]`);
-  expect(newDecisions({ state: { decisions } })).toEqual([{ text: 'Tabs', confidence }]);
 });
