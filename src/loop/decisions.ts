@@ -1,5 +1,6 @@
 import { oneLine } from '../base/text.ts';
 import type { Loop } from './loop.ts';
+import { asText } from './state.ts';
 
 const KEPT = 100;
 
@@ -32,10 +33,11 @@ export function decisionText({ text, confidence }: Choice): string {
 function readChoice(value: unknown): Choice {
   const fields = typeof value === 'object' ? Object.entries(value ?? {}) : [['', value ?? ''] as const];
   const score = fields.find(([key]) => /confidence|score/i.test(key));
-  const number = Number.parseFloat(String(score?.[1]));
+  const written = asText(score?.[1] ?? null);
+  const number = Number.parseFloat(written);
   const isScored = number >= 0 && number <= 100;
   // JSON has no difference between 1 and 1.0, and nobody acts on a choice that they give 1 in 100.
-  const isFraction = number <= 1 && !String(score?.[1]).includes('%');
+  const isFraction = number <= 1 && !written.includes('%');
   const words = fields
     .filter((field) => !(isScored && field === score) && field[1] !== '')
     .map(([key, item]) => (typeof item === 'string' ? item : `${key} ${JSON.stringify(item)}`));

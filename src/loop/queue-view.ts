@@ -1,6 +1,6 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
 import { blockedAs, type Halt } from './loop.ts';
-import { newState, type State } from './state.ts';
+import { asText, newState, type State } from './state.ts';
 
 // A queue's run is no loop, but while no item's loop is in the project's state file, that file shows the run.
 // So a person stops it as they would a loop, and no conversation can take it for a task.
@@ -32,13 +32,14 @@ export function queueState({ name, iterations, halt }: Omit<QueueView, 'kind'>):
 export function readQueueView({ fields, problem }: EditedJson): QueueView | undefined {
   const { queue: name, task, iteration, updated_at } = fields;
   if (typeof name !== 'string' || task !== queueTask(name)) return undefined;
-  const shown = { name, iterations: Number(iteration) || 0, updatedAt: updated_at as string | undefined };
+  const iterations = typeof iteration === 'number' ? iteration : 0;
+  const shown = { name, iterations, updatedAt: updated_at as string | undefined };
   return { kind: 'queue', ...shown, halt: haltIn(fields), problem };
 }
 
 /** How the fields say that the run has ended. The cord counts whatever the status says. */
 export function haltIn({ status, andon, stop_reason, blocker_reason, reason }: Fields): Halt | undefined {
-  const said = { reason: String(blocker_reason ?? reason ?? ''), isAndon: andon === true };
+  const said = { reason: asText(blocker_reason ?? reason ?? ''), isAndon: andon === true };
   if (status === 'blocked' || said.isAndon) return { ...said, stopReason: blockedAs(stop_reason) };
   return status === 'done' ? { ...said, stopReason: 'task_complete' } : undefined;
 }

@@ -2,6 +2,7 @@ import { readEditedJson } from '../base/edited-json.ts';
 import { coerce, validateFields } from '../base/fields.ts';
 import { clip } from '../base/text.ts';
 import * as format from '../generated/review.js';
+import { asText } from './state.ts';
 
 const TEXT_LENGTH = 6000;
 
@@ -12,7 +13,7 @@ export function readReview(bytes: Uint8Array): { review: Review } | { problem: s
   if (problem) return { problem };
   const fields = coerce(written, format);
   if (typeof fields.decision === 'string') fields.decision = fields.decision.trim().toUpperCase();
-  if (Array.isArray(fields.feedback)) fields.feedback = fields.feedback.join('\n');
+  if (Array.isArray(fields.feedback)) fields.feedback = fields.feedback.map(asText).join('\n');
   const result = validateFields(fields, format);
   if (result.kind === 'invalid')
     return { problem: `${locate(result.key)}"${result.key}" ${result.complaint}` };

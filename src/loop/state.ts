@@ -109,7 +109,8 @@ function asMeant(fields: Fields): Fields {
   return fields;
 }
 
-function asText(item: unknown): string {
+/** For any value from a file, whose objects have no prototype, so that `String` throws on them. */
+export function asText(item: unknown): string {
   return typeof item === 'string' ? item : JSON.stringify(item);
 }
 

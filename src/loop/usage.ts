@@ -82,8 +82,9 @@ export function budgetHalt(
 
 /** Reads "500k", "1.5M" or "2,000,000". Anything else is left as it is. */
 export function readTokenCount(value: unknown): unknown {
+  if (typeof value !== 'string') return value;
   const [, amount, unit = ''] =
-    /^\s*(\d{1,3}(?:[,_]\d{3})+|\d+|\d+\.\d+(?= ?[km])) ?([km]?)\s*$/i.exec(String(value)) ?? [];
+    /^\s*(\d{1,3}(?:[,_]\d{3})+|\d+|\d+\.\d+(?= ?[km])) ?([km]?)\s*$/i.exec(value) ?? [];
   return amount ? Math.round(Number(amount.replace(/[,_]/g, '')) * (UNITS[unit.toLowerCase()] ?? 1)) : value;
 }
 
