@@ -25,8 +25,10 @@ export function readAnswers(note: string, ours: string[], ids: string[]): Map<st
     const start = known.includes(line)
       ? line
       : (longestFirst.find((it) => it.length > 12 && line.startsWith(it)) ?? '');
-    if (/^(##|-) /.test(start)) section = idAt(start.replace(/^\S+ /, ''));
-    else if (/^(#|Put right)/.test(start)) section = undefined;
+    // The first release wrote a list with advice below it. An item's reason may look like either, or begin with "#12".
+    if (start.startsWith('## ')) section = idAt(start.slice(3));
+    else if (start.startsWith('- ')) section = idAt(start.slice(2)) ?? section;
+    else if (/^(# These|Put right what they need)/.test(start)) section = undefined;
     const named = start ? undefined : idAt(line);
     addressee = start ? section : (named ?? addressee);
     const text = start || named ? line.slice((start || `${named}:`).length).trim() : raw.trimEnd();
