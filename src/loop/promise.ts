@@ -7,9 +7,13 @@ export function keepsPromise({ reason, evidence, completion_promise }: State): b
 
 export function holdsPromise(text: string, promise: string): boolean {
   for (let start = text.indexOf(promise); start !== -1; start = text.indexOf(promise, start + 1)) {
-    if (!joinsAt(text, start) && !joinsAt(text, start + promise.length)) return true;
+    if (standsAlone(text, start, promise)) return true;
   }
   return false;
+}
+
+function standsAlone(text: string, start: number, promise: string): boolean {
+  return !joinsAt(text, start) && !joinsAt(text, start + promise.length);
 }
 
 /** Whether one word runs across this position. Chinese or Japanese beside a Latin word does not lengthen it. */
@@ -21,7 +25,8 @@ function joinsAt(text: string, index: number): boolean {
   return isWord(before) && isWord(after) && isUnspaced(before) === isUnspaced(after);
 }
 
-/** People are not shown it. */
+/** People are not shown it. A longer word that holds it stays whole. */
 export function withoutPromise(text: string, promise: string | null): string {
-  return (promise ? text.replaceAll(promise, '') : text).trim();
+  if (!promise) return text.trim();
+  return text.replaceAll(promise, (found, start) => (standsAlone(text, start, found) ? '' : found)).trim();
 }
