@@ -111,11 +111,11 @@ function readValue(text: string, start: number): Value {
     return { value, end: start + value.length, problem: value ? undefined : 'needs a value' };
   }
   // Only a quote that ends a word closes, so 'Bo's importer' is one value.
-  const [quoted, inside] = matchAt(`([^]*?)(?<!\\\\)${closing}(?=\\s|$)`, text, start + 1) ?? [];
-  if (quoted === undefined || inside === undefined) {
+  const inside = matchAt(`[^]*?(?<!\\\\)(?=${closing}(?:\\s|$))`, text, start + 1)?.[0];
+  if (inside === undefined) {
     return { value: '', end: text.length, problem: 'has a value with no closing quote' };
   }
-  return { value: inside.replaceAll(`\\${closing}`, closing), end: start + 1 + quoted.length };
+  return { value: inside.replaceAll(`\\${closing}`, closing), end: start + inside.length + 2 };
 }
 
 function matchAt(source: string, text: string, index: number): RegExpExecArray | null {

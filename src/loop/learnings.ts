@@ -26,7 +26,6 @@ export function readLearnings(value: unknown): { kept: Learning[]; dropped: stri
 
 function flatten(value: unknown, label: Learning['label']): Learning[] {
   if (typeof value === 'string') return [{ label, text: oneLine(value, 400) }];
-  if (Array.isArray(value)) return value.flatMap((item) => flatten(item, label));
   if (typeof value !== 'object' || value === null) return [];
   return Object.entries(value).flatMap(([key, item]) =>
     flatten(item, LABELS.find(([, pattern]) => pattern.test(key))?.[0] ?? label),
