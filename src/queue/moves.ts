@@ -1,4 +1,4 @@
-import { git, objectId, splitNul } from '../system/git.ts';
+import { askGit, git, objectId, splitNul } from '../system/git.ts';
 import { isAncestor } from './repository.ts';
 import { branchName, type Standing } from './standing.ts';
 import type { Workspace } from './workspace.ts';
@@ -62,7 +62,13 @@ export async function readMove(
   if (isShared ? await isAncestor(folder, floor, beneath) : beneath === floor)
     return { kind: 'forward', target: beneath, agents };
   const brought = commits.find(({ isAgents, isMerge }) => !isAgents && !isMerge)?.id;
-  return { kind: 'astray', target: floor, agents, origin: brought ?? beneath };
+  return { kind: 'astray', target: floor, agents, origin: brought ?? (await forkOf(folder, floor, now.tip)) };
+}
+
+/** The last commit of `kept` that `tip` has too. Where even the first has been amended, it is that one. */
+async function forkOf(folder: string, kept: string, tip: string): Promise<string> {
+  const shared = await askGit(folder, ['merge-base', kept, tip]);
+  return shared ?? (await git(folder, ['rev-list', '-1', '--max-parents=0', kept])).trim();
 }
 
 /** The newest first. In a workspace that is not shared, every move is the agent's. */
