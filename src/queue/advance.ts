@@ -105,7 +105,9 @@ async function filesInTheWay(
   const isTaken = (path: string): boolean => {
     const found = isFolder(path);
     if (found)
-      return ignored.some((it) => it.startsWith(`${path}/`) || (it.endsWith('/') && path.startsWith(it)));
+      return [...dirty, ...ignored].some(
+        (it) => it.startsWith(`${path}/`) || (it.endsWith('/') && path.startsWith(it)),
+      );
     return (
       found === false || parentsOf(path).some((parent) => !replaced.has(parent) && isFolder(parent) === false)
     );
