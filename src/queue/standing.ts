@@ -51,11 +51,12 @@ export async function readStanding(folder: string, ownFiles: string[]): Promise<
   const conflict = status.changes.some(({ kind }) => kind === 'conflicted') ? 'a conflict' : undefined;
   const unfinished =
     Object.entries(UNFINISHED).find(([name]) => existsSync(join(gitFolder, name)))?.[1] ?? conflict;
+  const reflog = status.branch ? join(common, 'logs', status.branch) : join(gitFolder, 'logs/HEAD');
   return {
     branch: status.branch,
     tip: status.tip,
     unfinished,
-    moves: statSync(join(common, 'logs', status.branch ?? 'HEAD'), { throwIfNoEntry: false })?.size,
+    moves: statSync(reflog, { throwIfNoEntry: false })?.size,
     stash: readIfPresent(join(common, 'logs/refs/stash'))?.toString().trim().split('\n').at(-1),
     hasStaged: status.changes.some(({ kind }) => kind !== 'unstaged' && kind !== 'untracked'),
     changes,
