@@ -31,7 +31,6 @@ export function countedChanges(
 
 /** Leaves `changes` out, and says so for each file once. */
 export function leaveOut({ ledger, emit }: QueueContext, changes: Change[]): void {
-  if (changes.length === 0) return;
   const { spared, leftOut = [] } = ledger.read();
   const [keys, said] = [new Set(leftOut), new Set(leftOut.map((key) => key.split('\0')[0]))];
   const fresh = countedChanges(changes, { spared }).filter(

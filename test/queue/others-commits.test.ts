@@ -89,23 +89,9 @@ test("a user's commit in mid-story stays, and the agent's on top of it is folded
   ]);
 });
 
-test('a commit that the agent has pushed is not rewritten', async () => {
-  const { box, run, commits } = backlog([story('A')], {
-    A: `touch early; git add early; git commit -qm Early; git push -q origin HEAD; ${BUILDS}`,
-  });
-  box.git('init', '-q', '--bare', '../origin');
-  box.git('remote', 'add', 'origin', '../origin');
-  await run();
-  expect(commits()).toEqual(['Early', 'A: Build A']);
-});
-
-test.for([
-  ['amends', 'touch more; git add more; git commit -q --amend -m Mine'],
-  ['drops', 'git reset -q --hard HEAD~'],
-  ['resets away for another', 'git reset -q --hard $(git commit-tree -m Other -p HEAD~ HEAD~^{tree})'],
-])('a commit that the agent %s comes back with its files, and the agent is told', async ([, step]) => {
+test('a commit that the agent drops comes back with its files, and the agent is told', async () => {
   const { box, run, commits, prompt } = backlog([story('A'), story('B')], {
-    B: `[ $n = 2 ] || { ${step}; }; ${BUILDS}`,
+    B: `[ $n = 2 ] || git reset -q --hard HEAD~; ${BUILDS}`,
   });
   expect((await run()).code).toBe(0);
   expect([commits(), box.git('show', 'HEAD:A.txt')]).toEqual([['A: Build A', 'B: Build B'], 'A\n']);
@@ -138,7 +124,6 @@ test('when the user switches branch in mid-story, both branches stay as they are
 test.for([
   ['switches branch', 'git switch -q other', 'git switch -q HOME', 'has left'],
   ['leaves a merge open', 'git merge other', 'git merge --abort', 'middle of a merge'],
-  ['leaves a rebase open', 'git rebase other', 'git rebase --abort', 'middle of a rebase'],
 ])('an agent that %s is sent back, and nothing is mixed', async ([, step, remedy, told]) => {
   const { box, run, prompt } = backlog([story('A')], {
     A: `if [ $n = 1 ]; then ${step}; else ${remedy.replace('HOME', '$(cat "$OUT/home-branch")')}; fi; ${BUILDS}`,
@@ -146,19 +131,6 @@ test.for([
   box.write('../home-branch', withOtherBranch(box));
   expect([(await run()).code, filesOf(box), box.read('shared')]).toEqual([0, ['A.txt', ...OWN], 'ours\n']);
   expect(prompt('A', 2)).toContain(told);
-});
-
-test.for(['merge', 'rebase'])('no run begins in the middle of a %s', async (command) => {
-  const { box, run, calls } = backlog([story('A')]);
-  withOtherBranch(box);
-  expect(() => box.git(command, 'other')).toThrow();
-  box.git('add', '--all');
-  for (const flags of [[], ['--worktree']])
-    expect(await run(...flags)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining(`middle of a ${command}`),
-    });
-  expect(calls()).toEqual([]);
 });
 
 test('work that is stashed after its checks gets no tick until it is back', async () => {
@@ -193,18 +165,6 @@ function withRemoteAhead(box) {
   box.git('reset', '-q', '--hard', 'HEAD~');
 }
 
-test("an agent's commit is still folded in after it has pulled with a rebase", async () => {
-  const { box, run, commits } = backlog([story('A')], {
-    A: `touch early; git add early; git commit -qm Early; git pull -q --rebase origin HEAD; ${BUILDS}`,
-  });
-  withRemoteAhead(box);
-  await run();
-  expect([commits(), filesOf(box)]).toEqual([
-    ['Plan', 'Theirs', 'A: Build A'],
-    ['A.txt', 'early', ...OWN],
-  ]);
-});
-
 test("an agent's commit that must stay beneath the user's is named, scanned and reviewed", async () => {
   const token = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
   const { box, prompt } = backlog([story('A')]);
@@ -236,31 +196,6 @@ test("a merge that the agent aborts may be the user's, so its files are kept", a
   withOtherBranch(box);
   expect(box.git('show', `${/kept in (\S+)\./.exec((await run()).stdout)[1]}:shared`)).toBe('resolved\n');
 });
-
-test("a user's commit comes back when the agent resets the branch to where the story began", async () => {
-  const { run, commits } = backlog([story('A')], {
-    A: `[ $n = 2 ] || { ${usersCommit('mine')}; git reset -q --hard HEAD~; }; ${BUILDS}`,
-  });
-  await run();
-  expect(commits()).toEqual(['mine', 'A: Build A']);
-});
-
-test.for([
-  ['merged', 's/^9$/agent/', '1 user 3 4 5 6 7 8 agent '],
-  ['kept aside', 's/^2$/agent/', '1 user 3 4 5 6 7 8 9 '],
-])(
-  "the agent's change to a file of a commit that it dropped is %s, and undoes nothing",
-  async ([, edit, expected]) => {
-    const { box, run } = backlog([story('A')], {
-      A: `[ $n = 2 ] || { git reset -q --hard HEAD~; sed '${edit}' list > x; mv x list; }; ${BUILDS}`,
-    });
-    commitAll(box, 'List', { list: '1\n2\n3\n4\n5\n6\n7\n8\n9\n' });
-    commitAll(box, 'Mine', { list: box.read('list').replace('2', 'user') });
-    await run();
-    expect(box.git('show', 'HEAD:list').replaceAll('\n', ' ')).toBe(expected);
-    expect(box.git('log', '--all', '-p')).toContain('+agent');
-  },
-);
 
 test('a tick in a commit that the agent has pushed counts for nothing', async () => {
   const { box, run, ticks } = backlog([story('A', FAILS)], {

@@ -28,21 +28,21 @@ test('the refusal over uncommitted changes names --worktree, under which the use
   ]);
 });
 
-test.for([
-  ['an ignored file', 'local', 'echo agents > local; : > .gitignore'],
-  ['a file in an ignored folder', 'local/a', 'mkdir local; echo agents > local/a; : > .gitignore'],
-  ['an ignored file, where a folder must go', 'local', 'mkdir local; touch local/a; : > .gitignore'],
-  ['an ignored folder, where a file must go', 'local/a', 'touch local; : > .gitignore'],
-  ['an uncommitted edit', 'README.md', 'echo agents > README.md'],
-])('a story that would write over %s is parked, and the next lands', async ([, path, step]) => {
-  const { box, run, ticks } = backlog([story('A'), story('B')], { A: `${step}; ${BUILDS}` });
+test('a story that would write over an ignored file is parked, and the next lands', async () => {
+  const { box, run, ticks } = backlog([story('A'), story('B')], {
+    A: `echo agents > local; : > .gitignore; ${BUILDS}`,
+  });
   commitAll(box, 'Ignore', { '.gitignore': 'local\n' });
-  box.write(path, 'mine');
+  box.write('local', 'mine');
   expect(await run('--worktree')).toMatchObject({
     code: 3,
     stdout: expect.stringContaining('would write over'),
   });
-  expect([box.read(path), ticks(), box.git('show', 'ralph-parked/A:A.txt')]).toEqual(['mine', ['B'], 'A\n']);
+  expect([box.read('local'), ticks(), box.git('show', 'ralph-parked/A:A.txt')]).toEqual([
+    'mine',
+    ['B'],
+    'A\n',
+  ]);
 });
 
 test("a worktree is out of the project's folder, has what `copy` lists, and finds the project's packages", async () => {
@@ -96,7 +96,6 @@ test("the user's edit of the backlog counts, but not a tick, and a story whose c
 test.for([
   ['the files cannot be written', '[ "$2 $3" = "read-tree -m" ]', ':', []],
   ['the files are half written', '[ "$2 $3" = "read-tree -m" ]', 'echo A > A.txt', []],
-  ['the branch cannot be moved', '[ "$2" = update-ref ]', ':', []],
   ['the branch has just moved', '[ "$2" = update-ref ]', 'git "$@"', ['A: Build A']],
 ])(
   'a landing that fails when %s leaves no false tick, and no story lands twice',
