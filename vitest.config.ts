@@ -12,12 +12,14 @@ const asBundled = {
   },
 };
 
+/** Set by scripts/mutate.ts. Those tests call the source directly, and need no build, Kimi or browser. */
+const mutationTests = process.env.OMK_MUTATION_TESTS;
+
 export default defineConfig({
   plugins: [asBundled],
   test: {
-    include: ['test/**/*.test.ts'],
-    // Mutation tests call the source directly, and need no build, Kimi or browser.
-    globalSetup: process.env.STRYKER_MUTATOR_WORKER ? [] : 'test/support/global-setup.ts',
+    include: [mutationTests ?? 'test/**/*.test.ts'],
+    globalSetup: mutationTests ? [] : 'test/support/global-setup.ts',
     // Otherwise the report's styles are imported as an empty text.
     css: true,
     // Tests wait on real processes, so the timeout only catches a hang.

@@ -6,11 +6,11 @@ const LEAST_CAUGHT_PERCENT = 90;
 const GIT_RULES =
   'moves,settle,standing,bring-back,reserve,checkout,take-checkout,advance,work-files,uncommittable';
 
-// Each area faces only the tests that call it directly. A fault in it never reaches the compiled programs.
+// Each area faces only its folder of test/rules/. A fault in it never reaches the compiled programs.
 const AREAS = {
-  core: { mutate: ['src/loop/*.ts'], testFiles: ['test/rules/loop/*.test.ts'] },
-  proof: { mutate: ['src/proof/*.ts'], testFiles: ['test/rules/proof/*.test.ts'] },
-  git: { mutate: [`src/queue/{${GIT_RULES}}.ts`], testFiles: ['test/rules/git/*.test.ts'] },
+  core: { source: 'src/loop/*.ts', tests: 'loop' },
+  proof: { source: 'src/proof/*.ts', tests: 'proof' },
+  git: { source: `src/queue/{${GIT_RULES}}.ts`, tests: 'git' },
 };
 
 const [area, ...files] = process.argv.slice(2);
@@ -18,9 +18,10 @@ if (area && !(area in AREAS))
   throw new Error(`There is no area ${area}. Choose from: ${Object.keys(AREAS).join(', ')}`);
 
 for (const name of area ? [area] : Object.keys(AREAS)) {
+  // Stryker's own `testFiles` would switch on a fault in a constant only after that has been read.
+  process.env.OMK_MUTATION_TESTS = `test/rules/${AREAS[name].tests}/*.test.ts`;
   await new Stryker({
-    ...AREAS[name],
-    ...(files.length > 0 && { mutate: files }),
+    mutate: files.length > 0 ? files : [AREAS[name].source],
     testRunner: 'vitest',
     // It would read the file through TypeScript's JavaScript API, which TypeScript 7 does not have.
     tsconfigFile: '',

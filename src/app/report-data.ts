@@ -68,10 +68,10 @@ export async function readReportData(place: Place, since: string | undefined): P
   };
 }
 
-/** A story waits for a person for as long as the backlog has it open. Of a ticket, only the period is known. */
+/** A story waits for a person for as long as it is open and unanswered. Of a ticket, only the period is known. */
 function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
   const listed = new Map(
-    attempt(() => listStories(place, backlogPath(place)))?.map(({ id, status }) => [id, status]),
+    attempt(() => listStories(place, backlogPath(place)))?.map((story) => [story.id, story]),
   );
   const stories: ReportData['stories'] = new Map();
   const titles = new Map<string, string | undefined>();
@@ -81,7 +81,8 @@ function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
     if (line.type === 'iteration') titles.set(line.story, line.ending?.task);
     else {
       const isOpen = line.outcome !== 'passed' && listed.has(line.story);
-      const counts = isOpen ? listed.get(line.story) !== 'passed' : Date.parse(line.at) >= fromMs;
+      const { status, answered } = listed.get(line.story) ?? {};
+      const counts = isOpen ? status !== 'passed' && !answered : Date.parse(line.at) >= fromMs;
       if (counts) stories.set(line.story, { ...line, title: titles.get(line.story) ?? line.story });
     }
   }

@@ -1,6 +1,6 @@
-import { getNodeValue, type Node } from 'jsonc-parser';
+import type { Node } from 'jsonc-parser';
 import { decodeText, firstBadCharacter } from './encoding.ts';
-import { parseLeniently, positionIn } from './json-syntax.ts';
+import { parseLeniently, positionIn, valueIn } from './json-syntax.ts';
 
 export type Fields = Record<string, unknown>;
 
@@ -30,7 +30,7 @@ export function readEditedJson(bytes: Uint8Array, knownKeys: string[]): EditedJs
     const [name, node] = property.children ?? [];
     if (!name || !node) continue;
     const key = spellings.get(bare(name.value)) ?? name.value;
-    const value: unknown = getNodeValue(node);
+    const value: unknown = valueIn(node);
     const earlier = entries.get(key);
     if (earlier && JSON.stringify(earlier.value) !== JSON.stringify(value)) {
       conflict ??= `${at(name.offset)}"${key}" is there twice, with different values`;

@@ -1,4 +1,11 @@
-import { createScanner, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import {
+  createScanner,
+  getNodeValue,
+  type Node,
+  type ParseError,
+  parseTree,
+  printParseErrorCode,
+} from 'jsonc-parser';
 
 const MAX_DEPTH = 100;
 const SYNTAX_PROBLEMS: Record<string, string> = {
@@ -23,6 +30,11 @@ export function parseLeniently(text: string): { root?: Node; problem?: string; h
   const errors: ParseError[] = [];
   const root = parseTree(text, errors, { allowTrailingComma: true });
   return { root, hasComments, ...(errors[0] && at(errors[0].offset, describe(errors[0]))) };
+}
+
+/** The library's own objects have no prototype, so that `String` throws on them. */
+export function valueIn(node: Node): unknown {
+  return structuredClone(getNodeValue(node));
 }
 
 export function positionIn(text: string, offset: number): string {

@@ -20,7 +20,10 @@ export async function runCli(args: string[], prepareRun: PrepareRun): Promise<vo
     .description(description)
     .version(version)
     .showHelpAfterError('(add --help for usage)')
-    .addHelpText('after', example('omk-ralph install', 'then, in Kimi: /skill:omk-ralph make the tests pass'))
+    .addHelpText(
+      'after',
+      example('omk-ralph install', 'then, in Kimi: /skill:omk-ralph make the tests pass --verify "npm test"'),
+    )
     .exitOverride();
   addSetupCommands(program);
   addLoopCommands(program);

@@ -20,9 +20,13 @@ export function statusText(status: Status, more?: string): string {
 function loopText(status: Status): string {
   const limit = status.max_iterations === UNLIMITED ? '' : ` of ${status.max_iterations}`;
   const detail = status.paused ? 'paused' : status.stop_reason && inWords(status.stop_reason);
+  const word =
+    status.status === 'blocked' && status.stop_reason !== 'task_blocked' ? 'stopped' : status.status;
+  const isRefusal =
+    status.status === 'active' && status.last_failure && status.reason.includes(status.last_failure.summary);
   const said = (text: string) => withoutPromise(text, status.completion_promise);
   const rows: [string, string[]][] = [
-    ['Status', [detail && detail !== status.status ? `${status.status} (${detail})` : status.status]],
+    ['Status', [detail && detail !== word ? `${word} (${detail})` : word]],
     ['Project', [status.project]],
     ['Task', [status.task ?? '']],
     ['Iteration', [`${status.iteration}${limit}`]],
@@ -32,7 +36,7 @@ function loopText(status: Status): string {
         ? [usageText(status.usage, status.cost)]
         : [],
     ],
-    ['Reason', [said(status.reason)].filter(Boolean)],
+    ['Reason', isRefusal ? [] : [said(status.reason)].filter(Boolean)],
     ['Evidence', status.evidence.map(said).filter(Boolean).slice(-SHOWN_EVIDENCE)],
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],

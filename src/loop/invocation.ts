@@ -63,6 +63,11 @@ export function withoutOptions(input: string): string {
   return text.slice(leading.end, trailing.start).trim();
 }
 
+/** A word of the task that looks like an option, as a typo or missing quotes leave one. Backticks keep it text. */
+export function strayOption(task: string): string | undefined {
+  return new RegExp(`(?<!\\S)(?:${NAME}|--max-[\\w-]+)`).exec(task.replace(/`[^`]*`/g, ''))?.[0];
+}
+
 function findRuns(text: string): { leading: OptionRun; trailing: OptionRun } {
   const leading = readRun(text, 0);
   let trailing: OptionRun = { start: text.length, end: text.length, flags: [] };

@@ -1,11 +1,11 @@
 import type { FailureClass } from './check-run.ts';
 import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
-import { withoutOptions } from './invocation.ts';
+import { strayOption, withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPromise, withoutPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
-import { termsNotes } from './proof.ts';
+import { uncheckedNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 import { addSpent, budgetHalt, type Spent } from './usage.ts';
@@ -135,7 +135,10 @@ export function newLoop(id: string, state: State, options: Options, nowMs: numbe
 
 /** What the user and the agent are told of the checks at the start. */
 export function startNotes(loop: Loop): string[] {
-  return [...(loop.baseline?.kind === 'taken' ? loop.baseline.notes : []), ...termsNotes(loop)];
+  const stray = !loop.run && strayOption(loop.task);
+  const warning = `${stray} was taken as part of the task, and not as an option. If it is one, start again: put options at the very end, spell each right, and quote a value that has spaces.`;
+  const found = loop.baseline?.kind === 'taken' ? loop.baseline.notes : [];
+  return [...(stray ? [warning] : []), ...found, ...uncheckedNotes(loop)];
 }
 
 export function isLive(loop: Loop): boolean {

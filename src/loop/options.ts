@@ -22,7 +22,7 @@ export const OPTION_HELP = {
   max_cost: ['amount', 'stop at this cost; needs the setting "prices"'],
   check_timeout: [
     'duration',
-    'time for all the checks of one claim (default: 9m, the most in a hook; 2h in a run)',
+    'time for all the checks of one claim (default: 9m, the most in Kimi; 2h in a run)',
   ],
   allow_old_failures: ['', 'let tests that failed before the first change go on failing'],
   no_baseline: ['', 'do not run the checks before the first change'],

@@ -26,7 +26,7 @@ export interface FailedCheck {
 
 export function assuranceOf(loop: Loop, receipt = receiptOf(loop)): Assurance {
   const { proof, caveats } = storedAssurance(receipt?.commands ?? [], receipt);
-  return { proof, caveats: [...caveats, ...termsNotes(loop)] };
+  return { proof, caveats: [...caveats, ...uncheckedNotes(loop)] };
 }
 
 /** What the first release stored says only which commands passed. */
@@ -60,7 +60,7 @@ const LOST_TERMS =
   "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
 
 /** What a loop does not check, though the user may think that it does. */
-export function termsNotes({ untrusted, options, hasLostTerms }: Loop): string[] {
+export function uncheckedNotes({ untrusted, options, hasLostTerms }: Loop): string[] {
   const lost = hasLostTerms ? [LOST_TERMS] : [];
   if (!untrusted || options.verify?.length) return lost;
   const commands = listSome(untrusted.map(quoted), 5);

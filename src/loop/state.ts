@@ -109,7 +109,7 @@ function asMeant(fields: Fields): Fields {
   return fields;
 }
 
-/** For any value from a file, whose objects have no prototype, so that `String` throws on them. */
+/** For any value from a file. */
 export function asText(item: unknown): string {
   return typeof item === 'string' ? item : JSON.stringify(item);
 }

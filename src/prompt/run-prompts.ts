@@ -120,7 +120,7 @@ export function blockedNote(loop: Loop, review?: Review): string {
     blocker: clip(reasonOf(loop), 2000),
     details: paragraphs([
       review && `## The reviewer's view\n\n${clip(reviewText(review), 2000)}`,
-      (loop.lastFailure && `## The last refused claim\n\n${failureText(loop.lastFailure)}`) ??
+      (loop.lastFailure && `## The last refused claim\n\n${failureBlock(loop.lastFailure)}`) ??
         (startNotes(loop).length > 0 && `## The checks at the start\n\n${bullets(startNotes(loop))}`),
     ]),
     task: clip(loop.task, 500),
@@ -134,7 +134,7 @@ export function parkedNote(items: ParkedItem[], next: string): string {
     `## ${id}: ${oneLine(title, 100)}`.trim(),
     reason,
     branch !== null && `Its work is on the branch ${branch}.`,
-    failure && failureText(failure),
+    failure && failureBlock(failure),
     ...answers.map((text) => `> ${text.replaceAll('\n', '\n> ')}`),
     isDue && 'It goes on in the next run.',
     kind === 'stories' && `Your answer to ${id}${isDue ? ', if you have more to say' : ''}:`,
@@ -146,7 +146,7 @@ export function parkedNote(items: ParkedItem[], next: string): string {
   });
 }
 
-function failureText(failure: FailedCheck): string {
+function failureBlock(failure: FailedCheck): string {
   return failureLines(failure, SHOWN_OUTPUT_LINES)
     .map((line) => `    ${line}`)
     .join('\n');

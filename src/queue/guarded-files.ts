@@ -1,9 +1,8 @@
 import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { getNodeValue } from 'jsonc-parser';
 import { decodeText } from '../base/encoding.ts';
-import { parseLeniently } from '../base/json-syntax.ts';
+import { parseLeniently, valueIn } from '../base/json-syntax.ts';
 import type { Ledger, RunStage } from '../store/ledger.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import type { Files } from './source.ts';
@@ -34,7 +33,7 @@ export function differsOnlyInLayout(
     return decodeText(one).replace(/\s+/g, '') === decodeText(other).replace(/\s+/g, '');
   const [first, second] = [parseLeniently(decodeText(one)), parseLeniently(decodeText(other))];
   if (!first.root || !second.root || first.problem || second.problem) return false;
-  return isDeepStrictEqual(getNodeValue(first.root), getNodeValue(second.root));
+  return isDeepStrictEqual(valueIn(first.root), valueIn(second.root));
 }
 
 /** The stage of a run that is at work, with these files to guard. */

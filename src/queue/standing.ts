@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { isOwnOutput } from '../system/file-digests.ts';
 import { attempt, readIfPresent } from '../system/files.ts';
-import { readStatus, type Status, type StatusEntry } from '../system/git-status.ts';
+import { type GitStatus, readGitStatus, type StatusEntry } from '../system/git-status.ts';
 import { layoutOf } from './repository.ts';
 
 export interface Change extends StatusEntry {
@@ -12,7 +12,7 @@ export interface Change extends StatusEntry {
 }
 
 /** How a checkout stands at one moment. */
-export interface Standing extends Status {
+export interface Standing extends GitStatus {
   tip: string;
   /** What git has been left in the middle of, such as "a merge". */
   unfinished?: string;
@@ -38,7 +38,7 @@ const UNFINISHED = {
 /** One `git status` of the whole repository, which has a commit. The project's `ownFiles` and `.omk/` are no changes. */
 export async function readStanding(folder: string, ownFiles: string[]): Promise<Standing> {
   const { top, prefix, gitFolder, common } = await layoutOf(folder);
-  const status = await readStatus(top);
+  const status = await readGitStatus(top);
   if (!status?.tip)
     throw new RalphError(`${top} has no commit checked out any more. Switch back, and run again.`);
   const isOurs = (path: string) =>

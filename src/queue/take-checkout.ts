@@ -78,7 +78,9 @@ async function refuseDirt(
 ) {
   const folder = context.place.project;
   let dirty = pathsOf(countedChanges(standing.changes, { spared: goesOn?.spared, leftOut: last?.leftOut }));
-  const left = goesOn?.stage.kind === 'stopped' && goesOn.stage.leftTree;
+  // Without commits, even a run that has finished leaves its work there.
+  const { stage } = (context.delivery.pilesUp ? last : goesOn) ?? {};
+  const left = stage?.kind !== 'running' && stage?.leftTree;
   if (left && dirty.length > 0) {
     const changed = new Set(await filesBetween(folder, left, await snapshot(folder, standing.tip, dirty)));
     dirty = dirty.filter((path) => changed.has(path));

@@ -32,9 +32,9 @@ export async function windUp(context: QueueContext, { death, ...ending }: Ending
   if (isInGit) await windUpGit(context, death);
   else if (death) ledger.adopt();
   else ledger.guard();
-  const isUnfinished =
-    ending.kind === 'stopped' && (ledger.read().underway.length > 0 || context.delivery.pilesUp);
-  const leftTree = isUnfinished && isInGit ? await treeOfWork(context, death) : undefined;
+  const holdsWork =
+    context.delivery.pilesUp || (ending.kind === 'stopped' && ledger.read().underway.length > 0);
+  const leftTree = holdsWork && isInGit ? await treeOfWork(context, death) : undefined;
   const stage = { ...ending, leftTree, lastLoopId: readLoop(place).record?.id };
   ledger.change((stored) => Object.assign(stored, { stage }));
 }

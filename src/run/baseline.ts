@@ -3,7 +3,7 @@ import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
-import { termsNotes } from '../loop/proof.ts';
+import { uncheckedNotes } from '../loop/proof.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
 import { transact } from '../store/transaction.ts';
 import { markStart } from './begin.ts';
@@ -14,7 +14,7 @@ import { checkTimeMs } from './judge-work.ts';
 export async function beforeFirstChange(context: RunContext, begun: Loop): Promise<void> {
   await acceptUsersChanges(context.place, begun);
   if (lacksBaseline(begun)) await takeBaseline(context, begun);
-  const notes = lacksBaseline(begun) ? startNotes(context.guard.own().loop) : termsNotes(begun);
+  const notes = lacksBaseline(begun) ? startNotes(context.guard.own().loop) : uncheckedNotes(begun);
   for (const text of notes) context.emit({ type: 'notice', text });
 }
 

@@ -2,7 +2,7 @@ import { gitIfRepository, splitNul } from './git.ts';
 import { sharedReading } from './readings.ts';
 
 /** What one `git status` tells. Paths are from the repository's root. */
-export interface Status {
+export interface GitStatus {
   /** The ref that HEAD points at, unless it is detached. */
   branch?: string;
   /** Nothing before the first commit. */
@@ -31,17 +31,17 @@ const KINDS: Record<string, StatusEntry['kind']> = {
 };
 
 /** Of the whole repository, or of `paths`. Nothing outside one. */
-export function readStatus(folder: string, paths: string[] = [], signal?: AbortSignal) {
+export function readGitStatus(folder: string, paths: string[] = [], signal?: AbortSignal) {
   return sharedReading([folder, ...paths].join('\0'), async () => {
     const output = await gitIfRepository(folder, [...STATUS.split(' '), '--', ...paths], { signal });
     return output === undefined ? undefined : parseStatus(splitNul(output));
   });
 }
 
-function parseStatus(lines: string[]): Status {
+function parseStatus(lines: string[]): GitStatus {
   const header = (name: string) => lines.find((it) => it.startsWith(`# branch.${name} `))?.split(' ')[2];
   const [head, oid] = [header('head'), header('oid')];
-  const status: Status = {
+  const status: GitStatus = {
     branch: head === '(detached)' ? undefined : `refs/heads/${head}`,
     tip: oid === '(initial)' ? undefined : oid,
     changes: [],

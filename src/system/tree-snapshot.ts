@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { filterAsync } from '../base/async.ts';
 import { type Digests, digestFiles, digestOf } from './file-digests.ts';
 import { git, isIgnored, objectId, runGit, splitNul } from './git.ts';
-import { readStatus } from './git-status.ts';
+import { readGitStatus } from './git-status.ts';
 import { isRepository, OUTSIDE_STATE, staticPart, walk } from './project-files.ts';
 
 /** A working tree, as a commit and what differs from it. */
@@ -20,7 +20,7 @@ export type Tree = TreeState | undefined;
 export async function readTree(project: string, scope: string[] = [], signal?: AbortSignal): Promise<Tree> {
   const paths = scope.length > 0 ? scope : ['.'];
   const isTop = isRepository(project);
-  const status = await readStatus(project, isTop ? scope : paths, signal);
+  const status = await readGitStatus(project, isTop ? scope : paths, signal);
   const isUnseen = async (path: string) =>
     status === undefined ||
     isInNestedRepository(project, path) ||

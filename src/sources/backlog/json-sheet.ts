@@ -1,7 +1,7 @@
-import { getNodeValue, type Node, parseTree } from 'jsonc-parser';
+import { type Node, parseTree } from 'jsonc-parser';
 import { bare, type Fields, readEditedJson } from '../../base/edited-json.ts';
 import { isObject } from '../../base/fields.ts';
-import { parseLeniently, positionIn } from '../../base/json-syntax.ts';
+import { parseLeniently, positionIn, valueIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
 import type { Refuse, Sheet } from './format.ts';
@@ -87,5 +87,5 @@ function parse(text: string, refuse: Refuse): unknown {
   if (plain) return plain;
   const { root, problem } = parseLeniently(text);
   const fault = root?.type === 'object' ? readEditedJson(Buffer.from(text), names).problem : problem;
-  return fault ? refuse(fault) : getNodeValue(root as Node);
+  return fault ? refuse(fault) : valueIn(root as Node);
 }

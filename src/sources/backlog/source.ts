@@ -43,7 +43,7 @@ export function backlogSource(place: Place, path: string): Source {
       }));
       const whyEmpty =
         backlog.stories.length === 0
-          ? `${path} has no story yet. \`omk-ralph story add\` adds one.`
+          ? `${path} has no story yet. \`omk-ralph story add\` adds one, and \`omk-ralph plan\` writes them for you.`
           : undefined;
       const ticked = backlog.stories.filter(({ passes }) => passes).map(({ id }) => id);
       return { open, ticked, branch: backlog.branchName, whyEmpty, notices: backlog.notices };

@@ -6,7 +6,7 @@ import {
   failureLines,
   jointAssurance,
   proofSentences,
-  termsNotes,
+  uncheckedNotes,
 } from '../../../src/loop/proof.ts';
 import {
   DOUBTFUL,
@@ -66,7 +66,7 @@ test.for([
   [{ untrusted: ['make', 'tsc'], hasLostTerms: true }, [LOST, UNTRUSTED]],
   [{ untrusted: ['make', 'tsc'], options: { verify: ['npm test'] } }, []],
 ])("the settings' untrusted checks are named, unless the loop has its own: %j", ([more, notes]) => {
-  expect(termsNotes(loopOf({}, more))).toEqual(notes);
+  expect(uncheckedNotes(loopOf({}, more))).toEqual(notes);
 });
 
 test.for([
