@@ -1,4 +1,4 @@
-import { clip, listSome, plural } from '../base/text.ts';
+import { listSome, plural } from '../base/text.ts';
 import type { CheckRun, TestResults } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
 import type { Makeup } from './makeup.ts';
@@ -102,6 +102,6 @@ function namesAll({ passing, failing, ran }: TestResults): boolean {
 }
 
 function absentFrom({ passing, failing }: TestResults, names: string[]): string[] {
-  const seen = new Set([...passing, ...failing].map((name) => ownName(clip(name, 200))));
+  const seen = new Set([...passing, ...failing].map(ownName));
   return names.filter((name) => !seen.has(ownName(name)) && !name.endsWith('…'));
 }
