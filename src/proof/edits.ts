@@ -91,7 +91,8 @@ export async function findEdits(
   edits.touchesSettings = [...edits.undo.keys()].some(
     (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
   );
-  const isNewPackage = (part: string) => part.endsWith('(added)') && isInNewFolder(part, originals);
+  const isNewPackage = (part: string) =>
+    now.paths.some((path) => ` in ${part}`.endsWith(` in ${path} (added)`) && isInNewFolder(path, originals));
   const written = makeups
     .flatMap(({ fresh }) => fresh.scripts)
     .filter((path) => !before.paths.includes(path) && now.paths.includes(path));
@@ -126,7 +127,7 @@ function changedPrograms(before: Digests, now: Digests, words: string[]): string
 }
 
 /** A package that is added to a monorepo brings its own scripts and configuration, which judge no old test. */
-function isInNewFolder(part: string, { tests, mixed }: Originals): boolean {
-  const folder = /([^ ]+\/)[^/]+$/.exec(part.replace('.cargo/', ''))?.[1];
-  return folder !== undefined && !Object.keys({ ...tests, ...mixed }).some((path) => path.startsWith(folder));
+function isInNewFolder(path: string, { tests, mixed }: Originals): boolean {
+  const folder = posix.dirname(path.replace('.cargo/', ''));
+  return folder !== '.' && !Object.keys({ ...tests, ...mixed }).some((it) => it.startsWith(`${folder}/`));
 }
