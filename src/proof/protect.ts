@@ -56,11 +56,11 @@ function matcher(globs: string[]): (file: string) => boolean {
   const picomatch: typeof import('picomatch') = require('picomatch');
   const widened = globs.flatMap((glob) => {
     const anywhere = glob.includes('*') && !glob.includes('/') ? `**/${glob}` : glob;
-    return glob === '.' ? ['**'] : [anywhere, `${anywhere}/**`];
+    return [anywhere, `${anywhere}/**`];
   });
   const matches = picomatch(widened, { dot: true });
   // A path such as app/[id] is also meant as it stands.
-  return (file) => matches(file) || globs.some((path) => file === path || file.startsWith(`${path}/`));
+  return (file) => matches(file) || globs.some((path) => file.startsWith(`${path}/`));
 }
 
 function digestAll(project: string, files: string[]): Digests {

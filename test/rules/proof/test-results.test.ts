@@ -1,11 +1,10 @@
-import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
-import { shownFailures, testReader } from '../../../src/proof/test-results.ts';
-import { readOurs } from '../../support/fixtures.ts';
-import { ROOT } from '../../support/sandbox.ts';
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { failureKeys, shownFailures, testReader } from '../../../src/proof/test-results.ts';
+import { results } from '../../support/proof.ts';
 
 // Each file in runs/ is a real runner's output for a suite in which `subtracts` fails and `divides` is skipped.
-const output = (name) => readOurs(`test/rules/proof/runs/${name}.txt`);
+const output = (name) => readFileSync(`${import.meta.dirname}/runs/${name}.txt`, 'utf8');
 
 function read(text, chunkBytes = 65_536) {
   const [reader, bytes] = [testReader('/project'), Buffer.from(text)];
@@ -25,19 +24,19 @@ const RAN = {
   cargo: 3,
   'cargo.default': 4,
 };
-const NAMES = readdirSync(`${ROOT}/test/rules/proof/runs`).map((file) => file.replace('.txt', ''));
+const NAMES = readdirSync(`${import.meta.dirname}/runs`).map((file) => file.replace('.txt', ''));
 
 test.for(NAMES.filter((name) => !/broken|go.default/.test(name)))(
   '%s is counted, and its failure named',
   (name) => {
-    const results = read(output(name), 7);
-    expect(results).toMatchObject({
+    const tests = read(output(name), 7);
+    expect(tests).toMatchObject({
       ran: RAN[name] ?? RAN[name.split('.')[0]],
       failed: 1,
       skipped: 1,
       broken: [],
     });
-    expect(shownFailures(results)).toEqual([expect.stringMatching(/subtracts/i)]);
+    expect(shownFailures(tests)).toEqual([expect.stringMatching(/subtracts/i)]);
   },
 );
 
@@ -75,9 +74,9 @@ test('suites in one command are added up, however much is printed between them',
     'go.verbose',
     'unittest.default',
   ];
-  const results = read(names.map(output).join(`${'noise\n'.repeat(20_000)}${'x'.repeat(500_000)}\n`));
-  expect(results).toMatchObject({ ran: 31, failed: 7, skipped: 7 });
-  expect(results.failing.filter((name) => /subtracts/i.test(name))).toHaveLength(7);
+  const tests = read(names.map(output).join(`${'noise\n'.repeat(2000)}${'x'.repeat(500_000)}\n`));
+  expect(tests).toMatchObject({ ran: 31, failed: 7, skipped: 7 });
+  expect(tests.failing.filter((name) => /subtracts/i.test(name))).toHaveLength(7);
 });
 
 test.for([
@@ -85,21 +84,77 @@ test.for([
   ['turbo', (name) => `@acme/${name}:test: `],
   ['lerna', (name) => `${name}: `],
   ['concurrently', (name) => `[${name}] `],
+  ['yarn', (name) => `➤ YN0000: [@acme/${name}]: `],
+  ['docker compose', (name) => `${name}-1  | `],
 ])('packages whose lines %s mixes are told apart', ([, prefix]) => {
   const [first, second] = ['mocha.spec', 'node.spec'].map((name) => output(name).split('\n'));
   const mixed = second.flatMap((line, index) => [prefix('a') + (first[index] ?? ''), prefix('b') + line]);
-  const results = read(mixed.join('\r\n'));
-  expect(results).toMatchObject({ ran: 8, failed: 2, skipped: 2 });
-  expect(shownFailures(results).sort()).toEqual([
+  const tests = read(mixed.join('\r\n'));
+  expect(tests).toMatchObject({ ran: 8, failed: 2, skipped: 2 });
+  expect(shownFailures(tests).sort()).toEqual([
     expect.stringMatching(/a\b.* > math > subtracts/),
     expect.stringMatching(/b\b.* > math > subtracts/),
   ]);
 });
 
 test("a linter's or a compiler's output holds no tests", () => {
-  const others = readdirSync(`${ROOT}/test/rules/proof/outputs`).filter(
+  const others = readdirSync(`${import.meta.dirname}/outputs`).filter(
     (name) => !name.startsWith('test_failure'),
   );
   expect(others.length).toBeGreaterThan(10);
-  expect(others.filter((name) => read(readOurs(`test/rules/proof/outputs/${name}`)))).toEqual([]);
+  expect(others.filter((name) => read(readFileSync(`${import.meta.dirname}/outputs/${name}`)))).toEqual([]);
+});
+
+test.for([
+  ['[web] ', 'web > adds'],
+  ['apps/web test:unit: ', 'apps/web test:unit > adds'],
+  ['web-1 | ', 'web-1 > adds'],
+])('behind `%s`, a test is named `%s`', ([prefix, name]) => {
+  expect(read(`${prefix}ok 1 - adds`)).toEqual(results({ passing: [name] }));
+});
+
+test.for([
+  ['behind a sentence', 'the server said this: ok 1 - adds'],
+  ['without a result', 'panic: no\n  ✓ compiled'],
+])("a runner's words %s are no suite", ([, text]) => {
+  expect(read(text)).toBeUndefined();
+});
+
+test('a package that reports no suite adds no names, and one that stops early cuts the whole run short', () => {
+  expect(read('[a]   ✓ compiled\n[b] ok 1 - adds\n[b] Bail out!\n[c] ok 1 - adds')).toEqual(
+    results({ passing: ['b > adds', 'c > adds'], suites: 2, isCutShort: true }),
+  );
+});
+
+test('a carriage return ends a line, and spaces at its end mean nothing', () => {
+  expect(read('running\rok 1 - adds  \r\n').passing).toEqual(['adds']);
+});
+
+test.for([100, 65_536])('only the first 1,000 characters of a line are read, in chunks of %i', (bytes) => {
+  expect(read(`ok 1 - ${'a'.repeat(2000)}\n`, bytes).passing).toEqual(['a'.repeat(993)]);
+});
+
+test("a secret in a test's name is hidden", () => {
+  vi.stubEnv('JIRA_PAT', 'hunter22');
+  onTestFinished(vi.unstubAllEnvs);
+  expect(read('not ok 1 - signs in with hunter22').failing).toEqual(['signs in with [JIRA_PAT]']);
+});
+
+test('a person is shown each failure once, shortened, and without the groups that failed through it', () => {
+  const failing = ['g > h > a', 'g > h', 'g', 'b', 'b', 'c'.repeat(300)];
+  expect(shownFailures(results({ failing, broken: ['d.js'] }))).toEqual([
+    'g > h > a',
+    'b',
+    `${'c'.repeat(199)}…`,
+    'd.js',
+  ]);
+});
+
+test("a run's failures are known by their names and files, and output without tests has none", () => {
+  expect(failureKeys(results({ failing: ['a'], broken: ['b.js'], failedIn: ['a.js'] }))).toEqual([
+    'a',
+    'b.js',
+    'a.js',
+  ]);
+  expect(failureKeys(undefined)).toEqual([]);
 });

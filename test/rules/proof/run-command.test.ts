@@ -1,0 +1,120 @@
+import { expect, test, vi } from 'vitest';
+import { commandRunner } from '../../../src/proof/run-command.ts';
+import { placeOf } from '../../../src/store/place.ts';
+import { allowance, project, results } from '../../support/proof.ts';
+
+/** The failure of a command that prints `output`. */
+async function failureOf(output, box = project()) {
+  box.write('output', output);
+  return (await commandRunner(box.place, allowance())('cat output; exit 1')).failure;
+}
+
+test('a command that exits 0 has no failure, whatever it reports', async () => {
+  const run = await commandRunner(project().place, allowance())('echo not ok 1 - a');
+  expect(run).toEqual({
+    command: 'echo not ok 1 - a',
+    outputTail: 'not ok 1 - a',
+    tests: results({ failing: ['a'] }),
+  });
+});
+
+test('a failure has its ending, its tests, the end of its output, and a numbered log', async () => {
+  const box = project();
+  const run = commandRunner(box.place, allowance());
+  const command = 'echo not ok 1 - a >&2; exit 3';
+  await run('true');
+  const { failure } = await run(command);
+  expect(failure).toEqual({
+    kind: 'command_failed',
+    command,
+    ending: 'exit code 3',
+    failureClass: 'test_failure',
+    outputTail: 'not ok 1 - a',
+    tests: ['a'],
+    logPath: expect.stringMatching(/^\.omk\/state\/logs\/.*Z-check-2\.log$/),
+  });
+  expect(box.read(failure.logPath)).toBe(`$ ${command}\nnot ok 1 - a\n\n[exit code 3]\n`);
+});
+
+test('output is classified and shown without colour or secrets', async () => {
+  vi.stubEnv('JIRA_PAT', 'hunter22');
+  expect(await failureOf('\x1b[31merror\x1b[0m TS1: hunter22')).toMatchObject({
+    failureClass: 'type_error',
+    outputTail: 'error TS1: [JIRA_PAT]',
+  });
+});
+
+test('a failure names the first 50 tests', async () => {
+  const { tests } = await failureOf(Array.from({ length: 60 }, (_, n) => `not ok 1 - t${n}\n`).join(''));
+  expect([tests.length, tests.at(-1)]).toEqual([50, 't49']);
+});
+
+test('running out of time is a failure of its own class', async () => {
+  const { failure } = await commandRunner(project().place, allowance(1))('sleep 5');
+  expect(failure).toMatchObject({ ending: 'timed out after 0 s', failureClass: 'timeout' });
+});
+
+test('a cancel ends the command, and is no timeout', async () => {
+  const { failure } = await commandRunner(project().place, allowance(60_000, AbortSignal.abort()))('sleep 5');
+  expect(failure).toMatchObject({ ending: 'killed by SIGKILL', failureClass: 'unknown' });
+});
+
+test("at another site, a command gets that folder, also in place of the project's path, with its variables and its label", async () => {
+  const box = project({ '../copy/name': 'copy\n', name: 'project\n' });
+  const site = { label: 'old-tests', folder: box.path('../copy'), env: { WORD: 'set' } };
+  const { failure } = await commandRunner(
+    box.place,
+    allowance(),
+    site,
+  )(`cat name ${box.project}/name; echo $WORD; false`);
+  expect(failure).toMatchObject({
+    outputTail: 'copy\ncopy\nset',
+    logPath: expect.stringMatching(/old-tests-1\.log$/),
+  });
+});
+
+test("a worktree's log is in the project, and is given by its whole path", async () => {
+  const box = project({ '../worktree/a': '' });
+  const place = { ...placeOf(box.path('../worktree'), box.ralphHome), main: box.place };
+  const { failure } = await commandRunner(place, allowance())('false');
+  expect(failure.logPath).toMatch(`${box.project}/.omk/state/logs/`);
+});
+
+test.for([
+  ['/bin/sh: 12: jest: not found', 'jest'],
+  ['sh: jest: command not found', 'jest'],
+  ['/bin/bash: g++: command not found', 'g++'],
+  ['bash: jest: command not found', 'jest'],
+  ['./check.sh: line 12: exec: /opt/jest: not found', '/opt/jest'],
+  ['check.sh: 12: jest: not found', 'jest'],
+  ['zsh:12: command not found: jest', 'jest'],
+  ['zsh: command not found: jest', 'jest'],
+  ['make[12]: cargo: No such file or directory', 'cargo'],
+  ['make: cargo: No such file or directory', 'cargo'],
+  ['/usr/bin/env: ‘node’: No such file or directory', 'node'],
+  ["'jest' is not recognized as an internal or external command,", 'jest'],
+  ['/usr/bin/python3.12: No module named pytest', 'pytest'],
+])('`%s` says that %s is missing, as a line of its own', async ([line, program]) => {
+  const quoted = `it printed ${line}\n${line.endsWith(',') ? '' : `${line}, it printed`}`;
+  const box = project();
+  expect([
+    (await failureOf(`${line}\n`, box)).missingProgram,
+    (await failureOf(quoted, box)).missingProgram,
+  ]).toEqual([program, undefined]);
+});
+
+test.for([
+  ["a check's own words", 'error: user: not found'],
+  ["a module of the project's", 'python: No module named app'],
+  ['what a test has printed', 'not ok 1 - a\nsh: 1: jest: not found'],
+  ['what the check has gone on from', `sh: 1: jest: not found\n${'more\n'.repeat(12)}`],
+])('no program is missing in %s', async ([, output]) => {
+  expect((await failureOf(output)).missingProgram).toBeUndefined();
+});
+
+test('a script in the project is no missing program, as the task may be to write it', async () => {
+  const box = project();
+  const commands = ['./greet', `${box.project}/greet`, `${box.project}-tools/greet`];
+  const runs = await Promise.all(commands.map(commandRunner(box.place, allowance())));
+  expect(runs.map(({ failure }) => failure.missingProgram)).toEqual([undefined, undefined, commands[2]]);
+});
