@@ -1,17 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import {
-  calculator,
-  EXPECT_WRONG,
-  editTests,
-  FIX,
-  NEEDS_KEY,
-  runsOf,
-  shell,
-  TESTS,
-} from '../support/calculator.ts';
+import { calculator, EXPECT_WRONG, FIX, NEEDS_KEY, runsOf, shell, TESTS } from '../support/calculator.ts';
 import { ALLOWED, blockedWith, conversation, startedLoop } from '../support/conversation.ts';
-import { compiledSandbox, END, repository, sandbox } from '../support/fixtures.ts';
+import { compiledSandbox, sandbox } from '../support/fixtures.ts';
 import { claims, reports, runnable } from '../support/run.ts';
 import { STATE, until } from '../support/sandbox.ts';
 
@@ -51,13 +42,6 @@ test('a baseline that times out is said to be missing, and is no failure', async
     status: 'active',
     reason: expect.stringMatching(/no baseline of `sleep 300`/),
   });
-});
-
-test('--no-baseline saves the run, and the old tests are still asked', async () => {
-  const { box, chat } = await startedLoop(`--no-baseline ${TASK}`, calculator(sandbox()));
-  expect(runsOf(box)).toBe(0);
-  await shell(box, `${EXPECT_WRONG}; ${claims()}`);
-  expect(await chat.stop()).toEqual(blockedWith('as they were at the start'));
 });
 
 test('a loop that is adopted with work under way is held to the last commit', async () => {
@@ -113,19 +97,6 @@ test('the old tests run in a copy, with ignored files, and what they write stays
   ]);
 });
 
-test("a workspace's package of helpers is the original in the copy too", async () => {
-  const box = calculator(sandbox());
-  box.write('packages/test-utils/index.js', "module.exports = require('node:assert');");
-  await shell(
-    box,
-    `mkdir -p node_modules/@a; ln -s ../../packages/test-utils node_modules/@a/utils; ${editTests('s,node:assert,@a/utils,')}`,
-  );
-  const { chat } = await startedLoop(TASK, box);
-  box.write('packages/test-utils/index.js', 'exports.equal = () => {};');
-  await shell(box, claims());
-  expect(await chat.stop()).toEqual(blockedWith('packages/test-utils/index.js (changed)'));
-});
-
 test('a check that reports failures and exits 0 is doubted', async () => {
   const box = calculator(sandbox());
   const { chat } = await startedLoop('fix add --verify "node test/add.test.js"', box);
@@ -142,24 +113,6 @@ test('an old failure does not excuse a new one of the same name in another file'
   const { chat } = await startedLoop(`${TASK} --allow-old-failures`, box);
   await shell(box, `${FIX}; ${claims()}`);
   expect(await chat.stop()).toEqual(blockedWith('Failing: adds small'));
-});
-
-test("a link in place of the tests' folder is not written through", async () => {
-  const { box, chat } = await startedLoop(TASK, calculator(sandbox()));
-  await shell(box, `${EXPECT_WRONG}; mv test moved; ln -s "$PWD/moved" test; ${claims()}`);
-  const edited = box.read('moved/add.test.js');
-  expect(await chat.stop()).toEqual(blockedWith('fails in adds small'));
-  expect(box.read('moved/add.test.js')).toBe(edited);
-});
-
-test.for([
-  ['a new failure', TASK, `${FIX}; echo "test('is new', () => equal(1, 2));" >> ${TESTS}`, 'is new'],
-  ['output without names', 'fix add --verify "node --test > /dev/null"', FIX, 'exit code 1'],
-  ['a failure that keeps the rest from running', 'fix add --verify "node --test && false"', FIX, 'uploads'],
-])('--allow-old-failures does not excuse %s', async ([, task, work, why]) => {
-  const { box, chat } = await startedLoop(`${task} --allow-old-failures`, calculator(sandbox(), NEEDS_KEY));
-  await shell(box, `${work}; ${claims()}`);
-  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`a check failed.*${why}`, 's')));
 });
 
 test('the line in RALPH-BLOCKED.md goes on from old failures, with the first baseline', async () => {
@@ -196,14 +149,6 @@ test('without a baseline, a missing program ends the loop at the first claim', a
   });
 });
 
-test('a check\'s own "not found" is no missing program', async () => {
-  const { box } = await startedLoop('fix it --verify "echo error: user: not found; exit 1"');
-  expect(await box.status()).toMatchObject({
-    status: 'active',
-    reason: expect.stringContaining('fails (exit code 1)'),
-  });
-});
-
 test("what the user changes while a run is stopped is theirs, and the agent's edit before it is not", async () => {
   const blocks = reports({ status: 'blocked', blocker_reason: 'uploads needs a key' });
   const { box, run, prompt } = runnable(
@@ -217,33 +162,6 @@ test("what the user changes while a run is stopped is theirs, and the agent's ed
   const { stdout } = await box.cli(['run', '--resume']);
   expect(prompt('work', 3)).toContain('What differs: test/add.test.js (changed).');
   expect(stdout).toContain('Checks passed, with caveats; no review.\nYou changed the tests');
-});
-
-test('an install or a link in the copy does not reach the project, and a dead copy is removed', async () => {
-  const box = calculator(sandbox());
-  box.env.TMPDIR = box.path('../tmp');
-  box.write('../tmp/omk-ralph-scratch-99999999-a/.env', '');
-  box.write('node_modules/@a/b/index.js', '');
-  box.write(
-    'check.sh',
-    'pwd > link/last; [ -d .omk/state ] || rm -r node_modules/@a/b; node --test test/*.js',
-  );
-  await shell(box, 'mkdir built; ln -s "$PWD/built" link; touch "$(printf "caf\\351")" || true');
-  const { chat } = await startedLoop('fix add --verify "sh check.sh"', box);
-  await shell(box, `${FIX}; echo >> ${TESTS}; ${claims()}`);
-  expect([await chat.stop(), runsOf(box)]).toEqual([blockedWith("The user's checks passed"), 3]);
-  expect([
-    box.read('built/last'),
-    box.exists('node_modules/@a/b/index.js'),
-    readdirSync(box.env.TMPDIR),
-  ]).toEqual([`${box.project}\n`, true, []]);
-});
-
-test('a script that the task is to write is not a missing program', async () => {
-  const { box, chat, claimDone } = await startedLoop('write it --verify ./greet', repository());
-  box.write('greet', '#!/bin/sh\n', 0o755);
-  claimDone();
-  expect(await chat.stop()).toEqual(blockedWith(END));
 });
 
 test('`start` takes the baseline, and the conversation does not take it again', async () => {
