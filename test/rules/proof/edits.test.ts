@@ -113,7 +113,7 @@ test.for([
     scripts({ test: 'true' }),
     'the script "test" in package.json (changed)',
   ],
-  ['npm test', {}, { '.npmrc': 'script-shell=true' }, '.npmrc (added)'],
+  ['npm test', {}, { '.npmrc': 'script-shell=true', 'new/a.js': '' }, '.npmrc (added)'],
   [
     'npm test -ws',
     PACKAGE,
