@@ -4,7 +4,7 @@ import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
 import { durationMs } from '../base/duration.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { onlyReleaseCord } from '../control/andon.ts';
-import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
+import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
@@ -103,7 +103,10 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
   if (isDue && loop.baseline && !loop.options.no_baseline)
     say('Running the checks once before the first change.');
   const problem = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
-  say(statusText(await inProject(purpose, readStatus)), ...(problem ? [problem] : []));
+  say(
+    statusText(await inProject(purpose, readStatus)),
+    ...(problem ? [`${problem} ${INSTALL_IT}, and resume.`] : []),
+  );
 }
 
 function inProject<T>(purpose: 'new' | 'existing', step: (tx: Transaction) => T): Promise<T> {

@@ -10,6 +10,8 @@ import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
 import { isHeldElsewhere, POLL_MS, REPORT_MS, whileStanding } from './judge.ts';
 
+export const INSTALL_IT = 'Install it (or add --no-baseline, if installing it is part of the task)';
+
 export interface BaselineTerms extends Pick<BaselineRequest, 'timing' | 'known'> {
   timeMs: number;
   cancel?: AbortSignal;
@@ -23,7 +25,7 @@ export function lacksBaseline(loop: Loop | undefined): loop is Loop {
 
 /**
  * Takes the loop's baseline, or waits for the process that is taking it.
- * If a check's program is missing, the result says so, and a conversation's loop is blocked.
+ * If a check's program is missing, the result says which, and a conversation's loop is blocked.
  */
 export async function ensureBaseline(place: Place, terms: BaselineTerms): Promise<string | undefined> {
   const { timeMs, cancel, known, strict = [] } = terms;
@@ -45,9 +47,7 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   const missing = baseline?.runs.find(
     (it) => it.failure?.missingProgram && !strict.includes(it.command),
   )?.failure;
-  const problem =
-    missing &&
-    `${missingProgramText(missing)} Install it and resume, or resume with --no-baseline if installing it is part of the task.`;
+  const problem = missing && missingProgramText(missing);
   // One that was cut off, or lacked a program, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
   const stage: BaselineStage | undefined =
@@ -63,7 +63,8 @@ function conclude(
 ): void {
   const isConversations = !loop.run && observation.kind === 'present' && !observation.problem;
   // A run throws instead, so that a queue parks no story over it. A loop that waits may yet meet another PATH.
-  if (problem && !loop.run && loop.stage.kind === 'running') publish(end(loop, 'task_blocked', problem));
+  if (problem && !loop.run && loop.stage.kind === 'running')
+    publish(end(loop, 'task_blocked', `${problem} ${INSTALL_IT}, and resume.`));
   else if (isConversations && withStartNotes(loop) !== loop) publish(withStartNotes(loop));
   else remember(loop);
 }

@@ -2,6 +2,7 @@ import { listSome } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import { missingProgramText, quoted } from '../loop/check-run.ts';
 import type { Loop } from '../loop/loop.ts';
+import { resumeCommand } from '../loop/what-next.ts';
 import type { Place } from '../store/place.ts';
 import { sideFile } from '../store/side-file.ts';
 import { unlessGitFails } from '../system/git.ts';
@@ -150,7 +151,7 @@ export function baselineNotes(
     const makeup = makeupOf(command, versionAtStart(place, baseline.originals));
     const obstacle = names.length === 0 ? NO_NAMES : hidesTheRest(makeup, tests) && STOPS_THERE;
     if (obstacle) return allow_old_failures ? `${said} ${obstacle}` : refused;
-    const resume = run ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
+    const resume = resumeCommand(run !== undefined);
     return allow_old_failures
       ? `${said} These may go on failing.`
       : `${refused} If that is beyond the task, the user can excuse it with \`${resume} --allow-old-failures\`.`;

@@ -1,6 +1,6 @@
-import { RalphError } from '../base/error.ts';
+import { ResumableError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
-import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
+import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
 import { uncheckedNotes } from '../loop/proof.ts';
@@ -31,7 +31,7 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
   };
   const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
   const hint = place.main ? ` In a worktree, "setup" in ${SETTINGS_PATH} installs a project's packages.` : '';
-  if (problem) throw new RalphError(problem + hint);
+  if (problem) throw new ResumableError(problem + hint, INSTALL_IT);
   // What the checks have written is not the agent's work.
   if (isRun) await transact(place, (tx) => markStart(tx, begun));
 }

@@ -33,6 +33,6 @@ test.skipIf(!inject('hasTmux'))('on a terminal, it redraws the screen', async ()
 
   await box.cli(['cancel']);
 
-  await terminal.waitFor('blocked (cancelled)');
+  await terminal.waitFor('stopped (cancelled)');
   expect(terminal.screen()).not.toContain('active');
 });

@@ -1,10 +1,12 @@
 import { expect, test } from 'vitest';
-import { backlog, commitAll, story } from '../support/backlog.ts';
+import { BUILDS, backlog, commitAll, story } from '../support/backlog.ts';
+import { fakeAgent } from '../support/fake-agent.ts';
 import { FINISHES, reports, runnable } from '../support/run.ts';
 import { STATE } from '../support/sandbox.ts';
 
 const NOTE = '.omk/state/RALPH-BLOCKED.md';
 const ASKS = reports({ status: 'blocked', blocker_reason: 'Red or blue?' });
+const ASKS_ONCE = `if [ $n = 1 ]; then ${ASKS}; else ${BUILDS}; fi`;
 const RESUME = 'run `omk-ralph run --resume`.';
 
 /** Each place that tells a person of the ending, with the steps that it gives. */
@@ -28,7 +30,7 @@ function everywhere(step, hasNote) {
 test.for([
   ['is done', FINISHES, [], 'Look over the changes, and commit what you want to keep.'],
   ['is blocked', ASKS, [], `Provide what is needed, or write your answer in ${NOTE}, then ${RESUME}`],
-  ['is out of iterations', 'true', ['--max-iterations', '1'], `To allow as much again, ${RESUME}`],
+  ['is out of iterations', 'true', ['--max-iterations', '1'], `To go on with the limit renewed, ${RESUME}`],
   [
     'makes no progress',
     'true',
@@ -49,7 +51,7 @@ test.for([
   expect((await box.status()).what_next).toBe(step);
 });
 
-const ANSWER = `Answer A with \`omk-ralph story answer A "…"\`, then ${RESUME}`;
+const ANSWER = `Give A an answer or a hint with \`omk-ralph story answer A "…"\`, then ${RESUME}`;
 test.for([
   ['is done', {}, {}, 'Look over the commits.'],
   ['has parked a story', { A: ASKS }, {}, ANSWER],
@@ -67,10 +69,53 @@ test('a backlog is offered before its first run, and an answered story needs onl
   await run();
   await box.cli(['story', 'answer', 'A', 'Blue']);
   expect((await box.status()).what_next).toBe(`To go on, ${RESUME}`);
-  expect(box.read(NOTE)).not.toContain('Next:');
+  expect(box.read(NOTE)).toContain(`Next: To go on, ${RESUME}`);
+  expect(box.read((await box.cli(['report'])).stdout.trim())).not.toContain('story answer');
 });
 
 test('a task whose state file was removed is not offered a resume', async () => {
   const { run } = runnable({ work: [`rm ${STATE}`] });
   expect((await run()).stdout).toMatch(/\nNext: Type `\/skill:omk-ralph TASK` in Kimi[^\n]*\n$/);
+});
+
+test('the step that an error gives is the one that status and the report give', async () => {
+  const { box, run } = runnable({ work: [FINISHES] });
+  const step = `Install it (or add --no-baseline, if installing it is part of the task), then ${RESUME}`;
+  const { code, stderr } = await run('--verify', 'no-such-runner');
+  expect([code, stderr.trim().endsWith(`not on the PATH. ${step}`)]).toEqual([1, true]);
+  const { status, report } = await stepsIn(box, { stdout: '' });
+  expect([status, report]).toEqual([[`Next: ${step}`], [`Next: ${step}`, expect.stringContaining(step)]]);
+});
+
+test('a message does not take the place of a look at what pulled the cord', async () => {
+  const { box, run } = runnable({ work: [reports({ status: 'blocked', andon: true, reason: 'Danger' })] });
+  await run();
+  const { stdout, stderr } = await box.cli(['steer', 'Be careful']);
+  expect(stdout + stderr).toContain('When it is safe, run `omk-ralph resume`.');
+});
+
+test('after --once, the step leads to the next story', async () => {
+  const { box, run } = backlog([story('A'), story('B')]);
+  commitAll(box, 'Plan');
+  const step = `To go on with what is ready, ${RESUME}`;
+  expect(await stepsIn(box, await run('--once'))).toEqual(everywhere(step));
+  expect((await box.cli(['run', '--resume'])).stdout).toContain('Passed: B');
+});
+
+test('without commits, an answered story is resumed on the work of those that passed', async () => {
+  const { box, run } = backlog([story('A'), story('B')], { B: ASKS_ONCE });
+  commitAll(box, 'Plan');
+  await run('--no-commit');
+  await box.cli(['story', 'answer', 'B', 'Blue']);
+  expect((await box.cli(['run', '--resume'])).stdout).toContain('Passed: B');
+});
+
+test('a parked backlog can be resumed after a single task has been done', async () => {
+  const { box, run } = backlog([story('A')], { A: ASKS_ONCE });
+  commitAll(box, 'Plan');
+  await run();
+  box.agents.single = fakeAgent(box, () => ({ name: 'single', steps: [FINISHES] }));
+  expect((await box.cli(['run', 'Another', '--no-review', '--agent-command', 'single'])).code).toBe(0);
+  commitAll(box, 'Another');
+  expect((await box.cli(['run', '--resume'])).stdout).toContain('Passed: A');
 });

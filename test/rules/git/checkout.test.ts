@@ -33,7 +33,7 @@ test.for([
   const { context, sh } = project('on other "commit plan B"');
   sh(script);
   await expect(requireCheckout(context)).rejects.toThrow(
-    `The project's checkout ${why}, then \`omk-ralph run --resume\`.`,
+    `The project's checkout ${why}, then run \`omk-ralph run --resume\`.`,
   );
   context.ledger.guard();
   expect(sh('cat plan')).toBe('B');

@@ -11,7 +11,7 @@ const OR_WORKTREE = ', or add --worktree to leave them as they are';
 const OR_RESUME = ', or use `omk-ralph run --resume` to make them part of the unfinished story';
 
 /** The branch that the run is on, or why it does not begin. */
-function take({ context }, { last, goesOn, isResume = false, flags = {} } = {}) {
+function take({ context }, { goesOn, last = goesOn, isResume = false, flags = {} } = {}) {
   const launch = { isResume, request: { flags, options: {} } };
   return takeCheckout(context, launch, { last, goesOn }, new AbortController().signal).then(
     ({ branch }) => branch,
@@ -87,6 +87,13 @@ test("the user's changes since the stop join the unfinished story only with --re
   expect(made.notices).toEqual(['Taken as part of the unfinished work: mine, work.']);
 });
 
+test('with --no-commit, the work of a run that has finished blocks nothing either', async () => {
+  const made = await stopped(NO_COMMIT);
+  const last = { stage: { ...made.goesOn.stage, kind: 'finished' } };
+  expect(await take(made, { last })).toBe('refs/heads/main');
+  expect(await take(await stopped(), { last })).toBe(refusal('work', OR_WORKTREE));
+});
+
 test('with --no-commit they can join the pile between two stories too', async () => {
   const made = await stopped(NO_COMMIT);
   made.sh('write mine');
@@ -116,7 +123,7 @@ test("with no record of what the run left, every change may be the user's", asyn
 });
 
 const SWITCH_BACK =
-  "The project's checkout has left main, where a story is unfinished. Switch back, then `omk-ralph run --resume`.";
+  "The project's checkout has left main, where a story is unfinished. Switch back, then run `omk-ralph run --resume`.";
 test.for([
   ['is refused with its work', 'git switch -c other HEAD~', false, SWITCH_BACK],
   ['is refused with --resume', 'git switch -c other HEAD~; rm work', true, SWITCH_BACK],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RalphError } from '../../../src/base/error.ts';
-import { commandWord, parseInvocation, withoutOptions } from '../../../src/loop/invocation.ts';
+import { commandWord, parseInvocation, strayOption, withoutOptions } from '../../../src/loop/invocation.ts';
 
 test.for([
   ['tidy up --max-iterations=2', 'tidy up', { max_iterations: 2 }],
@@ -134,4 +134,15 @@ test('any jumble of options gives a piece of the text as its task, or a usage er
     }),
     { seed: 1, numRuns: 200 },
   );
+});
+
+test.for([
+  ['fix it --verify npm test', '--verify'],
+  ['--max-iteration 5 fix it', '--max-iteration'],
+  ['document `a` --protect `b`', '--protect'],
+  ['document `run --verify x`', undefined],
+  ['document the --force flag', undefined],
+  ['see no--verify', undefined],
+])('in the task %j, the stray option is %j', ([task, option]) => {
+  expect(strayOption(task)).toBe(option);
 });

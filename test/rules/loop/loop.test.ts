@@ -138,3 +138,9 @@ test.for([
 ])('the start is told of a baseline once it is taken, and of what is not checked (%#)', ([more, notes]) => {
   expect(startNotes(loopOf({}, more))).toEqual(notes);
 });
+
+test('a conversation is warned of an option that was left in its task, and a run is not', () => {
+  const task = 'fix it --verify npm test';
+  expect(startNotes(loopOf({}, { task }))).toEqual([expect.stringMatching(/^--verify was taken as part/)]);
+  expect(startNotes(loopOf({}, { task, run: RUN }))).toEqual([]);
+});
