@@ -35,7 +35,7 @@ for (const name of area ? [area] : Object.keys(AREAS)) {
     // A timeout counts as caught, so a busy machine must not cause one.
     timeoutMS: 10_000,
     timeoutFactor: 5,
-    reporters: ['clear-text'],
+    reporters: ['progress-append-only', 'clear-text'],
     clearTextReporter: { logTests: false, reportTests: false },
     thresholds: { high: 95, low: LEAST_CAUGHT_PERCENT, break: LEAST_CAUGHT_PERCENT },
   }).runMutationTest();

@@ -4,7 +4,7 @@ import { treeFile } from '../../../src/store/side-file.ts';
 import { LOOK, story } from '../../support/git-project.ts';
 
 const DETACHED = 'git switch -q --detach';
-const RESUME = 'then `omk-ralph run --resume`.';
+const RESUME = 'then run `omk-ralph run --resume`.';
 
 async function settledAfter(script, before, options) {
   const made = await story(before, options);
