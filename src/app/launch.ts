@@ -1,7 +1,7 @@
-import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
 import { keepAnswers, refreshNote } from '../control/parked.ts';
+import { isToResume } from '../control/queue-next.ts';
 import { AFTER_ERROR } from '../loop/what-next.ts';
 import { requestFor } from '../queue/assignment.ts';
 import { readFiles } from '../queue/guarded-files.ts';
@@ -13,13 +13,12 @@ import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
 import { appendActivity } from '../store/activity.ts';
-import { type Ledger, type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
+import { type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { remedyFile } from '../store/side-file.ts';
-import { readLoop } from '../store/transaction.ts';
 import { waitFile } from '../store/wait-file.ts';
 import { attempt } from '../system/files.ts';
 import { stayAwake } from '../system/stay-awake.ts';
@@ -130,12 +129,4 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     throw new UsageError(`${flag} needs commits, so it cannot go with --no-commit.`);
   }
   return request;
-}
-
-/** A task that was started after the queue stopped is the one to resume, until it is done. */
-function isToResume(place: Place, { stage }: Ledger): boolean {
-  if (stage.kind === 'running' || !existsSync(place.stateFile)) return true;
-  const { record } = readLoop(place);
-  if (!record || record.id === stage.lastLoopId) return true;
-  return record.state.stop_reason === 'task_complete' && stage.outcome?.stopReason !== 'task_complete';
 }

@@ -1,7 +1,6 @@
 import { UsageError } from '../base/error.ts';
 import { changeParked, readParked, withAnswer } from '../control/parked.ts';
 import { afterQueue } from '../control/queue-next.ts';
-import { withNextStep } from '../control/what-next.ts';
 import type { FailedCheck } from '../loop/proof.ts';
 import { sumUsage, type Usage } from '../loop/usage.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
@@ -38,7 +37,7 @@ export function showStory(place: Place, path: string, id: string): ShownStory {
 }
 
 /** Has a parked story go on from its work, with `text` if that is given. Returns what to tell the user. */
-export async function answerStory(place: Place, path: string, id: string, text?: string): Promise<string> {
+export function answerStory(place: Place, path: string, id: string, text?: string): string {
   if (text?.trim() === '') throw new UsageError('There is nothing to pass on. Give the answer after the id.');
   if (text && text.length > LONGEST_ANSWER)
     throw new UsageError(
@@ -58,10 +57,12 @@ export async function answerStory(place: Place, path: string, id: string, text?:
         : `\`omk-ralph story edit ${id}\` changes it`;
     throw new UsageError(`${id} is ${status}, not parked, so nothing was passed on. ${other}.`);
   }
-  changeParked(place, path, (items) => items.map((it) => (it.id === id ? withAnswer(it, text) : it)));
-  const isTakenUp = isRunning && !ledger?.request.queue.once;
+  const parked = changeParked(place, path, (items) =>
+    items.map((it) => (it.id === id ? withAnswer(it, text) : it)),
+  );
   const answer = `${id} goes on from its parked work${text ? ', with your answer' : ''}.`;
-  return isTakenUp ? `${answer} The run takes it up again.` : withNextStep(place, answer);
+  if (!isRunning) return `${answer}\nNext: ${afterQueue(place, ledger, parked)}`;
+  return ledger?.request.queue.once ? answer : `${answer} The run takes it up again.`;
 }
 
 function findStory(place: Place, path: string, id: string): ListedStory {

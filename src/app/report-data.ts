@@ -4,6 +4,7 @@ import type { StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
 import { headOf } from '../queue/repository.ts';
 import { readHistory } from '../store/history.ts';
+import { loadParked } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
 import { errorFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
@@ -75,6 +76,7 @@ function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
   );
   const stories: ReportData['stories'] = new Map();
   const titles = new Map<string, string | undefined>();
+  const parked = new Set(loadParked(place).items.map(({ id }) => id));
   for (const line of readHistory(place)) {
     if ((line.type !== 'iteration' && line.type !== 'story_ended') || !line.story) continue;
     stories.delete(line.story);
@@ -83,7 +85,9 @@ function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
       const isOpen = line.outcome !== 'passed' && listed.has(line.story);
       const { status, answered } = listed.get(line.story) ?? {};
       const counts = isOpen ? status !== 'passed' && !answered : Date.parse(line.at) >= fromMs;
-      if (counts) stories.set(line.story, { ...line, title: titles.get(line.story) ?? line.story });
+      const isRemoved = line.outcome !== 'passed' && !isOpen && !parked.has(line.story);
+      if (counts && !isRemoved)
+        stories.set(line.story, { ...line, title: titles.get(line.story) ?? line.story });
     }
   }
   return stories;

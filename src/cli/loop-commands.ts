@@ -104,8 +104,7 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
     say('Running the checks once before the first change.');
   const problem = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
   say(
-    statusText(await inProject(purpose, readStatus)),
-    ...(problem ? [`${problem} ${INSTALL_IT}, and resume.`] : []),
+    statusText(await inProject(purpose, readStatus), problem ? `${problem} ${INSTALL_IT} first.` : undefined),
   );
 }
 

@@ -82,15 +82,15 @@ export function addStoryCommands(program: Command): void {
     .argument('<id>', 'the story')
     .argument('<text...>', 'the answer')
     .addHelpText('after', example('omk-ralph story answer US-002 "use the test key in .env"'))
-    .action(async (id: string, words: string[], flags: StoryFlags) =>
-      say(await answerStory(...backlogOf(flags), id, words.join(' '))),
+    .action((id: string, words: string[], flags: StoryFlags) =>
+      say(answerStory(...backlogOf(flags), id, words.join(' '))),
     );
 
   command('retry')
     .description('have a parked story go on from its work')
     .argument('<id>', 'the story')
     .addHelpText('after', example('omk-ralph story retry US-002'))
-    .action(async (id: string, flags: StoryFlags) => say(await answerStory(...backlogOf(flags), id)));
+    .action((id: string, flags: StoryFlags) => say(answerStory(...backlogOf(flags), id)));
 
   command('rm')
     .description('remove a story from the backlog')

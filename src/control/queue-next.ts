@@ -1,3 +1,5 @@
+import { existsSync } from 'node:fs';
+import { shellWord } from '../base/text.ts';
 import type { Halt } from '../loop/loop.ts';
 import { AFTER_DONE, whatNext } from '../loop/what-next.ts';
 import { loadAndon } from '../store/andon-file.ts';
@@ -5,6 +7,7 @@ import type { Ledger } from '../store/ledger.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
 import { remedyFile } from '../store/side-file.ts';
+import { readLoop } from '../store/transaction.ts';
 
 /** The next step after a queue's run, which has left `parked` items. By default, it has ended as its ledger says. */
 export function afterQueue(
@@ -15,8 +18,25 @@ export function afterQueue(
 ): string {
   const unanswered = parked.filter(({ isDue, isReopened }) => !isDue && !isReopened);
   const isAndon = loadAndon(place) !== undefined;
-  if (halt?.stopReason !== 'task_complete' || isAndon || unanswered.length > 0)
-    return whatNext({ ...halt, isRun: true, isAndon, unanswered, afterError: remedyFile(place).load() });
-  const { pr, commit } = ledger?.request.queue ?? {};
-  return halt.remedy ?? AFTER_DONE[pr ? 'pulls' : commit ? 'commits' : 'changes'];
+  const { pr, commit, backlog } = ledger?.request.queue ?? {};
+  if (halt?.stopReason === 'task_complete' && !isAndon && unanswered.length === 0)
+    return halt.remedy ?? AFTER_DONE[pr ? 'pulls' : commit ? 'commits' : 'changes'];
+  const source =
+    ledger && backlog && !isToResume(place, ledger) ? `--backlog ${shellWord(backlog)}` : undefined;
+  return whatNext({
+    ...halt,
+    isRun: true,
+    isAndon,
+    unanswered,
+    source,
+    afterError: remedyFile(place).load(),
+  });
+}
+
+/** A task that was started after the queue stopped is the one that `--resume` takes, until it is done. */
+export function isToResume(place: Place, { stage }: Ledger): boolean {
+  if (stage.kind === 'running' || !existsSync(place.stateFile)) return true;
+  const { record } = readLoop(place);
+  if (!record || record.id === stage.lastLoopId) return true;
+  return record.state.stop_reason === 'task_complete' && stage.outcome?.stopReason !== 'task_complete';
 }

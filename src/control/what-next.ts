@@ -1,3 +1,6 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { BLOCKED_PATH } from '../base/paths.ts';
 import { type Halt, haltOf, type Loop } from '../loop/loop.ts';
 import { AFTER_ANDON, AFTER_DONE, stopOf, whatNext } from '../loop/what-next.ts';
 import type { Ledger } from '../store/ledger.ts';
@@ -44,7 +47,10 @@ function afterLoop(tx: Transaction, loop: Loop): string | undefined {
   const ledger = loop.run && loadLedger(place);
   if (ledger && isItemOf(ledger, loop)) return afterRunOf(place, ledger);
   if (haltOf(loop)?.stopReason === 'task_complete') return AFTER_DONE.changes;
-  return whatNext({ ...stopOf(loop), afterError: loop.run && remedyFile(place).load() });
+  if (!loop.run) return whatNext(stopOf(loop));
+  // Only a blocker that the run has accepted gets a note to answer in.
+  const hasBlocker = existsSync(join(place.project, BLOCKED_PATH)) && stopOf(loop).hasBlocker;
+  return whatNext({ ...stopOf(loop), hasBlocker, afterError: remedyFile(place).load() });
 }
 
 /** A queue that stops or dies in the middle of an item leaves that item's loop in the state file. */

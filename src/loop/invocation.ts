@@ -65,7 +65,14 @@ export function withoutOptions(input: string): string {
 
 /** A word of the task that looks like an option, as a typo or missing quotes leave one. Backticks keep it text. */
 export function strayOption(task: string): string | undefined {
-  return new RegExp(`(?<!\\S)(?:${NAME}|--max-[\\w-]+)`).exec(task.replace(/`[^`]*`/g, ''))?.[0];
+  const words = task.replace(/`[^`]*`/g, '').match(/(?<!\S)--[\w-]{1,40}(?=[=\s]|$)/g);
+  const known = new Set([...KEYS.keys()].flatMap(lessOneLetter));
+  return words?.find((word) => word.startsWith('--max-') || lessOneLetter(word).some((it) => known.has(it)));
+}
+
+/** The word, and it without each of its letters. Two words that differ by one slip share one of these. */
+function lessOneLetter(word: string): string[] {
+  return [word, ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1))];
 }
 
 function findRuns(text: string): { leading: OptionRun; trailing: OptionRun } {

@@ -20,6 +20,8 @@ export interface Stop {
   remedy?: string;
   /** What to do about the error that a run has ended with. */
   afterError?: string;
+  /** The option that names a queue, where `--resume` alone would go on with something else. */
+  source?: string;
   /** In a queue: the parked items that nobody has answered. */
   unanswered?: { id: string; isTicket?: boolean; failure?: FailedCheck }[];
 }
@@ -39,12 +41,12 @@ export function whatNext(stop: Stop): string {
   if (stop.afterError && !stop.stopReason) return stop.afterError;
   const { failure, unanswered = [] } = stop;
   const hasOldFailures = [failure, ...unanswered.map((it) => it.failure)].some((it) => it?.only_old_failures);
-  const rider = ` To accept the work in spite of tests that failed before it, make that \`${resumeCommand(stop.isRun)} --allow-old-failures\`.`;
+  const rider = ` To accept the work in spite of tests that failed before it, make that \`${resumeCommand(stop.isRun, stop.source)} --allow-old-failures\`.`;
   return stepFor(stop) + (hasOldFailures ? rider : '');
 }
 
-export function resumeCommand(isRun: boolean): string {
-  return isRun ? 'omk-ralph run --resume' : '/skill:omk-ralph resume';
+export function resumeCommand(isRun: boolean, source?: string): string {
+  return isRun ? `omk-ralph run --resume${source ? ` ${source}` : ''}` : '/skill:omk-ralph resume';
 }
 
 export function stopOf(loop: Loop): Stop {
@@ -58,8 +60,10 @@ export function stopOf(loop: Loop): Stop {
   };
 }
 
-function stepFor({ stopReason, isRun, hasBlocker, hasMessage, remedy, unanswered = [] }: Stop): string {
-  const resume = isRun ? `run \`${resumeCommand(isRun)}\`` : `type \`${resumeCommand(isRun)}\` in Kimi`;
+function stepFor(stop: Stop): string {
+  const { stopReason, isRun, hasBlocker, hasMessage, remedy, unanswered = [] } = stop;
+  const command = resumeCommand(isRun, stop.source);
+  const resume = isRun ? `run \`${command}\`` : `type \`${command}\` in Kimi`;
   const [first] = unanswered;
   const ids = listSome(
     unanswered.map(({ id }) => id),
@@ -72,7 +76,7 @@ function stepFor({ stopReason, isRun, hasBlocker, hasMessage, remedy, unanswered
     return `Give ${whom} an answer or a hint${how} \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;
   }
   if (remedy) return remedy;
-  if (stopReason === 'task_blocked' && hasBlocker)
+  if (stopReason === 'task_blocked' && hasBlocker && !hasMessage)
     return `Provide what is needed${isRun ? `, or write your answer in ${BLOCKED_PATH}` : ''}, then ${resume}.`;
   if (stopReason === 'max_stagnant_iterations_reached' && !hasMessage)
     return `Give the agent a hint with \`omk-ralph steer "…"\`, then ${resume}.`;

@@ -7,7 +7,15 @@ import { clip } from '../base/text.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
 import { isOneTasks } from '../loop/answers.ts';
 import { spendIteration } from '../loop/limits.ts';
-import { end, isLive, keepMessages, type Loop, type RunOptions, runningRun } from '../loop/loop.ts';
+import {
+  end,
+  isLive,
+  iterationsLeft,
+  keepMessages,
+  type Loop,
+  type RunOptions,
+  runningRun,
+} from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
 import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
@@ -58,7 +66,8 @@ export function beginLoop(tx: Transaction, { task, flags, options, messages = []
     note('blocker-answer', { text: clip(blockedNote, 12_000) });
   const informed = keepMessages({ ...loop, run }, answer ? [answer] : messages);
   // A phase that was cut off is done again under the same number.
-  const wasCutOff = task === undefined && before && isLive(before) && loop.state.iteration > 0;
+  const isReopened = before?.stage.kind === 'waiting' && iterationsLeft(loop) > 0;
+  const wasCutOff = task === undefined && before && isLive(before) && !isReopened && loop.state.iteration > 0;
   const tree = progressDigest(treeIn(tx, loop.options.progress_scope));
   let ready: Loop = { ...informed, progress: { tree, evidence: [], stagnant: 0 } };
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);

@@ -119,3 +119,51 @@ test('a parked backlog can be resumed after a single task has been done', async 
   commitAll(box, 'Another');
   expect((await box.cli(['run', '--resume'])).stdout).toContain('Passed: A');
 });
+
+test.for([
+  ['done', FINISHES, RESUME],
+  ['unfinished', 'touch begun', "run `omk-ralph run --resume --backlog 'prd.json'`."],
+])('after a later task that is %s, the step of an answer leads to its story', async ([, work, step]) => {
+  const { box, run } = backlog([story('A')], { A: ASKS_ONCE });
+  commitAll(box, 'Plan');
+  await run();
+  box.agents.single = fakeAgent(box, () => ({ name: 'single', steps: [work] }));
+  await box.cli(['run', 'Another', '--no-review', '--max-iterations', '1', '--agent-command', 'single']);
+  commitAll(box, 'Another');
+
+  const { stdout } = await box.cli(['story', 'answer', 'A', 'Blue']);
+  for (const text of [stdout, box.read(NOTE)]) expect(text).toContain(`Next: To go on, ${step}`);
+  const command = /`omk-ralph (.*)`/.exec(step)[1].replaceAll("'", '');
+  expect((await box.cli(command.split(' '))).stdout).toContain('Passed: A');
+});
+
+test('a blocker that has been answered with steer needs only the resume', async () => {
+  const { box, run } = runnable({ work: [ASKS] });
+  await run('--no-review');
+  expect((await box.cli(['steer', 'Blue'])).stdout).toContain(`Next: To go on, ${RESUME}`);
+});
+
+test('once the cord is released, the step names no note, and status says what it was about', async () => {
+  const danger = reports({ status: 'blocked', andon: true, blocker_reason: 'Live keys' });
+  const { box, run } = runnable({ work: [danger] });
+  await run();
+  expect((await box.cli(['resume'])).stdout).toContain(`Next: To go on, ${RESUME}`);
+  expect((await box.status()).reason).toBe('Live keys');
+});
+
+test('a parked story that has been removed needs nobody', async () => {
+  const { box, run } = backlog([story('A'), story('B')], { A: ASKS });
+  commitAll(box, 'Plan');
+  await run();
+  await box.cli(['story', 'rm', 'A']);
+  await box.cli(['run', '--resume']);
+  expect(box.read((await box.cli(['report'])).stdout.trim())).toContain('Nothing needs you');
+});
+
+test('resume, and then the run that it names, repeat no iteration', async () => {
+  const { box, run, calls } = runnable({ work: ['echo more >> work'] });
+  await run('--max-iterations', '2');
+  expect((await box.cli(['resume'])).stdout).toContain(`Next: To go on, ${RESUME}`);
+  await box.cli(['run', '--resume']);
+  expect(calls()).toHaveLength(4);
+});

@@ -190,6 +190,8 @@ test('the pre-push hook is told of origin, and nothing goes to its other address
 
   box.git('init', '-q', '--bare', '../mirror.git');
   box.git('config', 'remote.origin.pushurl', `${box.root}/mirror.git`);
+  expect((await run()).stderr).toContain('origin is set to push somewhere other than it fetches from');
+  box.git('config', '--add', 'remote.origin.pushurl', box.git('config', 'remote.origin.url').trim());
   expect([(await run()).code, basesOf(hub)]).toEqual([0, ['ralph/A>main', 'ralph/B>main']]);
   expect(box.git('-C', '../mirror.git', 'for-each-ref')).toBe('');
 });

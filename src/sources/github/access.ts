@@ -53,7 +53,12 @@ async function originsRepository(project: string, hasApi: boolean): Promise<stri
     throw new UsageError(
       'The remote "origin" is not on github.com. Set GITHUB_API_URL, like https://HOST/api/v1 for Gitea or https://HOST/api/v3 for GitHub Enterprise.',
     );
-  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(origin)?.[1] ?? '';
+  return repositoryAt(origin);
+}
+
+/** The owner/name that a remote's address ends with. */
+export function repositoryAt(address: string): string {
+  return /([^/:]+\/[^/]+?)(\.git)?\/*$/.exec(address)?.[1] ?? '';
 }
 
 function tokenOfGh(host: string): string | undefined {

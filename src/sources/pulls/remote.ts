@@ -1,7 +1,7 @@
 import { RalphError } from '../../base/error.ts';
 import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
-import { type Access, originOf } from '../github/access.ts';
+import { type Access, originOf, repositoryAt } from '../github/access.ts';
 
 const TRACKING = 'refs/remotes/origin/';
 const QUIET = { GIT_TERMINAL_PROMPT: '0' };
@@ -24,9 +24,7 @@ export function branchFor(id: string): string {
 /** The project's `origin`, which must take a push. Its base is the first of `bases` that it has. */
 export async function openRemote(project: string, access: Access, bases: string[], signal?: AbortSignal) {
   const origin = await originOf(project);
-  // A pre-push hook expects the name. But by that, git would push to every address that origin has.
-  const addresses = await git(project, ['config', '--get-regexp', '^remote\\.origin\\.(push)?url$']);
-  const target = addresses.trim().includes('\n') ? origin : 'origin';
+  const target = await pushTarget(project, origin);
   const check = [...PUSH, '--dry-run', '--no-verify', target, 'HEAD:refs/heads/ralph/access-check'];
   let env: Env = QUIET;
   let result = await runGit(project, check, { env, signal });
@@ -75,6 +73,18 @@ export async function openRemote(project: string, access: Access, bases: string[
       return undefined;
     },
   };
+}
+
+/** A pre-push hook expects the remote's name. But by that, git would push to every address that origin has. */
+async function pushTarget(project: string, origin: string): Promise<string> {
+  const listed = async (key: string) =>
+    (await askGit(project, ['config', '--get-all', `remote.origin.${key}`]))?.split('\n') ?? [];
+  const [urls, pushUrls] = [await listed('url'), await listed('pushurl')];
+  if (pushUrls.length > 0 && !pushUrls.map(repositoryAt).includes(repositoryAt(origin)))
+    throw new RalphError(
+      'origin is set to push somewhere other than it fetches from, and --pr pushes to the repository that gets the pull requests. To allow that, run `git config --unset-all remote.origin.pushurl`.',
+    );
+  return urls.length + pushUrls.length > 1 ? origin : 'origin';
 }
 
 /** Hooks run the project's code, and would see the token, so a command that has it runs none. */

@@ -139,6 +139,11 @@ test('any jumble of options gives a piece of the text as its task, or a usage er
 test.for([
   ['fix it --verify npm test', '--verify'],
   ['--max-iteration 5 fix it', '--max-iteration'],
+  ['fix it --verfy "npm test"', '--verfy'],
+  ['fix it --verfiy=true', '--verfiy'],
+  ['fix it --acccept x', '--acccept'],
+  ['fix it --max-turns 5', '--max-turns'],
+  ['add --verbose and --version', undefined],
   ['document `a` --protect `b`', '--protect'],
   ['document `run --verify x`', undefined],
   ['document the --force flag', undefined],
