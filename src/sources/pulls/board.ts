@@ -1,3 +1,4 @@
+import { newMutex } from '../../base/async.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Place } from '../../store/place.ts';
 import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
@@ -55,8 +56,11 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     });
   }
 
+  // A debt whose commit is not on the remote is dropped, so none is paid while its push is under way.
+  const inTurn = newMutex();
+  const pay = () => inTurn(payAll);
   const tried = new Set<string>();
-  async function pay(): Promise<void> {
+  async function payAll(): Promise<void> {
     for (const debt of file.load().owed) {
       if (tried.has(debt.body + debt.commit) || !forge) continue;
       tried.add(debt.body + debt.commit);
@@ -88,6 +92,11 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     taken,
     troubles,
     pay,
+    owe: <T>(debt: PullDebt, push: () => Promise<T>) =>
+      inTurn(() => {
+        file.change(({ owed }) => ({ owed: [...owed, debt] }));
+        return push();
+      }),
     forge: () => forge,
     openPull: (id: string) => (pulls.get(id)?.state === 'open' ? pulls.get(id) : undefined),
     /** Asks the forge, and changes nothing there. */

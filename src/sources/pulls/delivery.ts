@@ -9,7 +9,7 @@ import type { Delivery } from '../../queue/delivery.ts';
 import type { ItemRun } from '../../queue/queue-run.ts';
 import { isAncestor } from '../../queue/repository.ts';
 import type { Account, Item } from '../../store/ledger.ts';
-import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
+import type { PullDebt } from '../../store/pulls-file.ts';
 import { readLoop } from '../../store/transaction.ts';
 import { askGit, git, runGit } from '../../system/git.ts';
 import type { Block } from '../tracker/blocks.ts';
@@ -23,6 +23,8 @@ export interface PullPlans {
   branchesBelow(item: Item): string[];
   /** The pull request or the comment that tells of the work. */
   debtFor(item: Item, account: Block[], subject: string): Omit<PullDebt, 'commit'>;
+  /** Records the debt and then pushes, so that a crash leaves no branch without its pull request. */
+  owe<T>(debt: PullDebt, push: () => Promise<T>): Promise<T>;
   /** Tells the forge what it is owed. */
   pay(): Promise<void>;
 }
@@ -58,7 +60,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     { base, tree, runs }: Checked,
     signal: AbortSignal,
   ): Promise<Refusal | undefined> {
-    const { underway, workspace, ledger, place, inRepository } = run;
+    const { underway, workspace, ledger, inRepository } = run;
     const { item } = underway;
     const [remote, branch, folder] = [plans.remote(), branchFor(item.id), workspace.place.project];
     const { parents = [], own } = footings.get(item.id) ?? {};
@@ -83,10 +85,8 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     const subject = await git(folder, ['log', '-1', '--no-show-signature', '--format=%s', made]);
     const account = accountBlocks(underway.account as Account, loop, runs, baseline);
     const debt = { ...plans.debtFor(item, account, oneLine(inert(subject), 250)), commit };
-    // On record first, so that a crash after the push leaves no branch without its pull request.
-    pullsFile(place).change(({ owed }) => ({ owed: [...owed, debt] }));
 
-    const said = await inRepository(() => remote.push(folder, commit, branch, signal));
+    const said = await plans.owe(debt, () => inRepository(() => remote.push(folder, commit, branch, signal)));
     if (said !== undefined) {
       await git(folder, ['reset', '--quiet', '--soft', base]);
       signal.throwIfAborted();

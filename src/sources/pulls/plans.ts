@@ -20,6 +20,7 @@ export function pullPlans(board: PullBoard, inner: Source, needs: Map<string, st
   };
   return {
     remote,
+    owe: board.owe,
     pay: board.pay,
     branchesBelow(item) {
       const pull = pulls.get(item.id);
