@@ -17,6 +17,7 @@ test.for([
     endedLoop('task_blocked', ASKS, { run: RUN }),
     `Provide what is needed, or write your answer in .omk/state/RALPH-BLOCKED.md, then ${RESUME}`,
   ],
+  [endedLoop('task_blocked', ASKS, { steering: ['Blue'] }), `To go on, ${IN_KIMI}`],
   [endedLoop('task_blocked', { ...ASKS, andon: true }), AFTER_ANDON],
   [endedLoop('max_time_reached'), `To go on with the limit renewed, ${IN_KIMI}`],
   [endedLoop(STAGNANT), `Give the agent a hint with \`omk-ralph steer "…"\`, then ${IN_KIMI}`],
@@ -50,6 +51,14 @@ test.for([
 test('old failures of any parked story are offered an excuse', () => {
   const unanswered = [{ id: 'A' }, { id: 'B', failure: OLD }];
   expect(whatNext({ isRun: true, unanswered })).toMatch(/`omk-ralph run --resume --allow-old-failures`\.$/);
+});
+
+test('each command names the queue, where a resume alone would go on with something else', () => {
+  const step = whatNext({ isRun: true, source: '--backlog', failure: OLD });
+  expect(step.match(/`.*?`/g)).toEqual([
+    '`omk-ralph run --resume --backlog`',
+    '`omk-ralph run --resume --backlog --allow-old-failures`',
+  ]);
 });
 
 test("an error's step holds until the run has another ending, and never past the cord", () => {
