@@ -3,7 +3,7 @@ import { expect } from 'vitest';
 import { filesOf, story } from '../support/backlog.ts';
 import { obedientAgent } from '../support/obedient-agent.ts';
 import { history, REVIEW } from '../support/run.ts';
-import { bash, claimDone, report, steps, write } from '../support/scripted-agent.ts';
+import { bash, claimDone, FINDINGS, report, steps, write } from '../support/scripted-agent.ts';
 import { bareKimi, kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 const QUOTA = { status: 403, message: "You've reached your usage limit for this billing cycle." };
@@ -25,7 +25,7 @@ async function backlogInKimi(replies) {
 kimiTest(
   'a backlog waits out a spent quota in work and in review, loses no iteration, and counts every token',
   async () => {
-    const subagent = [{ tools: [['Agent', { description: 'look', prompt: 'Look' }]] }, { text: 'Nothing.' }];
+    const subagent = [{ tools: [['Agent', { description: 'look', prompt: 'Look' }]] }, { text: FINDINGS }];
     const replies = [
       bash('echo A > A.txt'),
       QUOTA,

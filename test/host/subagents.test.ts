@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { CONTINUE, END } from '../support/fixtures.ts';
-import { claimDone, scriptedAgent, steps } from '../support/scripted-agent.ts';
+import { claimDone, FINDINGS, scriptedAgent, steps } from '../support/scripted-agent.ts';
 import { kimiTest, kimiWithRalph } from './real-kimi.ts';
 
 const BRIEF = 'Look into the parser';
@@ -19,20 +19,20 @@ async function withSubagent(plan, subagentReply) {
 
 kimiTest('a foreground subagent gets no prompt of ours and uses no iteration', async () => {
   const { box, kimi, model, subagentInputs } = await withSubagent([delegate(false), claimDone()], () => ({
-    text: 'FINDINGS',
+    text: FINDINGS,
   }));
 
   await kimi.print('/skill:omk-ralph fix the parser');
 
   expect(subagentInputs()).toEqual([expect.stringContaining(BRIEF)]);
-  expect(model.heard('FINDINGS')).toHaveLength(1);
+  expect(model.heard(FINDINGS)).toHaveLength(1);
   expect(box.state()).toMatchObject({ status: 'done', iteration: 1 });
 });
 
 kimiTest('a background subagent gets no prompt of ours, while the loop goes on', async () => {
   const plan = [delegate(true), { tools: [['WaitFor', { timeout: 30 }]] }, ...steps(1), claimDone()];
   const { box, kimi, model, subagentInputs } = await withSubagent(plan, () => ({
-    text: 'FINDINGS',
+    text: FINDINGS,
     delayMs: 2500,
   }));
 
@@ -64,7 +64,7 @@ kimiTest('a swarm subagent that is run again after a 429 keeps its findings', as
   const replies = [{ status: 429 }];
   const { box, kimi, subagentInputs } = await withSubagent(
     [{ tools: [['AgentSwarm', swarm]] }, claimDone()],
-    () => ({ text: 'FINDINGS', delayMs: 1000, ...replies.shift() }),
+    () => ({ text: FINDINGS, delayMs: 1000, ...replies.shift() }),
   );
 
   await kimi.print('/skill:omk-ralph fix the parser');

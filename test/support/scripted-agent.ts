@@ -2,6 +2,8 @@ import { STATE } from './sandbox.ts';
 
 export const OBJECTIVE = `Do the task in ${STATE}. Complete only when Ralph says so.`;
 export const SUMMARY = 'SUMMARY: the task is finished.';
+/** Kimi 0.33 asks a subagent for more, if it answers in under 200 characters. */
+export const FINDINGS = 'FINDINGS'.padEnd(200, '.');
 
 export const bash = (command) => ({ tools: [['Bash', { command }]] });
 export const write = (path, content) => ({ tools: [['Write', { path, content }]] });
