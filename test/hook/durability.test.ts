@@ -16,10 +16,12 @@ const payload = (box, fields) =>
     ...fields,
   });
 
-/** A file size limit cuts a write short exactly as a full disk does, and needs no mount. */
+/** A file size limit cuts a write short as a full disk does, and needs no mount. */
 const onFullDisk = (box, fields) =>
   box.start('sh', ['-c', `ulimit -f 2; exec ${shellQuote(process.execPath)} ${shellQuote(HOOK)}`], {
     input: payload(box, fields),
+    // Unlike a full disk, the limit would also raise a signal when Node writes that cache at its exit.
+    env: { NODE_DISABLE_COMPILE_CACHE: '1' },
   }).done;
 
 test('32 simultaneous stops count 32', async () => {

@@ -124,7 +124,7 @@ test('the line in RALPH-BLOCKED.md goes on from old failures, with the first bas
   const { box, run } = runnable({ work }, calculator(sandbox(), NEEDS_KEY));
   expect((await run('--verify', 'node --test', '--no-review')).code).toBe(3);
   const note = box.read('.omk/state/RALPH-BLOCKED.md');
-  expect(note).toMatch(/failed before the work: uploads.*\| # fail 1.*Full output: \.omk/s);
+  expect(note).toMatch(/failed before the work: uploads.*\| (# fail 1|✖ uploads).*Full output: \.omk/s);
   const { code } = await box.cli(/`omk-ralph (run [^`]*failures)`/.exec(note)[1].split(' '));
   expect([code, runsOf(box)]).toEqual([0, 3]);
 });

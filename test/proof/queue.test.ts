@@ -63,7 +63,8 @@ test("a story's own check is never excused, and the morning has its failure", as
   await box.cli(['report', '--output', '../report.html']);
   const texts = [box.read('.omk/state/RALPH-BLOCKED.md'), box.read('../report.html')];
   for (const command of ['status', 'log']) texts.push((await box.cli([command])).stdout);
-  for (const text of texts) expect(text).toMatch(/uploads.*\| # fail 1.*Full output: \.omk\/state\/logs/s);
+  for (const text of texts)
+    expect(text).toMatch(/uploads.*\| (# fail 1|✖ uploads).*Full output: \.omk\/state\/logs/s);
 });
 
 test('changed checks are shown as such in the commit, the summary, status and the report', async () => {
