@@ -36,6 +36,8 @@ export interface Rule {
   isGuarded?: boolean;
   /** The first Kimi Code known to need and accept it. Without one, it suits every Kimi, the Python one too. */
   since?: string;
+  /** The first Kimi Code that does without it. */
+  until?: string;
 }
 
 export const RULES: Rule[] = [
@@ -58,7 +60,8 @@ export const RULES: Rule[] = [
   { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'StopFailure' },
   { event: 'Interrupt', since: GOALS_SINCE },
-  { event: 'SubagentStart' },
+  // Kimi Code crashes if the subagent fails while this hook runs. TurnStarted tells the same, and is safe.
+  { event: 'SubagentStart', until: TURN_STARTED_SINCE },
   { event: 'SubagentStop' },
   { event: 'TaskStarted', matcher: '^agent$', since: TURN_STARTED_SINCE },
   { event: 'TaskStarted', matcher: '^process$', isGuarded: true, since: TURN_STARTED_SINCE },

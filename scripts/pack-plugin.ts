@@ -19,7 +19,9 @@ if (!['linux', 'darwin', 'win32', process.platform].includes(values.platform)) {
   console.error(`--platform must be linux, darwin or win32, not "${values.platform}".`);
   process.exit(2);
 }
-const hooks = RULES.map((rule) => pluginRule(rule, values.platform as NodeJS.Platform));
+const hooks = RULES.filter(({ until }) => !until).map((rule) =>
+  pluginRule(rule, values.platform as NodeJS.Platform),
+);
 const manifest = { name, version, description, license, skills: './skills/', hooks };
 const contents = {
   ...Object.fromEntries(

@@ -130,7 +130,7 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
     case 'abort':
       return void onAbort(context, event);
     case 'subagent_start':
-      return void onSubagentStart(context);
+      return void onSubagentStart(context, event);
     case 'subagent_stop':
       return void onSubagentStop(context);
     case 'subagent_lost':

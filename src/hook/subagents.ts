@@ -1,6 +1,7 @@
 import { milliseconds } from 'date-fns/milliseconds';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
+import type { Subagents } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
 import type { EventOf } from './payload.ts';
 
@@ -21,13 +22,23 @@ export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }:
   return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
 }
 
-export function onSubagentStart(context: HookContext): void {
+export function onSubagentStart(context: HookContext, event: EventOf<'subagent_start'>): void {
   const { subagents, goalStoppedAtMs = 0 } = context.conversation;
+  if (event.mayBeFollowUp && mayBeSubagent(context)) return;
+  if (event.toldBy && !isNewStart(subagents, event.toldBy)) return;
   // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
   if (context.firedAtMs < goalStoppedAtMs) return;
   subagents.running = mayBeSubagent(context) ? subagents.running + 1 : 1;
   subagents.lastStartedAtMs = context.firedAtMs;
   if (context.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
+}
+
+/** Rules from an earlier install tell of each start twice, by its turn and by SubagentStart, in either order. */
+function isNewStart(subagents: Subagents, toldBy: 'turn' | 'start'): boolean {
+  subagents.starts ??= { turn: 0, start: 0 };
+  const known = Math.max(subagents.starts.turn, subagents.starts.start);
+  subagents.starts[toldBy]++;
+  return subagents.starts[toldBy] > known;
 }
 
 export function onSubagentStop(context: HookContext): void {
@@ -73,9 +84,11 @@ export function onSubagentLost(context: HookContext): void {
   forgetBackground(context);
 }
 
-/** A goal turn shows that the main agent was not aborted. */
+/** A goal turn shows that the main agent was not aborted, and that no foreground subagent is left. */
 export function blameSubagents(context: HookContext): void {
-  context.conversation.subagents.doubts = undefined;
+  const { subagents } = context.conversation;
+  if (!subagents.hasBackground && subagents.lastStartedAtMs <= context.firedAtMs) subagents.running = 0;
+  subagents.doubts = undefined;
   forgetBackground(context);
 }
 

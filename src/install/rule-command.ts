@@ -66,5 +66,6 @@ export function quote(text: string, platform: NodeJS.Platform): string {
 
 /** One unknown event makes Kimi Code ignore every hook, and stops kimi-cli from starting. */
 export function rulesFor(host: Host): Rule[] {
-  return RULES.filter(({ since }) => !since || (host.name === 'Kimi Code' && isAtLeast(host, since)));
+  const hasReached = (version: string) => host.name === 'Kimi Code' && isAtLeast(host, version);
+  return RULES.filter(({ since, until }) => (!since || hasReached(since)) && !(until && hasReached(until)));
 }

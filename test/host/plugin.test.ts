@@ -19,7 +19,7 @@ async function kimiWithPlugin(plan, sourceOf) {
   const folder = join(out, 'omk-ralph-plugin');
   const { hooks } = JSON.parse(box.read(`${folder}/kimi.plugin.json`));
   expect(hooks.map(({ event, matcher }) => [event, matcher])).toEqual(
-    RULES.map(({ event, matcher }) => [event, matcher]),
+    RULES.filter(({ event }) => event !== 'SubagentStart').map(({ event, matcher }) => [event, matcher]),
   );
 
   const terminal = await kimi.terminal('--auto');

@@ -46,10 +46,10 @@ kimiTest('a background subagent gets no prompt of ours, while the loop goes on',
 kimiTest.for([
   ['foreground', false],
   ['background', true],
-])('a %s subagent that fails switches off neither the loop nor its limit', async ([, inBackground]) => {
+])('a %s subagent that fails at once ends neither Kimi, the loop nor its limit', async ([, inBackground]) => {
   const { box, kimi, model } = await withSubagent([delegate(inBackground), ...steps(20)], () => ({
     status: 400,
-    delayMs: 300,
+    delayMs: 0,
   }));
 
   await kimi.print('/skill:omk-ralph fix the parser --max-iterations 3');
@@ -57,6 +57,17 @@ kimiTest.for([
   expect(model.heard('Scripted error 400')).not.toEqual([]);
   expect(model.heard(CONTINUE).at(-1)).toContain('Iteration 3 of 3');
   expect(box.state()).toMatchObject({ stop_reason: 'max_iterations_reached', iteration: 3 });
+});
+
+kimiTest('subagents whose replies are cut off do not keep a claim from being judged', async () => {
+  const plan = [delegate(false), delegate(true), { tools: [['Bash', { command: 'sleep 1' }]] }, claimDone()];
+  const { box, kimi, subagentInputs } = await withSubagent(plan, () => ({ text: FINDINGS, isCutOff: true }));
+
+  await kimi.print('/skill:omk-ralph fix the parser --max-iterations 6');
+
+  expect(subagentInputs()).toEqual(Array(2).fill(expect.stringContaining(BRIEF)));
+  expect(box.state()).toMatchObject({ status: 'done' });
+  expect((await box.status()).proof).toBe('evidence');
 });
 
 kimiTest('a swarm subagent that is run again after a 429 keeps its findings', async () => {

@@ -74,7 +74,7 @@ test('each of two Kimis gets only the events that it knows, in its own folders',
 
   const events = (file) => rulesIn(file).map(({ event }) => event);
   expect(events('../code/config.toml')).toEqual(expect.arrayContaining(['Stop', 'TurnStarted', 'Interrupt']));
-  expect(events('../share/config.toml')).toContain('Stop');
+  expect(events('../share/config.toml')).toEqual(expect.arrayContaining(['Stop', 'SubagentStart']));
   expect(PYTHON_EVENTS.split(' ')).toEqual(expect.arrayContaining(events('../share/config.toml')));
   expect(['../code/skills/ultrawork', `${box.home}/.kimi/skills/omk-ralph`].map(box.exists)).toEqual([
     true,
@@ -93,16 +93,16 @@ test('each of two Kimis gets only the events that it knows, in its own folders',
 });
 
 test.for([
-  ['0.10.0', []],
-  ['0.32.0', ['Interrupt']],
+  ['0.10.0', ['SubagentStart']],
+  ['0.32.0', ['Interrupt', 'SubagentStart']],
   ['0.33.0', ['TurnStarted', 'Interrupt', 'TaskStarted']],
-])('of the newer events, Kimi Code %s gets %j', async ([version, expected]) => {
+])('of the events that depend on its version, Kimi Code %s gets %j', async ([version, expected]) => {
   const { box, rulesIn } = machine({ kimi: version });
   await box.cli(['install']);
   const events = rulesIn().map(({ event }) => event);
-  expect([...new Set(events)].filter((event) => /TurnStarted|Interrupt|TaskStarted/.test(event))).toEqual(
-    expected,
-  );
+  expect(
+    [...new Set(events)].filter((event) => /TurnStarted|Interrupt|TaskStarted|SubagentStart/.test(event)),
+  ).toEqual(expected);
 });
 
 test('a config that cannot be parsed is refused with its place, and nothing at all is written', async () => {

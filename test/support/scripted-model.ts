@@ -10,7 +10,7 @@ const USAGE = { prompt_tokens: 1000, completion_tokens: 50, prompt_tokens_detail
 
 /**
  * An OpenAI-style chat server on loopback. `script(request)` returns the reply:
- * `{ text, tools: [[name, args]], delayMs }`, or `{ status, message }` for an HTTP error.
+ * `{ text, tools: [[name, args]], isCutOff, delayMs }`, or `{ status, message }` for an HTTP error.
  */
 export async function startModel(script) {
   const requests = [];
@@ -70,7 +70,7 @@ function fail(response, status, message = `Scripted error ${status}`) {
   response.end(JSON.stringify({ error: { message } }));
 }
 
-function stream(response, { text, tools = [] }, serial) {
+function stream(response, { text, tools = [], isCutOff }, serial) {
   const calls = tools.map(([name, args], index) => ({
     index,
     id: `call_${serial}_${index}`,
@@ -79,7 +79,7 @@ function stream(response, { text, tools = [] }, serial) {
   }));
   const choices = [
     { delta: { role: 'assistant', content: text, ...(calls.length > 0 && { tool_calls: calls }) } },
-    { delta: {}, finish_reason: calls.length > 0 ? 'tool_calls' : 'stop' },
+    { delta: {}, finish_reason: isCutOff ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop' },
   ];
   response.writeHead(200, { 'content-type': 'text/event-stream' });
   for (const choice of choices) {
