@@ -19,6 +19,7 @@ if (!['linux', 'darwin', 'win32', process.platform].includes(values.platform)) {
   console.error(`--platform must be linux, darwin or win32, not "${values.platform}".`);
   process.exit(2);
 }
+// The plugin is only for a Kimi Code that has every newer event.
 const hooks = RULES.filter(({ until }) => !until).map((rule) =>
   pluginRule(rule, values.platform as NodeJS.Platform),
 );

@@ -56,10 +56,12 @@ export interface Background {
 
 export interface Subagents {
   running: number;
+  /** Since Kimi last opened the conversation. An older log may have been broken off in the middle of a turn. */
+  firstStartedAtMs?: number;
   lastStartedAtMs: number;
   hasBackground?: boolean;
   /** How many starts each of the two events has told of. */
-  starts?: { turn: number; start: number };
+  starts?: { TurnStarted: number; SubagentStart: number };
   /** Aborts that were put down to a subagent, and may have been the main agent's. */
   doubts?: number;
   /** kimi-cli submits each subagent's brief as if the user had typed it. */

@@ -4,10 +4,6 @@ import { isObject } from '../base/fields.ts';
 import { STATE_FILE_NAME } from '../base/paths.ts';
 import { attempt } from '../system/files.ts';
 
-const FOLLOW_UP = 'Your previous response was too brief.';
-/** A subagent whose last reply is cut off or empty sends neither SubagentStop nor StopFailure. */
-const NO_FINAL_REPLY = /Reason: Subagent turn (failed before completing its final|ended without a final)/;
-
 export type ToolInput = Record<string, unknown>;
 
 export type HookEvent =
@@ -23,7 +19,7 @@ export type HookEvent =
   | { kind: 'command_detached'; taskId: string; description: string }
   | { kind: 'stop' }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
-  | { kind: 'subagent_start'; toldBy?: 'turn' | 'start'; mayBeFollowUp?: boolean }
+  | { kind: 'subagent_start'; toldBy: 'TurnStarted' | 'SubagentStart' | 'retry' }
   | { kind: 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
 
 export type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -91,7 +87,7 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
       return { kind: 'abort', cause, why: /exceeded maxSteps/.test(cause) ? 'step_cap' : 'error' };
     }
     case 'SubagentStart':
-      return { kind: 'subagent_start', toldBy: 'start' };
+      return { kind: 'subagent_start', toldBy: 'SubagentStart' };
     case 'SubagentStop':
       return { kind: 'subagent_stop' };
     case 'TaskStarted':
@@ -100,8 +96,7 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
       return { kind: 'command_detached', taskId: asText(raw.task_id), description: asText(raw.description) };
     case 'Notification': {
       const isLost = asText(raw.source_id).startsWith('agent-') && raw.notification_type !== 'task.completed';
-      if (!isLost) return undefined;
-      return { kind: NO_FINAL_REPLY.test(asText(raw.body)) ? 'subagent_stop' : 'subagent_lost' };
+      return isLost ? { kind: 'subagent_lost' } : undefined;
     }
     default:
       return undefined;
@@ -111,13 +106,9 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
 function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): HookEvent | undefined {
   const turnId = typeof turn_id === 'number' ? turn_id : undefined;
   if (origin_name === 'goal_continuation') return { kind: 'goal_turn', turnId };
-  if (origin_name === 'subagent') {
-    // Kimi before 0.41 gives a terse subagent a further turn, and before 0.39 leaves the prompt out.
-    const mayBeFollowUp = turnId !== 0 && (!prompt || asText(prompt).startsWith(FOLLOW_UP));
-    return { kind: 'subagent_start', toldBy: 'turn', mayBeFollowUp };
-  }
+  if (origin_name === 'subagent') return { kind: 'subagent_start', toldBy: 'TurnStarted' };
   // A swarm runs a rate-limited subagent again.
-  if (origin_kind === 'retry') return { kind: 'subagent_start' };
+  if (origin_kind === 'retry') return { kind: 'subagent_start', toldBy: 'retry' };
   if (origin_kind === 'user') return { kind: 'user_turn', turnId };
   if (origin_kind !== 'skill_activation') return undefined;
 

@@ -1,20 +1,43 @@
 import { milliseconds } from 'date-fns/milliseconds';
+import { type SubagentActivity, subagentActivity } from '../kimi/session-files.ts';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
-import type { Subagents } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
+import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
 
-// A subagent's Stop, StopFailure and Interrupt look like the main agent's. All that can be done
-// is to count subagents, and to leave a stop alone while it may be one of theirs.
+// A subagent's Stop, StopFailure and Interrupt look like the main agent's, so a stop is left alone while
+// it may be a subagent's. Kimi's logs say whether one is at work. Where they cannot be read, and for an
+// abort, which may come before or after its line in the log, there is only our count of starts and ends.
 
 /** Kimi ends a subagent after two hours, so a count older than this has missed an event. */
 const LONGEST_RUN_MS = milliseconds({ hours: 2, minutes: 5 });
 const PATIENCE_MS = milliseconds({ minutes: 30 });
+/** By then the hook has heard of a subagent's end, if it ever will. */
+const LATEST_EVENT_MS = milliseconds({ seconds: 10 });
 
-export function mayBeSubagent({ conversation: { subagents }, firedAtMs }: HookContext): boolean {
-  const isCounted = subagents.running > 0 || (subagents.doubts ?? 0) > 0;
-  return isCounted && firedAtMs - subagents.lastStartedAtMs < LONGEST_RUN_MS;
+export function mayBeSubagent(context: HookContext): boolean {
+  return readLogs(context)?.isInTurn ?? isCounted(context);
+}
+
+function readLogs(context: HookContext): SubagentActivity | undefined {
+  const { firstStartedAtMs } = context.conversation.subagents;
+  if (!firstStartedAtMs) return undefined;
+  const session = sessionOf(context);
+  const sinceMs = Math.max(firstStartedAtMs, context.firedAtMs - LONGEST_RUN_MS);
+  return session ? subagentActivity(session, sinceMs) : undefined;
+}
+
+function isCounted({ conversation: { subagents }, firedAtMs }: HookContext): boolean {
+  const hasAny = subagents.running > 0 || (subagents.doubts ?? 0) > 0;
+  return hasAny && firedAtMs - subagents.lastStartedAtMs < LONGEST_RUN_MS;
+}
+
+/** The count runs high: a subagent whose last reply is empty or cut off ends without an event. */
+function correctCount(context: HookContext): void {
+  const logs = readLogs(context);
+  if (logs && !logs.isInTurn && context.firedAtMs - logs.lastAtMs > LATEST_EVENT_MS)
+    context.conversation.subagents.running = 0;
 }
 
 /** Turns that only wait for a subagent are not stagnant, within reason. */
@@ -22,23 +45,21 @@ export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }:
   return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
 }
 
-export function onSubagentStart(context: HookContext, event: EventOf<'subagent_start'>): void {
+export function onSubagentStart(context: HookContext, { toldBy }: EventOf<'subagent_start'>): void {
   const { subagents, goalStoppedAtMs = 0 } = context.conversation;
-  if (event.mayBeFollowUp && mayBeSubagent(context)) return;
-  if (event.toldBy && !isNewStart(subagents, event.toldBy)) return;
+  subagents.firstStartedAtMs ??= context.firedAtMs;
+  if (toldBy !== 'retry') {
+    // Rules from an earlier install tell of each start by both events, in either order.
+    subagents.starts ??= { TurnStarted: 0, SubagentStart: 0 };
+    const known = Math.max(...Object.values(subagents.starts));
+    subagents.starts[toldBy]++;
+    if (subagents.starts[toldBy] <= known) return;
+  }
   // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
   if (context.firedAtMs < goalStoppedAtMs) return;
-  subagents.running = mayBeSubagent(context) ? subagents.running + 1 : 1;
+  subagents.running = isCounted(context) ? subagents.running + 1 : 1;
   subagents.lastStartedAtMs = context.firedAtMs;
   if (context.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
-}
-
-/** Rules from an earlier install tell of each start twice, by its turn and by SubagentStart, in either order. */
-function isNewStart(subagents: Subagents, toldBy: 'turn' | 'start'): boolean {
-  subagents.starts ??= { turn: 0, start: 0 };
-  const known = Math.max(subagents.starts.turn, subagents.starts.start);
-  subagents.starts[toldBy]++;
-  return subagents.starts[toldBy] > known;
 }
 
 export function onSubagentStop(context: HookContext): void {
@@ -52,7 +73,8 @@ export function onSubagentStop(context: HookContext): void {
 export function onAbort(context: HookContext, { cause, why }: EventOf<'abort'>): void {
   const { conversation } = context;
   const { subagents } = conversation;
-  if (subagents.running > 0 && mayBeSubagent(context)) {
+  correctCount(context);
+  if (subagents.running > 0 && isCounted(context)) {
     // The main agent waits for a foreground subagent, so only beside a background one can it abort alone.
     subagents.running--;
     if (subagents.hasBackground) subagents.doubts = (subagents.doubts ?? 0) + 1;
@@ -84,11 +106,10 @@ export function onSubagentLost(context: HookContext): void {
   forgetBackground(context);
 }
 
-/** A goal turn shows that the main agent was not aborted, and that no foreground subagent is left. */
+/** A goal turn shows that the main agent was not aborted. */
 export function blameSubagents(context: HookContext): void {
-  const { subagents } = context.conversation;
-  if (!subagents.hasBackground && subagents.lastStartedAtMs <= context.firedAtMs) subagents.running = 0;
-  subagents.doubts = undefined;
+  context.conversation.subagents.doubts = undefined;
+  correctCount(context);
   forgetBackground(context);
 }
 
@@ -104,5 +125,5 @@ export function blameMainAgent(context: HookContext): void {
 }
 
 function forgetBackground(context: HookContext): void {
-  if (!mayBeSubagent(context)) context.conversation.subagents.hasBackground = undefined;
+  if (!isCounted(context)) context.conversation.subagents.hasBackground = undefined;
 }

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { addSpent, type Spent } from '../loop/usage.ts';
-import { attempt, listIfPresent, loadIfWhole, readRange } from '../system/files.ts';
+import { attempt, listIfPresent, loadIfWhole, modifiedAtMs, readRange } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
 
 // Kimi Code's own files, which are no public interface: what cannot be read is taken as not there.
@@ -20,6 +20,11 @@ export interface BackgroundCommand {
   description: string;
   /** It has outlasted the hook's patience, as a server does. */
   isEndless?: boolean;
+}
+
+export interface SubagentActivity {
+  isInTurn: boolean;
+  lastAtMs: number;
 }
 
 export interface TurnError {
@@ -87,6 +92,27 @@ export function turnEnding(session: string, count: number): { error?: TurnError 
   const tail = attempt(() => readRange(logOf(session), -TAIL_BYTES)) ?? Buffer.alloc(0);
   const last = linesWith<{ turnId: number; error?: TurnError }>(tail, '"type":"turn.ended"').at(-1);
   return last && last.turnId + 1 >= count ? last : undefined;
+}
+
+/** Of the subagents whose logs have changed since `sinceMs`. Nothing if there are none, or a log is not understood. */
+export function subagentActivity(session: string, sinceMs: number): SubagentActivity | undefined {
+  return attempt(() => {
+    const logs = listIfPresent(join(session, 'agents'))
+      .filter((agent) => agent !== 'main')
+      .map((agent) => logOf(session, agent))
+      .filter((log) => modifiedAtMs(log) >= sinceMs);
+    const marks = logs.map((log) => lastTurnMark(log, -TAIL_BYTES) ?? lastTurnMark(log, 0));
+    if (marks.length === 0 || marks.includes(undefined)) return undefined;
+    return {
+      isInTurn: marks.some((mark) => mark !== 'turn.ended'),
+      lastAtMs: Math.max(...logs.map(modifiedAtMs)),
+    };
+  });
+}
+
+function lastTurnMark(log: string, from: number): string | undefined {
+  const marks = String(readRange(log, from)).matchAll(/"type":"(turn\.prompt|step\.begin|turn\.ended)"/g);
+  return [...marks].at(-1)?.[1];
 }
 
 export function logOf(session: string, agent = 'main'): string {

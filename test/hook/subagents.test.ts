@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { utimesSync } from 'node:fs';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { CONTINUE, sandbox } from '../support/fixtures.ts';
 import { until } from '../support/sandbox.ts';
@@ -34,42 +35,101 @@ test.for([
   expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
 });
 
-test.for([
-  ['without a prompt', undefined],
-  ['with its prompt', 'Your previous response was too brief. Please provide more.'],
-])("an older Kimi's request for a longer reply, %s, is no second subagent", async ([, prompt]) => {
-  const { chat } = await loopWithGoal();
+const OPEN = [{ type: 'turn.prompt' }, { event: { type: 'step.begin' } }];
+const ENDED = [...OPEN, { type: 'turn.ended' }, { type: 'prompt.completed' }];
+const LONG_LINE = { text: 'x'.repeat(100_000) };
+
+/** A loop in which a subagent started a minute ago, and a way to write Kimi's logs. */
+async function withLogs() {
+  const { box, chat } = await loopWithGoal();
+  const sessionDir = `${box.home}/.kimi-code/sessions/A`;
+  box.write(
+    `${box.home}/.kimi-code/session_index.jsonl`,
+    `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
+  );
   await chat.subagentTurn();
-  await chat.subagentTurn({ turn_id: 1, prompt });
+  vi.useFakeTimers({
+    toFake: ['Date'],
+    shouldAdvanceTime: true,
+    advanceTimeDelta: 1,
+    now: Date.now() + 60_000,
+  });
+  onTestFinished(() => vi.useRealTimers());
+  const log = (agent, lines, secondsAgo = 0) => {
+    const path = `${sessionDir}/agents/${agent}/wire.jsonl`;
+    box.write(path, lines.map((line) => `${JSON.stringify(line)}\n`).join(''));
+    const atS = Date.now() / 1000 - secondsAgo;
+    utimesSync(path, atS, atS);
+  };
+  log('main', OPEN);
+  return { box, chat, log };
+}
+
+test.for([
+  ['has ended', ENDED],
+  ['has ended, long before the end of the file', [...ENDED, LONG_LINE]],
+])('a stop is answered when no event has come, but the log says that the subagent %s', async ([, lines]) => {
+  const { chat, log } = await withLogs();
+  log('agent-0', lines);
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test.for([
+  ['was woken by its own command', [...ENDED, { type: 'turn.prompt' }]],
+  ['has written much in its turn', [...ENDED, ...OPEN, LONG_LINE]],
+  ['has quoted the end of a turn', [...OPEN, { text: '{"type":"turn.ended"}' }]],
+])('a stop is left alone when none is counted, but a subagent %s', async ([, lines]) => {
+  const { chat, log } = await withLogs();
+  await chat.send('SubagentStop');
+  log('agent-0', ENDED);
+  log('agent-1', lines);
+  expect(await chat.stop()).toEqual(ALLOWED);
+});
+
+test('a log that an earlier Kimi broke off silences no stop', async () => {
+  const { chat, log } = await withLogs();
+  log('agent-0', OPEN, 600);
+  log('agent-1', ENDED);
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test('where a log is not understood, the count decides', async () => {
+  const { chat, log } = await withLogs();
+  log('agent-0', [{ type: 'something.new' }]);
+  expect(await chat.stop()).toEqual(ALLOWED);
   await chat.send('SubagentStop');
   expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
 });
 
-test('a subagent that is resumed is counted, alone or beside another', async () => {
-  const { chat } = await loopWithGoal();
-  await chat.subagentTurn({ turn_id: 1, prompt: undefined });
-  await chat.subagentTurn({ turn_id: 1 });
-  await chat.send('SubagentStop');
-  expect(await chat.stop()).toEqual(ALLOWED);
+test.for([
+  ['has just ended', false, ENDED, 0],
+  ['is silent in its turn', false, OPEN, 30],
+  ['ended unannounced a while ago', true, ENDED, 30],
+])('an abort when the subagent %s pauses the loop: %s', async ([, pauses, lines, secondsAgo]) => {
+  const { box, chat, log } = await withLogs();
+  log('agent-0', lines, secondsAgo);
+  await chat.send('StopFailure');
+  expect((await box.status()).paused).toBe(pauses);
 });
 
-test('a foreground subagent that ends unannounced is forgotten at the next goal turn', async () => {
-  const { chat } = await loopWithGoal();
+test('a goal turn forgets a subagent that ended unannounced, so Esc during the next one pauses the loop', async () => {
+  const { box, chat, log } = await withLogs();
+  log('agent-0', ENDED, 30);
+  await chat.goalTurn();
   await chat.subagentTurn();
-  expect(await chat.stop()).toEqual(ALLOWED);
-  expect(await chat.goalTurnAndStop()).toEqual(blockedWith('Iteration 2.'));
+  log('agent-1', OPEN);
+  await Promise.all([chat.send('Interrupt'), chat.send('Interrupt')]);
+  expect((await box.status()).paused).toBe(true);
 });
 
-test.for(['failed before completing its final summary: reason=max_tokens', 'ended without a final message.'])(
-  'a background subagent whose turn %s is counted out',
-  async (reason) => {
-    const { chat } = await startedLoop();
-    await startInBackground(chat);
-    const body = `research failed. Reason: Subagent turn ${reason}`;
-    await chat.send('Notification', { source_id: 'agent-1', notification_type: 'task.failed', body });
-    expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
-  },
-);
+test("a background subagent's start that is heard after another's end is not forgotten", async () => {
+  const { chat } = await loopWithGoal();
+  await startInBackground(chat);
+  await chat.send('TaskStarted', { kind: 'agent', detached: true });
+  await chat.send('SubagentStop');
+  await chat.subagentTurn();
+  expect(await chat.goalTurnAndStop()).toEqual(ALLOWED);
+});
 
 test.for(['StopFailure', 'Interrupt'])(
   "a foreground subagent's %s leaves the loop running",
@@ -174,30 +234,14 @@ test('waiting for a subagent is not stagnation, and a claim that no stop can jud
   expect(box.state().stop_reason).toBe('max_iterations_reached');
 });
 
-/** Fires a turn's start, and holds its hook back until `overtake` is over. */
-async function overtaken({ box, chat }, origin_name, overtake) {
+test("a subagent's failure that overtakes its start does not silence later stops", async () => {
+  const { box, chat } = await loopWithGoal();
   const holdUp = `require('fs').writeFileSync('../begun', ''); while (!require('fs').existsSync('../go'));`;
   box.write('../hold-up.cjs', holdUp);
-  const start = chat.send(
-    'TurnStarted',
-    { origin_kind: 'system_trigger', origin_name, turn_id: 0 },
-    { env: { NODE_OPTIONS: `--require ${box.root}/hold-up.cjs` } },
-  );
+  const start = chat.subagentTurn({ env: { NODE_OPTIONS: `--require ${box.root}/hold-up.cjs` } });
   await until(() => box.exists('../begun'));
-  await overtake();
+  await chat.send('StopFailure');
   box.write('../go', '');
   await start;
-}
-
-test("a subagent's failure that overtakes its start does not silence later stops", async () => {
-  const loop = await loopWithGoal();
-  await overtaken(loop, 'subagent', () => loop.chat.send('StopFailure'));
-  await loop.chat.send('TaskStarted', { kind: 'agent', detached: true });
-  expect(await loop.chat.goalTurnAndStop()).toEqual(blockedWith(CONTINUE));
-});
-
-test('a subagent whose start overtakes that of its goal turn is not forgotten', async () => {
-  const loop = await loopWithGoal();
-  await overtaken(loop, 'goal_continuation', () => loop.chat.subagentTurn());
-  expect(await loop.chat.stop()).toEqual(ALLOWED);
+  expect(await chat.goalTurnAndStop()).toEqual(blockedWith(CONTINUE));
 });

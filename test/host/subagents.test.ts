@@ -60,8 +60,12 @@ kimiTest.for([
 });
 
 kimiTest('subagents whose replies are cut off do not keep a claim from being judged', async () => {
-  const plan = [delegate(false), delegate(true), { tools: [['Bash', { command: 'sleep 1' }]] }, claimDone()];
-  const { box, kimi, subagentInputs } = await withSubagent(plan, () => ({ text: FINDINGS, isCutOff: true }));
+  const plan = [delegate(false), delegate(true), { tools: [['WaitFor', { timeout: 30 }]] }, claimDone()];
+  const { box, kimi, subagentInputs } = await withSubagent(plan, () => ({
+    text: FINDINGS,
+    isCutOff: true,
+    delayMs: 1200,
+  }));
 
   await kimi.print('/skill:omk-ralph fix the parser --max-iterations 6');
 

@@ -57,14 +57,8 @@ export function conversation(box, id = 'A', { python = false, args = [] } = {}) 
         origin_kind: 'system_trigger',
         origin_name: 'goal_continuation',
       }),
-    subagentTurn: (fields) =>
-      send('TurnStarted', {
-        turn_id: 0,
-        origin_kind: 'system_trigger',
-        origin_name: 'subagent',
-        prompt: 'Look into it',
-        ...fields,
-      }),
+    subagentTurn: (options) =>
+      send('TurnStarted', { turn_id: 0, origin_kind: 'system_trigger', origin_name: 'subagent' }, options),
     tool: (name, input = {}) =>
       send('PreToolUse', { tool_name: name, tool_input: input, tool_call_id: 'call' }),
     bash: () => chat.tool('Bash', { command: 'make' }),
