@@ -56,8 +56,8 @@ export interface Background {
 
 export interface Subagents {
   running: number;
-  /** Since Kimi last opened the conversation. An older log may have been broken off in the middle of a turn. */
-  firstStartedAtMs?: number;
+  /** When the turn began that started the first one. An earlier Kimi may have broken off an older log mid-turn. */
+  logsSinceMs?: number;
   lastStartedAtMs: number;
   hasBackground?: boolean;
   /** How many starts each of the two events has told of. */
@@ -83,6 +83,7 @@ export interface Conversation {
   mayHaveUsersGoal?: boolean;
   goalStoppedAtMs?: number;
   turn: Turn;
+  /** The main agent's. */
   lastTurnId?: number;
   countedAtMs?: number;
   subagents: Subagents;

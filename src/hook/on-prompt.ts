@@ -62,7 +62,8 @@ function instructionsFor(
 }
 
 /** In the terminal and in editors, a slash command shows only as the start of a turn, which takes no answer. */
-export function onSkillTurn(context: HookContext, { skill, args }: EventOf<'skill_turn'>): Answer {
+export function onSkillTurn(context: HookContext, { skill, args, turnId }: EventOf<'skill_turn'>): Answer {
+  context.conversation.lastTurnId = turnId;
   beginTurn(context, false);
   const request = requestFor(skill, args, 'loaded');
   return request ? answerAtStop(context, runCommand(context, request)) : ALLOW;

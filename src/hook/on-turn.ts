@@ -8,7 +8,7 @@ import { overBudget } from './meter.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { checkProgress } from './progress.ts';
-import { blameSubagents, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
+import { blameSubagents, correctCount, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
 
 export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'>): void {
   const { conversation, firedAtMs } = context;
@@ -17,6 +17,7 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
   if (firedAtMs < (conversation.goalStoppedAtMs ?? 0)) return;
   upholdEnding(context);
   forgetWrite(context);
+  correctCount(context);
   blameSubagents(context);
   const wasUncounted = goal.kind === 'open' && !isTurnCounted(conversation);
   conversation.lastTurnId = turnId;
@@ -36,9 +37,13 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
 
 /** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
 export function onUserTurn({ conversation }: HookContext, { turnId }: EventOf<'user_turn'>): void {
-  const isAside = turnId !== undefined && turnId < (conversation.lastTurnId ?? 0);
-  if (isAside && conversation.goal.kind === 'open')
+  const isAside = turnId !== undefined && turnId <= (conversation.lastTurnId ?? -1);
+  if (!isAside) conversation.lastTurnId = turnId;
+  else if (conversation.goal.kind === 'open') {
     conversation.subagents.asides = (conversation.subagents.asides ?? 0) + 1;
+    // Its prompt was taken for the start of a turn of the user's.
+    if (conversation.turn.origin.kind === 'plain') conversation.turn.origin = { kind: 'ours' };
+  }
 }
 
 /** The present turn belongs to our goal, which unpauses the loop. */

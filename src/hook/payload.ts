@@ -10,7 +10,7 @@ export type HookEvent =
   | { kind: 'session_start'; isResumed: boolean }
   | { kind: 'session_end' }
   | { kind: 'prompt'; parts: string[] }
-  | { kind: 'skill_turn'; skill: string; args: string }
+  | { kind: 'skill_turn'; skill: string; args: string; turnId?: number }
   | { kind: 'user_turn'; turnId?: number }
   | { kind: 'goal_turn'; turnId?: number }
   | { kind: 'tool'; name: string; input: ToolInput; callId: string }
@@ -113,7 +113,7 @@ function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): Hoo
   if (origin_kind !== 'skill_activation') return undefined;
 
   const loaded = readLoadedSkill(asText(prompt));
-  return loaded && { kind: 'skill_turn', ...loaded };
+  return loaded && { kind: 'skill_turn', ...loaded, turnId };
 }
 
 /** The skill whose body Kimi has put in `text`, because the user named it. */

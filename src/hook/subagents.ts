@@ -2,6 +2,7 @@ import { milliseconds } from 'date-fns/milliseconds';
 import { type SubagentActivity, subagentActivity } from '../kimi/session-files.ts';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
+import type { Subagents } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
 import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
@@ -14,17 +15,17 @@ import type { EventOf } from './payload.ts';
 const LONGEST_RUN_MS = milliseconds({ hours: 2, minutes: 5 });
 const PATIENCE_MS = milliseconds({ minutes: 30 });
 /** By then the hook has heard of a subagent's end, if it ever will. */
-const LATEST_EVENT_MS = milliseconds({ seconds: 10 });
+const LONGEST_EVENT_DELAY_MS = milliseconds({ seconds: 10 });
 
 export function mayBeSubagent(context: HookContext): boolean {
   return readLogs(context)?.isInTurn ?? isCounted(context);
 }
 
 function readLogs(context: HookContext): SubagentActivity | undefined {
-  const { firstStartedAtMs } = context.conversation.subagents;
-  if (!firstStartedAtMs) return undefined;
+  const { logsSinceMs } = context.conversation.subagents;
+  if (logsSinceMs === undefined) return undefined;
   const session = sessionOf(context);
-  const sinceMs = Math.max(firstStartedAtMs, context.firedAtMs - LONGEST_RUN_MS);
+  const sinceMs = Math.max(logsSinceMs, context.firedAtMs - LONGEST_RUN_MS);
   return session ? subagentActivity(session, sinceMs) : undefined;
 }
 
@@ -34,9 +35,9 @@ function isCounted({ conversation: { subagents }, firedAtMs }: HookContext): boo
 }
 
 /** The count runs high: a subagent whose last reply is empty or cut off ends without an event. */
-function correctCount(context: HookContext): void {
+export function correctCount(context: HookContext): void {
   const logs = readLogs(context);
-  if (logs && !logs.isInTurn && context.firedAtMs - logs.lastAtMs > LATEST_EVENT_MS)
+  if (logs && !logs.isInTurn && context.firedAtMs - logs.lastAtMs > LONGEST_EVENT_DELAY_MS)
     context.conversation.subagents.running = 0;
 }
 
@@ -46,20 +47,22 @@ export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }:
 }
 
 export function onSubagentStart(context: HookContext, { toldBy }: EventOf<'subagent_start'>): void {
-  const { subagents, goalStoppedAtMs = 0 } = context.conversation;
-  subagents.firstStartedAtMs ??= context.firedAtMs;
-  if (toldBy !== 'retry') {
-    // Rules from an earlier install tell of each start by both events, in either order.
-    subagents.starts ??= { TurnStarted: 0, SubagentStart: 0 };
-    const known = Math.max(...Object.values(subagents.starts));
-    subagents.starts[toldBy]++;
-    if (subagents.starts[toldBy] <= known) return;
-  }
+  const { subagents, turn, goalStoppedAtMs = 0 } = context.conversation;
+  subagents.logsSinceMs ??= turn.startedAtMs;
+  if (toldBy !== 'retry' && tallyStart(subagents, toldBy) === 'known') return;
   // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
   if (context.firedAtMs < goalStoppedAtMs) return;
   subagents.running = isCounted(context) ? subagents.running + 1 : 1;
   subagents.lastStartedAtMs = context.firedAtMs;
   if (context.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
+}
+
+/** Rules from an earlier install tell of each start by both events, in either order. */
+function tallyStart(subagents: Subagents, toldBy: 'TurnStarted' | 'SubagentStart'): 'new' | 'known' {
+  subagents.starts ??= { TurnStarted: 0, SubagentStart: 0 };
+  const known = Math.max(...Object.values(subagents.starts));
+  subagents.starts[toldBy]++;
+  return subagents.starts[toldBy] > known ? 'new' : 'known';
 }
 
 export function onSubagentStop(context: HookContext): void {
@@ -74,7 +77,10 @@ export function onAbort(context: HookContext, { cause, why }: EventOf<'abort'>):
   const { conversation } = context;
   const { subagents } = conversation;
   correctCount(context);
-  if (subagents.running > 0 && isCounted(context)) {
+  if (subagents.asides) {
+    // Esc closes a `/btw` question, and the goal runs on.
+    subagents.asides--;
+  } else if (subagents.running > 0 && isCounted(context)) {
     // The main agent waits for a foreground subagent, so only beside a background one can it abort alone.
     subagents.running--;
     if (subagents.hasBackground) subagents.doubts = (subagents.doubts ?? 0) + 1;
@@ -109,7 +115,6 @@ export function onSubagentLost(context: HookContext): void {
 /** A goal turn shows that the main agent was not aborted. */
 export function blameSubagents(context: HookContext): void {
   context.conversation.subagents.doubts = undefined;
-  correctCount(context);
   forgetBackground(context);
 }
 

@@ -100,7 +100,7 @@ export function subagentActivity(session: string, sinceMs: number): SubagentActi
     const logs = listIfPresent(join(session, 'agents'))
       .filter((agent) => agent !== 'main')
       .map((agent) => logOf(session, agent))
-      .filter((log) => modifiedAtMs(log) >= sinceMs);
+      .filter((log) => modifiedAtMs(log) >= sinceMs && isSubagentLog(log));
     const marks = logs.map((log) => lastTurnMark(log, -TAIL_BYTES) ?? lastTurnMark(log, 0));
     if (marks.length === 0 || marks.includes(undefined)) return undefined;
     return {
@@ -110,6 +110,13 @@ export function subagentActivity(session: string, sinceMs: number): SubagentActi
   });
 }
 
+/** A `/btw` question has an agent and a log too. */
+function isSubagentLog(log: string): boolean {
+  const origin = '"origin":{"kind":"system_trigger","name":"subagent"}';
+  return readRange(log, 0, HEAD_BYTES).includes(origin) || readRange(log, 0).includes(origin);
+}
+
+/** Each step is a mark too, so that the end of the file has one in a long turn. */
 function lastTurnMark(log: string, from: number): string | undefined {
   const marks = String(readRange(log, from)).matchAll(/"type":"(turn\.prompt|step\.begin|turn\.ended)"/g);
   return [...marks].at(-1)?.[1];

@@ -35,19 +35,20 @@ test.for([
   expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
 });
 
-const OPEN = [{ type: 'turn.prompt' }, { event: { type: 'step.begin' } }];
+const PROMPT = { type: 'turn.prompt', origin: { kind: 'system_trigger', name: 'subagent' } };
+const OPEN = [PROMPT, { event: { type: 'step.begin' } }];
 const ENDED = [...OPEN, { type: 'turn.ended' }, { type: 'prompt.completed' }];
 const LONG_LINE = { text: 'x'.repeat(100_000) };
 
 /** A loop in which a subagent started a minute ago, and a way to write Kimi's logs. */
-async function withLogs() {
+async function withLogs({ isStarted = true } = {}) {
   const { box, chat } = await loopWithGoal();
   const sessionDir = `${box.home}/.kimi-code/sessions/A`;
   box.write(
     `${box.home}/.kimi-code/session_index.jsonl`,
     `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
   );
-  await chat.subagentTurn();
+  if (isStarted) await chat.subagentTurn();
   vi.useFakeTimers({
     toFake: ['Date'],
     shouldAdvanceTime: true,
@@ -77,12 +78,31 @@ test.for([
 test.for([
   ['was woken by its own command', [...ENDED, { type: 'turn.prompt' }]],
   ['has written much in its turn', [...ENDED, ...OPEN, LONG_LINE]],
+  ['has a long history before its turn', [LONG_LINE, LONG_LINE, LONG_LINE, ...OPEN]],
   ['has quoted the end of a turn', [...OPEN, { text: '{"type":"turn.ended"}' }]],
 ])('a stop is left alone when none is counted, but a subagent %s', async ([, lines]) => {
   const { chat, log } = await withLogs();
   await chat.send('SubagentStop');
   log('agent-0', ENDED);
   log('agent-1', lines);
+  expect(await chat.stop()).toEqual(ALLOWED);
+});
+
+test.for([
+  ['is being answered', [{ type: 'turn.prompt', origin: { kind: 'user' } }]],
+  ['was never asked', [{ type: 'metadata' }]],
+])("the log of a /btw question that %s is no subagent's", async ([, lines]) => {
+  const { chat, log } = await withLogs();
+  log('agent-0', ENDED);
+  log('agent-1', lines);
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test('a log that was written before the hook heard of its subagent counts', async () => {
+  const { chat, log } = await withLogs({ isStarted: false });
+  log('agent-0', OPEN, 1);
+  await chat.subagentTurn();
+  log('agent-1', ENDED);
   expect(await chat.stop()).toEqual(ALLOWED);
 });
 
@@ -95,7 +115,7 @@ test('a log that an earlier Kimi broke off silences no stop', async () => {
 
 test('where a log is not understood, the count decides', async () => {
   const { chat, log } = await withLogs();
-  log('agent-0', [{ type: 'something.new' }]);
+  log('agent-0', [{ ...PROMPT, type: 'something.new' }]);
   expect(await chat.stop()).toEqual(ALLOWED);
   await chat.send('SubagentStop');
   expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
@@ -216,10 +236,40 @@ test('the answer to a /btw question is left alone', async () => {
   const { chat } = await loopWithGoal();
   await chat.stop();
   await chat.goalTurn();
-  await chat.say('what is a goal?');
-  await chat.send('TurnStarted', { origin_kind: 'user', turn_id: 0 });
+  await askAside(chat);
   expect(await chat.stop()).toEqual(ALLOWED);
   expect(await chat.stop()).toEqual(blockedWith('Iteration 2.'));
+});
+
+async function askAside(chat) {
+  await chat.say('what is a goal?');
+  await chat.send('TurnStarted', { origin_kind: 'user', turn_id: 0 });
+}
+
+test("Esc on a /btw question, also in the loop's first turn, leaves the loop running", async () => {
+  const { chat } = await loopWithGoal();
+  await askAside(chat);
+  await chat.send('Interrupt');
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+});
+
+test('Esc on a /btw question that has outlasted a stop pauses the loop only until the next goal turn', async () => {
+  const { chat } = await loopWithGoal();
+  await askAside(chat);
+  await chat.stop();
+  await chat.send('Interrupt');
+  expect(await chat.goalTurnAndStop()).toEqual(blockedWith(CONTINUE));
+});
+
+test("a prompt of the user's that follows another is no /btw question", async () => {
+  const box = sandbox();
+  const chat = conversation(box);
+  await chat.say('/skill:omk-ralph fix it');
+  await chat.createGoal();
+  for (const turn_id of [0, 1]) await chat.send('TurnStarted', { origin_kind: 'user', turn_id });
+  expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
+  await askAside(chat);
+  expect(await chat.stop()).toEqual(ALLOWED);
 });
 
 test('waiting for a subagent is not stagnation, and a claim that no stop can judge does not lift the limit', async () => {
