@@ -64,7 +64,7 @@ test("a story's own check is never excused, and the morning has its failure", as
   const texts = [box.read('.omk/state/RALPH-BLOCKED.md'), box.read('../report.html')];
   for (const command of ['status', 'log']) texts.push((await box.cli([command])).stdout);
   for (const text of texts)
-    expect(text).toMatch(/uploads.*\| (# fail 1| {2}AssertionError).*Full output: \.omk\/state\/logs/s);
+    expect(text).toMatch(/uploads.*\| (# fail 1| *actual: undefined).*Full output: \.omk\/state\/logs/s);
 });
 
 test('changed checks are shown as such in the commit, the summary, status and the report', async () => {
