@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ALLOWED, blockedWith, loopWithGoal } from '../support/conversation.ts';
+import { ALLOWED, blockedWith, kimiSession, loopWithGoal } from '../support/conversation.ts';
 import { CONTINUE } from '../support/fixtures.ts';
 
 const MINUTE_MS = 60_000;
@@ -9,11 +9,7 @@ async function withCommand(text = 'fix it --max-stagnant-iterations 1') {
   const { box, chat } = await loopWithGoal(text);
   await chat.stop();
   await chat.goalTurn();
-  const sessionDir = `${box.home}/.kimi-code/sessions/A`;
-  box.write(
-    `${box.home}/.kimi-code/session_index.jsonl`,
-    `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
-  );
+  const sessionDir = kimiSession(box);
   const setStatus = (status) => box.write(`${sessionDir}/agents/main/tasks/bash-1.json`, { status });
   const start = async () => {
     await chat.bash();

@@ -1,6 +1,13 @@
 import { utimesSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
+import {
+  ALLOWED,
+  blockedWith,
+  conversation,
+  kimiSession,
+  loopWithGoal,
+  startedLoop,
+} from '../support/conversation.ts';
 import { CONTINUE, sandbox } from '../support/fixtures.ts';
 import { until } from '../support/sandbox.ts';
 
@@ -43,11 +50,7 @@ const LONG_LINE = { text: 'x'.repeat(100_000) };
 /** A loop in which a subagent started a minute ago, and a way to write Kimi's logs. */
 async function withLogs({ isStarted = true } = {}) {
   const { box, chat } = await loopWithGoal();
-  const sessionDir = `${box.home}/.kimi-code/sessions/A`;
-  box.write(
-    `${box.home}/.kimi-code/session_index.jsonl`,
-    `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
-  );
+  const sessionDir = kimiSession(box);
   if (isStarted) await chat.subagentTurn();
   vi.useFakeTimers({
     toFake: ['Date'],

@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readSettings } from '../../src/loop/options.ts';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
-import { blockedWith, conversation, startedLoop } from '../support/conversation.ts';
+import { blockedWith, conversation, kimiSession, startedLoop } from '../support/conversation.ts';
 import { fakeAgent } from '../support/fake-agent.ts';
 import { compiledSandbox, sandbox } from '../support/fixtures.ts';
 import { FINISHES, history, runnable, runnableProgram } from '../support/run.ts';
@@ -116,11 +116,7 @@ test.for([
 
 test('a conversation counts from its start, subagents too, and its budget holds while the agent only reads', async () => {
   const box = sandbox();
-  const sessionDir = `${box.home}/.kimi-code/sessions/A`;
-  box.write(
-    `${box.home}/.kimi-code/session_index.jsonl`,
-    `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
-  );
+  const sessionDir = kimiSession(box);
   const line = `${JSON.stringify({ type: 'usage.record', model: 'm', usage: { inputOther: 300, inputCacheCreation: 100, inputCacheRead: 600, output: 100 } })}\n`;
   const log = (agent) => `${sessionDir}/agents/${agent}/wire.jsonl`;
   box.write(log('main'), line);

@@ -72,6 +72,16 @@ export function conversation(box, id = 'A', { python = false, args = [] } = {}) 
   return chat;
 }
 
+/** Puts conversation A in Kimi's index, and returns the folder for its files. */
+export function kimiSession(box) {
+  const sessionDir = `${box.home}/.kimi-code/sessions/A`;
+  box.write(
+    `${box.home}/.kimi-code/session_index.jsonl`,
+    `${JSON.stringify({ sessionId: 'A', sessionDir })}\n`,
+  );
+  return sessionDir;
+}
+
 /** A loop that the user has just started in conversation A. */
 export async function startedLoop(text = 'fix it', box = sandbox()) {
   const chat = conversation(box);
