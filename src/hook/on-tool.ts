@@ -49,20 +49,21 @@ export function onLook(context: HookContext): Answer | undefined {
 
 function refuseWork(context: HookContext): Answer | undefined {
   const { conversation } = context;
-  const isMainAgent = !mayBeSubagent(context);
-  if (conversation.turn.origin.kind === 'answer' && isMainAgent) return block(note('answer-coming'));
+  // Asked last in each case, since it reads Kimi's logs and most calls need no answer.
+  const isMainAgent = () => !mayBeSubagent(context);
+  if (conversation.turn.origin.kind === 'answer' && isMainAgent()) return block(note('answer-coming'));
   if (conversation.loopId === undefined) return undefined;
 
   const own = takeLoop(context);
   if (own) holdToLimits(context, own);
   if (isHalted(context)) {
     const isGoalOpen = conversation.goal.kind === 'open';
-    if (isGoalOpen && isMainAgent) return block(closeRequest(context));
+    if (isGoalOpen && isMainAgent()) return block(closeRequest(context));
     return block(note('halted', { why: whyHalted(context), close: isGoalOpen ? note('halted-close') : '' }));
   }
   // It may be a hand edit with a typo, which the agent's next write would wipe out unread.
-  const problem = isMainAgent && own?.loop.repairs === 0 && own.problem;
-  return problem ? refuseOnce(context, 'read-state-first', { problem }) : undefined;
+  const problem = own?.loop.repairs === 0 && own.problem;
+  return problem && isMainAgent() ? refuseOnce(context, 'read-state-first', { problem }) : undefined;
 }
 
 function noteChange(context: HookContext, name: string, input: ToolInput): Answer {

@@ -36,9 +36,11 @@ function isCounted({ conversation: { subagents }, firedAtMs }: HookContext): boo
 
 /** The count runs high: a subagent whose last reply is empty or cut off ends without an event. */
 export function correctCount(context: HookContext): void {
+  const { subagents } = context.conversation;
+  if (subagents.running === 0) return;
   const logs = readLogs(context);
   if (logs && !logs.isInTurn && context.firedAtMs - logs.lastAtMs > LONGEST_EVENT_DELAY_MS)
-    context.conversation.subagents.running = 0;
+    subagents.running = 0;
 }
 
 /** Turns that only wait for a subagent are not stagnant, within reason. */

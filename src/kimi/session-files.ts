@@ -5,7 +5,7 @@ import { attempt, listIfPresent, loadIfWhole, modifiedAtMs, readRange } from '..
 import { userHome } from '../system/folders.ts';
 
 // Kimi Code's own files, which are no public interface: what cannot be read is taken as not there.
-// They grow without end, so only what is new is read.
+// They grow without end, so a whole one is read only when a part of it gives no answer.
 
 /** Holds the system prompt, and what Kimi notes around it. */
 const HEAD_BYTES = 256 * 1024;
