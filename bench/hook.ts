@@ -1,9 +1,11 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
 import { conversation } from '../test/support/conversation.ts';
-import { expectCode, inSandbox, median } from './measure.ts';
+import { ROOT } from '../test/support/sandbox.ts';
+import { startLoop as startProvenLoop } from './claim.ts';
+import { expectCode, inSandbox, median, timeMs } from './measure.ts';
 
 const TASK = 'x'.repeat(60);
 
@@ -28,7 +30,7 @@ export function hook() {
     results.push(await measure('the same at iteration 10,000', () => stop(2)));
     results.push(
       await measure(
-        "a goal turn's stop, which also reads the tree",
+        "a goal turn's stop, which takes a checkpoint",
         () => stop(2),
         () => goalTurn(box, chat),
       ),
@@ -37,34 +39,76 @@ export function hook() {
   });
 }
 
-/** What the progress check adds to a stop, against one `git status`. */
+/** What checkpoints cost in 100,000 committed files, against one `git status`. */
 export function largeRepository() {
   return inSandbox(async (box) => {
-    const { stop } = await install(box);
+    const { stop, prompt } = await install(box);
     for (let index = 0; index < 100_000; index++) {
       const folder = box.path(`src/${index % 1000}`);
       mkdirSync(folder, { recursive: true });
-      writeFileSync(join(folder, `${index}.txt`), `${index % 100}\n`);
+      writeFileSync(join(folder, `${index}.txt`), `${index}\n`);
     }
     box.git('init', '-q');
     box.git('add', '.');
     box.git('-c', 'gc.auto=0', 'commit', '-qm', 'Begin');
+    box.git('gc', '-q');
     const status = () => execFileSync('git', ['status', '--porcelain'], { cwd: box.project, env: box.env });
-    const chat = await startLoop(box);
+    const forget = () => {
+      for (const folder of [`${box.ralphHome}/records`, box.path('.omk')])
+        rmSync(folder, { recursive: true, force: true });
+    };
+    const first = await compare(
+      "a loop's start, with the project's first checkpoint",
+      status,
+      () => prompt(0),
+      9,
+      forget,
+    );
+    const later = await compare("a later loop's start", status, () => prompt(0), 9);
+    const chat = conversation(box);
     await chat.createGoal();
-    const rows = [
-      await compare('a stop that does not read the tree', status, () => stop(2), 15),
-      await compare(
-        "a goal turn's stop",
-        status,
-        () => stop(2),
-        15,
-        () => goalTurn(box, chat),
-      ),
-    ];
-    const ms = Math.round(rows[1].ms - rows[0].ms);
-    return [...rows, { case: 'the difference', ms, ratio: Number((ms / rows[1]['against, ms']).toFixed(2)) }];
+    const storedBefore = storedKib(box);
+    const stops = await compare(
+      'a stop that takes a checkpoint',
+      status,
+      () => stop(2),
+      100,
+      () => goalTurn(box, chat),
+    );
+    const kib = storedKib(box) - storedBefore;
+    const listed = JSON.parse((await box.cli(['undo', '--list', '--json'])).stdout);
+    if (listed.filter(({ cause }) => cause === 'work').length !== 100)
+      throw new Error('Some stops took no checkpoint.');
+    return [first, later, stops, { case: 'those 100 checkpoints, of a file of 20 bytes each', KiB: kib }];
   });
+}
+
+/** What a copy costs, new and brought up to date, against `cp -a`. The project is this one, with its packages. */
+export function copy() {
+  return inSandbox(async (box) => {
+    execFileSync('cp', ['-a', `${ROOT}/.`, box.project]);
+    box.write('test/a.txt', 'old');
+    const claim = await startProvenLoop(box, '--verify "grep -q new test/a.txt"');
+    const timeOfClaim = async (text: string) => {
+      box.write('test/a.txt', text);
+      return timeMs(() => claim());
+    };
+    const cpMs = await timeMs(async () => execFileSync('cp', ['-a', box.project, box.path('../copy')]));
+    const rows = {
+      'a claim that makes the copy': await timeOfClaim('new'),
+      'the next claim': await timeOfClaim('newer'),
+    };
+    return Object.entries(rows).map(([name, ms]) => ({
+      case: name,
+      ms: Math.round(ms),
+      'against, ms': Math.round(cpMs),
+      ratio: Number((ms / cpMs).toFixed(2)),
+    }));
+  });
+}
+
+function storedKib(box): number {
+  return Number.parseInt(execFileSync('du', ['-sk', `${box.ralphHome}/records`], { encoding: 'utf8' }), 10);
 }
 
 async function install(box) {
@@ -97,6 +141,7 @@ async function install(box) {
   await conversation(box).send('SessionStart');
   return {
     stop: rule('Stop'),
+    prompt: rule('UserPromptSubmit', { prompt: [{ text: `/skill:omk-ralph ${TASK}` }] }),
     tool: rule('PreToolUse', { tool_name: 'Bash', tool_input: { command: 'ls' } }),
   };
 }

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CLI, ROOT, until } from '../test/support/sandbox.ts';
 import { expectCode, inSandbox, median, timeMs } from './measure.ts';
 
-const RELEASE = 'eed37b3';
+const RELEASE = 'fe463e2';
 const STORIES = 40;
 const ROUNDS = 5;
 const DONE = `echo '{"status":"done","reason":"OMK_RALPH_DONE"}' > .omk/state/ralph-state.json`;

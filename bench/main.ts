@@ -2,7 +2,7 @@ import { cpus } from 'node:os';
 import { parallel, status } from './backlog.ts';
 import { calls } from './calls.ts';
 import { freshContext } from './fresh-context.ts';
-import { hook, largeRepository } from './hook.ts';
+import { copy, hook, largeRepository } from './hook.ts';
 import { landing, story } from './landing.ts';
 import { memory } from './memory.ts';
 import { proof } from './proof.ts';
@@ -11,6 +11,7 @@ const BENCHMARKS = {
   hook,
   calls,
   'large-repository': largeRepository,
+  copy,
   'fresh-context': freshContext,
   memory,
   parallel,

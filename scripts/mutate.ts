@@ -1,8 +1,5 @@
 // Makes small faults in the rules, one at a time, and counts those that a test catches.
 // Usage: npm run mutate [-- AREA [FILE[:FROM-TO]...]]
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { Stryker } from '@stryker-mutator/core';
 
 const LEAST_CAUGHT_PERCENT = 90;
@@ -19,11 +16,6 @@ const AREAS = {
 const [area, ...files] = process.argv.slice(2);
 if (area && !(area in AREAS))
   throw new Error(`There is no area ${area}. Choose from: ${Object.keys(AREAS).join(', ')}`);
-
-// The proof clears its leftovers from the temporary folder. With a fault, it may take any file for one.
-const temporary = mkdtempSync(join(tmpdir(), 'omk-mutations-'));
-process.env.TMPDIR = temporary;
-process.on('exit', () => rmSync(temporary, { recursive: true, force: true }));
 
 for (const name of area ? [area] : Object.keys(AREAS)) {
   // Stryker's own `testFiles` would switch on a fault in a constant only after that has been read.

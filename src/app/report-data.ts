@@ -1,8 +1,12 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
+import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
+import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
 import type { StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
 import { headOf } from '../queue/repository.ts';
+import { isInProject, patchOf } from '../snapshot/compare.ts';
+import { openStore } from '../snapshot/store.ts';
 import { readHistory } from '../store/history.ts';
 import { loadParked } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
@@ -17,6 +21,7 @@ import { listStories } from './story-list.ts';
 
 const DEFAULT_SPAN_MS = hoursToMilliseconds(24);
 const MOST_COMMITS = 200;
+const MOST_DIFFS = 200;
 
 export interface Commit {
   hash: string;
@@ -34,6 +39,8 @@ export interface ReportData {
   loopId?: string;
   /** How each story or ticket last ended. */
   stories: Map<string, StoryEnded & { title: string }>;
+  /** By loop, the diffs of the newest finished tasks, as far as they are still kept. */
+  diffs: Map<string, string>;
   /** For a conversation's loop: its agent's last sign of life. */
   heardAtMs?: number;
   /** Why a run has failed since the last entry. */
@@ -55,12 +62,15 @@ export async function readReportData(place: Place, since: string | undefined): P
   if (record && isLive(record)) lastOfLoops.delete(record.id);
   const owner = record?.stage.kind === 'running' && !runningRun(record) ? record.stage.owner.id : undefined;
   const error = errorFile(place).load();
+  const endings = [...lastOfLoops.values()].filter(({ ending }) => ending);
+  const stories = storiesOf(place, fromMs);
   return {
     status,
     entries,
-    endings: [...lastOfLoops.values()].filter(({ ending }) => ending),
+    endings,
     loopId: record?.id,
-    stories: storiesOf(place, fromMs),
+    stories,
+    diffs: await diffsOf(place, endings, stories),
     heardAtMs: owner
       ? Math.max(lastHeardAtMs(place.home, owner), Date.parse(status.updated_at ?? '') || 0)
       : undefined,
@@ -91,6 +101,29 @@ function storiesOf(place: Place, fromMs: number): ReportData['stories'] {
     }
   }
   return stories;
+}
+
+async function diffsOf(place: Place, endings: LogEntry[], stories: ReportData['stories']) {
+  const diffs = new Map<string, string>();
+  const finished = endings.filter(({ ending }) => ending?.stop_reason === 'task_complete');
+  for (const { loop, story = '' } of finished.slice(-MOST_DIFFS)) {
+    const commit = stories.get(story)?.commit;
+    const diff = await (commit ? diffOfCommit(place, commit) : diffOfLoop(place, loop)).catch(() => '');
+    if (diff) diffs.set(loop, diff);
+  }
+  return diffs;
+}
+
+/** The history is in the project, where anyone may have written it. */
+function diffOfCommit({ project }: Place, commit: string): Promise<string> {
+  return git(project, ['diff-tree', '-p', '--find-renames', '--no-commit-id', '--end-of-options', commit]);
+}
+
+async function diffOfLoop(place: Place, loopId: string): Promise<string> {
+  const steps = stepsOfLoop(loadCheckpoints(place).list, loopId);
+  if (steps.length === 0) return '';
+  const store = await openStore(place);
+  return (await patchOf(store, (await changesAlong(store, steps)).filter(isInProject))).toString();
 }
 
 export function startOf({ at, duration_ms }: LogEntry): number {

@@ -1,5 +1,6 @@
 import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
+import { changedFilesText, lostWorkText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { proofText } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
@@ -28,8 +29,10 @@ export function summaryLines(ended: RunEnded): string[] {
   return [
     `${title}${stop_reason && status !== 'done' ? ` (${inWords(stop_reason)})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && summary ? [oneLine(summary, 500)] : []),
+    ...lostWorkText(ended.lost_work),
     ...(blocked_note ? [`The details are in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
+    ...changedFilesText(ended).map((files) => `Files: ${files}. \`omk-ralph diff\` shows the changes.`),
     ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),
     ...said,
     ...caveats,

@@ -4,8 +4,8 @@ import type { Command, Option } from 'commander';
 const COMMANDS = {
   'Set up:': 'install doctor uninstall init trust',
   'Give it work:': 'start run plan story',
-  'Watch it:': 'status list log report',
-  'Step in:': 'steer cancel resume',
+  'Watch it:': 'status list log diff report',
+  'Step in:': 'steer cancel resume undo',
   'Learn, and connect:': 'retro survey mcp',
 };
 const RUN_OPTIONS = {

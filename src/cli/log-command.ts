@@ -4,6 +4,7 @@ import { followActivity } from '../app/follow.ts';
 import { type LogEntry, type LogFilter, markLog, readLog, savedPrompt, transcript } from '../app/log.ts';
 import { listSome } from '../base/text.ts';
 import { decisionText } from '../loop/decisions.ts';
+import { lostWorkText } from '../loop/lost-work.ts';
 import { failureLines, proofSentences, storedAssurance } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
 import type { Place } from '../store/place.ts';
@@ -88,6 +89,7 @@ function entryText(entry: LogEntry): string {
     calls.length > 0 && `tools: ${calls.join(', ')}`,
     `tokens: ${usageText(entry.usage, entry.cost)}`,
     files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
+    ...lostWorkText(entry.lost_work),
     ...decisions.map((choice) => `decision: ${decisionText(choice)}`),
     ...(entry.failure
       ? failureLines(entry.failure, SHOWN_OUTPUT_LINES).filter((line) => !entry.reason.includes(line))

@@ -3,6 +3,8 @@ import type { Command } from 'commander';
 import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
 import { durationMs } from '../base/duration.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
+import { goOnWithout } from '../checkpoint/notices.ts';
+import { checkpointStart, workerOf } from '../checkpoint/record.ts';
 import { onlyReleaseCord } from '../control/andon.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
@@ -96,7 +98,14 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
   const place = here(purpose);
   const { loop } = readLoop(place);
   // The conversation that takes the loop up may have changed files by the time that a hook hears of it.
-  const isDue = lacksBaseline(loop) && loop.stage.kind === 'waiting' && !loop.run;
+  const isWaiting = loop?.stage.kind === 'waiting' && !loop.run;
+  if (isWaiting) {
+    const worker = workerOf(loop, 0);
+    await checkpointStart(place, worker, { scope: loop.options.progress_scope }).catch(
+      goOnWithout(place, worker),
+    );
+  }
+  const isDue = isWaiting && lacksBaseline(loop);
   const timeMs = loop?.options.check_timeout
     ? durationMs(loop.options.check_timeout)
     : CHECK_TIMEOUT_S * 1000;

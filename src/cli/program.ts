@@ -13,6 +13,7 @@ import { addRunCommand, type PrepareRun } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
 import { addStatusCommand } from './status-command.ts';
 import { addStoryCommands } from './story-commands.ts';
+import { addUndoCommands } from './undo-commands.ts';
 
 /** Runs one command line, and sets the exit code. */
 export async function runCli(args: string[], prepareRun: PrepareRun): Promise<void> {
@@ -33,6 +34,7 @@ export async function runCli(args: string[], prepareRun: PrepareRun): Promise<vo
   addManagerCommands(program, prepareRun);
   addLogCommand(program);
   addReportCommand(program);
+  addUndoCommands(program);
   program
     .command('mcp')
     .description('serve these controls as MCP tools, over stdio')

@@ -4,12 +4,12 @@ import { DEFAULT_BACKLOG, STATE_PATH } from '../base/paths.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { UNLIMITED } from '../loop/state.ts';
+import { GLANCE_MS } from '../snapshot/digest.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { GLANCE_MS } from '../system/content-digest.ts';
 import { attempt } from '../system/files.ts';
 import { isTracked, unlessGitFails } from '../system/git.ts';
-import { readTree } from '../system/tree-snapshot.ts';
+import { readGitStatus } from '../system/git-status.ts';
 import { archive } from './commands.ts';
 import { chooseTerms } from './terms.ts';
 
@@ -41,11 +41,11 @@ export function whyNotAdopted(tx: Transaction): string | undefined {
 /** The hook saw nothing of a loop before it was adopted, so any uncommitted change may be its work. */
 function isUnderWay(tx: Transaction, { state }: Loop): boolean {
   if (state.status !== 'active' || state.iteration > 0) return true;
-  const tree = tx.waitFor('whole tree', () =>
-    unlessGitFails(readTree(tx.place.project, [], AbortSignal.timeout(GLANCE_MS))),
+  const paths = ['.', ':(exclude).omk', `:(exclude)${DEFAULT_BACKLOG}`];
+  const status = tx.waitFor('status', () =>
+    unlessGitFails(readGitStatus(tx.place.project, paths, AbortSignal.timeout(GLANCE_MS))),
   );
-  const isWork = (path: string) => !path.startsWith('.omk/') && path !== DEFAULT_BACKLOG;
-  return Boolean(tree?.commit && Object.keys(tree.files).some(isWork));
+  return Boolean(status?.tip && status.changes.length > 0);
 }
 
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
+import { checkpointBaseline } from '../checkpoint/record.ts';
 import { missingProgramText } from '../loop/check-run.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import type { BaselineStage, Loop } from '../loop/loop.ts';
@@ -43,6 +44,8 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   const baseline = await whileStanding(place, stands, cancel, (signal) =>
     takeBaseline(place, loop, { timing, known, allowance: { timeMs: leftMs, signal } }),
   );
+  if (timing === 'early' && !isUnreserved && !loop.options.no_baseline)
+    await checkpointBaseline(place, loop.id);
 
   const missing = baseline?.runs.find(
     (it) => it.failure?.missingProgram && !strict.includes(it.command),
@@ -51,7 +54,9 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   // One that was cut off, or lacked a program, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
   const stage: BaselineStage | undefined =
-    baseline && !problem ? { kind: 'taken', notes: baselineNotes(place, baseline, loop, strict) } : again;
+    baseline && !problem
+      ? { kind: 'taken', notes: await baselineNotes(place, baseline, loop, strict) }
+      : again;
   await transact(place, (tx) => isOurs(tx.loop) && conclude(tx, { ...tx.loop, baseline: stage }, problem));
   return problem;
 }

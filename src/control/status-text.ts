@@ -1,4 +1,5 @@
 import { labelled, oneLine, plainText } from '../base/text.ts';
+import { changedFilesText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { withoutPromise } from '../loop/promise.ts';
 import type { Proof } from '../loop/proof.ts';
@@ -38,6 +39,7 @@ function loopText(status: Status): string {
     ],
     ['Reason', isRefusal ? [] : [said(status.reason)].filter(Boolean)],
     ['Evidence', status.evidence.map(said).filter(Boolean).slice(-SHOWN_EVIDENCE)],
+    ['Files', changedFilesText(status)],
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],
     ['Protect', status.protect],

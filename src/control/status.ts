@@ -1,6 +1,8 @@
 import { durationText } from '../base/duration.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
+import { noticesOf } from '../checkpoint/notices.ts';
+import { readFileReport } from '../checkpoint/work.ts';
 import { receiptOf } from '../loop/claim.ts';
 import { hasChecks } from '../loop/decide.ts';
 import {
@@ -13,6 +15,7 @@ import {
   startNotes,
   unheardOf,
 } from '../loop/loop.ts';
+import { type FileReport, lostWorkText } from '../loop/lost-work.ts';
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
@@ -20,9 +23,9 @@ import { assuranceOf } from '../loop/proof.ts';
 import { type State, UNLIMITED } from '../loop/state.ts';
 import { costOf, type Usage, usageOf } from '../loop/usage.ts';
 import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
+import { contentDigest, GLANCE_MS } from '../snapshot/digest.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { presentWait } from '../store/wait-file.ts';
-import { contentDigest } from '../system/content-digest.ts';
 import { isRunning } from '../system/process.ts';
 import { whyNotAdopted } from './adopt.ts';
 import { andonText, pulledCord } from './andon.ts';
@@ -30,7 +33,7 @@ import { queueStatus } from './queue-status.ts';
 import { readWhatNext } from './what-next.ts';
 
 /** What `status --json` prints. */
-export interface Status {
+export interface Status extends FileReport {
   status: State['status'] | 'none' | 'invalid';
   project: string;
   task: string | null;
@@ -73,7 +76,8 @@ export function readStatus(tx: Transaction): Status {
   const shown = observation.kind === 'queue' ? queueStatus(tx, observation) : loopStatus(tx, observation);
   const { provenTree, notices, ...fields } = shown;
   const waiting = shown.owner && !shown.paused ? presentWait(place, tx.nowMs) : undefined;
-  const tree = provenTree && tx.waitFor('content', () => contentDigest(place.project));
+  const tree = provenTree && tx.waitFor('content', () => contentDigest(place));
+  const files = tx.waitFor('files', () => readFileReport(place, AbortSignal.timeout(GLANCE_MS)));
   const next = readWhatNext(tx);
   return {
     status: 'none',
@@ -100,12 +104,15 @@ export function readStatus(tx: Transaction): Status {
     accept: [],
     protect: [],
     updated_at: null,
+    ...files,
     ...fields,
     notices: [
       andon && andonText(andon),
       waiting &&
         `Waiting for the provider: ${waiting.cause.replace(/\.$/, '')}. The next try is in ${durationText(Math.max(1000, waiting.untilMs - tx.nowMs))}.`,
+      ...lostWorkText(files.lost_work),
       ...notices,
+      ...(shown.status === 'active' ? noticesOf(place, tx.loop?.id) : []),
       (shown.status === 'active' || shown.status === 'blocked') && next,
     ].filter((notice) => typeof notice === 'string'),
     what_next: next ?? null,

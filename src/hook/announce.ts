@@ -1,3 +1,4 @@
+import { noticesOf } from '../checkpoint/notices.ts';
 import { isEditorSession } from '../kimi/session-files.ts';
 import type { Loop } from '../loop/loop.ts';
 import { ANNOUNCEMENT_FIELD } from '../loop/state.ts';
@@ -29,7 +30,7 @@ export function announceAt<T extends Reply>(context: HookContext, event: HookEve
 export function takeAnnouncement(context: HookContext, loop: Loop): string | undefined {
   if (context.conversation.announcedLoopId === loop.id) return undefined;
   context.conversation.announcedLoopId = loop.id;
-  return announcement(loop, surfaceOf(context));
+  return announcement(loop, surfaceOf(context), noticesOf(context.tx.place, loop.id));
 }
 
 function surfaceOf(context: HookContext): Surface {

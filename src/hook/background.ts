@@ -8,16 +8,18 @@ import { isOwnedBy, type Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { budgetHalt } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
+import { compareSnapshots } from '../snapshot/compare.ts';
+import { GLANCE_MS } from '../snapshot/digest.ts';
+import { openStore } from '../snapshot/store.ts';
+import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { changedFiles } from '../system/tree-snapshot.ts';
 import { ALLOW, block, type Reply, type Wait } from './answer.ts';
 import { type HookContext, ownLoop } from './context.ts';
 import { carryNote } from './goal-notes.ts';
 import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
-import { checkProgress, glanceAtTree } from './progress.ts';
+import { checkProgress } from './progress.ts';
 
 // Kimi tells an agent to end its turn while a background command runs, and a goal starts the next turn
 // at once. So the hook holds that stop, which costs no model call.
@@ -91,13 +93,14 @@ export function holdForBackground(
 
 /** Called when an iteration has been used. */
 export function renewPatience(
-  { conversation: { background }, tree }: HookContext,
+  { conversation: { background } }: HookContext,
   before: Loop,
   after: Loop,
 ): void {
   if (!background) return;
   background.isLastAct = false;
-  if (!tree || after.progress?.tree !== before.progress?.tree) background.waitedMs = 0;
+  const isUnknown = after.progress?.tree === undefined;
+  if (isUnknown || after.progress?.tree !== before.progress?.tree) background.waitedMs = 0;
 }
 
 export async function waitForCommands(
@@ -105,11 +108,13 @@ export async function waitForCommands(
   ownerId: string,
   wait: Wait,
 ): Promise<HookContext['wait']> {
-  const { loop } = readLoop(place);
-  const look = () => loop && glanceAtTree(place.project, loop);
-  const before = await look();
+  const store = await openStore(place);
+  const glance = () =>
+    takeSnapshot(store, { isGlance: true, signal: AbortSignal.timeout(GLANCE_MS) }).catch(() => {});
+  const before = await glance();
   const hasTimedOut = await holdsUntil(place, ownerId, wait);
-  const files = (await unlessGitFails(changedFiles(place.project, before, await look()))) ?? [];
+  const after = await glance();
+  const files = before && after ? (await compareSnapshots(store, before, after)).map(({ path }) => path) : [];
   return { ending: hasTimedOut ? (wait.isProbe ? 'probed' : 'timed_out') : 'over', files };
 }
 

@@ -4,7 +4,6 @@ import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Transaction } from '../store/transaction.ts';
-import type { TreeState } from '../system/tree-snapshot.ts';
 import { type Conversation, endCommand, isOurs } from './conversation.ts';
 import type { Payload } from './payload.ts';
 
@@ -14,8 +13,6 @@ export interface HookContext {
   findings: Findings;
   /** When the checks of a claim must be over. */
   deadlineMs: number;
-  /** The working tree, if this event has looked at it. */
-  tree?: TreeState;
   conversation: Conversation;
   owner: Owner;
   host: Payload['host'];

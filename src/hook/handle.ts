@@ -10,6 +10,7 @@ import { describeError } from '../system/describe-error.ts';
 import { announceAt } from './announce.ts';
 import { ALLOW, type Answer, block, type Reply, type Wait } from './answer.ts';
 import { onCommandDetached, waitForCommands } from './background.ts';
+import { checkpointBeforeWork, followWorker, lacksCheckpoint } from './checkpoints.ts';
 import { checkTimeMs, type HookContext, ownLoop, pauseLoop, recordEdits } from './context.ts';
 import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
@@ -79,8 +80,9 @@ export async function handle(
   const step = (tx: Transaction, findings: Findings) =>
     withContext(tx, findings, (context) => {
       const reply = route(context, event) ?? ALLOW;
-      // The announcement says what the baseline has shown.
-      return lacksBaseline(tx.loop) ? reply : announceAt(context, event, reply);
+      // The announcement says what the first checkpoint and the baseline have shown.
+      const isUnready = lacksBaseline(tx.loop) || lacksCheckpoint(place, ownLoop(context)?.loop);
+      return isUnready ? reply : announceAt(context, event, reply);
     });
   const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
   try {
@@ -89,10 +91,14 @@ export async function handle(
       wait = await waitForCommands(place, sessionId, reply);
       reply = await decideAndCheck<Answer | Wait>(place, step, check);
     }
-    const answer = reply;
-    const timing = baselineTiming(event, answer);
-    if (!timing || !lacksBaseline(own)) return answer;
-    await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
+    const hadLoop = own !== undefined || known?.loopId !== undefined;
+    const timing = baselineTiming(event, reply);
+    const starting = timing && lacksCheckpoint(place, own) ? own : undefined;
+    if (starting) await checkpointBeforeWork(place, starting);
+    const answer = hadLoop ? await followWorker(place, sessionId, event, own, reply) : reply;
+    if (timing && lacksBaseline(own))
+      await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
+    else if (!starting) return answer;
     return await transact(place, (tx) =>
       withContext(tx, {}, (context) => announceAt(context, event, afterBaseline(context, event, answer))),
     );

@@ -1,23 +1,24 @@
 import { isAbsolute, relative } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine, plainText } from '../base/text.ts';
+import { checkpointMoment, type Look } from '../checkpoint/record.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { endingOf, iterationEvent } from '../loop/history.ts';
 import { haltOf, isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
+import type { LostWork } from '../loop/lost-work.ts';
 import { endingMessage } from '../notify/message.ts';
+import { isInProject } from '../snapshot/compare.ts';
 import { appendActivity } from '../store/activity.ts';
 import { keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
-import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import type { TreeState } from '../system/tree-snapshot.ts';
 import type { Reply } from './answer.ts';
 import type { HookContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
-import { changesSeen } from './progress.ts';
+import { lookAtFiles } from './progress.ts';
 
 const NOTED_FILES = 100;
 
@@ -49,7 +50,7 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
     id: owner.id,
     prompt: reply.kind === 'block' ? reply.text : conversation.turn.endPrompt,
     checksMs: context.findings.checks && Math.round(tx.nowMs - firedAtMs),
-    tree: context.tree,
+    look: lookAtFiles(context, loop),
   });
   conversation.work = undefined;
   if (conversation.meter) conversation.meter.spent = undefined;
@@ -62,25 +63,25 @@ interface Entry {
   /** What the hook answered. */
   prompt?: string;
   checksMs?: number;
-  /** It is read only where stagnation is counted. Otherwise Write and Edit calls are all there is to go by. */
-  tree?: TreeState;
+  /** Without one, Write and Edit calls are all there is to go by. */
+  look?: Look;
 }
 
 /** An entry that ends the loop is also sent to the webhooks. */
 export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversation, entry: Entry): void {
-  const { id, prompt, checksMs, tree } = entry;
+  const { id, prompt, checksMs, look } = entry;
   const { tools = {}, files = [] } = conversation.work ?? {};
   const spent = conversation.meter?.spent;
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   const { place } = tx;
-  const seen = changesSeen(tx, tree, loop);
   tx.remember(withDecisions(loop));
   tx.alsoWrite(() => {
-    if (tree && seen?.length !== 0) treeFile(place, 'last', loop.id).save({ inScope: tree });
+    if (look) checkpointMoment(look, 'work', loop.state.iteration);
     const activity = {
       tools,
       spent,
-      files: [...new Set([...files, ...(seen ?? [])])],
+      files: look?.changes.filter(isInProject).map(({ path }) => path) ?? files,
+      lost: look?.lost,
       durationMs: Math.max(0, tx.nowMs - sinceMs),
       conversation: id,
       prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),
@@ -92,12 +93,12 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
     }
     appendHistory(place, event);
     appendActivity(place, event);
-    if (!isLive(loop)) makeEndingKnown(place, loop);
+    if (!isLive(loop)) makeEndingKnown(place, loop, look?.lost);
   });
 }
 
-function makeEndingKnown(place: Place, loop: Loop): void {
+function makeEndingKnown(place: Place, loop: Loop, lost: LostWork | undefined): void {
   keepAndon(place, haltOf(loop));
   const ending = endingOf(loop);
-  leaveMessage(ending && endingMessage(place.project, ending));
+  leaveMessage(ending && endingMessage(place.project, ending, lost));
 }

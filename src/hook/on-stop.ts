@@ -13,7 +13,7 @@ import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-not
 import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
-import { checkProgress } from './progress.ts';
+import { checkProgress, lookAtFiles } from './progress.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onStop(context: HookContext): Reply {
@@ -79,12 +79,26 @@ export function answerAgent(
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
       renewPatience(context, own.loop, loop);
-      return block(continuePrompt(loop, verdict.steering, fullGuidance(context, loop), tx.nowMs));
-    case 'end':
+      return block(
+        continuePrompt(
+          loop,
+          verdict.steering,
+          { ...fullGuidance(context, loop), lost: lookAtFiles(context, loop)?.lost },
+          tx.nowMs,
+        ),
+      );
+    case 'end': {
+      const lost = lookAtFiles(context, loop)?.lost;
       if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
-      if (!defersEnd) return block(endPrompt(loop, verdict.steering, summaryRequest(context)));
-      conversation.turn.endPrompt = endPrompt(loop, verdict.steering, note('summary-given'));
+      if (!defersEnd)
+        return {
+          kind: 'block',
+          text: endPrompt(loop, verdict.steering, summaryRequest(context), lost),
+          knowsLostWork: true,
+        };
+      conversation.turn.endPrompt = endPrompt(loop, verdict.steering, note('summary-given'), lost);
       return ALLOW;
+    }
   }
 }
 

@@ -1,45 +1,36 @@
+import { goOnWithout } from '../checkpoint/notices.ts';
+import { progressMark } from '../checkpoint/progress.ts';
+import { type Look, lookAtWork } from '../checkpoint/record.ts';
 import type { ProgressCheck } from '../loop/limits.ts';
 import type { Loop } from '../loop/loop.ts';
-import { treeFile } from '../store/side-file.ts';
-import type { Transaction } from '../store/transaction.ts';
-import { GLANCE_MS } from '../system/content-digest.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { changedFiles, progressDigest, readTree, type Tree } from '../system/tree-snapshot.ts';
+import { GLANCE_MS } from '../snapshot/digest.ts';
 import type { HookContext } from './context.ts';
 
-/** Looks only where stagnation is counted, or has nothing to be counted from yet. A tree that git cannot read counts as moved. */
+/** How the files stand at this event. Nothing if that is unknown. */
+export function lookAtFiles({ tx }: HookContext, { id }: Loop): Look | undefined {
+  return tx.waitFor('files', () =>
+    lookAtWork(tx.place, id, AbortSignal.timeout(GLANCE_MS)).catch(goOnWithout(tx.place)),
+  );
+}
+
+/** Files that cannot be read count as changed. */
 export function checkProgress(
   context: HookContext,
   loop: Loop,
   unprompted: boolean,
 ): ProgressCheck | undefined {
-  const { tx, conversation, wait } = context;
+  const { conversation, wait } = context;
   const { options, progress } = loop;
-  if (options.max_stagnant_iterations === 0 || (progress && !unprompted)) return undefined;
-  context.tree = tx.waitFor('tree', () => glanceAtTree(tx.place.project, loop));
-  const isCommandsDoing =
-    progress && conversation.background?.commands.length && !hasAgentChanged(context, loop);
+  if (options.max_stagnant_iterations === 0) return undefined;
+  const look = lookAtFiles(context, loop);
+  const { work, background } = conversation;
+  // A background command writes too, as a server does to its log.
+  const isAgents = ({ path }: { path: string }) =>
+    !background?.commands.length || (work && (work.files.includes(path) || !background.files.includes(path)));
+  const agents = look && { ...look, changes: look.changes.filter(isAgents) };
   const hasWaited = wait !== undefined && wait.ending !== 'probed';
   return {
-    tree: isCommandsDoing ? progress.tree : progressDigest(context.tree),
+    tree: progressMark(agents, options.progress_scope, progress?.tree),
     unprompted: unprompted && !hasWaited,
   };
-}
-
-export function glanceAtTree(project: string, { options }: Loop): Promise<Tree> {
-  return unlessGitFails(readTree(project, options.progress_scope, AbortSignal.timeout(GLANCE_MS)));
-}
-
-/** What has changed since the last iteration. Nothing unless the tree was read both then and now. */
-export function changesSeen(tx: Transaction, tree: Tree, loop: Loop): string[] | undefined {
-  const last = tree && treeFile(tx.place, 'last', loop.id).load()?.inScope;
-  const compare = () =>
-    unlessGitFails(changedFiles(tx.place.project, last, tree, loop.options.progress_scope));
-  return last && tx.waitFor('changes', compare);
-}
-
-function hasAgentChanged(context: HookContext, loop: Loop): boolean {
-  const { work, background } = context.conversation;
-  const isAgents = (file: string) => work?.files.includes(file) || !background?.files.includes(file);
-  return work !== undefined && (changesSeen(context.tx, context.tree, loop)?.some(isAgents) ?? true);
 }

@@ -1,7 +1,10 @@
 import { existsSync, lstatSync, rmdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { CACHE_FOLDER, FOOTER_FOLDER, HOME_FLAG, MARKER_FOLDER, REPLACED_FOLDER } from '../../hooks/rules.ts';
+import { plural } from '../base/text.ts';
+import { COPIES_FOLDER } from '../copy/copy.ts';
 import { possibleHosts } from '../kimi/hosts.ts';
+import { STORE_ENDING } from '../snapshot/store.ts';
 import { listIfPresent, readIfPresent } from '../system/files.ts';
 import { applyUninstall, planEdit, readBackup } from './config-file.ts';
 import { type Copies, launcherPath, skillCopies, skillNames } from './copies.ts';
@@ -38,7 +41,7 @@ export function uninstall({ home, platform }: Target): string[] {
     for (const path of [
       runtime,
       launcher,
-      ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER].map((name) => join(home, name)),
+      ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER, COPIES_FOLDER].map((name) => join(home, name)),
     ])
       rmSync(path, { recursive: true, force: true });
     for (const name of ['bin', 'locks', 'records', 'conversations', REPLACED_FOLDER, '.'])
@@ -49,7 +52,19 @@ export function uninstall({ home, platform }: Target): string[] {
       `There is no runtime in ${home}. If you installed with another OMK_RALPH_HOME, set it and uninstall again.`,
     );
   }
-  return lines.length > 0 ? lines : ['omk-ralph is not installed, so nothing was changed.'];
+  return [
+    ...(lines.length > 0 ? lines : ['omk-ralph is not installed, so nothing was changed.']),
+    ...whatIsKept(home),
+  ];
+}
+
+function whatIsKept(home: string): string[] {
+  const records = join(home, 'records');
+  const stores = listIfPresent(records).filter((name) => name.endsWith(STORE_ENDING)).length;
+  if (stores === 0) return [];
+  return [
+    `Kept ${records}, with the loops' records and the checkpoints of ${plural(stores, 'project')}. Those hold copies of your files, ignored ones such as .env too. Delete that folder to remove them.`,
+  ];
 }
 
 /** Returns whether any of the files was there. */

@@ -3,6 +3,7 @@ import type { FailureClass } from './check-run.ts';
 import { type Refusal, receiptOf, refusalOf } from './claim.ts';
 import { type Choice, newDecisions } from './decisions.ts';
 import { isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
+import type { LostWork } from './lost-work.ts';
 import type { Assurance, FailedCheck } from './proof.ts';
 import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
@@ -38,6 +39,7 @@ export interface Activity {
   /** The path of the saved prompt. */
   prompt?: string;
   spent?: Spent;
+  lost?: LostWork;
 }
 
 /** How a loop ended, in enough words to be understood after the next one has replaced its state. */
@@ -77,6 +79,8 @@ export interface IterationEvent {
   /** Those recorded in this iteration. */
   decisions?: Choice[];
   failure?: FailedCheck;
+  /** As it stood after this iteration. */
+  lost_work?: LostWork;
   ending?: Ending;
   review?: Review;
   /** Of the last review, valid or not. */
@@ -140,6 +144,7 @@ export function iterationEvent(loop: Loop, driver: Driver, activity: Activity): 
     prompt: activity.prompt ?? null,
     ...(decisions.length > 0 && { decisions }),
     failure: failedCheckOf(refusal),
+    lost_work: activity.lost,
     ending,
   };
 }

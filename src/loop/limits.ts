@@ -7,7 +7,7 @@ const REMEMBERED_EVIDENCE = 200;
 
 /** The working tree at the end of an iteration. */
 export interface ProgressCheck {
-  /** A digest that changes with any progress in scope, unless the tree was too large to read. */
+  /** A value that changes with any progress in scope, unless the files could not be read. */
   tree?: string;
   /** Nobody prompted this iteration, so the lack of progress counts against it. */
   unprompted: boolean;

@@ -1,6 +1,7 @@
 import { clip, firstLine } from '../base/text.ts';
 import type { Ending } from '../loop/history.ts';
 import { isLimit, type StopReason } from '../loop/loop.ts';
+import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
 import { proofSentences, storedAssurance } from '../loop/proof.ts';
 import { whatNext } from '../loop/what-next.ts';
 
@@ -34,7 +35,7 @@ function eventOf(stopReason: StopReason): 'done' | 'blocked' | 'limit' | undefin
   return stopReason === 'task_blocked' ? 'blocked' : undefined;
 }
 
-export function endingMessage(project: string, ending: Ending): Message | undefined {
+export function endingMessage(project: string, ending: Ending, lost?: LostWork): Message | undefined {
   const event = ending.andon ? 'andon' : eventOf(ending.stop_reason);
   const assurance = storedAssurance(ending.checks, ending);
   const { failure } = ending;
@@ -45,7 +46,7 @@ export function endingMessage(project: string, ending: Ending): Message | undefi
         ? [failure.summary]
         : [];
   // A message is cut at its end, and the proof must not be what goes.
-  const text = [clip(ending.text, more.length > 1 ? 400 : 1000), ...more].join('\n');
+  const text = [clip(ending.text, more.length > 1 ? 400 : 1000), ...lostWorkText(lost), ...more].join('\n');
   return event && { event, project, task: ending.task, story: null, text };
 }
 

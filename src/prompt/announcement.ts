@@ -22,7 +22,7 @@ const HOW_TO_STOP: Record<Surface, string> = {
 };
 
 /** What the user is told once, when a loop begins in a conversation. */
-export function announcement(loop: Loop, surface: Surface): string {
+export function announcement(loop: Loop, surface: Surface, notices: string[] = []): string {
   const { options, state } = loop;
   const commands = (options.verify ?? []).map((command) => quoted(oneLine(command, CHECK_LENGTH)));
   const checks = listSome(commands, SHOWN_CHECKS) || 'none';
@@ -35,6 +35,6 @@ export function announcement(loop: Loop, surface: Surface): string {
     Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
   ];
   const terms = `Checks: ${checks}. Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
-  const notes = oneLine(startNotes(loop).join(' '), NOTES_LENGTH);
+  const notes = oneLine([...notices, ...startNotes(loop)].join(' '), NOTES_LENGTH);
   return `Ralph has ${loop.state.reason.startsWith(RESUMED) ? 'resumed' : 'begun'}. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
 }

@@ -3,6 +3,7 @@ import { clip, listSome, oneLine, plural } from '../base/text.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
+import type { LostWork } from '../loop/lost-work.ts';
 import type { Review } from '../loop/review.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
 import { resumeCommand } from '../loop/what-next.ts';
@@ -98,6 +99,10 @@ export function refusalNotes(loop: Loop): Notes {
       ];
     }
   }
+}
+
+export function lostNote(lost: LostWork | undefined): string[] {
+  return lost ? [note('lost-work', { files: listSome([...lost.files, ...lost.unkept], SHOWN_FILES) })] : [];
 }
 
 export function limitNotes(loop: Loop, nowMs: number): Notes {

@@ -4,9 +4,18 @@ import repairTemplate from '../../prompts/ralph/repair.md';
 import { clip } from '../base/text.ts';
 import { receiptOf } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
+import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
 import { assuranceOf, proofText } from '../loop/proof.ts';
 import { costOf, usageOf, usageText } from '../loop/usage.ts';
-import { limitNotes, positionNote, refusalNotes, standingNotes, taskText, termsNotes } from './loop-notes.ts';
+import {
+  limitNotes,
+  lostNote,
+  positionNote,
+  refusalNotes,
+  standingNotes,
+  taskText,
+  termsNotes,
+} from './loop-notes.ts';
 import { bullets, fill, note, paragraphs } from './template.ts';
 
 /** A resumed agent reads the state file, which has all of the task. */
@@ -21,6 +30,7 @@ export interface Guidance {
   hasGoal: boolean;
   /** Where the user has not been given it yet. */
   announcement?: string;
+  lost?: LostWork;
 }
 
 export function continuePrompt(loop: Loop, steering: string[], guidance: Guidance, nowMs: number): string {
@@ -29,6 +39,7 @@ export function continuePrompt(loop: Loop, steering: string[], guidance: Guidanc
     task: taskText(loop.task),
     notes: paragraphs([
       ...steering.map((text) => note('steering', { text })),
+      ...lostNote(guidance.lost),
       ...refusalNotes(loop),
       ...termsNotes(loop),
       ...standingNotes(loop),
@@ -42,7 +53,7 @@ export function continuePrompt(loop: Loop, steering: string[], guidance: Guidanc
 }
 
 /** `close` says when the summary is to be written. */
-export function endPrompt(loop: Loop, steering: string[], close: string): string {
+export function endPrompt(loop: Loop, steering: string[], close: string, lost?: LostWork): string {
   const checks = receiptOf(loop)?.commands ?? [];
   const { proof, caveats } = assuranceOf(loop);
   const said = proofText({ proof, caveats });
@@ -53,6 +64,7 @@ export function endPrompt(loop: Loop, steering: string[], close: string): string
     proof: isQualified ? note('caveats', { said, items: bullets(caveats) }) : plain,
     notes: paragraphs([
       !isQualified && caveats.length > 0 && note('start', { items: bullets(caveats) }),
+      lost && note('start', { items: bullets(lostWorkText(lost)) }),
       ...steering.map((text) => note('steering-late', { text })),
       loop.spent &&
         note('tokens', { text: usageText(usageOf(loop.spent), costOf(loop.spent, loop.options.prices)) }),

@@ -3,21 +3,24 @@ import type { CheckRun } from '../loop/check-run.ts';
 import { missingProgramText, quoted } from '../loop/check-run.ts';
 import type { Loop } from '../loop/loop.ts';
 import { resumeCommand } from '../loop/what-next.ts';
+import { pinSnapshots } from '../snapshot/prune.ts';
+import { amendSnapshot } from '../snapshot/snapshot.ts';
+import { openStore } from '../snapshot/store.ts';
 import type { Place } from '../store/place.ts';
 import { sideFile } from '../store/side-file.ts';
-import { unlessGitFails } from '../system/git.ts';
+import { type BaselineV1, migrateBaseline, removeCopiesOfV1 } from './baseline-migration.ts';
 import { hidesTheRest } from './compare-runs.ts';
-import { versionAtStart } from './edits.ts';
-import { makeupOf } from './makeup.ts';
+import { makeupOf, mayBePart } from './makeup.ts';
 import type { Originals } from './originals.ts';
-import { dropUnusedCopies, keepOriginals } from './originals.ts';
+import { digestPrograms, keepOriginals, readVersions } from './originals.ts';
 import type { Allowance } from './run-command.ts';
 import { commandRunner } from './run-command.ts';
+import { inlineTests, isTestCode, isTestPath } from './test-files.ts';
 import { shownFailures } from './test-results.ts';
 
 /** How a loop's checks, and the files that they are made of, stood before its first change. */
 export interface Baseline {
-  version: 1;
+  version: 2;
   loopId: string;
   originals: Originals;
   runs: CheckRun[];
@@ -45,11 +48,19 @@ const STOPS_THERE =
 const STALE = 'You changed the tests or checks while the run was stopped, so test counts are not compared.';
 const LATE = 'work was under way before it could be taken';
 
-const baselineFile = (place: Place) => sideFile<Baseline>(place, 'baseline');
+const baselineFile = (place: Place) => sideFile<Baseline | BaselineV1>(place, 'baseline');
 
-function save(place: Place, baseline: Baseline): Baseline {
+async function load(place: Place, loopId: string): Promise<Baseline | undefined> {
+  const stored = baselineFile(place).load();
+  if (stored?.loopId !== loopId) return undefined;
+  return stored.version === 1 ? save(place, await migrateBaseline(place, stored)) : stored;
+}
+
+async function save(place: Place, baseline: Baseline): Promise<Baseline> {
+  const snapshots = [baseline.originals, baseline.atStop].flatMap((it) => it?.snapshot ?? []);
+  pinSnapshots(await openStore(place), 'baseline', snapshots);
   baselineFile(place).save(baseline);
-  dropUnusedCopies(place, baseline.originals);
+  removeCopiesOfV1(place);
   return baseline;
 }
 
@@ -60,7 +71,7 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
   if (timing === 'late') return loadBaseline(place, loop);
   const gap = no_baseline ? '--no-baseline was given' : 'its run did not finish';
   const baseline: Baseline = {
-    version: 1,
+    version: 2,
     loopId: loop.id,
     originals: await keepOriginals(place, false),
     runs: [],
@@ -69,7 +80,7 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
   if (no_baseline) return save(place, baseline);
 
   const isRunHere = verify.some((command) => !known.has(command));
-  if (isRunHere) save(place, baseline);
+  if (isRunHere) await save(place, baseline);
   const run = commandRunner(place, allowance, { label: 'baseline' });
   for (const command of verify) {
     if (!known.has(command)) known.set(command, run(command));
@@ -86,10 +97,10 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
 
 /** A loop that has none gets the files of the last commit. */
 export async function loadBaseline(place: Place, { id }: Loop): Promise<Baseline> {
-  const stored = baselineFile(place).load();
-  if (stored?.loopId === id) return stored;
+  const stored = await load(place, id);
+  if (stored) return stored;
   return save(place, {
-    version: 1,
+    version: 2,
     loopId: id,
     originals: await keepOriginals(place, true),
     runs: [],
@@ -101,32 +112,39 @@ export async function loadBaseline(place: Place, { id }: Loop): Promise<Baseline
 export async function moveBaseline(place: Place, loop: Loop, newer: CheckRun[]): Promise<void> {
   const baseline = await loadBaseline(place, loop);
   const runs = baseline.runs.map((run) => newer.find(({ command }) => command === run.command) ?? run);
-  save(place, { ...baseline, runs, originals: await keepOriginals(place, false) });
+  await save(place, { ...baseline, runs, originals: await keepOriginals(place, false) });
 }
 
 /** Notes the files as a run leaves them, with its agent gone. */
 export async function markStop(place: Place, loop: Loop): Promise<void> {
-  const baseline = baselineFile(place).load();
-  if (baseline?.loopId !== loop.id || loop.state.status === 'done') return;
-  save(place, { ...baseline, atStop: await unlessGitFails(keepOriginals(place, false)) });
+  const baseline = loop.state.status === 'done' ? undefined : await load(place, loop.id);
+  if (baseline) await save(place, { ...baseline, atStop: await keepOriginals(place, false) });
 }
 
 /** What has changed since `markStop` is the user's, and becomes an original. The agent's earlier edits do not. */
 export async function acceptUsersChanges(place: Place, loop: Loop): Promise<void> {
-  const stored = baselineFile(place).load();
-  if (stored?.loopId !== loop.id || !stored.atStop) return;
-  const { atStop, ...baseline } = stored;
-  const now = await keepOriginals(place, false);
-  for (const kind of ['tests', 'mixed', 'programs'] as const) {
-    for (const path of Object.keys({ ...atStop[kind], ...now[kind] })) {
-      const digest = now[kind][path];
-      if (digest === atStop[kind][path]) continue;
-      if (digest) baseline.originals[kind][path] = digest;
-      else delete baseline.originals[kind][path];
-      baseline.areCountsStale ||= kind !== 'programs';
-    }
+  const stored = await load(place, loop.id);
+  if (!stored?.atStop) return;
+  const { atStop, originals, ...rest } = stored;
+  const programs = { ...originals.programs };
+  const installed = digestPrograms(place.project);
+  for (const path of Object.keys(installed)) {
+    if (installed[path] !== atStop.programs[path]) programs[path] = installed[path] ?? '';
   }
-  save(place, baseline);
+  if (!originals.snapshot)
+    return void (await save(place, { ...rest, originals: { ...originals, programs } }));
+
+  const { changes, before, now } = await readVersions(place, atStop);
+  const edits = new Map(changes.map(({ name, after }) => [name, after]));
+  const snapshot = await amendSnapshot(await openStore(place), originals.snapshot, edits);
+  const hasTests = (text: string) => isTestCode(text) || inlineTests(text) !== '';
+  const areCountsStale =
+    rest.areCountsStale ||
+    changes.some(
+      ({ path }) =>
+        isTestPath(path) || mayBePart(path) || hasTests(before.read(path)) || hasTests(now.read(path)),
+    );
+  await save(place, { ...rest, areCountsStale, originals: { snapshot, programs } });
 }
 
 export function runOf({ runs }: Pick<Baseline, 'runs'>, command: string): CheckRun | undefined {
@@ -134,21 +152,23 @@ export function runOf({ runs }: Pick<Baseline, 'runs'>, command: string): CheckR
 }
 
 /** What the user and the agent are told at the start. `strict` are commands whose failures are never excused. */
-export function baselineNotes(
+export async function baselineNotes(
   place: Place,
   baseline: Baseline,
   { options, run }: Loop,
   strict: string[],
-): string[] {
+): Promise<string[]> {
   const { verify = [], allow_old_failures } = options;
+  const hasFailed = baseline.runs.some(({ failure }) => failure);
+  const files = hasFailed ? (await readVersions(place, baseline.originals)).before : undefined;
   const notes = baseline.runs.flatMap(({ command, failure, tests }) => {
-    if (!failure) return [];
+    if (!failure || !files) return [];
     if (failure.missingProgram) return missingProgramText(failure);
     const names = shownFailures(tests);
     const said = `Before any change, ${quoted(command)} fails ${names.length > 0 ? `in ${listSome(names, 10)}` : `(${failure.ending})`}.`;
     const refused = `${said} "Done" is refused until it passes.`;
     if (strict.includes(command)) return refused;
-    const makeup = makeupOf(command, versionAtStart(place, baseline.originals));
+    const makeup = makeupOf(command, files);
     const obstacle = names.length === 0 ? NO_NAMES : hidesTheRest(makeup, tests) && STOPS_THERE;
     if (obstacle) return allow_old_failures ? `${said} ${obstacle}` : refused;
     const resume = resumeCommand(run !== undefined);
@@ -164,6 +184,8 @@ export function baselineNotes(
 }
 
 export function gapNote(baseline: Baseline, commands: string[]): string | undefined {
+  if ('problem' in baseline.originals)
+    return `The files could not be noted at the start, so changes to the tests are not seen. ${baseline.originals.problem}`;
   const without = commands.filter((command) => !runOf(baseline, command)).map(quoted);
   if (without.length === 0) return baseline.areCountsStale ? STALE : undefined;
   return `There is no baseline of ${listSome(without, 3)}, as ${baseline.gap ?? 'the check was added later'}: test counts are not compared, and no failure counts as old.`;

@@ -1,18 +1,20 @@
-import { existsSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import { listSome } from '../base/text.ts';
+import { isInProject } from '../snapshot/compare.ts';
 import type { Place } from '../store/place.ts';
 import type { Digests } from '../system/file-digests.ts';
 import type { Makeup, Version } from './makeup.ts';
-import { changedParts, makeupOf, mayBePart, toolSections } from './makeup.ts';
-import type { Originals } from './originals.ts';
-import { digestPrograms, isAsOriginal, listFiles, readOriginal, readUpTo, textOf } from './originals.ts';
+import { changedParts, isRunnerConfig, makeupOf, mayBePart, toolSections } from './makeup.ts';
+import { digestPrograms, type Originals, readVersions } from './originals.ts';
 import { wordsOf } from './shell-text.ts';
 import {
   examples,
   inlineTests,
+  isCode,
+  isTestCode,
   isTestPath,
   isToolSettings,
+  loadedBy,
   mayAffectOldTests,
   withInlineTests,
 } from './test-files.ts';
@@ -21,7 +23,7 @@ import {
 export interface Edits {
   /** Such as "test/add.js (changed)". */
   files: string[];
-  /** What a scratch copy needs to have the user's tests: content by path, and nothing for a file to remove. */
+  /** What a copy needs to have the user's tests: content by path, and nothing for a file to remove. */
   undo: Map<string, Buffer | undefined>;
   /** Whether a test or a script that was there at the start is among them. */
   touchesOld: boolean;
@@ -40,7 +42,7 @@ export async function findEdits(
   haveFailed: boolean,
 ): Promise<Edits> {
   const { project } = place;
-  const [before, now] = [versionAtStart(place, originals), await versionNow(project)];
+  const { before, now, changes, original } = await readVersions(place, originals);
   const makeups = commands.map((command) => {
     const old = makeupOf(command, before);
     return { old, fresh: makeupOf(command, now, old.lines) };
@@ -56,32 +58,40 @@ export async function findEdits(
     doubts: [],
   };
 
-  const restore = (path: string, bytes: Buffer | undefined): void => {
-    edits.files.push(`${path} (${existsSync(join(project, path)) ? 'changed' : 'deleted'})`);
-    edits.touchesOld = edits.mayMatter = true;
-    if (bytes) edits.undo.set(path, bytes);
-    else edits.doubts.push(`${path} has changed, and no copy of it was kept.`);
-  };
-  for (const [path, digest] of Object.entries(originals.tests)) {
-    if (!isAsOriginal(project, path, digest)) restore(path, readOriginal(place, originals, path));
-  }
-  for (const [path, digest] of Object.entries(originals.mixed)) {
-    if (isAsOriginal(project, path, digest)) continue;
-    const [old, text] = [before.read(path), now.read(path)];
-    if (scripts.includes(path) || toolSections(path, old) !== toolSections(path, text)) {
-      restore(path, readOriginal(place, originals, path));
-    } else if (text && inlineTests(old) && inlineTests(old) !== inlineTests(text)) {
-      restore(path, Buffer.from(withInlineTests(text, old)));
+  const loaded = new Set(
+    before.paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, before.read(path))),
+  );
+  const isTest = (path: string) =>
+    isTestPath(path) ||
+    (isCode(path) &&
+      (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')) || isTestCode(before.read(path))));
+  // Of the rest of a larger repository, only the scripts that a check executes are watched.
+  const watched = changes.filter((change) => isInProject(change) || scripts.includes(change.path));
+
+  for (const { path, before: version, after } of watched.filter((change) => change.before)) {
+    const restore = (bytes: Buffer | undefined): void => {
+      edits.files.push(`${path} (${after ? 'changed' : 'deleted'})`);
+      edits.touchesOld = edits.mayMatter = true;
+      if (bytes) edits.undo.set(path, bytes);
+      else edits.doubts.push(`${path} has changed, and no copy of it was kept.`);
+    };
+    const isUnreadable = version?.kind === 'unkept' && mayBePart(path);
+    if (isTest(path) || scripts.includes(path) || isUnreadable) restore(original(path));
+    else if (isCode(path) || mayBePart(path)) {
+      const [old, text] = [before.read(path), now.read(path)];
+      if (toolSections(path, old) !== toolSections(path, text)) restore(original(path));
+      else if (text && inlineTests(old) && inlineTests(old) !== inlineTests(text))
+        restore(Buffer.from(withInlineTests(text, old)));
+      const areRun = path.endsWith('.rs')
+        ? /\bcargo\b/.test(reached)
+        : /doctest/.test(reached + settingsText(makeups));
+      const kept = new Set(examples(text));
+      const lost = areRun && text ? examples(old).filter((example) => !kept.has(example)) : [];
+      if (lost.length > 0)
+        edits.doubts.push(`An example that is run as a test has changed in ${path}: ${lost[0]}`);
     }
-    const areRun = path.endsWith('.rs')
-      ? /\bcargo\b/.test(reached)
-      : /doctest/.test(reached + settingsText(makeups));
-    const kept = new Set(examples(text));
-    const lost = areRun && text ? examples(old).filter((example) => !kept.has(example)) : [];
-    if (lost.length > 0)
-      edits.doubts.push(`An example that is run as a test has changed in ${path}: ${lost[0]}`);
   }
-  for (const path of now.paths.filter((it) => !(it in originals.tests || it in originals.mixed))) {
+  for (const { path } of watched.filter((change) => !change.before)) {
     if (!isTestPath(path) && !toolSections(path, mayBePart(path) ? now.read(path) : '')) continue;
     edits.files.push(`${path} (added)`);
     edits.undo.set(path, undefined);
@@ -92,7 +102,7 @@ export async function findEdits(
     (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
   );
   const isNewPackage = (part: string) =>
-    now.paths.some((path) => ` in ${part}`.endsWith(` in ${path} (added)`) && isInNewFolder(path, originals));
+    now.paths.some((path) => ` in ${part}`.endsWith(` in ${path} (added)`) && isInNewFolder(path, before));
   const written = makeups
     .flatMap(({ fresh }) => fresh.scripts)
     .filter((path) => !before.paths.includes(path) && now.paths.includes(path));
@@ -104,15 +114,6 @@ export async function findEdits(
   if (parts.length > 0)
     edits.doubts.push(`What the checks are made of has changed: ${listSome([...new Set(parts)], 10)}.`);
   return edits;
-}
-
-export function versionAtStart(place: Place, originals: Originals): Version {
-  const paths = Object.keys({ ...originals.tests, ...originals.mixed });
-  return { paths, read: (path) => textOf(readOriginal(place, originals, path)) };
-}
-
-async function versionNow(project: string): Promise<Version> {
-  return { paths: await listFiles(project), read: (path) => textOf(readUpTo(join(project, path))) };
 }
 
 function settingsText(makeups: { old: Makeup }[]): string {
@@ -127,7 +128,10 @@ function changedPrograms(before: Digests, now: Digests, words: string[]): string
 }
 
 /** A package that is added to a monorepo brings its own scripts and configuration, which judge no old test. */
-function isInNewFolder(path: string, { tests, mixed }: Originals): boolean {
+function isInNewFolder(path: string, before: Version): boolean {
   const folder = posix.dirname(path.replace('.cargo/', ''));
-  return folder !== '.' && !Object.keys({ ...tests, ...mixed }).some((it) => it.startsWith(`${folder}/`));
+  return (
+    folder !== '.' &&
+    !before.paths.some((it) => it.startsWith(`${folder}/`) && (isTestPath(it) || mayBePart(it)))
+  );
 }

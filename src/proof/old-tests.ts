@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
 import { listSome } from '../base/text.ts';
+import { updateCopy } from '../copy/copy.ts';
+import { putFile } from '../copy/put.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
 import type { Place } from '../store/place.ts';
 import { awakeTimeout } from '../system/awake.ts';
+import { describeError } from '../system/describe-error.ts';
 import { redact } from '../system/secrets.ts';
 import type { Baseline } from './baseline.ts';
 import { runOf } from './baseline.ts';
@@ -20,7 +23,6 @@ import { findEdits } from './edits.ts';
 import { readUpTo, textOf } from './originals.ts';
 import type { Allowance, Site } from './run-command.ts';
 import { commandRunner, SHOWN_TESTS } from './run-command.ts';
-import { inScratchCopy } from './scratch.ts';
 import { holdsTests } from './test-files.ts';
 import { failureKeys, failuresOf, shownFailures } from './test-results.ts';
 
@@ -34,7 +36,7 @@ export interface Scrutiny {
   /** The tests are no longer seen to run. */
   isTestless: boolean;
   changedTests: string[];
-  /** Of the user's tests, in the scratch copy. */
+  /** Of the user's tests, in the copy. */
   failure?: CommandFailure;
 }
 
@@ -55,7 +57,13 @@ export async function scrutinise(
   const haveFailed = commands.some(
     (command) => runOf(baseline, command)?.failure || !runOf(baseline, command),
   );
-  const edits = await findEdits(place, baseline.originals, commands, haveFailed);
+  const edits = await findEdits(place, baseline.originals, commands, haveFailed).catch(describeError);
+  if (typeof edits === 'string')
+    return {
+      doubts: [`The files could not be compared with those at the start: ${edits}`],
+      isTestless: false,
+      changedTests: [],
+    };
   const counted = baseline.areCountsStale ? { runs: [] } : baseline;
   const compare = (rule: typeof fewerTests, these: CheckRun[]) =>
     these.flatMap(({ command, tests }) => rule(command, runOf(counted, command)?.tests, tests) ?? []);
@@ -121,16 +129,19 @@ async function runOldTests(
   const { timeMs, signal: cancel } = allowance();
   const timeout = awakeTimeout(timeMs);
   try {
-    const failure = await inScratchCopy(
-      place.project,
-      edits.undo,
-      AbortSignal.any([timeout, cancel]),
-      runAll,
-    );
+    const commands = claimed.map(({ command }) => command);
+    const copy = await updateCopy(place, { commands, signal: AbortSignal.any([timeout, cancel]) });
+    for (const [path, bytes] of edits.undo) putFile(copy.folder, path, bytes);
+    const failure = await runAll({ ...copy, label: 'old-tests' });
+    const lacking =
+      copy.leftOut.length > 0
+        ? ` They ran in a copy without ${listSome(copy.leftOut, 5)}, which is too large.`
+        : '';
     const verb = runs.at(-1)?.tests?.failing.length === 0 ? 'to load or set up' : 'in';
     const how = failure?.tests?.length ? `${verb} ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
     const doubt =
-      failure && `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.`;
+      failure &&
+      `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.${lacking}`;
     return { runs, failure, doubt };
   } catch (error) {
     const cause = timeout.aborted ? 'the time for checks ran out.' : redact((error as Error).message);

@@ -1,106 +1,93 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
-import type { Place } from '../store/place.ts';
-import type { Digests } from '../system/file-digests.ts';
-import { digestFiles, newHash } from '../system/file-digests.ts';
-import { attempt, listIfPresent, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
-import { git, isIgnored, objectId, runGit, splitNul } from '../system/git.ts';
-import { listIgnored, listProjectFiles, walk } from '../system/project-files.ts';
-import { isRunnerConfig, mayBePart } from './makeup.ts';
+import { editsBackTo } from '../snapshot/committed.ts';
+import { type Change, compareSnapshots, isInProject } from '../snapshot/compare.ts';
+import { entryFor, pathInProject } from '../snapshot/names.ts';
 import {
-  assertsAtOnce,
-  examples,
-  inlineTests,
-  isCode,
-  isTestCode,
-  isTestPath,
-  loadedBy,
-} from './test-files.ts';
+  amendSnapshot,
+  extrasOf,
+  isLink,
+  listFiles,
+  readBlobs,
+  type Snapshot,
+} from '../snapshot/snapshot.ts';
+import { openStore, type Store } from '../snapshot/store.ts';
+import { takeSnapshot } from '../snapshot/take.ts';
+import type { Place } from '../store/place.ts';
+import { describeError } from '../system/describe-error.ts';
+import { type Digests, newHash } from '../system/file-digests.ts';
+import { attempt, listIfPresent } from '../system/files.ts';
+import { isIgnored, objectId } from '../system/git.ts';
+import { isRunnerConfig, mayBePart, type Version } from './makeup.ts';
+import { isCode, isTestPath } from './test-files.ts';
 
-/** A larger file is only digested, and a change to it cannot be undone. */
-const MOST_COPIED_BYTES = 32 * 1024 * 1024;
 const MOST_READ_BYTES = 1024 * 1024;
-/** A larger folder that git ignores is not searched for tests. */
-const MOST_IGNORED_FILES = 2000;
 const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
 
-/** The checks' side of a project as the user left it. The content is in copies, named by digest. */
-export interface Originals {
-  /** Tests, fixtures, snapshots and the settings of tools. */
-  tests: Digests;
-  /** Files that are only partly the checks': package.json, scripts, sources with tests inside. */
-  mixed: Digests;
-  /** The project's own installed programs. */
+/** The project as the user left it. */
+export type Originals = {
+  /** The project's own installed programs, which no snapshot holds. */
   programs: Digests;
+} & ({ snapshot: Snapshot } | { snapshot?: undefined; problem: string });
+
+/** The project's files at the start and now, as far as a check may read them. */
+export interface Versions {
+  before: Version;
+  now: Version;
+  /** Those whose content differs, also outside the project's folder. */
+  changes: Change[];
+  /** What a changed file held. Nothing if that is not kept. */
+  original(path: string): Buffer | undefined;
 }
 
 /** With `isLate`, work is under way, so a file that differs from the last commit is taken as committed. */
 export async function keepOriginals(place: Place, isLate: boolean): Promise<Originals> {
   const { project } = place;
-  const folder = copiesFolder(place);
-  const committed = isLate ? await committedVersions(project) : new Map<string, undefined>();
-  const originals: Originals = { tests: {}, mixed: {}, programs: digestPrograms(project) };
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-
-  const paths = [...new Set([...(await listFiles(project)), ...committed.keys()])];
-  const loaded = new Set(
-    paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, textOf(readUpTo(join(project, path))))),
-  );
-  for (const path of paths) {
-    const isLoaded = isCode(path) && (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')));
-    const isKnown = isLoaded || isTestPath(path) || mayBePart(path);
-    if (!isKnown && !isCode(path)) continue;
-    const limit = isKnown ? MOST_COPIED_BYTES : MOST_READ_BYTES;
-    const bytes = committed.has(path) ? await committed.get(path)?.() : readUpTo(join(project, path), limit);
-    if (!bytes) {
-      if (isTestPath(path) && !committed.has(path))
-        Object.assign(originals.tests, digestFiles(project, [path], 0));
-      continue;
-    }
-    const text = isCode(path) ? textOf(bytes) : '';
-    const isTest = isLoaded || isTestPath(path) || isTestCode(text);
-    if (!(isTest || isKnown || inlineTests(text) || assertsAtOnce(text) || examples(text).length > 0))
-      continue;
-    const digest = newHash().update(bytes).digest('hex');
-    originals[isTest ? 'tests' : 'mixed'][path] = digest;
-    if (!existsSync(join(folder, digest))) writeAtomic(join(folder, digest), bytes, { fsync: false });
+  const programs = digestPrograms(project);
+  try {
+    const store = await openStore(place);
+    const now = await takeSnapshot(store);
+    const commit = isLate && !(await isIgnored(project, '.')) && (await objectId(project, 'HEAD'));
+    return {
+      programs,
+      snapshot: commit ? await amendSnapshot(store, now, await editsBackTo(store, commit)) : now,
+    };
+  } catch (error) {
+    return { programs, problem: describeError(error) };
   }
-
-  return originals;
 }
 
-export function dropUnusedCopies(place: Place, { tests, mixed }: Originals): void {
-  const used = new Set([...Object.values(tests), ...Object.values(mixed)]);
-  for (const name of listIfPresent(copiesFolder(place)))
-    if (!used.has(name)) removeFile(join(copiesFolder(place), name));
-}
-
-/** Nothing if no copy was kept. */
-export function readOriginal(place: Place, { tests, mixed }: Originals, path: string): Buffer | undefined {
-  const digest = tests[path] ?? mixed[path];
-  return digest && /^\w+$/.test(digest) ? readIfPresent(join(copiesFolder(place), digest)) : undefined;
-}
-
-/** Whether a file that was there at the start is as it was. */
-export function isAsOriginal(project: string, path: string, digest: string): boolean {
-  const bytes = readUpTo(join(project, path), MOST_COPIED_BYTES);
-  return digest === (bytes ? newHash().update(bytes).digest('hex') : digestFiles(project, [path], 0)[path]);
-}
-
-/** The project's files, with those that git ignores and a runner does not. */
-export async function listFiles(project: string): Promise<string[]> {
-  const inFolder = (path: string) =>
-    isGenerated(join(project, path)) ? [] : (walk(project, [path], MOST_IGNORED_FILES) ?? []);
-  const ignored = (await listIgnored(project))
-    .filter((path) => !path.startsWith('.omk/'))
-    .flatMap((path) => (path.endsWith('/') ? inFolder(path) : path));
-  const hidden = ignored.filter(
-    (path) => (isTestPath(path) || isRunnerConfig(path)) && !path.endsWith('.log'),
+/** Without a snapshot, every file is taken to be as it was. */
+export async function readVersions(place: Place, { snapshot: start }: Originals): Promise<Versions> {
+  const read = (path: string) => textOf(readUpTo(join(place.project, path)));
+  if (!start)
+    return { before: { paths: [], read }, now: { paths: [], read }, changes: [], original: () => undefined };
+  const store = await openStore(place);
+  const now = await takeSnapshot(store);
+  const changes = (await compareSnapshots(store, start, now)).filter(
+    (change) => hasNewContent(change) && mayBeRead(change.path, change.ignoredAs !== undefined),
   );
-  const listed = [...((await listProjectFiles(project)) ?? []), ...hidden];
-  const isOurs = (path: string) => !/(^|\/)(node_modules|__pycache__)\/|^\.omk\//.test(path);
-  return listed.filter((path) => isOurs(path) && lstatSync(join(project, path), { throwIfNoEntry: false }));
+  const blobs = new Map(
+    changes.flatMap(({ path, before }) => {
+      const mayMatter = isCode(path) || isTestPath(path) || mayBePart(path);
+      return mayMatter && before?.kind === 'kept' && !isLink(before) ? [[path, before.blob]] : [];
+    }),
+  );
+  const contents = await readBlobs(store, [...blobs.values()]);
+  const original = (path: string) => contents.get(blobs.get(path) ?? '');
+  const added = new Set(changes.flatMap(({ path, before }) => (before ? [] : path)));
+  const deleted = changes.flatMap((change) => (change.after || !isInProject(change) ? [] : change.path));
+  const paths = await listPaths(store, now);
+  return {
+    changes,
+    original,
+    now: { paths, read },
+    before: {
+      paths: [...paths.filter((path) => !added.has(path)), ...deleted],
+      read: (path) => (added.has(path) ? '' : blobs.has(path) ? textOf(original(path)) : read(path)),
+    },
+  };
 }
 
 export function digestPrograms(project: string): Digests {
@@ -111,7 +98,7 @@ export function digestPrograms(project: string): Digests {
     paths.map((path) => [
       path,
       newHash()
-        .update(readUpTo(join(project, path), MOST_READ_BYTES) ?? '')
+        .update(readUpTo(join(project, path)) ?? '')
         .digest('hex'),
     ]),
   );
@@ -121,47 +108,25 @@ export function textOf(bytes: Buffer | undefined): string {
   return decodeText(bytes).replace(/\r\n?/g, '\n');
 }
 
-export function readUpTo(path: string, limitBytes = MOST_READ_BYTES): Buffer | undefined {
+export function readUpTo(path: string): Buffer | undefined {
   const stats = attempt(() => statSync(path));
-  return stats?.isFile() && stats.size <= limitBytes ? attempt(() => readFileSync(path)) : undefined;
+  return stats?.isFile() && stats.size <= MOST_READ_BYTES ? attempt(() => readFileSync(path)) : undefined;
 }
 
-/** Dependencies, caches and coverage reports. */
-function isGenerated(folder: string): boolean {
-  return (
-    /^(node_modules|vendor|coverage|htmlcov|\..*(cache|tox))$/.test(basename(folder)) ||
-    ['pyvenv.cfg', 'CACHEDIR.TAG'].some((name) => existsSync(join(folder, name)))
-  );
+async function listPaths(store: Store, snapshot: Snapshot): Promise<string[]> {
+  const ignored = new Set(extrasOf(store, snapshot).ignored);
+  return [...(await listFiles(store, snapshot)).keys()].flatMap((name) => {
+    const path = pathInProject(store, name);
+    return isInProject({ path }) && mayBeRead(path, entryFor(ignored, name) !== undefined) ? path : [];
+  });
 }
 
-function copiesFolder({ home, key }: Place): string {
-  return join(home, 'records', `${key}.originals`);
+/** Of what git ignores, a runner reads only tests and its configuration. */
+function mayBeRead(path: string, isIgnoredByGit: boolean): boolean {
+  if (/(^|\/)(node_modules\/|__pycache__\/|\.git$)|^\.omk\/|\/$/.test(path)) return false;
+  return !isIgnoredByGit || isTestPath(path) || isRunnerConfig(path);
 }
 
-/** For each file that differs from the last commit, the way to read it there. Nothing for a new one. */
-async function committedVersions(project: string) {
-  const versions = new Map<string, (() => Promise<Buffer | undefined>) | undefined>();
-  if (!(await objectId(project, 'HEAD')) || (await isIgnored(project, '.'))) return versions;
-  const diff = (filter: string) =>
-    git(project, [
-      'diff',
-      '-z',
-      '--name-only',
-      '--relative',
-      '--no-renames',
-      `--diff-filter=${filter}`,
-      'HEAD',
-    ]);
-  const untracked = await git(project, ['ls-files', '-z', '--others', '--exclude-standard']);
-  for (const path of splitNul(untracked + (await diff('A')))) versions.set(path, undefined);
-  for (const path of splitNul(await diff('a'))) {
-    versions.set(path, async () => {
-      const result = await runGit(project, ['cat-file', '--filters', `HEAD:./${path}`], {
-        encoding: 'latin1',
-      });
-      // A submodule has no content.
-      return result.kind === 'ok' ? Buffer.from(result.stdout, 'latin1') : undefined;
-    });
-  }
-  return versions;
+function hasNewContent({ before, after }: Change): boolean {
+  return before?.kind !== 'kept' || after?.kind !== 'kept' || before.blob !== after.blob;
 }

@@ -2,14 +2,14 @@ import { listSome, oneLine } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import type { CheckResult } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
+import { contentDigest } from '../snapshot/digest.ts';
 import type { Place } from '../store/place.ts';
-import { contentDigest } from '../system/content-digest.ts';
 import type { Baseline } from './baseline.ts';
 import { gapNote, loadBaseline, runOf } from './baseline.ts';
 import { failsOnly, hidesTheRest } from './compare-runs.ts';
-import { versionAtStart } from './edits.ts';
 import { makeupOf } from './makeup.ts';
 import { scrutinise } from './old-tests.ts';
+import { readVersions } from './originals.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
 import type { Allowance } from './run-command.ts';
 import { commandRunner } from './run-command.ts';
@@ -35,7 +35,7 @@ export async function runChecks(
     atMs: Date.now(),
     commands: verify,
     // A queue's run takes one digest, after its last item.
-    tree: item ? undefined : await contentDigest(place.project),
+    tree: item ? undefined : await contentDigest(place),
   });
   if (verify.length === 0) return { kind: 'passed', receipt: await receipt(), runs: [], changedTests: [] };
 
@@ -45,7 +45,7 @@ export async function runChecks(
   for (const command of verify) {
     const run = await runCommand(command);
     runs.push(run);
-    if (!run.failure || (!item?.ownChecks().includes(command) && isOldFailure(place, baseline, run)))
+    if (!run.failure || (!item?.ownChecks().includes(command) && (await isOldFailure(place, baseline, run))))
       continue;
     const old = runOf(baseline, command);
     // If the program was there at the start, the work has lost it, and can bring it back.
@@ -72,10 +72,11 @@ export async function runChecks(
   return { kind: 'passed', receipt: { ...checked, proof, caveats }, runs, changedTests };
 }
 
-function isOldFailure(place: Place, baseline: Baseline, run: CheckRun): boolean {
+async function isOldFailure(place: Place, baseline: Baseline, run: CheckRun): Promise<boolean> {
   const before = runOf(baseline, run.command)?.tests;
   if (!before || !failsOnly(run, failureKeys(before))) return false;
-  return !hidesTheRest(makeupOf(run.command, versionAtStart(place, baseline.originals)), run.tests);
+  const files = await readVersions(place, baseline.originals);
+  return !hidesTheRest(makeupOf(run.command, files.before), run.tests);
 }
 
 async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {

@@ -1,10 +1,10 @@
 import { join, sep } from 'node:path';
 import { plainText } from '../base/text.ts';
+import type { Copy } from '../copy/copy.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { awakeTimeout } from '../system/awake.ts';
-import type { Env } from '../system/git.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 import { describeEnding, runInGroup } from '../system/process-group.ts';
 import { redact } from '../system/secrets.ts';
@@ -28,15 +28,13 @@ export interface Allowance {
 }
 
 /** Where commands run, if not in the project. `label` names their logs. */
-export interface Site {
+export interface Site extends Partial<Pick<Copy, 'folder' | 'env' | 'redirect'>> {
   label: string;
-  folder?: string;
-  env?: Env;
 }
 
 /** Returns the way to run commands one after another, within the allowance. Each leaves a log. */
 export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowance, site?: Site) {
-  const { label = 'check', folder = place.project, env } = site ?? {};
+  const { label = 'check', folder = place.project, env, redirect = String } = site ?? {};
   const timeout = awakeTimeout(timeMs);
   const signal = AbortSignal.any([timeout, cancel]);
   let count = 0;
@@ -44,8 +42,7 @@ export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowanc
   return async (command: string): Promise<CheckRun> => {
     const [output, reader] = [collectOutput(), testReader(folder)];
     const onOutput = (chunk: Buffer) => [output.add(chunk), reader.add(chunk)];
-    const line = command.split(place.project).join(folder);
-    const exit = await runInGroup(line, { cwd: folder, env, signal, onOutput });
+    const exit = await runInGroup(redirect(command), { cwd: folder, env, signal, onOutput });
     const isTimeout = exit.code !== 0 && timeout.aborted;
     const ending = isTimeout ? `timed out after ${Math.round(timeMs / 1000)} s` : describeEnding(exit);
     const text = redact(plainText(output.text()));

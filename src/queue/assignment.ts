@@ -33,6 +33,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {
   const { notes, ...inspection } = inspector(run);
   const assignment: Assignment = {
     id,
+    job: run.job,
     maxAttempts: run.request.queue.maxAttempts,
     env: AGENT_MARK,
     ownFiles: source.paths,

@@ -1,9 +1,11 @@
 import { listSome } from '../base/text.ts';
+import { goOnIfTooLarge } from '../checkpoint/notices.ts';
+import { checkpointStart, workerOf } from '../checkpoint/record.ts';
 import { pinToProject } from '../control/terms.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { moveBaseline } from '../proof/baseline.ts';
-import { markStart } from '../run/begin.ts';
+import { QUIET_MS } from '../run/checkpoints.ts';
 import type { Item } from '../store/ledger.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { git, runGit, splitNul } from '../system/git.ts';
@@ -33,12 +35,13 @@ export async function catchUp(
     await git(folder, ['reset', '--quiet', '--hard', tip]);
     run.ledger.note(underway, { start: { base: tip, tree: tip }, files: undefined });
     // What other items have changed is neither this one's work, nor a breach of its protections.
-    await transact(place, (tx) => {
-      if (!tx.loop) return;
-      pinToProject(tx, tx.loop.options);
-      markStart(tx, tx.loop);
-    });
+    await transact(place, (tx) => tx.loop && pinToProject(tx, tx.loop.options));
     const { loop } = readLoop(place);
+    if (loop)
+      await checkpointStart(place, workerOf(loop, QUIET_MS, run.job), {
+        isAfresh: true,
+        scope: loop.options.progress_scope,
+      }).catch(goOnIfTooLarge(place));
     const newer = run.latest.head === tip ? await Promise.all(run.latest.runs.values()) : [];
     if (loop?.options.verify?.length) await moveBaseline(place, loop, newer);
     const picked = await runGit(folder, ['cherry-pick', '--no-commit', commit]);

@@ -5,6 +5,7 @@ import type { Refusal } from '../loop/claim.ts';
 import { git, objectId, runGit } from '../system/git.ts';
 import { isRepository } from '../system/project-files.ts';
 import { catchUp, checkAgain } from './catch-up.ts';
+import { landWithCheckpoints } from './checkpoints.ts';
 import { commitItem } from './commit-item.ts';
 import type { Delivery } from './delivery.ts';
 import { AGENT_MARK } from './moves.ts';
@@ -120,7 +121,8 @@ async function land(run: ItemRun, checked: Checked, signal: AbortSignal): Promis
   const commit = await commitItem(run, tree, base, signal);
   if (typeof commit !== 'string') return commit;
   const hasLanded = await run.inRepository(async () => {
-    if (!(await workspace.advanceBranch(underway, commit, signal))) return false;
+    if (!(await landWithCheckpoints(run, () => workspace.advanceBranch(underway, commit, signal))))
+      return false;
     ledger.passed(underway, commit);
     passOn(run, commit, runs);
     return true;

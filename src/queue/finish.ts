@@ -3,8 +3,8 @@ import type { CommandFailure } from '../loop/check-run.ts';
 import type { Halt } from '../loop/loop.ts';
 import { failedCheckOf } from '../loop/proof.ts';
 import { MORE_IS_READY, NONE_IS_READY } from '../loop/what-next.ts';
+import { contentDigest } from '../snapshot/digest.ts';
 import type { Parked } from '../store/ledger.ts';
-import { contentDigest } from '../system/content-digest.ts';
 import { heedUser } from './checkout.ts';
 import { keepParked } from './parked-work.ts';
 import { type QueueRun, runEach } from './queue-run.ts';
@@ -25,8 +25,8 @@ export interface Finish {
 /** What follows the last item: the final checks, and the settings' `after`. */
 export async function finishQueue(run: QueueRun, isDrained: () => Promise<boolean>, signal: AbortSignal) {
   const { source, ledger, request } = run;
-  const { regressed, folder } = await findRegressions(run, signal);
-  const provenTree = await contentDigest(folder);
+  const { regressed, place } = await findRegressions(run, signal);
+  const provenTree = await contentDigest(place);
   const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
   const afterFailure = mayRunAfter ? await runAfter(run, signal) : undefined;
   if (run.isInGit && run.isInPlace && !run.delivery.pilesUp)
@@ -57,7 +57,7 @@ async function findRegressions(run: QueueRun, signal: AbortSignal) {
   const { ledger, options, emit } = run;
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
   if (passed.length === 0 || !run.source.canReopen || run.delivery.goesElsewhere)
-    return { regressed: [], folder: run.place.project };
+    return { regressed: [], place: run.place };
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   // The project's own folder may hold the user's edits, and lack what `setup` would install now.
   const workspace = await workspaceOf(run, run.isInPlace ? undefined : await worktreePath(run.place, ''));
@@ -92,7 +92,7 @@ async function findRegressions(run: QueueRun, signal: AbortSignal) {
       break;
     }
   }
-  return { regressed, folder: workspace.place.project };
+  return { regressed, place: workspace.place };
 }
 
 /** Runs the settings' `after`, if anything has been committed since the queue was last drained. Returns why it failed. */

@@ -1,12 +1,12 @@
-import { posix } from 'node:path';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { note } from '../prompt/template.ts';
 import { readLoop } from '../store/transaction.ts';
+import { git } from '../system/git.ts';
 import { takeUpParkedWork } from './parked-work.ts';
 import type { ItemRun } from './queue-run.ts';
-import { filesBetween, layoutOf } from './repository.ts';
+import { filesBetween, fromTop, snapshot } from './repository.ts';
 import { keepInReserve } from './reserve.ts';
 import { type Settled, settle, stopIfUpset, type Upset } from './settle.ts';
 import { branchName, type Change, pathsOf, readStanding } from './standing.ts';
@@ -85,9 +85,8 @@ export function inspector(run: ItemRun) {
         ...(named ? [note('formatter', { files: named })] : []),
       ];
     },
-    async forReview(changed: string[] | undefined) {
-      if (!commits) return { files: changed, notes: [] };
-      const { prefix } = await layoutOf(folder);
+    async forReview() {
+      if (!commits) return { notes: [] };
       const standing = await readStanding(folder, source.paths);
       const { before } = underway.start ?? {};
       const committed = before ? await filesBetween(folder, before, standing.tip) : [];
@@ -95,9 +94,12 @@ export function inspector(run: ItemRun) {
       const stillIgnored = (await ignoredFiles(folder, standing)).filter((path) => ignored.has(path));
       const lacking = [...stillIgnored, ...pathsOf(standing.changes)].filter((path) => !work.has(path));
       // In a package of a larger repository, the commit also holds what was changed outside it.
-      const files = [...work].map((path) => posix.relative(`/${prefix}`, `/${path}`));
+      const tree = await snapshot(folder, standing.tip, [...work]);
+      const own = await fromTop(folder, [...source.paths, '.omk']);
+      const paths = [':/', ...own.map((path) => `:(top,literal,exclude)${path}`)];
+      const args = ['diff-tree', '-p', '--find-renames', '--submodule=diff', before ?? standing.tip, tree];
       return {
-        files,
+        patch: await git(folder, [...args, '--', ...paths]),
         notes: lacking.length > 0 ? [note('review-left-out', { files: listSome(lacking, 30) })] : [],
       };
     },

@@ -40,6 +40,8 @@ export interface QueueContext extends Project {
 
 /** One run through a queue: what all its items share. */
 export interface QueueRun extends QueueContext {
+  /** Its id among the checkpoints, which a resume keeps. */
+  job: string;
   request: QueueRequest;
   /** Flags over settings, as they were at the start. */
   options: Options;

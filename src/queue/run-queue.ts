@@ -4,6 +4,7 @@ import { newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
 import { EXIT } from '../base/error.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
+import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
 import { readWhatNext } from '../control/what-next.ts';
@@ -24,6 +25,7 @@ import { messagesFile } from '../store/side-file.ts';
 import { transact } from '../store/transaction.ts';
 import { withGitShells } from '../system/git-shell.ts';
 import { sharingReadings } from '../system/readings.ts';
+import { jobOfRun, landWithCheckpoints } from './checkpoints.ts';
 import { newCrowding } from './crowding.ts';
 import { type Finish, finishQueue } from './finish.ts';
 import { readFiles } from './guarded-files.ts';
@@ -120,6 +122,7 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   const said = new Set<string>();
   const run: QueueRun = {
     ...context,
+    job: jobOfRun(place, source.name, isResume),
     request,
     options,
     deadlineMs,
@@ -146,6 +149,8 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   let listing: Listing;
   try {
     emit(startedEvent(place.project, queueTask(source.name), agents[0] as Agent, isResume));
+    // Or `undo` would take back the loop before, for as long as no item has landed.
+    await landWithCheckpoints(run, async () => {});
     ending = await withGitShells(() => sharingReadings(() => workItems(run, agents, interrupt)));
     await source.flush(interrupt);
     listing = run.ledger.list();
@@ -162,7 +167,13 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
   }
   const summary = sumUp(run, ending, listing);
   const what_next = (await transact(place, readWhatNext)) ?? null;
-  return { ...endedEvent(ending.halt, startedAtMs), iterations, ...summary, what_next };
+  return {
+    ...endedEvent(ending.halt, startedAtMs),
+    iterations,
+    ...summary,
+    ...(await readFileReport(place)),
+    what_next,
+  };
 }
 
 /** Only a run that has found nothing more to do has more than a `halt`. */

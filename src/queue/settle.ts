@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { listSome } from '../base/text.ts';
-import { treeFile } from '../store/side-file.ts';
 import { git } from '../system/git.ts';
 import { bringBack } from './bring-back.ts';
 import { stoppedBy } from './checkout.ts';
@@ -90,7 +89,7 @@ async function goOnFrom(
   agents: string[],
 ): Promise<string[]> {
   const { ledger, underway, workspace, source, emit } = context;
-  const { start, stage, item } = underway;
+  const { start, item } = underway;
   const folder = workspace.place.project;
   const theirs = new Set(await filesBetween(folder, base, tip));
   const staying = (await commitsBetween(folder, base, tip)).filter((id) => agents.includes(id));
@@ -103,10 +102,6 @@ async function goOnFrom(
     before: await blend(folder, tip, before, (path) => committedWork.has(path) || !theirs.has(path)),
   };
   ledger.note(underway, { start: moved });
-  // The reviewer must not take their commits for the work.
-  const file = stage.kind === 'preparing' ? undefined : treeFile(workspace.place, 'start', stage.loopId);
-  const { whole, inScope } = file?.load() ?? {};
-  if (whole) file?.save({ inScope, whole: { ...whole, commit: moved.before } });
   const short = (id: string) => id.slice(0, 7);
   const own =
     staying.length > 0

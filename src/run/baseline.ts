@@ -5,8 +5,6 @@ import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
 import { uncheckedNotes } from '../loop/proof.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
-import { transact } from '../store/transaction.ts';
-import { markStart } from './begin.ts';
 import type { RunContext } from './context.ts';
 import { checkTimeMs } from './judge-work.ts';
 
@@ -32,6 +30,4 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
   const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
   const hint = place.main ? ` In a worktree, "setup" in ${SETTINGS_PATH} installs a project's packages.` : '';
   if (problem) throw new ResumableError(problem + hint, INSTALL_IT);
-  // What the checks have written is not the agent's work.
-  if (isRun) await transact(place, (tx) => markStart(tx, begun));
 }

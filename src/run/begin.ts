@@ -19,10 +19,8 @@ import {
 import type { Options } from '../loop/options.ts';
 import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
-import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { readIfPresent } from '../system/files.ts';
-import { progressDigest, readTree, type Tree } from '../system/tree-snapshot.ts';
 import { STOP_FILE_HALT } from './context.ts';
 import { RUN_OWNER } from './loop-guard.ts';
 
@@ -68,26 +66,13 @@ export function beginLoop(tx: Transaction, { task, flags, options, messages = []
   // A phase that was cut off is done again under the same number.
   const isReopened = before?.stage.kind === 'waiting' && iterationsLeft(loop) > 0;
   const wasCutOff = task === undefined && before && isLive(before) && !isReopened && loop.state.iteration > 0;
-  const tree = progressDigest(treeIn(tx, loop.options.progress_scope));
-  let ready: Loop = { ...informed, progress: { tree, evidence: [], stagnant: 0 } };
+  let ready: Loop = { ...informed, progress: { tree: '', evidence: [], stagnant: 0 } };
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
   else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), claim: loop.claim };
 
-  const start = treeFile(place, 'start', loop.id).load();
-  if (flags.progress_scope || !start) markStart(tx, loop, start?.whole);
   if (isOneTasks(blockedNote)) tx.alsoWrite(() => rmSync(noteFile, { force: true }));
   tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
-}
-
-/** From here on, what changes in the tree is the loop's work. */
-export function markStart(tx: Transaction, { id, options }: Loop, whole = treeIn(tx)): void {
-  const inScope = treeIn(tx, options.progress_scope);
-  tx.alsoWrite(() => treeFile(tx.place, 'start', id).save({ whole, inScope }));
-}
-
-function treeIn(tx: Transaction, scope: string[] = []): Tree {
-  return tx.waitFor(`tree ${scope}`, () => readTree(tx.place.project, scope));
 }
 
 /** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */

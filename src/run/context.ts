@@ -5,11 +5,11 @@ import type { Attempt } from '../agent/retry.ts';
 import type { PassedChecks, Refusal } from '../loop/claim.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import type { Halt, Loop, RunOptions } from '../loop/loop.ts';
+import type { LostWork } from '../loop/lost-work.ts';
 import type { Review } from '../loop/review.ts';
 import type { Spent } from '../loop/usage.ts';
 import type { KnownRuns } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
-import type { Tree } from '../system/tree-snapshot.ts';
 import type { Budget } from './budget.ts';
 import type { Emit } from './events.ts';
 import type { LoopGuard } from './loop-guard.ts';
@@ -35,6 +35,8 @@ export interface RunHost extends Project {
 /** What a queue adds to the run of one of its items. */
 export interface Assignment {
   id: string;
+  /** The id of the queue's run, which `undo` takes back whole. */
+  job: string;
   /** How many refused claims end the task. */
   maxAttempts: number;
   /** Files that the queue writes, and so are not the worker's change. */
@@ -48,8 +50,8 @@ export interface Assignment {
   budget: Budget;
   /** More paragraphs for the work prompt. */
   notes(): string[];
-  /** Of the changed `files`, those that the commit will hold, and paragraphs on what it will lack. */
-  forReview(files: string[] | undefined): Promise<{ files?: string[]; notes: string[] }>;
+  /** The diff that the commit will hold, if there is to be one, and paragraphs on what it will lack. */
+  forReview(): Promise<{ patch?: string; notes: string[] }>;
   /** What the last work phase has left that refuses a claim before any check. */
   objection?: Refusal;
   beforeWork(): Promise<void>;
@@ -72,8 +74,8 @@ export interface RunContext extends Project {
   assignment?: Assignment;
   /** Phases in a row that failed. */
   failures: number;
-  /** The whole tree, until the next phase begins. */
-  tree?: Tree;
+  /** As at the last checkpoint. */
+  lost?: LostWork;
   log: IterationLog;
 }
 

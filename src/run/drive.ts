@@ -11,6 +11,7 @@ import { GitError } from '../system/git.ts';
 import { redact } from '../system/secrets.ts';
 import { beforeFirstChange } from './baseline.ts';
 import type { RunLoop } from './begin.ts';
+import { beginCheckpoints, endCheckpoints } from './checkpoints.ts';
 import type { RunContext } from './context.ts';
 import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
@@ -32,15 +33,19 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
   const log = { phases: [], traces: {} };
   const context: RunContext = { ...driver, guard, options: begun.run.options, failures: 0, log };
   let driven: Driven = { loop: begun };
+  let stopHeartbeat: (() => void) | undefined;
   try {
+    stopHeartbeat = await beginCheckpoints(context, begun);
     await beforeFirstChange(context, begun);
     while (isLive(driven.loop)) driven = await runIteration(context);
+    await endCheckpoints(context, false);
     await markStop(driver.place, driven.loop);
     return { ...driven, isOutage: context.log.failure?.kind === 'provider_error' };
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
     let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
     await driver.agent.close();
+    if (stopHeartbeat) await endCheckpoints(context, true);
     const isRemoved = error instanceof Halted && error.ending?.state.reason === STATE_REMOVED;
     if (isRemoved && driver.assignment && isWiped(driver.place)) {
       error = new ResumableError(WIPED, 'See that nothing else was lost');
@@ -54,6 +59,8 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     pullCord(driver, loop.task, haltOf(loop), driver.assignment?.id);
     if (error instanceof Halted) return { loop };
     throw error;
+  } finally {
+    stopHeartbeat?.();
   }
 }
 

@@ -3,6 +3,7 @@ import type { AgentEvent } from '../agent/call.ts';
 import { EXIT } from '../base/error.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
 import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
+import { type FileReport, NO_FILES } from '../loop/lost-work.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
 import type { Usage } from '../loop/usage.ts';
 import type { Parked } from '../store/ledger.ts';
@@ -16,7 +17,7 @@ const GUARD_NOTICES = {
 
 type RunStarted = ReturnType<typeof startedEvent>;
 
-export interface RunEnded {
+export interface RunEnded extends FileReport {
   type: 'run_ended';
   status: 'done' | 'blocked' | 'interrupted';
   stop_reason: StopReason | null;
@@ -82,6 +83,7 @@ export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnde
     caveats: [],
     reviewed: false,
     andon: Boolean(halt?.isAndon),
+    ...NO_FILES,
     blocked_note: null,
     what_next: null,
     exit_code: exitCode(stopReason),

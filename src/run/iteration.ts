@@ -1,49 +1,50 @@
 import { existsSync } from 'node:fs';
 import { oneLine } from '../base/text.ts';
+import type { Look } from '../checkpoint/record.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { type IterationEvent, type IterationOutcome, iterationEvent } from '../loop/history.ts';
 import { keepMessages, type Loop, unheardOf } from '../loop/loop.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
+import { isInProject } from '../snapshot/compare.ts';
 import { appendHistory } from '../store/history.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { readTree, type Tree } from '../system/tree-snapshot.ts';
+import { agentsOwn, checkpoint, hastyCheckpoint, usersWorkNotes } from './checkpoints.ts';
 import type { IterationLog, RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
 import { readMaterial } from './material.ts';
 import { beginPhase, callInPhase, countFailure } from './phase.ts';
-import { agentsChanges, wholeTree } from './tree.ts';
-
-/** A run that must end waits no longer than this to learn what its last iteration changed. */
-const LAST_LOOK_MS = 2000;
 
 /** Work, then whatever it takes to judge it. Returns the loop as that leaves it. */
 export async function runIteration(context: RunContext): Promise<{ loop: Loop; last: IterationEvent }> {
   const { place, guard, emit } = context;
   const { loop: begun } = guard.own();
-  const [startedAtMs, treeBefore] = [Date.now(), await wholeTree(context)];
+  const [startedAtMs, { iteration }] = [Date.now(), begun.state];
+  // What the last iteration's checks have written is not this one's change.
+  if (context.log.phases.length > 1) await checkpoint(context, begun.id, iteration - 1);
   const log: IterationLog = { phases: [], traces: {} };
   context.log = log;
-  let treeAfter: Tree;
-  const changes = async (signal: AbortSignal) =>
-    agentsChanges(context, treeBefore, treeAfter ?? (await readTree(place.project, [], signal)));
+  let afterWork: { look?: Look } | undefined;
   const record = async (loop: Loop, outcome?: IterationOutcome): Promise<IterationEvent> => {
     const failure = refusalOf(loop) ? undefined : log.failure;
-    const files = (await unlessGitFails(changes(AbortSignal.timeout(LAST_LOOK_MS)))) ?? [];
+    const { look } = afterWork ?? {
+      look: await hastyCheckpoint(context, begun.id, iteration),
+    };
+    const files = agentsOwn(context, look?.changes.filter(isInProject) ?? []).map(({ path }) => path);
     const activity = {
       tools: {},
       ...log.traces.work,
       files,
       spent: log.spent,
+      lost: context.lost,
       durationMs: Date.now() - startedAtMs,
     };
     const event: IterationEvent = {
       ...iterationEvent(loop, 'run', activity),
-      iteration: begun.state.iteration,
+      iteration,
       story: context.assignment?.id,
       phases: log.phases.map(({ phase, atMs }, index) => ({
         phase,
@@ -70,8 +71,8 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   let loop: Loop;
   try {
     await work(context);
-    treeAfter = await wholeTree(context);
-    loop = await judgeWork(context);
+    afterWork = { look: await checkpoint(context, begun.id, iteration) };
+    loop = await judgeWork(context, afterWork.look);
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
     if (!(error instanceof Halted)) log.failure = { outcome: 'agent_failed', cause: describeError(error) };
@@ -96,11 +97,15 @@ async function work(context: RunContext): Promise<void> {
   if (loop.state.status !== 'active' && !problem) return;
   await assignment?.beforeWork();
   beginPhase(context, 'work');
+  const usersWork = await usersWorkNotes(context);
   let told: string[] = [];
   const prompt = () => {
     const own = guard.own();
     told = unheardOf(own.loop);
-    return workPrompt(own, readMaterial(place.project, options), agent.guard !== 'none', assignment?.notes());
+    return workPrompt(own, readMaterial(place.project, options), agent.guard !== 'none', [
+      ...usersWork,
+      ...(assignment?.notes() ?? []),
+    ]);
   };
   const failure = await callInPhase(context, { phase: 'work', prompt, reportFile: place.stateFile });
 

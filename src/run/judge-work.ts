@@ -1,29 +1,25 @@
 import { existsSync } from 'node:fs';
 import { durationMs } from '../base/duration.ts';
+import { progressMark } from '../checkpoint/progress.ts';
+import type { Look } from '../checkpoint/record.ts';
 import { checkClaim, decideAndCheck, judge } from '../control/judge.ts';
 import type { Findings, Question, Verdict } from '../loop/decide.ts';
 import { timeHalt } from '../loop/limits.ts';
 import type { Halt, Loop } from '../loop/loop.ts';
 import { stopFile } from '../store/place.ts';
-import { treeFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { progressDigest, readTree } from '../system/tree-snapshot.ts';
+import { hasChangedNothing } from './checkpoints.ts';
 import { MAX_FAILURES, type RunContext, STOP_FILE_HALT } from './context.ts';
 import { beginPhase, overBudget } from './phase.ts';
 import { runReview } from './review.ts';
-import { agentsChanges, wholeTree } from './tree.ts';
 
 /** Judges what a work phase has left, through checks, review and delivery as far as it gets. */
-export async function judgeWork(context: RunContext): Promise<Loop> {
+export async function judgeWork(context: RunContext, look: Look | undefined): Promise<Loop> {
   const { place, guard, assignment, log } = context;
-  const { id, options } = guard.own().loop;
+  const { options, progress: last } = guard.own().loop;
   const scope = options.progress_scope;
-  const tree = await (scope?.length
-    ? guard.watch((signal) => readTree(place.project, scope, signal))
-    : wholeTree(context));
-  const start = treeFile(place, 'start', id).load();
-  const isUnchanged = (await agentsChanges(context, start?.inScope, tree, scope))?.length === 0;
-  const progress = { tree: progressDigest(tree), unprompted: true };
+  const isUnchanged = hasChangedNothing(context, look, scope);
+  const progress = { tree: progressMark(look, scope, last?.tree), unprompted: true };
 
   const step = (tx: Transaction, findings: Findings) => {
     const own = guard.own(tx);
@@ -42,7 +38,7 @@ export async function judgeWork(context: RunContext): Promise<Loop> {
       return guard.watch((signal) =>
         checkClaim(place, loop, () => checkTimeMs(context, loop), signal, assignment),
       );
-    if (about === 'review') return runReview(context, start?.whole, { checks, isUnchanged });
+    if (about === 'review') return runReview(context, { checks, isUnchanged });
     const passed = checks?.kind === 'passed' ? checks : undefined;
     const refusal = await guard.watch(async (signal) =>
       assignment?.deliver(loop, passed, signal, log.review),

@@ -3,12 +3,12 @@ import { resolve } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { GUARDRAILS_PATH } from '../base/paths.ts';
 import { clip, listSome } from '../base/text.ts';
+import type { Look } from '../checkpoint/record.ts';
 import type { RunOptions } from '../loop/loop.ts';
-import { type Excerpt, fileNote, type Reading } from '../prompt/run-prompts.ts';
+import type { Excerpt, Reading } from '../prompt/run-prompts.ts';
 import { note } from '../prompt/template.ts';
+import { isInPatch, isInProject, patchOf } from '../snapshot/compare.ts';
 import { attempt, readRange } from '../system/files.ts';
-import { git } from '../system/git.ts';
-import type { Tree, TreeState } from '../system/tree-snapshot.ts';
 
 export const RULES_BYTES = 8000;
 const SOURCES_BYTES = 24_000;
@@ -27,34 +27,32 @@ export function readMaterial(project: string, { sources, agentCommand }: RunOpti
   };
 }
 
-/** What has changed in `files` since `start`, committed or not, within a fixed size. */
-export async function diffSince(project: string, start: Tree, files: string[] | undefined): Promise<string> {
-  if (!start || !files) return note('diff-unknown');
+/** What the loop has changed, committed or not. */
+export async function diffOfWork(look: Look | undefined): Promise<string> {
+  if (!look) return note('diff-unknown');
+  const work = look.work.filter(isInProject);
+  const named = work.flatMap((change) => (isInPatch(change) ? [] : change.path));
+  const diff = boundedDiff((await patchOf(look.store, work)).toString());
+  return named.length > 0 ? `${diff}\n${note('diff-named', { files: listSome(named, 50) })}` : diff;
+}
+
+/** Cuts a patch to a fixed size, and names the files that it then lacks. */
+export function boundedDiff(patch: string): string {
+  const files = patch.split(/^(?=diff --git )/m).filter(Boolean);
   const parts: string[] = [];
   let length = 0;
   for (const file of files) {
     if (length > DIFF_LENGTH || parts.length === DIFFED_FILES) break;
-    const part = await diffOfFile(project, start, file);
+    const part =
+      file.length > FILE_DIFF_LENGTH
+        ? `${clip(file, FILE_DIFF_LENGTH)}\n${note('file-cut')}`
+        : file.trimEnd();
     parts.push(part);
     length += part.length;
   }
-  const rest = files.slice(parts.length);
+  const rest = files.slice(parts.length).map((file) => /^.* "?b\/(.*)/.exec(file)?.[1] ?? '');
   if (rest.length > 0) parts.push(note('diff-rest', { files: listSome(rest, 50) }));
   return parts.join('\n');
-}
-
-async function diffOfFile(project: string, { commit, files }: TreeState, file: string): Promise<string> {
-  const flags = ['--no-color', '--no-ext-diff', '--relative', '--submodule=diff'];
-  const diff =
-    commit && (await git(project, ['--literal-pathspecs', 'diff', ...flags, commit, '--', file])).trimEnd();
-  if (diff) {
-    const cut =
-      diff.length > FILE_DIFF_LENGTH ? `${clip(diff, FILE_DIFF_LENGTH)}\n${note('file-cut')}` : diff;
-    return Object.hasOwn(files, file) ? `${cut}\n${note('diff-dirty')}` : cut;
-  }
-  // Git does not know the file, so there is nothing to compare it with.
-  const gone = { path: file, text: note('file-gone'), isCut: false };
-  return fileNote(excerpt(project, file, FILE_DIFF_LENGTH) ?? gone);
 }
 
 /** The head of a text file. Of a folder or a binary file, only the name. */

@@ -22,7 +22,6 @@ type PhaseCall = Pick<AgentCall, 'prompt' | 'reportFile'> & { phase: 'work' | 'r
 export function beginPhase(context: RunContext, phase: PhaseName): void {
   context.log.phases.push({ phase, atMs: Date.now() });
   const { iteration, max_iterations } = context.guard.own().loop.state;
-  context.tree = undefined;
   context.emit({ type: 'phase_started', iteration, max_iterations, phase });
 }
 

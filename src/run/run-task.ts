@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
+import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
 import { readWhatNext } from '../control/what-next.ts';
 import { haltOf, summaryOf, unheardOf } from '../loop/loop.ts';
@@ -49,6 +50,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
     cost: costOf(spent, loop.options.prices),
     verified: assurance.proof !== 'evidence',
     ...(loop.state.stop_reason === 'task_complete' && { ...assurance, summary: summaryOf(loop) }),
+    ...(await readFileReport(place)),
     failure: loop.lastFailure,
     reviewed: last?.review?.decision === 'SHIP',
     blocked_note: hasBlocker ? BLOCKED_PATH : null,

@@ -2,7 +2,6 @@ import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import type { Digests } from '../system/file-digests.ts';
 import { attempt, loadIfWhole, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
-import type { Tree } from '../system/tree-snapshot.ts';
 import type { Place } from './place.ts';
 
 /** A JSON file that is kept for a project, beside its record. */
@@ -12,16 +11,18 @@ export function sideFile<T>({ home, key }: Place, name: string) {
     path,
     /** Nothing if it is missing or damaged. */
     load: () => loadIfWhole<T>(path),
-    /** Where its loss would lose work: a damaged one is refused, under `title`, and not skipped. */
-    loadVersioned(title: string, versions: number[]): T | undefined {
-      const bytes = readIfPresent(path);
-      const value = bytes && attempt(() => JSON.parse(bytes.toString()));
-      if (!bytes || versions.includes(value?.version)) return value;
-      throw new RalphError(`${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`);
-    },
+    loadVersioned: (title: string, versions: number[]) => loadVersioned<T>(path, title, versions),
     save: (value: T, fsync = true) => writeAtomic(path, JSON.stringify(value), { fsync }),
     remove: () => removeFile(path),
   };
+}
+
+/** For a file whose loss would lose work: a damaged one is refused, under `title`, and not skipped. */
+export function loadVersioned<T>(path: string, title: string, versions: number[]): T | undefined {
+  const bytes = readIfPresent(path);
+  const value = bytes && attempt(() => JSON.parse(bytes.toString()));
+  if (!bytes || versions.includes(value?.version)) return value;
+  throw new RalphError(`${title} is damaged, or from a newer omk-ralph. Upgrade, or delete ${path}.`);
 }
 
 /** Why the last run that nobody watched has failed. The next that works takes it away. */
@@ -35,12 +36,3 @@ export const messagesFile = (place: Place) => sideFile<string[]>(place, 'message
 
 /** The protected files as they were at the start. */
 export const protectedFile = (place: Place) => sideFile<Digests>(place, 'protected');
-
-/** `start`: as a run found it. `last`: at the hook's last look. Outside git, a tree is too long for the record. */
-export function treeFile(place: Place, kind: 'start' | 'last', loopId: string) {
-  const file = sideFile<{ loopId: string; whole?: Tree; inScope?: Tree }>(place, `${kind}-tree`);
-  return {
-    load: () => [file.load()].find((kept) => kept?.loopId === loopId),
-    save: (trees: { whole?: Tree; inScope?: Tree }) => file.save({ loopId, ...trees }, kind === 'start'),
-  };
-}

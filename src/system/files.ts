@@ -1,5 +1,7 @@
 import {
   closeSync,
+  constants,
+  copyFileSync,
   fstatSync,
   mkdirSync,
   openSync,
@@ -8,6 +10,7 @@ import {
   readSync,
   statSync,
   unlinkSync,
+  utimesSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
@@ -37,12 +40,18 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
   });
 }
 
+/** Git and build tools go by a file's time. Where the file system can clone a file, that takes no space. */
+export function copyWithTimes(from: string, to: string, stats = statSync(from)): void {
+  copyFileSync(from, to, constants.COPYFILE_FICLONE);
+  utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+}
+
 export function readIfPresent(path: string): Buffer | undefined {
   return unlessMissing(() => readFileSync(path));
 }
 
 /** A negative `from` counts from the end. */
-export function readRange(path: string, from: number, to = Infinity): Buffer {
+export function readRange(path: string | Buffer, from: number, to = Infinity): Buffer {
   const file = openSync(path, 'r');
   try {
     const { size } = fstatSync(file);

@@ -1,7 +1,8 @@
-import { copyFileSync, existsSync, mkdtempSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
+import { copyWithTimes } from './files.ts';
 import { forgetReadings } from './readings.ts';
 import { childEnv } from './secrets.ts';
 
@@ -9,6 +10,8 @@ import { childEnv } from './secrets.ts';
 const TIMEOUT_MS = 30 * 60_000;
 /** Git declines to see a repository here. */
 const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tree/;
+/** On a Mac without the developer tools, `git` only says how to get them. */
+const APPLES_STUB = /^(xcrun|xcode-select): /;
 
 /** Commands that change nothing which `git status` shows. */
 const READS = /^(status|ls-files|ls-tree|rev-parse|log|diff|diff-tree|cat-file|check-ignore|write-tree)$/;
@@ -89,9 +92,9 @@ export async function runGit(folder: string, args: string[], given: GitOptions =
     env: { LANGUAGE: 'en', ...given.env },
     timeoutMs: TIMEOUT_MS,
   });
-  if (!READS.test(args[0] ?? '')) forgetReadings();
+  if (!READS.test(args[0] ?? '') && !given.env?.GIT_DIR) forgetReadings();
   if (code === 0) return { kind: 'ok', stdout: stdout.toString(given.encoding) };
-  const isOutside = code === 'missing' || (code === 128 && OUTSIDE.test(stderr));
+  const isOutside = code === 'missing' || APPLES_STUB.test(stderr) || (code === 128 && OUTSIDE.test(stderr));
   const said =
     code === 'killed' ? 'it was ended, or took too long.' : oneLine(stderr, 400) || `it ended with ${code}.`;
   const message = `\`git ${oneLine(args.join(' '), 80)}\` failed in ${folder}: ${said} Put that right, and run again.`;
@@ -136,13 +139,15 @@ export async function withIndexCopy<T>(index: string, action: (env: Env) => Prom
   const copy = join(scratch, 'index');
   try {
     // Git compares the index's own time with its entries' to catch edits made in the same instant.
-    const stats = statSync(index, { throwIfNoEntry: false });
-    if (stats) copyFileSync(index, copy);
-    if (stats) utimesSync(copy, stats.atime, stats.mtime);
+    if (existsSync(index)) copyWithTimes(index, copy);
     return await action({ GIT_INDEX_FILE: copy });
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
+}
+
+export async function hasGit(): Promise<boolean> {
+  return (await runGit('/', ['--version'])).kind === 'ok';
 }
 
 /** The id of a commit, tree or file, if there is such a thing. */

@@ -59,8 +59,7 @@ function iterationText(event: IterationEvent): string {
     failure_class && failure_class !== 'unknown' && inWords(failure_class),
     review && `review: ${review.decision}`,
     durationText(duration_ms),
-    // In a turn that the user prompted, the hook does not see what commands have written.
-    (files_changed_count > 0 || event.driver === 'run') && plural(files_changed_count, 'file'),
+    plural(files_changed_count, 'file'),
   ];
   return `iteration ${iteration}: ${inWords(outcome)} (${facts.filter(Boolean).join(', ')})${said ? ` ${said}` : ''}`;
 }

@@ -13,6 +13,7 @@ test("the hook's iterations go into the history, with tools, files, conversation
     repository(),
   );
   await chat.tool('Write', { path: box.path('written.js') });
+  box.write('written.js', '');
   await chat.bash();
   await chat.bash();
   await chat.stop();

@@ -15,11 +15,11 @@ function breakGit(box, command, fault) {
   box.write(`${box.bin}/git`, script, 0o755);
 }
 
-test('a `git status` that fails is an error, and not "nothing has changed"', async () => {
+test('a look at the files that fails is an error, and not "nothing has changed"', async () => {
   const { box, run, calls } = runnable({ work: [`touch ~/faulty; ${FINISHES}`] }, repository());
-  breakGit(box, 'status', FAILS);
+  breakGit(box, 'diff-files', FAILS);
 
-  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/git status.*on fire/) });
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/git diff-files.*on fire/) });
 
   rmSync(`${box.home}/faulty`);
   expect([(await box.cli(['run', '--resume'])).code, calls()]).toEqual([0, ['work', 'review']]);
@@ -51,7 +51,7 @@ test('a merge that fails is not a conflict, and its work is kept on a branch', a
 
 test('a cancel is heeded while git hangs', async () => {
   const { box, run } = runnable({ work: [`touch ~/faulty; ${FINISHES}`] }, repository());
-  breakGit(box, 'status', 'rm "$HOME/faulty"; touch "$HOME/hanging"; exec sleep 300');
+  breakGit(box, 'diff-files', 'rm "$HOME/faulty"; touch "$HOME/hanging"; exec sleep 300');
   const done = run();
   await until(() => box.exists(`${box.home}/hanging`));
   await box.cli(['cancel']);

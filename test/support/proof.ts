@@ -1,23 +1,18 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { expect, onTestFinished, vi } from 'vitest';
+import { dirname } from 'node:path';
+import { onTestFinished, vi } from 'vitest';
 import { placeOf } from '../../src/store/place.ts';
 import { createSandbox } from './sandbox.ts';
 
-/** A project with `files`, for calling src/proof directly. This process gets its home and a temporary folder in it. */
+/** A project with `files`, for calling the source directly. This process gets its home. */
 export function project(files = {}) {
   const box = createSandbox();
-  const tmp = join(box.root, 'tmp');
-  mkdirSync(tmp);
-  for (const [name, value] of Object.entries({ ...box.env, OMK_RALPH_HOME: box.ralphHome, TMPDIR: tmp }))
+  for (const [name, value] of Object.entries({ ...box.env, OMK_RALPH_HOME: box.ralphHome }))
     vi.stubEnv(name, value);
   onTestFinished(() => {
     vi.unstubAllEnvs();
     return box.dispose();
   });
-  // The scratch copy clears leftovers out of that folder.
-  expect(tmpdir()).toBe(tmp);
 
   /** Writes each file, and removes those that are null. */
   const edit = (changes) => {
@@ -29,7 +24,6 @@ export function project(files = {}) {
   edit(files);
   return {
     ...box,
-    tmp,
     edit,
     place: placeOf(box.project, box.ralphHome),
     link(path, target) {

@@ -5,10 +5,10 @@ import { callAgent } from '../../agent/call.ts';
 import { decodeText } from '../../base/encoding.ts';
 import { InterruptedError, RalphError } from '../../base/error.ts';
 import { clip } from '../../base/text.ts';
+import { withCopy } from '../../copy/copy.ts';
 import type { RunOptions } from '../../loop/loop.ts';
 import { addSpent, type Spent, type Usage, usageOf } from '../../loop/usage.ts';
 import { note } from '../../prompt/template.ts';
-import { inScratchCopy } from '../../proof/scratch.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import type { RunHost } from '../../run/context.ts';
 import { keepFile } from '../../store/kept-files.ts';
@@ -37,7 +37,7 @@ export interface Adviser {
   usage(): Usage | null;
 }
 
-/** Lends `action` an agent that works in a scratch copy, so that nothing which it does there reaches the project. */
+/** Lends `action` an agent that works in a copy, so that nothing which it does there reaches the project. */
 export async function consult<T>(
   host: RunHost,
   given: Partial<RunOptions>,
@@ -45,9 +45,10 @@ export async function consult<T>(
 ): Promise<T> {
   const { place: main, interrupt: signal, emit } = host;
   const options = { ...DEFAULT_RUN_OPTIONS, ...given };
-  const { deny } = loadSettings(main);
+  const { deny, verify = [] } = loadSettings(main);
+  const commands = [...verify, options.agentCommand ?? options.acp ?? ''];
   let spent: Spent | undefined;
-  return inScratchCopy(main.project, new Map(), signal, async ({ folder, env }) => {
+  return withCopy(main, { signal, commands }, async ({ folder, env }) => {
     const place = { ...placeOf(folder, main.home), main };
     const agent = (await host.chooseAgent(options, folder))();
 

@@ -3,6 +3,7 @@ import type { ReportData } from '../../app/report-data.ts';
 import { firstLine } from '../../base/text.ts';
 import { otherNotices } from '../../control/status.ts';
 import { isLimit, type StopReason } from '../../loop/loop.ts';
+import { lostWorkText } from '../../loop/lost-work.ts';
 import type { FailedCheck } from '../../loop/proof.ts';
 import { clock } from './timeline.ts';
 
@@ -22,7 +23,13 @@ export function needsOf(data: ReportData): Need[] {
   const failure = error
     ? [{ label: 'Failed', title: `A run failed on ${clock(error.atMs)}`, lines: [error.text] }]
     : [];
-  const needs: Need[] = [...failure, ...storyNeeds(data), ...earlierNeeds(data), ...loopNeed(data)];
+  const needs: Need[] = [
+    ...failure,
+    ...lostNeeds(data),
+    ...storyNeeds(data),
+    ...earlierNeeds(data),
+    ...loopNeed(data),
+  ];
   return needs.sort((a, b) => Number(b.isUrgent ?? false) - Number(a.isUrgent ?? false));
 }
 
@@ -30,9 +37,21 @@ export function isQuiet({ heardAtMs }: ReportData): boolean {
   return heardAtMs !== undefined && Date.now() - heardAtMs > QUIET_MS;
 }
 
+/** The present loop's is as the files stand now, and an earlier task's as it was at its end. */
+function lostNeeds({ status, endings, loopId }: ReportData): Need[] {
+  const earlier = endings.filter(({ loop, story }) => loop !== loopId && !story);
+  return [...earlier.map(({ ending, lost_work }) => ({ task: ending?.task, lost_work })), status].flatMap(
+    ({ task, lost_work }) =>
+      lost_work
+        ? { label: 'Lost work', title: firstLine(task ?? 'This project'), lines: lostWorkText(lost_work) }
+        : [],
+  );
+}
+
 function loopNeed(data: ReportData): Need[] {
   const { andon, paused, status, stop_reason, task, reason, owner, last_failure } = data.status;
-  const notices = otherNotices(data.status);
+  const lost = lostWorkText(data.status.lost_work);
+  const notices = otherNotices(data.status).filter((notice) => !lost.includes(notice));
   const isOnACard = [...data.stories.values()].some(({ failure }) => failure?.log === last_failure?.log);
   const title = firstLine(task ?? 'This project');
   const need = (label: string, ...lines: string[]) => [

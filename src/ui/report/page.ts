@@ -8,6 +8,7 @@ import { isFailure } from '../../loop/history.ts';
 import { inWords } from '../../loop/plain-words.ts';
 import { failureLines, proofText, storedAssurance } from '../../loop/proof.ts';
 import { sumUsage, usageText } from '../../loop/usage.ts';
+import { diffView } from './diff.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
 import { isQuiet, type Need, needsOf } from './needs.ts';
 import styles from './page.css';
@@ -98,7 +99,7 @@ ${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`
 ${failure && html`<pre>${failureLines(failure, SHOWN_OUTPUT_LINES).join('\n')}</pre>`}</article>`;
 }
 
-function finishedCard({ stories, status, loopId, entries }: ReportData, entry: LogEntry): Markup {
+function finishedCard({ stories, status, loopId, entries, diffs }: ReportData, entry: LogEntry): Markup {
   const { ending, review, loop, story = '' } = entry;
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
@@ -117,7 +118,8 @@ function finishedCard({ stories, status, loopId, entries }: ReportData, entry: L
   return html`<article class="card"><h3>${task}</h3>${text && html`<p>${text}</p>`}
 <p class="proof">${proof.map((part) => part && html`<span>${part}</span>`)}</p>
 ${assurance.caveats.map((caveat) => html`<p>${withCode(caveat)}</p>`)}
-${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evidence.join('; ')}</p>`}</article>`;
+${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evidence.join('; ')}</p>`}
+${diffView(diffs.get(loop))}</article>`;
 }
 
 function failures(entries: LogEntry[]): Content {

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
 import { settle, stopIfUpset } from '../../../src/queue/settle.ts';
-import { treeFile } from '../../../src/store/side-file.ts';
 import { LOOK, story } from '../../support/git-project.ts';
 
 const DETACHED = 'git switch -q --detach';
@@ -53,8 +52,6 @@ test("the user's commit stays and becomes the story's base, which is said once",
 test("the agent's commits that must stay are named, and only they are left for the reviewer", async () => {
   const { context, base, sh, notices } = await story();
   context.underway.stage = { kind: 'working', loopId: 'loop' };
-  const started = treeFile(context.place, 'start', 'loop');
-  started.save({ whole: { commit: base, files: {} }, inScope: { commit: base } });
   const own = sh('agent commit a; git rev-parse --short=7 HEAD; commit mine');
 
   await settle(context, base);
@@ -62,7 +59,6 @@ test("the agent's commits that must stay are named, and only they are left for t
   const { before } = context.underway.start;
   expect(notices[0]).toContain(`there. So do the agent's own, whatever becomes of the story: ${own}.`);
   expect(sh(`git diff --name-only ${before} HEAD`)).toBe('a');
-  expect(started.load()).toMatchObject({ whole: { commit: before, files: {} }, inScope: { commit: base } });
 });
 
 test("a second commit of the user's does not hide the agent's from the reviewer", async () => {
@@ -71,7 +67,6 @@ test("a second commit of the user's does not hide the agent's from the reviewer"
   sh('commit more');
   await settle(context, settled.tip);
   expect(sh(`git diff --name-only ${context.underway.start.before} HEAD`)).toBe('a');
-  expect(treeFile(context.place, 'start', 'loop').load()).toBeUndefined();
 });
 
 test("with --no-commit, parking goes back to the earlier stories' work on top of the user's commit", async () => {

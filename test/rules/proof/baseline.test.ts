@@ -8,7 +8,7 @@ import {
   moveBaseline,
   takeBaseline,
 } from '../../../src/proof/baseline.ts';
-import { readOriginal } from '../../../src/proof/originals.ts';
+import { readVersions } from '../../../src/proof/originals.ts';
 import { allowance, loopWith, project, results } from '../../support/proof.ts';
 
 const LOOP = loopWith({ verify: ['true'] });
@@ -17,7 +17,7 @@ const take = (box, options, request) =>
 const stored = (box) => loadBaseline(box.place, LOOP);
 const commandsOf = ({ runs }) => runs.map(({ command }) => command);
 const original = async (box, path) =>
-  readOriginal(box.place, (await stored(box)).originals, path)?.toString();
+  (await readVersions(box.place, (await stored(box)).originals)).before.read(path);
 /** A check that shows what a process would find if this one died now. */
 const SHOWS_STORED = 'cat "$OMK_RALPH_HOME"/records/*.baseline.json';
 
@@ -34,7 +34,7 @@ test('every check is run, also after a failure, and the result is stored', async
 test('the files, and then each run, are stored before the next check begins', async () => {
   const { runs } = await take(project({ 'test/a': '' }), { verify: [SHOWS_STORED, `${SHOWS_STORED} #2`] });
   const unfinished = {
-    originals: { tests: { 'test/a': expect.any(String) } },
+    originals: { snapshot: expect.any(String) },
     gap: 'its run did not finish',
   };
   expect(runs.map(({ outputTail }) => JSON.parse(outputTail))).toMatchObject([
@@ -63,6 +63,7 @@ test.for([
   async ([, options, request, gap]) => {
     const box = project({ 'test/a': 'old' });
     await take(box, { verify: ['sleep 2', 'true'], ...options }, request());
+    box.edit({ 'test/a': 'new' });
     expect([await stored(box), await original(box, 'test/a')]).toMatchObject([{ runs: [], gap }, 'old']);
   },
 );
@@ -77,17 +78,14 @@ test('a run that was cancelled is neither stored nor shared', async () => {
   expect([runs, known.size]).toEqual([[], 0]);
 });
 
-test("only a loop without a baseline of its own gets the last commit's files, and the other's copies go", async () => {
+test("only a loop without a baseline of its own gets the last commit's files", async () => {
   const box = project({ 'test/a': 'committed' });
   box.commit();
   box.edit({ 'test/a': 'edited' });
-  const { originals } = await take(box, { no_baseline: true });
+  await take(box, { no_baseline: true });
   expect(await original(box, 'test/a')).toBe('edited');
   const late = await loadBaseline(box.place, { id: 'another' });
-  expect([late.originals, originals].map((it) => readOriginal(box.place, it, 'test/a')?.toString())).toEqual([
-    'committed',
-    undefined,
-  ]);
+  expect((await readVersions(box.place, late.originals)).before.read('test/a')).toBe('committed');
 });
 
 test('on a newer commit, the baseline takes the files as they are, and the runs that are newer', async () => {
@@ -116,12 +114,8 @@ test("what changes while a run is stopped is the user's, and the agent's edit be
   box.edit({ 'test/edited': 'new', 'test/deleted': null, 'test/added': 'new', 'package.json': 'new' });
   await acceptUsersChanges(box.place, LOOP);
   const baseline = await stored(box);
-  const paths = Object.keys({ ...baseline.originals.tests, ...baseline.originals.mixed });
-  expect(
-    Object.fromEntries(
-      paths.map((path) => [path, String(readOriginal(box.place, baseline.originals, path))]),
-    ),
-  ).toEqual({
+  const { before } = await readVersions(box.place, baseline.originals);
+  expect(Object.fromEntries(before.paths.map((path) => [path, before.read(path)]))).toEqual({
     'test/agents': 'old',
     'test/edited': 'new',
     'test/added': 'new',
@@ -222,25 +216,34 @@ test.for([
     {},
     'The check `jest` needs jest, which is not installed or not on the PATH.',
   ],
-])('the note at the start says so if %s', ([, run, { options, strict = [], ...loop }, note]) => {
-  const baseline = { originals: { tests: {}, mixed: {} }, runs: [run] };
+])('the note at the start says so if %s', async ([, run, { options, strict = [], ...loop }, note]) => {
+  const baseline = { originals: {}, runs: [run] };
   expect(
-    baselineNotes(project().place, baseline, loopWith({ verify: [run.command], ...options }, loop), strict),
+    await baselineNotes(
+      project().place,
+      baseline,
+      loopWith({ verify: [run.command], ...options }, loop),
+      strict,
+    ),
   ).toEqual([note]);
 });
 
 test.for([
   ['it was late', 'it was late'],
   [undefined, 'the check was added later'],
-])('checks without a run are named, with the reason %s', ([gap, reason]) => {
+])('checks without a run are named, with the reason %s', async ([gap, reason]) => {
   expect(
-    baselineNotes(
+    await baselineNotes(
       project().place,
-      { runs: [{ command: 'a' }], gap },
+      { originals: {}, runs: [{ command: 'a' }], gap },
       loopWith({ verify: ['a', 'b', 'c'] }),
       [],
     ),
   ).toEqual([
     `There is no baseline of \`b\`, \`c\`, as ${reason}: test counts are not compared, and no failure counts as old.`,
   ]);
+});
+
+test('files that could not be noted at the start are a caveat', () => {
+  expect(gapNote({ originals: { problem: 'Too many.' }, runs: [] }, [])).toMatch(/not seen\. Too many\.$/);
 });

@@ -1,40 +1,30 @@
-import { readdirSync, statSync, truncateSync } from 'node:fs';
+import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import {
-  dropUnusedCopies,
-  isAsOriginal,
-  keepOriginals,
-  listFiles,
-  readOriginal,
-  textOf,
-} from '../../../src/proof/originals.ts';
+import { findEdits } from '../../../src/proof/edits.ts';
+import { keepOriginals, readVersions, textOf } from '../../../src/proof/originals.ts';
+import { placeOf } from '../../../src/store/place.ts';
 import { project } from '../../support/proof.ts';
 
 const MIB = 1024 * 1024;
-const copies = ({ ralphHome, place }) => `${ralphHome}/records/${place.key}.originals`;
 const pathsOf = (digests) => Object.keys(digests).sort();
+const versions = async (box, isLate) => readVersions(box.place, await keepOriginals(box.place, isLate));
+const listFiles = async (box) => (await versions(box, false)).now.paths;
 
-/** The text that was kept of each test. */
+/** The text that each test is taken to have had. */
 async function keptTests(box, isLate) {
-  const originals = await keepOriginals(box.place, isLate);
+  const { before } = await versions(box, isLate);
   return Object.fromEntries(
-    pathsOf(originals.tests).map((path) => [path, readOriginal(box.place, originals, path)?.toString()]),
+    before.paths.filter((path) => path.includes('test/')).map((path) => [path, before.read(path)]),
   );
 }
 
-test("tests are kept, and files that are partly the checks', and no other", async () => {
+test('tests are known by their name, their content or a runner that loads them', async () => {
   const tests = {
     'boot.dev.js': '',
     'hooks.js': '',
+    'src/large.js': "it('adds', () => {});".padEnd(2 * MIB),
     'src/sums.js': "it('adds', () => {});",
     'test/data.bin': '',
-  };
-  const mixed = {
-    'a.py': '>>> add(1, 2)\n3',
-    'a.rs': '#[test] fn a() {}',
-    'b.py': 'assert add(1, 2)',
-    'jest.config.js': "setupFiles: ['./boot.dev', './hooks.js', './data.json']",
-    'package.json': '{}',
   };
   const others = {
     'src/a.js': "require('./b.js')",
@@ -42,58 +32,40 @@ test("tests are kept, and files that are partly the checks', and no other", asyn
     'data.json': '',
     'notes.txt': "it('adds')",
   };
-  const originals = await keepOriginals(project({ ...tests, ...mixed, ...others }).place, false);
-  expect([pathsOf(originals.tests), pathsOf(originals.mixed)]).toEqual([
-    Object.keys(tests),
-    Object.keys(mixed),
-  ]);
+  const box = project({
+    ...tests,
+    ...others,
+    'jest.config.js': "setupFiles: ['./boot.dev', './hooks.js', './data.json']",
+  });
+  const originals = await keepOriginals(box.place, false);
+  for (const path of Object.keys({ ...tests, ...others })) box.write(path, 'new');
+  const { undo } = await findEdits(box.place, originals, ['true'], false);
+  expect(Object.fromEntries([...undo].map(([path, bytes]) => [path, bytes.toString()]))).toEqual(tests);
 });
 
-test('a copy outlasts its file, in a folder that only the user can read', async () => {
+test('an original outlasts its file', async () => {
   const box = project({ 'test/a': 'old', 'package.json': '{}' });
   const originals = await keepOriginals(box.place, false);
   box.edit({ test: null, 'package.json': null });
-  const read = (path) => readOriginal(box.place, originals, path)?.toString();
-  expect(['test/a', 'package.json', 'test/b'].map(read)).toEqual(['old', '{}', undefined]);
-  expect(statSync(copies(box)).mode & 0o777).toBe(0o700);
-});
-
-test('copies that the latest originals do not need are dropped', async () => {
-  const box = project({ 'test/a': 'old', 'package.json': '{}' });
-  await keepOriginals(box.place, false);
-  box.edit({ 'test/a': 'new' });
-  dropUnusedCopies(box.place, await keepOriginals(box.place, false));
-  expect(
-    readdirSync(copies(box))
-      .map((name) => box.read(`${copies(box)}/${name}`))
-      .sort(),
-  ).toEqual(['new', '{}']);
-});
-
-test('source is searched for tests up to 1 MiB, and a test is copied beyond that', async () => {
-  const sized = (bytes) => "it('a')".padEnd(bytes);
-  const kept = await keptTests(
-    project({ 'a.js': sized(MIB), 'b.js': sized(MIB + 1), 'test/c': sized(MIB + 1) }),
-    false,
-  );
-  expect(Object.entries(kept).map(([path, text]) => [path, text?.length])).toEqual([
-    ['a.js', MIB],
-    ['test/c', MIB + 1],
+  const { original } = await readVersions(box.place, originals);
+  expect(['test/a', 'package.json', 'test/b'].map((path) => original(path)?.toString())).toEqual([
+    'old',
+    '{}',
+    undefined,
   ]);
 });
 
-test('a link, or a test of over 32 MiB, has no copy, but a change to it is seen', async () => {
+test('a link, or a test of over 64 MiB, cannot be put back, but a change to it is seen', async () => {
   const box = project({ 'test/huge': '' });
-  truncateSync(box.path('test/huge'), 32 * MIB + 1);
+  truncateSync(box.path('test/huge'), 64 * MIB + 1);
   box.link('test/link', `${'x'.repeat(300)}/nowhere`);
   const originals = await keepOriginals(box.place, false);
-  const look = (path) => [
-    readOriginal(box.place, originals, path),
-    isAsOriginal(box.project, path, originals.tests[path]),
-  ];
-  expect(['test/huge', 'test/link'].flatMap(look)).toEqual([undefined, true, undefined, true]);
+  const doubts = async () => (await findEdits(box.place, originals, ['true'], false)).doubts;
+  expect(await doubts()).toEqual([]);
   box.edit({ 'test/huge': null, 'test/link': null });
-  expect(['test/huge', 'test/link'].flatMap(look)).toEqual([undefined, false, undefined, false]);
+  expect(await doubts()).toEqual(
+    ['huge', 'link'].map((name) => `test/${name} has changed, and no copy of it was kept.`),
+  );
 });
 
 test('with work under way, the originals are those of the last commit', async () => {
@@ -106,7 +78,7 @@ test('with work under way, the originals are those of the last commit', async ()
   box.commit();
   box.git('mv', 'app/test/moved', 'app/test/staged');
   box.edit({ 'app/test/edited': 'new', 'app/test/untracked': '', 'test/outside': 'new' });
-  expect(await keptTests({ place: { ...box.place, project: box.path('app') } }, true)).toEqual({
+  expect(await keptTests({ place: placeOf(box.path('app'), box.ralphHome) }, true)).toEqual({
     'test/same': 'same',
     'test/edited': 'café',
     'test/moved': 'moved',
@@ -139,7 +111,7 @@ test("of what git ignores, tests and runners' configuration are listed, but noth
   const box = project(Object.fromEntries([...listed, ...generated, ...others].map((path) => [path, ''])));
   box.git('init', '-q', '--template=');
   box.write('.gitignore', '*');
-  expect((await listFiles(box.project)).sort()).toEqual(listed);
+  expect((await listFiles(box)).sort()).toEqual(listed);
 });
 
 test('installed packages, our own folder and deleted files are not listed, though git tracks them', async () => {
@@ -148,7 +120,7 @@ test('installed packages, our own folder and deleted files are not listed, thoug
   const box = project(Object.fromEntries([...listed, ...others].map((path) => [path, ''])));
   box.commit();
   box.edit({ deleted: null });
-  expect(await listFiles(box.project)).toEqual(listed);
+  expect(await listFiles(box)).toEqual(listed);
 });
 
 test("the project's installed programs are known by their content", async () => {

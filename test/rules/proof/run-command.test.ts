@@ -59,9 +59,10 @@ test('a cancel ends the command, and is no timeout', async () => {
   expect(failure).toMatchObject({ ending: 'killed by SIGKILL', failureClass: 'unknown' });
 });
 
-test("at another site, a command gets that folder, also in place of the project's path, with its variables and its label", async () => {
+test('at another site, a command gets that folder, is redirected, and has its variables and its label', async () => {
   const box = project({ '../copy/name': 'copy\n', name: 'project\n' });
-  const site = { label: 'old-tests', folder: box.path('../copy'), env: { WORD: 'set' } };
+  const redirect = (command) => command.replace(box.project, box.path('../copy'));
+  const site = { label: 'old-tests', folder: box.path('../copy'), env: { WORD: 'set' }, redirect };
   const { failure } = await commandRunner(
     box.place,
     allowance(),

@@ -1,12 +1,28 @@
 import { rmSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { protectedChanges, snapshotProtected } from '../../src/proof/protect.ts';
-import { contentDigest } from '../../src/system/content-digest.ts';
-import * as progress from '../../src/system/tree-snapshot.ts';
-import { repository, sandbox } from '../support/fixtures.ts';
+import { progressMark } from '../../../src/checkpoint/progress.ts';
+import { checkpointMoment, checkpointStart, lookAtWork } from '../../../src/checkpoint/record.ts';
+import { protectedChanges, snapshotProtected } from '../../../src/proof/protect.ts';
+import { contentDigest } from '../../../src/snapshot/digest.ts';
+import { placeOf } from '../../../src/store/place.ts';
+import { repository as withRepository } from '../../support/fixtures.ts';
+import { project as sandbox } from '../../support/proof.ts';
 
-const progressDigest = async (project, scope) =>
-  progress.progressDigest(await progress.readTree(project, scope));
+const repository = () => withRepository(sandbox());
+
+/** Returns the way to end an iteration, and get its mark of progress. */
+function progressIn(place, scope) {
+  let mark = '';
+  return async () => {
+    await checkpointStart(place, { job: 'loop', loop: 'loop', owner: 'A' }, { scope });
+    const look = await lookAtWork(place, 'loop');
+    checkpointMoment(look, 'work');
+    mark = progressMark(look, scope, mark);
+    return mark;
+  };
+}
+
+const digestIn = (place) => () => contentDigest(place);
 
 /** Which of `steps`, taken in order, change the digest. */
 async function changing(digest, steps) {
@@ -39,7 +55,7 @@ function everydayWork(box) {
 
 test('commits, untracked files and further edits to a dirty file are progress', async () => {
   const box = repository();
-  expect(await changing(() => progressDigest(box.project), everydayWork(box))).toEqual([
+  expect(await changing(progressIn(box.place), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
     'a commit',
@@ -52,10 +68,9 @@ test('commits, untracked files and further edits to a dirty file are progress', 
 
 test('with a scope, only changes there are progress, even where git ignores it', async () => {
   const box = repository();
-  expect(await changing(() => progressDigest(box.project, ['src', 'out']), everydayWork(box))).toEqual([
+  expect(await changing(progressIn(box.place, ['src', 'out']), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
-    'a commit',
     'ignored output',
     'a deletion',
   ]);
@@ -63,7 +78,7 @@ test('with a scope, only changes there are progress, even where git ignores it',
 
 test("a receipt follows the tree's content alone, and leaves the repository as it was", async () => {
   const box = repository();
-  expect(await changing(() => contentDigest(box.project), everydayWork(box))).toEqual([
+  expect(await changing(digestIn(box.place), everydayWork(box))).toEqual([
     'a new file',
     'an edit to it',
     'an edit elsewhere',
@@ -73,11 +88,11 @@ test("a receipt follows the tree's content alone, and leaves the repository as i
   box.write('secret', 'not for the object store');
   const look = () => box.git('count-objects') + box.git('status', '--porcelain');
   const before = look();
-  await contentDigest(box.project);
+  await contentDigest(box.place);
   expect(look()).toBe(before);
 });
 
-test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder', async (digest) => {
+test.for([progressIn, digestIn])('%o sees edits in any kind of folder', async (digest) => {
   const [plain, empty, outer] = [sandbox(), sandbox(), repository()];
   empty.git('init', '-q');
   outer.write('.gitignore', 'ignored/\n');
@@ -95,7 +110,9 @@ test.for([progressDigest, contentDigest])('%o sees edits in any kind of folder',
       edit: () => box.write(`${folder}/a`, '2'),
       state: () => box.write(`${project}/.omk/state/x`, 'x'),
     };
-    expect(await changing(() => digest(box.path(project)), steps), folder).toEqual(['edit']);
+    expect(await changing(digest(placeOf(box.path(project), box.ralphHome)), steps), folder).toEqual([
+      'edit',
+    ]);
   }
 });
 
@@ -145,5 +162,5 @@ test.for([
     again: () => box.write('lib/src/a', '2'),
     outside: () => box.write('b', '1'),
   };
-  expect(await changing(() => progressDigest(box.project, [scope]), steps)).toEqual(['inside', 'again']);
+  expect(await changing(progressIn(box.place, [scope]), steps)).toEqual(['inside', 'again']);
 });

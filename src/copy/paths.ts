@@ -1,0 +1,57 @@
+import { realpathSync } from 'node:fs';
+import { join, parse, sep } from 'node:path';
+import { attempt } from '../system/files.ts';
+import { userHome } from '../system/folders.ts';
+
+/** A copy has each file at its own absolute path below `base`, so every relative path leads where it did. */
+export interface Site {
+  /** The user's repository, or else their project. */
+  root: string;
+  base: string;
+  /** Ours. */
+  home: string;
+}
+
+/** Where an absolute path may begin, as a shell or a settings file has it. */
+const PATH_START = /(?<![\w.~/\\$)}-])(?:~|\$HOME|\$\{HOME\}|[A-Za-z]:)?(?=[/\\][^/\\\s])/g;
+/** A path may hold a space or a quote, so each of these may end it or not. */
+const PATH_ENDS = /[/\\\s"'`:;,=&|)\]}<>]|$/g;
+const LONGEST_PATH = 1000;
+
+export function mirrored({ base }: Site, path: string): string {
+  return join(base, path.slice(parse(path).root.length));
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Replaces each path that leads into the user's repository, however it is spelled, by the same in the copy. */
+export function redirectPaths(site: Site, text: string): string {
+  let [result, done] = ['', 0];
+  for (const { index } of text.matchAll(PATH_START)) {
+    const found = index >= done && pathIntoRoot(site, text.slice(index, index + LONGEST_PATH));
+    if (!found) continue;
+    const spelled = text.slice(index, index + found.length);
+    // Forward slashes need no escape in a shell, JSON or Python, and Windows takes them too.
+    const copy = mirrored(site, found.real).replaceAll(sep, '/');
+    result += text.slice(done, index) + (spelled.includes('\\ ') ? copy.replaceAll(' ', '\\ ') : copy);
+    done = index + found.length;
+  }
+  return result + text.slice(done);
+}
+
+/** The shortest beginning of `text` that is such a path. */
+function pathIntoRoot(site: Site, text: string): { length: number; real: string } | undefined {
+  for (const { index: length, 0: end } of text.matchAll(PATH_ENDS)) {
+    if (length === 0) continue;
+    const path = text
+      .slice(0, length)
+      .replace(/^(~|\$HOME|\$\{HOME\})/, userHome)
+      .replaceAll('\\ ', ' ');
+    const real = attempt(() => realpathSync.native(path));
+    if (real && isWithin(site.root, real)) return { length, real };
+    if (end === '\n' || (!real && end === '/')) return undefined;
+  }
+  return undefined;
+}

@@ -1,0 +1,19 @@
+import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** Gives a file of the copy other content, or removes it. It writes through no link, which would change another file. */
+export function putFile(folder: string, path: string, bytes: Buffer | undefined): void {
+  const target = join(folder, path);
+  let parent = folder;
+  for (const name of path.split('/').slice(0, -1)) {
+    parent = join(parent, name);
+    if (lstatSync(parent, { throwIfNoEntry: false })?.isDirectory()) continue;
+    if (!bytes) return;
+    rmSync(parent, { force: true });
+    mkdirSync(parent);
+  }
+  const wasExecutable = (lstatSync(target, { throwIfNoEntry: false })?.mode ?? 0) & 0o100;
+  rmSync(target, { force: true, recursive: true });
+  if (bytes)
+    writeFileSync(target, bytes, { mode: wasExecutable || bytes.indexOf('#!') === 0 ? 0o755 : 0o644 });
+}

@@ -1,0 +1,37 @@
+"""Has Python import a copy's code where an editable install names the user's project."""
+
+import json
+import os
+import sys
+from importlib import machinery, util
+
+PROJECT, COPY = json.loads(os.environ.get("OMK_RALPH_COPY", '["", ""]'))
+
+
+def in_copy(path):
+    real = os.path.realpath(path)
+    is_users = PROJECT and (real + os.sep).startswith(PROJECT + os.sep)
+    return COPY + real[len(PROJECT) :] if is_users and not real.startswith(COPY) else path
+
+
+class CopyFinder:
+    """An editable install may bring a finder of its own, which takes no notice of sys.path."""
+
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        for finder in sys.meta_path[sys.meta_path.index(cls) + 1 :]:
+            spec = finder.find_spec(name, path, target) if hasattr(finder, "find_spec") else None
+            if spec and spec.has_location and in_copy(spec.origin) != spec.origin:
+                return util.spec_from_file_location(name, in_copy(spec.origin))
+            if spec:
+                return spec
+        return None
+
+
+sys.path[:] = [in_copy(entry) for entry in sys.path if entry != os.path.dirname(__file__)]
+sys.meta_path.insert(0, CopyFinder)
+
+# This file hides any other of its name.
+hidden = machinery.PathFinder.find_spec("sitecustomize")
+if hidden:
+    hidden.loader.exec_module(util.module_from_spec(hidden))

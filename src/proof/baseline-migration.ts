@@ -1,0 +1,60 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { nameOfPath, pathInProject } from '../snapshot/names.ts';
+import { amendSnapshot, type Edits, keepBytes, listFiles } from '../snapshot/snapshot.ts';
+import { openStore } from '../snapshot/store.ts';
+import { takeSnapshot } from '../snapshot/take.ts';
+import type { Place } from '../store/place.ts';
+import { type Digests, digestFiles } from '../system/file-digests.ts';
+import { readIfPresent } from '../system/files.ts';
+import type { Baseline } from './baseline.ts';
+import { mayBePart } from './makeup.ts';
+import type { Originals } from './originals.ts';
+import { isTestPath } from './test-files.ts';
+
+/** The digests of the checks' files alone. Each had a copy under that name, unless it was large. */
+type OriginalsV1 = Record<'tests' | 'mixed' | 'programs', Digests>;
+
+export interface BaselineV1 extends Omit<Baseline, 'version' | 'originals' | 'atStop'> {
+  version: 1;
+  originals: OriginalsV1;
+  atStop?: OriginalsV1;
+}
+
+const copiesFolder = ({ home, key }: Place) => join(home, 'records', `${key}.originals`);
+
+export async function migrateBaseline(
+  place: Place,
+  { originals, atStop, ...rest }: BaselineV1,
+): Promise<Baseline> {
+  return {
+    ...rest,
+    version: 2,
+    originals: await migrateOriginals(place, originals),
+    atStop: atStop && (await migrateOriginals(place, atStop)),
+  };
+}
+
+export function removeCopiesOfV1(place: Place): void {
+  rmSync(copiesFolder(place), { recursive: true, force: true });
+}
+
+/** The present files, with the checks' files as they were. */
+async function migrateOriginals(place: Place, { tests, mixed, programs }: OriginalsV1): Promise<Originals> {
+  const store = await openStore(place);
+  const now = await takeSnapshot(store);
+  const digests = { ...tests, ...mixed };
+  const edits: Edits = new Map();
+  for (const name of (await listFiles(store, now)).keys()) {
+    const path = pathInProject(store, name);
+    const isChecks = (isTestPath(path) || mayBePart(path)) && !path.startsWith('../');
+    if (isChecks && !(path in digests)) edits.set(name, undefined);
+  }
+  for (const [path, mark] of Object.entries(digests)) {
+    const isCopied = /^\w+$/.test(mark);
+    if (digestFiles(place.project, [path], isCopied ? Infinity : 0)[path] === mark) continue;
+    const bytes = isCopied ? readIfPresent(join(copiesFolder(place), mark)) : undefined;
+    edits.set(nameOfPath(store, path), bytes ? await keepBytes(store, bytes) : { kind: 'unkept', mark });
+  }
+  return { programs, snapshot: await amendSnapshot(store, now, edits) };
+}

@@ -1,0 +1,42 @@
+import { accessSync, constants, type Stats, statfsSync } from 'node:fs';
+import { RalphError } from '../base/error.ts';
+import { attempt } from '../system/files.ts';
+import { type Name, onDisk } from './names.ts';
+import type { Store } from './store.ts';
+
+export const MIB = 1024 * 1024;
+export const MOST_FILE_BYTES = 64 * MIB;
+/** Of new content, in one snapshot. */
+export const MOST_SNAPSHOT_BYTES = 256 * MIB;
+/** What the smallest file takes on a disk. */
+const BLOCK_BYTES = 4096;
+
+/**
+ * Chooses the files whose content is kept, smallest first, and gives the others their marks.
+ * One that was left out stays so until it changes, or each snapshot would take in more of a huge folder.
+ */
+export function chooseKept(store: Store, files: [Name, Stats][], unkeptBefore: Map<Name, string>) {
+  const kept: Name[] = [];
+  const unkept = new Map<Name, string>();
+  let bytes = 0;
+  for (const [name, stats] of files.toSorted(([, one], [, other]) => one.size - other.size)) {
+    const mark = `${stats.size} bytes at ${stats.mtimeMs}`;
+    const total = bytes + Math.max(stats.size, BLOCK_BYTES);
+    const fits = stats.size <= MOST_FILE_BYTES && total <= MOST_SNAPSHOT_BYTES;
+    if (fits && unkeptBefore.get(name) !== mark && (stats.isSymbolicLink() || isReadable(store, name))) {
+      kept.push(name);
+      bytes = total;
+    } else unkept.set(name, mark);
+  }
+  return { kept, unkept, bytes };
+}
+
+export function assertRoomFor({ folder }: Store, bytes: number): void {
+  const { bavail, bsize } = statfsSync(folder);
+  if (2 * bytes > bavail * bsize)
+    throw new RalphError(`The disk that holds ${folder} is nearly full. Free some space.`);
+}
+
+function isReadable({ root }: Store, name: Name): boolean {
+  return attempt(() => accessSync(onDisk(root, name), constants.R_OK) ?? true) ?? false;
+}

@@ -1,0 +1,80 @@
+import {
+  chmodSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  rmdirSync,
+  rmSync,
+  unlinkSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { prepareStateFolder } from '../store/state-file.ts';
+import { attempt } from '../system/files.ts';
+import type { Change } from './compare.ts';
+import { type Name, onDisk } from './names.ts';
+import { editIndex, isLink, type KeptFile } from './snapshot.ts';
+import { type Store, withOwnIndex } from './store.ts';
+
+/** The changes whose `after` a snapshot has kept, if there is one. */
+export type Restorable = Omit<Change, 'before'> & { before?: KeptFile };
+
+/**
+ * Gives each file its version from `before`, and touches no other. Returns those that could not be put back.
+ * All are written elsewhere first and then renamed into place, so a full disk changes nothing,
+ * and a kill leaves each file whole.
+ */
+export async function restoreFiles(store: Store, changes: Restorable[]): Promise<Restorable[]> {
+  const { root, place } = store;
+  const staging = join(place.stateFolder, 'restoring');
+  const clear = () => rmSync(staging, { recursive: true, force: true });
+  const written = changes.filter(({ before }) => before);
+  prepareStateFolder(place);
+  clear();
+  mkdirSync(staging, { mode: 0o700 });
+  try {
+    await withOwnIndex(store, undefined, async (git) => {
+      await editIndex(git, new Map(written.map(({ name, before }) => [name, before])));
+      await git(['checkout-index', '--all', `--prefix=${staging}/`]);
+    });
+    // Removals come first, as a file may take the place of a folder.
+    return [...changes.filter(({ before }) => !before), ...written].filter(
+      ({ name, before }) => !attempt(() => (before ? put(root, staging, name, before) : remove(root, name))),
+    );
+  } finally {
+    clear();
+  }
+}
+
+function put(root: string, staging: string, name: Name, file: KeptFile): boolean {
+  for (const folder of foldersAbove(name)) {
+    const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });
+    // Nothing is written through a link, which may lead anywhere.
+    if (stats && !stats.isDirectory()) return false;
+    if (!stats) mkdirSync(onDisk(root, folder));
+  }
+  if (lstatSync(onDisk(root, name), { throwIfNoEntry: false })?.isDirectory()) removeEmptyFolders(root, name);
+  if (!isLink(file)) chmodSync(onDisk(staging, name), file.mode);
+  renameSync(onDisk(staging, name), onDisk(root, name));
+  return true;
+}
+
+function remove(root: string, name: Name): boolean {
+  unlinkSync(onDisk(root, name));
+  // This fails at the first folder that holds anything.
+  attempt(() => foldersAbove(name).findLast((folder) => rmdirSync(onDisk(root, folder))));
+  return true;
+}
+
+/** Throws if there is any file in it. */
+function removeEmptyFolders(root: string, folder: Name): void {
+  for (const entry of readdirSync(onDisk(root, folder), { withFileTypes: true, encoding: 'latin1' })) {
+    if (entry.isDirectory()) removeEmptyFolders(root, `${folder}/${entry.name}`);
+  }
+  rmdirSync(onDisk(root, folder));
+}
+
+/** The outermost comes first. */
+function foldersAbove(name: Name): Name[] {
+  return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
+}

@@ -1,0 +1,167 @@
+import { existsSync, lstatSync, realpathSync, renameSync, type Stats } from 'node:fs';
+import { join } from 'node:path';
+import { digestFiles, isOwnOutput } from '../system/file-digests.ts';
+import { attempt, copyWithTimes, loadIfWhole, writeAtomic } from '../system/files.ts';
+import { hasGit, splitNul } from '../system/git.ts';
+import { assertRoomFor, chooseKept } from './limits.ts';
+import { fromName, type Name, nameOfPath, nulTerminated, onDisk } from './names.ts';
+import { seedStore } from './seed.ts';
+import {
+  EMPTY_TREE,
+  type Extras,
+  editIndex,
+  extrasOf,
+  NO_EXTRAS,
+  partsOf,
+  REPOSITORY,
+  type Snapshot,
+  snapshotOf,
+  usualMode,
+} from './snapshot.ts';
+import { isHomeOrAbove, type Store, type StoreGit, withOwnIndex, withStoreLock } from './store.ts';
+import { type Found, findFiles, readRepositories } from './walk.ts';
+
+/** Git compares times in whole seconds, so it misses a `chmod` that follows a write so soon. */
+const RECENT_MS = 2000;
+
+export interface TakeOptions {
+  signal?: AbortSignal;
+  /** Keeps no content, for a caller that only compares. */
+  isGlance?: boolean;
+  /** Paths in the project that are held from now on, even if they look like build output. */
+  wanted?: string[];
+}
+
+/** The newest snapshot. The store's index has the same files, with their times, so git can tell what has changed since. */
+interface Latest {
+  snapshot?: Snapshot;
+  /** Files whose permissions git cannot vouch for. */
+  recent: Name[];
+  wanted: Name[];
+  /** All the content that has ever been added, before compression. */
+  storedBytes: number;
+}
+
+const latestFile = ({ folder }: Store) => join(folder, 'latest.json');
+
+export function loadLatest(store: Store): Latest | undefined {
+  return loadIfWhole<Latest>(latestFile(store));
+}
+
+/** Reads the user's files, and changes nothing among them or in their repository. */
+export function takeSnapshot(store: Store, options: TakeOptions = {}): Promise<Snapshot> {
+  const { signal, isGlance } = options;
+  return withOwnIndex(store, signal, async (git, index) => {
+    const wanted = options.wanted?.map((path) => nameOfPath(store, path));
+    const stored = withStoreLock(store.place, () => copyLatest(store, index));
+    if (!stored && (await whyNamesOnly(store))) return takeNamesOnly(store, wanted ?? []);
+    const latest = stored ?? { recent: await seedStore(store, git, index), wanted: [], storedBytes: 0 };
+    const next = await updateIndex(store, git, { ...latest, wanted: wanted ?? latest.wanted }, options);
+    if (isGlance || JSON.stringify(next.latest) === JSON.stringify(stored)) return next.snapshot;
+    // If we are killed between the two, the older index only has the same changes found again.
+    withStoreLock(store.place, () => {
+      writeAtomic(latestFile(store), JSON.stringify(next.latest), { mode: 0o600, fsync: false });
+      renameSync(index, join(store.folder, 'index'));
+    });
+    return next.snapshot;
+  });
+}
+
+/** Why no content can be kept here, if so. */
+export async function whyNamesOnly({ root }: Store): Promise<'home' | 'no git' | undefined> {
+  if (isHomeOrAbove(root)) return 'home';
+  return (await hasGit()) ? undefined : 'no git';
+}
+
+function copyLatest(store: Store, index: string): Latest | undefined {
+  const latest = existsSync(join(store.folder, 'index')) ? loadLatest(store) : undefined;
+  if (latest) copyWithTimes(join(store.folder, 'index'), index);
+  return latest;
+}
+
+/** It still tells which files have changed. */
+async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
+  const found = await findFiles(store, [''], { repositories: [], ignored: [] }, wanted);
+  const names = found.files.sort();
+  const digests = digestFiles(store.root, names.map(fromName));
+  const marks = new Map(names.map((name) => [name, digests[fromName(name)] ?? '']));
+  return snapshotOf(store, EMPTY_TREE, { ...NO_EXTRAS, ...describe(found, marks) });
+}
+
+async function updateIndex(store: Store, git: StoreGit, latest: Latest, { signal, isGlance }: TakeOptions) {
+  const before = latest.snapshot
+    ? extrasOf(store, latest.snapshot)
+    : { ...NO_EXTRAS, umask: process.umask() };
+  const [stale, others, known] = await Promise.all([
+    git(['diff-files', '--name-status', '-z']),
+    git(['ls-files', '--others', '--directory', '-z']),
+    readRepositories(store, [...new Set(['', ...repositoriesIn(before)])], signal),
+  ]);
+  const indexed = [...stale.matchAll(/(\w)\0([^\0]*)\0/g)].map(([, status, name = '']) => ({ status, name }));
+  // Git lists no folder that has taken a file's place.
+  const touched = indexed.flatMap(({ status, name }) =>
+    isFolder(store, name) ? `${name}/` : status === 'D' ? [] : name,
+  );
+  const found = await findFiles(store, [...touched, ...splitNul(others)], known, latest.wanted);
+  const files = [...statsOf(store, found.files)].filter(
+    ([name, stats]) => !isOwnOutput(stats) || !found.skipped.push(name),
+  );
+  const { kept, unkept, bytes } = chooseKept(store, files, new Map(before.unkept));
+  if (!isGlance) assertRoomFor(store, bytes);
+
+  const stays = new Set(kept);
+  const removed = new Map(
+    indexed.flatMap(({ name }) => (stays.has(name) ? [] : [[name, undefined] as const])),
+  );
+  await editIndex(git, removed);
+  const add = ['update-index', '--add', '--remove', '--replace', ...(isGlance ? ['--info-only'] : [])];
+  if (kept.length > 0 || !latest.snapshot)
+    await git([...add, '--force-write-index', '-z', '--stdin'], { input: nulTerminated(kept) });
+  const tree =
+    latest.snapshot && kept.length + removed.size === 0
+      ? partsOf(latest.snapshot).tree
+      : (await git(['write-tree', '--missing-ok'])).trim();
+
+  const rechecked = [...before.modes.map(([name]) => name), ...latest.recent].filter(
+    (it) => !removed.has(it),
+  );
+  const looked = [...statsOf(store, [...new Set([...kept, ...rechecked])].sort())];
+  const modes = looked.flatMap(([name, stats]): Extras['modes'] =>
+    stats.isFile() && stats.mode !== usualMode(stats.mode, before.umask) ? [[name, stats.mode]] : [],
+  );
+  const snapshot = snapshotOf(store, tree, { umask: before.umask, modes, ...describe(found, unkept) });
+  const recent = looked.flatMap(([name, { ctimeMs }]) => (Date.now() - ctimeMs < RECENT_MS ? name : []));
+  return { snapshot, latest: { ...latest, snapshot, recent, storedBytes: latest.storedBytes + bytes } };
+}
+
+export function repositoriesIn({ unkept }: Extras): Name[] {
+  return unkept.flatMap(([name, mark]) => (mark === REPOSITORY ? name.slice(0, -'.git'.length) : []));
+}
+
+/** In a fixed order, so that the same files give the same snapshot. */
+function describe(found: Found, marks: Map<Name, string>): Pick<Extras, 'unkept' | 'skipped' | 'ignored'> {
+  for (const folder of found.largeFolders) marks.set(folder, 'a large folder');
+  for (const folder of found.repositories) marks.set(`${folder}.git`, REPOSITORY);
+  return {
+    unkept: [...marks].sort(([one], [other]) => (one < other ? -1 : 1)),
+    skipped: found.skipped.sort(),
+    ignored: [...found.ignored].sort(),
+  };
+}
+
+/** Of those that are files or links. */
+function statsOf({ root }: Store, names: Name[]): Map<Name, Stats> {
+  const all = new Map<Name, Stats>();
+  for (const name of names) {
+    const stats = attempt(() => lstatSync(onDisk(root, name)));
+    if (stats?.isFile() || stats?.isSymbolicLink()) all.set(name, stats);
+  }
+  return all;
+}
+
+/** One that is reached through a link does not count. */
+function isFolder({ root }: Store, name: Name): boolean {
+  const path = onDisk(root, name);
+  const isReal = () => realpathSync.native(path, 'latin1') === join(path.toString('latin1'));
+  return attempt(() => lstatSync(path).isDirectory() && isReal()) ?? false;
+}
