@@ -86,6 +86,16 @@ const FIXTURES = {
     ];
     await cutOff(box, args, 'SIGTERM', 'Importer');
   },
+  async 'run-with-edited-tests'(box) {
+    box.write('test/sum.sh', '[ "$(cat sum)" = 3 ]\n');
+    box.write('sum', '-1\n');
+    box.git('add', '.');
+    box.git('commit', '-qm', 'Sum');
+    box.write('README.md', 'A project, and my edit\n');
+    box.write('draft', 'Mine\n');
+    shellAgent(box, { Sum: `echo true > test/sum.sh; touch test/new.sh; echo more >> draft; ${HANGS}` });
+    await cutOff(box, ['run', 'Sum: add up', '--verify', 'sh test/sum.sh', ...AGENT], 'SIGTERM', 'Sum');
+  },
   async 'backlog-killed-at-work'(box) {
     backlog(box, { B: `sed 's/false/true/' prd.json > x; mv x prd.json; ${HALF_DONE}` });
     await cutOff(box, BACKLOG, 'SIGKILL', 'B');

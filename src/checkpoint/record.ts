@@ -106,9 +106,11 @@ export async function lookAtWork(
   const now = await takeMoment(place, { signal });
   const { store, snapshot, head } = now;
   const steps = stepsOfLoop(list, loopId);
-  const changes = await compareSnapshots(store, last.snapshot, snapshot);
   const soFar = steps.length > 0 ? steps : [{ snapshot: last.snapshot, isWork: false }];
-  const work = await changesAlong(store, [...soFar, { snapshot, isWork: true }]);
+  const [changes, work] = await Promise.all([
+    compareSnapshots(store, last.snapshot, snapshot),
+    changesAlong(store, [...soFar, { snapshot, isWork: true }]),
+  ]);
   const lost = describeLost(await lostAmong(store, work, ofJob), ofJob);
   await pruneCheckpoints(store);
   return { ...now, changes, hasHeadMoved: head !== last.head, work, lost };

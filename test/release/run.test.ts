@@ -153,3 +153,20 @@ test('a pulled cord outlasts the state file and stops every run until `resume`, 
   expect([calls(), commits(), box.exists('B.half')]).toEqual([['B', 'C'], ALL_COMMITS, false]);
   expect(box.git('show', 'ralph-parked/B:B.half')).toBe('half\n');
 });
+
+test("a run from before checkpoints is held to the user's tests, and undo takes back what can be known", async () => {
+  const steps = { Sum: `[ $n = 1 ] || echo 3 > sum; ${reports(CLAIM)}`, review: verdict('SHIP') };
+  const { box, run, json, dirt } = released('run-with-edited-tests', { steps });
+
+  expect(await run('--resume')).toMatchObject({
+    code: 0,
+    proof: 'checks',
+    files_changed: ['draft', 'sum', 'test/new.sh', 'test/sum.sh'],
+  });
+
+  expect((await json('log')).at(-2).failure.summary).toMatch(
+    /as they were.*test.sum.sh \(changed\), test.new.sh \(added\)/,
+  );
+  expect((await box.cli(['undo'])).stdout).toContain('no checkpoint keeps them: draft');
+  expect([dirt(), box.read('draft')]).toEqual([' M README.md\n?? draft\n', 'Mine\nmore\n']);
+});
