@@ -45,6 +45,7 @@ function linkObjects(from: string, to: string): void {
 /**
  * The user's index has each file as git converted it. One whose size is not its blob's has other line ends or
  * another encoding. Such entries lose their times, and so do those with a filter or a flag, so that they are read.
+ * This misses only a filter that kept the size, and has since been taken out of the attributes.
  */
 async function distrustConverted({ root }: Store, ours: StoreGit, tree: string): Promise<Name[]> {
   const [staged, committed, withFilter] = await Promise.all([

@@ -27,7 +27,6 @@ const ATTRIBUTES = [
   '* text=auto',
   '* text eol=crlf',
   '*.id ident',
-  '*.rot filter=rot',
   '*.txt working-tree-encoding=ISO-8859-1',
 ];
 
@@ -94,7 +93,8 @@ function apply(box, { kind, path, text, mode = 0o644, command }) {
   if (kind === 'git') return attempt(() => box.git(...command.split(' ')));
   const at = (name) => Buffer.from(`${box.project}/${name}`, 'latin1');
   const folders = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-  for (const folder of folders.filter((it) => !lstatSync(at(it), { throwIfNoEntry: false })?.isDirectory())) {
+  for (const folder of folders) {
+    if (lstatSync(at(folder), { throwIfNoEntry: false })?.isDirectory()) continue;
     rmSync(at(folder), { force: true });
     mkdirSync(at(folder));
   }
@@ -119,6 +119,7 @@ test.for(fc.sample(scenario, { seed: 23, numRuns: runs }).map((it, index) => [in
       box.git('-C', folder, 'config', 'core.autocrlf', String(repository === 'autocrlf'));
       for (const way of ['clean', 'smudge'])
         box.git('-C', folder, 'config', `filter.rot.${way}`, 'tr a-z n-za-m');
+      box.write(`${folder}/.git/info/attributes`, '*.rot filter=rot');
       box.git('-C', folder, 'add', '.');
       box.git('-C', folder, 'commit', '-qm', 'Work', '--allow-empty');
     };
