@@ -31,6 +31,13 @@ test("install keeps the user's text and mode and a backup, changes nothing twice
   expect((await box.cli(['uninstall'])).stdout).toContain('not installed');
 });
 
+test('uninstall says that it keeps the checkpoints, and what they hold', async () => {
+  const { box } = machine();
+  await box.cli(['install']);
+  await box.cli(['start', 'fix it']);
+  expect((await box.cli(['uninstall'])).stdout).toMatch(/Kept .*records, .*checkpoints of 1 project.*\.env/);
+});
+
 test('the rules and the launcher work without the package, a PATH or OMK_RALPH_HOME', async () => {
   const { box, rulesIn } = machine();
   const [copy, home] = [join(box.root, 'npx cache'), join(box.home, 'ralph %s')];
