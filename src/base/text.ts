@@ -20,8 +20,8 @@ export function capitalised(text: string): string {
 }
 
 /** Names the first few items and counts the rest. */
-export function listSome(items: string[], most: number): string {
-  const rest = items.length > most ? ` and ${items.length - most} more` : '';
+export function listSome(items: string[], most: number, total = items.length): string {
+  const rest = total > most ? ` and ${total - most} more` : '';
   return items.slice(0, most).join(', ') + rest;
 }
 

@@ -1,7 +1,8 @@
 import { utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Snapshot } from '../snapshot/snapshot.ts';
-import { storeFolder, withStoreLock } from '../snapshot/store.ts';
+import { type Store, storeFolder, withStoreLock } from '../snapshot/store.ts';
+import { loadLatest } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { loadVersioned } from '../store/side-file.ts';
 import { attempt, modifiedAtMs, writeAtomic } from '../system/files.ts';
@@ -71,9 +72,10 @@ export function changeCheckpoints<T>(place: Place, change: (checkpoints: Checkpo
 /** Gives the checkpoint its number, and returns that. */
 export function append(
   checkpoints: Checkpoints,
+  store: Store,
   taken: Omit<Checkpoint, 'number' | 'atMs' | 'addedBytes'>,
-  storedBytes = checkpoints.storedBytes,
 ): number {
+  const storedBytes = loadLatest(store)?.storedBytes ?? 0;
   const number = (checkpoints.list.at(-1)?.number ?? 0) + 1;
   const addedBytes = Math.max(0, storedBytes - checkpoints.storedBytes);
   checkpoints.list.push({ ...taken, number, atMs: Date.now(), addedBytes });

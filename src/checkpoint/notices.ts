@@ -14,8 +14,8 @@ import { changeCheckpoints, loadCheckpoints, type Worker } from './checkpoints-f
 
 const FAILED = 'A checkpoint failed, so `omk-ralph undo` may lack some of this loop:';
 const NO_CONTENT =
-  'no checkpoint keeps any file: there is no `diff` or `undo`, and a changed test cannot be run as it was.';
-const LIMITS = `${MOST_FILE_BYTES / MIB} MiB a file, ${MOST_SNAPSHOT_BYTES / MIB} MiB at once, ${MOST_IGNORED_FILES} files an ignored folder`;
+  'no checkpoint keeps any file: there is no `undo`, `diff` only names files, and a changed test cannot be run as it was.';
+const LIMITS = `${MOST_FILE_BYTES / MIB} MiB a file, ${MOST_SNAPSHOT_BYTES / MIB} MiB or 65,536 files at once, ${MOST_IGNORED_FILES} files an ignored folder`;
 
 export function noticesOf(place: Place, loopId?: string): string[] {
   const checkpoints = attempt(() => loadCheckpoints(place));
@@ -24,14 +24,15 @@ export function noticesOf(place: Place, loopId?: string): string[] {
 
 export async function whatIsLacking(store: Store, snapshot: Snapshot): Promise<string[]> {
   const why = loadLatest(store) ? undefined : await whyNamesOnly(store);
-  if (why === 'no git') return [`git is not installed, so ${NO_CONTENT} Install git to get them.`];
+  if (why === 'no git')
+    return [`git was not found at this loop's start, so ${NO_CONTENT} Install git for later loops.`];
   if (why === 'home') return [`This is your home folder, so ${NO_CONTENT} Start in a project's own folder.`];
   const unkept = extrasOf(store, snapshot).unkept.flatMap(([name, mark]) =>
     mark === REPOSITORY ? [] : pathInProject(store, name),
   );
   if (unkept.length === 0) return [];
   return [
-    `No checkpoint keeps ${listSome(unkept, 5)}, so \`undo\` cannot bring that back. The limits are ${LIMITS}.`,
+    `No checkpoint keeps ${listSome(unkept, 5)}, so \`undo\` cannot bring that back. A file must be readable, and within the limits: ${LIMITS}.`,
   ];
 }
 

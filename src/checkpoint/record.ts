@@ -5,7 +5,7 @@ import type { LostWork } from '../loop/lost-work.ts';
 import { type Change, compareSnapshots } from '../snapshot/compare.ts';
 import type { Snapshot } from '../snapshot/snapshot.ts';
 import { openStore, type Store, saveValue } from '../snapshot/store.ts';
-import { loadLatest, type TakeOptions, takeSnapshot } from '../snapshot/take.ts';
+import { type TakeOptions, takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { objectId, unlessGitFails } from '../system/git.ts';
 import { staticPart } from '../system/project-files.ts';
@@ -84,9 +84,9 @@ export async function checkpointStart(
   changeCheckpoints(place, (checkpoints) => {
     if (hasFiles()) return;
     const taken = { ...fieldsOf(worker, now), usersWork };
-    if (released) append(checkpoints, { ...taken, ...released, cause: 'start' });
+    if (released) append(checkpoints, now.store, { ...taken, ...released, cause: 'start' });
     const cause = released ? 'work' : isResume ? 'resume' : 'start';
-    if (isNeeded) append(checkpoints, { ...taken, cause }, loadLatest(store)?.storedBytes);
+    if (isNeeded) append(checkpoints, now.store, { ...taken, cause });
     Object.assign(checkpoints, { worker, notices, isOpen: true });
   });
   await pruneCheckpoints(store);
@@ -112,6 +112,7 @@ export async function lookAtWork(
     changesAlong(store, [...soFar, { snapshot, isWork: true }]),
   ]);
   const lost = describeLost(await lostAmong(store, work, ofJob), ofJob);
+  // Here, since a transaction cannot wait for it when it adds the checkpoint.
   await pruneCheckpoints(store);
   return { ...now, changes, hasHeadMoved: head !== last.head, work, lost };
 }
@@ -121,8 +122,7 @@ export function checkpointMoment(now: Moment, cause: 'work' | 'baseline', iterat
   changeCheckpoints(now.store.place, (checkpoints) => {
     const { worker, list } = checkpoints;
     const isNew = list.at(-1)?.snapshot !== now.snapshot || list.at(-1)?.head !== now.head;
-    if (worker && isNew)
-      append(checkpoints, { ...fieldsOf(worker, now), cause, iteration }, loadLatest(now.store)?.storedBytes);
+    if (worker && isNew) append(checkpoints, now.store, { ...fieldsOf(worker, now), cause, iteration });
   });
 }
 
@@ -136,19 +136,20 @@ export async function checkpointBaseline(place: Place, loopId: string): Promise<
 
 /**
  * The worker lets go of the files. With `isLate` it did so some time ago, and the user may have edited since.
- * If this fails, the worker keeps them, and whoever comes next does it late.
+ * If this fails, the worker keeps them, and whoever comes next does it late. Without `isLate` the worker itself
+ * is ending, which counts even if a cancel has taken the files from it while its last command ran.
  */
 export async function checkpointEnd(place: Place, options: { isLate?: boolean; signal?: AbortSignal } = {}) {
   const { worker, isOpen, list } = loadCheckpoints(place);
   const last = list.at(-1);
-  if (!worker || !isOpen) return;
+  if (!worker || (options.isLate && !isOpen)) return;
   if (last && hasStarted(place)) {
     const now = await takeMoment(place, options);
     const snapshot = options.isLate
       ? await withoutLaterEdits(now.store, worker, last.snapshot, now.snapshot)
       : now.snapshot;
     // Another process may have given the files to the next worker meanwhile.
-    if (openWorker(place)?.owner !== worker.owner || openWorker(place)?.loop !== worker.loop) return;
+    if (JSON.stringify(loadCheckpoints(place).worker) !== JSON.stringify(worker)) return;
     checkpointMoment({ ...now, snapshot }, 'work');
   }
   changeCheckpoints(place, (checkpoints) => Object.assign(checkpoints, { isOpen: false }));

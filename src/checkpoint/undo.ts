@@ -3,7 +3,7 @@ import { type Change, compareSnapshots, isInProject } from '../snapshot/compare.
 import { type Restorable, restoreFiles } from '../snapshot/restore.ts';
 import { isSameVersion } from '../snapshot/snapshot.ts';
 import { openStore } from '../snapshot/store.ts';
-import { loadLatest, takeSnapshot } from '../snapshot/take.ts';
+import { takeSnapshot } from '../snapshot/take.ts';
 import { isAtWork } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
 import { objectId, unlessGitFails } from '../system/git.ts';
@@ -64,7 +64,7 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
   const taken = { job, loop, title, cause: 'undo', snapshot: now, head } as const;
   const safety =
     restorable.length > 0
-      ? changeCheckpoints(place, (checkpoints) => append(checkpoints, taken, loadLatest(store)?.storedBytes))
+      ? changeCheckpoints(place, (checkpoints) => append(checkpoints, store, taken))
       : undefined;
   const failed = new Set(safety ? await restoreFiles(store, restorable) : []);
   for (const { path } of failed) left.push({ path, why: 'in the way' });

@@ -1,23 +1,20 @@
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Change } from '../snapshot/compare.ts';
+import { type Change, isInProject } from '../snapshot/compare.ts';
 import { entryFor, fromName, onDisk, pathInProject, toName } from '../snapshot/names.ts';
 import { extrasOf, isLink, REPOSITORY, readBlobs, type Snapshot } from '../snapshot/snapshot.ts';
-import type { Store } from '../snapshot/store.ts';
+import { gitIn, type Store, type StoreGit } from '../snapshot/store.ts';
 import { repositoriesIn } from '../snapshot/take.ts';
-import { attempt, readRange } from '../system/files.ts';
-import { runGit, unlessGitFails } from '../system/git.ts';
+import { attempt } from '../system/files.ts';
+import { git, unlessGitFails } from '../system/git.ts';
 import { readGitStatus } from '../system/git-status.ts';
-
-/** Of the user's files that a loop has edited, only so many are read to see whether their work is still there. */
-const MOST_READ = 200;
-const MOST_READ_BYTES = 64 * 1024 * 1024;
 
 /** The files that git cannot bring back, besides those that it ignores. Paths are from the store's root. */
 export interface UsersWork {
   /** There is no repository, so that is every file. */
   isAll: boolean;
-  /** With where its committed version is to be found, if it has one. */
-  uncommitted: { path: string; repository: string; commit?: string }[];
+  /** `committed` is the id of its committed content in that repository, if it has any. */
+  uncommitted: { path: string; repository: string; committed?: string }[];
   /** Those that a queue writes itself, by their paths in the project. */
   ownFiles: string[];
 }
@@ -32,10 +29,9 @@ export async function readUsersWork(
   for (const repository of repositories) {
     const status = await unlessGitFails(readGitStatus(join(store.root, repository, '.')));
     if (status && repository === '') work.isAll = false;
-    for (const { path, kind } of status?.changes ?? []) {
+    for (const { path, committed } of status?.changes ?? []) {
       const isRepository = repositories.includes(`${repository}${path.replace(/\/$/, '')}/`);
-      const commit = kind === 'untracked' ? undefined : status?.tip;
-      if (!isRepository) work.uncommitted.push({ path: repository + path, repository, commit });
+      if (!isRepository) work.uncommitted.push({ path: repository + path, repository, committed });
     }
   }
   return work;
@@ -61,47 +57,54 @@ export async function findLost<T extends Change>(
   const uncommitted = new Map(works.flatMap((work) => work.uncommitted.map((file) => [file.path, file])));
   const isAll = works.some((work) => work.isAll);
   const newBlobs = new Set(changes.map(({ after }) => after?.kind === 'kept' && after.blob));
-  const lost: T[] = [];
-  let read = 0;
-  for (const change of changes) {
-    const { name, path, before, after, ignoredAs } = change;
-    const file = uncommitted.get(fromName(name));
+  const ownFiles = works.flatMap((work) => work.ownFiles);
+  const suspects = changes.filter(({ name, path, before, after, ignoredAs }) => {
     const isRepository = before?.kind === 'unkept' && before.mark === REPOSITORY;
-    const isUsers = file || ignoredAs || isRepository || (isAll && !after);
+    const isUsers =
+      uncommitted.has(fromName(name)) || (before && (ignoredAs || isRepository || (isAll && !after)));
     // A file that has only been moved or given another mode is still there.
     const isStillThere = before?.kind === 'kept' && newBlobs.has(before.blob);
-    if (!isUsers || isStillThere || works.some(({ ownFiles }) => ownFiles.includes(path))) continue;
-    if (before && !after && !file?.commit) lost.push(change);
-    else if (read++ < MOST_READ && (await isReverted(store, change, file))) lost.push(change);
+    return isUsers && !isStillThere && !ownFiles.includes(path);
+  });
+
+  const fileOf = ({ name }: Change) => uncommitted.get(fromName(name));
+  const isRead = (change: Change) => change.after || fileOf(change)?.committed;
+  const contents = await readBlobs(
+    gitIn(store),
+    suspects.filter(isRead).flatMap(({ before }) => (before?.kind === 'kept' ? before.blob : [])),
+  );
+  const files = suspects.flatMap((change) => fileOf(change) ?? []);
+  for (const folder of new Set(files.map(({ repository }) => repository))) {
+    const theirGit: StoreGit = (args, options) =>
+      git(join(store.root, folder), args, { ...options, encoding: 'latin1' });
+    const blobs = files.flatMap(({ repository, committed }) => (repository === folder && committed) || []);
+    for (const [blob, bytes] of (await unlessGitFails(readBlobs(theirGit, blobs))) ?? [])
+      contents.set(blob, bytes);
   }
-  return lost;
+  return suspects.filter((change) => {
+    const { name, before, after } = change;
+    if (!isRead(change)) return before !== undefined;
+    if (before?.kind === 'unkept' || after?.kind === 'unkept' || (after && isLink(after))) return !after;
+    const now = after && attempt(() => readFileSync(onDisk(store.root, name), 'latin1'));
+    const [theirs, committed] = [before?.blob, fileOf(change)?.committed].map((blob = '') =>
+      contents.get(blob)?.toString('latin1'),
+    );
+    // In another package, an edit may be its owner's own.
+    return hasLostWork({ theirs, now, committed }, isInProject(change));
+  });
 }
 
-async function isReverted(store: Store, { name, before, after }: Change, file?: UsersWork['uncommitted'][0]) {
-  if (before?.kind === 'unkept' || after?.kind === 'unkept') return !after;
-  if (after && isLink(after)) return false;
-  const theirs = before && (await readBlobs(store, [before.blob])).get(before.blob);
-  const now = after && attempt(() => readRange(onDisk(store.root, name), 0, MOST_READ_BYTES));
-  const args = file?.commit && [
-    'cat-file',
-    'blob',
-    `${file.commit}:${file.path.slice(file.repository.length)}`,
-  ];
-  const result = args
-    ? await runGit(join(store.root, file.repository), args, { encoding: 'latin1' })
-    : undefined;
-  const committed = result?.kind === 'ok' ? result.stdout : undefined;
-  return hasLostWork({ theirs: theirs?.toString('latin1'), now: now?.toString('latin1'), committed });
-}
-
-/** Whether a file is gone, is back as committed, or lacks most of the lines that the user had added. */
-export function hasLostWork(versions: Record<'theirs' | 'now' | 'committed', string | undefined>): boolean {
+/** Whether a file is gone or back as committed, or with `byLines`, lacks most of the lines that the user had added. */
+export function hasLostWork(
+  versions: Record<'theirs' | 'now' | 'committed', string | undefined>,
+  byLines = true,
+): boolean {
   const [theirs, now, committed] = [versions.theirs, versions.now, versions.committed].map(linesOf);
   const isSame = (one?: string[], other?: string[]) => one?.join('\n') === other?.join('\n');
   if (isSame(theirs, committed) || isSame(theirs, now)) return false;
   if (!now?.length || isSame(now, committed)) return theirs !== undefined || committed !== undefined;
   // A database changes throughout with ordinary use.
-  if (versions.theirs?.includes('\0')) return false;
+  if (!byLines || versions.theirs?.includes('\0')) return false;
   const [old, present] = [new Set(committed), new Set(now)];
   const added = theirs?.filter((line) => !old.has(line)) ?? [];
   return 2 * added.filter((line) => !present.has(line)).length > added.length;

@@ -42,9 +42,8 @@ export async function changesAlong(store: Store, steps: Step[]): Promise<LoopCha
   const files = new Map<Name, LoopChange>();
   for (const [index, { snapshot, isWork }] of turns.entries()) {
     const from = turns[index - 1]?.snapshot;
-    for (const change of from && (isWork || files.size > 0)
-      ? await compareSnapshots(store, from, snapshot)
-      : []) {
+    if (!from || (!isWork && files.size === 0)) continue;
+    for (const change of await compareSnapshots(store, from, snapshot)) {
       const known = files.get(change.name);
       const now = change.after;
       if (known && isSameVersion(known.before, now)) files.delete(change.name);
@@ -83,21 +82,27 @@ export async function readJobWork(
   { since, ...options }: TakeOptions & { since?: number } = {},
 ): Promise<JobWork> {
   const store = await openStore(place);
-  const now = await takeSnapshot(store, options);
   const { list, worker, isOpen } = loadCheckpoints(place);
+  const last = list.at(-1);
+  // On a full disk, the checkpoints can still be read.
+  const now = await takeSnapshot(store, options).catch(
+    (error) => (options.isGlance && last?.snapshot) || Promise.reject(error),
+  );
   const isCounted = (it: { job: string }) => since !== undefined || it.job === job;
   const first = list.findIndex((it) => (since === undefined ? it.job === job : it.number === since));
   const steps = list
     .slice(first)
     .map((it) => ({ snapshot: it.snapshot, isWork: it.cause === 'work' && isCounted(it) }));
-  const last = list.at(-1);
   if (last && worker && isOpen && isCounted(worker))
     steps.push({ snapshot: await withoutLaterEdits(store, worker, last.snapshot, now), isWork: true });
   const changes = await changesAlong(store, [...steps, { snapshot: now, isWork: false }]);
   return { store, checkpoints: list.filter((it) => it.job === job), now, changes };
 }
 
-/** The files as a worker has left them that was cut off before its last checkpoint. That goes by their times. */
+/**
+ * The files as a worker has left them that was cut off before its last checkpoint. That goes by their times,
+ * so a deletion always counts as its own.
+ */
 export async function withoutLaterEdits(store: Store, worker: Worker, last: Snapshot, now: Snapshot) {
   const { place, root } = store;
   const { loop, stateFile } = readLoop(place);
@@ -106,7 +111,7 @@ export async function withoutLaterEdits(store: Store, worker: Worker, last: Snap
   const endedAtMs = isSameLoop && !isLive(loop) ? stateFile.modifiedAtMs : Infinity;
   const goneAtMs = Math.min(lastSignOfLifeMs(place) + worker.quietMs, endedAtMs);
   const later = (await compareSnapshots(store, last, now)).filter(
-    ({ name }) => (attempt(() => lstatSync(onDisk(root, name)).mtimeMs) ?? 0) > goneAtMs,
+    ({ name }) => (attempt(() => lstatSync(onDisk(root, name)).ctimeMs) ?? 0) > goneAtMs,
   );
   return amendSnapshot(store, now, new Map(later.map(({ name, before }) => [name, before])));
 }
@@ -126,13 +131,15 @@ export function lostAmong(
 }
 
 export function describeLost(lost: Change[], [first]: Checkpoint[]): LostWork | undefined {
-  const paths = (isUnkept: boolean) =>
-    lost
-      .flatMap(({ path, before }) => ((before?.kind === 'unkept') === isUnkept ? path : []))
-      .slice(0, LISTED_FILES);
-  return first && lost.length > 0
-    ? { files: paths(false), unkept: paths(true), checkpoint: first.number }
-    : undefined;
+  if (!first || lost.length === 0) return undefined;
+  const files = lost.flatMap(({ path, before }) => (before?.kind === 'unkept' ? [] : path));
+  const unkept = lost.flatMap(({ path, before }) => (before?.kind === 'unkept' ? path : []));
+  return {
+    files: files.slice(0, LISTED_FILES),
+    files_count: files.length,
+    unkept: unkept.slice(0, LISTED_FILES),
+    checkpoint: first.number,
+  };
 }
 
 /** Of the project's present job. Where that cannot be found out, nothing is reported. */

@@ -89,7 +89,9 @@ function entryText(entry: LogEntry): string {
     calls.length > 0 && `tools: ${calls.join(', ')}`,
     `tokens: ${usageText(entry.usage, entry.cost)}`,
     files_changed.length > 0 && `files: ${listSome(files_changed, 8)}`,
-    ...lostWorkText(entry.lost_work),
+    ...(entry.ending || entry.lost_work?.files.some((file) => files_changed.includes(file))
+      ? lostWorkText(entry.lost_work)
+      : []),
     ...decisions.map((choice) => `decision: ${decisionText(choice)}`),
     ...(entry.failure
       ? failureLines(entry.failure, SHOWN_OUTPUT_LINES).filter((line) => !entry.reason.includes(line))

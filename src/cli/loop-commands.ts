@@ -7,7 +7,7 @@ import { goOnWithout } from '../checkpoint/notices.ts';
 import { checkpointStart, workerOf } from '../checkpoint/record.ts';
 import { onlyReleaseCord } from '../control/andon.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
-import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
+import { cancelFromOutside, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
@@ -38,7 +38,7 @@ export function addLoopCommands(program: Command): void {
     .alias('stop')
     .description("stop the project's loop at the agent's next command or write")
     .addHelpText('after', example('omk-ralph cancel'))
-    .action(async () => say(await inProject('existing', cancelLoop)));
+    .action(async () => say(await cancelFromOutside(here('existing'))));
 
   const resume = program.command('resume');
   const resumeFlags = addLoopOptions(resume);

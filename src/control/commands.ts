@@ -1,6 +1,8 @@
 import { BusyError, RalphError, UsageError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
+import { goOnWithout } from '../checkpoint/notices.ts';
+import { checkpointEnd } from '../checkpoint/record.ts';
 import {
   end,
   type Halt,
@@ -21,9 +23,9 @@ import { DEFAULT_PROMISE, newState, type State, taskProblem, UNLIMITED } from '.
 import { andonFile, keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { loadLedger, otherQueueRun, refuseOverQueue } from '../store/ledger-file.ts';
-import { stopFile } from '../store/place.ts';
+import { type Place, stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
-import type { Transaction } from '../store/transaction.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { withStartNotes } from './baseline.ts';
 import { chooseTerms, pinToProject, type Requester, refuseUnpriced } from './terms.ts';
@@ -86,6 +88,13 @@ export function makeRoom(tx: Transaction, owner?: Owner): void {
 
 export function archive(tx: Transaction, { id, task, state }: Loop): void {
   tx.alsoWrite(() => appendHistory(tx.place, { type: 'loop_replaced', loop: id, task, state }));
+}
+
+/** A run takes its own last checkpoint. An idle Kimi never hears of a cancel, so its loop gets that here. */
+export async function cancelFromOutside(place: Place): Promise<string> {
+  const [answer, isRuns] = await transact(place, (tx) => [cancelLoop(tx), !tx.loop || tx.loop.run] as const);
+  if (!isRuns) await checkpointEnd(place, { isLate: true }).catch(goOnWithout(place));
+  return answer;
 }
 
 /** Returns what to tell the user. */

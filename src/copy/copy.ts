@@ -1,16 +1,17 @@
-import { mkdirSync, realpathSync } from 'node:fs';
+import { mkdirSync, readFileSync, realpathSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
-import { delimiter, join, relative, sep } from 'node:path';
+import { tmpdir } from 'node:os';
+import { delimiter, isAbsolute, join, relative, sep } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { RalphError } from '../base/error.ts';
 import { isHomeOrAbove, prefixInRepository, rootOf } from '../snapshot/store.ts';
 import type { Place } from '../store/place.ts';
-import { listIfPresent, modifiedAtMs, writeAtomic } from '../system/files.ts';
+import { attempt, listIfPresent, modifiedAtMs, readRange, removeFile, writeAtomic } from '../system/files.ts';
 import { type Env, git, objectId } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
 import { isRepository } from '../system/project-files.ts';
-import { mirrorProject } from './mirror.ts';
-import { mirrored, redirectPaths } from './paths.ts';
+import { mirrorProject, textOf } from './mirror.ts';
+import { mirrored, redirectPaths, type Site } from './paths.ts';
 import SITE_CUSTOMIZE from './sitecustomize.py';
 
 export const COPIES_FOLDER = 'copies';
@@ -69,7 +70,9 @@ async function makeCopy(place: Place, folder: string, { signal, commands = [] }:
   await removeLeftovers(place.home);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const top = realpathSync.native(folder);
-  const site = { root, base: join(top, 'files'), home: realpathSync.native(place.home) };
+  const site: Site = { root, scripts: [], base: join(top, 'files'), home: realpathSync.native(place.home) };
+  site.alias = aliasFor(mirrored(site, root), top);
+  site.scripts = scriptsNamingRoot(site, commands);
   const leftOut = await mirrorProject(site, { project: place.project, commands, signal }).catch(
     async (error) => {
       await remove(folder);
@@ -100,9 +103,30 @@ async function makeCopy(place: Place, folder: string, { signal, commands = [] }:
   };
 }
 
+function aliasFor(root: string, top: string): string | undefined {
+  if (!/[\s'"&;()$]/.test(root)) return undefined;
+  const alias = join(tmpdir(), `omk-ralph-${crypto.randomUUID()}`);
+  symlinkSync(root, alias, 'junction');
+  removeAlias(top);
+  writeFileSync(join(top, 'alias'), alias);
+  return alias;
+}
+
+function removeAlias(top: string): void {
+  attempt(() => removeFile(readFileSync(join(top, 'alias'), 'utf8')));
+}
+
+function scriptsNamingRoot(site: Site, commands: string[]): string[] {
+  const paths = commands.flatMap((command) => command.split(/[\s"'=;&|]+/)).filter(isAbsolute);
+  return paths.flatMap((path) => {
+    const text = attempt(() => statSync(path).isFile() && textOf(readRange(path, 0, 65_536))) || '';
+    return redirectPaths(site, text) === text ? [] : realpathSync.native(path);
+  });
+}
+
 /** One of its own, since tests ask git for versions and files. It has no remote, so a push goes nowhere. */
 async function giveRepository(root: string, copy: string): Promise<void> {
-  await remove(join(copy, '.git'));
+  await rm(join(copy, '.git'), { recursive: true, force: true });
   if (!isRepository(root) || !(await objectId(root, 'HEAD'))) return;
   const settings = ['--template=', '--config', 'core.hooksPath=none', '-c', 'clone.defaultRemoteName=origin'];
   await git(root, ['clone', '--quiet', '--shared', '--bare', ...settings, '.', join(copy, '.git')]);
@@ -127,5 +151,6 @@ function loopsCopy({ home, key }: Place): string {
 
 /** A test may have left something that cannot be removed. */
 function remove(folder: string): Promise<void> {
+  removeAlias(folder);
   return rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 }

@@ -21,14 +21,15 @@ import { listIgnored, walk } from '../system/project-files.ts';
 import { isWithin, mirrored, redirectPaths, type Site } from './paths.ts';
 
 /** For data: what git ignores, and what lies outside the repository. Installed packages have no limit. */
-const MOST_COPIED = { bytes: 1024 ** 3, files: 20_000 };
+const MOST_COPIED = { bytes: 1024 ** 3, files: 200_000 };
 const MOST_REWRITTEN_BYTES = 1024 * 1024;
 
 const NOT_COPIED = /[/\\](\.git|__pycache__|\.omk[/\\]state|node_modules[/\\]\.(cache|vite|vite-temp|tmp))$/;
-/** Files in which people or installers write the project's absolute path, or one that leaves it. */
-const NAMES_PATHS =
-  /[/\\]((\.bin|bin|Scripts)[/\\][^/\\]+|package\.json|[jt]sconfig[\w.-]*\.json|Cargo\.toml|go\.(mod|work)|pyproject\.toml|pyvenv\.cfg|(GNUm|M|m)akefile|CMakeCache\.txt|\.env[\w.]*|__editable__[^/\\]*|[^/\\]*\.(pth|egg-link|sh|mk|make|cmake|ninja))$/;
-const IN_A_PACKAGE = /[/\\]node_modules[/\\](?!\.bin[/\\])/;
+const INSTALLED = /[/\\](node_modules|site-packages)[/\\]/;
+/** Of installed files, those in which an installer writes the project's path. */
+const LAUNCHER = /[/\\](\.bin[/\\][^/\\]+|__editable__[^/\\]*|[^/\\]*\.(pth|egg-link))$/;
+/** Of the project's own, those that are rewritten even where its path is as short as /app, which may be a route. */
+const SCRIPT_OR_MANIFEST = /[/\\]([^./\\]+|package\.json|[^/\\]*\.(sh|toml|mod|mk))$/;
 /** A virtual environment finds its standard library through this link. */
 const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
 
@@ -40,7 +41,7 @@ interface MirrorRequest {
 
 /**
  * Makes the copy's files the same as the repository's, and writes only those that differ. What the repository
- * leans on outside itself is copied too: packages above it, and whatever its links, manifests and commands name.
+ * leans on outside itself is copied too: packages above it, and whatever its links, files and commands name.
  * Returns the paths that were too large.
  */
 export async function mirrorProject(site: Site, { project, commands, signal }: MirrorRequest) {
@@ -51,7 +52,7 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
   const ignored = new Set((await listIgnored(root)).map((path) => resolve(root, path)));
   const leftOut: string[] = [];
   /** It grows while it is read. */
-  const wanted = new Set([root, ...packagesAbove(root)]);
+  const wanted = new Set([root, ...site.scripts, ...packagesAbove(root)]);
   const want = (path: string) => {
     const real = join(attempt(() => realpathSync.native(dirname(path))) ?? dirname(path), basename(path));
     const isCovered = [...wanted].some((it) => isWithin(it, real));
@@ -59,7 +60,11 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     return real;
   };
   const wantNamedIn = (text: string, folder: string) => {
-    for (const [path] of text.matchAll(/(?<![\w./])(\.\.\/)+[\w@][\w.@-]*/g)) want(resolve(folder, path));
+    for (const [name] of text.matchAll(/(?<![\w./])(\.\.\/)+[\w@][\w.@-]*/g)) {
+      const path = resolve(folder, name);
+      // A test of path traversal names the system's own folders so.
+      if (!isWithin(root, path) && !isTopLevel(path)) want(path);
+    }
   };
 
   const copyLink = (from: string, to: string) => {
@@ -73,16 +78,18 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     symlinkSync(isSame ? target : inCopy, to, 'junction');
   };
   const copyFile = (from: string, to: string, stats: Stats, present?: Stats) => {
-    const mayNamePaths =
-      NAMES_PATHS.test(from) && !IN_A_PACKAGE.test(from) && stats.size <= MOST_REWRITTEN_BYTES;
-    const text = mayNamePaths ? textOf(readFileSync(from)) : '';
-    if (!from.includes('node_modules')) wantNamedIn(text, dirname(from));
+    const isInstalled = INSTALLED.test(from);
+    const mayNamePaths = isInstalled
+      ? LAUNCHER.test(from)
+      : !isTopLevel(root) || SCRIPT_OR_MANIFEST.test(from);
+    const text = mayNamePaths && stats.size <= MOST_REWRITTEN_BYTES ? textOf(readFileSync(from)) : '';
+    if (!isInstalled && !from.endsWith('.md')) wantNamedIn(text, dirname(from));
     const redirected = redirectPaths(site, text);
     if (redirected === text && present && isUpToDate(present, stats)) return;
     roomBytes -= stats.size;
     if (roomBytes < 0)
       throw new RalphError(
-        `A copy of ${root} would take over half of the free space in ${site.home}. Free some, or have git ignore large data.`,
+        `A copy of ${root} would take over half of the free space in ${site.home}. Free some space there.`,
       );
     if (present) rmSync(to, { recursive: true });
     if (redirected === text) return copyWithTimes(from, to, stats);
@@ -106,7 +113,10 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     if (!stats || NOT_COPIED.test(from) || from === site.home || (stats.isDirectory() && isCache(from)))
       return false;
     const isData = from !== root && (ignored.has(from) || wanted.has(from)) && !isPackages(from);
-    if (isData && !stats.isSymbolicLink() && isLarge(from)) return !leftOut.push(from);
+    if (isData && !stats.isSymbolicLink() && isLarge(from)) {
+      leftOut.push(from);
+      return false;
+    }
     const present = lstatSync(to, { throwIfNoEntry: false });
     try {
       if (stats.isSymbolicLink()) copyLink(from, to);
@@ -127,6 +137,10 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     await copy(path, mirrored(site, path));
   }
   return leftOut;
+}
+
+function isTopLevel(path: string): boolean {
+  return dirname(path) === dirname(dirname(path));
 }
 
 /** Node looks for packages in every folder above a file. */
@@ -161,7 +175,7 @@ function isUpToDate(copy: Stats, original: Stats): boolean {
 }
 
 /** Empty unless it is UTF-8 text, which can be written again without loss. */
-function textOf(bytes: Buffer): string {
+export function textOf(bytes: Buffer): string {
   const text = bytes.toString();
   return /[\0\ufffd]/.test(text) ? '' : text;
 }

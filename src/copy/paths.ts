@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { join, parse, sep } from 'node:path';
 import { attempt } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
@@ -7,16 +7,21 @@ import { userHome } from '../system/folders.ts';
 export interface Site {
   /** The user's repository, or else their project. */
   root: string;
+  /** Scripts outside it that name it. They are copied too, and paths to them are redirected. */
+  scripts: string[];
   base: string;
+  /** Where the copy's path has a space: a link to its root whose path has none, and so needs no quotes. */
+  alias?: string;
   /** Ours. */
   home: string;
 }
 
 /** Where an absolute path may begin, as a shell or a settings file has it. */
-const PATH_START = /(?<![\w.~/\\$)}-])(?:~|\$HOME|\$\{HOME\}|[A-Za-z]:)?(?=[/\\][^/\\\s])/g;
+const PATH_START = /(?<![\w.~/\\$)}<*-])(?:(?:~|\$HOME|\$\{HOME\})(?=\/)|[A-Za-z]:(?=[/\\]\w)|(?=\/[\w.]))/g;
 /** A path may hold a space or a quote, so each of these may end it or not. */
 const PATH_ENDS = /[/\\\s"'`:;,=&|)\]}<>]|$/g;
-const LONGEST_PATH = 1000;
+const LONGEST_PATH = 300;
+const MOST_WORDS_IN_NAME = 8;
 
 export function mirrored({ base }: Site, path: string): string {
   return join(base, path.slice(parse(path).root.length));
@@ -32,26 +37,31 @@ export function redirectPaths(site: Site, text: string): string {
   for (const { index } of text.matchAll(PATH_START)) {
     const found = index >= done && pathIntoRoot(site, text.slice(index, index + LONGEST_PATH));
     if (!found) continue;
-    const spelled = text.slice(index, index + found.length);
+    const { alias, root } = site;
+    const copy =
+      alias && isWithin(root, found.real)
+        ? alias + found.real.slice(root.length)
+        : mirrored(site, found.real);
     // Forward slashes need no escape in a shell, JSON or Python, and Windows takes them too.
-    const copy = mirrored(site, found.real).replaceAll(sep, '/');
-    result += text.slice(done, index) + (spelled.includes('\\ ') ? copy.replaceAll(' ', '\\ ') : copy);
+    result += text.slice(done, index) + copy.replaceAll(sep, '/');
     done = index + found.length;
   }
   return result + text.slice(done);
 }
 
 /** The shortest beginning of `text` that is such a path. */
-function pathIntoRoot(site: Site, text: string): { length: number; real: string } | undefined {
+function pathIntoRoot({ root, scripts }: Site, text: string): { length: number; real: string } | undefined {
+  let misses = 0;
   for (const { index: length, 0: end } of text.matchAll(PATH_ENDS)) {
     if (length === 0) continue;
     const path = text
       .slice(0, length)
       .replace(/^(~|\$HOME|\$\{HOME\})/, userHome)
       .replaceAll('\\ ', ' ');
-    const real = attempt(() => realpathSync.native(path));
-    if (real && isWithin(site.root, real)) return { length, real };
-    if (end === '\n' || (!real && end === '/')) return undefined;
+    const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
+    if (real && (isWithin(root, real) || scripts.includes(real))) return { length, real };
+    misses = real ? 0 : misses + 1;
+    if (end === '\n' || (!real && end === '/') || misses > MOST_WORDS_IN_NAME) return undefined;
   }
   return undefined;
 }

@@ -3,7 +3,7 @@ import type { Question } from '../loop/decide.ts';
 import { type NoteCall, note } from '../prompt/template.ts';
 import type { HookContext } from './context.ts';
 
-export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string; knowsLostWork?: boolean };
+export type Answer = { kind: 'allow' } | { kind: 'block' | 'inform'; text: string };
 /** The stop is held until one of the agent's background commands ends, or just to see what they write. */
 export type Wait = {
   kind: 'wait';

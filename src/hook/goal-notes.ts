@@ -7,6 +7,7 @@ import type { Guidance } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { type HookContext, isPrint } from './context.ts';
 import type { OurGoal } from './conversation.ts';
+import { lostWorkRequest } from './progress.ts';
 
 /** Turns beyond the loop's own limit, for the summary and the close. */
 const SPARE_TURNS = 5;
@@ -53,7 +54,9 @@ export function closeRequest(context: HookContext): string {
   context.conversation.turn.wasAskedToClose = true;
   if (isDone) return note('close-done', { how });
   const next = readWhatNext(context.tx) ?? '`omk-ralph status` shows how things stand.';
-  return note('close-stopped', { why: whyHalted(context), next, how });
+  return [note('close-stopped', { why: whyHalted(context), next, how }), lostWorkRequest(context)]
+    .filter(Boolean)
+    .join('\n');
 }
 
 /** When the summary is to be written, so that the user reads it once, and last. */

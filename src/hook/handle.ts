@@ -91,11 +91,11 @@ export async function handle(
       wait = await waitForCommands(place, sessionId, reply);
       reply = await decideAndCheck<Answer | Wait>(place, step, check);
     }
-    const hadLoop = own !== undefined || known?.loopId !== undefined;
+    const answer = reply;
     const timing = baselineTiming(event, reply);
     const starting = timing && lacksCheckpoint(place, own) ? own : undefined;
     if (starting) await checkpointBeforeWork(place, starting);
-    const answer = hadLoop ? await followWorker(place, sessionId, event, own, reply) : reply;
+    if (own || known?.loopId) await followWorker(place, sessionId, event, known?.loopId, own);
     if (timing && lacksBaseline(own))
       await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
     else if (!starting) return answer;

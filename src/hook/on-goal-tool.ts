@@ -9,6 +9,7 @@ import { closeRequest, losesFinalMessage } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
 import { asText, type EventOf } from './payload.ts';
+import { lostWorkRequest } from './progress.ts';
 import { blameMainAgent } from './subagents.ts';
 
 export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'tool'>): Answer {
@@ -88,7 +89,8 @@ function judgeClose(context: HookContext, own: Present, asked: 'complete' | 'blo
 }
 
 function askForFinalMessage(context: HookContext): Answer | undefined {
-  const wouldEndInSilence = losesFinalMessage(context) && !context.conversation.turn.wasAskedToClose;
+  if (context.conversation.turn.wasAskedToClose) return undefined;
+  const wouldEndInSilence = losesFinalMessage(context) || lostWorkRequest(context);
   return wouldEndInSilence ? block(closeRequest(context)) : undefined;
 }
 

@@ -13,7 +13,7 @@ import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-not
 import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
-import { checkProgress, lookAtFiles } from './progress.ts';
+import { checkProgress, lookAtFiles, lostWorkRequest } from './progress.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onStop(context: HookContext): Reply {
@@ -90,12 +90,7 @@ export function answerAgent(
     case 'end': {
       const lost = lookAtFiles(context, loop)?.lost;
       if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
-      if (!defersEnd)
-        return {
-          kind: 'block',
-          text: endPrompt(loop, verdict.steering, summaryRequest(context), lost),
-          knowsLostWork: true,
-        };
+      if (!defersEnd) return block(endPrompt(loop, verdict.steering, summaryRequest(context), lost));
       conversation.turn.endPrompt = endPrompt(loop, verdict.steering, note('summary-given'), lost);
       return ALLOW;
     }
@@ -110,9 +105,10 @@ function fullGuidance(context: HookContext, loop: Loop) {
 function letGo(context: HookContext): Reply {
   const { conversation } = context;
   const { goal } = conversation;
+  const lost = lostWorkRequest(context);
   conversation.loopId = goal.kind === 'open' ? goal.loopId : undefined;
   if (conversation.loopId) return block(closeRequest(context));
   // It names the state file, and yet no loop came of it: it is about something else.
   if (goal.kind === 'open') conversation.goal = { kind: 'foreign' };
-  return ALLOW;
+  return lost ? block(lost) : ALLOW;
 }

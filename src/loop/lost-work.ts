@@ -6,6 +6,7 @@ const SHOWN_FILES = 10;
 export interface LostWork {
   /** The first hundred of those that can be brought back. */
   files: string[];
+  files_count: number;
   /** Those that no checkpoint holds. */
   unkept: string[];
   /** The loop's first. */
@@ -24,17 +25,15 @@ export const NO_FILES: FileReport = { files_changed: [], files_changed_count: 0,
 
 export function lostWorkText(lost: LostWork | null | undefined): string[] {
   if (!lost) return [];
-  const { files, unkept, checkpoint } = lost;
+  const { files, files_count, unkept, checkpoint } = lost;
   return [
     files.length > 0 &&
-      `Uncommitted work of yours is gone or reverted: ${listSome(files, SHOWN_FILES)}. \`omk-ralph undo ${checkpoint} --lost\` brings it back.`,
+      `Uncommitted work of yours is gone or reverted: ${listSome(files, SHOWN_FILES, files_count)}. \`omk-ralph undo ${checkpoint} --lost\` brings it back.`,
     unkept.length > 0 &&
       `Gone, and in no checkpoint, so undo cannot bring it back: ${listSome(unkept, SHOWN_FILES)}.`,
   ].filter((line) => line !== false);
 }
 
 export function changedFilesText({ files_changed, files_changed_count }: FileReport): string[] {
-  const more = files_changed_count - SHOWN_FILES;
-  const text = files_changed.slice(0, SHOWN_FILES).join(', ') + (more > 0 ? ` and ${more} more` : '');
-  return text ? [text] : [];
+  return files_changed.length > 0 ? [listSome(files_changed, SHOWN_FILES, files_changed_count)] : [];
 }

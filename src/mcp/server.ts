@@ -18,7 +18,7 @@ import { addStory, editStory, removeStory } from '../app/stories.ts';
 import { listStories } from '../app/story-list.ts';
 import { UsageError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
-import { cancelLoop } from '../control/commands.ts';
+import { cancelFromOutside } from '../control/commands.ts';
 import { steerLoop } from '../control/steer.ts';
 import { withNextStep } from '../control/what-next.ts';
 import { type NoteName, note } from '../prompt/template.ts';
@@ -141,7 +141,7 @@ export async function serveMcp(): Promise<void> {
     const planned = plan(host, { request, split, backlog: backlogPath(place), options: { review } });
     return planText(await planned.finally(() => planning.delete(place.project)));
   });
-  tool('cancel', 'writes', {}, (place) => transact(place, cancelLoop));
+  tool('cancel', 'writes', {}, (place) => cancelFromOutside(place));
   tool('steer', 'writes', { text: z.string() }, async (place, { text }) =>
     withNextStep(place, await transact(place, (tx) => steerLoop(tx, text))),
   );

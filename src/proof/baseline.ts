@@ -3,7 +3,7 @@ import type { CheckRun } from '../loop/check-run.ts';
 import { missingProgramText, quoted } from '../loop/check-run.ts';
 import type { Loop } from '../loop/loop.ts';
 import { resumeCommand } from '../loop/what-next.ts';
-import { pinSnapshots } from '../snapshot/prune.ts';
+import { pinnedSnapshots, pinSnapshots } from '../snapshot/prune.ts';
 import { amendSnapshot } from '../snapshot/snapshot.ts';
 import { openStore } from '../snapshot/store.ts';
 import type { Place } from '../store/place.ts';
@@ -53,11 +53,18 @@ const baselineFile = (place: Place) => sideFile<Baseline | BaselineV1>(place, 'b
 async function load(place: Place, loopId: string): Promise<Baseline | undefined> {
   const stored = baselineFile(place).load();
   if (stored?.loopId !== loopId) return undefined;
-  return stored.version === 1 ? save(place, await migrateBaseline(place, stored)) : stored;
+  if (stored.version === 1) return save(place, await migrateBaseline(place, stored));
+  const { snapshot } = stored.originals;
+  if (!snapshot || pinnedSnapshots(await openStore(place), 'baseline').includes(snapshot)) return stored;
+  // The user has deleted the checkpoints.
+  return save(place, { ...stored, originals: await keepOriginals(place, true), atStop: undefined });
 }
 
 async function save(place: Place, baseline: Baseline): Promise<Baseline> {
-  const snapshots = [baseline.originals, baseline.atStop].flatMap((it) => it?.snapshot ?? []);
+  // The stored one stays pinned too, in case we are killed before it is replaced.
+  const old = baselineFile(place).load();
+  const versions = [baseline.originals, baseline.atStop, old?.version === 2 ? old.originals : undefined];
+  const snapshots = versions.flatMap((it) => it?.snapshot ?? []);
   pinSnapshots(await openStore(place), 'baseline', snapshots);
   baselineFile(place).save(baseline);
   removeCopiesOfV1(place);
@@ -118,7 +125,8 @@ export async function moveBaseline(place: Place, loop: Loop, newer: CheckRun[]):
 /** Notes the files as a run leaves them, with its agent gone. */
 export async function markStop(place: Place, loop: Loop): Promise<void> {
   const baseline = loop.state.status === 'done' ? undefined : await load(place, loop.id);
-  if (baseline) await save(place, { ...baseline, atStop: await keepOriginals(place, false) });
+  if (baseline)
+    await save(place, { ...baseline, atStop: await keepOriginals(place, false).catch(() => undefined) });
 }
 
 /** What has changed since `markStop` is the user's, and becomes an original. The agent's earlier edits do not. */

@@ -42,7 +42,7 @@ export async function findEdits(
   haveFailed: boolean,
 ): Promise<Edits> {
   const { project } = place;
-  const { before, now, changes, original } = await readVersions(place, originals);
+  const { before, now, changes, original, isLinkedTest } = await readVersions(place, originals);
   const makeups = commands.map((command) => {
     const old = makeupOf(command, before);
     return { old, fresh: makeupOf(command, now, old.lines) };
@@ -63,10 +63,13 @@ export async function findEdits(
   );
   const isTest = (path: string) =>
     isTestPath(path) ||
+    isLinkedTest(path) ||
     (isCode(path) &&
       (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')) || isTestCode(before.read(path))));
   // Of the rest of a larger repository, only the scripts that a check executes are watched.
-  const watched = changes.filter((change) => isInProject(change) || scripts.includes(change.path));
+  const watched = changes.filter(
+    (change) => isInProject(change) || scripts.includes(change.path) || isLinkedTest(change.path),
+  );
 
   for (const { path, before: version, after } of watched.filter((change) => change.before)) {
     const restore = (bytes: Buffer | undefined): void => {

@@ -135,7 +135,7 @@ async function runOldTests(
     const failure = await runAll({ ...copy, label: 'old-tests' });
     const lacking =
       copy.leftOut.length > 0
-        ? ` They ran in a copy without ${listSome(copy.leftOut, 5)}, which is too large.`
+        ? ` They ran in a copy that lacks ${listSome(copy.leftOut.map(quoted), 5)}, as that is too large.`
         : '';
     const verb = runs.at(-1)?.tests?.failing.length === 0 ? 'to load or set up' : 'in';
     const how = failure?.tests?.length ? `${verb} ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;

@@ -1,5 +1,5 @@
-import { readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { editsBackTo } from '../snapshot/committed.ts';
 import { type Change, compareSnapshots, isInProject } from '../snapshot/compare.ts';
@@ -12,10 +12,10 @@ import {
   readBlobs,
   type Snapshot,
 } from '../snapshot/snapshot.ts';
-import { openStore, type Store } from '../snapshot/store.ts';
+import { gitIn, openStore } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
+import { TooManyFilesError } from '../snapshot/walk.ts';
 import type { Place } from '../store/place.ts';
-import { describeError } from '../system/describe-error.ts';
 import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isIgnored, objectId } from '../system/git.ts';
@@ -37,6 +37,8 @@ export interface Versions {
   now: Version;
   /** Those whose content differs, also outside the project's folder. */
   changes: Change[];
+  /** Whether a link among the tests leads to this file. */
+  isLinkedTest(path: string): boolean;
   /** What a changed file held. Nothing if that is not kept. */
   original(path: string): Buffer | undefined;
 }
@@ -54,33 +56,49 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
       snapshot: commit ? await amendSnapshot(store, now, await editsBackTo(store, commit)) : now,
     };
   } catch (error) {
-    return { programs, problem: describeError(error) };
+    if (error instanceof TooManyFilesError) return { programs, problem: error.message };
+    throw error;
   }
 }
 
 /** Without a snapshot, every file is taken to be as it was. */
 export async function readVersions(place: Place, { snapshot: start }: Originals): Promise<Versions> {
   const read = (path: string) => textOf(readUpTo(join(place.project, path)));
+  const none = { paths: [], read };
   if (!start)
-    return { before: { paths: [], read }, now: { paths: [], read }, changes: [], original: () => undefined };
+    return { before: none, now: none, changes: [], isLinkedTest: () => false, original: () => undefined };
   const store = await openStore(place);
   const now = await takeSnapshot(store);
-  const changes = (await compareSnapshots(store, start, now)).filter(
-    (change) => hasNewContent(change) && mayBeRead(change.path, change.ignoredAs !== undefined),
-  );
+  const [all, files] = await Promise.all([compareSnapshots(store, start, now), listFiles(store, now)]);
+  const added = new Set(all.flatMap(({ path, before }) => (before ? [] : path)));
+  // An old file goes by the rules of the start, or the agent could hide it with a line in .gitignore.
+  const [ignoredBefore, ignoredNow] = [
+    new Set(extrasOf(store, start).ignored),
+    new Set(extrasOf(store, now).ignored),
+  ];
+  const isWatched = ({ name, path }: Pick<Change, 'name' | 'path'>) =>
+    mayBeRead(path, entryFor(added.has(path) ? ignoredNow : ignoredBefore, name) !== undefined);
+  const listed = [...files]
+    .map(([name, file]) => ({ name, file, path: pathInProject(store, name) }))
+    .filter((it) => isInProject(it) && isWatched(it));
+  const paths = listed.map(({ path }) => path);
+  const links = listed.filter(({ path, file }) => file.kind === 'kept' && isLink(file) && isTestPath(path));
+  const targets = new Set(links.flatMap(({ path }) => targetOf(place.project, path)));
+  const isLinkedTest = (path: string) => targets.has(path);
+
+  const changes = all.filter((change) => hasNewContent(change) && isWatched(change));
   const blobs = new Map(
     changes.flatMap(({ path, before }) => {
-      const mayMatter = isCode(path) || isTestPath(path) || mayBePart(path);
+      const mayMatter = isCode(path) || isTestPath(path) || mayBePart(path) || isLinkedTest(path);
       return mayMatter && before?.kind === 'kept' && !isLink(before) ? [[path, before.blob]] : [];
     }),
   );
-  const contents = await readBlobs(store, [...blobs.values()]);
+  const contents = await readBlobs(gitIn(store), [...blobs.values()]);
   const original = (path: string) => contents.get(blobs.get(path) ?? '');
-  const added = new Set(changes.flatMap(({ path, before }) => (before ? [] : path)));
   const deleted = changes.flatMap((change) => (change.after || !isInProject(change) ? [] : change.path));
-  const paths = await listPaths(store, now);
   return {
     changes,
+    isLinkedTest,
     original,
     now: { paths, read },
     before: {
@@ -113,12 +131,10 @@ export function readUpTo(path: string): Buffer | undefined {
   return stats?.isFile() && stats.size <= MOST_READ_BYTES ? attempt(() => readFileSync(path)) : undefined;
 }
 
-async function listPaths(store: Store, snapshot: Snapshot): Promise<string[]> {
-  const ignored = new Set(extrasOf(store, snapshot).ignored);
-  return [...(await listFiles(store, snapshot)).keys()].flatMap((name) => {
-    const path = pathInProject(store, name);
-    return isInProject({ path }) && mayBeRead(path, entryFor(ignored, name) !== undefined) ? path : [];
-  });
+/** The data that a link leads to. A link to code is more often the tests' way to the work. */
+function targetOf(project: string, link: string): string[] {
+  const target = attempt(() => realpathSync.native(join(project, link)));
+  return target && !isCode(target) ? [relative(project, target).replaceAll(sep, '/')] : [];
 }
 
 /** Of what git ignores, a runner reads only tests and its configuration. */

@@ -120,13 +120,13 @@ async function land(run: ItemRun, checked: Checked, signal: AbortSignal): Promis
   }
   const commit = await commitItem(run, tree, base, signal);
   if (typeof commit !== 'string') return commit;
-  const hasLanded = await run.inRepository(async () => {
-    if (!(await landWithCheckpoints(run, () => workspace.advanceBranch(underway, commit, signal))))
-      return false;
+  const advance = async () => {
+    if (!(await workspace.advanceBranch(underway, commit, signal))) return false;
     ledger.passed(underway, commit);
     passOn(run, commit, runs);
     return true;
-  });
+  };
+  const hasLanded = await run.inRepository(() => landWithCheckpoints(run, advance));
   if (hasLanded) return undefined;
   await git(workspace.place.project, ['reset', '--quiet', '--soft', base]);
   return land(run, checked, signal);

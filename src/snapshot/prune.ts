@@ -1,6 +1,6 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, modifiedAtMs, removeFile, writeAtomic } from '../system/files.ts';
+import { listIfPresent, modifiedAtMs, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import { partsOf, type Snapshot } from './snapshot.ts';
 import { gitIn, type Store } from './store.ts';
@@ -14,12 +14,14 @@ export function pinSnapshots({ folder }: Store, name: string, snapshots: Snapsho
   writeAtomic(join(folder, 'pins', name), snapshots.join('\n'), { mode: 0o600, fsync: false });
 }
 
+export function pinnedSnapshots({ folder }: Store, name: string): Snapshot[] {
+  return String(readIfPresent(join(folder, 'pins', name)) ?? '').split('\n');
+}
+
 /** Frees the space of all but these snapshots and values, the pinned snapshots and the newest. */
 export async function pruneStore(store: Store, snapshots: Snapshot[], values: string[]): Promise<void> {
   const inFolder = (name: string) => listIfPresent(join(store.folder, name));
-  const pinned = inFolder('pins').flatMap((name) =>
-    readFileSync(join(store.folder, 'pins', name), 'utf8').split('\n'),
-  );
+  const pinned = inFolder('pins').flatMap((name) => pinnedSnapshots(store, name));
   const parts = [...snapshots, ...pinned, loadLatest(store)?.snapshot ?? ''].filter(Boolean).map(partsOf);
   const used = new Set([...values, ...parts.map(({ extrasId }) => extrasId)]);
   for (const id of inFolder('values').filter((it) => !used.has(it))) {

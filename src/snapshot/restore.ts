@@ -9,7 +9,9 @@ import {
   unlinkSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { RalphError } from '../base/error.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
+import { describeError } from '../system/describe-error.ts';
 import { attempt } from '../system/files.ts';
 import type { Change } from './compare.ts';
 import { type Name, onDisk } from './names.ts';
@@ -36,24 +38,32 @@ export async function restoreFiles(store: Store, changes: Restorable[]): Promise
     await withOwnIndex(store, undefined, async (git) => {
       await editIndex(git, new Map(written.map(({ name, before }) => [name, before])));
       await git(['checkout-index', '--all', `--prefix=${staging}/`]);
+    }).catch((error) => {
+      throw new RalphError(
+        `Nothing was changed, since the files could not be written first, as on a full disk. ${describeError(error)}`,
+      );
     });
     // Removals come first, as a file may take the place of a folder.
     return [...changes.filter(({ before }) => !before), ...written].filter(
-      ({ name, before }) => !attempt(() => (before ? put(root, staging, name, before) : remove(root, name))),
+      ({ name, before, after }) =>
+        !attempt(() => (before ? put(root, staging, name, before, Boolean(after)) : remove(root, name))),
     );
   } finally {
     clear();
   }
 }
 
-function put(root: string, staging: string, name: Name, file: KeptFile): boolean {
+function put(root: string, staging: string, name: Name, file: KeptFile, isKnown: boolean): boolean {
   for (const folder of foldersAbove(name)) {
     const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });
     // Nothing is written through a link, which may lead anywhere.
     if (stats && !stats.isDirectory()) return false;
     if (!stats) mkdirSync(onDisk(root, folder));
   }
-  if (lstatSync(onDisk(root, name), { throwIfNoEntry: false })?.isDirectory()) removeEmptyFolders(root, name);
+  const present = lstatSync(onDisk(root, name), { throwIfNoEntry: false });
+  if (present?.isDirectory()) removeEmptyFolders(root, name);
+  // It lies where snapshots do not look, so none holds it.
+  else if (present && !isKnown) return false;
   if (!isLink(file)) chmodSync(onDisk(staging, name), file.mode);
   renameSync(onDisk(staging, name), onDisk(root, name));
   return true;
@@ -61,8 +71,8 @@ function put(root: string, staging: string, name: Name, file: KeptFile): boolean
 
 function remove(root: string, name: Name): boolean {
   unlinkSync(onDisk(root, name));
-  // This fails at the first folder that holds anything.
-  attempt(() => foldersAbove(name).findLast((folder) => rmdirSync(onDisk(root, folder))));
+  // This fails for a folder that holds anything.
+  for (const folder of foldersAbove(name).reverse()) attempt(() => rmdirSync(onDisk(root, folder)));
   return true;
 }
 

@@ -86,11 +86,11 @@ export async function listFiles(store: Store, snapshot: Snapshot): Promise<Map<N
 }
 
 /** The contents, by blob. */
-export async function readBlobs(store: Store, blobs: string[]): Promise<Map<string, Buffer>> {
+export async function readBlobs(git: StoreGit, blobs: string[]): Promise<Map<string, Buffer>> {
   const contents = new Map<string, Buffer>();
   for (let from = 0; from < blobs.length; from += BLOBS_AT_ONCE) {
     const input = `${blobs.slice(from, from + BLOBS_AT_ONCE).join('\n')}\n`;
-    const output = await gitIn(store)(['cat-file', '--batch'], { input });
+    const output = await git(['cat-file', '--batch'], { input });
     for (let start = 0; start < output.length; ) {
       const body = output.indexOf('\n', start) + 1;
       const [blob = '', , size] = output.slice(start, body - 1).split(' ');

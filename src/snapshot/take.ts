@@ -1,10 +1,11 @@
-import { existsSync, lstatSync, realpathSync, renameSync, type Stats } from 'node:fs';
+import { existsSync, lstatSync, realpathSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestFiles, isOwnOutput } from '../system/file-digests.ts';
 import { attempt, copyWithTimes, loadIfWhole, writeAtomic } from '../system/files.ts';
 import { hasGit, splitNul } from '../system/git.ts';
+import { addFiles, statsOf } from './add.ts';
 import { assertRoomFor, chooseKept } from './limits.ts';
-import { fromName, type Name, nameOfPath, nulTerminated, onDisk } from './names.ts';
+import { fromName, type Name, nameOfPath, onDisk } from './names.ts';
 import { seedStore } from './seed.ts';
 import {
   EMPTY_TREE,
@@ -23,6 +24,7 @@ import { type Found, findFiles, readRepositories } from './walk.ts';
 
 /** Git compares times in whole seconds, so it misses a `chmod` that follows a write so soon. */
 const RECENT_MS = 2000;
+const LARGE_FOLDER = 'a large folder';
 
 export interface TakeOptions {
   signal?: AbortSignal;
@@ -81,7 +83,7 @@ function copyLatest(store: Store, index: string): Latest | undefined {
 
 /** It still tells which files have changed. */
 async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
-  const found = await findFiles(store, [''], { repositories: [], ignored: [] }, wanted);
+  const found = await findFiles(store, [''], { repositories: [], ignored: [], large: [], wanted });
   const names = found.files.sort();
   const digests = digestFiles(store.root, names.map(fromName));
   const marks = new Map(names.map((name) => [name, digests[fromName(name)] ?? '']));
@@ -102,30 +104,34 @@ async function updateIndex(store: Store, git: StoreGit, latest: Latest, { signal
   const touched = indexed.flatMap(({ status, name }) =>
     isFolder(store, name) ? `${name}/` : status === 'D' ? [] : name,
   );
-  const found = await findFiles(store, [...touched, ...splitNul(others)], known, latest.wanted);
-  const files = [...statsOf(store, found.files)].filter(
-    ([name, stats]) => !isOwnOutput(stats) || !found.skipped.push(name),
-  );
-  const { kept, unkept, bytes } = chooseKept(store, files, new Map(before.unkept));
+  const large = before.unkept.flatMap(([name, mark]) => (mark === LARGE_FOLDER ? name : []));
+  const found = await findFiles(store, [...touched, ...splitNul(others)], {
+    ...known,
+    large,
+    wanted: latest.wanted,
+  });
+  const files = statsOf(store, found.files);
+  for (const [name] of [...files].filter(([, stats]) => isOwnOutput(stats))) {
+    files.delete(name);
+    found.skipped.push(name);
+  }
+  const { kept, unkept, bytes } = chooseKept(store, [...files], new Map(before.unkept));
   if (!isGlance) assertRoomFor(store, bytes);
 
-  const stays = new Set(kept);
   const removed = new Map(
-    indexed.flatMap(({ name }) => (stays.has(name) ? [] : [[name, undefined] as const])),
+    indexed.flatMap(({ name }) => (kept.has(name) ? [] : [[name, undefined] as const])),
   );
   await editIndex(git, removed);
-  const add = ['update-index', '--add', '--remove', '--replace', ...(isGlance ? ['--info-only'] : [])];
-  if (kept.length > 0 || !latest.snapshot)
-    await git([...add, '--force-write-index', '-z', '--stdin'], { input: nulTerminated(kept) });
+  if (kept.size > 0 || !latest.snapshot) await addFiles(store, git, kept, isGlance);
   const tree =
-    latest.snapshot && kept.length + removed.size === 0
+    latest.snapshot && kept.size + removed.size === 0
       ? partsOf(latest.snapshot).tree
       : (await git(['write-tree', '--missing-ok'])).trim();
 
   const rechecked = [...before.modes.map(([name]) => name), ...latest.recent].filter(
     (it) => !removed.has(it),
   );
-  const looked = [...statsOf(store, [...new Set([...kept, ...rechecked])].sort())];
+  const looked = [...statsOf(store, [...new Set([...kept.keys(), ...rechecked])].sort())];
   const modes = looked.flatMap(([name, stats]): Extras['modes'] =>
     stats.isFile() && stats.mode !== usualMode(stats.mode, before.umask) ? [[name, stats.mode]] : [],
   );
@@ -140,23 +146,13 @@ export function repositoriesIn({ unkept }: Extras): Name[] {
 
 /** In a fixed order, so that the same files give the same snapshot. */
 function describe(found: Found, marks: Map<Name, string>): Pick<Extras, 'unkept' | 'skipped' | 'ignored'> {
-  for (const folder of found.largeFolders) marks.set(folder, 'a large folder');
+  for (const folder of found.largeFolders) marks.set(folder, LARGE_FOLDER);
   for (const folder of found.repositories) marks.set(`${folder}.git`, REPOSITORY);
   return {
     unkept: [...marks].sort(([one], [other]) => (one < other ? -1 : 1)),
     skipped: found.skipped.sort(),
     ignored: [...found.ignored].sort(),
   };
-}
-
-/** Of those that are files or links. */
-function statsOf({ root }: Store, names: Name[]): Map<Name, Stats> {
-  const all = new Map<Name, Stats>();
-  for (const name of names) {
-    const stats = attempt(() => lstatSync(onDisk(root, name)));
-    if (stats?.isFile() || stats?.isSymbolicLink()) all.set(name, stats);
-  }
-  return all;
 }
 
 /** One that is reached through a link does not count. */

@@ -4,23 +4,28 @@ import { RalphError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { runGit, splitNul } from '../system/git.ts';
 import { entryFor, fromName, type Name, onDisk, toName } from './names.ts';
-import type { Store } from './store.ts';
+import { gitIn, type Store } from './store.ts';
 
-export const MOST_FILES = 200_000;
+const MOST_FILES = 200_000;
 /** An ignored folder with more files is noted by its name alone. */
 export const MOST_IGNORED_FILES = 5000;
 
 const STATE_FOLDER = /(^|\/)\.omk\/state\//;
 /** Made by tools alone, whether git ignores them or not. */
 const BY_PRODUCT = /(^|\/)((node_modules|__pycache__|\.pytest_cache)\/|\.DS_Store)$/;
-const BY_PRODUCT_MARKERS = ['pyvenv.cfg', 'CACHEDIR.TAG', 'CMakeCache.txt'];
 /** These are by-products only where git ignores them. */
 const OUTPUT_FOLDER =
-  /(^|\/)(dist|build|_build|out|target|obj|vendor|Pods|coverage|htmlcov|\.nyc_output|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle|\.tox|\.nox|\.terraform|\.dart_tool|\.[\w-]*cache|[^/]*\.egg-info)\/$/;
+  /(^|\/)(dist|build|_build|cmake-build-\w+|out|target|obj|vendor|Pods|coverage|htmlcov|\.nyc_output|\.next|\.nuxt|\.svelte-kit|\.turbo|\.gradle|\.tox|\.nox|\.terraform|\.dart_tool|\.[\w-]*cache|[^/]*\.egg-info)\/$/;
 const OUTPUT_FILE =
   /(^|\/)(\.coverage|\.eslintcache|coverage\.xml|junit\.xml|lcov\.info)$|\.(log|o|obj|class|pyc|tsbuildinfo)$/;
 
-export class TooManyFilesError extends RalphError {}
+export class TooManyFilesError extends RalphError {
+  constructor(root: string) {
+    super(
+      `${root} has over ${MOST_FILES.toLocaleString('en')} files that git neither tracks nor ignores. Start in the project's own folder, or have git ignore the data.`,
+    );
+  }
+}
 
 /** What a walk has found. */
 export interface Found {
@@ -33,25 +38,39 @@ export interface Found {
   ignored: Set<Name>;
 }
 
-/** What git ignores in those of `folders` that are repositories. */
+/** What is known before a walk. */
+interface Known extends Pick<Found, 'repositories'> {
+  ignored: Name[];
+  /** The folders that were too large last time. */
+  large: Name[];
+  /** These are never taken for by-products. */
+  wanted: Name[];
+}
+
+/** Which of `folders` are repositories, and what git ignores in them. The root's .gitignore counts without one too. */
 export async function readRepositories(store: Store, folders: Name[], signal?: AbortSignal) {
   const repositories = folders.filter((folder) => existsSync(onDisk(store.root, `${folder}.git`)));
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
   const ignored: Name[][] = [];
-  for (const folder of repositories) {
-    const result = await runGit(join(store.root, fromName(folder)), args, { encoding: 'latin1', signal });
-    // A repository that the agent has broken ignores nothing. That is when a snapshot is needed most.
-    ignored.push(result.kind === 'ok' ? splitNul(result.stdout).map((name) => folder + name) : []);
+  for (const folder of folders.filter((it) => it === '' || repositories.includes(it))) {
+    const options = { encoding: 'latin1', signal } as const;
+    const theirs =
+      repositories.includes(folder) && (await runGit(join(store.root, fromName(folder)), args, options));
+    const ours = () => (folder === '' ? gitIn(store, signal, join(store.folder, 'no-index'))(args) : '');
+    const names = splitNul(theirs && theirs.kind === 'ok' ? theirs.stdout : await ours());
+    // Git also lists a folder that only happens to hold ignored files alone, and then those files.
+    const isIgnoredWhole = (name: Name, index: number) =>
+      !(name.endsWith('/') && names[index + 1]?.startsWith(name));
+    ignored.push(names.filter(isIgnoredWhole).map((name) => folder + name));
   }
   return { repositories, ignored: ignored.flat().filter((name) => !STATE_FOLDER.test(name)) };
 }
 
-/** Finds the files at `starts`, but for those that can be made again. `wanted` ones are never taken for such. */
+/** Finds the files at `starts`, but for those that can be made again. */
 export async function findFiles(
   store: Store,
   starts: Name[],
-  known: Awaited<ReturnType<typeof readRepositories>>,
-  wanted: Name[],
+  { large, wanted, ...known }: Known,
 ): Promise<Found> {
   const { root, place } = store;
   const ourHome = toName(`${relative(root, place.home).replaceAll(sep, '/')}/`);
@@ -64,14 +83,22 @@ export async function findFiles(
   };
   const isWanted = (name: Name) => wanted.some((it) => it === name || `${it}/`.startsWith(name));
 
+  let count = 0;
   const visit = async (name: Name): Promise<unknown> => {
     if (STATE_FOLDER.test(name) || name === ourHome) return;
     if (name && isByProduct(root, name, found.ignored) && !isWanted(name)) return found.skipped.push(name);
-    if (name && !name.endsWith('/')) return found.files.push(name);
-    if (found.ignored.has(name) && !isWanted(name) && holdsMoreThan(root, name, MOST_IGNORED_FILES))
+    if (name && !name.endsWith('/')) {
+      if (!entryFor(found.ignored, name) && ++count > MOST_FILES) throw new TooManyFilesError(root);
+      return found.files.push(name);
+    }
+    // One that was too large is taken for gone once it is not, so it stays so until most of it is.
+    const most = large.includes(name)
+      ? MOST_IGNORED_FILES / 2
+      : found.ignored.has(name) && MOST_IGNORED_FILES;
+    if (most && !isWanted(name) && holdsMoreThan(root, name, most))
       return [found.skipped, found.largeFolders].map((list) => list.push(name));
 
-    if (!found.repositories.includes(name)) {
+    if (name && !found.repositories.includes(name)) {
       const nested = await readRepositories(store, [name]);
       found.repositories.push(...nested.repositories);
       for (const entry of nested.ignored) found.ignored.add(entry);
@@ -79,10 +106,7 @@ export async function findFiles(
     const entries = entriesOf(root, name);
     if (!entries) found.skipped.push(name);
     for (const entry of entries ?? []) await visit(entry);
-    if (found.files.length <= MOST_FILES) return;
-    throw new TooManyFilesError(
-      `${root} has over ${MOST_FILES.toLocaleString('en')} files that git neither tracks nor ignores. Start in the project's own folder, or have git ignore the data.`,
-    );
+    return undefined;
   };
   for (const name of new Set(starts)) await visit(name);
   return found;
@@ -92,7 +116,10 @@ function isByProduct(root: string, name: Name, ignored: Set<Name>): boolean {
   if (BY_PRODUCT.test(name)) return true;
   if (!name.endsWith('/')) return OUTPUT_FILE.test(name) && entryFor(ignored, name) !== undefined;
   if (OUTPUT_FOLDER.test(name) && entryFor(ignored, name)) return true;
-  return BY_PRODUCT_MARKERS.some((marker) => existsSync(onDisk(root, name + marker)));
+  const has = (file: string) => existsSync(onDisk(root, name + file));
+  // A virtual environment may have been made in a folder of source.
+  const mayBeEnvironment = /(^|\/)\.?v?env\/$/.test(name) || entryFor(ignored, `${name}pyvenv.cfg`);
+  return has('CACHEDIR.TAG') || (Boolean(mayBeEnvironment) && has('pyvenv.cfg'));
 }
 
 /** Nothing for a folder that cannot be read. */

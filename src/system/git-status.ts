@@ -18,10 +18,12 @@ export interface StatusEntry {
   kind: 'staged' | 'removed' | 'unstaged' | 'untracked' | 'conflicted';
   /** A new repository, or a submodule with uncommitted work: no commit here can hold it. */
   isNested: boolean;
+  /** The id of its content in the last commit, if it is there. */
+  committed?: string;
 }
 
 const STATUS = 'status --porcelain=v2 --branch --no-ahead-behind -z --no-renames -uall --ignored=matching';
-const ENTRY = /^(?:1 (\S+) (\S+)(?: \S+){5}|u(?: \S+){9}|[?!]) (.*)$/s;
+const ENTRY = /^(?:1 (\S+) (\S+)(?: \S+){3} (?:0+|(\S+)) \S+|u(?: \S+){9}|[?!]) (.*)$/s;
 /** By the first letter of an entry, or for an ordinary one by its state in the index. */
 const KINDS: Record<string, StatusEntry['kind']> = {
   '?': 'untracked',
@@ -48,12 +50,12 @@ function parseStatus(lines: string[]): GitStatus {
     ignored: [],
   };
   for (const line of lines) {
-    const [, sides, submodule = '', path] = ENTRY.exec(line) ?? [];
+    const [, sides, submodule = '', committed, path] = ENTRY.exec(line) ?? [];
     if (path === undefined) continue;
     const kind = KINDS[line[0] === '1' ? (sides?.[0] ?? '') : line.charAt(0)] ?? 'staged';
     const isNested = path.endsWith('/') || /^S.(M.|.U)$/.test(submodule);
     if (line[0] === '!') status.ignored.push(path);
-    else status.changes.push({ path, kind, isNested });
+    else status.changes.push({ path, kind, isNested, committed });
   }
   return status;
 }

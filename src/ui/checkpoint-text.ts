@@ -46,7 +46,9 @@ export function undoneLines({ restored, partly, left, safety, moved }: Undone): 
     ? `\`git log ${moved.from.slice(0, 10)}..${moved.to.slice(0, 10)}\` shows them, and \`git reset ${moved.from.slice(0, 10)}\` would take them off it.`
     : '`git log` shows them.';
   return [
-    restored.length > 0 ? `Undone, in ${plural(restored.length, 'file')}:` : 'Nothing was undone.',
+    restored.length > 0
+      ? `Undone, in ${plural(restored.length, 'file')}:`
+      : 'Nothing was undone. `omk-ralph undo --list` shows the checkpoints, of earlier loops too.',
     ...lines,
     ...named('Back only as far as an edit that was made while the loop was stopped', partly),
     ...leftLines,

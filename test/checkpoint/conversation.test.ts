@@ -1,9 +1,8 @@
-import { utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { shell } from '../support/calculator.ts';
-import { blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
+import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { workIn } from '../support/files.ts';
-import { END, sandbox } from '../support/fixtures.ts';
+import { END, repository, sandbox } from '../support/fixtures.ts';
 import { history } from '../support/run.ts';
 import { LOST, WIPE, withUsersWork } from '../support/users-work.ts';
 
@@ -56,14 +55,30 @@ test('Esc takes a checkpoint, and what the user edits before resuming is theirs'
   expect(Object.keys(workIn(box.project))).toEqual(['mine']);
 });
 
-test('after a cancel that Kimi never hears of, a later edit is still left', async () => {
-  const { box } = await startedLoop();
+test('after a cancel that Kimi never hears of, what the user adds or renames is theirs', async () => {
+  const { box } = await startedLoop('fix it', repository());
   box.write('agents', '');
   await box.cli(['cancel']);
   box.write('mine', '');
-  utimesSync(box.path('mine'), new Date(), new Date(Date.now() + 1000));
+  box.git('mv', 'README.md', 'renamed');
   await box.cli(['undo']);
-  expect(Object.keys(workIn(box.project))).toEqual(['mine']);
+  expect(Object.keys(workIn(box.project))).toEqual(['mine', 'renamed']);
+});
+
+test('a wipe that ends a loop without a goal is told once', async () => {
+  const { box, chat } = await startedLoop('fix it', withUsersWork());
+  await shell(box, 'git clean -qfdx');
+  expect([await chat.stop(), await chat.stop()]).toEqual([blockedWith('undo 1 --lost'), ALLOWED]);
+});
+
+test('an agent that blocks after a wipe is told before its goal closes', async () => {
+  const { box, chat } = await loopWithGoal('fix it', withUsersWork());
+  await shell(box, WIPE);
+  box.editState({ status: 'blocked' });
+  expect([await chat.updateGoal('blocked'), await chat.updateGoal('blocked')]).toEqual([
+    blockedWith(NAMED),
+    ALLOWED,
+  ]);
 });
 
 test('`start` takes the first checkpoint, since the hook may hear of the loop only after its first turn', async () => {

@@ -1,5 +1,7 @@
-import { utimesSync } from 'node:fs';
+import { renameSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { QUIET_MS } from '../../src/run/checkpoints.ts';
 import { BUILDS, backlog, commitAll, committableRepository, story } from '../support/backlog.ts';
 import { workIn } from '../support/files.ts';
 import { compiledSandbox, repository, sandbox } from '../support/fixtures.ts';
@@ -50,6 +52,7 @@ test("--lost brings back the user's work, and keeps the loop's", async () => {
   const before = workIn(box.project);
   expect(jsonLines((await run('--json')).stdout).at(-1).lost_work).toEqual({
     files: LOST,
+    files_count: 4,
     unkept: [],
     checkpoint: 1,
   });
@@ -155,8 +158,10 @@ test('undo refuses while an agent is at work, and after a kill takes back its wo
 
   child.kill('SIGKILL');
   await done;
-  box.write('later', 'mine');
-  utimesSync(box.path('later'), new Date(), new Date(Date.now() + 60_000));
+  // A file that is moved in keeps its old time.
+  box.write('../later', 'mine');
+  await sleep(QUIET_MS + 100);
+  renameSync(box.path('../later'), box.path('later'));
 
   expect((await box.status()).lost_work.files).toEqual(LOST);
   await box.cli(['undo']);
@@ -191,7 +196,7 @@ test("in a package, undo leaves other packages alone, but for the user's lost wo
 test.for([[[]], [['--worktree']], [['--no-commit']]])(
   "a backlog's run with %j is shown and taken back whole",
   async ([flags]) => {
-    const { box, run } = backlog([story('A'), story('B')]);
+    const { box, run, ticks } = backlog([story('A'), story('B')]);
     await run(...flags);
     expect((await box.status()).files_changed).toEqual(expect.arrayContaining(['A.txt', 'B.txt']));
     const cards = box
@@ -200,7 +205,7 @@ test.for([[[]], [['--worktree']], [['--no-commit']]])(
       .slice(1);
     expect(cards.map((card) => card.match(/b\/\w\.txt/g))).toEqual([['b/A.txt'], ['b/B.txt']]);
     await box.cli(['undo']);
-    expect([box.exists('A.txt'), box.exists('B.txt')]).toEqual([false, false]);
+    expect([box.exists('A.txt'), box.exists('B.txt'), ticks()]).toEqual([false, false, []]);
   },
 );
 
@@ -233,7 +238,7 @@ test('without git a run keeps its checks, its protection and its limits, and say
     '1',
   );
 
-  expect(stdout).toContain('git is not installed');
+  expect(stdout).toContain('git was not found');
   expect(await history(box)).toMatchObject([
     { reason: expect.stringContaining('protected'), files_changed: ['spec', 'work.txt'] },
     { outcome: 'check_failed' },

@@ -9,6 +9,7 @@ import {
   takeBaseline,
 } from '../../../src/proof/baseline.ts';
 import { readVersions } from '../../../src/proof/originals.ts';
+import { storeFolder } from '../../../src/snapshot/store.ts';
 import { allowance, loopWith, project, results } from '../../support/proof.ts';
 
 const LOOP = loopWith({ verify: ['true'] });
@@ -86,6 +87,15 @@ test("only a loop without a baseline of its own gets the last commit's files", a
   expect(await original(box, 'test/a')).toBe('edited');
   const late = await loadBaseline(box.place, { id: 'another' });
   expect((await readVersions(box.place, late.originals)).before.read('test/a')).toBe('committed');
+});
+
+test("once the checkpoints are deleted, a loop gets the last commit's files", async () => {
+  const box = project({ 'test/a': 'committed' });
+  box.commit();
+  box.edit({ 'test/a': 'edited' });
+  await take(box, LOOP.options);
+  box.edit({ [storeFolder(box.place)]: null });
+  expect([await original(box, 'test/a'), commandsOf(await stored(box))]).toEqual(['committed', ['true']]);
 });
 
 test('on a newer commit, the baseline takes the files as they are, and the runs that are newer', async () => {

@@ -43,6 +43,24 @@ test('tests are known by their name, their content or a runner that loads them',
   expect(Object.fromEntries([...undo].map(([path, bytes]) => [path, bytes.toString()]))).toEqual(tests);
 });
 
+test.for([
+  [
+    'a check script that the agent has git ignore',
+    { 'check.sh': 'true', '.gitignore': 'check.sh' },
+    'check.sh',
+  ],
+  ['data that a link among the tests leads to', { 'data/sum': '-1' }, 'data/sum'],
+])('%s is put back', async ([, changes, path]) => {
+  const box = project({ 'check.sh': 'old', 'data/sum': 'old' });
+  box.link('test/sum', '../data/sum');
+  box.git('init', '-q');
+  const originals = await keepOriginals(box.place, false);
+  box.edit(changes);
+  expect((await findEdits(box.place, originals, ['sh check.sh'], false)).undo).toEqual(
+    new Map([[path, Buffer.from('old')]]),
+  );
+});
+
 test('an original outlasts its file', async () => {
   const box = project({ 'test/a': 'old', 'package.json': '{}' });
   const originals = await keepOriginals(box.place, false);

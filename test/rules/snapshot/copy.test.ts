@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import {
   existsSync,
+  lstatSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -137,18 +138,27 @@ test('tools are told not to install', async () => {
   });
 });
 
-test('what a command or a manifest names outside the repository is brought along', async () => {
+test('what a command, a manifest or a test names outside the repository is brought along', async () => {
   const box = project({
     'Cargo.toml': 'lib = { path = "../lib" }',
     '../lib/a': '',
     '../tools/b': '',
+    'test/a.js': "require('../../shared/d')",
+    '../shared/d': '',
+    'README.md': 'See ../other',
     '../other/c': '',
   });
   expect(
-    await fates(box, ['../lib/a', '../tools/b', '../other/c'], {}, { commands: ['sh ../tools/b'] }),
+    await fates(
+      box,
+      ['../lib/a', '../tools/b', '../shared/d', '../other/c'],
+      {},
+      { commands: ['sh ../tools/b'] },
+    ),
   ).toEqual({
     '../lib/a': 'copied',
     '../tools/b': 'copied',
+    '../shared/d': 'copied',
     '../other/c': 'left out',
   });
 });
@@ -162,13 +172,29 @@ test.for([
   ['with dots in it', (box) => `cat ${box.home}/../project/name`],
   ['in a variable', () => 'cat $THERE/name'],
   ['in a script', () => 'sh show.sh'],
+  ['in a script without an ending', () => 'sh show'],
+  ['in its source', () => `${process.execPath} show.js`],
+  ['in a script outside it', (box) => `sh ${box.root}/show`],
   ["in an installed program's launcher", () => 'sh node_modules/.bin/show'],
 ])("a path that names the project %s reads the copy's file", async ([, command]) => {
   const box = project({ name: 'project' });
   for (const path of ['../link', '../a link', '../home/link']) box.link(path, box.project);
-  for (const path of ['show.sh', 'node_modules/.bin/show']) box.write(path, `cat ${box.project}/name`);
+  for (const path of ['show.sh', 'show', '../show', 'node_modules/.bin/show'])
+    box.write(path, `cat ${box.project}/name`);
+  box.write('show.js', `process.stdout.write(require('fs').readFileSync('${box.project}/name'))`);
   vi.stubEnv('THERE', box.project);
   expect(await printed(box, command(box), { name: 'copy' })).toBe('copy');
+});
+
+test("a path without quotes still works where the copy's has a space", async () => {
+  const box = project({ name: 'project' });
+  vi.stubEnv('OMK_RALPH_HOME', box.path('../my home'));
+  const alias = await printed(
+    box,
+    `cd ${box.project} && [ $(cat name) = copy ] && printf %s ${box.project}`,
+    { name: 'copy' },
+  );
+  expect(lstatSync(alias, { throwIfNoEntry: false })).toBeUndefined();
 });
 
 const FINDER = (folder) => `import sys, importlib.util

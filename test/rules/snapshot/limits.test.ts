@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadCheckpoints } from '../../../src/checkpoint/checkpoints-file.ts';
@@ -12,6 +13,7 @@ import { checkpointsToKeep, sweepStores } from '../../../src/checkpoint/retentio
 import { undo } from '../../../src/checkpoint/undo.ts';
 import { hasLostWork } from '../../../src/checkpoint/users-work.ts';
 import { readFileReport } from '../../../src/checkpoint/work.ts';
+import { lostWorkText } from '../../../src/loop/lost-work.ts';
 import { chooseKept, MIB } from '../../../src/snapshot/limits.ts';
 import { listFiles } from '../../../src/snapshot/snapshot.ts';
 import { openStore, storeFolder } from '../../../src/snapshot/store.ts';
@@ -33,7 +35,17 @@ async function held(place) {
 }
 
 test('what git ignores is held, unless it can be made again', async () => {
-  const kept = ['.env', '.gitignore', 'build/source.js', 'data/shop.db', 'notes.log'];
+  const kept = [
+    '.env',
+    '.gitignore',
+    'build/source.js',
+    'data/shop.db',
+    'engine/CMakeCache.txt',
+    'engine/main.c',
+    'notes.log',
+    'src/main.py',
+    'src/pyvenv.cfg',
+  ];
   const byProducts = [
     'dist/a.js',
     'node_modules/a/b',
@@ -57,11 +69,14 @@ test('a large file and a folder of many files are named at the start, and again 
 
   await start(box.place);
   expect(noticesOf(box.place)).toEqual([expect.stringMatching(/^No checkpoint keeps large, many\/,/)]);
-  box.edit({ large: null, many: null, small: null });
+  box.edit({ '.gitignore': '', 'many/0': null, 'many/1': null });
+  expect((await readFileReport(box.place)).lost_work?.unkept ?? []).toEqual([]);
+  box.edit({ '.gitignore': 'many\n', large: null, many: null, small: null });
   await checkpointEnd(box.place);
 
   expect((await readFileReport(box.place)).lost_work).toEqual({
     files: ['small'],
+    files_count: 1,
     unkept: ['large', 'many/'],
     checkpoint: 1,
   });
@@ -88,8 +103,79 @@ test('one snapshot keeps 256 MiB, smallest first, and the next takes no more of 
     { size: size * MIB, mtimeMs: 1, isSymbolicLink: () => false },
   ]);
   const { kept, unkept } = chooseKept({ root: box.project }, files, new Map());
-  expect([kept, [...unkept.keys()]]).toEqual([['e', 'd', 'a', 'b'], ['c']]);
-  expect(chooseKept({ root: box.project }, [files[2]], unkept).kept).toEqual([]);
+  expect([[...kept.keys()], [...unkept.keys()]]).toEqual([['e', 'd', 'a', 'b'], ['c']]);
+  expect(chooseKept({ root: box.project }, [files[2]], unkept).kept.size).toBe(0);
+});
+
+test("a crowd of tiny files does not take the room of the user's own", () => {
+  const crowd = Array.from({ length: 65_536 }, (_, index) => [`data/${index}`, 1]);
+  const files = [...crowd, ['draft', 9000]].map(([name, size]) => [
+    name,
+    { size, isSymbolicLink: () => true },
+  ]);
+  expect(chooseKept({}, files, new Map()).kept.has('draft')).toBe(true);
+});
+
+test('a file that is written while git reads it is kept, and so are the others', async () => {
+  const box = project({ db: 'first', other: 'a' });
+  const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
+  const writes =
+    'if [ "$3" = --add ] && grep -q first db; then sleep 0.02; echo second > db; echo "fatal: unstable" >&2; exit 128; fi';
+  box.write(`${box.bin}/git`, `#!/bin/sh\n${writes}\nexec ${git} "$@"\n`, 0o755);
+  await start(box.place);
+  box.edit({ db: null, other: null });
+  await undo(box.place, {});
+  expect([box.read('db'), box.read('other')]).toEqual(['second\n', 'a']);
+});
+
+test('undo writes over no file that lies where snapshots do not look', async () => {
+  const box = project({ 'out/report': 'old' });
+  box.commit();
+  await start(box.place);
+  box.git('rm', '-qr', 'out');
+  box.edit({ '.gitignore': 'out\n' });
+  await checkpointEnd(box.place);
+  box.edit({ 'out/report': 'mine' });
+  expect([(await undo(box.place, {})).left, box.read('out/report')]).toEqual([
+    [{ path: 'out/report', why: 'in the way' }],
+    'mine',
+  ]);
+});
+
+test.for([
+  ['in git', true],
+  ['outside git', false],
+])('only what a rule matches counts as ignored, %s', async ([, isInGit]) => {
+  const box = project({ '.gitignore': '.env\n', 'server/.env': 'A=1' });
+  if (isInGit) box.commit();
+  await start(box.place);
+  box.edit({ 'server/.env': 'A=1\nB=2', 'server/app.js': '' });
+  expect((await lookAtWork(box.place, 'loop')).work.map(({ ignoredAs }) => ignoredAs)).toEqual([
+    'server/.env',
+    undefined,
+  ]);
+});
+
+test('all lost files are counted and brought back, however many there are', async () => {
+  const names = Array.from({ length: 250 }, (_, index) => `file${index}`);
+  const box = project(empty(names));
+  box.commit();
+  for (const name of names) box.write(name, `my ${name}`);
+  const before = workIn(box.project);
+  await start(box.place);
+  box.git('checkout', '.');
+  expect(lostWorkText((await readFileReport(box.place)).lost_work)[0]).toContain('and 240 more');
+  await undo(box.place, { lost: true });
+  expect(workIn(box.project)).toEqual(before);
+});
+
+test('lost work is still reported where no snapshot can be taken', async () => {
+  const box = project({ draft: 'mine' });
+  await start(box.place);
+  box.edit({ draft: null });
+  await checkpointEnd(box.place);
+  rmSync(`${storeFolder(box.place)}/scratch`, { recursive: true });
+  expect((await readFileReport(box.place)).lost_work.files).toEqual(['draft']);
 });
 
 test('nothing of a home folder is kept, and the user is told', async () => {

@@ -23,12 +23,7 @@ const NAMES = [
   '__proto__',
   utf8('日本'),
 ].concat(process.platform === 'linux' ? 'caf\xe9' : []);
-const ATTRIBUTES = [
-  '* text=auto',
-  '* text eol=crlf',
-  '*.id ident',
-  '*.txt working-tree-encoding=ISO-8859-1',
-];
+const ATTRIBUTES = ['* text=auto', '* text eol=crlf', '*.id ident', '*.txt working-tree-encoding=ISO-8859-1'];
 
 const path = fc
   .tuple(fc.constantFrom('', '', 'a/', 'src/', 'src/deep/', 'data/', 'inner/'), fc.constantFrom(...NAMES))
