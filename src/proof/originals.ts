@@ -12,17 +12,19 @@ import {
   readBlobs,
   type Snapshot,
 } from '../snapshot/snapshot.ts';
-import { gitIn, openStore } from '../snapshot/store.ts';
+import { gitIn, openStore, type Store } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
 import { TooManyFilesError } from '../snapshot/walk.ts';
 import type { Place } from '../store/place.ts';
 import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isIgnored, objectId } from '../system/git.ts';
+import { walk } from '../system/project-files.ts';
 import { isRunnerConfig, mayBePart, type Version } from './makeup.ts';
 import { isCode, isTestPath } from './test-files.ts';
 
 const MOST_READ_BYTES = 1024 * 1024;
+const MOST_OUTPUT_FILES = 2000;
 const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
 
 /** The project as the user left it. */
@@ -49,7 +51,9 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
   const programs = digestPrograms(project);
   try {
     const store = await openStore(place);
-    const now = await takeSnapshot(store);
+    const usual = await takeSnapshot(store);
+    const wanted = outputWithTests(store, usual);
+    const now = wanted.length > 0 ? await takeSnapshot(store, { wanted }) : usual;
     const commit = isLate && !(await isIgnored(project, '.')) && (await objectId(project, 'HEAD'));
     return {
       programs,
@@ -129,6 +133,14 @@ export function textOf(bytes: Buffer | undefined): string {
 export function readUpTo(path: string): Buffer | undefined {
   const stats = attempt(() => statSync(path));
   return stats?.isFile() && stats.size <= MOST_READ_BYTES ? attempt(() => readFileSync(path)) : undefined;
+}
+
+/** Snapshots leave out build output, and yet a check may run tests that lie there. */
+function outputWithTests(store: Store, snapshot: Snapshot): string[] {
+  return extrasOf(store, snapshot)
+    .skipped.map((name) => pathInProject(store, name))
+    .filter((path) => /(^|\/)(dist|build|out)\/$/.test(path) && isInProject({ path }))
+    .filter((path) => walk(store.place.project, [path], MOST_OUTPUT_FILES)?.some(isTestPath));
 }
 
 /** The data that a link leads to. A link to code is more often the tests' way to the work. */

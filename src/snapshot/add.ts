@@ -1,40 +1,47 @@
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import { attempt } from '../system/files.ts';
 import { type Name, nulTerminated, onDisk } from './names.ts';
-import { type Edits, editIndex, keepBytes } from './snapshot.ts';
+import { type Edits, editIndex, isLink, keepBytes } from './snapshot.ts';
 import type { Store, StoreGit } from './store.ts';
 
-/**
- * Puts the files in the index. Git gives up on them all if one is written while it reads, as a running
- * server's database is. Such a file is then read in one go, and the rest are tried again.
- */
+/** Git compares times in whole seconds. */
+const RECENT_MS = 2000;
+
+export interface AddOptions {
+  /** Keeps no content, for a caller that only compares. */
+  isGlance?: boolean;
+  /** Recent files are read by us, in one go, and not by git. */
+  isCareful?: boolean;
+}
+
+/** Puts the files in the index. */
 export async function addFiles(
   store: Store,
   git: StoreGit,
   files: Map<Name, Stats>,
-  isGlance = false,
+  options: AddOptions,
 ): Promise<void> {
+  const ours: Edits = new Map();
+  for (const [name, stats] of options.isCareful ? files : []) {
+    if (!isRecent(stats) || isLink(stats)) continue;
+    const bytes = attempt(() => readFileSync(onDisk(store.root, name)));
+    ours.set(name, bytes && (await keepBytes(store, bytes, stats.mode)));
+  }
+  await editIndex(git, ours);
   const flags = [
     '--add',
     '--remove',
     '--replace',
     '--force-write-index',
-    ...(isGlance ? ['--info-only'] : []),
+    ...(options.isGlance ? ['--info-only'] : []),
   ];
-  try {
-    await git(['update-index', ...flags, '-z', '--stdin'], { input: nulTerminated([...files.keys()]) });
-  } catch (error) {
-    const now = statsOf(store, [...files.keys()]);
-    const written: Edits = new Map();
-    for (const [name, { ctimeMs, mode }] of files) {
-      if (now.get(name)?.ctimeMs === ctimeMs) continue;
-      const bytes = attempt(() => readFileSync(onDisk(store.root, name)));
-      written.set(name, bytes && (await keepBytes(store, bytes, mode)));
-    }
-    if (written.size === 0) throw error;
-    await editIndex(git, written);
-    await addFiles(store, git, new Map([...files].filter(([name]) => !written.has(name))), isGlance);
-  }
+  const input = nulTerminated([...files.keys()].filter((name) => !ours.has(name)));
+  await git(['update-index', ...flags, '-z', '--stdin'], { input });
+}
+
+/** Whether git cannot yet tell a further change by the file's times. */
+export function isRecent({ ctimeMs }: Stats): boolean {
+  return Date.now() - ctimeMs < RECENT_MS;
 }
 
 /** Of those that are files or links. */

@@ -2,8 +2,8 @@ import { existsSync, lstatSync, realpathSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { digestFiles, isOwnOutput } from '../system/file-digests.ts';
 import { attempt, copyWithTimes, loadIfWhole, writeAtomic } from '../system/files.ts';
-import { hasGit, splitNul } from '../system/git.ts';
-import { addFiles, statsOf } from './add.ts';
+import { GitError, hasGit, splitNul } from '../system/git.ts';
+import { type AddOptions, addFiles, isRecent, statsOf } from './add.ts';
 import { assertRoomFor, chooseKept } from './limits.ts';
 import { fromName, type Name, nameOfPath, onDisk } from './names.ts';
 import { seedStore } from './seed.ts';
@@ -22,14 +22,10 @@ import {
 import { isHomeOrAbove, type Store, type StoreGit, withOwnIndex, withStoreLock } from './store.ts';
 import { type Found, findFiles, readRepositories } from './walk.ts';
 
-/** Git compares times in whole seconds, so it misses a `chmod` that follows a write so soon. */
-const RECENT_MS = 2000;
 const LARGE_FOLDER = 'a large folder';
 
-export interface TakeOptions {
+export interface TakeOptions extends AddOptions {
   signal?: AbortSignal;
-  /** Keeps no content, for a caller that only compares. */
-  isGlance?: boolean;
   /** Paths in the project that are held from now on, even if they look like build output. */
   wanted?: string[];
 }
@@ -37,7 +33,7 @@ export interface TakeOptions {
 /** The newest snapshot. The store's index has the same files, with their times, so git can tell what has changed since. */
 interface Latest {
   snapshot?: Snapshot;
-  /** Files whose permissions git cannot vouch for. */
+  /** Files whose times do not vouch for them. */
   recent: Name[];
   wanted: Name[];
   /** All the content that has ever been added, before compression. */
@@ -52,13 +48,22 @@ export function loadLatest(store: Store): Latest | undefined {
 
 /** Reads the user's files, and changes nothing among them or in their repository. */
 export function takeSnapshot(store: Store, options: TakeOptions = {}): Promise<Snapshot> {
+  // Git fails or crashes on a file that is written while it reads, as a running server's database is.
+  return takeOnce(store, options).catch((error) => {
+    if (!(error instanceof GitError) || options.signal?.aborted) throw error;
+    return takeOnce(store, { ...options, isCareful: true });
+  });
+}
+
+function takeOnce(store: Store, options: TakeOptions): Promise<Snapshot> {
   const { signal, isGlance } = options;
   return withOwnIndex(store, signal, async (git, index) => {
-    const wanted = options.wanted?.map((path) => nameOfPath(store, path));
+    const wanted = options.wanted?.map((path) => nameOfPath(store, path)) ?? [];
     const stored = withStoreLock(store.place, () => copyLatest(store, index));
-    if (!stored && (await whyNamesOnly(store))) return takeNamesOnly(store, wanted ?? []);
+    if (!stored && (await whyNamesOnly(store))) return takeNamesOnly(store, wanted);
     const latest = stored ?? { recent: await seedStore(store, git, index), wanted: [], storedBytes: 0 };
-    const next = await updateIndex(store, git, { ...latest, wanted: wanted ?? latest.wanted }, options);
+    const allWanted = [...new Set([...latest.wanted, ...wanted])];
+    const next = await updateIndex(store, git, { ...latest, wanted: allWanted }, options);
     if (isGlance || JSON.stringify(next.latest) === JSON.stringify(stored)) return next.snapshot;
     // If we are killed between the two, the older index only has the same changes found again.
     withStoreLock(store.place, () => {
@@ -90,7 +95,11 @@ async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
   return snapshotOf(store, EMPTY_TREE, { ...NO_EXTRAS, ...describe(found, marks) });
 }
 
-async function updateIndex(store: Store, git: StoreGit, latest: Latest, { signal, isGlance }: TakeOptions) {
+async function updateIndex(store: Store, git: StoreGit, latest: Latest, options: TakeOptions) {
+  const { signal, isGlance, isCareful } = options;
+  // Git would read these again to see whether they have changed. Without an entry, they are found as new.
+  if (isCareful && latest.snapshot)
+    await editIndex(git, new Map(latest.recent.map((name) => [name, undefined])));
   const before = latest.snapshot
     ? extrasOf(store, latest.snapshot)
     : { ...NO_EXTRAS, umask: process.umask() };
@@ -122,9 +131,9 @@ async function updateIndex(store: Store, git: StoreGit, latest: Latest, { signal
     indexed.flatMap(({ name }) => (kept.has(name) ? [] : [[name, undefined] as const])),
   );
   await editIndex(git, removed);
-  if (kept.size > 0 || !latest.snapshot) await addFiles(store, git, kept, isGlance);
+  if (kept.size > 0 || !latest.snapshot) await addFiles(store, git, kept, options);
   const tree =
-    latest.snapshot && kept.size + removed.size === 0
+    latest.snapshot && !isCareful && kept.size + removed.size === 0
       ? partsOf(latest.snapshot).tree
       : (await git(['write-tree', '--missing-ok'])).trim();
 
@@ -136,7 +145,7 @@ async function updateIndex(store: Store, git: StoreGit, latest: Latest, { signal
     stats.isFile() && stats.mode !== usualMode(stats.mode, before.umask) ? [[name, stats.mode]] : [],
   );
   const snapshot = snapshotOf(store, tree, { umask: before.umask, modes, ...describe(found, unkept) });
-  const recent = looked.flatMap(([name, { ctimeMs }]) => (Date.now() - ctimeMs < RECENT_MS ? name : []));
+  const recent = looked.flatMap(([name, stats]) => (isRecent(stats) ? name : []));
   return { snapshot, latest: { ...latest, snapshot, recent, storedBytes: latest.storedBytes + bytes } };
 }
 

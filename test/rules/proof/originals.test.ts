@@ -46,12 +46,18 @@ test('tests are known by their name, their content or a runner that loads them',
 test.for([
   [
     'a check script that the agent has git ignore',
-    { 'check.sh': 'true', '.gitignore': 'check.sh' },
+    { 'check.sh': 'true', '.gitignore': 'dist\ncheck.sh' },
     'check.sh',
   ],
+  ['a test in ignored build output', { 'dist/a.test.js': '' }, 'dist/a.test.js'],
   ['data that a link among the tests leads to', { 'data/sum': '-1' }, 'data/sum'],
 ])('%s is put back', async ([, changes, path]) => {
-  const box = project({ 'check.sh': 'old', 'data/sum': 'old' });
+  const box = project({
+    'check.sh': 'old',
+    'data/sum': 'old',
+    'dist/a.test.js': 'old',
+    '.gitignore': 'dist',
+  });
   box.link('test/sum', '../data/sum');
   box.git('init', '-q');
   const originals = await keepOriginals(box.place, false);

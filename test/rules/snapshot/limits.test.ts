@@ -116,16 +116,15 @@ test("a crowd of tiny files does not take the room of the user's own", () => {
   expect(chooseKept({}, files, new Map()).kept.has('draft')).toBe(true);
 });
 
-test('a file that is written while git reads it is kept, and so are the others', async () => {
+test('if git crashes on a file that is being written, that is kept all the same', async () => {
   const box = project({ db: 'first', other: 'a' });
   const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
-  const writes =
-    'if [ "$3" = --add ] && grep -q first db; then sleep 0.02; echo second > db; echo "fatal: unstable" >&2; exit 128; fi';
-  box.write(`${box.bin}/git`, `#!/bin/sh\n${writes}\nexec ${git} "$@"\n`, 0o755);
+  const crashes = 'if [ "$3" = --add ] && ! [ -f ../failed ]; then touch ../failed; kill -BUS $$; fi';
+  box.write(`${box.bin}/git`, `#!/bin/sh\n${crashes}\nexec ${git} "$@"\n`, 0o755);
   await start(box.place);
   box.edit({ db: null, other: null });
   await undo(box.place, {});
-  expect([box.read('db'), box.read('other')]).toEqual(['second\n', 'a']);
+  expect([box.read('db'), box.read('other'), box.exists('../failed')]).toEqual(['first', 'a', true]);
 });
 
 test('undo writes over no file that lies where snapshots do not look', async () => {
