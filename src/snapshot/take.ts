@@ -61,9 +61,9 @@ function takeOnce(store: Store, options: TakeOptions): Promise<Snapshot> {
     const wanted = options.wanted?.map((path) => nameOfPath(store, path)) ?? [];
     const stored = withStoreLock(store.place, () => copyLatest(store, index));
     if (!stored && (await whyNamesOnly(store))) return takeNamesOnly(store, wanted);
-    const latest = stored ?? { recent: await seedStore(store, git, index), wanted: [], storedBytes: 0 };
+    const latest = stored ?? { recent: [], wanted: [], storedBytes: 0 };
     const allWanted = [...new Set([...latest.wanted, ...wanted])];
-    const next = await updateIndex(store, git, { ...latest, wanted: allWanted }, options);
+    const next = await updateIndex(store, git, index, { ...latest, wanted: allWanted }, options);
     if (isGlance || JSON.stringify(next.latest) === JSON.stringify(stored)) return next.snapshot;
     // If we are killed between the two, the older index only has the same changes found again.
     withStoreLock(store.place, () => {
@@ -95,7 +95,7 @@ async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
   return snapshotOf(store, EMPTY_TREE, { ...NO_EXTRAS, ...describe(found, marks) });
 }
 
-async function updateIndex(store: Store, git: StoreGit, latest: Latest, options: TakeOptions) {
+async function updateIndex(store: Store, git: StoreGit, index: string, latest: Latest, options: TakeOptions) {
   const { signal, isGlance, isCareful } = options;
   // Git would read these again to see whether they have changed. Without an entry, they are found as new.
   if (isCareful && latest.snapshot)
@@ -103,9 +103,16 @@ async function updateIndex(store: Store, git: StoreGit, latest: Latest, options:
   const before = latest.snapshot
     ? extrasOf(store, latest.snapshot)
     : { ...NO_EXTRAS, umask: process.umask() };
-  const [stale, others, known] = await Promise.all([
-    git(['diff-files', '--name-status', '-z']),
-    git(['ls-files', '--others', '--directory', '-z']),
+  const askIndex = async () => {
+    const unsure = latest.snapshot ? latest.recent : await seedStore(store, git, index);
+    const [stale, others] = await Promise.all([
+      git(['diff-files', '--name-status', '-z']),
+      git(['ls-files', '--others', '--directory', '-z']),
+    ]);
+    return { unsure, stale, others };
+  };
+  const [{ unsure, stale, others }, known] = await Promise.all([
+    askIndex(),
     readRepositories(store, [...new Set(['', ...repositoriesIn(before)])], signal),
   ]);
   const indexed = [...stale.matchAll(/(\w)\0([^\0]*)\0/g)].map(([, status, name = '']) => ({ status, name }));
@@ -131,15 +138,13 @@ async function updateIndex(store: Store, git: StoreGit, latest: Latest, options:
     indexed.flatMap(({ name }) => (kept.has(name) ? [] : [[name, undefined] as const])),
   );
   await editIndex(git, removed);
-  if (kept.size > 0 || !latest.snapshot) await addFiles(store, git, kept, options);
+  if (kept.size > 0 || !existsSync(index)) await addFiles(store, git, kept, options);
   const tree =
     latest.snapshot && !isCareful && kept.size + removed.size === 0
       ? partsOf(latest.snapshot).tree
       : (await git(['write-tree', '--missing-ok'])).trim();
 
-  const rechecked = [...before.modes.map(([name]) => name), ...latest.recent].filter(
-    (it) => !removed.has(it),
-  );
+  const rechecked = [...before.modes.map(([name]) => name), ...unsure].filter((it) => !removed.has(it));
   const looked = [...statsOf(store, [...new Set([...kept.keys(), ...rechecked])].sort())];
   const modes = looked.flatMap(([name, stats]): Extras['modes'] =>
     stats.isFile() && stats.mode !== usualMode(stats.mode, before.umask) ? [[name, stats.mode]] : [],
