@@ -75,7 +75,10 @@ const NODE_AND_TAP: Rule[] = [
 const JEST_AND_VITEST: Rule[] = [
   [/^Tests: +(.*\d+ total)$/, summary],
   [/^ *Tests {2}(\d+ .*) \(\d+\)$/, summary],
-  [/^Test Suites: .*\d+ of \d+ total$/, cutShort],
+  [
+    /^Test Suites: (?:\d+ failed, )?(?:(\d+) skipped, )?(?:\d+ passed, )?(\d+) of (\d+) total$/,
+    (stream, skipped, ran, total) => Number(skipped) + Number(ran) < Number(total) && cutShort(stream),
+  ],
   [/^ *Errors {2}\d+ errors?$/, (stream) => addOnce(stream, 'broken', 'unhandled errors')],
   [/^ *FAIL {2}(.*) \[ .* \]$/, (stream, file) => addOnce(stream, 'broken', file)],
   [/^ *FAIL {2}(.* > .*)$/, (stream, name) => addOnce(stream, 'failing', name)],
@@ -121,7 +124,11 @@ const PYTHON: Rule[] = [
     },
   ],
   [/^!+ (?:stopping after|Interrupted|_pytest\.outcomes\.Exit)/, cutShort],
-  [/^(?:FAILED|ERROR) (\S+::.*?)(?: - .*)?$/, (stream, name) => addOnce(stream, 'failing', name)],
+  // A dash leads to the message, unless it is among the parameters in brackets.
+  [
+    /^(?:FAILED|ERROR) (\S+?::[^[]*?(?:\[.*?\].*?)?)(?: - .*)?$/,
+    (stream, name) => addOnce(stream, 'failing', name),
+  ],
   [/^ERROR (\S+\.py)(?: - .*)?$/, (stream, file) => addOnce(stream, 'broken', file)],
   [/^SUBFAILED/, (stream) => count(stream.results, 'failing', -1)],
   [

@@ -64,6 +64,25 @@ test('a runner that stops at a failure is known to have', () => {
   expect(names.map((name) => read(output(name)).isCutShort)).toEqual([true, true, false, false]);
 });
 
+test.for([
+  ['1 skipped, 2 passed, 2 of 3 total', false],
+  ['3 failed, 1 skipped, 2 passed, 5 of 6 total', false],
+  ['1 failed, 1 of 6 total', true],
+  ['1 failed, 1 skipped, 1 of 6 total', true],
+])("jest's `Test Suites: %s` is cut short: %s", ([suites, isCutShort]) => {
+  expect(read(`Test Suites: ${suites}\nTests:       1 passed, 1 total`)).toMatchObject({ isCutShort });
+});
+
+test.for([
+  ['test_x[1 - 2]', " - AssertionError: assert '1 - 2' == '[0] - 1'"],
+  ['test_x[3 - 4]', ''],
+  ['test_x[a::b - c]', ' - assert 0'],
+  ['test_y', ' - assert [1] - [2]'],
+  ['TestK::test_z', ' - assert 0'],
+])("pytest's %s is named whole, without its message", ([id, message]) => {
+  expect(read(`FAILED test_a.py::${id}${message}\n1 failed in 1.46s`).failing).toEqual([`test_a.py::${id}`]);
+});
+
 test('suites in one command are added up, however much is printed between them', () => {
   const names = [
     'node.tap',
