@@ -126,7 +126,7 @@ const PYTHON: Rule[] = [
   [/^!+ (?:stopping after|Interrupted|_pytest\.outcomes\.Exit)/, cutShort],
   // A dash leads to the message, unless it is among the parameters in brackets.
   [
-    /^(?:FAILED|ERROR) (\S+?::[^[]*?(?:\[.*?\].*?)?)(?: - .*)?$/,
+    /^(?:FAILED|ERROR) (\S+?::[^[]*?(?:\[.*?(?:\].*?|$))?)(?: - .*)?$/,
     (stream, name) => addOnce(stream, 'failing', name),
   ],
   [/^ERROR (\S+\.py)(?: - .*)?$/, (stream, file) => addOnce(stream, 'broken', file)],

@@ -76,6 +76,7 @@ test.for([
 test.for([
   ['test_x[1 - 2]', " - AssertionError: assert '1 - 2' == '[0] - 1'"],
   ['test_x[3 - 4]', ''],
+  ['test_x[a long one, cut with its line', ''],
   ['test_x[a::b - c]', ' - assert 0'],
   ['test_y', ' - assert [1] - [2]'],
   ['TestK::test_z', ' - assert 0'],
