@@ -1,6 +1,12 @@
 import { editsBackTo } from '../snapshot/committed.ts';
 import { nameOfPath, pathInProject } from '../snapshot/names.ts';
-import { amendSnapshot, type Edits, listFiles, REPOSITORY, type Snapshot } from '../snapshot/snapshot.ts';
+import {
+  amendSnapshot,
+  type Edits,
+  isRepositoryMark,
+  listFiles,
+  type Snapshot,
+} from '../snapshot/snapshot.ts';
 import type { Store } from '../snapshot/store.ts';
 import { sideFile } from '../store/side-file.ts';
 import { type Digests, digestFiles, MISSING } from '../system/file-digests.ts';
@@ -19,8 +25,7 @@ export async function startOfReleasedRun(store: Store, loopId: string, now: Snap
   const { commit, files } = stored.whole;
   const edits: Edits = commit ? await editsBackTo(store, commit) : new Map();
   for (const [name, file] of commit ? [] : await listFiles(store, now)) {
-    const isRepository = file.kind === 'unkept' && file.mark === REPOSITORY;
-    if (!isRepository && !(pathInProject(store, name) in files)) edits.set(name, undefined);
+    if (!isRepositoryMark(file) && !(pathInProject(store, name) in files)) edits.set(name, undefined);
   }
   const present = digestFiles(place.project, Object.keys(files));
   for (const [path, mark] of Object.entries(files)) {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Change, isInProject } from '../snapshot/compare.ts';
 import { entryFor, fromName, onDisk, pathInProject, toName } from '../snapshot/names.ts';
-import { extrasOf, isLink, REPOSITORY, readBlobs, type Snapshot } from '../snapshot/snapshot.ts';
+import { extrasOf, isLink, isRepositoryMark, readBlobs, type Snapshot } from '../snapshot/snapshot.ts';
 import { gitIn, type Store, type StoreGit } from '../snapshot/store.ts';
 import { repositoriesIn } from '../snapshot/take.ts';
 import { attempt } from '../system/files.ts';
@@ -59,9 +59,9 @@ export async function findLost<T extends Change>(
   const newBlobs = new Set(changes.map(({ after }) => after?.kind === 'kept' && after.blob));
   const ownFiles = works.flatMap((work) => work.ownFiles);
   const suspects = changes.filter(({ name, path, before, after, ignoredAs }) => {
-    const isRepository = before?.kind === 'unkept' && before.mark === REPOSITORY;
     const isUsers =
-      uncommitted.has(fromName(name)) || (before && (ignoredAs || isRepository || (isAll && !after)));
+      uncommitted.has(fromName(name)) ||
+      (before && (ignoredAs || isRepositoryMark(before) || (isAll && !after)));
     // A file that has only been moved or given another mode is still there.
     const isStillThere = before?.kind === 'kept' && newBlobs.has(before.blob);
     return isUsers && !isStillThere && !ownFiles.includes(path);

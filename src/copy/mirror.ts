@@ -9,16 +9,16 @@ import {
   realpathSync,
   rmSync,
   type Stats,
-  statfsSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { RalphError } from '../base/error.ts';
-import { attempt, copyWithTimes, errorCode } from '../system/files.ts';
+import { attempt, copyWithTimes, errorCode, freeBytes } from '../system/files.ts';
+import { isWithin } from '../system/folders.ts';
 import { listIgnored, walk } from '../system/project-files.ts';
-import { isWithin, mirrored, redirectPaths, type Site } from './paths.ts';
+import { mirrored, redirectPaths, type Site } from './paths.ts';
 
 /** For data: what git ignores, and what lies outside the repository. Installed packages have no limit. */
 const MOST_COPIED = { bytes: 1024 ** 3, files: 200_000 };
@@ -47,8 +47,7 @@ interface MirrorRequest {
 export async function mirrorProject(site: Site, { project, commands, signal }: MirrorRequest) {
   const { root, base } = site;
   mkdirSync(base, { recursive: true });
-  const { bavail, bsize } = statfsSync(base);
-  let roomBytes = (bavail * bsize) / 2;
+  let roomBytes = freeBytes(base) / 2;
   const ignored = new Set((await listIgnored(root)).map((path) => resolve(root, path)));
   const leftOut: string[] = [];
   /** It grows while it is read. */

@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { join, parse, sep } from 'node:path';
 import { attempt } from '../system/files.ts';
-import { userHome } from '../system/folders.ts';
+import { isWithin, userHome } from '../system/folders.ts';
 
 /** A copy has each file at its own absolute path below `base`, so every relative path leads where it did. */
 export interface Site {
@@ -25,10 +25,6 @@ const MOST_WORDS_IN_NAME = 8;
 
 export function mirrored({ base }: Site, path: string): string {
   return join(base, path.slice(parse(path).root.length));
-}
-
-export function isWithin(folder: string, path: string): boolean {
-  return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
 
 /** Replaces each path that leads into the user's repository, however it is spelled, by the same in the copy. */

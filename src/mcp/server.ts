@@ -141,7 +141,7 @@ export async function serveMcp(): Promise<void> {
     const planned = plan(host, { request, split, backlog: backlogPath(place), options: { review } });
     return planText(await planned.finally(() => planning.delete(place.project)));
   });
-  tool('cancel', 'writes', {}, (place) => cancelFromOutside(place));
+  tool('cancel', 'writes', {}, cancelFromOutside);
   tool('steer', 'writes', { text: z.string() }, async (place, { text }) =>
     withNextStep(place, await transact(place, (tx) => steerLoop(tx, text))),
   );

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { isInProject } from '../snapshot/compare.ts';
 import { nameOfPath, pathInProject } from '../snapshot/names.ts';
 import { amendSnapshot, type Edits, keepBytes, listFiles } from '../snapshot/snapshot.ts';
 import { openStore } from '../snapshot/store.ts';
@@ -47,7 +48,7 @@ async function migrateOriginals(place: Place, { tests, mixed, programs }: Origin
   const edits: Edits = new Map();
   for (const name of (await listFiles(store, now)).keys()) {
     const path = pathInProject(store, name);
-    const isChecks = (isTestPath(path) || mayBePart(path)) && !path.startsWith('../');
+    const isChecks = (isTestPath(path) || mayBePart(path)) && isInProject({ path });
     if (isChecks && !(path in digests)) edits.set(name, undefined);
   }
   for (const [path, mark] of Object.entries(digests)) {

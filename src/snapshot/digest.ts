@@ -1,7 +1,7 @@
 import type { Place } from '../store/place.ts';
 import { newHash } from '../system/file-digests.ts';
 import { entryFor, toName } from './names.ts';
-import { extrasOf, gitMode, listFiles, REPOSITORY } from './snapshot.ts';
+import { extrasOf, gitMode, isRepositoryMark, listFiles } from './snapshot.ts';
 import { openStore } from './store.ts';
 import { takeSnapshot } from './take.ts';
 
@@ -20,7 +20,7 @@ export async function contentDigest(place: Place): Promise<string | undefined> {
     const hash = newHash();
     for (const [name, file] of await listFiles(store, snapshot)) {
       const entry = file.kind === 'kept' ? `${gitMode(file.mode).toString(8)} ${file.blob} 0` : file.mark;
-      if (name.startsWith(prefix) && entry !== REPOSITORY && !entryFor(ignored, name))
+      if (name.startsWith(prefix) && !isRepositoryMark(file) && !entryFor(ignored, name))
         hash.update(`${entry}\t${name.slice(prefix.length)}\0`, 'latin1');
     }
     return hash.digest('hex');

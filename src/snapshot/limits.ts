@@ -1,6 +1,6 @@
-import { accessSync, constants, type Stats, statfsSync } from 'node:fs';
+import { accessSync, constants, type Stats } from 'node:fs';
 import { RalphError } from '../base/error.ts';
-import { attempt } from '../system/files.ts';
+import { attempt, freeBytes } from '../system/files.ts';
 import { type Name, onDisk } from './names.ts';
 import type { Store } from './store.ts';
 
@@ -36,8 +36,7 @@ export function chooseKept(store: Store, files: [Name, Stats][], unkeptBefore: M
 }
 
 export function assertRoomFor({ folder }: Store, bytes: number): void {
-  const { bavail, bsize } = statfsSync(folder);
-  if (2 * bytes > bavail * bsize)
+  if (2 * bytes > freeBytes(folder))
     throw new RalphError(`The disk that holds ${folder} is nearly full. Free some space.`);
 }
 

@@ -18,7 +18,7 @@ import { type Name, onDisk } from './names.ts';
 import { editIndex, isLink, type KeptFile } from './snapshot.ts';
 import { type Store, withOwnIndex } from './store.ts';
 
-/** The changes whose `after` a snapshot has kept, if there is one. */
+/** A change whose `before` a snapshot has kept, if there is one. */
 export type Restorable = Omit<Change, 'before'> & { before?: KeptFile };
 
 /**

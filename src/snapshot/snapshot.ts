@@ -47,6 +47,10 @@ export function isSameVersion(one: FileVersion | undefined, other: FileVersion |
   return JSON.stringify(one) === JSON.stringify(other);
 }
 
+export function isRepositoryMark(version: FileVersion | undefined): boolean {
+  return version?.kind === 'unkept' && version.mark === REPOSITORY;
+}
+
 export function isLink({ mode }: { mode: number }): boolean {
   return (mode & constants.S_IFMT) === constants.S_IFLNK;
 }

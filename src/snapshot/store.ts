@@ -6,7 +6,7 @@ import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { digestOf } from '../system/file-digests.ts';
 import { attempt, loadIfWhole, writeAtomic } from '../system/files.ts';
-import { userHome } from '../system/folders.ts';
+import { isWithin, userHome } from '../system/folders.ts';
 import { type GitOptions, git, isIgnored, runGit } from '../system/git.ts';
 
 /** Where a project's snapshots are kept: a git repository of ours, whose work tree is the user's files. */
@@ -65,7 +65,7 @@ export function rootOf(project: string, prefix: string): string {
 }
 
 export function isHomeOrAbove(folder: string): boolean {
-  return folder === dirname(folder) || (userHome() + sep).startsWith(folder + sep);
+  return folder === dirname(folder) || isWithin(folder, userHome());
 }
 
 /** It is not the project's lock, so a transaction may hold that meanwhile. */

@@ -8,6 +8,7 @@ import {
   readdirSync,
   readFileSync,
   readSync,
+  statfsSync,
   statSync,
   unlinkSync,
   utimesSync,
@@ -44,6 +45,11 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
 export function copyWithTimes(from: string, to: string, stats = statSync(from)): void {
   copyFileSync(from, to, constants.COPYFILE_FICLONE);
   utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
+}
+
+export function freeBytes(folder: string): number {
+  const { bavail, bsize } = statfsSync(folder);
+  return bavail * bsize;
 }
 
 export function readIfPresent(path: string): Buffer | undefined {

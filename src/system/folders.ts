@@ -1,4 +1,4 @@
-import { join, resolve } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 
 export function ralphHome(): string {
   return resolve(process.env.OMK_RALPH_HOME || join(userHome(), '.omk-ralph'));
@@ -13,4 +13,8 @@ export function userHome(): string {
 /** Our code is bundled to dist/ and hooks/, both in the package and in its installed copy. */
 export function packagePath(...names: string[]): string {
   return join(__dirname, '..', ...names);
+}
+
+export function isWithin(folder: string, path: string): boolean {
+  return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
 }
