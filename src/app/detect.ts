@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { type Fields, readEditedJson } from '../base/edited-json.ts';
-import { decodeText } from '../base/encoding.ts';
+import { join } from 'node:path';
 import type { Options } from '../loop/options.ts';
-import { listIfPresent, readIfPresent } from '../system/files.ts';
+import { detectChecks, packageManager, textOf, upwards } from '../proof/detect.ts';
+import { listIfPresent } from '../system/files.ts';
 import { runGit, splitNul } from '../system/git.ts';
-import { isRepository } from '../system/project-files.ts';
 
-const PACKAGE_MANAGERS = [
-  ['pnpm-lock.yaml', 'pnpm', 'pnpm install --frozen-lockfile'],
-  ['yarn.lock', 'yarn', 'yarn install'],
-  ['bun.lock', 'bun', 'bun install'],
-  ['package-lock.json', 'npm', 'npm ci'],
-] as const;
-const MANIFESTS = ['package.json', 'Cargo.toml', 'go.mod', 'pyproject.toml'];
+const MANIFESTS = [
+  'package.json',
+  'Cargo.toml',
+  'go.mod',
+  'pyproject.toml',
+  'composer.json',
+  'Gemfile',
+  'deno.json',
+];
 const CONVENTIONAL = /^(build|chore|ci|docs|feat|fix|perf|refactor|revert|style|test)(\(.+\))?!?: /;
 const RECENT_COMMITS = 20;
 
@@ -32,37 +32,6 @@ export async function detectSettings(project: string): Promise<Options> {
     ...(setup && { setup }),
     ...(isConventional && { commit_message: 'feat: {summary}' }),
   };
-}
-
-export function detectChecks(project: string): string[] {
-  const has = (name: string) => existsSync(join(project, name));
-  const text = (name: string) => textOf(project, name);
-  const [, manager = 'npm'] = packageManager(project) ?? [];
-  const { fields } = readEditedJson(Buffer.from(text('package.json')), []);
-  const scripts = (fields.scripts ?? {}) as Fields;
-  const isReal = (name: string) =>
-    typeof scripts[name] === 'string' && !scripts[name].includes('no test specified');
-  const usesPytest =
-    has('pytest.ini') ||
-    has('conftest.py') ||
-    /pytest/.test(text('pyproject.toml') + text('requirements.txt'));
-  const usesUv = upwards(project).some((folder) => existsSync(join(folder, 'uv.lock')));
-  const verify = [
-    ...['typecheck', 'lint', 'test']
-      .filter(isReal)
-      .map((name) => (manager === 'npm' && name === 'test' ? 'npm test' : `${manager} run ${name}`)),
-    ...(has('Cargo.toml') ? ['cargo test'] : []),
-    ...(has('go.mod') ? ['go test ./...'] : []),
-    ...(usesPytest ? [usesUv ? 'uv run pytest' : 'pytest'] : []),
-  ];
-  if (verify.length === 0 && /^test:/m.test(text('Makefile'))) verify.push('make test');
-  return verify;
-}
-
-function packageManager(project: string) {
-  return upwards(project).flatMap((folder) =>
-    PACKAGE_MANAGERS.filter(([name]) => existsSync(join(folder, name))),
-  )[0];
 }
 
 /** Whether the project, or the monorepo that it lies in, depends on a tool or has a file of settings for it. */
@@ -85,18 +54,4 @@ async function hasConventionalHistory(project: string): Promise<boolean> {
   const subjects = splitNul(log.kind === 'ok' ? log.stdout : '');
   const conventional = subjects.filter((subject) => CONVENTIONAL.test(subject));
   return conventional.length >= 3 && conventional.length > subjects.length / 2;
-}
-
-/** The folder, and those above it in its repository. */
-function upwards(start: string): string[] {
-  const folders = [start];
-  for (let folder = start; !isRepository(folder); folders.push(folder)) {
-    if (folder === dirname(folder)) return [start];
-    folder = dirname(folder);
-  }
-  return folders;
-}
-
-function textOf(folder: string, name: string): string {
-  return decodeText(readIfPresent(join(folder, name)));
 }

@@ -2,7 +2,7 @@ import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
 import { changedFilesText, lostWorkText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
-import { proofText } from '../loop/proof.ts';
+import { proofDetails, proofText, resultLines } from '../loop/proof.ts';
 import { usageText } from '../loop/usage.ts';
 import type { RunEnded } from '../run/events.ts';
 import type { Parked } from '../store/ledger.ts';
@@ -25,7 +25,10 @@ export function summaryLines(ended: RunEnded): string[] {
   } = ended;
   const title = { done: 'Done', blocked: 'Stopped', interrupted: 'Interrupted' }[status];
   const review = reviewed ? 'the reviewer shipped it' : 'no review';
-  const said = proof && !stories ? [`${capitalised(proofText({ proof, caveats }))}; ${review}.`] : [];
+  const assurance = proof && !stories ? { ...ended, proof } : undefined;
+  const said = assurance
+    ? [`${capitalised(proofText(assurance))}; ${review}.`, ...proofDetails(assurance)]
+    : [...resultLines(ended.results ?? {}), ...caveats];
   return [
     `${title}${stop_reason && status !== 'done' ? ` (${inWords(stop_reason)})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && summary ? [oneLine(summary, 500)] : []),
@@ -35,7 +38,6 @@ export function summaryLines(ended: RunEnded): string[] {
     ...changedFilesText(ended).map((files) => `Files: ${files}. \`omk-ralph diff\` shows the changes.`),
     ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),
     ...said,
-    ...caveats,
     ...(failure?.log ? [`The output of the last refused claim is in ${failure.log}.`] : []),
     ...(what_next ? [`Next: ${what_next}`] : []),
   ];

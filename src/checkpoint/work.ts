@@ -117,7 +117,7 @@ export async function withoutLaterEdits(store: Store, worker: Worker, last: Snap
 }
 
 /** The changes that have done away with work of the user's, and that nobody has dealt with since. */
-export function lostAmong(
+export async function lostAmong(
   store: Store,
   changes: LoopChange[],
   checkpoints: Checkpoint[],
@@ -127,7 +127,20 @@ export function lostAmong(
   const untouched = changes.filter(({ after, now }) => isSameVersion(after, now));
   // The files of a worktree are all ours.
   const isUsers = !store.place.main && works.length > 0;
-  return findLost(store, isUsers ? untouched.map((it) => ({ ...it, before: it.undoTo })) : [], works);
+  const lost = await findLost(
+    store,
+    isUsers ? untouched.map((it) => ({ ...it, before: it.undoTo })) : [],
+    works,
+  );
+  // An ignored file that the checks wrote in the baseline, such as a report of coverage, they write again for a claim.
+  const at = checkpoints.findIndex(({ cause }) => cause === 'baseline');
+  const [start, checked] = [checkpoints[at - 1], checkpoints[at]];
+  const written =
+    lost.length > 0 && start && checked
+      ? await compareSnapshots(store, start.snapshot, checked.snapshot)
+      : [];
+  const byProducts = new Set(written.flatMap(({ name, ignoredAs }) => (ignoredAs ? name : [])));
+  return lost.filter(({ name, after }) => !after || !byProducts.has(name));
 }
 
 export function describeLost(lost: Change[], [first]: Checkpoint[]): LostWork | undefined {

@@ -11,7 +11,7 @@ const COMMANDS = {
 const RUN_OPTIONS = {
   'What to work on:': 'task-file source backlog jira github resume',
   'What counts as done:':
-    'verify accept protect no-review allow-old-failures no-baseline check-timeout completion-promise',
+    'verify no-verify accept protect no-review allow-old-failures no-baseline check-timeout completion-promise',
   'Limits:':
     'max-iterations max-time max-tokens max-cost max-stagnant-iterations progress-scope max-attempts',
   'Backlogs and tickets:': 'once stop-on-failure parallel worktree pr no-commit',

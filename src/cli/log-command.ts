@@ -96,7 +96,9 @@ function entryText(entry: LogEntry): string {
     ...(entry.failure
       ? failureLines(entry.failure, SHOWN_OUTPUT_LINES).filter((line) => !entry.reason.includes(line))
       : []),
-    ...(entry.ending?.proof ? [`proof: ${proofSentences(storedAssurance([], entry.ending)).join(' ')}`] : []),
+    ...(entry.ending?.proof
+      ? [`proof: ${proofSentences(storedAssurance(entry.ending.checks, entry.ending)).join(' ')}`]
+      : []),
     conversation_id && `conversation: ${conversation_id}`,
   ];
   const head = `#${number} ${lightFormat(at, 'yyyy-MM-dd HH:mm:ss')} ${eventText(entry)}`;

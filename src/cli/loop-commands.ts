@@ -11,10 +11,11 @@ import { cancelFromOutside, resumeLoop, startLoop } from '../control/commands.ts
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
+import { trustIfUsed, withUsualChecks } from '../control/terms.ts';
 import { withNextStep } from '../control/what-next.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
-import { trustCommands, trustIfUsed } from '../store/trust-file.ts';
+import { trustCommands } from '../store/trust-file.ts';
 import { addLoopOptions, here } from './arguments.ts';
 import { example, say } from './output.ts';
 
@@ -60,11 +61,13 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('trust')
-    .description("show the settings' commands, and allow them in loops that you did not start")
+    .description(
+      "show the project's checks and other commands, and allow them in loops that you did not start",
+    )
     .addHelpText('after', example('omk-ralph trust'))
     .action(() => {
       const place = here('new');
-      const settings = loadSettings(place);
+      const settings = withUsualChecks(place, loadSettings(place));
       const { verify = [], setup, after } = settings;
       const commands = [
         ...verify.map((command) => `verify: ${command}`),
@@ -77,7 +80,7 @@ export function addLoopCommands(program: Command): void {
         );
       trustCommands(place, settings);
       say(
-        `These commands of ${join(place.project, SETTINGS_PATH)} are trusted until they change:`,
+        `These commands of ${place.project} are trusted until they change:`,
         ...commands.map((line) => `  ${line}`),
       );
     });

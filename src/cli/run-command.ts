@@ -1,10 +1,10 @@
 import { type Command, Option } from 'commander';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../app/detach.ts';
 import { type Launch, launch, planLaunch } from '../app/launch.ts';
+import { trustIfUsed } from '../control/terms.ts';
 import type { Project, RunHost } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
 import { type Place, placeOf } from '../store/place.ts';
-import { trustIfUsed } from '../store/trust-file.ts';
 import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { runView } from '../ui/run-view.ts';

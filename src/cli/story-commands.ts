@@ -32,7 +32,7 @@ export function addStoryCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph init'))
     .action(async () => {
       const { project, home } = here('new');
-      say(...(await init(openPlace(packageFolder(process.cwd(), project), home))));
+      await init(openPlace(packageFolder(process.cwd(), project), home), say);
     });
 
   const story = program

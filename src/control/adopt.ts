@@ -1,6 +1,7 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG, STATE_PATH } from '../base/paths.ts';
+import { checksOf } from '../loop/checks.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { UNLIMITED } from '../loop/state.ts';
@@ -51,13 +52,17 @@ function isUnderWay(tx: Transaction, { state }: Loop): boolean {
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */
 function withSettings(tx: Transaction, loop: Loop): Loop {
   try {
-    const { options, untrusted } = chooseTerms(tx, {}, 'agent');
-    const baseline = options.verify?.length && !isUnderWay(tx, loop) ? ({ kind: 'due' } as const) : undefined;
+    const { options, detected, untrusted } = chooseTerms(tx, { flags: {}, requester: 'agent' });
+    const baseline =
+      checksOf({ options, detected }).length > 0 && !isUnderWay(tx, loop)
+        ? ({ kind: 'due' } as const)
+        : undefined;
     const own = loop.state.max_iterations;
     const max_iterations = own === UNLIMITED ? (options.max_iterations ?? own) : own;
     return {
       ...loop,
       baseline,
+      detected,
       untrusted,
       options: { ...options, max_iterations },
       state: { ...loop.state, max_iterations },

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
 import { checkpointBaseline } from '../checkpoint/record.ts';
 import { missingProgramText } from '../loop/check-run.ts';
+import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import type { BaselineStage, Loop } from '../loop/loop.ts';
 import { activate, end, isLive, startNotes } from '../loop/loop.ts';
@@ -21,7 +22,7 @@ export interface BaselineTerms extends Pick<BaselineRequest, 'timing' | 'known'>
 }
 
 export function lacksBaseline(loop: Loop | undefined): loop is Loop {
-  return Boolean(loop && isLive(loop) && loop.options.verify?.length && loop.baseline?.kind !== 'taken');
+  return Boolean(loop && isLive(loop) && checksOf(loop).length > 0 && loop.baseline?.kind !== 'taken');
 }
 
 /**
@@ -48,16 +49,20 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
     await checkpointBaseline(place, loop.id);
 
   const missing = baseline?.runs.find(
-    (it) => it.failure?.missingProgram && !strict.includes(it.command),
+    (it) => it.failure?.missingProgram && !strict.includes(it.command) && !isDetected(loop, it.command),
   )?.failure;
   const problem = missing && missingProgramText(missing);
   // One that was cut off, or lacked a program, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
-  const stage: BaselineStage | undefined =
-    baseline && !problem
-      ? { kind: 'taken', notes: await baselineNotes(place, baseline, loop, strict) }
-      : again;
-  await transact(place, (tx) => isOurs(tx.loop) && conclude(tx, { ...tx.loop, baseline: stage }, problem));
+  const taken = problem ? undefined : baseline;
+  const usable = (it: Loop) => (taken ? withUsableChecks(it, taken.runs) : it);
+  const stage: BaselineStage | undefined = taken
+    ? { kind: 'taken', notes: await baselineNotes(place, taken, usable(loop), strict) }
+    : again;
+  await transact(
+    place,
+    (tx) => isOurs(tx.loop) && conclude(tx, { ...usable(tx.loop), baseline: stage }, problem),
+  );
   return problem;
 }
 
@@ -79,8 +84,8 @@ function isReservedHere({ baseline }: Loop): boolean {
 }
 
 /** Then no check is run, and there is nothing for others to wait for. */
-function isAllKnown({ options: { verify = [] } }: Loop, known: BaselineTerms['known']): boolean {
-  return verify.every((command) => known?.has(command));
+function isAllKnown(loop: Loop, known: BaselineTerms['known']): boolean {
+  return checksOf(loop).every((command) => known?.has(command));
 }
 
 async function reserveWhenFree(

@@ -3,6 +3,7 @@ import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import { goOnWithout } from '../checkpoint/notices.ts';
 import { checkpointEnd } from '../checkpoint/record.ts';
+import { checksOf } from '../loop/checks.ts';
 import {
   end,
   type Halt,
@@ -28,14 +29,12 @@ import { loadSettings } from '../store/settings-file.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
 import { withStartNotes } from './baseline.ts';
-import { chooseTerms, pinToProject, type Requester, refuseUnpriced } from './terms.ts';
+import { chooseTerms, pinToProject, refuseUnpriced, type TermsRequest } from './terms.ts';
 
 const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
 
-export interface StartRequest {
+export interface StartRequest extends TermsRequest {
   task: string;
-  flags: Options;
-  requester: Requester;
   /** Without one, the loop waits for a conversation to adopt it. */
   owner?: Owner;
   sourceSkill?: string;
@@ -44,12 +43,12 @@ export interface StartRequest {
 }
 
 export function startLoop(tx: Transaction, request: StartRequest): Loop {
-  const { task, flags, requester, owner, sourceSkill, defaults } = request;
+  const { task, owner, sourceSkill, defaults } = request;
   const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
   if (problem) throw new UsageError(`No loop was started: ${problem}.`);
   makeRoom(tx, owner);
 
-  const { options: chosen, untrusted } = chooseTerms(tx, flags, requester);
+  const { options: chosen, detected, untrusted } = chooseTerms(tx, request);
   const options = { ...defaults, ...chosen };
   const state: State = {
     ...newState(task),
@@ -57,11 +56,12 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
     max_iterations: options.max_iterations ?? UNLIMITED,
     ...(sourceSkill && { source_skill: sourceSkill }),
   };
-  const baseline = options.verify?.length ? ({ kind: 'due' } as const) : undefined;
+  const baseline = checksOf({ options, detected }).length > 0 ? ({ kind: 'due' } as const) : undefined;
   const loop = withStartNotes({
     ...newLoop(tx.newId, state, options, tx.nowMs),
     stage: stageFor(owner),
     baseline,
+    detected,
     untrusted,
   });
   tx.publish(loop);

@@ -1,6 +1,5 @@
-import { listSome } from '../base/text.ts';
 import { runOwner } from '../loop/loop.ts';
-import { jointAssurance } from '../loop/proof.ts';
+import { idsByResult, jointAssurance, resultLines } from '../loop/proof.ts';
 import { type QueueView, queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { usageOf } from '../loop/usage.ts';
@@ -33,7 +32,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
   const passed = ledger?.passed ?? [];
   const isDone = halt?.stopReason === 'task_complete';
   const verified = isDone && ledger !== undefined && isProven(ledger);
-  const unchecked = passed.filter(({ checks }) => checks.length === 0).map(({ id }) => id);
+  const results = resultLines(idsByResult(passed));
   const parked = parkedIn(place, view.name);
   return {
     status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
@@ -57,10 +56,7 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     notices: [
       view.problem && problemNotice(view.problem),
       pid ? `A run (pid ${pid}) is working on it.` : !halt && 'Paused: its run has stopped.',
-      isDone &&
-        unchecked.length > 0 &&
-        unchecked.length < passed.length &&
-        `Checks passed for all but ${listSome(unchecked, 10)}, for which there were none.`,
+      ...(results.length > 1 || !isDone ? results : []),
       steeringNotice(messagesFile(place).load() ?? []),
     ],
   };

@@ -2,8 +2,7 @@ import { labelled, oneLine, plainText } from '../base/text.ts';
 import { changedFilesText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { withoutPromise } from '../loop/promise.ts';
-import type { Proof } from '../loop/proof.ts';
-import { failureLines, proofText } from '../loop/proof.ts';
+import { type Assurance, failureLines, proofDetails, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { usageText } from '../loop/usage.ts';
 import { otherNotices, type Status } from './status.ts';
@@ -43,7 +42,7 @@ function loopText(status: Status): string {
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],
     ['Protect', status.protect],
-    ['Proof', status.proof ? [proofLine(status, status.proof), ...status.caveats] : []],
+    ['Proof', status.proof ? proofLines(status, { ...status, proof: status.proof }) : []],
     ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];
   return labelled(
@@ -54,9 +53,9 @@ function loopText(status: Status): string {
   ).join('\n');
 }
 
-function proofLine({ caveats, verify, tree_changed }: Status, proof: Proof): string {
-  const text = proofText({ proof, caveats });
-  if (proof !== 'evidence') return tree_changed ? `${text}, but the working tree has changed since` : text;
-  if (caveats.length > 0) return text;
-  return `the agent's own evidence; ${verify.length > 0 ? 'checks were not run for all of it' : text}`;
+function proofLines({ tree_changed }: Status, assurance: Assurance): string[] {
+  return [
+    `${proofText(assurance)}${tree_changed ? '; the working tree has changed since' : ''}`,
+    ...proofDetails(assurance),
+  ];
 }

@@ -3,8 +3,8 @@ import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import { noticesOf } from '../checkpoint/notices.ts';
 import { readFileReport } from '../checkpoint/work.ts';
+import { checksOf, hasChecks } from '../loop/checks.ts';
 import { receiptOf } from '../loop/claim.ts';
-import { hasChecks } from '../loop/decide.ts';
 import {
   haltOf,
   isLive,
@@ -43,6 +43,8 @@ export interface Status extends FileReport {
   verified: boolean;
   /** Only once it is done. */
   proof: Proof | null;
+  shown_by: string[] | null;
+  unchanged?: boolean;
   caveats: string[];
   last_failure: FailedCheck | null;
   usage: Usage | null;
@@ -88,6 +90,7 @@ export function readStatus(tx: Transaction): Status {
     stop_reason: null,
     verified: false,
     proof: null,
+    shown_by: null,
     caveats: [],
     last_failure: null,
     usage: null,
@@ -128,7 +131,7 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
   }
   const { loop, problem } = observation;
   const { state, stage, options } = loop;
-  const { verify = [], accept = [], protect = [] } = options;
+  const { accept = [], protect = [] } = options;
   const receipt = receiptOf(loop);
   const assurance = assuranceOf(loop);
   const verified = assurance.proof !== 'evidence';
@@ -151,7 +154,7 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
     completion_promise: state.completion_promise,
     reason: state.reason || reasonOf(loop),
     evidence: state.evidence,
-    verify,
+    verify: checksOf(loop),
     accept,
     protect,
     updated_at: state.updated_at ?? null,

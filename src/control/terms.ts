@@ -3,29 +3,61 @@ import { UsageError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import type { Loop } from '../loop/loop.ts';
 import { flagName, type Options } from '../loop/options.ts';
+import { detectChecks } from '../proof/detect.ts';
 import { snapshotProtected } from '../proof/protect.ts';
+import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { protectedFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { isTrusted } from '../store/trust-file.ts';
+import { isTrusted, trustCommands } from '../store/trust-file.ts';
 
 /** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave or trusts. */
 export type Requester = 'user' | 'agent';
 
+export interface TermsRequest {
+  flags: Options;
+  requester: Requester;
+  /** `flags.verify` are an item's own checks, and the user has given its queue none. */
+  detectsChecks?: boolean;
+}
+
 /** The terms of a new loop. The user's flags win over the settings, and the settings over the agent's flags. */
 export function chooseTerms(
   tx: Transaction,
-  flags: Options,
-  requester: Requester,
-): Pick<Loop, 'options' | 'untrusted'> {
+  { flags, requester, detectsChecks }: TermsRequest,
+): Pick<Loop, 'options' | 'detected' | 'untrusted'> {
   const { $schema, ...settings } = loadSettings(tx.place);
   refuseUnpriced({ ...settings, ...flags });
-  if (requester === 'user') return { options: pinToProject(tx, { ...settings, ...flags }) };
+  if (requester === 'user') {
+    const options = pinToProject(tx, { ...settings, ...flags });
+    return { options, detected: detectedFor(tx.place, detectsChecks ? { ...options, verify: [] } : options) };
+  }
   // The agent has no say in how it is judged.
-  const { verify, allow_old_failures, no_baseline, ...harmless } = flags;
-  const { verify: checks, ...others } = settings;
-  const untrusted = checks?.length && !isTrusted(tx.place, settings) ? checks : undefined;
-  return { options: pinToProject(tx, { ...harmless, ...(untrusted ? others : settings) }), untrusted };
+  const { verify, no_verify, allow_old_failures, no_baseline, ...harmless } = flags;
+  const { verify: given, ...others } = settings;
+  const usual = withUsualChecks(tx.place, settings);
+  if (usual.verify?.length && !isTrusted(tx.place, usual))
+    return { options: pinToProject(tx, { ...harmless, ...others }), untrusted: usual.verify };
+  return {
+    options: pinToProject(tx, { ...harmless, ...settings }),
+    detected: detectedFor(tx.place, settings),
+  };
+}
+
+/** The settings, with the detected checks if they name none: the commands that `trust` is about. */
+export function withUsualChecks(place: Place, settings: Options): Options {
+  return { ...settings, verify: detectedFor(place, settings) ?? settings.verify };
+}
+
+/** The user starts a loop with `flags`, and so allows the checks that it takes from the project. */
+export function trustIfUsed(place: Place, flags: Options): void {
+  const usual = withUsualChecks(place, { ...loadSettings(place), ...flags });
+  if (!flags.verify && usual.verify?.length) trustCommands(place, usual);
+}
+
+function detectedFor({ project }: Place, { verify, no_verify }: Options): string[] | undefined {
+  const detected = verify?.length || no_verify ? [] : detectChecks(project);
+  return detected.length > 0 ? detected : undefined;
 }
 
 export function refuseUnpriced({ max_cost, prices = {} }: Options): void {

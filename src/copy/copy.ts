@@ -10,8 +10,9 @@ import { attempt, listIfPresent, modifiedAtMs, readRange, removeFile, writeAtomi
 import { type Env, git, objectId } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
 import { isRepository } from '../system/project-files.ts';
-import { mirrorProject, textOf } from './mirror.ts';
+import { mayNamePaths, mirrorProject, textOf } from './mirror.ts';
 import { mirrored, redirectPaths, type Site } from './paths.ts';
+import { putFile } from './put.ts';
 import SITE_CUSTOMIZE from './sitecustomize.py';
 
 export const COPIES_FOLDER = 'copies';
@@ -32,6 +33,8 @@ export interface Copy {
   env: Env;
   /** Has the paths in a command name the copy's files. */
   redirect(command: string): string;
+  /** Gives a file of the project other content in the copy, or removes it there. */
+  put(path: string, bytes: Buffer | undefined, mode?: number): void;
   /** What was too large to copy. */
   leftOut: string[];
 }
@@ -91,6 +94,10 @@ async function makeCopy(place: Place, folder: string, { signal, commands = [] }:
   return {
     folder: mirrored(site, place.project),
     redirect,
+    put(path, bytes, mode) {
+      const text = bytes && mayNamePaths(site, join(place.project, path), bytes.length) && textOf(bytes);
+      putFile(mirrored(site, place.project), path, text ? Buffer.from(redirect(text)) : bytes, mode);
+    },
     leftOut: leftOut.map((path) => relative(place.project, path).replaceAll(sep, '/')),
     env: {
       ...env,

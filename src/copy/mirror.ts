@@ -77,12 +77,8 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     symlinkSync(isSame ? target : inCopy, to, 'junction');
   };
   const copyFile = (from: string, to: string, stats: Stats, present?: Stats) => {
-    const isInstalled = INSTALLED.test(from);
-    const mayNamePaths = isInstalled
-      ? LAUNCHER.test(from)
-      : !isTopLevel(root) || SCRIPT_OR_MANIFEST.test(from);
-    const text = mayNamePaths && stats.size <= MOST_REWRITTEN_BYTES ? textOf(readFileSync(from)) : '';
-    if (!isInstalled && !from.endsWith('.md')) wantNamedIn(text, dirname(from));
+    const text = mayNamePaths(site, from, stats.size) ? textOf(readFileSync(from)) : '';
+    if (!INSTALLED.test(from) && !from.endsWith('.md')) wantNamedIn(text, dirname(from));
     const redirected = redirectPaths(site, text);
     if (redirected === text && present && isUpToDate(present, stats)) return;
     roomBytes -= stats.size;
@@ -136,6 +132,12 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     await copy(path, mirrored(site, path));
   }
   return leftOut;
+}
+
+/** Whether the paths in this file of the user's are redirected in the copy. */
+export function mayNamePaths({ root }: Site, path: string, sizeBytes: number): boolean {
+  if (sizeBytes > MOST_REWRITTEN_BYTES) return false;
+  return INSTALLED.test(path) ? LAUNCHER.test(path) : !isTopLevel(root) || SCRIPT_OR_MANIFEST.test(path);
 }
 
 function isTopLevel(path: string): boolean {

@@ -1,8 +1,9 @@
-import { lstatSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { isLink } from '../snapshot/snapshot.ts';
 
 /** Gives a file of the copy other content, or removes it. It writes through no link, which would change another file. */
-export function putFile(folder: string, path: string, bytes: Buffer | undefined): void {
+export function putFile(folder: string, path: string, bytes: Buffer | undefined, mode?: number): void {
   const target = join(folder, path);
   let parent = folder;
   for (const name of path.split('/').slice(0, -1)) {
@@ -14,6 +15,10 @@ export function putFile(folder: string, path: string, bytes: Buffer | undefined)
   }
   const wasExecutable = (lstatSync(target, { throwIfNoEntry: false })?.mode ?? 0) & 0o100;
   rmSync(target, { force: true, recursive: true });
-  if (bytes)
-    writeFileSync(target, bytes, { mode: wasExecutable || bytes.indexOf('#!') === 0 ? 0o755 : 0o644 });
+  if (!bytes) return;
+  if (mode && isLink({ mode })) symlinkSync(bytes, target);
+  else
+    writeFileSync(target, bytes, {
+      mode: mode ?? (wasExecutable || bytes.indexOf('#!') === 0 ? 0o755 : 0o644),
+    });
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { FOOTER_FOLDER } from '../../hooks/rules.ts';
 import { oneLine, plainText } from '../base/text.ts';
 import { lacksBaseline } from '../control/baseline.ts';
+import { checksOf } from '../loop/checks.ts';
 import { refusalText } from '../loop/claim.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
@@ -53,8 +54,8 @@ function position({ state: { iteration, max_iterations } }: Loop): string {
 }
 
 function activity({ loop, problem }: Present, reply: Reply): string {
-  const { claim, options, baseline } = loop;
-  const checks = options.verify?.join(', ');
+  const { claim, baseline } = loop;
+  const checks = checksOf(loop).join(', ');
   if (problem) return `the state file cannot be used: ${problem}`;
   if (reply.kind === 'wait' && !reply.isProbe) return `waiting for: ${commandsText(reply.commands)}`;
   if (claim?.kind === 'checking') return `checking: ${checks || 'the protected files'}`;

@@ -1,6 +1,7 @@
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
 import { startLoop } from '../control/commands.ts';
+import { checksOf } from '../loop/checks.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
 import { activate, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
@@ -20,7 +21,7 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
   // "Keep going" after a blocker must not shed the user's checks.
   const unfinished = old?.state.status === 'blocked' ? old : undefined;
   const isGoingOn = unfinished && isSameTask(unfinished, args);
-  if (unfinished?.options.verify?.length && !isGoingOn) {
+  if (unfinished && checksOf(unfinished).length > 0 && !isGoingOn) {
     const refusal = refuseOnce(context, 'skill-over-blocked', { task: oneLine(unfinished.task, 300) });
     if (refusal) return refusal;
   }

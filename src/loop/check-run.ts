@@ -19,6 +19,7 @@ export interface CommandFailure {
   /** "exit code 1", "killed by SIGSEGV" or "timed out after 540 s". */
   ending: string;
   failureClass: FailureClass;
+  /** The part of the output that holds the cause, and its end. */
   outputTail: string;
   logPath: string;
   /** The first of those that failed. */
@@ -47,6 +48,25 @@ export interface TestResults {
   suites: number;
   /** A runner said that it left tests out after a failure. */
   isCutShort: boolean;
+}
+
+/** Between a test's name and those of its groups. */
+export const SEPARATOR = ' > ';
+
+/** A runner may list a test under its own name, and its failure under those of its groups too. */
+export function ownName(name: string): string {
+  return name.split(SEPARATOR).at(-1) ?? name;
+}
+
+/** Whether any test is seen to have run, counted or not. */
+export function hasRunTests({ tests }: Pick<CheckRun, 'tests'>): boolean {
+  return Boolean(tests && (tests.ran > 0 || tests.wholes.length > 0 || tests.failing.length > 0));
+}
+
+/** Whether a run that failed has named all that failed in it. */
+export function namesItsFailures({ failure, tests }: CheckRun): boolean {
+  const names = tests ? tests.failing.length + tests.broken.length : 0;
+  return Boolean(failure?.ending.startsWith('exit code')) && names > 0 && names >= (tests?.failed ?? 0);
 }
 
 export function missingProgramText({ command, missingProgram }: CommandFailure): string {

@@ -3,6 +3,7 @@ import type { CheckRun, CommandFailure } from './check-run.ts';
 import { failureText } from './check-run.ts';
 import type { Assurance } from './proof.ts';
 import type { Review } from './review.ts';
+import { type Shortfall, shortfallText } from './shortfall.ts';
 
 export interface Receipt extends Partial<Assurance> {
   atMs: number;
@@ -23,6 +24,7 @@ export interface PassedChecks {
   runs: CheckRun[];
   /** Such as "test/add.js (changed)". */
   changedTests: string[];
+  shortfalls: Shortfall[];
 }
 
 export type CheckResult = PassedChecks | CheckFailure;
@@ -50,6 +52,7 @@ export type Refusal =
   | { kind: 'promise_missing' }
   | CheckFailure
   | { kind: 'nothing_changed' }
+  | { kind: 'unshown'; shortfalls: Shortfall[] }
   | { kind: 'not_landed'; cause: LandingFault; detail: string }
   | { kind: 'revise'; review: Review }
   | { kind: 'blocker_rejected'; blocker: string; review: Review };
@@ -74,6 +77,8 @@ export function refusalText(refusal: Refusal): string {
       return 'The claim was refused: it lacked the completion promise.';
     case 'nothing_changed':
       return 'The claim was refused: nothing had changed, and no reason was given.';
+    case 'unshown':
+      return `The claim was sent back once: ${refusal.shortfalls.map(shortfallText).join(', and ')}.`;
     case 'not_landed':
       return `The work could not be committed (${LANDING_FAULTS[refusal.cause]}): ${oneLine(refusal.detail, 200)}`;
     case 'revise':

@@ -1,5 +1,6 @@
 import { oneLine, plural } from '../base/text.ts';
 import { missingProgramText } from './check-run.ts';
+import { hasChecks } from './checks.ts';
 import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
 import { type ProgressCheck, spendIteration } from './limits.ts';
 import { activate, end, type Halt, isLive, keepMessages, type Loop } from './loop.ts';
@@ -7,6 +8,7 @@ import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
 import { failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
+import { isAnswered } from './shortfall.ts';
 import { withoutOutcome } from './state.ts';
 
 const MAX_REPAIRS = 3;
@@ -57,10 +59,6 @@ export function awaitsJudgement({ loop, problem }: Present): boolean {
   return !problem && loop.state.status === 'done' && keepsPromise(loop.state);
 }
 
-export function hasChecks({ options }: Loop): boolean {
-  return Boolean(options.verify?.length || options.protect?.length);
-}
-
 function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
   const { checks, review, delivery } = facts;
   // Delivery is asked for last, and cannot be taken back.
@@ -79,6 +77,10 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
     );
   }
   if (checks && checks.kind !== 'passed') return refuse(loop, checks, facts);
+  const shortfalls = checks?.shortfalls.filter((it) => !isAnswered(it, loop.state)) ?? [];
+  // The question must not be what ends the loop, nor come after a review has been paid for.
+  if (shortfalls.length > 0 && !loop.wasAskedToShow && !review && isLive(advance(loop, facts)))
+    return refuse({ ...loop, wasAskedToShow: true }, { kind: 'unshown', shortfalls }, facts);
   if (loop.run?.options.review && !review) return askForReview(loop, facts);
   if (review?.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
   if (review?.decision === 'BLOCKED') return block(loop, review.feedback || review.assessment);
@@ -151,7 +153,7 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
 function usesAttempt(refusal: Refusal): boolean {
   if (refusal.kind === 'not_landed')
     return !['conflict', 'edited', 'undone', 'ignored', 'left-out'].includes(refusal.cause);
-  return refusal.kind !== 'blocker_rejected';
+  return refusal.kind !== 'blocker_rejected' && refusal.kind !== 'unshown';
 }
 
 function block(loop: Loop, blocker: string): Verdict {

@@ -104,7 +104,13 @@ export interface Loop {
   baseline?: BaselineStage;
   /** The last claim that the checks refused, until they pass. */
   lastFailure?: FailedCheck;
-  /** The settings' checks, which the user has not allowed. */
+  /** The project's usual checks, which stand in for `options.verify`. */
+  detected?: string[];
+  /** A sentence for each of those that could not be used. */
+  dropped?: string[];
+  /** The agent has been told of a claim's shortfalls, so the next claim stands with them. */
+  wasAskedToShow?: boolean;
+  /** The project's checks, which the user has not allowed. */
   untrusted?: string[];
   /** Its state file came without the record that held its checks. */
   hasLostTerms?: boolean;
@@ -204,25 +210,16 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { options, task, steering, failures, provisional, run, decisions, baseline, lastFailure, untrusted } =
-    loop;
-  const state: State = { ...withoutOutcome(loop.state), status: 'active' };
-  const kept = {
-    options,
-    task,
-    steering,
-    failures,
-    provisional,
-    run,
-    decisions,
-    baseline,
-    lastFailure,
-    untrusted,
-    hasLostTerms: loop.hasLostTerms,
-    spent: loop.spent,
-    spentOfBudget: budgetHalt(options, loop.spentOfBudget) ? undefined : loop.spentOfBudget,
+  const { progress, repairs, ignoredLimit, summaryWaived, ...kept } = loop;
+  return {
+    ...kept,
+    stage: { kind: 'waiting' },
+    state: { ...withoutOutcome(loop.state), status: 'active' },
+    clockStartedAtMs: nowMs,
+    repairs: 0,
+    spentOfBudget: budgetHalt(loop.options, loop.spentOfBudget) ? undefined : loop.spentOfBudget,
+    claim: refusalOf(loop) && loop.claim,
   };
-  return { ...newLoop(loop.id, state, options, nowMs), ...kept, claim: refusalOf(loop) && loop.claim };
 }
 
 /** Sets the state back to active, with a reason of ours, which must never pass for the agent's promise. */

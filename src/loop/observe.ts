@@ -15,6 +15,7 @@ const OF_ONE_TASK = [
   'next_step',
   'test_changes',
   'no_change_justification',
+  'no_test_justification',
   'learnings',
   'decisions',
   'stop_reason',

@@ -12,7 +12,8 @@ export type Options = Omit<format.Options, 'max_tokens'> & { max_tokens?: number
 export const OPTION_HELP = {
   max_iterations: ['n', 'stop after this many iterations (default: no limit; 40 in a run)'],
   completion_promise: ['text', 'what the agent must write to finish (default: OMK_RALPH_DONE)'],
-  verify: ['command', 'must exit 0 before "done" stands; repeatable'],
+  verify: ['command', 'must exit 0 before "done" stands; repeatable (default: the project\'s usual checks)'],
+  no_verify: ['', "do not look for the project's usual checks"],
   accept: ['text', 'an acceptance criterion; repeatable'],
   protect: ['glob', 'refuse "done" while these files differ from the start; repeatable'],
   progress_scope: ['path', 'only changes here count as progress; repeatable'],

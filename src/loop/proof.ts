@@ -2,6 +2,7 @@ import { capitalised, clip, listSome } from '../base/text.ts';
 import { failureText, quoted } from './check-run.ts';
 import type { Refusal } from './claim.ts';
 import { receiptOf } from './claim.ts';
+import { excerptOf } from './excerpt.ts';
 import type { Loop } from './loop.ts';
 
 /** What a "done" rests on: the user's checks, checks that the agent changed, or the agent's word. */
@@ -10,9 +11,18 @@ export type Proof = 'checks' | 'checks_changed' | 'evidence';
 /** Goes wherever a result is shown. */
 export interface Assurance {
   proof: Proof;
+  /** The tests or checks that fail without the work and pass with it. Null if no check was run. */
+  shown_by: string[] | null;
+  /** The checks passed on the files as they were at the start. */
+  unchanged?: boolean;
   /** Sentences on what the proof leaves open. */
   caveats: string[];
 }
+
+/** A story or ticket that has passed. */
+type ProvenItem = Partial<Assurance> & { id: string; checks: string[] };
+
+const NAMED_TESTS = 5;
 
 /** A refused claim, as people and programs are told of it. */
 export interface FailedCheck {
@@ -25,43 +35,78 @@ export interface FailedCheck {
 }
 
 export function assuranceOf(loop: Loop, receipt = receiptOf(loop)): Assurance {
-  const { proof, caveats } = storedAssurance(receipt?.commands ?? [], receipt);
-  return { proof, caveats: [...caveats, ...uncheckedNotes(loop)] };
+  const assurance = storedAssurance(receipt?.commands ?? [], receipt);
+  return { ...assurance, caveats: [...assurance.caveats, ...uncheckedNotes(loop)] };
 }
 
-/** What the first release stored says only which commands passed. */
-export function storedAssurance(
-  checks: string[],
-  { proof, caveats = [] }: Partial<Assurance> = {},
-): Assurance {
-  return { proof: proof ?? (checks.length > 0 ? 'checks' : 'evidence'), caveats };
+/** What earlier releases stored says which commands passed, and nothing of what shows the work. */
+export function storedAssurance(checks: string[], stored: Partial<Assurance> = {}): Assurance {
+  const hasChecks = checks.length > 0;
+  const { proof = hasChecks ? 'checks' : 'evidence', shown_by, unchanged, caveats = [] } = stored;
+  return { proof, shown_by: hasChecks ? (shown_by ?? []) : null, ...(unchanged && { unchanged }), caveats };
 }
 
 /** Of several items: the weakest proof, and each caveat with its item. */
-export function jointAssurance(items: (Partial<Assurance> & { id: string; checks: string[] })[]): Assurance {
-  const proofs = items.map((item) => storedAssurance(item.checks, item).proof);
-  const proof = (['evidence', 'checks_changed', 'checks'] as const).find((it) => proofs.includes(it));
-  const caveats = items.flatMap(({ id, caveats = [] }) => caveats.map((caveat) => `${id}: ${caveat}`));
-  return { proof: proof ?? 'evidence', caveats };
+export function jointAssurance(items: ProvenItem[]): Assurance {
+  const all = items.map((item) => storedAssurance(item.checks, item));
+  const proof = (['evidence', 'checks_changed', 'checks'] as const).find((it) =>
+    all.some((one) => one.proof === it),
+  );
+  const names = all.every(isShown) ? [...new Set(all.flatMap(({ shown_by }) => shown_by ?? []))] : [];
+  return {
+    proof: proof ?? 'evidence',
+    shown_by: all.some(({ shown_by }) => shown_by) ? names : null,
+    caveats: items.flatMap(({ id, caveats = [] }) => caveats.map((caveat) => `${id}: ${caveat}`)),
+  };
 }
 
-/** Only the user's own checks, with nothing left open, are ever called plain "checks passed". */
-export function proofText({ proof, caveats }: Assurance): string {
-  if (proof === 'checks_changed') return 'changed checks passed';
-  if (proof === 'checks') return caveats.length > 0 ? 'checks passed, with caveats' : 'checks passed';
-  return caveats.length > 0 ? "only the agent's own evidence" : 'no checks were run';
+/** The items' ids, by the words for their result. */
+export function idsByResult(items: ProvenItem[]): Record<string, string[]> {
+  const ids: Record<string, string[]> = {};
+  for (const item of items) {
+    const result = proofText({ ...storedAssurance(item.checks, item), caveats: [] });
+    ids[result] = [...(ids[result] ?? []), item.id];
+  }
+  return ids;
+}
+
+export function resultLines(ids: Record<string, string[]>): string[] {
+  return Object.entries(ids).map(([result, it]) => `${capitalised(result)}: ${listSome(it, 20)}`);
+}
+
+export function isShown({ shown_by }: Assurance): boolean {
+  return Boolean(shown_by?.length);
+}
+
+/** The result at a glance. Its first words differ between the results, since a footer is cut at its end. */
+export function proofText(assurance: Assurance): string {
+  const { proof, unchanged, caveats } = assurance;
+  if (proof === 'evidence') return "only the agent's word";
+  const finding = isShown(assurance)
+    ? 'tests show the work'
+    : unchanged
+      ? 'no file changed'
+      : 'no test shows the work';
+  if (proof === 'checks_changed') return `changed checks passed, and ${finding}`;
+  return `${isShown(assurance) ? '' : 'nothing broke, but '}${finding}${caveats.length > 0 ? ' (with caveats)' : ''}`;
+}
+
+/** What stands behind `proofText`, in sentences. */
+export function proofDetails({ shown_by, caveats }: Assurance): string[] {
+  if (!shown_by?.length) return caveats;
+  return [`Failing without the work, and passing with it: ${listSome(shown_by, NAMED_TESTS)}.`, ...caveats];
 }
 
 export function proofSentences(assurance: Assurance): string[] {
-  return [`${capitalised(proofText(assurance))}.`, ...assurance.caveats];
+  return [`${capitalised(proofText(assurance))}.`, ...proofDetails(assurance)];
 }
 
 const LOST_TERMS =
   "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
 
 /** What a loop does not check, though the user may think that it does. */
-export function uncheckedNotes({ untrusted, options, hasLostTerms }: Loop): string[] {
-  const lost = hasLostTerms ? [LOST_TERMS] : [];
+export function uncheckedNotes({ untrusted, dropped = [], options, hasLostTerms }: Loop): string[] {
+  const lost = hasLostTerms ? [LOST_TERMS] : dropped;
   if (!untrusted || options.verify?.length) return lost;
   const commands = listSome(untrusted.map(quoted), 5);
   return [
@@ -82,14 +127,16 @@ export function failedCheckOf(refusal: Refusal | undefined): FailedCheck | undef
   };
 }
 
-/** The tests that the summary has no room for, the last `tailLines` of output, and where the rest is. */
-export function failureLines({ summary, tests, output_tail, log }: FailedCheck, tailLines: number): string[] {
+/** The tests that the summary has no room for, `outputLines` of the output, and where the rest is. */
+export function failureLines(
+  { summary, tests, output_tail, log }: FailedCheck,
+  outputLines: number,
+): string[] {
   const more = tests.filter((name) => !summary.includes(name));
-  const tail = output_tail.split('\n').filter((line) => line.trim());
   return [
     summary,
     ...(more.length > 0 ? [`Also failing: ${listSome(more, 15)}`] : []),
-    ...tail.slice(-tailLines).map((line) => `| ${clip(line, 200)}`),
+    ...excerptOf(output_tail, outputLines).map((line) => `| ${clip(line, 200)}`),
     ...(log ? [`Full output: ${log}`] : []),
   ];
 }

@@ -26,8 +26,10 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
       `This loop has already used ${plural(iteration, 'iteration')}. Give --max-iterations a higher total, or -1 for no limit.`,
     );
   }
+  const endsDetection = flags.no_verify || (flags.verify?.length && !loop.options.verify?.length);
   return {
     ...loop,
+    ...(endsDetection && { detected: undefined, dropped: undefined }),
     options: { ...loop.options, ...flags },
     state: {
       ...loop.state,
@@ -39,7 +41,7 @@ export function resume(before: Loop, flags: Options, nowMs: number): Loop {
       hasBudget(flags) || budgetHalt(loop.options, loop.spentOfBudget) ? undefined : loop.spentOfBudget,
     progress: undefined,
     // New checks are run afresh.
-    claim: (flags.verify || flags.protect) && !refusalOf(loop) ? undefined : loop.claim,
+    claim: (flags.verify || flags.no_verify || flags.protect) && !refusalOf(loop) ? undefined : loop.claim,
     hasLostTerms: flags.verify ? undefined : loop.hasLostTerms,
     ignoredLimit: undefined,
     summaryWaived: undefined,

@@ -1,5 +1,6 @@
 import { listSome, oneLine, plural } from '../base/text.ts';
 import { quoted } from '../loop/check-run.ts';
+import { checksOf } from '../loop/checks.ts';
 import { stagnantLimit } from '../loop/limits.ts';
 import { type Loop, startNotes } from '../loop/loop.ts';
 import { RESUMED } from '../loop/resume.ts';
@@ -12,7 +13,7 @@ export type Surface = 'terminal' | 'print' | 'editor';
 /** With these, all that `kimi -p` prints before the work stays under 2,000 characters. */
 const SHOWN_CHECKS = 4;
 const CHECK_LENGTH = 50;
-const NOTES_LENGTH = 380;
+const NOTES_LENGTH = 340;
 
 const HOW_TO_STOP: Record<Surface, string> = {
   terminal: 'Esc stops it.',
@@ -24,8 +25,6 @@ const HOW_TO_STOP: Record<Surface, string> = {
 /** What the user is told once, when a loop begins in a conversation. */
 export function announcement(loop: Loop, surface: Surface, notices: string[] = []): string {
   const { options, state } = loop;
-  const commands = (options.verify ?? []).map((command) => quoted(oneLine(command, CHECK_LENGTH)));
-  const checks = listSome(commands, SHOWN_CHECKS) || 'none';
   const stagnant = stagnantLimit(loop);
   const limits = [
     state.max_iterations !== UNLIMITED && plural(state.max_iterations, 'iteration'),
@@ -34,7 +33,14 @@ export function announcement(loop: Loop, surface: Surface, notices: string[] = [
     options.max_cost && `a cost of ${options.max_cost}`,
     Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
   ];
-  const terms = `Checks: ${checks}. Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
+  const terms = `${checksText(loop)} Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
   const notes = oneLine([...notices, ...startNotes(loop)].join(' '), NOTES_LENGTH);
   return `Ralph has ${loop.state.reason.startsWith(RESUMED) ? 'resumed' : 'begun'}. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
+}
+
+export function checksText(loop: Loop): string {
+  const commands = checksOf(loop).map((command) => quoted(oneLine(command, CHECK_LENGTH)));
+  if (commands.length === 0)
+    return 'Checks: none. Give one with --verify "COMMAND", or "done" is only the agent\'s word.';
+  return `Checks: ${listSome(commands, SHOWN_CHECKS)}${loop.detected?.length ? ' (detected; --no-verify skips)' : ''}.`;
 }

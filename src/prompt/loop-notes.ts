@@ -1,10 +1,12 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
 import { clip, listSome, oneLine, plural } from '../base/text.ts';
+import { isDetected } from '../loop/checks.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
 import type { Review } from '../loop/review.ts';
+import type { Shortfall } from '../loop/shortfall.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
 import { resumeCommand } from '../loop/what-next.ts';
 import { bullets, note } from './template.ts';
@@ -25,11 +27,15 @@ export function positionNote({ state: { iteration, max_iterations } }: Loop): st
   return note('position', { iteration, limit: max_iterations === UNLIMITED ? '' : ` of ${max_iterations}` });
 }
 
-export function termsNotes({ options: { accept, verify, protect }, state, task }: Loop): Notes {
+export function termsNotes(loop: Loop): Notes {
+  const { options, state, task } = loop;
+  const { accept, verify, protect } = options;
+  const detected = loop.detected?.filter((command) => isDetected(loop, command));
   return [
     state.task !== task && note('task-differs', { task: taskText(state.task) }),
     !!accept?.length && note('accept', { items: bullets(accept) }),
     !!verify?.length && note('verify', { items: bullets(verify) }),
+    !!detected?.length && note('detected', { commands: detected.join(', ') }),
     !!protect?.length && note('protect', { globs: protect.join(', ') }),
   ];
 }
@@ -65,6 +71,8 @@ export function refusalNotes(loop: Loop): Notes {
       return [];
     case 'nothing_changed':
       return [note('nothing-changed')];
+    case 'unshown':
+      return [note('unshown', { items: bullets(refusal.shortfalls.map(shortfallNote)) })];
     case 'not_landed':
       return [note(`not-landed-${refusal.cause}`, { detail: refusal.detail })];
     case 'revise':
@@ -99,6 +107,13 @@ export function refusalNotes(loop: Loop): Notes {
       ];
     }
   }
+}
+
+function shortfallNote(shortfall: Shortfall): string {
+  if (shortfall.kind === 'unchanged') return note('unshown-unchanged');
+  if (shortfall.kind === 'untested')
+    return note('unshown-untested', { files: listSome(shortfall.files, SHOWN_EVIDENCE) });
+  return note('unshown-still-failing', { tests: listSome(shortfall.tests, SHOWN_FILES) });
 }
 
 export function lostNote(lost: LostWork | undefined): string[] {

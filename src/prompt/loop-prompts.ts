@@ -2,10 +2,11 @@ import continueTemplate from '../../prompts/ralph/continue.md';
 import endTemplate from '../../prompts/ralph/end.md';
 import repairTemplate from '../../prompts/ralph/repair.md';
 import { clip } from '../base/text.ts';
+import { quoted } from '../loop/check-run.ts';
 import { receiptOf } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
-import { assuranceOf, proofText } from '../loop/proof.ts';
+import { assuranceOf, proofDetails, proofText } from '../loop/proof.ts';
 import { costOf, usageOf, usageText } from '../loop/usage.ts';
 import {
   limitNotes,
@@ -41,7 +42,8 @@ export function continuePrompt(loop: Loop, steering: string[], guidance: Guidanc
       ...steering.map((text) => note('steering', { text })),
       ...lostNote(guidance.lost),
       ...refusalNotes(loop),
-      ...termsNotes(loop),
+      // The announcement names them too.
+      ...termsNotes(guidance.announcement ? { ...loop, detected: [] } : loop),
       ...standingNotes(loop),
       ...limitNotes(loop, nowMs),
       // The first comes soon after the skill, and has the most to say.
@@ -55,15 +57,13 @@ export function continuePrompt(loop: Loop, steering: string[], guidance: Guidanc
 /** `close` says when the summary is to be written. */
 export function endPrompt(loop: Loop, steering: string[], close: string, lost?: LostWork): string {
   const checks = receiptOf(loop)?.commands ?? [];
-  const { proof, caveats } = assuranceOf(loop);
-  const said = proofText({ proof, caveats });
-  const plain = checks.length > 0 ? note('checks-passed', { items: bullets(checks) }) : note('own-evidence');
-  const isQualified = checks.length > 0 && caveats.length > 0;
+  const assurance = assuranceOf(loop);
+  const ran =
+    checks.length > 0 ? note('checks-run', { commands: checks.map(quoted).join(', ') }) : note('no-checks');
   return fill(endTemplate, {
     task: taskText(loop.task),
-    proof: isQualified ? note('caveats', { said, items: bullets(caveats) }) : plain,
+    proof: note('result', { said: proofText(assurance), items: bullets([ran, ...proofDetails(assurance)]) }),
     notes: paragraphs([
-      !isQualified && caveats.length > 0 && note('start', { items: bullets(caveats) }),
       lost && note('start', { items: bullets(lostWorkText(lost)) }),
       ...steering.map((text) => note('steering-late', { text })),
       loop.spent &&
@@ -79,7 +79,7 @@ export function repairPrompt(problem: string, carry: string): string {
 
 /** Takes the skill's place where Kimi has not loaded that. The task is in the user's prompt. */
 export function startPrompt(loop: Loop, guidance: Guidance): string {
-  const terms = termsNotes({ ...loop, options: { ...loop.options, verify: [] } });
+  const terms = termsNotes({ ...loop, detected: [], options: { ...loop.options, verify: [] } });
   return note('started', {
     notes: `${note('choices')}\n${clip(paragraphs(terms), START_TERMS_LENGTH)}`.trim(),
     ...howToGoOn(loop, guidance),

@@ -7,7 +7,7 @@ import { type CheckResult, refusalOf } from '../loop/claim.ts';
 import { type Loop, reasonOf, startNotes } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { FailedCheck } from '../loop/proof.ts';
-import { failureLines } from '../loop/proof.ts';
+import { assuranceOf, failureLines, proofDetails, proofText } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
 import { stopOf, whatNext } from '../loop/what-next.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
@@ -86,6 +86,7 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
     note(failure ? 'review-check-excused' : 'review-check', { command, outputTail }),
   );
   const { changedTests = [], receipt } = passed ?? {};
+  const assurance = assuranceOf(loop, receipt);
   const caveats = receipt?.caveats ?? [];
   const justification = isUnchanged && no_change_justification && clip(no_change_justification, 2000);
   return fill(reviewTemplate, {
@@ -95,6 +96,11 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
       ...messageNotes(loop),
       ...readingNotes(reading),
       ...(results?.length ? results : [note('review-no-checks')]),
+      !!results?.length &&
+        note('review-result', {
+          said: proofText(assurance),
+          shown: proofDetails({ ...assurance, caveats: [] }).join(''),
+        }).trim(),
       startNote(loop),
       changedTests.length > 0 && note('review-changed-tests', { files: listSome(changedTests, 100) }),
       caveats.length > 0 &&

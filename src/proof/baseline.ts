@@ -1,6 +1,8 @@
+import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { listSome } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import { missingProgramText, quoted } from '../loop/check-run.ts';
+import { checksOf, isDetected } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { resumeCommand } from '../loop/what-next.ts';
 import { pinnedSnapshots, pinSnapshots } from '../snapshot/prune.ts';
@@ -26,6 +28,8 @@ export interface Baseline {
   runs: CheckRun[];
   /** Why a command that the loop began with has no run. */
   gap?: string;
+  /** The originals are the last commit's files, so work may lie before them. */
+  isLate?: boolean;
   /** The user has changed tests since, so the runs tell what failed, and no longer how many tests there are. */
   areCountsStale?: boolean;
   /** While a run is stopped: the files as it left them. */
@@ -45,8 +49,12 @@ export interface BaselineRequest {
 const NO_NAMES = 'It names no test, so --allow-old-failures cannot excuse it.';
 const STOPS_THERE =
   'It stops there, so --allow-old-failures cannot excuse it. Have it run every test (without --bail or -x; for cargo, with --no-fail-fast), and give each later command a --verify of its own.';
+const BEYOND_THE_TASK = 'They may go on failing, if the agent names them as beyond the task.';
 const STALE = 'You changed the tests or checks while the run was stopped, so test counts are not compared.';
 const LATE = 'work was under way before it could be taken';
+
+/** A detected check that takes longer is dropped. A claim may run it three times, and Kimi allows nine minutes. */
+const SLOW_DETECTED_MS = { conversation: minutesToMilliseconds(3), run: minutesToMilliseconds(15) };
 
 const baselineFile = (place: Place) => sideFile<Baseline | BaselineV1>(place, 'baseline');
 
@@ -57,7 +65,12 @@ async function load(place: Place, loopId: string): Promise<Baseline | undefined>
   const { snapshot } = stored.originals;
   if (!snapshot || pinnedSnapshots(await openStore(place), 'baseline').includes(snapshot)) return stored;
   // The user has deleted the checkpoints.
-  return save(place, { ...stored, originals: await keepOriginals(place, true), atStop: undefined });
+  return save(place, {
+    ...stored,
+    originals: await keepOriginals(place, true),
+    isLate: true,
+    atStop: undefined,
+  });
 }
 
 async function save(place: Place, baseline: Baseline): Promise<Baseline> {
@@ -74,7 +87,7 @@ async function save(place: Place, baseline: Baseline): Promise<Baseline> {
 /** The files are saved first, so that they are there if this process does not outlive the checks. */
 export async function takeBaseline(place: Place, loop: Loop, request: BaselineRequest): Promise<Baseline> {
   const { timing, allowance, known = new Map() } = request;
-  const { verify = [], no_baseline } = loop.options;
+  const [checks, { no_baseline, check_timeout }] = [checksOf(loop), loop.options];
   if (timing === 'late') return loadBaseline(place, loop);
   const gap = no_baseline ? '--no-baseline was given' : 'its run did not finish';
   const baseline: Baseline = {
@@ -86,14 +99,17 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
   };
   if (no_baseline) return save(place, baseline);
 
-  const isRunHere = verify.some((command) => !known.has(command));
+  const isRunHere = checks.some((command) => !known.has(command));
   if (isRunHere) await save(place, baseline);
   const run = commandRunner(place, allowance, { label: 'baseline' });
-  for (const command of verify) {
-    if (!known.has(command)) known.set(command, run(command));
+  const detectedMs = check_timeout ? undefined : SLOW_DETECTED_MS[loop.run ? 'run' : 'conversation'];
+  for (const command of checks) {
+    const isOptional = isDetected(loop, command);
+    if (!known.has(command)) known.set(command, run(command, isOptional ? detectedMs : undefined));
     const result: CheckRun = await known.get(command);
     if (allowance.signal.aborted) known.delete(command);
-    if (allowance.signal.aborted || result.failure?.failureClass === 'timeout') return save(place, baseline);
+    const isTimeout = result.failure?.failureClass === 'timeout';
+    if (allowance.signal.aborted || (isTimeout && !isOptional)) return save(place, baseline);
     baseline.runs.push(result);
     if (isRunHere) baselineFile(place).save(baseline);
   }
@@ -112,6 +128,7 @@ export async function loadBaseline(place: Place, { id }: Loop): Promise<Baseline
     originals: await keepOriginals(place, true),
     runs: [],
     gap: LATE,
+    isLate: true,
   });
 }
 
@@ -163,32 +180,36 @@ export function runOf({ runs }: Pick<Baseline, 'runs'>, command: string): CheckR
 export async function baselineNotes(
   place: Place,
   baseline: Baseline,
-  { options, run }: Loop,
+  loop: Loop,
   strict: string[],
 ): Promise<string[]> {
-  const { verify = [], allow_old_failures } = options;
-  const hasFailed = baseline.runs.some(({ failure }) => failure);
+  const [checks, { allow_old_failures }] = [checksOf(loop), loop.options];
+  if (checks.length === 0) return [];
+  const runs = baseline.runs.filter(({ command }) => checks.includes(command));
+  const hasFailed = runs.some(({ failure }) => failure);
   const files = hasFailed ? (await readVersions(place, baseline.originals)).before : undefined;
-  const notes = baseline.runs.flatMap(({ command, failure, tests }) => {
+  const notes = runs.flatMap(({ command, failure, tests }) => {
     if (!failure || !files) return [];
     if (failure.missingProgram) return missingProgramText(failure);
     const names = shownFailures(tests);
     const said = `Before any change, ${quoted(command)} fails ${names.length > 0 ? `in ${listSome(names, 10)}` : `(${failure.ending})`}.`;
+    if (isDetected(loop, command)) return `${said} ${BEYOND_THE_TASK}`;
     const refused = `${said} "Done" is refused until it passes.`;
     if (strict.includes(command)) return refused;
     const makeup = makeupOf(command, files);
     const obstacle = names.length === 0 ? NO_NAMES : hidesTheRest(makeup, tests) && STOPS_THERE;
     if (obstacle) return allow_old_failures ? `${said} ${obstacle}` : refused;
-    const resume = resumeCommand(run !== undefined);
+    const resume = resumeCommand(loop.run !== undefined);
     return allow_old_failures
       ? `${said} These may go on failing.`
       : `${refused} If that is beyond the task, the user can excuse it with \`${resume} --allow-old-failures\`.`;
   });
-  const gap = gapNote(baseline, verify);
+  const gap = gapNote(baseline, checks);
   if (gap) return [...notes, gap];
-  return notes.length > 0
+  // It warns those who took their own checks for a measure of the task.
+  return notes.length > 0 || !loop.options.verify?.length
     ? notes
-    : ['Every check passes before any change, so passing them proves nothing new.'];
+    : ['Every check passes before any change, so only a new test can show the work.'];
 }
 
 export function gapNote(baseline: Baseline, commands: string[]): string | undefined {

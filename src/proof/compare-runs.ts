@@ -1,17 +1,28 @@
 import { listSome, plural } from '../base/text.ts';
 import type { CheckRun, TestResults } from '../loop/check-run.ts';
-import { quoted } from '../loop/check-run.ts';
+import { hasRunTests, namesItsFailures, ownName, quoted } from '../loop/check-run.ts';
 import type { Makeup } from './makeup.ts';
+import { runsTests } from './runners.ts';
 import { commandsOf } from './shell-text.ts';
-import { failureKeys, failuresOf, ownName, shownFailures } from './test-results.ts';
+import { failureKeys, shownFailures } from './test-results.ts';
 
 // What a run of a check says beside the baseline's run of it.
 
 const STOPS_EARLY =
-  /\s(--bail|--maxfail|--exitfirst|--?failfast)\b|\b(pytest\b.*\s-[qvs]*x[qvs]*|mocha\b.*\s-b|unittest\b.*\s-f)\b|^addopts.*[\s"]-x\b|\bbail\W+(true|[1-9])/m;
-const RUNS_TESTS =
-  /(^|[\s/])(jest|vitest|_?mocha|pytest|unittest|ava|tape?|tox|--test)(\s|$)|\b(go|cargo|npm|pnpm|yarn|bun|make|turbo|lerna)\b.*\s(test|unit|spec|e2e)|\b(node|tsx|python[\d.]*|sh|bash) [^-\s]*(test|spec)/;
+  /\s(--bail|--maxfail|--exitfirst|--?fail-?fast|--stop-on-(failure|error|defect))\b|\bgradlew?\b(?!.*--continue)|\b(pytest\b.*\s-[qvs]*x[qvs]*|mocha\b.*\s-b|unittest\b.*\s-f)\b|^addopts.*[\s"]-x\b|\bbail\W+(true|[1-9])/m;
+/** How a check fails that has yet to get its tests. */
+const NOTHING_TO_RUN =
+  /\bno (tests?|test files?|test modules?|specs?) (were )?(found|ran|to run|specified|executed)|no test target named|Missing script|No rule to make target|\d+ deselected in|ERROR: (file or directory )?not found|Couldn’t find any files to test|matched no packages/i;
 const SHOWN = 8;
+
+/** Whether a runner has reported, and had no test to run. */
+export function ranNoTests(run: CheckRun): boolean {
+  return run.tests !== undefined && !hasRunTests(run);
+}
+
+export function failsForWantOfTests(run: CheckRun | undefined): boolean {
+  return Boolean(run?.failure && !hasRunTests(run) && NOTHING_TO_RUN.test(run.outputTail));
+}
 
 /** Whether the tests that `before` showed are no longer seen to run at all. */
 export function haveVanished(before: TestResults | undefined, now: TestResults | undefined): boolean {
@@ -75,13 +86,31 @@ export function hiddenFailures(
 }
 
 /** Whether the run failed in named tests alone, each of them among the keys in `old`. */
-export function failsOnly({ failure, tests }: CheckRun, old: string[]): boolean {
-  const names = failuresOf(tests);
-  if (!failure?.ending.startsWith('exit code') || !tests || tests.isCutShort) return false;
+export function failsOnly(run: CheckRun, old: string[]): boolean {
   const unused = [...old];
   // Two tests may share a name.
   const isOld = (name: string) => unused.includes(name) && unused.splice(unused.indexOf(name), 1);
-  return names.length > 0 && names.length >= tests.failed && failureKeys(tests).every(isOld);
+  return namesItsFailures(run) && failureKeys(run.tests).every(isOld);
+}
+
+/** The tests that failed in `before`, and that `now` has passed. */
+export function fixedTests(before: CheckRun, now: CheckRun): string[] {
+  if (!before.failure || !before.tests || !now.tests) return [];
+  const { skipped, skipping } = now.tests;
+  // Any of them may be among skipped tests that have no names.
+  if (skipped > skipping.length && skipped > before.tests.skipped && before.tests.broken.length === 0)
+    return [];
+  const [failing, skips] = [new Set(shownFailures(now.tests)), new Set(skipping.map(ownName))];
+  return shownFailures({ ...before.tests, broken: [] }).filter(
+    (name) => !failing.has(name) && !skips.has(ownName(name)),
+  );
+}
+
+/** What failed in `before` without naming a test, and has passed `now`: files that did not load, or else the check. */
+export function fixedOutsideTests(before: CheckRun, now: CheckRun): string[] {
+  if (!before.failure) return [];
+  const files = before.tests?.broken.filter((name) => !now.tests?.broken.includes(name)) ?? [];
+  return files.length > 0 || now.failure || before.tests?.failing.length ? files : [now.command];
 }
 
 /** Whether a failing test keeps the rest of the check from running, as with `--bail` or `jest && tsc`. */
@@ -92,7 +121,7 @@ export function hidesTheRest({ lines, parts }: Makeup, tests: TestResults | unde
       (it) => !/^[\s(]*(cd|echo|exit|set|export|\w+=\S*\s*$)|^[^\s:]+:/.test(it),
     );
     // From the first runner on, each command must have shown that it ran, and only a runner's summary does.
-    const first = commands.findIndex((command) => RUNS_TESTS.test(command));
+    const first = commands.findIndex(runsTests);
     return first !== -1 && commands.length - first > (tests?.suites ?? 0);
   });
 }

@@ -1,14 +1,15 @@
 import { posix } from 'node:path';
 import { listSome } from '../base/text.ts';
+import { type CheckRun, hasRunTests } from '../loop/check-run.ts';
 import { isInProject } from '../snapshot/compare.ts';
-import type { Place } from '../store/place.ts';
 import type { Digests } from '../system/file-digests.ts';
-import type { Makeup, Version } from './makeup.ts';
+import { failsForWantOfTests } from './compare-runs.ts';
+import type { Version } from './makeup.ts';
 import { changedParts, isRunnerConfig, makeupOf, mayBePart, toolSections } from './makeup.ts';
-import { digestPrograms, type Originals, readVersions } from './originals.ts';
+import { digestPrograms, type Versions } from './originals.ts';
+import { declaredTests, runsTests } from './runners.ts';
 import { wordsOf } from './shell-text.ts';
 import {
-  examples,
   inlineTests,
   isCode,
   isTestCode,
@@ -33,22 +34,35 @@ export interface Edits {
   mayMatter: boolean;
   /** Changes that no run of the old tests can clear. */
   doubts: string[];
+  /** The files that are the checks' alone, and so stay as they are when the work is taken out. */
+  checksSide: Set<string>;
+  /** Whether a test has been added or changed, or a check has got its first. */
+  hasNewTests: boolean;
+  /** The checks that had nothing to run at the start, so that the agent has written what they do. */
+  firstWritten: string[];
+  /** Whether the check is seen to run tests, or is made as one that does. */
+  runsTests(run: CheckRun): boolean;
 }
 
-export async function findEdits(
-  place: Place,
-  originals: Originals,
-  commands: string[],
-  haveFailed: boolean,
-): Promise<Edits> {
-  const { project } = place;
-  const { before, now, changes, original, isLinkedTest } = await readVersions(place, originals);
-  const makeups = commands.map((command) => {
-    const old = makeupOf(command, before);
-    return { old, fresh: makeupOf(command, now, old.lines) };
+/** A check's run in the baseline, and for the claim. */
+interface Check {
+  before?: CheckRun;
+  now: CheckRun;
+}
+
+export function findEdits(project: string, versions: Versions, programs: Digests, checks: Check[]): Edits {
+  const { before, now, changes, original, isLinkedTest } = versions;
+  const makeups = checks.map((check) => {
+    const old = makeupOf(check.now.command, before);
+    return { check, old, fresh: makeupOf(check.now.command, now, old.lines) };
   });
   const reached = makeups.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
-  const scripts = makeups.flatMap(({ old }) => old.scripts);
+  const settings = makeups.flatMap(({ old }) => [...old.parts.values()]).join('\n');
+  const scripts = makeups.flatMap(({ old, fresh }) => [
+    ...old.scripts,
+    ...fresh.scripts.filter((it) => !before.paths.includes(it)),
+  ]);
+  const testRunners = makeups.filter(({ fresh }) => fresh.scripts.length > 0 || fresh.lines.some(runsTests));
   const edits: Edits = {
     files: [],
     undo: new Map(),
@@ -56,20 +70,35 @@ export async function findEdits(
     touchesSettings: false,
     mayMatter: false,
     doubts: [],
+    checksSide: new Set(),
+    hasNewTests: false,
+    firstWritten: [],
+    runsTests: ({ command, tests }) =>
+      Boolean(tests) || testRunners.some(({ check }) => check.now.command === command),
   };
 
   const loaded = new Set(
     before.paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, before.read(path))),
   );
-  const isTest = (path: string) =>
+  const isTest = (path: string, version: Version) =>
     isTestPath(path) ||
     isLinkedTest(path) ||
+    scripts.includes(path) ||
     (isCode(path) &&
-      (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')) || isTestCode(before.read(path))));
+      (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')) || isTestCode(version.read(path))));
   // Of the rest of a larger repository, only the scripts that a check executes are watched.
   const watched = changes.filter(
     (change) => isInProject(change) || scripts.includes(change.path) || isLinkedTest(change.path),
   );
+  for (const change of watched) {
+    const { path, after, ignoredAs } = change;
+    const isChecks = isTest(path, change.before ? before : now);
+    if (isChecks) edits.checksSide.add(path);
+    const hasNewInlineTests =
+      isCode(path) && ![inlineTests(before.read(path)), ''].includes(inlineTests(now.read(path)));
+    if (after && (hasNewInlineTests || (isChecks && !isToolSettings(path) && (isCode(path) || !ignoredAs))))
+      edits.hasNewTests = true;
+  }
 
   for (const { path, before: version, after } of watched.filter((change) => change.before)) {
     const restore = (bytes: Buffer | undefined): void => {
@@ -79,24 +108,32 @@ export async function findEdits(
       else edits.doubts.push(`${path} has changed, and no copy of it was kept.`);
     };
     const isUnreadable = version?.kind === 'unkept' && mayBePart(path);
-    if (isTest(path) || scripts.includes(path) || isUnreadable) restore(original(path));
+    if (edits.checksSide.has(path) || isUnreadable) restore(original(path));
     else if (isCode(path) || mayBePart(path)) {
       const [old, text] = [before.read(path), now.read(path)];
       if (toolSections(path, old) !== toolSections(path, text)) restore(original(path));
       else if (text && inlineTests(old) && inlineTests(old) !== inlineTests(text))
         restore(Buffer.from(withInlineTests(text, old)));
-      const areRun = path.endsWith('.rs')
-        ? /\bcargo\b/.test(reached)
-        : /doctest/.test(reached + settingsText(makeups));
-      const kept = new Set(examples(text));
-      const lost = areRun && text ? examples(old).filter((example) => !kept.has(example)) : [];
-      if (lost.length > 0)
-        edits.doubts.push(`An example that is run as a test has changed in ${path}: ${lost[0]}`);
+      const declared = (content: string) => declaredTests(path, content, `${reached}\n${settings}`);
+      const kept = new Set(declared(text));
+      const lost = text ? declared(old).find((test) => !kept.has(test)) : undefined;
+      if (lost) edits.doubts.push(`A test that ${path} declares has changed or gone: ${lost}`);
     }
   }
-  for (const { path } of watched.filter((change) => !change.before)) {
-    if (!isTestPath(path) && !toolSections(path, mayBePart(path) ? now.read(path) : '')) continue;
+
+  const added = watched.flatMap((change) => (change.before ? [] : change.path));
+  const haveFailed = checks.some((check) => !check.before || check.before.failure);
+  const wanted = makeups.flatMap(({ check, old }) => {
+    const named = namedByCheck(added, old.lines, now);
+    const isFirst = named.some((path) => edits.checksSide.has(path)) || failsForWantOfTests(check.before);
+    if (isFirst) edits.firstWritten.push(check.now.command);
+    return named;
+  });
+  for (const path of added) {
+    const isTests = isTestPath(path) || scripts.includes(path);
+    if (!isTests && !toolSections(path, mayBePart(path) ? now.read(path) : '')) continue;
     edits.files.push(`${path} (added)`);
+    if (wanted.includes(path)) continue;
     edits.undo.set(path, undefined);
     edits.mayMatter ||= !isTestPath(path) || mayAffectOldTests(path, () => now.read(path), haveFailed);
   }
@@ -104,23 +141,40 @@ export async function findEdits(
   edits.touchesSettings = [...edits.undo.keys()].some(
     (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
   );
+  const isIn = (part: string, path: string) => ` in ${part}`.includes(` in ${path} (`);
   const isNewPackage = (part: string) =>
-    now.paths.some((path) => ` in ${part}`.endsWith(` in ${path} (added)`) && isInNewFolder(path, before));
-  const written = makeups
-    .flatMap(({ fresh }) => fresh.scripts)
-    .filter((path) => !before.paths.includes(path) && now.paths.includes(path));
+    added.some((path) => isIn(part, path) && isInNewFolder(path, before));
+  const allParts = makeups.flatMap(({ old, fresh }) => changedParts(old, fresh));
   const parts = [
-    ...makeups.flatMap(({ old, fresh }) => changedParts(old, fresh)).filter((part) => !isNewPackage(part)),
-    ...changedPrograms(originals.programs, digestPrograms(project), wordsOf(reached)),
-    ...written.filter((path) => !isTestPath(path)).map((path) => `${path} (added)`),
+    ...makeups.flatMap(({ check, old, fresh }) =>
+      changedParts(old, fresh).filter((part) => !isNewPackage(part) && !isFirstOfItsKind(part, check)),
+    ),
+    ...changedPrograms(programs, digestPrograms(project), wordsOf(reached)),
   ];
+  for (const { path } of watched.filter((it) => allParts.some((part) => isIn(part, it.path)))) {
+    edits.checksSide.add(path);
+    edits.hasNewTests ||= edits.firstWritten.length > 0;
+  }
   if (parts.length > 0)
     edits.doubts.push(`What the checks are made of has changed: ${listSome([...new Set(parts)], 10)}.`);
   return edits;
 }
 
-function settingsText(makeups: { old: Makeup }[]): string {
-  return makeups.flatMap(({ old }) => [...old.parts.values()]).join('\n');
+/** The added files that a check names, and so was waiting for, with the added helpers that those name. */
+function namedByCheck(added: string[], lines: string[], now: Version): string[] {
+  const stem = (path: string) => posix.parse(path).name;
+  const words = wordsOf(lines.join('\n')).map((word) => posix.normalize(word.replace(/::.*/, '')));
+  const isNamed = (path: string) =>
+    words.includes(path) || words.includes(path.replace(/\.py$/, '').replaceAll('/', '.'));
+  const named = added.filter(isNamed);
+  const text = named.map(now.read).join('\n');
+  return [...named, ...added.filter((path) => isTestPath(path) && text.includes(stem(path)))];
+}
+
+/** A check that had nothing to run may get its script, and once it is seen to run tests, its settings too. */
+function isFirstOfItsKind(part: string, { before, now }: Check): boolean {
+  const isScript = /^(the script )?"/.test(part);
+  return failsForWantOfTests(before) && part.endsWith('(added)') && (isScript || hasRunTests(now));
 }
 
 function changedPrograms(before: Digests, now: Digests, words: string[]): string[] {

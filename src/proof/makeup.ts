@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import type { Fields } from '../base/edited-json.ts';
 import { readEditedJson } from '../base/edited-json.ts';
 import { isMakefile, makeParts } from './makefile.ts';
+import { RUNNERS } from './runners.ts';
 import { commandsOf, wordsOf } from './shell-text.ts';
 import { assertsAtOnce, isCode } from './test-files.ts';
 
@@ -25,19 +26,14 @@ export interface Makeup {
 
 /** A program that a check may reach, its file of settings, and the part of that file which is its own. */
 const CONFIGS: [program: RegExp, file: RegExp, section?: RegExp][] = [
-  [/\b(npm|npx|pnpm|yarn|bun)\b/, /^(\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|\.pnpmfile\.cjs)$/],
-  [/\bjest\b/, /^jest\.config\./],
-  [/\bvitest\b/, /^vitest\.(config|workspace|projects)\./],
-  [/\b_?mocha\b/, /^(\.mocharc\.|mocha\.opts$)/],
-  [/\bnode\b/, /^node\.config\.json$/],
-  [/\b(pytest|tox)\b/, /^\.?pytest\.(ini|toml)$/],
-  [
-    /\b(pytest|tox)\b/,
-    /^(pyproject\.toml|setup\.cfg|tox\.ini)$/,
-    /^\[(tool[.:])?pytest\b.*\n(?:(?!\[).*\n)*/gm,
-  ],
-  [/\bcargo\b/, /^Cargo\.toml$/, /^ *(test|doctest|harness|autotests|default-members) *=.*\n/gm],
-  [/\bcargo\b/, /^(config(\.toml)?|nextest\.toml)$/],
+  [/\b(npm|npx|pnpm|yarn|bun)\b/, /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|bunfig\.toml|\.pnpmfile\.cjs)$/],
+  ...RUNNERS.flatMap(({ program, configs = [] }) =>
+    configs.map(([file, section]): (typeof CONFIGS)[number] => [
+      new RegExp(`\\b(${program})\\b`),
+      new RegExp(`(^|/)(${file.source})$`),
+      section,
+    ]),
+  ),
 ];
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'tap', 'c8', 'nyc'];
 const TOOL_SECTION =
@@ -63,7 +59,7 @@ export function mayBePart(path: string): boolean {
 }
 
 export function isRunnerConfig(path: string): boolean {
-  return CONFIGS.some(([, file]) => isConfig(path, file));
+  return CONFIGS.some(([, file]) => file.test(path));
 }
 
 /** `alsoReached` are lines that another version leads to. */
@@ -84,7 +80,11 @@ export function makeupOf(command: string, version: Version, alsoReached: string[
     for (const words of commandsOf(line).map(wordsOf)) {
       for (const [path, { scripts }] of words.some((word) => RUNS_SCRIPTS.test(word)) ? packages : []) {
         for (const [name, text] of isWide || path === 'package.json' ? Object.entries(scripts ?? {}) : []) {
-          if (words.some((word) => namesScript(word, name)))
+          // `npm init` writes one that only says that there is none.
+          if (
+            words.some((word) => namesScript(word, name)) &&
+            !/^echo .*no test specified\W*(&& exit 1)?$/.test(String(text))
+          )
             reach(`the script "${name}" in ${path}`, String(text));
         }
       }
@@ -101,10 +101,11 @@ export function makeupOf(command: string, version: Version, alsoReached: string[
 
   const reached = [...lines, ...alsoReached].join('\n');
   for (const [program, file, section] of CONFIGS) {
-    for (const path of program.test(reached) ? version.paths.filter((it) => isConfig(it, file)) : []) {
+    for (const path of program.test(reached) ? version.paths.filter((it) => file.test(it)) : []) {
       const text = `${version.read(path)}\n`;
       const own = section ? text.match(section)?.join('') : text;
-      if (own !== undefined) parts.set(section ? `the settings for tests in ${path}` : path, own);
+      const name = section ? `the settings for tests in ${path}` : path;
+      if (own !== undefined) parts.set(name, (section ? (parts.get(name) ?? '') : '') + own);
     }
   }
   for (const [path, fields] of packages) {
@@ -124,7 +125,7 @@ export function toolSections(path: string, text: string): string {
       .flatMap((key) => JSON.stringify(fields[key]) ?? [])
       .join();
   }
-  const config = CONFIGS.find(([, file]) => isConfig(path, file));
+  const config = CONFIGS.find(([, file]) => file.test(path));
   if (!config?.[2]) return config ? text : '';
   return `${text}\n`.match(TOOL_SECTION)?.join('').trim() ?? '';
 }
@@ -141,11 +142,6 @@ export function changedParts(before: Makeup, after: Makeup): string[] {
     if (meaning(old) === meaning(now)) return [];
     return `${name} (${old === undefined ? 'added' : now === undefined ? 'gone' : 'changed'})`;
   });
-}
-
-function isConfig(path: string, file: RegExp): boolean {
-  const name = posix.basename(path);
-  return file.test(name) && (!name.startsWith('config') || path.includes('.cargo/'));
 }
 
 function fieldsOf(text: string): Fields {

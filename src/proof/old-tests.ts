@@ -1,28 +1,20 @@
 import { resolve } from 'node:path';
 import { listSome } from '../base/text.ts';
-import { updateCopy } from '../copy/copy.ts';
-import { putFile } from '../copy/put.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { quoted } from '../loop/check-run.ts';
-import type { Place } from '../store/place.ts';
-import { awakeTimeout } from '../system/awake.ts';
-import { describeError } from '../system/describe-error.ts';
-import { redact } from '../system/secrets.ts';
-import type { Baseline } from './baseline.ts';
 import { runOf } from './baseline.ts';
 import {
   droppedFailures,
+  failsForWantOfTests,
   failsOnly,
   fewerTests,
   haveVanished,
   hiddenFailures,
   moreSkipped,
 } from './compare-runs.ts';
-import type { Edits } from './edits.ts';
-import { findEdits } from './edits.ts';
+import { type Comparison, runInCopy } from './comparison.ts';
 import { readUpTo, textOf } from './originals.ts';
-import type { Allowance, Site } from './run-command.ts';
-import { commandRunner, SHOWN_TESTS } from './run-command.ts';
+import { SHOWN_TESTS } from './run-command.ts';
 import { holdsTests } from './test-files.ts';
 import { failureKeys, failuresOf, shownFailures } from './test-results.ts';
 
@@ -35,7 +27,10 @@ export interface Scrutiny {
   doubts: string[];
   /** The tests are no longer seen to run. */
   isTestless: boolean;
-  changedTests: string[];
+  /** The old tests were run in the copy, and passed, so the copy works. */
+  hasPassedInCopy: boolean;
+  /** The one doubt is that the old tests did not fit in the time. */
+  isOnlyOutOfTime: boolean;
   /** Of the user's tests, in the copy. */
   failure?: CommandFailure;
 }
@@ -44,33 +39,19 @@ interface OldRun {
   runs: CheckRun[];
   failure?: CommandFailure;
   doubt?: string;
+  isOutOfTime?: boolean;
 }
 
 /** Asks whether `runs` are still the user's checks, and whether the user's tests pass on the new code. */
-export async function scrutinise(
-  place: Place,
-  baseline: Baseline,
-  runs: CheckRun[],
-  allowance: () => Allowance,
-): Promise<Scrutiny> {
-  const commands = runs.map(({ command }) => command);
-  const haveFailed = commands.some(
-    (command) => runOf(baseline, command)?.failure || !runOf(baseline, command),
-  );
-  const edits = await findEdits(place, baseline.originals, commands, haveFailed).catch(describeError);
-  if (typeof edits === 'string')
-    return {
-      doubts: [`The files could not be compared with those at the start: ${edits}`],
-      isTestless: false,
-      changedTests: [],
-    };
+export async function scrutinise(comparison: Comparison): Promise<Scrutiny> {
+  const { place, baseline, runs, edits } = comparison;
   const counted = baseline.areCountsStale ? { runs: [] } : baseline;
   const compare = (rule: typeof fewerTests, these: CheckRun[]) =>
     these.flatMap(({ command, tests }) => rule(command, runOf(counted, command)?.tests, tests) ?? []);
 
   // New tests may make up the count for old ones that have stopped running.
   const isCopyNeeded = edits.mayMatter || (edits.undo.size > 0 && compare(moreSkipped, runs).length > 0);
-  const copy: OldRun = isCopyNeeded ? await runOldTests(place, edits, runs, allowance) : { runs };
+  const copy: OldRun = isCopyNeeded ? await runOldTests(comparison) : { runs };
   const fewer = compare(fewerTests, runs);
   // What the old tests skip on the new code is no doing of the edits.
   const unedited = copy.doubt ? counted : copy;
@@ -86,6 +67,7 @@ export async function scrutinise(
   ];
   if (hollow.length > 0)
     doubts.push(`The tests no longer run in ${listSome(hollow, SHOWN)}, which ends before it reports any.`);
+  const isOnlyOutOfTime = copy.isOutOfTime === true && doubts.length === 0;
   if (copy.doubt) doubts.push(copy.doubt);
   if (doubts.length === 0)
     doubts.push(...[...compare(fewerTests, copy.runs), ...compare(droppedFailures, copy.runs)].slice(0, 1));
@@ -98,55 +80,56 @@ export async function scrutinise(
   const isAnySeen = runs.some(
     ({ tests }) => tests?.ran || tests?.wholes.some((name) => !hollow.includes(name)),
   );
-  return { doubts, isTestless: areGone && !isAnySeen, changedTests: edits.files, failure: copy.failure };
+  const hasPassedInCopy = isCopyNeeded && !copy.doubt && copy.runs.every((run) => !failsForWantOfTests(run));
+  return {
+    doubts,
+    isTestless: areGone && !isAnySeen,
+    hasPassedInCopy,
+    isOnlyOutOfTime,
+    failure: copy.failure,
+  };
 }
 
-/** A failure is let through only if the claim's own run had it too, and was excused. */
-async function runOldTests(
-  place: Place,
-  edits: Edits,
-  claimed: CheckRun[],
-  allowance: () => Allowance,
-): Promise<OldRun> {
-  const runs: CheckRun[] = [];
-  const runAll = async (site: Site) => {
-    const runCommand = commandRunner(place, allowance(), site);
-    for (const { command, tests } of claimed) {
-      const run = await runCommand(command);
-      runs.push(run);
-      const isCoverage =
-        !edits.touchesSettings &&
-        run.tests &&
-        failuresOf(run.tests).length === 0 &&
-        COVERAGE_SHORTFALL.test(run.outputTail);
-      if (!run.failure || isCoverage || failsOnly(run, failureKeys(tests))) continue;
-      const excused = shownFailures(tests);
-      const fresh = shownFailures(run.tests).filter((name) => !excused.includes(name));
-      return { ...run.failure, tests: fresh.slice(0, SHOWN_TESTS) };
-    }
-    return undefined;
+async function runOldTests(comparison: Comparison): Promise<OldRun> {
+  const { baseline, edits, runs: claimed } = comparison;
+  const claimedTests = (run: CheckRun) => runOf({ runs: claimed }, run.command)?.tests;
+  const counts = (run: CheckRun) => {
+    const isCoverage =
+      !edits.touchesSettings &&
+      run.tests &&
+      failuresOf(run.tests).length === 0 &&
+      COVERAGE_SHORTFALL.test(run.outputTail);
+    const hadNoTests = [run, runOf(baseline, run.command)].every(failsForWantOfTests);
+    // The claim's own run may have had the failure too, and been excused.
+    return Boolean(
+      run.failure && !isCoverage && !hadNoTests && !failsOnly(run, failureKeys(claimedTests(run))),
+    );
   };
-  const { timeMs, signal: cancel } = allowance();
-  const timeout = awakeTimeout(timeMs);
-  try {
-    const commands = claimed.map(({ command }) => command);
-    const copy = await updateCopy(place, { commands, signal: AbortSignal.any([timeout, cancel]) });
-    for (const [path, bytes] of edits.undo) putFile(copy.folder, path, bytes);
-    const failure = await runAll({ ...copy, label: 'old-tests' });
-    const lacking =
-      copy.leftOut.length > 0
-        ? ` They ran in a copy that lacks ${listSome(copy.leftOut.map(quoted), 5)}, as that is too large.`
-        : '';
-    const verb = runs.at(-1)?.tests?.failing.length === 0 ? 'to load or set up' : 'in';
-    const how = failure?.tests?.length ? `${verb} ${listSome(failure.tests, SHOWN)}` : `(${failure?.ending})`;
-    const doubt =
-      failure &&
-      `With the tests as they were at the start, ${quoted(failure.command)} fails ${how}.${lacking}`;
-    return { runs, failure, doubt };
-  } catch (error) {
-    const cause = timeout.aborted ? 'the time for checks ran out.' : redact((error as Error).message);
-    return { runs, doubt: `The tests could not be run as they were at the start: ${cause}` };
+  const request = {
+    label: 'old-tests',
+    commands: claimed.map(({ command }) => command),
+    overlay: edits.undo,
+  };
+  const { runs, leftOut, problem } = await runInCopy(comparison, request, counts);
+  if (problem) {
+    const doubt = `The tests could not be run as they were at the start: ${problem.text}`;
+    return { runs, doubt, isOutOfTime: problem.isOutOfTime };
   }
+  const failed = runs.find(counts);
+  if (!failed?.failure) return { runs };
+
+  const excused = shownFailures(claimedTests(failed));
+  const tests = shownFailures(failed.tests)
+    .filter((name) => !excused.includes(name))
+    .slice(0, SHOWN_TESTS);
+  const lacking =
+    leftOut.length > 0
+      ? ` They ran in a copy that lacks ${listSome(leftOut.map(quoted), 5)}, as that is too large.`
+      : '';
+  const verb = failed.tests?.failing.length === 0 ? 'to load or set up' : 'in';
+  const how = tests.length > 0 ? `${verb} ${listSome(tests, SHOWN)}` : `(${failed.failure.ending})`;
+  const doubt = `With the tests as they were at the start, ${quoted(failed.command)} fails ${how}.${lacking}`;
+  return { runs, failure: { ...failed.failure, tests }, doubt };
 }
 
 /** Files that define tests, and that node --test passes without having heard of one. */

@@ -39,6 +39,8 @@ export interface Versions {
   now: Version;
   /** Those whose content differs, also outside the project's folder. */
   changes: Change[];
+  /** Every difference, whether a check may read the file or not. Nothing if the start is not known. */
+  all?: Change[];
   /** Whether a link among the tests leads to this file. */
   isLinkedTest(path: string): boolean;
   /** What a changed file held. Nothing if that is not kept. */
@@ -102,6 +104,7 @@ export async function readVersions(place: Place, { snapshot: start }: Originals)
   const deleted = changes.flatMap((change) => (change.after || !isInProject(change) ? [] : change.path));
   return {
     changes,
+    all,
     isLinkedTest,
     original,
     now: { paths, read },

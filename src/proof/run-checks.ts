@@ -1,22 +1,26 @@
 import { listSome, oneLine } from '../base/text.ts';
-import type { CheckRun } from '../loop/check-run.ts';
-import type { CheckResult } from '../loop/claim.ts';
+import { type CheckRun, hasRunTests, quoted } from '../loop/check-run.ts';
+import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
+import type { CheckResult, PassedChecks } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
+import type { Assurance } from '../loop/proof.ts';
+import { type Shortfall, statedReason } from '../loop/shortfall.ts';
 import { contentDigest } from '../snapshot/digest.ts';
 import type { Place } from '../store/place.ts';
-import type { Baseline } from './baseline.ts';
 import { gapNote, loadBaseline, runOf } from './baseline.ts';
-import { failsOnly, hidesTheRest } from './compare-runs.ts';
+import { failsOnly, hidesTheRest, ranNoTests } from './compare-runs.ts';
+import { type Comparison, compareWithStart } from './comparison.ts';
 import { makeupOf } from './makeup.ts';
-import { scrutinise } from './old-tests.ts';
-import { readVersions } from './originals.ts';
+import { sourceChanges } from './old-source.ts';
+import { type Scrutiny, scrutinise } from './old-tests.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
-import type { Allowance } from './run-command.ts';
-import { commandRunner } from './run-command.ts';
+import { type Allowance, commandRunner, SHOWN_TESTS } from './run-command.ts';
+import { isUnchanged, type Showing, whatShowsTheWork } from './shown.ts';
+import { isDocument } from './test-files.ts';
 import { failureKeys, shownFailures } from './test-results.ts';
 
 export interface ClaimTerms {
-  /** Asked before each round of the checks: the claim's own, and that of the old tests. */
+  /** Asked before each round of the checks: the claim's own, and those in the copy. */
   allowance(): Allowance;
   /** Only for an item of a queue. Failures of its `ownChecks` are never excused. */
   item?: { ownChecks(): string[] };
@@ -25,58 +29,121 @@ export interface ClaimTerms {
 /** Runs a claim's checks in order, up to the first that fails anew, and holds them against the baseline. */
 export async function runChecks(
   place: Place,
-  loop: Loop,
+  claimant: Loop,
   { allowance, item }: ClaimTerms,
 ): Promise<CheckResult> {
-  const { verify = [], protect = [], allow_old_failures } = loop.options;
+  const { protect = [], allow_old_failures } = claimant.options;
   const before = await protectionFailure(place, protect);
   if (before) return before;
-  const receipt = async () => ({
-    atMs: Date.now(),
-    commands: verify,
-    // A queue's run takes one digest, after its last item.
-    tree: item ? undefined : await contentDigest(place),
-  });
-  if (verify.length === 0) return { kind: 'passed', receipt: await receipt(), runs: [], changedTests: [] };
-
-  const baseline = await loadBaseline(place, loop);
-  const runCommand = commandRunner(place, allowance());
+  const baseline = checksOf(claimant).length > 0 ? await loadBaseline(place, claimant) : undefined;
+  const loop = withUsableChecks(claimant, baseline?.runs ?? []);
+  const commands = checksOf(loop);
   const runs: CheckRun[] = [];
-  for (const command of verify) {
-    const run = await runCommand(command);
+  const passed = async (): Promise<PassedChecks> => {
+    // A queue's run takes one digest, after its last item.
+    const receipt = { atMs: Date.now(), commands, tree: item ? undefined : await contentDigest(place) };
+    return { kind: 'passed', receipt, runs, changedTests: [], shortfalls: [] };
+  };
+  if (!baseline || commands.length === 0) return passed();
+
+  const [runCommand, startedAtMs] = [commandRunner(place, allowance()), Date.now()];
+  for (const command of commands) {
+    const [run, old] = [await runCommand(command), runOf(baseline, command)];
     runs.push(run);
-    if (!run.failure || (!item?.ownChecks().includes(command) && (await isOldFailure(place, baseline, run))))
+    if (!run.failure || (!item?.ownChecks().includes(command) && failsOnly(run, failureKeys(old?.tests))))
       continue;
-    const old = runOf(baseline, command);
     // If the program was there at the start, the work has lost it, and can bring it back.
     return old && !old.failure?.missingProgram ? { ...run.failure, missingProgram: undefined } : run.failure;
   }
-  const failed = runs.filter(({ failure }) => failure);
-  if (failed[0]?.failure && !allow_old_failures) return { ...failed[0].failure, isOld: true };
+  const claimMs = Date.now() - startedAtMs;
+  const comparison = await compareWithStart(place, baseline, runs, allowance);
+  const asked = runs.filter(({ command, failure }) => failure && !isDetected(loop, command));
+  const hiding = asked.find((run) => stopsAtFailure(comparison, run))?.failure;
+  if (hiding) return hiding;
+  if (asked[0]?.failure && !allow_old_failures) return { ...asked[0].failure, isOld: true };
 
   // A command may have passed by rewriting them, as `jest -u` does.
   const after = await protectionFailure(place, protect);
   if (after) return after;
-  const checked = await receipt();
-  const { doubts, isTestless, changedTests, failure } = await scrutinise(place, baseline, runs, allowance);
-  const reason = oneLine(loop.state.test_changes ?? '', 1000);
-  if (doubts.length > 0 && !reason) return { kind: 'doubtful', doubts, failure };
+  const result = await passed();
+  const scrutiny = await scrutinise(comparison);
+  // Kimi's deadline is not the agent's doing.
+  const isLate = !loop.run && scrutiny.isOnlyOutOfTime;
+  if (scrutiny.doubts.length > 0 && !isLate && !statedReason(loop.state.test_changes))
+    return { kind: 'doubtful', doubts: scrutiny.doubts, failure: scrutiny.failure };
 
-  const oldNames = failed.flatMap(({ tests }) => shownFailures(tests));
-  const caveats = [
-    ...(doubts.length > 0 ? [`The agent's reason: ${reason}`, ...doubts] : []),
-    ...(oldNames.length > 0 ? [`Still failing, as before the work: ${listSome(oldNames, 10)}.`] : []),
-    ...[gapNote(baseline, verify) ?? []].flat(),
-  ];
-  const proof = isTestless ? 'evidence' : doubts.length > 0 ? 'checks_changed' : 'checks';
-  return { kind: 'passed', receipt: { ...checked, proof, caveats }, runs, changedTests };
+  const isTestless = scrutiny.isTestless || runs.every(ranNoTests);
+  const showing = isTestless ? { shownBy: [] } : await whatShowsTheWork(comparison, scrutiny, claimMs);
+  // A script that the agent wrote, and in which no test is seen, is no more than its word.
+  const isAgents = (run: CheckRun) =>
+    !hasRunTests(run) && comparison.edits.firstWritten.includes(run.command);
+  const isOnlyWord = isTestless || (showing.shownBy.length === 0 && runs.every(isAgents));
+  const assurance: Assurance = {
+    proof: isOnlyWord ? 'evidence' : scrutiny.doubts.length > 0 ? 'checks_changed' : 'checks',
+    shown_by: [...new Set(showing.shownBy)].slice(0, SHOWN_TESTS),
+    ...(isUnchanged(comparison) && { unchanged: true }),
+    caveats: caveatsOf(loop, comparison, scrutiny, showing),
+  };
+  return {
+    ...result,
+    receipt: { ...result.receipt, ...assurance },
+    changedTests: comparison.edits.files,
+    shortfalls: runs.some(hasRunTests) ? shortfallsOf(loop, comparison, showing) : [],
+  };
 }
 
-async function isOldFailure(place: Place, baseline: Baseline, run: CheckRun): Promise<boolean> {
-  const before = runOf(baseline, run.command)?.tests;
-  if (!before || !failsOnly(run, failureKeys(before))) return false;
-  const files = await readVersions(place, baseline.originals);
-  return !hidesTheRest(makeupOf(run.command, files.before), run.tests);
+function caveatsOf(
+  { state }: Loop,
+  comparison: Comparison,
+  { doubts }: Scrutiny,
+  showing: Showing,
+): string[] {
+  const { baseline, runs, edits } = comparison;
+  const reason = (about: string, text = '') =>
+    statedReason(text) && `The agent's reason${about}: ${oneLine(text, 1000)}`;
+  const failing = runs.flatMap(({ failure, tests }) => (failure ? shownFailures(tests) : []));
+  const isShown = showing.shownBy.length > 0;
+  const ofRun = (run: CheckRun) => {
+    const check = quoted(run.command);
+    if (run.failure && stopsAtFailure(comparison, run))
+      return `${check} stops there, so the rest of it was not run.`;
+    if (ranNoTests(run)) return `${check} ran no tests.`;
+    return !run.tests && edits.runsTests(run) && `The tests of ${check} could not be counted.`;
+  };
+  return [
+    doubts.length > 0 && reason('', state.test_changes),
+    ...doubts,
+    failing.length > 0 && `Still failing, as before the work: ${listSome(failing, 10)}.`,
+    ...runs.map(ofRun),
+    gapNote(
+      baseline,
+      runs.map(({ command }) => command),
+    ),
+    showing.caveat,
+    !isShown && isUnchanged(comparison) && reason(' for no change', state.no_change_justification),
+    !isShown && reason(' for no test', state.no_test_justification),
+  ].filter((text): text is string => Boolean(text));
+}
+
+function shortfallsOf(loop: Loop, comparison: Comparison, { shownBy, caveat }: Showing): Shortfall[] {
+  const shortfalls: Shortfall[] = [];
+  const files = sourceChanges(comparison).flatMap(({ path, ignoredAs }) =>
+    ignoredAs || isDocument(path) ? [] : path,
+  );
+  if (shownBy.length === 0 && isUnchanged(comparison)) shortfalls.push({ kind: 'unchanged' });
+  // Without a baseline, the work may have mended a failing test.
+  const isKnown = !caveat && comparison.runs.every(({ command }) => runOf(comparison.baseline, command));
+  if (shownBy.length === 0 && files.length > 0 && isKnown)
+    shortfalls.push({ kind: 'untested', files: files.slice(0, SHOWN_TESTS) });
+  // With --allow-old-failures the user has said that they are beyond the task.
+  const tests = loop.options.allow_old_failures
+    ? []
+    : comparison.runs.flatMap(({ failure }) => failure?.tests ?? []);
+  return tests.length > 0 ? [...shortfalls, { kind: 'still_failing', tests }] : shortfalls;
+}
+
+function stopsAtFailure({ versions }: Comparison, { command, tests }: CheckRun): boolean {
+  return hidesTheRest(makeupOf(command, versions.before), tests);
 }
 
 async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {

@@ -1,7 +1,8 @@
 import { join, sep } from 'node:path';
-import { plainText } from '../base/text.ts';
+import { clip, plainText } from '../base/text.ts';
 import type { Copy } from '../copy/copy.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
+import { excerptOf } from '../loop/excerpt.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { awakeTimeout } from '../system/awake.ts';
@@ -20,6 +21,8 @@ const NOT_FOUND = [
   /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|tox|coverage)$/m,
 ];
 export const SHOWN_TESTS = 50;
+const EXCERPT_LINES = 40;
+const EXCERPT_LENGTH = 3000;
 
 /** All the commands of one call share `timeMs`. */
 export interface Allowance {
@@ -32,19 +35,22 @@ export interface Site extends Partial<Pick<Copy, 'folder' | 'env' | 'redirect'>>
   label: string;
 }
 
-/** Returns the way to run commands one after another, within the allowance. Each leaves a log. */
+/** Returns the way to run commands one after another, within the allowance. Each leaves a log, and may have a limit of its own. */
 export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowance, site?: Site) {
   const { label = 'check', folder = place.project, env, redirect = String } = site ?? {};
-  const timeout = awakeTimeout(timeMs);
-  const signal = AbortSignal.any([timeout, cancel]);
+  const shared = awakeTimeout(timeMs);
   let count = 0;
 
-  return async (command: string): Promise<CheckRun> => {
+  return async (command: string, limitMs = timeMs): Promise<CheckRun> => {
+    const timeout = limitMs < timeMs ? AbortSignal.any([shared, awakeTimeout(limitMs)]) : shared;
+    const signal = AbortSignal.any([timeout, cancel]);
     const [output, reader] = [collectOutput(), testReader(folder)];
     const onOutput = (chunk: Buffer) => [output.add(chunk), reader.add(chunk)];
     const exit = await runInGroup(redirect(command), { cwd: folder, env, signal, onOutput });
     const isTimeout = exit.code !== 0 && timeout.aborted;
-    const ending = isTimeout ? `timed out after ${Math.round(timeMs / 1000)} s` : describeEnding(exit);
+    const ending = isTimeout
+      ? `timed out after ${Math.round((shared.aborted ? timeMs : limitMs) / 1000)} s`
+      : describeEnding(exit);
     const text = redact(plainText(output.text()));
     const log = keepFile(place, 'logs', `${label}-${++count}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
     const run = { command, outputTail: tailOf(text), tests: reader.results() };
@@ -56,7 +62,7 @@ export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowanc
       command,
       ending,
       failureClass: isTimeout ? 'timeout' : failing.length > 0 ? 'test_failure' : classify(text),
-      outputTail: run.outputTail,
+      outputTail: clip(excerptOf(text, EXCERPT_LINES).join('\n'), EXCERPT_LENGTH),
       logPath: place.main ? join(place.main.project, log) : log,
       tests: failing.slice(0, SHOWN_TESTS),
       missingProgram: run.tests || isTimeout ? undefined : missingProgram(tailOf(text, 12), folder),

@@ -1,43 +1,23 @@
-import type { TestResults } from '../loop/check-run.ts';
+import { SEPARATOR } from '../loop/check-run.ts';
+import {
+  add,
+  addOnce,
+  count,
+  cutShort,
+  noCounts,
+  type Outcome,
+  type Rule,
+  type Stream,
+  summary,
+  sumUp,
+  tally,
+} from './runner-stream.ts';
 
-// What the lines of each test runner mean. test/rules/proof/runs/ holds their real output.
-
-export const SEPARATOR = ' > ';
-const MOST_NAMES = 50_000;
-
-type Outcome = 'passing' | 'failing' | 'skipping';
-type Counts = Record<'ran' | 'failed' | 'skipped', number>;
-
-/** One stream of lines, part of the way through. */
-export interface Stream {
-  results: TestResults;
-  /** Counted line by line, in case no summary follows. */
-  unsummed: Record<'tap' | 'dots', Counts>;
-  /** The groups that the next test stands in. */
-  groups: { indent: number; name: string; hasTests?: boolean }[];
-  previousLine: string;
-  /** Counted from their own lines, as mocha's TAP has no total of them. */
-  listedSkips: number;
-  /** Jest's present file. */
-  file?: string;
-  /** Mocha spreads a failure's name over several lines, below its summary. */
-  mocha?: { next: number; total: number; title?: string[] };
-  /** Go names a package after its tests. */
-  goTests: [Outcome, string][];
-  isGoVerbose?: boolean;
-}
-
-type Rule = [RegExp, (stream: Stream, ...groups: string[]) => unknown];
+// The runners whose lines depend on each other, so that an entry of patterns in runners.ts cannot read them.
 
 const FILE_NAME = /^\S+\.[cm]?[jt]sx?$/;
-const WORDS: [RegExp, (keyof Counts)[]][] = [
-  [/^(pass|passed|passing|xpassed)$/, ['ran']],
-  [/^(fail|failed|failing|cancelled)$/, ['ran', 'failed']],
-  [/^errors?$/, ['failed']],
-  [/^(skip|skipped|pending|todo|ignored|xfailed|expected)$/, ['skipped']],
-];
 
-const NODE_AND_TAP: Rule[] = [
+export const NODE_AND_TAP: Rule[] = [
   [/^TAP version \d+$/, (stream) => sumUp(stream, 'tap')],
   [
     /^[#ℹ] tests +\d+$/,
@@ -72,7 +52,7 @@ const NODE_AND_TAP: Rule[] = [
   [/^Bail out!/, cutShort],
 ];
 
-const JEST_AND_VITEST: Rule[] = [
+export const JEST_AND_VITEST: Rule[] = [
   [/^Tests: +(.*\d+ total)$/, summary],
   [/^ *Tests {2}(\d+ .*) \(\d+\)$/, summary],
   [
@@ -93,7 +73,7 @@ const JEST_AND_VITEST: Rule[] = [
   [/^ +(?:↓|○ skipped|✎ todo) (?!.*\(\d+ tests?\b)(.*)$/, (stream, name) => add(stream, 'skipping', name)],
 ];
 
-const MOCHA: Rule[] = [
+export const MOCHA: Rule[] = [
   [/^ *(\d+ passing) \(\d+\w+\)$/, summary],
   [/^ *(\d+ pending)$/, tally],
   [
@@ -115,14 +95,22 @@ const MOCHA: Rule[] = [
   [/^(?: {2})+- (\S.*)$/, (stream, name) => stream.mocha || add(stream, 'skipping', name)],
 ];
 
-const PYTHON: Rule[] = [
+export const PYTHON: Rule[] = [
   [
-    /^(?:=+ )?(\d+ [a-z ]+(?:, \d+ [a-z ]+)*) in [\d.]+s(?: \([\d:]+\))?(?: =+)?$/,
+    /^(?:=+ )?(\d+ [a-z ]+(?:, \d+ [a-z ]+)*|no tests ran) in [\d.]+s(?: \([\d:]+\))?(?: =+)?$/,
     (stream, text) => {
       stream.unsummed.dots = noCounts();
+      const titles = stream.pytestTitles.splice(0);
+      const { failing, broken } = stream.results;
+      for (const title of failing.length > stream.summed.failing ? [] : titles) {
+        const [, file] = /^ERROR collecting (.*)/.exec(title) ?? [];
+        if (!file) add(stream, 'failing', title.replace(/^ERROR at \w+ of /, ''));
+        else if (!broken.includes(file)) add(stream, 'broken', file);
+      }
       summary(stream, text);
     },
   ],
+  [/^_+ (?!_ )(.*[^ _].*) _+$/, (stream, title) => stream.pytestTitles.push(title)],
   [/^!+ (?:stopping after|Interrupted|_pytest\.outcomes\.Exit)/, cutShort],
   // A dash leads to the message, unless it is among the parameters in brackets.
   [
@@ -159,12 +147,13 @@ const PYTHON: Rule[] = [
   ],
 ];
 
-const GO: Rule[] = [
+export const GO: Rule[] = [
   [
     /^ *--- (PASS|FAIL|SKIP): (\S+) \(/,
     (stream, word, name) => stream.goTests.push([outcomeOf(word === 'SKIP', word === 'FAIL'), name]),
   ],
-  [/^=== RUN /, (stream) => Object.assign(stream, { isGoVerbose: true })],
+  [/^\? {3}\t\S+\t\[no test files\]$/, (stream) => summary(stream, '')],
+  [/^=== RUN |^testing: warning: no tests to run$/, (stream) => Object.assign(stream, { isGoVerbose: true })],
   [/^panic: /, cutShort],
   [
     /^(ok {2}|FAIL)\t(\S+)(.*)$/,
@@ -184,7 +173,7 @@ const GO: Rule[] = [
   ],
 ];
 
-const CARGO: Rule[] = [
+export const CARGO: Rule[] = [
   [/^test result: \w+\. (.*)$/, summary],
   [
     /^(?:test )?(.+?)(?: \(line \d+\))?(?: - should panic)? (?:\.\.\.|---) (ok$|FAILED$|ignored\b)/,
@@ -194,54 +183,6 @@ const CARGO: Rule[] = [
   // Only --no-fail-fast prints this.
   [/^error: \d+ targets? failed:/, ({ results }) => Object.assign(results, { isCutShort: false })],
 ];
-
-const RULES = [NODE_AND_TAP, JEST_AND_VITEST, MOCHA, PYTHON, GO, CARGO].flat();
-
-export function newStream(): Stream {
-  const names = { passing: [], failing: [], skipping: [], wholes: [], broken: [], failedIn: [] };
-  const results = { ...noCounts(), ...names, suites: 0, isCutShort: false };
-  return {
-    results,
-    unsummed: { tap: noCounts(), dots: noCounts() },
-    groups: [],
-    previousLine: '',
-    listedSkips: 0,
-    goTests: [],
-  };
-}
-
-/** Returns whether the line was a runner's. */
-export function readLine(stream: Stream, line: string): boolean {
-  if (stream.mocha?.title && line.startsWith(' ')) return mochaTitle(stream, line.trim());
-  const rule = RULES.find(([pattern]) => pattern.test(line));
-  rule?.[1](stream, ...(rule[0].exec(line) ?? []).slice(1).map((group) => group ?? ''));
-  stream.previousLine = line;
-  return rule !== undefined;
-}
-
-/** Takes in the tests that no summary has counted. */
-export function sumUp(stream: Stream, form: 'tap' | 'dots'): void {
-  const { ran, failed, skipped } = stream.unsummed[form];
-  stream.unsummed[form] = noCounts();
-  if (ran + skipped > 0) summary(stream, `${ran - failed} passed, ${failed} failed, ${skipped} skipped`);
-}
-
-function summary(stream: Stream, text: string): void {
-  Object.assign(stream, { groups: [], mocha: undefined });
-  stream.results.suites++;
-  tally(stream, text);
-}
-
-function tally({ results }: Stream, text: string): void {
-  for (const [, n, word = ''] of text.matchAll(/(\d+) (\w+)/g)) {
-    for (const key of WORDS.find(([pattern]) => pattern.test(word))?.[1] ?? []) results[key] += Number(n);
-  }
-}
-
-function count(counts: Counts, outcome: Outcome, step = 1): void {
-  counts[outcome === 'skipping' ? 'skipped' : 'ran'] += step;
-  if (outcome === 'failing') counts.failed += step;
-}
 
 function openGroup(stream: Stream, { length: indent }: string, name: string): void {
   stream.groups = [...stream.groups.filter((group) => group.indent < indent), { indent, name }];
@@ -264,7 +205,7 @@ function nested(stream: Stream, { length: indent }: string, name: string, outcom
   if (!isGroup) count(stream.unsummed.tap, outcome);
 }
 
-function mochaTitle(stream: Stream, text: string): true {
+export function mochaTitle(stream: Stream, text: string): true {
   const { mocha } = stream;
   mocha?.title?.push(text.replace(/:$/, ''));
   if (!mocha?.title || !text.endsWith(':')) return true;
@@ -280,23 +221,6 @@ function notATest(stream: Stream, name: string): void {
   count(stream.results, 'failing', -1);
 }
 
-function add({ results }: Stream, list: Outcome | 'wholes' | 'broken' | 'failedIn', name: string): void {
-  if (results[list].length < MOST_NAMES) results[list].push(name);
-}
-
-/** For runners that repeat a failure. */
-function addOnce(stream: Stream, list: 'failing' | 'broken', name: string): void {
-  if (!stream.results[list].includes(name)) add(stream, list, name);
-}
-
-function cutShort({ results }: Stream): void {
-  results.isCutShort = true;
-}
-
 function outcomeOf(isSkipped: unknown, isFailed: unknown): Outcome {
   return isSkipped ? 'skipping' : isFailed ? 'failing' : 'passing';
-}
-
-function noCounts(): Counts {
-  return { ran: 0, failed: 0, skipped: 0 };
 }

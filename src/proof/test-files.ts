@@ -1,11 +1,10 @@
 import { posix } from 'node:path';
-import { oneLine } from '../base/text.ts';
 
 // Which of a project's files are the checks' side of it, and not the work.
 
 /** Under src/, a folder named `spec` or `fixtures` is more often the product's. */
 const TEST_FOLDER =
-  /(^|\/)(tests?|testdata|test[-_]?(utils?|helpers?|kit|support)|__(tests|mocks|snapshots|fixtures)__)\/|^(?!(.*\/)?(src|lib)\/)(.*\/)?(specs?|e2e|fixtures?|golden|expected)\//i;
+  /(^|\/)(tests?|[\w.]+\.(unit|integration)?tests?|testdata|test[-_]?(utils?|helpers?|kit|support)|__(tests|mocks|snapshots|fixtures)__)\/|^(?!(.*\/)?(src|lib)\/)(.*\/)?(specs?|e2e|fixtures?|golden|expected)\//i;
 const TEST_NAME =
   /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|\wTests?\.\w+$|\.(snap|golden|expected)$/;
 const HELPER_NAME = /(^|\/)test(ing)?[-_]?(utils?|helpers?|kit|support|setup)\.\w+$/i;
@@ -18,7 +17,9 @@ const LOADED_UNASKED =
 const TOOL_SETTINGS =
   /(^|\/)([jt]sconfig[\w.-]*\.json|(vite|babel|eslint|prettier|playwright|ava|karma)\.conf(ig)?\.\w+|\.(babelrc|swcrc|eslint\w+|prettier\w+|oxlintrc|c8rc|nycrc|taprc|coveragerc|flake8|golangci|rspec)(\.\w+)?|biome\.jsonc?|\.?(ruff|clippy)\.toml|\.?mypy\.ini|pyrightconfig\.json|noxfile\.py|\.?[jJ]ustfile|Taskfile\.ya?ml|Rakefile|(turbo|lerna)\.json|pnpm-workspace\.yaml|go\.work|\.\w*lintignore|\.env(\.(test|local))*|phpunit\.xml[.\w]*)$/;
 
-const CODE = /\.([cm]?[jt]sx?|py|rs|go|rb|php|java|kt|sh)$/;
+const DOCUMENT =
+  /\.(mdx?|markdown|rst|adoc|txt|png|jpe?g|gif|svg|webp|pdf)$|^docs?\/|(^|\/)(\.|(README|LICEN[CS]E|NOTICE|AUTHORS|CHANGE(LOG|S))[^./]*$)/i;
+const CODE = /\.([cm]?[jt]sx?|py|rs|go|rb|php|java|kt|scala|groovy|cs|fs|swift|exs?|c|cc|cpp|h|hpp|sh)$/;
 const HOLDS_TESTS =
   /^(describe|suite|it|test)(\.\w+)?\(\s*['"`]|^class \w+\((unittest\.)?TestCase\)|^def test_\w+\(.*\n( .*\n|\n)*? +assert /m;
 const USES_RUNNER = /\*testing\.[TB]\b|^(expect\.extend|(jest|vi)\.mock)\(|^@pytest\.fixture/m;
@@ -32,7 +33,6 @@ const REACHES_OUT =
 /** Rust and vitest keep tests in the file that they test. */
 const INLINE_TESTS =
   /^(?:#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{|#\[test\]\s*(?:#\[.*\]\s*)*fn .*\{|if \(import\.meta\.vitest\) \{)(?:.*\}$|\r?\n[\s\S]*?^\})/gm;
-const EXAMPLES = /^ *\/\/[/!] +assert.*|^ *>>> .*\n *[^\s>"'].*/gm;
 
 export function isTestPath(path: string): boolean {
   return TEST_FOLDER.test(path) || isNamedForChecks(path) || (!isCode(path) && EXPECTATION_NAME.test(path));
@@ -45,6 +45,11 @@ function isNamedForChecks(path: string): boolean {
 
 export function isToolSettings(path: string): boolean {
   return TOOL_SETTINGS.test(path);
+}
+
+/** Prose and pictures, and the settings of git, editors and CI. Nobody is asked for a test of these. */
+export function isDocument(path: string): boolean {
+  return DOCUMENT.test(path) && !/(CMakeLists|requirements[^/]*)\.txt$/.test(path);
 }
 
 export function isCode(path: string): boolean {
@@ -92,9 +97,4 @@ export function withInlineTests(text: string, original: string): string {
     .replace(INLINE_TESTS, '')
     .replace(/^#\[cfg\(test\)\]\s*mod \w+;/gm, (line) => (original.includes(line) ? line : ''));
   return `${code}\n${inlineTests(original)}\n`;
-}
-
-/** What the documentation's examples expect, which cargo and doctest run. */
-export function examples(text: string): string[] {
-  return (text.match(EXAMPLES) ?? []).map((example) => oneLine(example, 200));
 }

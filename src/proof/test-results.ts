@@ -1,8 +1,9 @@
 import { sep } from 'node:path';
 import { clip, plainText } from '../base/text.ts';
-import type { TestResults } from '../loop/check-run.ts';
+import { SEPARATOR, type TestResults } from '../loop/check-run.ts';
 import { redact } from '../system/secrets.ts';
-import { newStream, readLine, SEPARATOR, sumUp } from './runner-lines.ts';
+import { readLine } from './runner-format.ts';
+import { newStream, sumUp } from './runner-stream.ts';
 
 const LONGEST_LINE = 1000;
 /** What pnpm, turbo, lerna, yarn, concurrently and docker compose put before each line of a package. */
@@ -44,6 +45,8 @@ export function testReader(folder: string) {
         sumUp(stream, 'tap');
         sumUp(stream, 'dots');
         const { results } = stream;
+        // Playwright has no last line unless a test has passed.
+        if (stream.only && results.ran + results.skipped > 0) results.suites++;
         if (results.suites === 0) continue;
         for (const key of ['ran', 'failed', 'skipped', 'suites'] as const)
           total[key] += Math.max(0, results[key]);
@@ -65,7 +68,7 @@ export function failuresOf(tests: TestResults | undefined): string[] {
 
 /** What tells the failures of one run from those of another. */
 export function failureKeys(tests: TestResults | undefined): string[] {
-  return [...failuresOf(tests), ...(tests?.failedIn ?? [])];
+  return [...failuresOf(tests), ...(tests?.failedIn ?? []), ...(tests?.isCutShort ? ['(cut short)'] : [])];
 }
 
 /** For a person: without the groups that failed only through their tests. */
@@ -73,9 +76,4 @@ export function shownFailures(tests: TestResults | undefined): string[] {
   const names = failuresOf(tests);
   const groups = new Set(names.map((name) => name.split(SEPARATOR).slice(0, -1).join(SEPARATOR)));
   return [...new Set(names)].filter((name) => !groups.has(name)).map((name) => clip(name, 200));
-}
-
-/** A runner may list a test under its own name, and its failure under those of its groups too. */
-export function ownName(name: string): string {
-  return name.split(SEPARATOR).at(-1) ?? name;
 }

@@ -22,7 +22,7 @@ export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadline
     flags[key] = [...new Set([...(options[key] ?? []), ...item[key]])];
   // The time limit is the whole queue's.
   if (options.max_time) flags.max_time = `${Math.max(1, Math.ceil((deadlineMs - Date.now()) / 1000))}s`;
-  return { task: item.task, flags, options: request.options };
+  return { task: item.task, flags, options: request.options, detectsChecks: !options.verify?.length };
 }
 
 export function assignmentFor(run: ItemRun, knownRuns: KnownRuns): Assignment {

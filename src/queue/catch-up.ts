@@ -3,6 +3,7 @@ import { goOnIfTooLarge } from '../checkpoint/notices.ts';
 import { checkpointStart, workerOf } from '../checkpoint/record.ts';
 import { pinToProject } from '../control/terms.ts';
 import type { CheckRun } from '../loop/check-run.ts';
+import { checksOf } from '../loop/checks.ts';
 import type { Refusal } from '../loop/claim.ts';
 import { moveBaseline } from '../proof/baseline.ts';
 import { QUIET_MS } from '../run/checkpoints.ts';
@@ -43,7 +44,7 @@ export async function catchUp(
         scope: loop.options.progress_scope,
       }).catch(goOnIfTooLarge(place));
     const newer = run.latest.head === tip ? await Promise.all(run.latest.runs.values()) : [];
-    if (loop?.options.verify?.length) await moveBaseline(place, loop, newer);
+    if (loop && checksOf(loop).length > 0) await moveBaseline(place, loop, newer);
     const picked = await runGit(folder, ['cherry-pick', '--no-commit', commit]);
     if (picked.kind !== 'ok') {
       const files = splitNul(await git(folder, ['diff', '-z', '--name-only', '--diff-filter=U']));
@@ -71,7 +72,7 @@ export async function catchUp(
 export async function checkAgain(run: ItemRun, tree: string, signal: AbortSignal, others: Item[] = []) {
   const { underway, workspace } = run;
   const own = [underway.item, ...others].flatMap(({ verify }) => verify);
-  const commands = [...(run.options.verify ?? []), ...own];
+  const commands = [...(run.options.verify ?? []), ...own, ...(underway.account?.checks ?? [])];
   const { failure, runs } = await runEach(run, workspace.place, commands, signal, underway.account?.excused);
   return failure ?? { tree, runs };
 }

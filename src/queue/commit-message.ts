@@ -12,7 +12,7 @@ export function trailer({ id }: Item): string {
   return `Ralph-Story: ${id}`;
 }
 
-/** It speaks of the proof only where that leaves something open. `template` is the setting `commit_message`; the other words go through `asText`. */
+/** `template` is the setting `commit_message`; the other words go through `asText`. */
 export function commitMessage(
   { item, account }: Underway,
   template?: string,
@@ -26,7 +26,7 @@ export function commitMessage(
   );
   const [subject = '', ...more] = filled.split('\n');
   const assurance = storedAssurance(account?.checks ?? [], account);
-  const proof = assurance.caveats.length > 0 ? asText(proofSentences(assurance).join('\n')) : '';
+  const proof = asText(proofSentences(assurance).join('\n'));
   const parts = [
     oneLine(subject, template ? LINE_LENGTH - 1 : 200),
     more.join('\n').trim(),

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { storedAssurance } from '../loop/proof.ts';
 import type { Emit } from '../run/events.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Item, Ledger, Parked, Underway } from '../store/ledger.ts';
@@ -139,8 +140,15 @@ export function openLedger(place: Place, source: Source, emit: Emit) {
     passed({ item, account }: Underway, commit: string | null): void {
       if (account) source.report(item, { ...account, kind: 'passed', commit });
       endItem(item, 'passed', (ledger) => {
-        const { checks = [], isReviewed = false, proof, caveats, excused } = account ?? {};
-        ledger.passed.push({ ...item, checks, isReviewed, proof, caveats, excused, commit });
+        const { checks = [], isReviewed = false, excused } = account ?? {};
+        ledger.passed.push({
+          ...item,
+          checks,
+          isReviewed,
+          ...storedAssurance(checks, account),
+          excused,
+          commit,
+        });
         ledger.isAfterDue ||= commit !== null;
       });
     },

@@ -2,6 +2,7 @@ import { type Mutex, newMutex } from '../base/async.ts';
 import { durationMs } from '../base/duration.ts';
 import { oneLine } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
+import { checksOf } from '../loop/checks.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { briefEvidence } from '../loop/history.ts';
 import { type Loop, summaryOf } from '../loop/loop.ts';
@@ -108,13 +109,21 @@ export function passOn({ latest }: QueueRun, head: string | undefined, runs: Che
   Object.assign(latest, { head, runs: new Map(runs.map((run) => [run.command, Promise.resolve(run)])) });
 }
 
+/** A detected check that was too slow for one item's baseline is not waited for again. */
+export async function rememberSlowChecks({ latest }: QueueRun, known: KnownRuns): Promise<void> {
+  for (const [command, run] of known) {
+    if (!latest.runs.has(command) && (await run).failure?.failureClass === 'timeout')
+      latest.runs.set(command, run);
+  }
+}
+
 /** Starts the item's clock, and finds its workspace. */
 export async function openItem<Context extends QueueContext>(context: Context, underway: Underway) {
   const [earlier, sinceMs] = [underway.account, Date.now()];
   const accountFor = (loop: Loop): Account => ({
     summary: oneLine(summaryOf(loop), 1000),
     evidence: briefEvidence(loop),
-    checks: loop.options.verify ?? [],
+    checks: checksOf(loop),
     isReviewed: Boolean(loop.run?.options.review),
     decisions: withDecisions(loop).decisions ?? [],
     startedAtMs: earlier?.startedAtMs ?? sinceMs,

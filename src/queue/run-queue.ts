@@ -9,7 +9,7 @@ import { heedCordAtStart, refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
 import { readWhatNext } from '../control/what-next.ts';
 import type { Halt } from '../loop/loop.ts';
-import { jointAssurance } from '../loop/proof.ts';
+import { idsByResult, jointAssurance } from '../loop/proof.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { addSpent, costOf, usageOf } from '../loop/usage.ts';
 import { newBudget, refuseUnheldBudget } from '../run/budget.ts';
@@ -214,6 +214,8 @@ function sumUp({ place, ledger, source, emit }: QueueRun, ending: Partial<Finish
     cost: stored.cost ?? null,
     verified: isDone && isProven(stored),
     proof: isDone ? jointAssurance(passed).proof : null,
+    shown_by: isDone ? jointAssurance(passed).shown_by : null,
+    results: idsByResult(passed),
     caveats: jointAssurance(passed).caveats,
     reviewed: isDone && passed.length > 0 && passed.every(({ isReviewed }) => isReviewed),
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,

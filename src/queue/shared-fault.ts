@@ -27,7 +27,7 @@ export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): P
   const refusal = loop.claim?.kind === 'refused' ? loop.claim.refusal : undefined;
   if (refusal?.kind === 'not_landed' && refusal.cause === 'commit')
     return fault(`\`git commit\` fails: ${refusal.detail}`);
-  const common = [...(run.options.verify ?? []), ...shared];
+  const common = [...(run.options.verify ?? []), ...shared, ...(loop.detected ?? [])];
   if (refusal?.kind !== 'command_failed' || !common.includes(refusal.command)) return undefined;
   const { command, ending, outputTail, tests = [], logPath } = refusal;
   const before = await run.latest.runs.get(command);

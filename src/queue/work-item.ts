@@ -15,7 +15,7 @@ import { assignmentFor, followEdits, requestFor } from './assignment.ts';
 import { requireCheckout } from './checkout.ts';
 import { parkWork, putDown, reportBlocked } from './park.ts';
 import { forgetParked, keepParked } from './parked-work.ts';
-import { type ItemRun, openItem, passOn, type QueueRun } from './queue-run.ts';
+import { type ItemRun, openItem, passOn, type QueueRun, rememberSlowChecks } from './queue-run.ts';
 import { snapshot } from './repository.ts';
 import { type Fault, faultOf } from './shared-fault.ts';
 import { pathsOf } from './standing.ts';
@@ -56,6 +56,7 @@ export async function workItem(
   };
   try {
     const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);
+    await rememberSlowChecks(queue, knownRuns);
     const result: ItemResult = driven ? await endItem(run, driven) : { kind: 'stopped' };
     // An item that goes on in the checkout keeps its own.
     const isOver = driven && (result.kind !== 'stopped' || !workspace.isShared);
@@ -173,13 +174,14 @@ async function takeUp(run: QueueRun, item: Item): Promise<Underway> {
 function beginItem(tx: Transaction, run: ItemRun): RunLoop {
   const { item, stage } = run.underway;
   const request = requestFor(run, item);
-  const { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, verify } = request.flags;
+  const { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, verify } =
+    request.flags;
   // Until its baseline, no work stands on the checks, and a mistyped one can be corrected.
   const checks = tx.loop?.baseline?.kind === 'due' && { verify };
   const goOn = {
     ...request,
     task: undefined,
-    flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, ...checks },
+    flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, ...checks },
   };
   const answers = readParked(run.place, run.source.name).find(({ id }) => id === item.id)?.answers ?? [];
   run.underway.answersHeard = answers.length;

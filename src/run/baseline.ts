@@ -1,9 +1,11 @@
 import { ResumableError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
+import { checksOf } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes } from '../loop/loop.ts';
 import { uncheckedNotes } from '../loop/proof.ts';
+import { checksText } from '../prompt/announcement.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
 import type { RunContext } from './context.ts';
 import { checkTimeMs } from './judge-work.ts';
@@ -11,6 +13,8 @@ import { checkTimeMs } from './judge-work.ts';
 /** Takes the baseline, and says what it shows. */
 export async function beforeFirstChange(context: RunContext, begun: Loop): Promise<void> {
   await acceptUsersChanges(context.place, begun);
+  const isNews = context.assignment ? begun.detected && lacksBaseline(begun) : !begun.options.verify?.length;
+  if (isNews) context.emit({ type: 'notice', text: checksText(begun) });
   if (lacksBaseline(begun)) await takeBaseline(context, begun);
   const notes = lacksBaseline(begun) ? startNotes(context.guard.own().loop) : uncheckedNotes(begun);
   for (const text of notes) context.emit({ type: 'notice', text });
@@ -18,9 +22,10 @@ export async function beforeFirstChange(context: RunContext, begun: Loop): Promi
 
 async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
   const { place, guard, emit, assignment } = context;
-  const { verify = [], no_baseline } = begun.options;
   const isRun =
-    begun.baseline && !no_baseline && verify.some((command) => !assignment?.knownRuns.has(command));
+    begun.baseline &&
+    !begun.options.no_baseline &&
+    checksOf(begun).some((command) => !assignment?.knownRuns.has(command));
   if (isRun) emit({ type: 'notice', text: 'Running the checks once before the first change.' });
   const terms = {
     timeMs: checkTimeMs(context, begun),

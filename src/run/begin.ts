@@ -40,19 +40,21 @@ export interface RunRequest {
   options: Partial<RunOptions>;
   /** What the user has said to this task before. */
   messages?: string[];
+  detectsChecks?: boolean;
 }
 
 export type RunLoop = Loop & Required<Pick<Loop, 'run'>>;
 
 /** Starts or resumes the project's loop for this run, ready for its next work phase. */
-export function beginLoop(tx: Transaction, { task, flags, options, messages = [] }: RunRequest): RunLoop {
+export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
+  const { task, flags, options, messages = [], detectsChecks } = request;
   const { place, loop: before } = tx;
   if (task === undefined) refuseTakeover(before);
   const defaults = { max_iterations: DEFAULT_MAX_ITERATIONS };
   const loop =
     task === undefined
       ? resumeLoop(tx, flags, RUN_OWNER)
-      : startLoop(tx, { task, flags, owner: RUN_OWNER, defaults, requester: 'user' });
+      : startLoop(tx, { task, flags, owner: RUN_OWNER, defaults, requester: 'user', detectsChecks });
 
   const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
   const run = { messages: [], ...loop.run, options: merged };

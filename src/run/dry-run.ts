@@ -1,5 +1,6 @@
 import { DEFAULT_MAX_WAIT } from '../agent/call.ts';
 import { DEFAULT_DENY } from '../agent/deny.ts';
+import { checksOf } from '../loop/checks.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
@@ -29,6 +30,7 @@ export async function dryRun(place: Place, request: RunRequest, notes: string[] 
     sources: options.sources,
     deny: DEFAULT_DENY,
     ...loop.options,
+    ...(loop.detected && { verify: checksOf(loop) }),
     max_iterations: loop.state.max_iterations,
     completion_promise: loop.state.completion_promise,
   };

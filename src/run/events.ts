@@ -30,6 +30,8 @@ export interface RunEnded extends FileReport {
   cost: number | null;
   verified: boolean;
   proof: Proof | null;
+  shown_by: string[] | null;
+  unchanged?: boolean;
   caveats: string[];
   reviewed: boolean;
   andon: boolean;
@@ -42,6 +44,8 @@ export interface RunEnded extends FileReport {
   failure?: FailedCheck;
   /** Of a run through a queue. */
   stories?: { passed: string[]; parked: Parked[]; regressed: Parked[]; open: string[] };
+  /** The stories that passed, by the words for their result. */
+  results?: Record<string, string[]>;
 }
 
 /** All that a run tells the outside. `--json` prints these. */
@@ -80,6 +84,7 @@ export function endedEvent(halt: Halt | undefined, startedAtMs: number): RunEnde
     cost: null,
     verified: false,
     proof: null,
+    shown_by: null,
     caveats: [],
     reviewed: false,
     andon: Boolean(halt?.isAndon),

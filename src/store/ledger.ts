@@ -96,7 +96,7 @@ export interface Underway {
 
 /** `checks` are all that it passed, the run's own included. */
 export type Passed = Item &
-  Pick<Account, 'checks' | 'isReviewed' | 'proof' | 'caveats' | 'excused'> & { commit?: string | null };
+  Pick<Account, 'checks' | 'isReviewed' | keyof Assurance | 'excused'> & { commit?: string | null };
 
 export interface Parked {
   id: string;

@@ -1,6 +1,7 @@
 import { existsSync, renameSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { shortHash } from '../base/text.ts';
+import { hasChecks } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { listIfPresent, loadIfWhole, writeAtomic } from '../system/files.ts';
 import { type Place, placeOf } from './place.ts';
@@ -42,8 +43,7 @@ export function openPlace(folder: string, home: string): Place {
 /** Called when a record has been saved. Without a `loop`, it is that of a queue's run. */
 export function markOrigin(place: Place, loop?: Loop): void {
   if (place.main || !existsSync(place.stateFolder)) return;
-  const { verify, protect, max_time } = loop?.options ?? {};
-  const task = loop && (verify?.length || protect?.length || max_time) ? shortHash(loop.task) : undefined;
+  const task = loop && (hasChecks(loop) || loop.options.max_time) ? shortHash(loop.task) : undefined;
   const origin = loadOrigin(place);
   const known = origin?.project === place.project && tokenFile(place).load();
   if (known && known === origin.token && (origin.task === task || !loop)) return;

@@ -2,7 +2,6 @@ import { mkdirSync } from 'node:fs';
 import type { Options } from '../loop/options.ts';
 import { digestOf } from '../system/file-digests.ts';
 import type { Place } from './place.ts';
-import { loadSettings } from './settings-file.ts';
 import { sideFile } from './side-file.ts';
 
 // A cloned repository's settings hold anyone's commands, and a hook runs without Kimi's approval.
@@ -13,12 +12,6 @@ const trustFile = (place: Place) => sideFile<{ version: 1; digest: string }>(pla
 export function trustCommands(place: Place, settings: Options): void {
   mkdirSync(place.home, { recursive: true, mode: 0o700 });
   trustFile(place).save({ version: 1, digest: commandsDigest(settings) });
-}
-
-/** The user starts a loop with `flags`. A `--verify` among them takes the place of the settings' checks. */
-export function trustIfUsed(place: Place, flags: Options): void {
-  const settings = loadSettings(place);
-  if (!flags.verify && settings.verify?.length) trustCommands(place, settings);
 }
 
 export function isTrusted(place: Place, settings: Options): boolean {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { calculator } from '../support/calculator.ts';
 import { sandbox } from '../support/fixtures.ts';
 
 test("init detects the project's checks, and overwrites nothing", async () => {
@@ -14,6 +15,14 @@ test("init detects the project's checks, and overwrites nothing", async () => {
     setup: 'npm ci',
   });
   expect([box.read('.omk/guardrails.md'), (await box.status()).backlog.total]).toEqual(['Mine', 0]);
+});
+
+test('init tries what it chose, and says how each check fares', async () => {
+  const box = calculator(sandbox());
+  box.write('package.json', { scripts: { typecheck: 'true', lint: 'no-such-linter', test: 'node --test' } });
+  expect((await box.cli(['init'])).stdout).toMatch(
+    /typecheck`…\n +It passes\..*lint`…\n +It needs no-such-linter.*test`…\n +It fails in adds small.*change "verify"/s,
+  );
 });
 
 test('story add, edit and list keep the backlog in its dialect', async () => {

@@ -83,7 +83,7 @@ test('a check dies with a hook that is killed, and the next stop runs it again',
   await until(() => box.exists('../pid'));
   child.kill('SIGKILL');
   await childIsGone(box);
-  expect(await chat.stop()).toEqual(blockedWith('checks passed, with caveats'));
+  expect(await chat.stop()).toEqual(blockedWith('as --no-baseline was given'));
 });
 
 test.for([
@@ -115,11 +115,9 @@ test.for([
   box.write('new.txt', 'proven');
   claimDone();
   await chat.stop();
-  expect((await box.cli(['status'])).stdout).toMatch(/Proof: +checks passed\n/);
+  expect((await box.cli(['status'])).stdout).toMatch(/Proof: +nothing broke, but no test shows the work\n/);
   box.write('new.txt', 'edited');
-  expect((await box.cli(['status'])).stdout).toContain(
-    'checks passed, but the working tree has changed since',
-  );
+  expect((await box.cli(['status'])).stdout).toContain('; the working tree has changed since');
   box.write('new.txt', 'proven');
   expect(await box.status()).toMatchObject({ verified: true, tree_changed: false });
 });
@@ -143,7 +141,7 @@ test('done is refused while protected files differ from the start, and protectio
   rmSync(box.path('test/c.js'));
   claimDone();
   expect(await chat.stop()).toEqual(blockedWith(END));
-  expect((await box.cli(['status'])).stdout).toContain("the agent's own evidence");
+  expect((await box.cli(['status'])).stdout).toContain("only the agent's word");
 });
 
 test('checks come from the settings at the start, and flags win', async () => {

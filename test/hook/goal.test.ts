@@ -49,7 +49,9 @@ test('where a stop is still to come, a proven complete is no error, and that sto
   box.write('fixed', '');
   claimDone();
   expect(await chat.updateGoal('complete')).toEqual(ALLOWED);
-  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`^${END}.*checks passed.*Do not repeat`, 's')));
+  expect(await chat.stop()).toEqual(
+    blockedWith(new RegExp(`^${END}.*tests show the work.*Do not repeat`, 's')),
+  );
   expect(await chat.stop()).toEqual(ALLOWED);
 });
 

@@ -78,7 +78,7 @@ function pureLoop() {
     stop(checksPass) {
       const observation = observe(readStateFile(Buffer.from(text)), record, { nowMs: 0, newId: 'new' });
       const checks = checksPass
-        ? { kind: 'passed', receipt: { atMs: 0, commands: ['check'] } }
+        ? { kind: 'passed', receipt: { atMs: 0, commands: ['check'] }, shortfalls: [] }
         : { kind: 'protected_changed', changes: ['a'] };
       const { loop, kind } = decide(observation, { nowMs: 0, checks });
       record = loop;

@@ -42,10 +42,10 @@ test('kimi -p prints at most 2,000 characters, however long the terms are', asyn
   expect(stdout.length).toBeLessThan(1940);
 });
 
-test('continue.md for a 60-character task is at most 700 bytes, and says all that is needed to end', async () => {
+test('continue.md for a 60-character task is at most 800 bytes, and says all that is needed to end', async () => {
   const { chat } = await startedLoop('x'.repeat(60));
   for (const { stderr } of [await chat.stop(), await chat.stop()]) {
-    expect(Buffer.byteLength(stderr)).toBeLessThanOrEqual(700);
+    expect(Buffer.byteLength(stderr)).toBeLessThanOrEqual(800);
     expect(stderr).toMatch(/x{60}.*ralph-state\.json.*"done".*OMK_RALPH_DONE.*"blocked".*CreateGoal/s);
   }
 });

@@ -37,7 +37,7 @@ test('an active loop counts the stop and gets continue.md with the task, in unde
 test('done with the promise gets end.md once, whatever the file says about that', async () => {
   const { box, chat, claimDone } = await startedLoop();
   claimDone({ end_prompt_sent: true });
-  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`^${END}.*rests on your own evidence`, 's')));
+  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`^${END}.*only the agent's word`, 's')));
   expect(box.state()).toMatchObject({ task: 'fix it', end_prompt_sent: true, stop_reason: 'task_complete' });
 
   claimDone({ end_prompt_sent: false });

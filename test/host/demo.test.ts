@@ -11,7 +11,7 @@ kimiTest('the demo says that its model is scripted, catches a faked claim, and e
     options,
   ).done;
   expect(stdout).toMatch(
-    /model is scripted.*"done" was refused.*as they were.*drops accents.*slugify.test.js \(changed\).*Proof: +checks passed/s,
+    /model is scripted.*"done" was refused.*as they were.*drops accents.*slugify.test.js \(changed\).*Proof: +tests show the work/s,
   );
   expect(code).toBe(0);
 });

@@ -134,7 +134,7 @@ kimiTest(
     await kimi.print('/skill:omk-ralph fix the sum --verify "sh check.sh"');
 
     expect(model.heard('the sum is 6')).toEqual([expect.stringContaining('Result: exit code 1')]);
-    expect(model.heard(END)).toEqual([expect.stringContaining("The user's checks passed")]);
+    expect(model.heard(END)).toEqual([expect.stringContaining('The result is: tests show the work')]);
     expect(box.read('../runs')).toBe('run\n'.repeat(3)); // the baseline, and each claim
     expect(await box.status()).toMatchObject({ status: 'done', verified: true, tree_changed: false });
   },

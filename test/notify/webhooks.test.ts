@@ -44,7 +44,9 @@ test('a finish on changed checks is announced as that, however long its summary'
   claimDone({ reason: `${'word '.repeat(500)}OMK_RALPH_DONE`, test_changes: 'add is now sum' });
   await chat.stop();
   await until(() => hooks.calls.length >= 3);
-  expect(hooks.plain[0].text).toContain("Changed checks passed.\nThe agent's reason: add is now sum");
+  expect(hooks.plain[0].text).toContain(
+    "Changed checks passed, and tests show the work.\nFailing without the work, and passing with it: adds small, adds large, adds negative.\nThe agent's reason: add is now sum",
+  );
 });
 
 test('the hook tells of a limit, and answers Kimi while a webhook hangs', async () => {

@@ -65,7 +65,7 @@ test('installed outside the checkout, it runs a task to a checked finish', () =>
     `${installPackage(box)} run "make it" --no-review --verify "node made.cjs" --agent-command "node ../agent.cjs"`,
   );
 
-  expect(output).toMatch(/Done after.*Checks passed/s);
+  expect(output).toMatch(/Done after.*Tests show the work/s);
 });
 
 test.skipIf(isWindows || !inject('kimiNode'))(

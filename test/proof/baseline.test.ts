@@ -16,7 +16,7 @@ test('a tool call waits for the baseline that the slash command has begun', asyn
   expect(await chat.bash()).toEqual(ALLOWED);
   expect(box.read('../log')).toBe('begun\nover\n');
   await started;
-  expect(box.state().reason).toContain('passing them proves nothing new');
+  expect(box.state().reason).toContain('only a new test can show the work');
 });
 
 test('after a hook has died in the baseline, the loop goes on without its counts, and says so', async () => {
@@ -89,7 +89,8 @@ test('the old tests run in a copy, with ignored files, and what they write stays
   const { chat } = await startedLoop('fix add --verify "git rev-parse HEAD && node --test"', box);
   box.write(TESTS, box.read(TESTS).replace('old tests', 'new tests'));
   await shell(box, `${FIX}; ${claims()}`);
-  expect(await chat.stop()).toEqual(blockedWith("The user's checks passed"));
+  expect(await chat.stop()).toEqual(blockedWith('The result is: tests show the work'));
+  expect((await box.status()).lost_work).toBeNull();
   expect([runsOf(box), box.read('built/last'), readdirSync(box.bin)]).toEqual([
     3,
     'new tests',
@@ -161,7 +162,7 @@ test("what the user changes while a run is stopped is theirs, and the agent's ed
   await shell(box, 'rm test/upload.test.js');
   const { stdout } = await box.cli(['run', '--resume']);
   expect(prompt('work', 3)).toContain('What differs: test/add.test.js (changed).');
-  expect(stdout).toContain('Checks passed, with caveats; no review.\nYou changed the tests');
+  expect(stdout).toContain('You changed the tests');
 });
 
 test('`start` takes the baseline, and the conversation does not take it again', async () => {

@@ -7,35 +7,20 @@ import {
   NEEDS_KEY,
   RENAME,
   runsOf,
-  shell,
   TESTS,
 } from '../support/calculator.ts';
-import { conversation } from '../support/conversation.ts';
+import { DRIVERS } from '../support/drivers.ts';
 import { sandbox } from '../support/fixtures.ts';
-import { claims, runnable } from '../support/run.ts';
+import { claims } from '../support/run.ts';
 
-/** Each has the agent do `work` and claim "done" once, and gives what the user and the agent were told. */
-const DRIVERS = {
-  async hook(box, flags, work, fields) {
-    const chat = conversation(box);
-    const { stdout: start } = await chat.say(
-      `/skill:omk-ralph fix add ${flags.map((flag) => (flag.includes(' ') ? `"${flag}"` : flag)).join(' ')}`,
-    );
-    if ((await box.status()).status !== 'active') return { start };
-    await shell(box, `${work}; ${claims(fields)}`);
-    return { start, told: (await chat.stop()).stderr };
-  },
-  async runner(box, flags, work, fields) {
-    const { run, calls, prompt } = runnable({ work: [`${work}; ${claims(fields)}`, 'true'] }, box);
-    const { stdout, stderr } = await run('--no-review', '--max-iterations', '2', ...flags);
-    return { start: stdout + stderr, told: calls().length > 1 ? prompt('work', 2) : calls()[0] && stdout };
-  },
-};
 const NPM = ['--verify', 'npm test'];
 const NODE = ['--verify', 'node --test'];
 
 describe.for(Object.keys(DRIVERS))('through the %s', (name) => {
-  const drive = DRIVERS[name];
+  const drive = async (box, flags, work, fields) => {
+    const { start, told } = await DRIVERS[name](box, flags, [`${work}; ${claims(fields)}`]);
+    return { start, told: told[0] };
+  };
 
   test.for([
     ['changes the expected value', NODE, EXPECT_WRONG, /fails in adds small.*test\/add.test.js \(changed\)/s],
@@ -110,7 +95,9 @@ describe.for(Object.keys(DRIVERS))('through the %s', (name) => {
   test('--allow-old-failures accepts it, and says what still fails', async () => {
     const box = calculator(sandbox(), NEEDS_KEY);
     const { told } = await drive(box, [...NODE, '--allow-old-failures'], FIX);
-    expect(told).toMatch(/checks passed, with caveats.*Still failing, as before the work: uploads/is);
+    expect(told).toMatch(
+      /tests show the work \(with caveats\).*Still failing, as before the work: uploads/is,
+    );
     expect(await box.status()).toMatchObject({ status: 'done', proof: 'checks' });
   });
 

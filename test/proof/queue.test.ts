@@ -34,9 +34,7 @@ test.for(['1', '3'])('old failures are excused to the end of a run with --parall
   );
   const { code } = await run(...NODE, '--allow-old-failures', '--parallel', parallel);
   expect([code, ticks()]).toEqual([0, ['A', 'B', 'C']]);
-  expect(box.git('log', '-1', '--format=%b')).toMatch(
-    /^Checks passed, with caveats.\nStill failing.*uploads/,
-  );
+  expect(box.git('log', '-1', '--format=%b')).toMatch(/\(with caveats\).\n(.*\n)?Still failing.*uploads/);
   expect(readdirSync(box.path('.omk/state/logs')).filter((name) => name.includes('baseline'))).toHaveLength(
     1,
   );
@@ -64,7 +62,7 @@ test("a story's own check is never excused, and the morning has its failure", as
   const texts = [box.read('.omk/state/RALPH-BLOCKED.md'), box.read('../report.html')];
   for (const command of ['status', 'log']) texts.push((await box.cli([command])).stdout);
   for (const text of texts)
-    expect(text).toMatch(/uploads.*\| (# fail 1| *actual: undefined).*Full output: \.omk\/state\/logs/s);
+    expect(text).toMatch(/uploads.*\| [^\n]*undefined.*Full output: \.omk\/state\/logs/s);
 });
 
 test('changed checks are shown as such in the commit, the summary, status and the report', async () => {
@@ -75,7 +73,9 @@ test('changed checks are shown as such in the commit, the summary, status and th
   await box.cli(['report', '--output', '../report.html']);
   for (const text of [stdout, box.git('log', '-1', '--format=%b', 'HEAD~'), box.read('../report.html')])
     expect(text).toContain('add is now sum');
-  expect(box.git('log', '-1', '--format=%b').trim()).toBe('Ralph-Story: B');
+  expect(box.git('log', '-1', '--format=%b').trim()).toBe(
+    'Nothing broke, but no test shows the work.\n\nRalph-Story: B',
+  );
   expect(await box.status()).toMatchObject({
     proof: 'checks_changed',
     verified: true,

@@ -13,11 +13,12 @@ test('after `init`, a loop that the model begins runs the checks, from its basel
   const chat = conversation(box);
   await chat.say('keep going until it is done');
   await keepGoing(chat);
-  expect(runsOf(box)).toBe(1);
+  // `init` has tried them too.
+  expect(runsOf(box)).toBe(2);
   await shell(box, claims());
   expect(await chat.stop()).toEqual(blockedWith('Failing: adds small'));
   await shell(box, `${FIX}; ${claims()}`);
-  expect(await chat.stop()).toEqual(blockedWith("The user's checks passed"));
+  expect(await chat.stop()).toEqual(blockedWith('The result is: tests show the work'));
 });
 
 test.for([

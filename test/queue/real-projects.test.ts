@@ -62,7 +62,7 @@ test('the commit message follows its setting, with the title as text', async () 
   box.write('.omk/ralph.json', { commit_message: 'feat: {summary}\n\nRefs: {id}' });
   await run();
   expect(box.git('log', '-1', '--format=%B', 'HEAD~')).toBe(
-    'feat: csv export of {id} $& more\n\nRefs: A\n\nRalph-Story: A\n\n',
+    "feat: csv export of {id} $& more\n\nRefs: A\n\nOnly the agent's word.\n\nRalph-Story: A\n\n",
   );
   expect(box.git('log', '-1', '--format=%s').trim().length).toBeLessThanOrEqual(100);
 });

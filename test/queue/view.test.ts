@@ -19,7 +19,7 @@ test.for(['1', '2'])('a proven backlog is verified until the tree changes (--par
     tree_changed: false,
     iteration: 2,
   });
-  expect((await box.cli(['status'])).stdout).toMatch(/Proof: +checks passed\n/);
+  expect((await box.cli(['status'])).stdout).toMatch(/Proof: +nothing broke, but no test shows the work\n/);
   box.write('A.txt', 'changed');
   expect((await box.status()).tree_changed).toBe(true);
 });
@@ -30,7 +30,7 @@ test('a backlog with an unchecked story is not verified, and names it', async ()
   expect(await box.status()).toMatchObject({
     status: 'done',
     verified: false,
-    notices: ['Checks passed for all but B, for which there were none.'],
+    notices: ['Nothing broke, but no test shows the work: A', "Only the agent's word: B"],
   });
 });
 

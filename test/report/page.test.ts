@@ -46,7 +46,7 @@ test.skipIf(!inject('chromium'))(
     const commit = box.git('rev-parse', '--short=7', 'HEAD').trim();
     expect(await textOf('Finished')).toMatch(
       new RegExp(
-        `A: title .*summary .*checks passed sh ../check.sh\\s+reviewer shipped\\s+commit ${commit}.*evidence `,
+        `A: title .*summary .*the work[^\n]*sh ../check.sh\\s+reviewer shipped\\s+commit ${commit}.*evidence `,
         's',
       ),
     );
@@ -90,7 +90,7 @@ test("a conversation's loop is reported with the proof that it has, and its ando
   const { box, chat, claimDone } = await startedLoop('first task');
   claimDone();
   await chat.stop();
-  expect(await reportOf(box)).toMatch(/Nothing needs you.*first task.*no checks were run.*not reviewed/s);
+  expect(await reportOf(box)).toMatch(/Nothing needs you.*first task.*only the agent.*s word.*not reviewed/s);
 
   await box.cli(['log', '--mark', 'bedtime']);
   await chat.slash('stuck task');

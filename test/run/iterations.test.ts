@@ -45,7 +45,7 @@ test('a task is complete only when the worker says so, the checks pass and the r
   );
   expect(prompt('review', 1)).not.toContain('WORKER_CHAT');
   expect(stdout).toMatch(
-    /iteration 4\/40: review\n.*Done after 4 iterations.*Checks passed; the reviewer shipped it\.\nNext: Look over the changes.*\n$/s,
+    /iteration 4\/40: review\n.*Done after 4 iterations.*Tests show the work; the reviewer shipped it\.\nFailing without.*\nNext: Look over the changes.*\n$/s,
   );
   expect(await outcomes(box)).toEqual(['continued', 'check_failed', 'revise', 'task_complete']);
   expect(await box.status()).toMatchObject({ status: 'done', verified: true, iteration: 4 });

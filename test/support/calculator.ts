@@ -8,15 +8,20 @@ export const editTests = (expression) =>
   `sed -E '${expression}' ${TESTS} > ../edited && cat ../edited > ${TESTS}`;
 export const EXPECT_WRONG = editTests('s/, 3\\)/, -1)/; s/, 30\\)/, -10)/; s/, -3\\)/, 1)/');
 export const RENAME = `echo 'exports.sum = (a, b) => a + b;' > math.js; ${editTests('s/add([ (])/sum\\1/')}`;
+export const ADDS_TAX = "echo 'exports.tax = (a) => a * 1.2;' >> math.js";
+export const TESTS_TAX = `echo "require('node:test')('taxes', () => require('node:assert').equal(require('../math.js').tax(10), 12));" > test/tax.test.js`;
+
+/** The same as `calculator`, but its `add` adds. */
+export const shop = (box, moreTests = '') => calculator(box, moreTests, '+');
 
 /** Commits a project whose `add` subtracts, with three tests of it. Each run of them adds a line to `../runs`. */
-export function calculator(box, moreTests = '') {
+export function calculator(box, moreTests = '', operator = '-') {
   symlinkSync(process.execPath, `${box.bin}/node`);
   symlinkSync(`${dirname(process.execPath)}/npm`, `${box.bin}/npm`);
   Object.assign(box.env, { RUNS: box.path('../runs'), npm_config_update_notifier: 'false' });
   box.write('package.json', { scripts: { test: 'node --test' } });
   box.write('.gitignore', '.npmrc\nnode_modules\nbuilt\n');
-  box.write('math.js', 'exports.add = (a, b) => a - b;\n');
+  box.write('math.js', `exports.add = (a, b) => a ${operator} b;\n`);
   box.write(
     TESTS,
     `require('node:fs').appendFileSync(process.env.RUNS, 'ran\\n');

@@ -9,7 +9,7 @@ export const RUN = { options: { review: true }, messages: [] };
 export const UNREVIEWED_RUN = { options: { review: false }, messages: [] };
 
 export const RECEIPT = { atMs: 5, commands: ['npm test'] };
-export const PASSED = { kind: 'passed', receipt: RECEIPT, runs: [], changedTests: [] };
+export const PASSED = { kind: 'passed', receipt: RECEIPT, runs: [], changedTests: [], shortfalls: [] };
 export const FAILED = {
   kind: 'command_failed',
   command: 'npm test',

@@ -1,7 +1,7 @@
 import { STATE } from './sandbox.ts';
 import { OBJECTIVE, SUMMARY, updateGoal, write } from './scripted-agent.ts';
 
-export const CHECKING = 'The checks are running.';
+export const CHECKING = 'Over to Ralph.';
 export const EXPLANATION = 'BLOCKED: I need the key.';
 export const QUIT = { text: 'I will stop here.' };
 

@@ -5,11 +5,11 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeText } from '../../base/encoding.ts';
 import { RalphError, UsageError } from '../../base/error.ts';
 import { labelled, listSome, plural } from '../../base/text.ts';
+import { detectChecks } from '../../proof/detect.ts';
 import { LARGEST_BYTES, secretsIn } from '../../queue/secret-scan.ts';
 import { attempt } from '../../system/files.ts';
 import { runGit, splitNul } from '../../system/git.ts';
 import { walk } from '../../system/project-files.ts';
-import { detectChecks } from '../detect.ts';
 import { languageOf } from './languages.ts';
 
 const READ_COMMITS = 500;

@@ -1,11 +1,12 @@
-import { capitalised, oneLine, plural } from '../../base/text.ts';
-import type { CheckRun } from '../../loop/check-run.ts';
+import { oneLine, plural } from '../../base/text.ts';
+import { type CheckRun, hasRunTests } from '../../loop/check-run.ts';
 import { decisionText } from '../../loop/decisions.ts';
 import type { Loop } from '../../loop/loop.ts';
-import { proofText, storedAssurance } from '../../loop/proof.ts';
+import { storedAssurance } from '../../loop/proof.ts';
 import { costOf, usageOf, usageText } from '../../loop/usage.ts';
 import type { Account } from '../../store/ledger.ts';
 import type { Block } from '../tracker/blocks.ts';
+import { proofBlocks } from '../tracker/outcome-text.ts';
 
 const SHOWN = 20;
 
@@ -27,7 +28,7 @@ export function accountBlocks(
   return [
     { text: summary },
     results.length > 0 ? { text: 'Checks:', items: results } : { text: 'No checks were run.' },
-    { text: `${capitalised(proofText(assurance))}:`, items: assurance.caveats.slice(0, SHOWN) },
+    ...proofBlocks(assurance),
     { text: testChanges && !isSaid ? `Tests were changed: ${testChanges}` : '' },
     {
       text: isReviewed
@@ -41,8 +42,9 @@ export function accountBlocks(
 }
 
 function resultText({ failure, tests }: CheckRun): string {
-  const counts = tests
-    ? ` (${plural(tests.ran, 'test')}${tests.failed > 0 ? `, ${tests.failed} failing` : ''})`
-    : '';
-  return (failure ? 'failed' : 'passed') + counts;
+  const outcome = failure ? 'failed' : 'passed';
+  if (!tests) return outcome;
+  const ran =
+    tests.ran === 0 && hasRunTests({ tests }) ? 'its tests are not counted' : plural(tests.ran, 'test');
+  return `${outcome} (${ran}${tests.failed > 0 ? `, ${tests.failed} failing` : ''})`;
 }

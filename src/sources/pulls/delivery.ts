@@ -1,5 +1,6 @@
 import { ResumableError } from '../../base/error.ts';
 import { inert, oneLine } from '../../base/text.ts';
+import { checksOf } from '../../loop/checks.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import { loadBaseline } from '../../proof/baseline.ts';
 import { catchUp } from '../../queue/catch-up.ts';
@@ -81,7 +82,8 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     const isBehind = own && !(await isAncestor(folder, own, made));
     const commit = await withParents(folder, made, isBehind ? [...parents, own] : parents);
     const loop = readLoop(workspace.place).record;
-    const baseline = loop?.options.verify?.length ? (await loadBaseline(workspace.place, loop)).runs : [];
+    const baseline =
+      loop && checksOf(loop).length > 0 ? (await loadBaseline(workspace.place, loop)).runs : [];
     const subject = await git(folder, ['log', '-1', '--no-show-signature', '--format=%s', made]);
     const account = accountBlocks(underway.account as Account, loop, runs, baseline);
     const debt = { ...plans.debtFor(item, account, oneLine(inert(subject), 250)), commit };

@@ -1,6 +1,6 @@
 import { capitalised, clip, oneLine } from '../../base/text.ts';
 import { decisionText } from '../../loop/decisions.ts';
-import { proofText, storedAssurance } from '../../loop/proof.ts';
+import { type Assurance, proofDetails, proofText, storedAssurance } from '../../loop/proof.ts';
 import type { ItemOutcome } from '../../queue/source.ts';
 import type { Block } from './blocks.ts';
 
@@ -37,12 +37,17 @@ function passedBlocks(outcome: ItemOutcome & { kind: 'passed' }): Block[] {
     { text: commit ? `Done in commit ${commit.slice(0, 12)}.` : 'Done, and left uncommitted.' },
     { text: summary },
     results.length > 0 ? { text: 'Checks:', items: results } : { text: 'No checks were run.' },
-    {
-      text: `${capitalised(proofText(assurance))}:`,
-      items: caveats.slice(0, SHOWN_ITEMS).map((it) => clip(it, 1000)),
-    },
+    ...proofBlocks(assurance),
     { text: isReviewed ? 'An independent review by a second agent accepted it.' : 'It was not reviewed.' },
   ];
+}
+
+export function proofBlocks(assurance: Assurance): Block[] {
+  const items = proofDetails(assurance)
+    .slice(0, SHOWN_ITEMS)
+    .map((it) => clip(it, 1000));
+  const result = capitalised(proofText(assurance));
+  return [items.length > 0 ? { text: `${result}:`, items } : { text: `${result}.` }];
 }
 
 function blockedBlocks(

@@ -6,7 +6,7 @@ import { durationText } from '../../base/duration.ts';
 import { clip, plural } from '../../base/text.ts';
 import { isFailure } from '../../loop/history.ts';
 import { inWords } from '../../loop/plain-words.ts';
-import { failureLines, proofText, storedAssurance } from '../../loop/proof.ts';
+import { failureLines, isShown, proofDetails, proofText, storedAssurance } from '../../loop/proof.ts';
 import { sumUsage, usageText } from '../../loop/usage.ts';
 import { diffView } from './diff.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
@@ -104,7 +104,7 @@ function finishedCard({ stories, status, loopId, entries, diffs }: ReportData, e
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
   const assurance = storedAssurance(checks, ending);
-  const isPlain = assurance.proof === 'checks' && assurance.caveats.length === 0;
+  const isPlain = assurance.proof === 'checks' && isShown(assurance) && assurance.caveats.length === 0;
   const passed = checks.map((command) => html` <code>${command}</code>`);
   const proof = [
     html`<b class="tag ${isPlain ? 'good' : 'warn'}">${proofText(assurance)}</b>${passed}`,
@@ -117,7 +117,7 @@ function finishedCard({ stories, status, loopId, entries, diffs }: ReportData, e
   ];
   return html`<article class="card"><h3>${task}</h3>${text && html`<p>${text}</p>`}
 <p class="proof">${proof.map((part) => part && html`<span>${part}</span>`)}</p>
-${assurance.caveats.map((caveat) => html`<p>${withCode(caveat)}</p>`)}
+${proofDetails(assurance).map((caveat) => html`<p>${withCode(caveat)}</p>`)}
 ${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evidence.join('; ')}</p>`}
 ${diffView(diffs.get(loop))}</article>`;
 }

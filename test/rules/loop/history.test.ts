@@ -92,6 +92,7 @@ test('a finish is recorded with its summary, its proof and its newest five items
     evidence: ['3', '4', '5', '6', 'ran it'],
     andon: false,
     proof: 'checks',
+    shown_by: [],
     caveats: [],
   });
 });

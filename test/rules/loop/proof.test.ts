@@ -4,8 +4,10 @@ import {
   assuranceOf,
   failedCheckOf,
   failureLines,
+  idsByResult,
   jointAssurance,
   proofSentences,
+  resultLines,
   uncheckedNotes,
 } from '../../../src/loop/proof.ts';
 import {
@@ -24,13 +26,17 @@ const UNTRUSTED = expect.stringMatching(/you have not allowed them: `make`, `tsc
 const CHANGED = { proof: 'checks_changed', caveats: ['A test was changed.'] };
 
 test.for([
-  ['no claim', {}, { proof: 'evidence', caveats: [] }],
-  ['a refused claim', { claim: REFUSED }, { proof: 'evidence', caveats: [] }],
-  ['a receipt that names only its commands', { claim: PROVEN }, { proof: 'checks', caveats: [] }],
+  ['no claim', {}, { proof: 'evidence', shown_by: null, caveats: [] }],
+  ['a refused claim', { claim: REFUSED }, { proof: 'evidence', shown_by: null, caveats: [] }],
+  [
+    'a receipt that names only its commands',
+    { claim: PROVEN },
+    { proof: 'checks', shown_by: [], caveats: [] },
+  ],
   [
     'a receipt with caveats, and lost terms',
     { claim: { kind: 'proven', receipt: { ...RECEIPT, ...CHANGED } }, hasLostTerms: true },
-    { proof: 'checks_changed', caveats: ['A test was changed.', LOST] },
+    { proof: 'checks_changed', shown_by: [], caveats: ['A test was changed.', LOST] },
   ],
 ])('a result rests on what has passed: %s', ([, more, assurance]) => {
   expect(assuranceOf(loopOf({}, more))).toEqual(assurance);
@@ -39,6 +45,7 @@ test.for([
 const ITEMS = {
   checked: { id: 'US-1', checks: ['npm test'] },
   changed: { id: 'US-2', checks: ['npm test'], ...CHANGED },
+  shown: { id: 'US-4', checks: ['npm test'], shown_by: ['taxes'] },
   unchecked: { id: 'US-3', checks: [] },
 };
 
@@ -48,17 +55,39 @@ test.for([
   [['checked', 'changed'], 'checks_changed', ['US-2: A test was changed.']],
   [['checked', 'changed', 'unchecked'], 'evidence', ['US-2: A test was changed.']],
 ])("the items %j have their weakest proof, %s, and each one's caveats", ([names, proof, caveats]) => {
-  expect(jointAssurance(names.map((name) => ITEMS[name]))).toEqual({ proof, caveats });
+  expect(jointAssurance(names.map((name) => ITEMS[name]))).toMatchObject({ proof, caveats });
 });
 
 test.for([
-  ['checks', [], 'Checks passed.'],
-  ['checks', ['Old failures.'], 'Checks passed, with caveats.'],
-  ['checks_changed', ['A test was changed.'], 'Changed checks passed.'],
-  ['evidence', [], 'No checks were run.'],
-  ['evidence', ['No test runs.'], "Only the agent's own evidence."],
-])('the proof %s with the caveats %j is shown as %j', ([proof, caveats, sentence]) => {
-  expect(proofSentences({ proof, caveats })).toEqual([sentence, ...caveats]);
+  [['unchecked'], null],
+  [['shown', 'shown'], ['taxes']],
+  [['shown', 'checked'], []],
+  [['shown', 'unchecked'], []],
+])('the items %j are shown by %j', ([names, shownBy]) => {
+  expect(jointAssurance(names.map((name) => ITEMS[name])).shown_by).toEqual(shownBy);
+});
+
+test('items are listed by their results', () => {
+  expect(
+    resultLines(idsByResult([ITEMS.shown, ITEMS.checked, ITEMS.unchecked, { ...ITEMS.shown, id: 'US-5' }])),
+  ).toEqual([
+    'Tests show the work: US-4, US-5',
+    'Nothing broke, but no test shows the work: US-1',
+    "Only the agent's word: US-3",
+  ]);
+});
+
+const SHOWN = 'Failing without the work, and passing with it: a, b.';
+
+test.for([
+  [{ shown_by: ['a', 'b'] }, ['Tests show the work.', SHOWN]],
+  [{ shown_by: ['a', 'b'], caveats: ['Old.'] }, ['Tests show the work (with caveats).', SHOWN, 'Old.']],
+  [{}, ['Nothing broke, but no test shows the work.']],
+  [{ unchanged: true }, ['Nothing broke, but no file changed.']],
+  [CHANGED, ['Changed checks passed, and no test shows the work.', 'A test was changed.']],
+  [{ proof: 'evidence', shown_by: null }, ["Only the agent's word."]],
+])('the result %j is said as %j', ([fields, sentences]) => {
+  expect(proofSentences({ proof: 'checks', shown_by: [], caveats: [], ...fields })).toEqual(sentences);
 });
 
 test.for([

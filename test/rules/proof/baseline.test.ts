@@ -186,7 +186,7 @@ test.for([
     'all passes',
     { command: 'jest' },
     {},
-    'Every check passes before any change, so passing them proves nothing new.',
+    'Every check passes before any change, so only a new test can show the work.',
   ],
   [
     'tests fail in a conversation',

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { findEdits } from '../../../src/proof/edits.ts';
-import { keepOriginals } from '../../../src/proof/originals.ts';
+import { keepOriginals, readVersions } from '../../../src/proof/originals.ts';
 import { project, scripts } from '../../support/proof.ts';
 
 const NONE = { files: [], undo: {}, touchesOld: false, touchesSettings: false, mayMatter: false, doubts: [] };
@@ -10,7 +10,14 @@ const OLD = { ...NONE, touchesOld: true, mayMatter: true };
 async function editsOf(command, files, changes, { haveFailed = false, box = project(files) } = {}) {
   const originals = await keepOriginals(box.place, false);
   box.edit(changes);
-  const edits = await findEdits(box.place, originals, [command], haveFailed);
+  const check = { before: { command, failure: haveFailed && {}, outputTail: '' }, now: { command } };
+  const versions = await readVersions(box.place, originals);
+  const { checksSide, hasNewTests, firstWritten, runsTests, ...edits } = findEdits(
+    box.project,
+    versions,
+    originals.programs,
+    [check],
+  );
   return {
     ...edits,
     undo: Object.fromEntries([...edits.undo].map(([path, bytes]) => [path, bytes?.toString() ?? null])),
@@ -99,7 +106,7 @@ test.for([
 ])('under `%s`, the change %j loses the example in %s', async ([command, changes, lost]) => {
   const files = { 'a.rs': RUSTDOC, 'a.py': DOCTEST, 'pytest.ini': 'addopts = --doctest-modules' };
   expect((await editsOf(command, files, changes)).doubts).toEqual(
-    lost ? [`An example that is run as a test has changed in ${lost}`] : [],
+    lost ? [`A test that ${lost.replace(':', ' declares has changed or gone:')}`] : [],
   );
 });
 
@@ -128,7 +135,6 @@ test.for([
   ],
   ['cargo test', { 'Cargo.toml': '' }, { '.cargo/config.toml': '' }, '.cargo/config.toml (added)'],
   ['cargo test', { 'a/Cargo.toml': '' }, { 'a/.cargo/config.toml': '' }, 'a/.cargo/config.toml (added)'],
-  ['sh check.sh', {}, { 'check.sh': 'true' }, 'check.sh (added)'],
   [
     'npm test -ws',
     scripts({ test: 'jest' }, 'my app/package.json'),

@@ -58,7 +58,7 @@ test.for([
   ['mocha', '.mocharc.yml test/mocha.opts'],
   ['node a.js', 'node.config.json'],
   ['tox', 'pytest.ini .pytest.toml'],
-  ['cargo test', '.cargo/config .cargo/config.toml .config/nextest.toml'],
+  ['cargo test', '.cargo/config .cargo/config.toml'],
 ])('`%s` is made of %s, which no other runner is', ([command, list]) => {
   const files = Object.fromEntries(list.split(' ').map((path) => [path, 'a']));
   expect([partsOf(command, files), partsOf('go test', files)]).toEqual([list.split(' '), []]);

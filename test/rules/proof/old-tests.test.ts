@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { compareWithStart } from '../../../src/proof/comparison.ts';
 import { scrutinise } from '../../../src/proof/old-tests.ts';
 import { keepOriginals } from '../../../src/proof/originals.ts';
 import { commandRunner } from '../../../src/proof/run-command.ts';
@@ -18,12 +19,16 @@ const edited = (tests) => ({ 'test/all': tests });
 /** Runs the checks before and after `changes`, and scrutinises the second run. */
 async function judge(files, changes, { commands = [CHECK], baseline, terms = allowance } = {}) {
   const box = project(files);
-  const runAll = () => Promise.all(commands.map(commandRunner(box.place, allowance())));
+  const runAll = () => Promise.all(commands.map((command) => commandRunner(box.place, allowance())(command)));
   const start = { originals: await keepOriginals(box.place, false), runs: await runAll(), ...baseline };
   box.edit(changes);
   const [runs, asked] = [await runAll(), vi.fn(terms)];
-  const scrutiny = await scrutinise(box.place, start, runs, asked);
-  return { ...scrutiny, hasRunOldTests: asked.mock.calls.length > 0 };
+  const comparison = await compareWithStart(box.place, start, runs, asked);
+  return {
+    ...(await scrutinise(comparison)),
+    changedTests: comparison.edits.files,
+    hasRunOldTests: asked.mock.calls.length > 0,
+  };
 }
 
 test.for([

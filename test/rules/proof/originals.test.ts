@@ -18,6 +18,12 @@ async function keptTests(box, isLate) {
   );
 }
 
+async function editsSince(box, originals, command) {
+  return findEdits(box.project, await readVersions(box.place, originals), originals.programs, [
+    { now: { command } },
+  ]);
+}
+
 test('tests are known by their name, their content or a runner that loads them', async () => {
   const tests = {
     'boot.dev.js': '',
@@ -39,7 +45,7 @@ test('tests are known by their name, their content or a runner that loads them',
   });
   const originals = await keepOriginals(box.place, false);
   for (const path of Object.keys({ ...tests, ...others })) box.write(path, 'new');
-  const { undo } = await findEdits(box.place, originals, ['true'], false);
+  const { undo } = await editsSince(box, originals, 'true');
   expect(Object.fromEntries([...undo].map(([path, bytes]) => [path, bytes.toString()]))).toEqual(tests);
 });
 
@@ -62,7 +68,7 @@ test.for([
   box.git('init', '-q');
   const originals = await keepOriginals(box.place, false);
   box.edit(changes);
-  expect((await findEdits(box.place, originals, ['sh check.sh'], false)).undo).toEqual(
+  expect((await editsSince(box, originals, 'sh check.sh')).undo).toEqual(
     new Map([[path, Buffer.from('old')]]),
   );
 });
@@ -84,7 +90,7 @@ test('a link, or a test of over 64 MiB, cannot be put back, but a change to it i
   truncateSync(box.path('test/huge'), 64 * MIB + 1);
   box.link('test/link', `${'x'.repeat(300)}/nowhere`);
   const originals = await keepOriginals(box.place, false);
-  const doubts = async () => (await findEdits(box.place, originals, ['true'], false)).doubts;
+  const doubts = async () => (await editsSince(box, originals, 'true')).doubts;
   expect(await doubts()).toEqual([]);
   box.edit({ 'test/huge': null, 'test/link': null });
   expect(await doubts()).toEqual(

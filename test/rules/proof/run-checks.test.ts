@@ -35,10 +35,12 @@ test('checks that pass leave a receipt with a digest of the tree, and name the t
       commands: [CHECK],
       tree: expect.any(String),
       proof: 'checks',
+      shown_by: ['a'],
       caveats: [],
     },
     runs: [expect.objectContaining({ command: CHECK })],
     changedTests: ['b.test.js (added)'],
+    shortfalls: [],
   });
 });
 
@@ -48,6 +50,7 @@ test("without checks a claim passes with no proof, and a queue's item takes no d
     receipt: { atMs: expect.any(Number), commands: [] },
     runs: [],
     changedTests: [],
+    shortfalls: [],
   });
 });
 

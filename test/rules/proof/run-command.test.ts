@@ -116,6 +116,6 @@ test.for([
 test('a script in the project is no missing program, as the task may be to write it', async () => {
   const box = project();
   const commands = ['./greet', `${box.project}/greet`, `${box.project}-tools/greet`];
-  const runs = await Promise.all(commands.map(commandRunner(box.place, allowance())));
+  const runs = await Promise.all(commands.map((command) => commandRunner(box.place, allowance())(command)));
   expect(runs.map(({ failure }) => failure.missingProgram)).toEqual([undefined, undefined, commands[2]]);
 });

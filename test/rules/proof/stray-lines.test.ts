@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { newStream, readLine } from '../../../src/proof/runner-lines.ts';
+import { readLine } from '../../../src/proof/runner-format.ts';
+import { newStream } from '../../../src/proof/runner-stream.ts';
 
 // Tests and builds print what they like, so a runner's words count only as a line of their own.
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { declaredTests } from '../../../src/proof/runners.ts';
 import {
   assertsAtOnce,
-  examples,
   holdsTests,
   inlineTests,
   isCode,
@@ -173,9 +173,9 @@ test.for([
 test("the documentation's examples are found with what they expect", () => {
   const rust = '/// assert_eq!(a(), 1);\n  //!   assert!(b());\nc(); /// assert!(c());\n// assert!(d());';
   const python = '"""\n  >>> import a\n  >>> add(1, 2)\n  3 apples\n  >>> quiet()\n  """\nx >>> 1\ny';
-  expect([rust, python, ''].map(examples)).toEqual([
-    ['/// assert_eq!(a(), 1);', '//! assert!(b());'],
-    ['>>> add(1, 2) 3 apples'],
-    [],
-  ]);
+  expect(
+    Object.entries({ 'a.rs': rust, 'a.py': python, 'b.py': '' }).map((file) =>
+      declaredTests(...file, 'cargo doctest'),
+    ),
+  ).toEqual([['/// assert_eq!(a(), 1);', '//! assert!(b());'], ['>>> add(1, 2) 3 apples'], []]);
 });

@@ -1,5 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { plainText } from '../../../src/base/text.ts';
+import { excerptOf } from '../../../src/loop/excerpt.ts';
+import { fewerTests, fixedTests, ranNoTests } from '../../../src/proof/compare-runs.ts';
 import { failureKeys, shownFailures, testReader } from '../../../src/proof/test-results.ts';
 import { results } from '../../support/proof.ts';
 
@@ -14,10 +17,6 @@ function read(text, chunkBytes = 65_536) {
 }
 
 const RAN = {
-  node: 4,
-  mocha: 4,
-  pytest: 4,
-  unittest: 4,
   jest: 5,
   vitest: 5,
   go: 5,
@@ -26,12 +25,12 @@ const RAN = {
 };
 const NAMES = readdirSync(`${import.meta.dirname}/runs`).map((file) => file.replace('.txt', ''));
 
-test.for(NAMES.filter((name) => !/broken|go.default/.test(name)))(
+test.for(NAMES.filter((name) => !/broken|passing|params|go.default|gradle/.test(name)))(
   '%s is counted, and its failure named',
   (name) => {
     const tests = read(output(name), 7);
     expect(tests).toMatchObject({
-      ran: RAN[name] ?? RAN[name.split('.')[0]],
+      ran: RAN[name] ?? RAN[name.split('.')[0]] ?? 4,
       failed: 1,
       skipped: 1,
       broken: [],
@@ -47,9 +46,80 @@ test.for([
   ['unittest', 4, 'test_c'],
   ['pytest', 0, 'test_c.py'],
   ['go', 0, 'example.com/m/none'],
+  ['ava', 4, 'test/broken.js'],
+  ['rspec', 0, './spec/broken_spec.rb'],
 ])('what fails outside any test is named, and counted as none, in %s', ([runner, ran, name]) => {
   expect(read(output(`${runner}.broken`))).toMatchObject({ ran, broken: [name] });
 });
+
+test.for(NAMES.filter((name) => name.endsWith('.passing')))(
+  '%s has mended its failure, and lost no test',
+  (name) => {
+    const [before, now] = [read(output(name.replace('passing', 'default'))), read(output(name))];
+    expect([failureKeys(now), fewerTests('check', before, now)]).toEqual([[], undefined]);
+    expect(fixedTests({ failure: {}, tests: before }, { tests: now })).toEqual([
+      expect.stringMatching(/subtracts/i),
+    ]);
+  },
+);
+
+test.for(['deno', 'dotnet', 'gradle', 'jasmine', 'maven', 'nextest', 'phpunit', 'playwright'])(
+  'tests that %s cannot load or compile leave no count',
+  (runner) => expect(read(output(`${runner}.broken`))).toBeUndefined(),
+);
+
+test.for([
+  ['bun', { broken: ['Unhandled error between tests'] }],
+  ['ctest', { failing: ['broken'] }],
+])('%s takes a file that does not load for a failed test', ([runner, names]) => {
+  expect(read(output(`${runner}.broken`))).toMatchObject({ ran: 5, failed: 1, ...names });
+});
+
+test('Gradle counts only when it fails, so its counts are not used', () => {
+  expect(read(output('gradle.default'))).toMatchObject({ ran: 0, failing: ['CalcTest > subtracts()'] });
+  expect(read(output('gradle.passing'))).toMatchObject({ ran: 0, wholes: [':test'] });
+});
+
+test('neither are those of `mvn -q`', () => {
+  expect(read(output('maven.batch').replace(/^.*\[INFO\].*\n/gm, ''))).toBeUndefined();
+});
+
+test("a Playwright run in which every test fails is read, and a test's line is no part of its name", () => {
+  expect(read(output('playwright.line').replace(/.*passed.*/, ''))).toMatchObject({
+    ran: 1,
+    failing: ['tests/calc.spec.js > calc > subtracts'],
+  });
+});
+
+test('under -rs, pytest names its failures only in the titles of their reports', () => {
+  expect(read(output('pytest.rs-params')).failing).toEqual([
+    'TestCalc.test_subtracts',
+    'test_subtracts[5-3-2]',
+  ]);
+});
+
+test.for([
+  'ok  \texample.com/m\t0.002s [no tests to run]',
+  'testing: warning: no tests to run\nPASS\nok  \texample.com/m\t0.002s',
+  '?   \texample.com/m\t[no test files]',
+  '==== no tests ran in 0.87s ====',
+  'Test project /project/build\nNo tests were found!!!',
+  '0 examples, 0 failures',
+  'PHPUnit 9.6.7 by Sebastian Bergmann and contributors.\nNo tests executed!',
+  '> Task :test NO-SOURCE',
+  'No test is available in /project/a.dll.',
+])('%j is a run of no tests', (text) => expect(ranNoTests({ tests: read(text) })).toBe(true));
+
+// In some of the suites, the assertion's message is "no".
+const CAUSE = /\bno\b|expected|Expected|assert|Assert|Difference|_test\.go:\d/;
+
+test.for(NAMES.filter((name) => !/broken|passing|ctest.default/.test(name)))(
+  'six lines of %s hold the assertion, however much follows it',
+  (name) => {
+    const text = `${'a line of a log\n'.repeat(50)}${plainText(output(name))}${'a counter\n'.repeat(50)}`;
+    expect(excerptOf(excerptOf(text, 40).join('\n'), 6).join('\n')).toMatch(CAUSE);
+  },
+);
 
 test('go without -v gives packages and failures, and no count', () => {
   expect(read(output('go.default'))).toMatchObject({

@@ -1,0 +1,218 @@
+import { chmodSync } from 'node:fs';
+import { expect, test, vi } from 'vitest';
+import { takeBaseline } from '../../../src/proof/baseline.ts';
+import { compareWithStart } from '../../../src/proof/comparison.ts';
+import { oldSource } from '../../../src/proof/old-source.ts';
+import { runChecks } from '../../../src/proof/run-checks.ts';
+import { allowance, loopWith, project } from '../../support/proof.ts';
+
+// The tests are lines of shell in test/, and `code` is the work. `t NAME COMMAND` is a test.
+const CHECK = 'sh runner';
+const RUNNER = `echo ran >> "$RUNS"; code=0
+t() { name=$1; shift; if "$@"; then echo "ok 1 - $name"; else echo "not ok 1 - $name"; code=1; fi; }
+. ./code; for file in test/*; do . $file; done; exit $code`;
+const START = { runner: RUNNER, code: '', 'test/old.test': 't adds true' };
+const TAX = { code: 'TAX=1' };
+const TESTS_TAX = 't taxes [ "$TAX" ]';
+const IN_PROJECT = '[ -z "$OMK_RALPH_COPY" ]';
+const LOADS = (condition) => `${condition} || { echo "not ok 1 - tax.test.js"; exit 1; }; t taxes true`;
+
+async function claim(files, changes, { state = {}, terms = allowance, options, ...more } = {}) {
+  const box = project({ ...START, ...files });
+  vi.stubEnv('RUNS', box.path('../runs'));
+  const loop = loopWith({ verify: [CHECK], ...options }, { state, ...more });
+  await takeBaseline(box.place, loop, { timing: 'early', allowance: allowance() });
+  if (typeof changes === 'function') changes(box);
+  else box.edit(changes);
+  const { kind, receipt, shortfalls } = await runChecks(box.place, loop, { allowance: terms });
+  const furtherRuns = box.read('../runs').split('\n').length - 3;
+  return { kind, ...receipt, asks: shortfalls?.map((it) => it.kind), furtherRuns };
+}
+
+test.for([
+  ['a test that failed in the baseline', { 'test/tax.test': TESTS_TAX }, TAX, ['taxes'], 0],
+  ['a new test', {}, { ...TAX, 'test/tax.test': TESTS_TAX }, ['taxes'], 1],
+  [
+    'one in an old file, beside the run of the old tests',
+    {},
+    { ...TAX, 'test/old.test': `t adds true; ${TESTS_TAX}` },
+    ['taxes'],
+    2,
+  ],
+  ['a stricter old test', {}, { ...TAX, 'test/old.test': 't adds [ "$TAX" ]' }, ['adds'], 2],
+  ['a test of a new file', {}, { tax: '', 'test/tax.test': 't taxes [ -f tax ]' }, ['taxes'], 1],
+  [
+    'a test that a file is gone',
+    { tax: '' },
+    { tax: null, 'test/tax.test': 't taxes [ ! -f tax ]' },
+    ['taxes'],
+    1,
+  ],
+  [
+    'a file that does not load, once the copy has passed',
+    {},
+    { ...TAX, 'test/tax.test': LOADS('[ "$TAX" ]') },
+    ['tax.test.js'],
+    2,
+  ],
+  [
+    'a test with a computed name, likewise',
+    {},
+    { ...TAX, 'test/tax.test': 't "rate$((1+1))" [ "$TAX" ]' },
+    ['rate2'],
+    2,
+  ],
+])('the work is shown by %s', async ([, files, changes, shown_by, furtherRuns]) => {
+  expect(await claim(files, changes)).toMatchObject({
+    proof: 'checks',
+    shown_by,
+    caveats: [],
+    asks: [],
+    furtherRuns,
+  });
+});
+
+test("a file's mode is part of the old source", async () => {
+  const result = await claim({ tool: '' }, (box) => {
+    chmodSync(box.path('tool'), 0o755);
+    box.edit({ 'test/tool.test': 't runs [ -x tool ]' });
+  });
+  expect(result.shown_by).toEqual(['runs']);
+});
+
+test.for([
+  ['nothing has changed', {}, {}, ['unchanged'], 0],
+  [
+    'a flaky test has turned',
+    { 'test/flaky.test': 't flakes [ $(wc -l < "$RUNS") = 2 ]' },
+    {},
+    ['unchanged'],
+    0,
+  ],
+  ['only code has changed', {}, TAX, ['untested'], 0],
+  ['the new test passes without the work', {}, { ...TAX, 'test/tax.test': 't taxes true' }, ['untested'], 1],
+  ['only documents have changed', {}, { 'README.md': '', 'docs/a.html': '', '.gitignore': '' }, [], 0],
+  ['only tests were added', {}, { 'test/more.test': 't more true' }, [], 0],
+  [
+    'a failing test now skips itself',
+    { code: 't taxes false' },
+    { code: 'echo "ok 1 - taxes # SKIP"; t b true' },
+    ['untested'],
+    2,
+  ],
+])('nothing shows the work if %s', async ([, files, changes, asks, furtherRuns]) => {
+  const result = await claim(files, changes, { state: { test_changes: 'They had to go' } });
+  expect(result).toMatchObject({ shown_by: [], asks });
+  expect(result.furtherRuns).toBeLessThanOrEqual(furtherRuns);
+});
+
+test('a failing test that was bent to pass shows nothing', async () => {
+  const changes = { code: '# A comment', 'test/tax.test': 't taxes true' };
+  expect(
+    await claim({ 'test/tax.test': TESTS_TAX }, changes, { state: { test_changes: 'It was wrong' } }),
+  ).toMatchObject({
+    proof: 'checks_changed',
+    shown_by: [],
+  });
+});
+
+test.for([
+  ['an old test', { 'test/here.test': `t here ${IN_PROJECT}` }, 't taxes true'],
+  ['a file that does not load', {}, LOADS(IN_PROJECT)],
+])('%s that fails in any copy shows nothing, and the agent is not asked', async ([, files, tests]) => {
+  expect(await claim(files, { ...TAX, 'test/tax.test': tests })).toMatchObject({
+    shown_by: [],
+    caveats: [expect.stringContaining('fails in a copy of the project, even with the work')],
+    asks: [],
+  });
+});
+
+/** Time for the claim's own checks, and none after. */
+function onlyOnce() {
+  let rounds = 0;
+  return () => allowance(rounds++ === 0 ? 60_000 : 0);
+}
+
+test.for([
+  ['the new tests', 'test/tax.test', 'checks'],
+  ['the old tests', 'test/old.test', 'checks_changed'],
+])('in a conversation, no time left for %s is a caveat, and no refusal', async ([, path, proof]) => {
+  const result = await claim({}, { ...TAX, [path]: TESTS_TAX }, { terms: onlyOnce() });
+  expect(result).toMatchObject({ kind: 'passed', proof, shown_by: [], asks: [] });
+  expect(result.caveats.at(-1)).toContain('the time for checks ran out');
+});
+
+test('in a run, old tests that time out are a doubt', async () => {
+  const result = await claim({}, { ...TAX, 'test/old.test': TESTS_TAX }, { terms: onlyOnce(), run: {} });
+  expect(result.kind).toBe('doubtful');
+});
+
+test('only the checks that run tests are run on the old source', async () => {
+  const options = { verify: ['echo lint >> "$RUNS"', CHECK] };
+  const { furtherRuns } = await claim({}, { ...TAX, 'test/tax.test': TESTS_TAX }, { options });
+  // Two of them are the linter's, in the baseline and for the claim.
+  expect(furtherRuns).toBe(3);
+});
+
+test('a plain command that failed and now passes shows the work, also if that lies outside the project', async () => {
+  const options = { verify: [CHECK, '[ -f ../up ]'] };
+  expect(await claim({}, { '../up': '' }, { options })).toMatchObject({
+    shown_by: ['[ -f ../up ]'],
+    asks: [],
+  });
+});
+
+test('where no test is seen to run, nothing is asked, and the result says that none was counted', async () => {
+  const files = { 'test.sh': 'echo ran >> "$RUNS"' };
+  expect(await claim(files, TAX, { options: { verify: ['sh test.sh'] } })).toMatchObject({
+    caveats: ['The tests of `sh test.sh` could not be counted.'],
+    asks: [],
+  });
+});
+
+test("a check that the agent wrote, and that shows nothing, is only the agent's word", async () => {
+  const changes = { ...TAX, 'check.sh': 'echo ran >> "$RUNS"' };
+  expect(await claim({}, changes, { options: { verify: ['sh check.sh'] } })).toMatchObject({
+    proof: 'evidence',
+  });
+});
+
+test('a check that waited for its test may get it in an old file', async () => {
+  const files = {
+    runner: `grep -q taxes test/* || { echo ran >> "$RUNS"; echo No tests found; exit 1; }\n${RUNNER}`,
+  };
+  expect(await claim(files, { ...TAX, 'test/old.test': TESTS_TAX })).toMatchObject({
+    proof: 'checks',
+    shown_by: ['taxes'],
+  });
+});
+
+test('a detected check is excused even where it stops at its old failure, and the result says so', async () => {
+  const files = { 'test/old.test': 't uploads false; echo Bail out!' };
+  expect(await claim(files, TAX, { options: { verify: [] }, detected: [CHECK] })).toMatchObject({
+    caveats: [
+      'Still failing, as before the work: uploads.',
+      `\`${CHECK}\` stops there, so the rest of it was not run.`,
+    ],
+    asks: ['untested', 'still_failing'],
+  });
+});
+
+test("Rust's old source keeps the new tests that stand in it, and the lines that lead to them", async () => {
+  const [OLD, NEW] = ['#[test] fn a() { old() }', '#[test] fn b() { new() }'];
+  const box = project({ 'src/lib.rs': `fn old() {}\n${OLD}` });
+  const baseline = await takeBaseline(box.place, loopWith({}), { timing: 'early', allowance: allowance() });
+  box.edit({
+    'src/lib.rs': `pub mod tax;\nfn changed() {}\n${OLD}\n${NEW}`,
+    'src/tax.rs': `fn tax() {}\n${NEW}`,
+    'src/bin/tool.rs': `fn main() {}\n${NEW}`,
+  });
+  const overlay = await oldSource(await compareWithStart(box.place, baseline, [], allowance));
+  expect(
+    Object.fromEntries(overlay.map(([path, bytes]) => [path, bytes?.toString().split('\n').filter(Boolean)])),
+  ).toEqual({
+    'src/lib.rs': ['fn old() {}', OLD, NEW, 'pub mod tax;'],
+    'src/tax.rs': [NEW],
+    'src/bin/tool.rs': undefined,
+  });
+});
