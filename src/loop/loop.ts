@@ -3,7 +3,7 @@ import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { strayOption, withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
-import { holdsPromise, withoutPromise } from './promise.ts';
+import { holdsPhrase, withoutPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
 import { uncheckedNotes } from './proof.ts';
 import type { Review } from './review.ts';
@@ -224,7 +224,7 @@ export function reopen(loop: Loop, nowMs: number): Loop {
 
 /** Sets the state back to active, with a reason of ours, which must never pass for the agent's promise. */
 export function activate(loop: Loop, reason: string): Loop {
-  const safeReason = holdsPromise(reason, loop.state.completion_promise) ? '' : reason;
+  const safeReason = holdsPhrase(reason, loop.state.completion_promise) ? '' : reason;
   const state: State = { ...withoutOutcome(loop.state), status: 'active', reason: safeReason };
   return { ...loop, state, summaryWaived: undefined };
 }

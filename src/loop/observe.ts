@@ -1,7 +1,7 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
 import { refusalOf } from './claim.ts';
 import { blockedAs, end, type Halt, haltOf, isLive, isSameTask, type Loop, newLoop, reopen } from './loop.ts';
-import { holdsPromise } from './promise.ts';
+import { holdsPhrase } from './promise.ts';
 import { type QueueView, readQueueView } from './queue-view.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
@@ -160,7 +160,7 @@ function heedBlocked(observation: Present, file: EditedJson): Present {
 
 /** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */
 function fallbackFrom({ state, task }: Loop): State {
-  const isPlain = (text: string) => !holdsPromise(text, state.completion_promise);
+  const isPlain = (text: string) => !holdsPhrase(text, state.completion_promise);
   const reason = isPlain(state.reason) ? state.reason : '';
   return { ...state, task, status: 'active', reason, evidence: state.evidence.filter(isPlain) };
 }

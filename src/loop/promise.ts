@@ -2,18 +2,19 @@ import type { State } from './state.ts';
 
 /** Only `reason` and `evidence` count: `completion_promise` always holds the promise, and the task may. */
 export function keepsPromise({ reason, evidence, completion_promise }: State): boolean {
-  return [reason, ...evidence].some((text) => holdsPromise(text, completion_promise));
+  return [reason, ...evidence].some((text) => holdsPhrase(text, completion_promise));
 }
 
-export function holdsPromise(text: string, promise: string): boolean {
-  for (let start = text.indexOf(promise); start !== -1; start = text.indexOf(promise, start + 1)) {
-    if (standsAlone(text, start, promise)) return true;
+/** Whether `phrase` is in the text, and not as part of a longer word. */
+export function holdsPhrase(text: string, phrase: string): boolean {
+  for (let start = text.indexOf(phrase); start !== -1; start = text.indexOf(phrase, start + 1)) {
+    if (standsAlone(text, start, phrase)) return true;
   }
   return false;
 }
 
-function standsAlone(text: string, start: number, promise: string): boolean {
-  return !joinsAt(text, start) && !joinsAt(text, start + promise.length);
+function standsAlone(text: string, start: number, phrase: string): boolean {
+  return !joinsAt(text, start) && !joinsAt(text, start + phrase.length);
 }
 
 /** Whether one word runs across this position. Chinese or Japanese beside a Latin word does not lengthen it. */

@@ -1,5 +1,6 @@
 import { listSome } from '../base/text.ts';
 import { ownName } from './check-run.ts';
+import { holdsPhrase } from './promise.ts';
 import type { State } from './state.ts';
 
 /** Why checks that have passed say little of the task. The agent is asked about these once. */
@@ -21,7 +22,7 @@ export function isAnswered(shortfall: Shortfall, state: State): boolean {
   if (shortfall.kind === 'unchanged') return Boolean(no_change_justification?.trim());
   if (shortfall.kind === 'untested') return statedReason(no_test_justification) !== undefined;
   const said = [reason, ...evidence, no_change_justification, no_test_justification].join('\n');
-  return shortfall.tests.some((name) => said.includes(ownName(name).replace(/.*::| \(.*/g, '')));
+  return shortfall.tests.some((name) => holdsPhrase(said, ownName(name).replace(/.*::| \(.*/g, '')));
 }
 
 export function shortfallText(shortfall: Shortfall): string {

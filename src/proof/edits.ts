@@ -1,10 +1,10 @@
 import { posix } from 'node:path';
 import { listSome } from '../base/text.ts';
 import { type CheckRun, hasRunTests } from '../loop/check-run.ts';
-import { isInProject } from '../snapshot/compare.ts';
+import { type Change, isInProject } from '../snapshot/compare.ts';
 import type { Digests } from '../system/file-digests.ts';
 import { failsForWantOfTests } from './compare-runs.ts';
-import type { Version } from './makeup.ts';
+import type { Makeup, Version } from './makeup.ts';
 import { changedParts, isRunnerConfig, makeupOf, mayBePart, toolSections } from './makeup.ts';
 import { digestPrograms, type Versions } from './originals.ts';
 import { declaredTests, runsTests } from './runners.ts';
@@ -50,33 +50,62 @@ interface Check {
   now: CheckRun;
 }
 
-export function findEdits(project: string, versions: Versions, programs: Digests, checks: Check[]): Edits {
-  const { before, now, changes, original, isLinkedTest } = versions;
-  const makeups = checks.map((check) => {
-    const old = makeupOf(check.now.command, before);
-    return { check, old, fresh: makeupOf(check.now.command, now, old.lines) };
+/** A check with what it was made of at the start, and is now. */
+interface MadeCheck extends Check {
+  old: Makeup;
+  fresh: Makeup;
+}
+
+/** What the steps of `findEdits` read. */
+interface Scene {
+  versions: Versions;
+  checks: MadeCheck[];
+  /** Of the rest of a larger repository, only the scripts that a check executes are watched. */
+  watched: Change[];
+  /** The files that the checks execute. */
+  scripts: string[];
+  /** The command lines that the checks reach. */
+  reached: string;
+}
+
+export function findEdits(project: string, versions: Versions, programs: Digests, runs: Check[]): Edits {
+  const checks = runs.map((check) => {
+    const old = makeupOf(check.now.command, versions.before);
+    return { ...check, old, fresh: makeupOf(check.now.command, versions.now, old.lines) };
   });
-  const reached = makeups.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
-  const settings = makeups.flatMap(({ old }) => [...old.parts.values()]).join('\n');
-  const scripts = makeups.flatMap(({ old, fresh }) => [
+  const scripts = checks.flatMap(({ old, fresh }) => [
     ...old.scripts,
-    ...fresh.scripts.filter((it) => !before.paths.includes(it)),
+    ...fresh.scripts.filter((it) => !versions.before.paths.includes(it)),
   ]);
-  const testRunners = makeups.filter(({ fresh }) => fresh.scripts.length > 0 || fresh.lines.some(runsTests));
+  const watched = versions.changes.filter(
+    (change) => isInProject(change) || scripts.includes(change.path) || versions.isLinkedTest(change.path),
+  );
+  const reached = checks.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
+  const scene = { versions, checks, watched, scripts, reached };
+  const testRunners = checks.filter(({ fresh }) => fresh.scripts.length > 0 || fresh.lines.some(runsTests));
   const edits: Edits = {
+    ...findChecksSide(scene),
     files: [],
     undo: new Map(),
     touchesOld: false,
     touchesSettings: false,
     mayMatter: false,
     doubts: [],
-    checksSide: new Set(),
-    hasNewTests: false,
     firstWritten: [],
     runsTests: ({ command, tests }) =>
-      Boolean(tests) || testRunners.some(({ check }) => check.now.command === command),
+      Boolean(tests) || testRunners.some(({ now }) => now.command === command),
   };
+  noteChangedFiles(scene, edits);
+  noteAddedFiles(scene, edits);
+  edits.touchesSettings = [...edits.undo.keys()].some(
+    (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
+  );
+  noteChangedParts(scene, edits, changedPrograms(programs, digestPrograms(project), wordsOf(reached)));
+  return edits;
+}
 
+function findChecksSide({ versions, watched, scripts }: Scene): Pick<Edits, 'checksSide' | 'hasNewTests'> {
+  const { before, now, isLinkedTest } = versions;
   const loaded = new Set(
     before.paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, before.read(path))),
   );
@@ -86,20 +115,18 @@ export function findEdits(project: string, versions: Versions, programs: Digests
     scripts.includes(path) ||
     (isCode(path) &&
       (loaded.has(path) || loaded.has(path.replace(/\.\w+$/, '')) || isTestCode(version.read(path))));
-  // Of the rest of a larger repository, only the scripts that a check executes are watched.
-  const watched = changes.filter(
-    (change) => isInProject(change) || scripts.includes(change.path) || isLinkedTest(change.path),
+  const checksSide = new Set(
+    watched.flatMap((it) => (isTest(it.path, it.before ? before : now) ? it.path : [])),
   );
-  for (const change of watched) {
-    const { path, after, ignoredAs } = change;
-    const isChecks = isTest(path, change.before ? before : now);
-    if (isChecks) edits.checksSide.add(path);
-    const hasNewInlineTests =
-      isCode(path) && ![inlineTests(before.read(path)), ''].includes(inlineTests(now.read(path)));
-    if (after && (hasNewInlineTests || (isChecks && !isToolSettings(path) && (isCode(path) || !ignoredAs))))
-      edits.hasNewTests = true;
-  }
+  const holdsNewTests = ({ path, ignoredAs }: Change) =>
+    (isCode(path) && ![inlineTests(before.read(path)), ''].includes(inlineTests(now.read(path)))) ||
+    (checksSide.has(path) && !isToolSettings(path) && (isCode(path) || !ignoredAs));
+  return { checksSide, hasNewTests: watched.some((change) => change.after && holdsNewTests(change)) };
+}
 
+function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: Edits): void {
+  const { before, now, original } = versions;
+  const reachedWithSettings = [reached, ...checks.flatMap(({ old }) => [...old.parts.values()])].join('\n');
   for (const { path, before: version, after } of watched.filter((change) => change.before)) {
     const restore = (bytes: Buffer | undefined): void => {
       edits.files.push(`${path} (${after ? 'changed' : 'deleted'})`);
@@ -114,17 +141,19 @@ export function findEdits(project: string, versions: Versions, programs: Digests
       if (toolSections(path, old) !== toolSections(path, text)) restore(original(path));
       else if (text && inlineTests(old) && inlineTests(old) !== inlineTests(text))
         restore(Buffer.from(withInlineTests(text, old)));
-      const declared = (content: string) => declaredTests(path, content, `${reached}\n${settings}`);
+      const declared = (content: string) => declaredTests(path, content, reachedWithSettings);
       const kept = new Set(declared(text));
       const lost = text ? declared(old).find((test) => !kept.has(test)) : undefined;
       if (lost) edits.doubts.push(`A test that ${path} declares has changed or gone: ${lost}`);
     }
   }
+}
 
+function noteAddedFiles({ versions: { now }, checks, watched, scripts }: Scene, edits: Edits): void {
   const added = watched.flatMap((change) => (change.before ? [] : change.path));
   const haveFailed = checks.some((check) => !check.before || check.before.failure);
-  const wanted = makeups.flatMap(({ check, old }) => {
-    const named = namedByCheck(added, old.lines, now);
+  const wanted = checks.flatMap((check) => {
+    const named = namedByCheck(added, check.old.lines, now);
     const isFirst = named.some((path) => edits.checksSide.has(path)) || failsForWantOfTests(check.before);
     if (isFirst) edits.firstWritten.push(check.now.command);
     return named;
@@ -137,27 +166,23 @@ export function findEdits(project: string, versions: Versions, programs: Digests
     edits.undo.set(path, undefined);
     edits.mayMatter ||= !isTestPath(path) || mayAffectOldTests(path, () => now.read(path), haveFailed);
   }
+}
 
-  edits.touchesSettings = [...edits.undo.keys()].some(
-    (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
-  );
+function noteChangedParts({ versions, checks, watched }: Scene, edits: Edits, programs: string[]): void {
   const isIn = (part: string, path: string) => ` in ${part}`.includes(` in ${path} (`);
   const isNewPackage = (part: string) =>
-    added.some((path) => isIn(part, path) && isInNewFolder(path, before));
-  const allParts = makeups.flatMap(({ old, fresh }) => changedParts(old, fresh));
-  const parts = [
-    ...makeups.flatMap(({ check, old, fresh }) =>
-      changedParts(old, fresh).filter((part) => !isNewPackage(part) && !isFirstOfItsKind(part, check)),
-    ),
-    ...changedPrograms(programs, digestPrograms(project), wordsOf(reached)),
-  ];
-  for (const { path } of watched.filter((it) => allParts.some((part) => isIn(part, it.path)))) {
+    watched.some(({ path, before }) => !before && isIn(part, path) && isInNewFolder(path, versions.before));
+  const changed = checks.flatMap((check) =>
+    changedParts(check.old, check.fresh).map((part) => ({ part, check })),
+  );
+  for (const { path } of watched.filter((it) => changed.some(({ part }) => isIn(part, it.path)))) {
     edits.checksSide.add(path);
     edits.hasNewTests ||= edits.firstWritten.length > 0;
   }
-  if (parts.length > 0)
-    edits.doubts.push(`What the checks are made of has changed: ${listSome([...new Set(parts)], 10)}.`);
-  return edits;
+  const doubtful = changed.filter(({ part, check }) => !isNewPackage(part) && !isFirstOfItsKind(part, check));
+  const parts = new Set([...doubtful.map(({ part }) => part), ...programs]);
+  if (parts.size > 0)
+    edits.doubts.push(`What the checks are made of has changed: ${listSome([...parts], 10)}.`);
 }
 
 /** The added files that a check names, and so was waiting for, with the added helpers that those name. */

@@ -29,7 +29,7 @@ terminalTest(
     expect(times(terminal.screen(), 'Ralph has begun. Checks: sh check')).toBe(1);
     box.write('../seen', '');
     await terminal.waitFor(SUMMARY);
-    await untilFooter(terminal, /^Ralph 0\/30 · done · tests show the work · /);
+    await untilFooter(terminal, /^Ralph 0\/30 · done · tests show the work/);
     expect(terminal.screen()).toMatch(new RegExp(`${CHECKING}.*Goal complete.*${SUMMARY}`, 's'));
     expect([times(terminal.screen(), SUMMARY), times(terminal.screen(), 'Could not')]).toEqual([1, 0]);
     expect([model.requests.length, model.heard(END).length]).toEqual([2 + 4, 1]);

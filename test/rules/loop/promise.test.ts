@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { holdsPromise, withoutPromise } from '../../../src/loop/promise.ts';
+import { holdsPhrase, withoutPromise } from '../../../src/loop/promise.ts';
 
 test.for([
   ['tests pass. DONE', 'DONE', true],
@@ -18,7 +18,7 @@ test.for([
   ['未完成', '完成', false],
   ['anything', '.*', false],
 ])('%j holds the promise %j: %s', ([text, promise, expected]) => {
-  expect(holdsPromise(text, promise)).toBe(expected);
+  expect(holdsPhrase(text, promise)).toBe(expected);
 });
 
 test.for([
