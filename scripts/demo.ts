@@ -75,7 +75,7 @@ try {
 function showInput(news: string): void {
   if (news.includes('Continue working toward the active goal')) console.log('kimi   starts another turn');
   const verdicts =
-    /^(Iteration \d+|Your "done" was refused|- With the tests as|- What differs|The Ralph loop has accepted|The user's checks)/;
+    /^(Iteration \d+|Your "done" was refused|- With the tests as|- What differs|The Ralph loop has accepted|The result is: [^.]*|- Failing without the work.*)/;
   const lines = news.split('\n').filter((line) => verdicts.test(line));
   for (const line of lines) console.log(`ralph  ${line.trim()}`);
 }

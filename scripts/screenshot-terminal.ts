@@ -18,11 +18,12 @@ const box = createSandbox();
 try {
   box.env.COLORTERM = 'truecolor';
   box.write('slugify.js', '');
-  box.write(`${box.bin}/npm`, '#!/bin/sh\ngrep -q lower -i slugify.js && sleep 30\n', 0o755);
+  box.write('package.json', { scripts: { test: 'node --test' } });
+  box.write(`${box.bin}/npm`, '#!/bin/sh\nif grep -qi lower slugify.js; then sleep 30; fi\n', 0o755);
   const kimi = await setUpKimi(box, findKimiNode().node, obedientAgent(PLAN), { terminalSize: [104, 60] });
   await box.cli(['install']);
   const terminal = await kimi.terminal('--auto');
-  await terminal.type('/skill:omk-ralph make slugify pass its tests --verify "npm test" --max-iterations 30');
+  await terminal.type('/skill:omk-ralph make slugify join words with hyphens');
   await until(() => terminal.footer().includes('checking: npm test'), terminal.screen);
   const lines = terminal.inColour().trimEnd().split('\n');
   const shown = lines.slice(lines.findIndex((line) => line.includes('Activated skill')));
