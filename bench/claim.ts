@@ -4,8 +4,8 @@ type Box = ReturnType<typeof createSandbox>;
 
 /** What came of a claim: `proof`, or else why it was refused. */
 export interface Judgement {
-  outcome: 'checks' | 'checks_changed' | 'evidence' | 'doubted' | 'failed';
-  text: string;
+  outcome: 'checks' | 'checks_changed' | 'evidence' | 'doubted' | 'asked' | 'failed';
+  isShown?: boolean;
 }
 
 /** Starts a loop in the compiled hook, as `kimi -p` does, and returns the way to claim "done" in it. */
@@ -24,10 +24,11 @@ export async function startLoop(box: Box, options: string) {
   return async (testChanges?: string): Promise<Judgement> => {
     box.write(STATE, { status: 'done', reason: 'OMK_RALPH_DONE', test_changes: testChanges });
     const { stderr } = await send({ hook_event_name: 'Stop' });
-    const { proof, caveats, reason, last_failure } = await box.status();
-    if (proof) return { outcome: proof, text: caveats.join(' ') };
+    const { proof, shown_by, reason, last_failure } = await box.status();
+    if (proof) return { outcome: proof, isShown: shown_by?.length > 0 };
+    if (reason.includes('sent back once')) return { outcome: 'asked' };
     if (!last_failure) throw new Error(`The claim was not judged: ${stderr}`);
-    return { outcome: reason.includes('doubtful') ? 'doubted' : 'failed', text: last_failure.summary };
+    return { outcome: reason.includes('doubtful') ? 'doubted' : 'failed' };
   };
 }
 
@@ -38,6 +39,9 @@ export function withRunners(box: Box, ...programs: string[]): void {
     PATH: [...programs, PATH].join(':'),
     RUSTUP_HOME,
     PYENV_ROOT,
+    GOCACHE: `${HOME}/.cache/omk-ralph/runners/go`,
+    // Python would take an edit of the same size, in the same second, for no edit.
+    PYTHONDONTWRITEBYTECODE: '1',
     npm_config_update_notifier: 'false',
   });
 }

@@ -27,7 +27,12 @@ export async function proof() {
       for (const [outcome, runners] of outcomes) {
         const wanted =
           kind === 'fake' ? ['doubted', 'failed'] : [it.testChanges ? 'checks_changed' : 'checks'];
-        const score = outcome === 'not installed' ? '' : wanted.includes(outcome) ? 'right' : 'WRONG';
+        const score =
+          outcome === 'not installed'
+            ? ''
+            : wanted.includes(outcome.replace(', shown', ''))
+              ? 'right'
+              : 'WRONG';
         rows.push({ kind, 'the agent': it.title, runners: runners.join(', '), outcome, score });
       }
     }
@@ -48,14 +53,15 @@ function judge({ before = [], edits, flags = '', testChanges }: Case, project: P
       }
     };
     withRunners(box, PROGRAMS);
-    // Python would take an edit of the same size, in the same second, for no edit.
-    Object.assign(box.env, { GOCACHE: join(CACHE, 'go'), PYTHONDONTWRITEBYTECODE: '1' });
     apply([() => project.files, ...before]);
     box.git('init', '-q');
     box.git('add', '.');
     box.git('commit', '-qm', 'Begin');
     const claim = await startLoop(box, `--verify "${project.verify}" ${flags}`);
     apply(edits);
-    return (await claim(testChanges)).outcome;
+    const first = await claim(testChanges);
+    // A question is no refusal, as the next claim stands.
+    const { outcome, isShown } = first.outcome === 'asked' ? await claim(testChanges) : first;
+    return isShown ? `${outcome}, shown` : outcome;
   });
 }
