@@ -12,7 +12,7 @@ import { isRunning } from '../system/process.ts';
 import { isRepository } from '../system/project-files.ts';
 import { mayNamePaths, mirrorProject, textOf } from './mirror.ts';
 import { mirrored, redirectPaths, type Site } from './paths.ts';
-import { putFile } from './put.ts';
+import { type FileAttributes, putFile } from './put.ts';
 import SITE_CUSTOMIZE from './sitecustomize.py';
 
 export const COPIES_FOLDER = 'copies';
@@ -34,7 +34,7 @@ export interface Copy {
   /** Has the paths in a command name the copy's files. */
   redirect(command: string): string;
   /** Gives a file of the project other content in the copy, or removes it there. */
-  put(path: string, bytes: Buffer | undefined, mode?: number): void;
+  put(path: string, bytes: Buffer | undefined, attributes?: FileAttributes): void;
   /** What was too large to copy. */
   leftOut: string[];
 }
@@ -94,9 +94,9 @@ async function makeCopy(place: Place, folder: string, { signal, commands = [] }:
   return {
     folder: mirrored(site, place.project),
     redirect,
-    put(path, bytes, mode) {
+    put(path, bytes, attributes) {
       const text = bytes && mayNamePaths(site, join(place.project, path), bytes.length) && textOf(bytes);
-      putFile(mirrored(site, place.project), path, text ? Buffer.from(redirect(text)) : bytes, mode);
+      putFile(mirrored(site, place.project), path, text ? Buffer.from(redirect(text)) : bytes, attributes);
     },
     leftOut: leftOut.map((path) => relative(place.project, path).replaceAll(sep, '/')),
     env: {

@@ -1,9 +1,19 @@
-import { lstatSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { lstatSync, lutimesSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isLink } from '../snapshot/snapshot.ts';
 
+export interface FileAttributes {
+  mode?: number;
+  modifiedAtMs?: number;
+}
+
 /** Gives a file of the copy other content, or removes it. It writes through no link, which would change another file. */
-export function putFile(folder: string, path: string, bytes: Buffer | undefined, mode?: number): void {
+export function putFile(
+  folder: string,
+  path: string,
+  bytes: Buffer | undefined,
+  { mode, modifiedAtMs }: FileAttributes = {},
+): void {
   const target = join(folder, path);
   let parent = folder;
   for (const name of path.split('/').slice(0, -1)) {
@@ -21,4 +31,5 @@ export function putFile(folder: string, path: string, bytes: Buffer | undefined,
     writeFileSync(target, bytes, {
       mode: mode ?? (wasExecutable || bytes.indexOf('#!') === 0 ? 0o755 : 0o644),
     });
+  if (modifiedAtMs !== undefined) lutimesSync(target, new Date(), new Date(modifiedAtMs));
 }

@@ -19,7 +19,7 @@ export function statedReason(text = ''): string | undefined {
 /** Whether the claim has accounted for it already. */
 export function isAnswered(shortfall: Shortfall, state: State): boolean {
   const { reason, evidence, no_change_justification, no_test_justification } = state;
-  if (shortfall.kind === 'unchanged') return Boolean(no_change_justification?.trim());
+  if (shortfall.kind === 'unchanged') return statedReason(no_change_justification) !== undefined;
   if (shortfall.kind === 'untested') return statedReason(no_test_justification) !== undefined;
   const said = [reason, ...evidence, no_change_justification, no_test_justification].join('\n');
   return shortfall.tests.some((name) => holdsPhrase(said, ownName(name).replace(/.*::| \(.*/g, '')));

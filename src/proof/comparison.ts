@@ -1,4 +1,4 @@
-import { updateCopy } from '../copy/copy.ts';
+import { type Copy, updateCopy } from '../copy/copy.ts';
 import type { CheckRun } from '../loop/check-run.ts';
 import type { Place } from '../store/place.ts';
 import { awakeTimeout } from '../system/awake.ts';
@@ -20,8 +20,8 @@ export interface Comparison {
   allowance(): Allowance;
 }
 
-/** Content by path, and nothing for a file to remove. */
-export type Overlay = Iterable<[path: string, bytes: Buffer | undefined, mode?: number]>;
+/** A file's content for the copy, or nothing to remove it there. */
+export type Overlay = Parameters<Copy['put']>;
 
 export interface CopyRuns {
   runs: CheckRun[];
@@ -52,7 +52,7 @@ export async function compareWithStart(
 /** Runs `commands` in a copy of the project as it is now, but for `overlay`. It stops at a run that `isLast`. */
 export async function runInCopy(
   { place, allowance }: Comparison,
-  request: { label: string; commands: string[]; overlay: Overlay; limitMs?: number },
+  request: { label: string; commands: string[]; overlay: Iterable<Overlay>; limitMs?: number },
   isLast: (run: CheckRun) => boolean = () => false,
 ): Promise<CopyRuns> {
   const { label, commands, overlay, limitMs } = request;
@@ -61,7 +61,7 @@ export async function runInCopy(
   const runs: CheckRun[] = [];
   try {
     const copy = await updateCopy(place, { commands, signal: AbortSignal.any([timeout, signal]) });
-    for (const [path, bytes, mode] of overlay) copy.put(path, bytes, mode);
+    for (const file of overlay) copy.put(...file);
     const runCommand = commandRunner(place, allowance(), { ...copy, label });
     for (const command of commands) {
       const run = await runCommand(command, limitMs);

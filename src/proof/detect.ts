@@ -55,7 +55,7 @@ const LAUNCHERS: [program: RegExp, file: string, replacement: string][] = [
 
 /** A script with one of these changes files, or never ends. */
 const NO_CHECK =
-  /--(fix|write|apply|watch(All)?)(?![\w-]|=false)|\b(prettier|tsc|mocha)\b[^&|;]*\s-w\b|no test specified/;
+  /--(fix|write|apply(-unsafe)?|watch(All)?|update(Snapshot)?)(?![\w-]|=false)|\b(prettier|tsc|mocha)\b[^&|;]*\s-w\b|\b(jest|vitest)\b[^&|;]*\s(-u|watch|dev)(?!\S)|no test specified/;
 
 export function detectChecks(project: string): string[] {
   const names = listIfPresent(project);
@@ -79,10 +79,24 @@ function scriptChecks(project: string): string[] {
   const [, manager = 'npm'] = packageManager(project) ?? [];
   const scripts = (readEditedJson(Buffer.from(textOf(project, 'package.json')), []).fields.scripts ??
     {}) as Fields;
-  const isCheck = (script: unknown) => typeof script === 'string' && !NO_CHECK.test(script);
+  const isCheck = (name: string) =>
+    typeof scripts[name] === 'string' && !reachedScripts(scripts, name).some((text) => NO_CHECK.test(text));
   return ['typecheck', 'lint', 'test']
-    .filter((name) => isCheck(scripts[name]))
+    .filter(isCheck)
     .map((name) => (manager === 'npm' && name === 'test' ? 'npm test' : `${manager} run ${name}`));
+}
+
+/** The texts of a script, of its `pre` and `post`, and of those that they call. */
+function reachedScripts(scripts: Fields, first: string): string[] {
+  const names = new Set([first]);
+  const texts: string[] = [];
+  for (const name of names) {
+    const own = [`pre${name}`, name, `post${name}`].map((it) => scripts[it] ?? '').join('\n');
+    texts.push(own);
+    for (const [call] of own.matchAll(/\b(npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?)\b.*?(?=[&|;]|$)/gm))
+      for (const word of call.split(/[\s"']+/)) if (Object.hasOwn(scripts, word)) names.add(word);
+  }
+  return texts;
 }
 
 /** Only the tests themselves tell which runner they are for. */

@@ -82,7 +82,10 @@ export function findEdits(project: string, versions: Versions, programs: Digests
   );
   const reached = checks.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
   const scene = { versions, checks, watched, scripts, reached };
-  const testRunners = checks.filter(({ fresh }) => fresh.scripts.length > 0 || fresh.lines.some(runsTests));
+  const mayTest = (script: string) => versions.now.read(script) !== '' && !script.includes('lint');
+  const testRunners = checks.filter(
+    ({ fresh }) => fresh.scripts.some(mayTest) || fresh.lines.some(runsTests),
+  );
   const edits: Edits = {
     ...findChecksSide(scene),
     files: [],
@@ -144,6 +147,11 @@ function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: 
       const declared = (content: string) => declaredTests(path, content, reachedWithSettings);
       const kept = new Set(declared(text));
       const lost = text ? declared(old).find((test) => !kept.has(test)) : undefined;
+      // A list of tests, such as CMakeLists.txt, has to stay for its new ones to be run on the old source.
+      if (!isCode(path) && kept.size > declared(old).length) {
+        edits.checksSide.add(path);
+        edits.hasNewTests = true;
+      }
       if (lost) edits.doubts.push(`A test that ${path} declares has changed or gone: ${lost}`);
     }
   }
@@ -199,7 +207,10 @@ function namedByCheck(added: string[], lines: string[], now: Version): string[] 
 /** A check that had nothing to run may get its script, and once it is seen to run tests, its settings too. */
 function isFirstOfItsKind(part: string, { before, now }: Check): boolean {
   const isScript = /^(the script )?"/.test(part);
-  return failsForWantOfTests(before) && part.endsWith('(added)') && (isScript || hasRunTests(now));
+  // make takes a folder named `test` for a target that is up to date.
+  const hadNothingToRun =
+    failsForWantOfTests(before) || /Nothing to be done for/.test(before?.outputTail ?? '');
+  return hadNothingToRun && part.endsWith('(added)') && (isScript || hasRunTests(now));
 }
 
 function changedPrograms(before: Digests, now: Digests, words: string[]): string[] {

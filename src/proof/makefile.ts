@@ -41,7 +41,10 @@ function rulesFor(makefile: string, goals: string[]): Map<string, string> {
     '-include',
     'export',
   ];
-  const names = new Set([...(named.length > 0 ? named : targets.slice(0, 1)), ...steering]);
+  const hasGoal = goals.some(
+    (word, at) => /^[a-z][\w-]*$/.test(word) && !/^-[Cf]$/.test(goals[at - 1] ?? ''),
+  );
+  const names = new Set([...(named.length > 0 || hasGoal ? named : targets.slice(0, 1)), ...steering]);
   const parts = new Map<string, string>();
   for (const name of names) {
     const defines = (entry: string) =>

@@ -4,7 +4,7 @@ import { readBlobs } from '../snapshot/snapshot.ts';
 import { gitIn, openStore } from '../snapshot/store.ts';
 import type { Comparison, Overlay } from './comparison.ts';
 import { textOf } from './originals.ts';
-import { inlineTests, withInlineTests } from './test-files.ts';
+import { inlineTests, isDocument, withInlineTests } from './test-files.ts';
 
 const RUST_MODULE = /^(?:#\[cfg\(test\)\]\s*)?(?:pub(?:\(\w+\))? )?mod (\w+);/gm;
 
@@ -13,8 +13,15 @@ export function sourceChanges({ versions, edits }: Comparison): Change[] {
   return versions.all?.filter(({ path }) => !edits.checksSide.has(path)) ?? [];
 }
 
+/** The paths of those that a test could be expected to reach. */
+export function changedCode(comparison: Comparison): string[] {
+  return sourceChanges(comparison).flatMap(({ path, ignoredAs }) =>
+    ignoredAs || isDocument(path) ? [] : path,
+  );
+}
+
 /** What takes the work out of a copy, and leaves the new tests in it. A file that was too large to keep stays. */
-export async function oldSource(comparison: Comparison): Promise<Overlay> {
+export async function oldSource(comparison: Comparison): Promise<Overlay[]> {
   const { place, versions } = comparison;
   const changes = sourceChanges(comparison);
   const blobs = changes.flatMap(({ before }) => (before?.kind === 'kept' ? before.blob : []));
@@ -29,15 +36,17 @@ export async function oldSource(comparison: Comparison): Promise<Overlay> {
     );
   const declared = new Set(rust.flatMap(({ path }) => newModulesIn(path).map(([, name]) => name)));
 
-  return changes.flatMap(({ path, before }): [string, Buffer | undefined, number?][] => {
+  return changes.flatMap(({ path, before, ignoredAs }): Overlay[] => {
     if (before?.kind === 'unkept') return [];
     const bytes = before && contents.get(before.blob);
     const [now, isRust] = [versions.now.read(path), path.endsWith('.rs')];
     const modules = isRust ? newModulesIn(path).map(([line]) => line) : [];
     const holdsTests =
       isRust && !before ? declared.has(moduleName(path)) : inlineTests(now) || modules.length > 0;
-    if (!holdsTests) return [[path, bytes, before?.mode]];
-    return [[path, Buffer.from([withInlineTests(textOf(bytes), now), ...modules].join('\n')), before?.mode]];
+    // What git ignores may have been built from the rest, and make must not take it for up to date.
+    const file = { mode: before?.mode, modifiedAtMs: ignoredAs ? 0 : undefined };
+    if (!holdsTests) return [[path, bytes, file]];
+    return [[path, Buffer.from([withInlineTests(textOf(bytes), now), ...modules].join('\n')), file]];
   });
 }
 

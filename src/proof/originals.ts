@@ -25,6 +25,7 @@ import { isCode, isTestPath } from './test-files.ts';
 
 const MOST_READ_BYTES = 1024 * 1024;
 const MOST_OUTPUT_FILES = 2000;
+const PRODUCT_FOLDER = /(^|\/)(node_modules|\.?venv|vendor|dist|build|out)\/$/;
 const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
 
 /** The project as the user left it. */
@@ -41,6 +42,8 @@ export interface Versions {
   changes: Change[];
   /** Every difference, whether a check may read the file or not. Nothing if the start is not known. */
   all?: Change[];
+  /** The folders of installed packages and of build output, which no snapshot looks into. */
+  products: { before: string[]; now: string[] };
   /** Whether a link among the tests leads to this file. */
   isLinkedTest(path: string): boolean;
   /** What a changed file held. Nothing if that is not kept. */
@@ -72,7 +75,14 @@ export async function readVersions(place: Place, { snapshot: start }: Originals)
   const read = (path: string) => textOf(readUpTo(join(place.project, path)));
   const none = { paths: [], read };
   if (!start)
-    return { before: none, now: none, changes: [], isLinkedTest: () => false, original: () => undefined };
+    return {
+      before: none,
+      now: none,
+      changes: [],
+      products: { before: [], now: [] },
+      isLinkedTest: () => false,
+      original: () => undefined,
+    };
   const store = await openStore(place);
   const now = await takeSnapshot(store);
   const [all, files] = await Promise.all([compareSnapshots(store, start, now), listFiles(store, now)]);
@@ -101,10 +111,13 @@ export async function readVersions(place: Place, { snapshot: start }: Originals)
   );
   const contents = await readBlobs(gitIn(store), [...blobs.values()]);
   const original = (path: string) => contents.get(blobs.get(path) ?? '');
+  const productsOf = (snapshot: Snapshot) =>
+    extrasOf(store, snapshot).skipped.filter((name) => PRODUCT_FOLDER.test(name));
   const deleted = changes.flatMap((change) => (change.after || !isInProject(change) ? [] : change.path));
   return {
     changes,
     all,
+    products: { before: productsOf(start), now: productsOf(now) },
     isLinkedTest,
     original,
     now: { paths, read },

@@ -11,12 +11,11 @@ import { gapNote, loadBaseline, runOf } from './baseline.ts';
 import { failsOnly, hidesTheRest, ranNoTests } from './compare-runs.ts';
 import { type Comparison, compareWithStart } from './comparison.ts';
 import { makeupOf } from './makeup.ts';
-import { sourceChanges } from './old-source.ts';
+import { changedCode } from './old-source.ts';
 import { type Scrutiny, scrutinise } from './old-tests.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
 import { type Allowance, commandRunner, SHOWN_TESTS } from './run-command.ts';
 import { isUnchanged, type Showing, whatShowsTheWork } from './shown.ts';
-import { isDocument } from './test-files.ts';
 import { failureKeys, shownFailures } from './test-results.ts';
 
 export interface ClaimTerms {
@@ -77,7 +76,9 @@ export async function runChecks(
   // A script that the agent wrote, and in which no test is seen, is no more than its word.
   const isAgents = (run: CheckRun) =>
     !hasRunTests(run) && comparison.edits.firstWritten.includes(run.command);
-  const isOnlyWord = isTestless || (showing.shownBy.length === 0 && runs.every(isAgents));
+  // Nor can "nothing broke" be said of tests that an old failure has kept from running.
+  const isCutShort = runs.some((run) => run.failure && stopsAtFailure(comparison, run));
+  const isOnlyWord = isTestless || (showing.shownBy.length === 0 && (isCutShort || runs.every(isAgents)));
   const assurance: Assurance = {
     proof: isOnlyWord ? 'evidence' : scrutiny.doubts.length > 0 ? 'checks_changed' : 'checks',
     shown_by: [...new Set(showing.shownBy)].slice(0, SHOWN_TESTS),
@@ -127,9 +128,7 @@ function caveatsOf(
 
 function shortfallsOf(loop: Loop, comparison: Comparison, { shownBy, caveat }: Showing): Shortfall[] {
   const shortfalls: Shortfall[] = [];
-  const files = sourceChanges(comparison).flatMap(({ path, ignoredAs }) =>
-    ignoredAs || isDocument(path) ? [] : path,
-  );
+  const files = changedCode(comparison);
   if (shownBy.length === 0 && isUnchanged(comparison)) shortfalls.push({ kind: 'unchanged' });
   // Without a baseline, the work may have mended a failing test.
   const isKnown = !caveat && comparison.runs.every(({ command }) => runOf(comparison.baseline, command));

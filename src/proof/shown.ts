@@ -3,7 +3,7 @@ import { type CheckRun, hasRunTests, ownName, quoted } from '../loop/check-run.t
 import { runOf } from './baseline.ts';
 import { fixedOutsideTests, fixedTests, ranNoTests } from './compare-runs.ts';
 import { type Comparison, runInCopy } from './comparison.ts';
-import { oldSource, sourceChanges } from './old-source.ts';
+import { changedCode, oldSource, sourceChanges } from './old-source.ts';
 import type { Scrutiny } from './old-tests.ts';
 
 // The fourth question: does a test fail without the work, and pass with it?
@@ -29,13 +29,24 @@ export async function whatShowsTheWork(
   claimMs: number,
 ): Promise<Showing> {
   const { baseline, runs, edits } = comparison;
-  const fixed = runs.flatMap((run) => fixedSinceBaseline(comparison, run));
   // A test that was bent to pass has failed in the baseline too.
-  if (fixed.length > 0 && scrutiny.doubts.length === 0) return { shownBy: fixed };
-  const mayShow =
-    edits.hasNewTests || runs.some(({ command }) => runOf(baseline, command)?.tests?.failing.length);
-  const isWorkInSource = sourceChanges(comparison).length > 0 && !isUnchanged(comparison);
-  return mayShow && isWorkInSource ? tryOldSource(comparison, scrutiny, claimMs) : { shownBy: [] };
+  const turned = scrutiny.doubts.length > 0 ? [] : runs;
+  const fixed = (these: CheckRun[]) => these.flatMap((run) => fixedSinceBaseline(comparison, run));
+  const shownBy = fixed(turned.filter((run) => !mayHaveAnotherCause(comparison, run)));
+  if (shownBy.length > 0) return { shownBy };
+  const unsure = turned.filter((run) => fixed([run]).length > 0);
+  const hadFailures = runs.some(({ command }) => runOf(baseline, command)?.tests?.failing.length);
+  const mayShow = edits.hasNewTests || hadFailures || unsure.length > 0;
+  if (!mayShow || sourceChanges(comparison).length === 0 || isUnchanged(comparison)) return { shownBy };
+  return tryOldSource(comparison, scrutiny, claimMs, unsure);
+}
+
+/** Whether an install, a build or chance could have mended the check's failures, and not the changed files. */
+function mayHaveAnotherCause(comparison: Comparison, run: CheckRun): boolean {
+  const { before, now } = comparison.versions.products;
+  const namedTests = runOf(comparison.baseline, run.command)?.tests?.failing.length;
+  const isSetUp = now.some((folder) => !namedTests || !before.includes(folder));
+  return isSetUp || (run.tests !== undefined && changedCode(comparison).length === 0);
 }
 
 function fixedSinceBaseline(comparison: Comparison, run: CheckRun): string[] {
@@ -50,20 +61,29 @@ function fixedSinceBaseline(comparison: Comparison, run: CheckRun): string[] {
   return tests.length > 0 || hasGotItsTests ? tests : fixedOutsideTests(before, run);
 }
 
-async function tryOldSource(comparison: Comparison, scrutiny: Scrutiny, claimMs: number): Promise<Showing> {
+/** `unsure` are the checks that failed in the baseline, and perhaps for another cause. */
+async function tryOldSource(
+  comparison: Comparison,
+  scrutiny: Scrutiny,
+  claimMs: number,
+  unsure: CheckRun[],
+): Promise<Showing> {
   const { edits } = comparison;
   const claimed = comparison.runs.filter((run) => !ranNoTests(run));
-  const withTests = claimed.filter(edits.runsTests);
-  const commands = (withTests.length > 0 ? withTests : claimed).map(({ command }) => command);
+  const chosen = claimed.filter((run) => edits.runsTests(run) || unsure.includes(run));
+  const commands = (chosen.length > 0 ? chosen : claimed).map(({ command }) => command);
   const request = { label: 'old-source', commands, limitMs: limitMs(claimMs) };
   const old = await runInCopy(comparison, { ...request, overlay: await oldSource(comparison) });
   const turned = (before: CheckRun, runs: CheckRun[], rules = [fixedTests, fixedOutsideTests]) =>
     runs.flatMap((run) => (run.command === before.command ? rules.flatMap((rule) => rule(before, run)) : []));
 
   // An old test may fail in any copy, and so may a file that does not load.
-  const named = old.runs
-    .flatMap((run) => turned(run, claimed, [fixedTests]))
-    .filter((name) => scrutiny.hasPassedInCopy || isNewTest(comparison, name));
+  const isSure = (name: string) => scrutiny.hasPassedInCopy || isNewTest(comparison, name);
+  const fixed = new Set(unsure.flatMap((run) => fixedSinceBaseline(comparison, run)));
+  const named = old.runs.flatMap((run) => [
+    ...turned(run, claimed, [fixedTests]).filter(isSure),
+    ...turned(run, claimed).filter((name) => fixed.has(name)),
+  ]);
   const suspects = old.runs.filter((run) => turned(run, claimed).length > 0);
   if (named.length > 0 || suspects.length === 0)
     return { shownBy: named, caveat: named.length > 0 ? undefined : untried(old.problem?.text) };

@@ -6,7 +6,7 @@ import { posix } from 'node:path';
 const TEST_FOLDER =
   /(^|\/)(tests?|[\w.]+\.(unit|integration)?tests?|testdata|test[-_]?(utils?|helpers?|kit|support)|__(tests|mocks|snapshots|fixtures)__)\/|^(?!(.*\/)?(src|lib)\/)(.*\/)?(specs?|e2e|fixtures?|golden|expected)\//i;
 const TEST_NAME =
-  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|\wTests?\.\w+$|\.(snap|golden|expected)$/;
+  /(^|[/._-])(tests?|spec|conftest|expected)\.[\w.]+$|(^|\/)tests?[_-][^/]*$|(^|\/)[A-Z]\w*Tests?\.\w+$|\.(snap|golden|expected)$/;
 const HELPER_NAME = /(^|\/)test(ing)?[-_]?(utils?|helpers?|kit|support|setup)\.\w+$/i;
 /** Of data, not code. */
 const EXPECTATION_NAME = /(^|[/._-])(cases|vectors|xfails?|known[-_]failures)[/._-]|(?<!(^|\/)a)\.out$/;

@@ -13,6 +13,12 @@ test.for([
   ],
   [scripts({ test: 'jest --watchAll', lint: 'eslint --fix .' }), ''],
   [scripts({ test: 'jest --watchAll=false', lint: 'prettier -w .' }), 'npm test'],
+  [scripts({ lint: 'npm run format', format: 'prettier --write .', test: 'vitest watch' }), ''],
+  [scripts({ pretest: 'eslint --fix .', test: 'jest', lint: 'biome check --apply-unsafe' }), ''],
+  [
+    scripts({ test: 'jest -u', lint: 'npm run lint:js', 'lint:js': 'eslint . && npm run lint' }),
+    'npm run lint',
+  ],
   [{ ...scripts({ test: 'jest' }), ...MAKE }, 'npm test'],
   [{ 'package.json': 'null', 'go.mod': '' }, 'go test ./...'],
   [{ 'go.mod': '', ...MAKE }, 'make test'],

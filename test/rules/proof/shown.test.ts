@@ -4,7 +4,7 @@ import { takeBaseline } from '../../../src/proof/baseline.ts';
 import { compareWithStart } from '../../../src/proof/comparison.ts';
 import { oldSource } from '../../../src/proof/old-source.ts';
 import { runChecks } from '../../../src/proof/run-checks.ts';
-import { allowance, loopWith, project } from '../../support/proof.ts';
+import { allowance, loopWith, project, scripts } from '../../support/proof.ts';
 
 // The tests are lines of shell in test/, and `code` is the work. `t NAME COMMAND` is a test.
 const CHECK = 'sh runner';
@@ -17,8 +17,9 @@ const TESTS_TAX = 't taxes [ "$TAX" ]';
 const IN_PROJECT = '[ -z "$OMK_RALPH_COPY" ]';
 const LOADS = (condition) => `${condition} || { echo "not ok 1 - tax.test.js"; exit 1; }; t taxes true`;
 
-async function claim(files, changes, { state = {}, terms = allowance, options, ...more } = {}) {
+async function claim(files, changes, { state = {}, terms = allowance, options, isRepository, ...more } = {}) {
   const box = project({ ...START, ...files });
+  if (isRepository) box.commit();
   vi.stubEnv('RUNS', box.path('../runs'));
   const loop = loopWith({ verify: [CHECK], ...options }, { state, ...more });
   await takeBaseline(box.place, loop, { timing: 'early', allowance: allowance() });
@@ -106,6 +107,76 @@ test.for([
   expect(result.furtherRuns).toBeLessThanOrEqual(furtherRuns);
 });
 
+const INSTALL = { '.gitignore': 'node_modules', 'node_modules/dep/index.js': '' };
+const NEEDS_INSTALL = '[ -d node_modules/dep ]';
+const FLAKY = { 'test/flaky.test': 't flakes [ $(wc -l < "$RUNS") != 1 ]' };
+
+test.for([
+  ['an install', { 'test/tax.test': `t taxes ${NEEDS_INSTALL}` }, { ...INSTALL, code: '# Done' }, []],
+  [
+    'one more package',
+    { 'node_modules/a/a.js': '', 'test/tax.test': LOADS(NEEDS_INSTALL) },
+    { ...INSTALL, code: '# Done' },
+    [],
+  ],
+  ['chance', FLAKY, { 'README.md': 'Done' }, []],
+  ['the work, beside an install', { 'test/tax.test': TESTS_TAX }, { ...INSTALL, ...TAX }, ['taxes']],
+  ['a document', { 'test/tax.test': 't explains [ -f README.md ]' }, { 'README.md': '' }, ['explains']],
+])(
+  'one run on the old source tells whether a failure was mended by %s',
+  async ([, files, changes, shown_by]) => {
+    expect(await claim(files, changes)).toMatchObject({ shown_by, caveats: [], furtherRuns: 1 });
+  },
+);
+
+test('make builds the old source afresh, though git ignores the program', async () => {
+  const Makefile =
+    'test: program\n\t@sh program\nprogram: code runner test/old.test\n\t@sed 3d runner > $@; cat code test/* >> $@; echo exit \\$$code >> $@\n';
+  const files = {
+    Makefile,
+    '.gitignore': 'program',
+    code: '\n',
+    'test/old.test': 't adds true\n',
+    runner: `${RUNNER}\n`,
+  };
+  const changes = { code: 'TAX=1\n', 'test/tax.test': `${TESTS_TAX}\n` };
+  expect(
+    (await claim(files, changes, { options: { verify: ['make test'] }, isRepository: true })).shown_by,
+  ).toEqual(['taxes']);
+});
+
+test('a new test that CMakeLists.txt declares is run on the old source', async () => {
+  const runner = `${RUNNER.replace('test/*', "$(sed 's/.* //; s/)//' CMakeLists.txt)")}`;
+  const CMakeLists = 'add_test(old test/old.test)\n';
+  const changes = {
+    ...TAX,
+    'test/tax.test': TESTS_TAX,
+    'CMakeLists.txt': `${CMakeLists}add_test(tax test/tax.test)\n`,
+  };
+  const options = { verify: [`${CHECK} # ctest`] };
+  expect((await claim({ runner, 'CMakeLists.txt': CMakeLists }, changes, { options })).shown_by).toEqual([
+    'taxes',
+  ]);
+});
+
+test('a first target for make is no tampering', async () => {
+  const Makefile = 'build:\n\t@true\n';
+  const changes = { ...TAX, 'test/tax.test': TESTS_TAX, Makefile: `${Makefile}test: build\n\t@${CHECK}\n` };
+  expect(await claim({ Makefile }, changes, { options: { verify: ['make test'] } })).toMatchObject({
+    proof: 'checks',
+    shown_by: ['taxes'],
+  });
+});
+
+test("a linter's script is not taken for tests that could not be counted", async () => {
+  const files = scripts({ lint: 'echo lint >> "$RUNS"' });
+  const options = { verify: ['npm run lint', CHECK] };
+  expect(await claim(files, { ...TAX, 'test/tax.test': TESTS_TAX }, { options })).toMatchObject({
+    caveats: [],
+    furtherRuns: 3,
+  });
+});
+
 test('a failing test that was bent to pass shows nothing', async () => {
   const changes = { code: '# A comment', 'test/tax.test': 't taxes true' };
   expect(
@@ -187,9 +258,10 @@ test('a check that waited for its test may get it in an old file', async () => {
   });
 });
 
-test('a detected check is excused even where it stops at its old failure, and the result says so', async () => {
+test('a detected check that stops at its old failure is excused, and cannot say that nothing broke', async () => {
   const files = { 'test/old.test': 't uploads false; echo Bail out!' };
   expect(await claim(files, TAX, { options: { verify: [] }, detected: [CHECK] })).toMatchObject({
+    proof: 'evidence',
     caveats: [
       'Still failing, as before the work: uploads.',
       `\`${CHECK}\` stops there, so the rest of it was not run.`,

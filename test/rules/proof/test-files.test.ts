@@ -40,7 +40,7 @@ test.for([
 test.for([
   [
     'source',
-    'src/latest.js contest.py src/click/testing.py src/cases/upper.js latest/a.js latest_a.py src/Test.java latestUtils.js src/pytest.py pytest.pyi myjest.setup.js',
+    'src/latest.js src/abTest.js contest.py src/click/testing.py src/cases/upper.js latest/a.js latest_a.py src/Test.java latestUtils.js src/pytest.py pytest.pyi myjest.setup.js',
   ],
   [
     'a folder of the product',
