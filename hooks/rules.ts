@@ -16,8 +16,8 @@ export const FOOTER_FOLDER = 'footers';
 export const REPLACED_FOLDER = 'replaced';
 export const CHANGING_TOOLS =
   '^(Bash|Write|Edit|Agent|AgentSwarm|CronCreate|Shell|WriteFile|StrReplaceFile|mcp__.*)$';
-/** Seen for the announcement, and so that a budget holds while the agent only reads. */
-export const READING_TOOLS = '^(Read|ReadFile|Grep|Glob|FetchURL|WebSearch)$';
+/** Seen with no loop too, since they may begin one. */
+export const LOOP_TOOLS = '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$';
 
 /** Kimi's longest timeout. It lets a hook that overruns through, so checks must end well inside it. */
 const LONG_TIMEOUT_S = 600;
@@ -49,15 +49,16 @@ export const RULES: Rule[] = [
     timeoutS: LONG_TIMEOUT_S,
     since: TURN_STARTED_SINCE,
   },
-  { event: 'PreToolUse', matcher: '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$', timeoutS: LONG_TIMEOUT_S },
+  { event: 'PreToolUse', matcher: LOOP_TOOLS, timeoutS: LONG_TIMEOUT_S },
   {
     event: 'PreToolUse',
-    matcher: `${CHANGING_TOOLS}|${READING_TOOLS}`,
+    matcher: `^(?!${LOOP_TOOLS})`,
     timeoutS: LONG_TIMEOUT_S,
     isGuarded: true,
   },
   { event: 'PostToolUseFailure', matcher: '^CreateGoal$', since: GOALS_SINCE },
   { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
+  { event: 'PostCompact' },
   { event: 'StopFailure' },
   { event: 'Interrupt', since: GOALS_SINCE },
   // Kimi Code crashes if the subagent fails while this hook runs. TurnStarted tells the same, and is safe.

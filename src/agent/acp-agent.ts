@@ -81,7 +81,11 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
   const session = await agent.request('session/new', { cwd: job.cwd, mcpServers: [] });
   const { sessionId } = session;
   job.onConversation(sessionId);
-  const context = contextFor(job, settings.isKimi);
+  const context = contextFor(
+    job,
+    settings.isKimi,
+    () => void agent.notify('session/cancel', { sessionId }).catch(() => {}),
+  );
   const kimi = settings.isKimi ? watchKimiSession(sessionId, job) : undefined;
   contexts.set(sessionId, context);
   try {
@@ -90,6 +94,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     let turns = 0;
     let reported: unknown;
     const say = async (text: string): Promise<JobResult> => {
+      context.beginTurn();
       const prompt: acp.ContentBlock[] = [{ type: 'text', text }];
       const answer = await agent.request('session/prompt', { sessionId, prompt }).catch(keepIfRefusal);
       // Updates that came with the answer may still be in the SDK's hands.
@@ -103,11 +108,15 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
       const isSilent = settings.isKimi ? !noted && !context.hasLastWord() : !context.hasActed();
       return { kind: answer.stopReason === 'end_turn' && isSilent ? 'silent' : 'finished' };
     };
-    let result = await say(job.prompt);
+    const sayWithNews = async (text: string): Promise<JobResult> => {
+      const result = await say(text);
+      return result.kind === 'finished' && job.hasNews() ? sayWithNews(job.takeNews()) : result;
+    };
+    let result = await sayWithNews(job.prompt);
     // Kimi moves a slow command to the background, and tells the model that a later turn will bring its result.
     const isWaiting = () => result.kind === 'finished' && context.terminals.isBusy() && !job.hasReported();
     for (let left = REMINDERS; left > 0 && isWaiting(); left--)
-      result = await say(note('still-running')).catch(() => result);
+      result = await sayWithNews(note('still-running')).catch(() => result);
     const usage = kimi ? undefined : readUsage(reported);
     if (usage) job.onUsage({ [job.model ?? currentModel(session)]: usage });
     if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);

@@ -1,4 +1,5 @@
 import type * as acp from '@agentclientprotocol/sdk';
+import type { ToolCall } from '../loop/spinning.ts';
 import { terminalsFor } from './acp-terminals.ts';
 import type { Job } from './agent.ts';
 
@@ -6,8 +7,8 @@ const PULSE_MS = 500;
 
 export type Context = ReturnType<typeof contextFor>;
 
-/** Our side of one fresh context: what the agent reports, and what it asks leave for. */
-export function contextFor(given: Job, asksAlways: boolean) {
+/** Our side of one fresh context: what the agent reports, and what it asks leave for. `interrupt` ends its turn. */
+export function contextFor(given: Job, asksAlways: boolean, interrupt: () => void) {
   /** The tool calls that were under way when we refused something. */
   const refused = new Set<string>();
   const reports: Promise<void>[] = [];
@@ -21,13 +22,18 @@ export function contextFor(given: Job, asksAlways: boolean) {
   };
   /** The commands of the tool calls under way. */
   const commands = new Map<string, string>();
+  const underWay = new Map<string, ToolCall>();
   // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
   const delegations = new Set<string>();
   const pulse = setInterval(() => delegations.size > 0 && job.onOutput(''), PULSE_MS);
   const terminals = terminalsFor(job);
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
 
-  const noteCall = ({ toolCallId, title, rawInput, status }: acp.ToolCallUpdate): void => {
+  const noteCall = ({ toolCallId, title, kind, rawInput, status }: acp.ToolCallUpdate): void => {
+    // Not every agent gives a call's input, but its title then says what it is.
+    const known = underWay.get(toolCallId);
+    const call = { name: known?.name ?? toolName(title, kind), input: rawInput ?? known?.input ?? title };
+    underWay.set(toolCallId, call);
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
@@ -36,6 +42,10 @@ export function contextFor(given: Job, asksAlways: boolean) {
       if (ran && !asksAlways && !refused.has(toolCallId)) reports.push(job.onUnasked(ran));
       commands.delete(toolCallId);
       delegations.delete(toolCallId);
+      underWay.delete(toolCallId);
+      job.afterTool({ ...call, mayRepeat: terminals.isBusy() });
+      // Between two steps, no call is cut off half done.
+      if (underWay.size === 0 && job.hasNews()) interrupt();
     }
     // Kimi first announces a call by the bare name of its tool.
     if (title && status !== 'pending') job.onAction(title);
@@ -50,6 +60,8 @@ export function contextFor(given: Job, asksAlways: boolean) {
       await Promise.allSettled(reports);
       return terminals.killAll();
     },
+    /** Calls that an interrupted turn has announced never end. */
+    beginTurn: () => underWay.clear(),
     /** Whether the last thing that the agent did was to say something. */
     hasLastWord: () => last === 'words',
     hasActed: () => last !== 'nothing',
@@ -58,7 +70,7 @@ export function contextFor(given: Job, asksAlways: boolean) {
         job.onOutput(update.content.type === 'text' ? update.content.text : '');
         last = 'words';
       } else if (update.sessionUpdate === 'tool_call') {
-        job.onTool(/^[\w.-]{1,60}$/.test(update.title) ? update.title : (update.kind ?? 'other'));
+        job.onTool(toolName(update.title, update.kind));
         noteCall(update);
       } else if (update.sessionUpdate === 'tool_call_update') noteCall(update);
       else job.onOutput('');
@@ -77,6 +89,10 @@ export function contextFor(given: Job, asksAlways: boolean) {
       return { outcome: { outcome: 'selected', optionId: option.optionId } } as const;
     },
   };
+}
+
+function toolName(title?: string | null, kind?: string | null): string {
+  return title && /^[\w.-]{1,60}$/.test(title) ? title : (kind ?? 'other');
 }
 
 function commandIn(rawInput: unknown): string | undefined {

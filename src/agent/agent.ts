@@ -1,3 +1,4 @@
+import type { ToolCall } from '../loop/spinning.ts';
 import type { Spent } from '../loop/usage.ts';
 
 /** One phase, for an agent to do in a fresh context. */
@@ -21,6 +22,11 @@ export interface Job {
   /** Any sign of life. */
   onOutput(chunk: Buffer | string): void;
   onTool(name: string): void;
+  /** The call has ended. */
+  afterTool(call: ToolCall): void;
+  /** Whether there is something to tell the agent before its next step, where it can be told. */
+  hasNews(): boolean;
+  takeNews(): string;
   onAction(text: string): void;
   onConversation(id: string): void;
   /** What has been spent since the last call of this. */

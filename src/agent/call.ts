@@ -3,7 +3,9 @@ import { join } from 'node:path';
 import { durationMs } from '../base/duration.ts';
 import { oneLine, plainText } from '../base/text.ts';
 import type { Activity } from '../loop/history.ts';
+import { spinningText } from '../loop/spinning.ts';
 import type { Spent } from '../loop/usage.ts';
+import { note, paragraphs } from '../prompt/template.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { modifiedAtMs } from '../system/files.ts';
@@ -15,6 +17,7 @@ import type { Agent, Job } from './agent.ts';
 import { DEFAULT_DENY, deniedBy } from './deny.ts';
 import { limitIn } from './errors.ts';
 import { type Attempt, type Retry, retrying } from './retry.ts';
+import { watchForSpinning } from './spin-watch.ts';
 import { startTimers, type TimeLimits } from './timers.ts';
 
 export const DEFAULT_MAX_WAIT = '12h';
@@ -44,6 +47,10 @@ export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'en
   onUsage?(spent: Spent): void;
   /** Whether the task's budget is used up, perhaps by another agent. That ends the call. */
   isSpent?(): boolean;
+  /** What the user has said since the prompt. `take` gives it once, in words for the agent. */
+  messages?: { has(): boolean; take(): string };
+  /** A value that differs whenever the files do, for an agent that is to change them. Nothing if that is unknown. */
+  filesMark?(): Promise<string | undefined>;
   /** A reason of the caller's own not to try again. */
   mustYield?(): boolean;
   emit(event: AgentEvent): void;
@@ -87,6 +94,11 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
     if (pattern) emit({ type, command: oneLine(redact(command), 500), pattern });
     return pattern;
   };
+  let warning = '';
+  const spinWatch = watchForSpinning(call.filesMark ?? (async () => 'unchanged'), (spinning) => {
+    if (spinning.kind === 'warn') warning = note('spinning', { did: spinning.did });
+    else timers.expire({ kind: 'spinning', cause: spinningText(spinning) });
+  });
   let [lastActionAtMs, hasUsedTool] = [0, false];
   try {
     const result = await agent.perform({
@@ -109,6 +121,13 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
       onTool(tool) {
         trace.tools[tool] = (trace.tools[tool] ?? 0) + 1;
         [lastActionAtMs, hasUsedTool] = [0, true];
+      },
+      afterTool: spinWatch.onCall,
+      hasNews: () => Boolean(warning || call.messages?.has()),
+      takeNews() {
+        const news = paragraphs([call.messages?.take(), warning, note('go-on')]).trim();
+        warning = '';
+        return redact(news);
       },
       onAction(text) {
         if (Date.now() - lastActionAtMs < ACTION_GAP_MS) return;
@@ -134,6 +153,7 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
     return (limit || result) as Attempt;
   } finally {
     timers.clear();
+    await spinWatch.settled();
     clearInterval(budgetWatch);
     // After a cancel by deletion, nothing comes back into the folder.
     if (existsSync(place.stateFolder))

@@ -1,5 +1,6 @@
 import { durationText } from '../base/duration.ts';
 import { capitalised, listSome, oneLine, plural } from '../base/text.ts';
+import { shownMessages } from '../control/status-text.ts';
 import { changedFilesText, lostWorkText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { proofDetails, proofText, resultLines } from '../loop/proof.ts';
@@ -32,6 +33,7 @@ export function summaryLines(ended: RunEnded): string[] {
   return [
     `${title}${stop_reason && status !== 'done' ? ` (${inWords(stop_reason)})` : ''} after ${plural(iterations, 'iteration')} in ${durationText(duration_ms)}.`,
     ...(stop_reason && summary ? [oneLine(summary, 500)] : []),
+    ...shownMessages(ended.messages ?? []).map((text) => `You said: ${oneLine(text, 200)}`),
     ...lostWorkText(ended.lost_work),
     ...(blocked_note ? [`The details are in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),

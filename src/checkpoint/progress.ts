@@ -1,3 +1,4 @@
+import { shortHash } from '../base/text.ts';
 import { type Change, isInProject } from '../snapshot/compare.ts';
 import { staticPart } from '../system/project-files.ts';
 import type { Look } from './record.ts';
@@ -22,4 +23,15 @@ export function progressMark(look: Look | undefined, scope: string[] = [], last 
   if (!look) return undefined;
   const hasMoved = inScope(look.changes, scope).length > 0 || (look.hasHeadMoved && scope.length === 0);
   return hasMoved ? `${look.snapshot} ${look.head}` : last;
+}
+
+/** A value that differs whenever the loop's work does, but for the files in `except`. Nothing if that is unknown. */
+export function workMark(
+  look: Look | undefined,
+  scope: string[] = [],
+  except: string[] = [],
+): string | undefined {
+  const work = look ? [...inScope(look.work), ...inScope(look.work, scope)] : [];
+  const versions = work.flatMap(({ path, after }) => (except.includes(path) ? [] : { path, after }));
+  return look && shortHash(JSON.stringify([look.head, versions]));
 }

@@ -87,7 +87,7 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('steer')
-    .description("give the agent a message at its loop's next iteration")
+    .description('give the agent a message, which stays with its task')
     .argument('<text...>', 'the message')
     .addHelpText('after', example('omk-ralph steer "leave the public API as it is"'))
     .action(async (words: string[]) => {

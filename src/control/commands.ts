@@ -7,6 +7,7 @@ import { checksOf } from '../loop/checks.ts';
 import {
   end,
   type Halt,
+  haltOf,
   isOwnedBy,
   type Loop,
   newLoop,
@@ -46,7 +47,7 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
   const { task, owner, sourceSkill, defaults } = request;
   const problem = task.trim() === '' ? 'no task was given. Say what is to be done' : taskProblem(task);
   if (problem) throw new UsageError(`No loop was started: ${problem}.`);
-  makeRoom(tx, owner);
+  const replaced = makeRoom(tx, owner);
 
   const { options: chosen, detected, untrusted } = chooseTerms(tx, request);
   const options = { ...defaults, ...chosen };
@@ -63,13 +64,14 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
     baseline,
     detected,
     untrusted,
+    replaced,
   });
   tx.publish(loop);
   return loop;
 }
 
-/** Lets something new have the state file, unless that is in use. The old loop goes to the history. */
-export function makeRoom(tx: Transaction, owner?: Owner): void {
+/** Lets something new have the state file, unless that is in use. The old loop goes to the history, and the result is what to say if it was unfinished. */
+export function makeRoom(tx: Transaction, owner?: Owner): string | undefined {
   const { observation, loop: old } = tx;
   if (observation.kind === 'absent' && observation.foreignWorkflow) {
     const workflow = oneLine(observation.foreignWorkflow, 60);
@@ -84,6 +86,8 @@ export function makeRoom(tx: Transaction, owner?: Owner): void {
   }
   if (old) archive(tx, old);
   tx.alsoWrite(() => keepAndon(tx.place, shownHalt(observation)));
+  if (!old || ['task_complete', 'cancelled'].includes(haltOf(old)?.stopReason ?? '')) return undefined;
+  return `This replaces the unfinished loop "${oneLine(old.task, 60)}", whose changes stay in the files.`;
 }
 
 export function archive(tx: Transaction, { id, task, state }: Loop): void {

@@ -1,4 +1,4 @@
-import { labelled, oneLine, plainText } from '../base/text.ts';
+import { labelled, oneLine, plainText, plural } from '../base/text.ts';
 import { changedFilesText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { withoutPromise } from '../loop/promise.ts';
@@ -8,6 +8,7 @@ import { usageText } from '../loop/usage.ts';
 import { otherNotices, type Status } from './status.ts';
 
 const SHOWN_EVIDENCE = 5;
+const SHOWN_MESSAGES = 5;
 const SHOWN_OUTPUT_LINES = 10;
 
 /** `more` is a paragraph that goes before the notices and the next step. */
@@ -29,6 +30,7 @@ function loopText(status: Status): string {
     ['Status', [detail && detail !== word ? `${word} (${detail})` : word]],
     ['Project', [status.project]],
     ['Task', [status.task ?? '']],
+    ['You said', shownMessages(status.messages)],
     ['Iteration', [`${status.iteration}${limit}`]],
     [
       'Tokens',
@@ -48,9 +50,17 @@ function loopText(status: Status): string {
   return labelled(
     rows.map(([label, values]) => [
       label,
-      values.map((it) => oneLine(it, ['Task', 'Evidence'].includes(label) ? 300 : 1000)),
+      values.map((it) => oneLine(it, ['Task', 'You said', 'Evidence'].includes(label) ? 300 : 1000)),
     ]),
   ).join('\n');
+}
+
+export function shownMessages(messages: string[]): string[] {
+  const earlier = messages.length - SHOWN_MESSAGES;
+  return [
+    ...(earlier > 0 ? [`(${plural(earlier, 'earlier message')})`] : []),
+    ...messages.slice(-SHOWN_MESSAGES),
+  ];
 }
 
 function proofLines({ tree_changed }: Status, assurance: Assurance): string[] {

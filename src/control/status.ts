@@ -13,9 +13,9 @@ import {
   runningRun,
   type StopReason,
   startNotes,
-  unheardOf,
 } from '../loop/loop.ts';
 import { type FileReport, lostWorkText } from '../loop/lost-work.ts';
+import { unheardOf } from '../loop/messages.ts';
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import type { FailedCheck, Proof } from '../loop/proof.ts';
@@ -37,6 +37,8 @@ export interface Status extends FileReport {
   status: State['status'] | 'none' | 'invalid';
   project: string;
   task: string | null;
+  /** What the user has said since, newest last. */
+  messages: string[];
   iteration: number;
   max_iterations: number;
   stop_reason: StopReason | null;
@@ -85,6 +87,7 @@ export function readStatus(tx: Transaction): Status {
     status: 'none',
     project: place.project,
     task: null,
+    messages: [],
     iteration: 0,
     max_iterations: UNLIMITED,
     stop_reason: null,
@@ -144,6 +147,7 @@ function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
     usage: usageOf(loop.spent),
     cost: costOf(loop.spent, options.prices),
     task: loop.task,
+    messages: loop.messages,
     iteration: state.iteration,
     max_iterations: state.max_iterations,
     stop_reason: haltOf(loop)?.stopReason ?? null,
@@ -181,6 +185,7 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   return [
     problem && problemNotice(problem),
     stageNotice(tx, loop),
+    isLive(loop) && loop.state.iteration === 0 && loop.replaced,
     loop.stage.kind === 'running' &&
       loop.lastFailure?.only_old_failures &&
       'To accept the work in spite of tests that failed before it, run `omk-ralph resume --allow-old-failures`.',

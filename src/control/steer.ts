@@ -1,5 +1,6 @@
 import { UsageError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
+import { MAX_MESSAGE_LENGTH, unheardOf, withMessages } from '../loop/messages.ts';
 import { shownHalt } from '../loop/observe.ts';
 import { refuseIfDone } from '../loop/resume.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
@@ -8,8 +9,6 @@ import { messagesFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { usableLoop } from './commands.ts';
 import { withAnswer, writeParked } from './parked.ts';
-
-const MAX_STEERING_LENGTH = 8000;
 
 /** Returns what to tell the user. */
 export function steerLoop(tx: Transaction, text: string): string {
@@ -20,16 +19,17 @@ export function steerLoop(tx: Transaction, text: string): string {
   // With no run at work, it is the answer to whatever is parked.
   const parked = ledger?.request.queue.backlog && !otherQueueRun(ledger) ? parkedIn(place, ledger.name) : [];
   if (parked.length === 0) refuseIfDone(shownHalt(tx.observation));
-  const steering = [...(loop?.steering ?? messagesFile(tx.place).load() ?? []), text];
-  if (steering.join('').length > MAX_STEERING_LENGTH) {
+  const waiting = [...(loop ? unheardOf(loop) : (messagesFile(place).load() ?? [])), text];
+  if (waiting.join('').length > MAX_MESSAGE_LENGTH) {
     throw new UsageError(
-      `Waiting messages are limited to ${MAX_STEERING_LENGTH} characters. Put the text in a file, and name that file.`,
+      `Waiting messages are limited to ${MAX_MESSAGE_LENGTH} characters. Put the text in a file, and name that file.`,
     );
   }
   const isForNext = parked.length === 0 || ledger?.stage.kind !== 'finished';
-  if (loop) tx.remember({ ...loop, steering });
-  else if (isForNext) tx.alsoWrite(() => messagesFile(place).save(steering));
-  if (!ledger || parked.length === 0) return 'The agent will get this at its next iteration.';
+  if (loop) tx.remember(withMessages(loop, [text]));
+  else if (isForNext) tx.alsoWrite(() => messagesFile(place).save(waiting));
+  if (!ledger || parked.length === 0)
+    return `The agent will get this ${loop?.stage.kind === 'running' && !loop.run?.options.agentCommand ? 'at its next tool call' : 'at its next iteration'}.`;
   tx.alsoWrite(() => writeParked(place, ledger.name, (items) => items.map((item) => withAnswer(item, text))));
   const ids = listSome(
     parked.map(({ id }) => id),

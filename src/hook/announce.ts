@@ -17,7 +17,13 @@ export function announceAt<T extends Reply>(context: HookContext, event: HookEve
   const own = ownLoop(context);
   if (!own) return answer;
   const { loop, problem } = own;
-  if (event.kind === 'look' && event.isAtState && !problem && !mayBeSubagent(context)) {
+  if (
+    event.kind === 'look' &&
+    event.isAtState &&
+    answer.kind === 'allow' &&
+    !problem &&
+    !mayBeSubagent(context)
+  ) {
     const text = takeAnnouncement(context, loop);
     if (text) context.tx.publish({ ...loop, state: { [ANNOUNCEMENT_FIELD]: text, ...loop.state } });
   }

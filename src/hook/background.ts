@@ -5,6 +5,7 @@ import { POLL_MS } from '../control/judge.ts';
 import { type BackgroundCommand, isCommandRunning, logEnds } from '../kimi/session-files.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import { isOwnedBy, type Loop } from '../loop/loop.ts';
+import { unheardOf } from '../loop/messages.ts';
 import type { Present } from '../loop/observe.ts';
 import { budgetHalt } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
@@ -145,7 +146,7 @@ export function commandsText(commands: BackgroundCommand[]): string {
 function canWait(loop: Loop, nowMs: number): boolean {
   return (
     loop.state.status === 'active' &&
-    loop.steering.length === 0 &&
+    unheardOf(loop).length === 0 &&
     timeLeftMs(loop, nowMs) > 0 &&
     !budgetHalt(loop.options, loop.spentOfBudget)
   );

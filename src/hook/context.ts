@@ -2,6 +2,7 @@ import { durationMs } from '../base/duration.ts';
 import { adoptLoop } from '../control/adopt.ts';
 import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
+import { noneHeard, withHeardMessage } from '../loop/messages.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { type Conversation, endCommand, isOurs } from './conversation.ts';
@@ -28,6 +29,11 @@ export function ownLoop({ tx: { observation }, owner }: HookContext): Present | 
   return observation.kind === 'present' && isOwnedBy(observation.loop, owner.id) ? observation : undefined;
 }
 
+/** The same, or the loop that has been paused in this conversation. */
+export function loopKeptHere({ tx: { loop }, owner }: HookContext): Loop | undefined {
+  return loop && 'owner' in loop.stage && loop.stage.owner.id === owner.id ? loop : undefined;
+}
+
 /** The loop that the agent was working on has ended, vanished or gone elsewhere, and the agent has yet to stop. */
 export function isHalted(context: HookContext): boolean {
   return context.conversation.loopId !== undefined && !ownLoop(context);
@@ -38,11 +44,18 @@ export function takeLoop(context: HookContext): Present | undefined {
   adoptLoop(context.tx, context.owner);
   const own = ownLoop(context);
   if (own) workOn(context, own.loop);
-  return own;
+  return ownLoop(context);
 }
 
-export function workOn({ conversation }: HookContext, { id }: Loop): void {
+export function workOn({ conversation, tx }: HookContext, loop: Loop): void {
+  const { id } = loop;
   if (conversation.loopId !== id && conversation.background) conversation.background.waitedMs = 0;
+  const { lastLoopId, wasCompacted, answer } = conversation;
+  const known = lastLoopId !== id || wasCompacted ? noneHeard(loop) : loop;
+  const told = lastLoopId === id && answer ? withHeardMessage(known, answer) : known;
+  if (told !== loop) tx.remember(told);
+  conversation.answer = conversation.wasCompacted = undefined;
+  conversation.lastLoopId = id;
   conversation.loopId = id;
   if (conversation.goal.kind === 'open') conversation.goal.loopId = id;
 }
@@ -57,6 +70,14 @@ export function recordEdits(context: HookContext): void {
     if (isLive(observation.loop)) tx.remember(observation.loop);
     else tx.publish(observation.loop);
   }
+}
+
+/** An agent writes only the fields that it has something to say in, and the user must find a `status` to edit. */
+export function completeStateFile(context: HookContext): void {
+  const { tx } = context;
+  const [own, { file }] = [ownLoop(context), tx.stateFile];
+  const isPartial = file.kind === 'ours' && !('status' in file.fields && 'task' in file.fields);
+  if (own && !own.problem && isPartial && own.loop.state.status === 'active') tx.publish(own.loop);
 }
 
 /** The agent is no longer working on the loop, and Kimi starts no more turns for our goal. */

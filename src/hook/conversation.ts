@@ -1,4 +1,5 @@
 import type { BackgroundCommand, Offsets } from '../kimi/session-files.ts';
+import type { Spin } from '../loop/spinning.ts';
 import type { Spent } from '../loop/usage.ts';
 
 /** A goal that we saw the agent create for a loop. */
@@ -33,6 +34,10 @@ export interface Turn {
   /** Refusals that are made only once in a turn, by the name of their note. */
   refused?: string[];
   hasStartedLoop?: boolean;
+  /** Its prompt has been added to the loop's messages. */
+  hasMessage?: boolean;
+  /** Tool calls that were refused because the loop is over. */
+  lateCalls?: number;
   /** The agent was asked to say whether the goal that the user resumed is ours. */
   isGoalInQuestion?: boolean;
   hasSetWakeUp?: boolean;
@@ -76,6 +81,11 @@ export interface Conversation {
   project: string;
   /** The loop that the agent is working on, until it has been seen to stop. */
   loopId?: string;
+  /** The last one that it has worked on, and the user's latest prompt since that one stopped. */
+  lastLoopId?: string;
+  answer?: string;
+  /** Since that loop stopped or paused. */
+  wasCompacted?: boolean;
   goal: Goal;
   /** The CreateGoal call that may yet fail, and the goal before it. */
   goalCall?: { id: string; before: Goal };
@@ -92,6 +102,7 @@ export interface Conversation {
   /** While it has a loop: from which iteration and how far its tokens have been counted, and those since the history's last entry. */
   meter?: { loopId: string; iteration: number; offsets: Offsets; spent?: Spent };
   background?: Background;
+  spin?: Spin;
   /** Known once the user has typed one of our commands, which only `kimi -p` passes on as text. */
   isPrint?: boolean;
   /** The loop whose start the user has been told of. */

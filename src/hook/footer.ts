@@ -1,13 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FOOTER_FOLDER } from '../../hooks/rules.ts';
-import { oneLine, plainText } from '../base/text.ts';
+import { listSome, oneLine, plainText } from '../base/text.ts';
 import { lacksBaseline } from '../control/baseline.ts';
 import { checksOf } from '../loop/checks.ts';
 import { refusalText } from '../loop/claim.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { assuranceOf, proofText } from '../loop/proof.ts';
+import { assuranceOf, failedCheckOf, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { countedTokens, countText, usageOf } from '../loop/usage.ts';
 import { attempt, removeFile } from '../system/files.ts';
@@ -22,6 +22,8 @@ import { whyHalted } from './goal-notes.ts';
 const LINE_LENGTH = 140;
 /** Leaves room for the way on, in a narrow terminal. */
 const CAUSE_LENGTH = 60;
+const PHASE_LENGTH = 20;
+const SHOWN_TESTS = 2;
 
 /** Follows the conversation's loop to its end, which stays until the next prompt drops the footer. */
 export function updateFooter(context: HookContext, reply: Reply): void {
@@ -30,7 +32,9 @@ export function updateFooter(context: HookContext, reply: Reply): void {
   const loopId = own?.loop.id ?? conversation.footer?.loopId;
   if (!loopId) return;
   const loop = tx.loop?.id === loopId ? tx.loop : undefined;
-  const news = own ? activity(own, reply) : ((loop && ending(loop)) ?? `stopped: ${whyHalted(context)}`);
+  const news = own
+    ? phaseOf(own.loop) + activity(own, reply)
+    : ((loop && ending(loop)) ?? `stopped: ${whyHalted(context)}`);
   const usage = usageOf(loop?.spent);
   const tokens = usage ? ` · ${countText(countedTokens(usage))} tokens` : '';
   const line =
@@ -53,13 +57,22 @@ function position({ state: { iteration, max_iterations } }: Loop): string {
   return max_iterations === UNLIMITED ? ` ${iteration}` : ` ${iteration}/${max_iterations}`;
 }
 
+/** A calling skill, such as ultrawork, keeps it in the state file. */
+function phaseOf({ state: { phase } }: Loop): string {
+  return typeof phase === 'string' && phase ? `${oneLine(phase, PHASE_LENGTH)} · ` : '';
+}
+
 function activity({ loop, problem }: Present, reply: Reply): string {
   const { claim, baseline } = loop;
   const checks = checksOf(loop).join(', ');
   if (problem) return `the state file cannot be used: ${problem}`;
   if (reply.kind === 'wait' && !reply.isProbe) return `waiting for: ${commandsText(reply.commands)}`;
   if (claim?.kind === 'checking') return `checking: ${checks || 'the protected files'}`;
-  if (claim?.kind === 'refused') return `working · ${refusalText(claim.refusal)}`;
+  if (claim?.kind === 'refused') {
+    const tests = failedCheckOf(claim.refusal)?.tests ?? [];
+    const failing = tests.length > 0 ? `failing: ${listSome(tests, SHOWN_TESTS)} · ` : '';
+    return `working · ${failing}${refusalText(claim.refusal)}`;
+  }
   if (baseline && lacksBaseline(loop)) return `checking before any change: ${checks}`;
   return 'working · Esc stops it';
 }

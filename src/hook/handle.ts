@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import { checkClaim, decideAndCheck } from '../control/judge.ts';
 import type { Findings, Question } from '../loop/decide.ts';
@@ -16,14 +17,16 @@ import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
+import { onCompacted } from './messages.ts';
 import { readMeter, switchMeter } from './meter.ts';
-import { afterBaseline, baselineTiming } from './on-baseline.ts';
+import { afterBaseline, type BaselineTiming, baselineTiming } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
 import { onPrompt, onSkillTurn } from './on-prompt.ts';
 import { onStop } from './on-stop.ts';
 import { onLook, onTool } from './on-tool.ts';
 import { onGoalTurn, onUserTurn } from './on-turn.ts';
 import type { HookEvent, Payload } from './payload.ts';
+import { delayOfRefusal } from './spinning.ts';
 import { onAbort, onSubagentLost, onSubagentStart, onSubagentStop } from './subagents.ts';
 
 export interface HookProcess {
@@ -45,6 +48,8 @@ export async function handle(
   const place = openPlace(isStart ? cwd : (known?.project ?? cwd), home);
   let own: Loop | undefined;
   let wait: HookContext['wait'];
+  let timing: BaselineTiming | undefined;
+  let delayMs = 0;
   const withContext = <T extends Reply>(
     tx: Transaction,
     findings: Findings,
@@ -80,8 +85,12 @@ export async function handle(
   const step = (tx: Transaction, findings: Findings) =>
     withContext(tx, findings, (context) => {
       const reply = route(context, event) ?? ALLOW;
+      timing = baselineTiming(context, event, reply);
+      if (reply.kind === 'block' && (event.kind === 'tool' || event.kind === 'look'))
+        delayMs = delayOfRefusal(context);
       // The announcement says what the first checkpoint and the baseline have shown.
-      const isUnready = lacksBaseline(tx.loop) || lacksCheckpoint(place, ownLoop(context)?.loop);
+      const isUnready =
+        (timing !== 'postponed' && lacksBaseline(tx.loop)) || lacksCheckpoint(place, ownLoop(context)?.loop);
       return isUnready ? reply : announceAt(context, event, reply);
     });
   const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
@@ -92,11 +101,11 @@ export async function handle(
       reply = await decideAndCheck<Answer | Wait>(place, step, check);
     }
     const answer = reply;
-    const timing = baselineTiming(event, reply);
+    if (delayMs > 0) await sleep(delayMs);
     const starting = timing && lacksCheckpoint(place, own) ? own : undefined;
     if (starting) await checkpointBeforeWork(place, starting);
     if (own || known?.loopId) await followWorker(place, sessionId, event, known?.loopId, own);
-    if (timing && lacksBaseline(own))
+    if (timing && timing !== 'postponed' && lacksBaseline(own))
       await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
     else if (!starting) return answer;
     return await transact(place, (tx) =>
@@ -120,7 +129,9 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
     case 'tool':
       return onTool(context, event);
     case 'look':
-      return onLook(context);
+      return onLook(context, event);
+    case 'compacted':
+      return void onCompacted(context);
     case 'command_detached':
       return void onCommandDetached(context, event);
     case 'prompt':

@@ -2,21 +2,40 @@ import { RalphError, UsageError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
+import { steerLoop } from '../control/steer.ts';
 import { trustIfUsed, unheldBudget } from '../control/terms.ts';
-import { commandWord } from '../loop/invocation.ts';
+import { readWhatNext } from '../control/what-next.ts';
+import { commandWord, type Invocation, withoutOptions } from '../loop/invocation.ts';
 import { isLive, type Loop } from '../loop/loop.ts';
+import { allHeard } from '../loop/messages.ts';
 import { hasBudget } from '../loop/usage.ts';
 import { resumePrompt, startPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer } from './answer.ts';
-import { type HookContext, isHalted, ownLoop, pauseLoop, standDown, workOn } from './context.ts';
+import {
+  type HookContext,
+  isHalted,
+  loopKeptHere,
+  ownLoop,
+  pauseLoop,
+  standDown,
+  workOn,
+} from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { guidanceFor } from './goal-notes.ts';
+import { keepTyped } from './messages.ts';
 import { sessionOf } from './meter.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
-import { invocationOf, LOOP_SKILLS, requestFor, requestIn, type SkillRequest } from './skill-request.ts';
+import {
+  invocationOf,
+  LOOP_SKILLS,
+  requestFor,
+  requestIn,
+  type SkillRequest,
+  typedIn,
+} from './skill-request.ts';
 import { blameMainAgent } from './subagents.ts';
 
 const GOAL_RESUME_PROMPT = 'Resume the active goal.';
@@ -35,7 +54,10 @@ export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): An
     return ALLOW;
   }
   const request = requestIn(parts, context.tx.place.home);
-  if (!request) return ALLOW;
+  if (!request) {
+    keepTyped(context, typedIn(parts));
+    return ALLOW;
+  }
 
   const outcome = runCommand(context, request);
   if (host === 'kimi-cli') return answerAtStop(context, outcome);
@@ -50,7 +72,10 @@ function instructionsFor(
   { kind, loop }: LoopResult,
 ): string {
   const guidance = guidanceFor(context, loop);
-  if (kind === 'resumed') return resumePrompt(loop, guidance);
+  if (kind === 'resumed') {
+    context.tx.remember(allHeard(loop));
+    return resumePrompt(loop, guidance);
+  }
   if (form === 'loaded')
     return note('started-by-skill', {
       carry: context.conversation.goal.kind === 'none' ? '' : guidance.carry,
@@ -95,7 +120,8 @@ function beginTurn(context: HookContext, isGoalResume: boolean): void {
   const loop = ownLoop(context)?.loop;
   if (loop?.state.status === 'done' && !isGoalResume) tx.remember({ ...loop, summaryWaived: true });
   conversation.turn = { origin: { kind: 'plain' }, startedAtMs: context.firedAtMs };
-  conversation.footer = undefined;
+  conversation.spin = undefined;
+  if (loopKeptHere(context)?.stage.kind !== 'paused') conversation.footer = undefined;
   forgetWrite(context);
 }
 
@@ -119,9 +145,9 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
   conversation.turn.origin = { kind: 'ours' };
   if (request.form !== 'prefix') conversation.isPrint = request.form === 'raw';
   try {
-    const invocation = invocationOf(request);
+    const invocation = asMeant(context, invocationOf(request), request);
     const flags = invocation.options;
-    const isWork = invocation.command === 'start' || invocation.command === 'resume';
+    const isWork = invocation.command !== 'status' && invocation.command !== 'cancel';
     if (isWork && hasBudget(flags) && !sessionOf(context)) throw new UsageError(unheldBudget('This Kimi'));
     switch (invocation.command) {
       case 'status':
@@ -129,9 +155,13 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
       case 'cancel':
         return { kind: 'answer', text: cancelLoop(tx) };
       case 'resume':
-        return setTo(context, 'resumed', resumeLoop(tx, flags, owner));
+        return setTo(context, 'resumed', resumeLoop(tx, flags, owner), invocation.text);
+      case 'steer':
+        return {
+          kind: 'answer',
+          text: [steerLoop(tx, invocation.text), readWhatNext(tx)].filter(Boolean).join(' '),
+        };
       case 'start': {
-        refuseMistakenCommand(context, [invocation.task, ...request.parts]);
         const sourceSkill = LOOP_SKILLS.get(request.skill);
         const loop = startLoop(tx, { task: invocation.task, flags, owner, sourceSkill, requester: 'user' });
         tx.alsoWrite(() => trustIfUsed(tx.place, flags));
@@ -145,15 +175,28 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
 }
 
 /** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
-function refuseMistakenCommand({ tx: { loop } }: HookContext, texts: string[]): void {
-  const word = texts.map(commandWord).find(Boolean)?.word;
-  if (!word || !loop || loop.state.status === 'done') return;
+function asMeant(context: HookContext, invocation: Invocation, { parts }: SkillRequest): Invocation {
+  const { loop } = context.tx;
+  // The user has pressed Esc only to be able to type it.
+  if (invocation.command === 'steer' && invocation.text && loopKeptHere(context))
+    return { ...invocation, command: 'resume' };
+  const isUnfinished = loop && loop.state.status !== 'done';
+  const slip =
+    invocation.command === 'start' &&
+    isUnfinished &&
+    [invocation.task, ...parts].map(commandWord).find(Boolean);
+  const word = slip ? slip.word : undefined;
+  if (invocation.command === 'resume' || word === 'resume') {
+    const words = parts.map(withoutOptions).map((part) => commandWord(part)?.rest ?? part);
+    return { command: 'resume', text: words.join(' ').trim(), options: invocation.options };
+  }
+  if (!word) return invocation;
   throw new UsageError(
     `Nothing was changed: there is an unfinished loop, and "${word}" takes no other words. Type \`/skill:omk-ralph ${word}\` alone, or begin a new task with another word.`,
   );
 }
 
-function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop): CommandResult {
+function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop, message = ''): CommandResult {
   const { conversation } = context;
   const { goal } = conversation;
   // The user may have changed their mind, or dropped their own goal, which no hook is told of.
@@ -164,7 +207,8 @@ function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop): C
   // Kimi blocks a goal at its turn budget without telling any hook, and resuming a running one is harmless.
   if (kind === 'resumed' && goal.kind === 'open') goal.kind = 'idle';
   workOn(context, loop);
-  return { kind, loop };
+  keepTyped(context, message);
+  return { kind, loop: context.tx.loop ?? loop };
 }
 
 function answerAtStop({ conversation }: HookContext, outcome: CommandResult): Answer {

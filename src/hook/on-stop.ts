@@ -1,6 +1,7 @@
 import { judge } from '../control/judge.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
+import { allHeard } from '../loop/messages.ts';
 import type { Present } from '../loop/observe.ts';
 import { continuePrompt, endPrompt, repairPrompt, resumePrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
@@ -46,6 +47,7 @@ function answerStop(context: HookContext): Reply {
 
   const own = takeLoop(context);
   if (own && origin.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
+    context.tx.remember(allHeard(own.loop));
     return block(resumePrompt(own.loop, fullGuidance(context, own.loop)));
   }
   const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
@@ -82,7 +84,6 @@ export function answerAgent(
       return block(
         continuePrompt(
           loop,
-          verdict.steering,
           { ...fullGuidance(context, loop), lost: lookAtFiles(context, loop)?.lost },
           tx.nowMs,
         ),
@@ -90,8 +91,8 @@ export function answerAgent(
     case 'end': {
       const lost = lookAtFiles(context, loop)?.lost;
       if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
-      if (!defersEnd) return block(endPrompt(loop, verdict.steering, summaryRequest(context), lost));
-      conversation.turn.endPrompt = endPrompt(loop, verdict.steering, note('summary-given'), lost);
+      if (!defersEnd) return block(endPrompt(loop, summaryRequest(context), lost));
+      conversation.turn.endPrompt = endPrompt(loop, note('summary-given'), lost);
       return ALLOW;
     }
   }

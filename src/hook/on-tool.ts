@@ -1,24 +1,28 @@
-import { CHANGING_TOOLS } from '../../hooks/rules.ts';
 import { STATE_FILE_NAME } from '../base/paths.ts';
-import { isLive } from '../loop/loop.ts';
-import { budgetHalt, isBudget } from '../loop/usage.ts';
+import { isLimit, isLive } from '../loop/loop.ts';
+import { budgetHalt } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
-import { type HookContext, isHalted, takeLoop } from './context.ts';
+import { completeStateFile, type HookContext, isHalted, takeLoop } from './context.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { noteTool } from './iteration-log.ts';
+import { deliverMessages } from './messages.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
 import { asText, type EventOf, type ToolInput } from './payload.ts';
 import { expectWrite, upholdEnding } from './pending-write.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
+import { watchForSpinning } from './spinning.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
   const { name, input } = event;
   upholdEnding(context);
   noticeWakeUp(context);
+  completeStateFile(context);
+  const warning = watchForSpinning(context, event);
+  if (warning) return warning;
   switch (name) {
     case 'UpdateGoal':
       return onUpdateGoal(context, input.status);
@@ -33,18 +37,20 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
         : ALLOW;
     }
     default:
-      return new RegExp(CHANGING_TOOLS).test(name)
-        ? (refuseWork(context) ?? noteChange(context, name, input))
-        : ALLOW;
+      return refuseWork(context) ?? deliverMessages(context) ?? noteChange(context, name, input);
   }
 }
 
 /** Reading changes nothing, but it costs. */
-export function onLook(context: HookContext): Answer | undefined {
+export function onLook(context: HookContext, event: EventOf<'look'>): Answer | undefined {
+  completeStateFile(context);
+  const warning = watchForSpinning(context, event);
   const { loop } = context.tx;
-  const isSpent =
-    loop && (isLive(loop) ? budgetHalt(loop.options, loop.spentOfBudget) : isBudget(loop.state.stop_reason));
-  return isSpent ? refuseWork(context) : undefined;
+  const isAtLimit =
+    loop && (isLive(loop) ? budgetHalt(loop.options, loop.spentOfBudget) : isLimit(loop.state.stop_reason));
+  // After a refused start, the state file holds another conversation's announcement.
+  const isIdle = isAtLimit || context.conversation.turn.origin.kind === 'answer';
+  return warning ?? (isIdle ? refuseWork(context) : undefined) ?? deliverMessages(context);
 }
 
 function refuseWork(context: HookContext): Answer | undefined {

@@ -4,6 +4,7 @@ import { end, isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { type HookContext, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
+import { takeBackTyped } from './messages.ts';
 import { overBudget } from './meter.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
@@ -21,6 +22,8 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
   blameSubagents(context);
   const wasUncounted = goal.kind === 'open' && !isTurnCounted(conversation);
   conversation.lastTurnId = turnId;
+  // Turns that repeat each other are for the limit on stagnation.
+  if (conversation.spin) conversation.spin.repeats = 0;
 
   // Ours is resumed by a call or a prompt that we know. After any other prompt, this is the user's `/goal`.
   if (!isOurs(goal) || (goal.kind === 'idle' && turn.origin.kind === 'plain')) {
@@ -36,10 +39,12 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
 }
 
 /** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
-export function onUserTurn({ conversation }: HookContext, { turnId }: EventOf<'user_turn'>): void {
+export function onUserTurn(context: HookContext, { turnId }: EventOf<'user_turn'>): void {
+  const { conversation } = context;
   const isAside = turnId !== undefined && turnId <= (conversation.lastTurnId ?? -1);
-  if (!isAside) conversation.lastTurnId = turnId;
-  else if (conversation.goal.kind === 'open') {
+  if (isAside) takeBackTyped(context);
+  else conversation.lastTurnId = turnId;
+  if (isAside && conversation.goal.kind === 'open') {
     conversation.subagents.asides = (conversation.subagents.asides ?? 0) + 1;
     // Its prompt was taken for the start of a turn of the user's.
     if (conversation.turn.origin.kind === 'plain') conversation.turn.origin = { kind: 'ours' };

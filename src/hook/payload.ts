@@ -1,5 +1,5 @@
 import { isAbsolute } from 'node:path';
-import { READING_TOOLS } from '../../hooks/rules.ts';
+import { CHANGING_TOOLS, LOOP_TOOLS } from '../../hooks/rules.ts';
 import { isObject } from '../base/fields.ts';
 import { STATE_FILE_NAME } from '../base/paths.ts';
 import { attempt } from '../system/files.ts';
@@ -15,7 +15,9 @@ export type HookEvent =
   | { kind: 'goal_turn'; turnId?: number }
   | { kind: 'tool'; name: string; input: ToolInput; callId: string }
   | { kind: 'goal_not_created'; callId: string; why: 'declined' | 'exists' | 'other' }
-  | { kind: 'look'; isAtState: boolean }
+  /** Any call that changes nothing. */
+  | { kind: 'look'; name: string; input: ToolInput; isAtState: boolean }
+  | { kind: 'compacted' }
   | { kind: 'command_detached'; taskId: string; description: string }
   | { kind: 'stop' }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
@@ -66,8 +68,9 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
       return readTurn(raw);
     case 'PreToolUse': {
       const [name, input] = [asText(raw.tool_name), asObject(raw.tool_input)];
-      if (!new RegExp(READING_TOOLS).test(name)) return { kind: 'tool', name, input, callId };
-      return { kind: 'look', isAtState: asText(input.path).endsWith(STATE_FILE_NAME) };
+      if (new RegExp(`${CHANGING_TOOLS}|${LOOP_TOOLS}`).test(name))
+        return { kind: 'tool', name, input, callId };
+      return { kind: 'look', name, input, isAtState: asText(input.path).endsWith(STATE_FILE_NAME) };
     }
     case 'PermissionResult': {
       const isDeclined =
@@ -78,6 +81,8 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
       const why = /already exists/i.test(JSON.stringify(raw.error ?? '')) ? 'exists' : 'other';
       return raw.tool_name === 'CreateGoal' ? { kind: 'goal_not_created', callId, why } : undefined;
     }
+    case 'PostCompact':
+      return { kind: 'compacted' };
     case 'Stop':
       return { kind: 'stop' };
     case 'Interrupt':

@@ -45,8 +45,9 @@ export async function watchForEnding(home: string, conversationId: string): Prom
     const conversation = load();
     if (!loop || !record || !isLive(record) || isLive(loop)) return;
     if (!conversation || watchedVersion(conversation) !== version) return;
-    tx.remember(loop);
-    if (tx.loop) writeEntry(tx, loop, conversation, { id: conversationId });
+    if (!tx.loop) return tx.remember(loop);
+    tx.publish(loop);
+    writeEntry(tx, loop, conversation, { id: conversationId });
   });
 }
 

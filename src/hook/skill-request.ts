@@ -30,11 +30,19 @@ export function requestFor(
 }
 
 /** Where a prompt names skills mid-sentence, or several, Kimi puts their bodies first, as parts of their own. */
-export function requestIn(prompt: string[], home: string): SkillRequest | undefined {
-  const firstTyped = prompt.findIndex(
+function countSkillBodies(prompt: string[]): number {
+  return prompt.findIndex(
     (part, index) =>
       index === prompt.length - 1 || !/^User activated the skill "[^\n]*\n\n<skill-loaded /.test(part),
   );
+}
+
+export function typedIn(prompt: string[]): string {
+  return prompt.slice(countSkillBodies(prompt)).join('\n').trim();
+}
+
+export function requestIn(prompt: string[], home: string): SkillRequest | undefined {
+  const firstTyped = countSkillBodies(prompt);
   const loaded = prompt.slice(0, firstTyped).flatMap((part) => readLoadedSkill(part) ?? []);
   const typed = prompt.slice(firstTyped).find(Boolean) ?? '';
   const names = loaded.map(({ skill }) => skill);

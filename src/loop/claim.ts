@@ -52,6 +52,7 @@ export type Refusal =
   | { kind: 'promise_missing' }
   | CheckFailure
   | { kind: 'nothing_changed' }
+  | { kind: 'unheard' }
   | { kind: 'unshown'; shortfalls: Shortfall[] }
   | { kind: 'not_landed'; cause: LandingFault; detail: string }
   | { kind: 'revise'; review: Review }
@@ -77,6 +78,8 @@ export function refusalText(refusal: Refusal): string {
       return 'The claim was refused: it lacked the completion promise.';
     case 'nothing_changed':
       return 'The claim was refused: nothing had changed, and no reason was given.';
+    case 'unheard':
+      return "The claim was sent back: the agent had not yet been given a message of the user's.";
     case 'unshown':
       return `The claim was sent back once: ${refusal.shortfalls.map(shortfallText).join(', and ')}.`;
     case 'not_landed':

@@ -3,10 +3,11 @@ import { missingProgramText } from './check-run.ts';
 import { hasChecks } from './checks.ts';
 import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
 import { type ProgressCheck, spendIteration } from './limits.ts';
-import { activate, end, type Halt, isLive, keepMessages, type Loop } from './loop.ts';
+import { activate, end, type Halt, isLive, type Loop } from './loop.ts';
+import { allHeard, unheardOf } from './messages.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
-import { failedCheckOf } from './proof.ts';
+import { type Assurance, assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import { isAnswered } from './shortfall.ts';
 import { withoutOutcome } from './state.ts';
@@ -40,17 +41,16 @@ export interface Facts extends Findings {
 
 /** What happens next, and the loop as that leaves it. */
 export type Verdict = { loop: Loop } & (
-  | { kind: 'allow' }
+  | { kind: 'allow' | 'continue' | 'end' }
   | { kind: 'repair'; problem: string }
-  | { kind: 'continue' | 'end'; steering: string[] }
 );
 
 /** Decides what happens when the agent stops, in a conversation and in a run alike. */
 export function decide(observation: Present, facts: Facts): Verdict | Question {
-  if (!isLive(observation.loop)) return { kind: 'allow', loop: observation.loop };
-  const loop = keepMessages(observation.loop);
-  if (observation.problem) return askForRepair(loop, observation.problem, facts);
-  if (loop.state.status === 'active') return goOn(loop, facts);
+  const { loop, problem } = observation;
+  if (!isLive(loop)) return { kind: 'allow', loop };
+  if (problem) return askForRepair(loop, problem, facts);
+  if (loop.state.status === 'active') return goOn(advance(loop, facts));
   return loop.state.status === 'done' ? judgeClaim(loop, facts) : judgeBlocker(loop, facts);
 }
 
@@ -81,8 +81,9 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
   // The question must not be what ends the loop, nor come after a review has been paid for.
   if (shortfalls.length > 0 && !loop.wasAskedToShow && !review && isLive(advance(loop, facts)))
     return refuse({ ...loop, wasAskedToShow: true }, { kind: 'unshown', shortfalls }, facts);
-  if (loop.run?.options.review && !review) return askForReview(loop, facts);
   if (review?.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
+  if (unheardOf(loop).length > 0) return refuse(loop, { kind: 'unheard' }, facts);
+  if (loop.run?.options.review && !review) return askForReview(loop, facts);
   if (review?.decision === 'BLOCKED') return block(loop, review.feedback || review.assessment);
   return facts.queue ? { kind: 'ask', about: 'delivery', loop } : finish(loop, facts);
 }
@@ -91,6 +92,7 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
 function judgeBlocker(loop: Loop, facts: Facts): Verdict | Question {
   const { review } = facts;
   const blocker = loop.state.blocker_reason ?? '';
+  if (unheardOf(loop).length > 0) return refuse(loop, { kind: 'unheard' }, facts);
   if (!loop.run?.options.review || review?.decision === 'BLOCKED') return block(loop, blocker);
   if (!review) return askForReview(loop, facts);
   return refuse(loop, { kind: 'blocker_rejected', blocker: oneLine(blocker, 500), review }, facts);
@@ -117,12 +119,15 @@ function advance(loop: Loop, { nowMs, progress, halt }: Facts): Loop {
   return halt ? end(loop, halt.stopReason, halt.reason) : spendIteration(loop, nowMs, progress);
 }
 
-function goOn(before: Loop, facts: Facts, refusal?: Refusal): Verdict {
-  const loop: Loop = { ...advance(before, facts), claim: refusal && { kind: 'refused', refusal } };
+/** `advanced` has been held to the limits, and may have ended. */
+function goOn(advanced: Loop, refusal?: Refusal): Verdict {
+  const loop: Loop = { ...advanced, claim: refusal && { kind: 'refused', refusal } };
   if (isLive(loop)) {
     // In a run, a leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
-    const state = loop.run ? withoutOutcome(loop.state) : loop.state;
-    return { kind: 'continue', steering: loop.steering, loop: { ...loop, state, steering: [] } };
+    return {
+      kind: 'continue',
+      loop: loop.run ? { ...loop, state: withoutOutcome(loop.state) } : allHeard(loop),
+    };
   }
   const reason = refusal ? `${loop.state.reason} ${refusalText(refusal)}` : loop.state.reason;
   return { kind: 'allow', loop: { ...loop, state: { ...loop.state, reason } } };
@@ -144,16 +149,17 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
 
   const givesUp = facts.queue && usesAttempt(refusal) && refusedClaims >= facts.queue.maxAttempts;
   // A limit that is reached at the same time is the one that is named.
-  if (!givesUp || !isLive(advance(loop, facts))) return goOn(loop, facts, refusal);
+  const advanced = advance(loop, facts);
+  if (!givesUp || !isLive(advanced)) return goOn(advanced, refusal);
   const reason = `Given up after ${plural(refusedClaims, 'refused claim')}.`;
-  return goOn(loop, { ...facts, halt: { stopReason: 'task_blocked', reason } }, refusal);
+  return goOn(end(loop, 'task_blocked', reason), refusal);
 }
 
 /** What others did meanwhile is not the worker's fault, and of ignored files it is only told. */
 function usesAttempt(refusal: Refusal): boolean {
   if (refusal.kind === 'not_landed')
     return !['conflict', 'edited', 'undone', 'ignored', 'left-out'].includes(refusal.cause);
-  return refusal.kind !== 'blocker_rejected' && refusal.kind !== 'unshown';
+  return !['blocker_rejected', 'unshown', 'unheard'].includes(refusal.kind);
 }
 
 function block(loop: Loop, blocker: string): Verdict {
@@ -166,7 +172,10 @@ function finish(before: Loop, { checks }: Facts): Verdict {
     checks?.kind === 'passed' ? { kind: 'proven', receipt: checks.receipt } : undefined;
   const loop = { ...end(before, 'task_complete'), claim, lastFailure: undefined };
   // A run has no conversation left to ask for a summary.
-  if (loop.run || loop.summaryWaived) return { kind: 'allow', loop };
-  const state = { ...loop.state, end_prompt_sent: true };
-  return { kind: 'end', steering: before.steering, loop: { ...loop, state, steering: [] } };
+  if (loop.run || (loop.summaryWaived && !leavesDoubt(assuranceOf(loop)))) return { kind: 'allow', loop };
+  return { kind: 'end', loop: { ...loop, state: { ...loop.state, end_prompt_sent: true } } };
+}
+
+function leavesDoubt({ caveats, shown_by }: Assurance): boolean {
+  return caveats.length > 0 || shown_by?.length === 0;
 }

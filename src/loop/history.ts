@@ -112,6 +112,7 @@ export type HistoryEvent =
 const REFUSED: Record<Refusal['kind'], IterationOutcome> = {
   promise_missing: 'claim_refused',
   nothing_changed: 'claim_refused',
+  unheard: 'claim_refused',
   unshown: 'claim_refused',
   doubtful: 'claim_refused',
   protected_changed: 'check_failed',

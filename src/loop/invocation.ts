@@ -3,7 +3,9 @@ import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } f
 
 export type Invocation =
   | { command: 'start'; task: string; options: Options }
-  | { command: 'status' | 'cancel' | 'resume'; options: Options };
+  | { command: 'steer'; text: string; options: Options }
+  | { command: 'resume'; text?: string; options: Options }
+  | { command: 'status' | 'cancel'; options: Options };
 
 const KEYS = new Map(Object.keys(OPTION_HELP).map((key) => [flagName(key), key]));
 const NAME = `(?:${[...KEYS.keys()].join('|')})(?=[=\\s]|$)`;
@@ -19,6 +21,9 @@ export function parseInvocation(parts: string | string[], { unquotes = false } =
   const texts = read.map(({ text }) => text).filter(Boolean);
   const word = texts.at(-1)?.toLowerCase();
   if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
+  const steer = /^steer(?:[,:\s]+|$)/i;
+  const at = texts.findIndex((text) => steer.test(text));
+  if (at !== -1) return { command: 'steer', text: texts.slice(at).join(' ').replace(steer, ''), options };
   return { command: 'start', task: word === '--help' ? '' : texts.join(' '), options };
 }
 
@@ -50,10 +55,10 @@ function flagsOf(leading: OptionRun, trailing: OptionRun): Flag[] {
   return [...leading.flags, ...trailing.flags];
 }
 
-/** The command that a text begins with, and whether only options follow it. */
-export function commandWord(text: string): { word: string; isAlone: boolean } | undefined {
+/** The command that a text begins with, what follows it, and whether that is only options. */
+export function commandWord(text: string): { word: string; rest: string; isAlone: boolean } | undefined {
   const [, word, rest = ''] = /^\s*(status|cancel|resume)\b[,.:!]?\s*(.*)$/is.exec(text) ?? [];
-  return word ? { word: word.toLowerCase(), isAlone: readRun(rest, 0).end === rest.length } : undefined;
+  return word ? { word: word.toLowerCase(), rest, isAlone: readRun(rest, 0).end === rest.length } : undefined;
 }
 
 /** The text without the options at its ends. */

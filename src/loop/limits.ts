@@ -3,6 +3,8 @@ import { plural, shortHash } from '../base/text.ts';
 import { end, type Halt, iterationsLeft, type Loop } from './loop.ts';
 
 const DEFAULT_MAX_STAGNANT = 6;
+/** New evidence alone is progress for this many times the limit of stagnant iterations. */
+const EVIDENCE_ROUNDS = 3;
 const REMEMBERED_EVIDENCE = 200;
 
 /** The working tree at the end of an iteration. */
@@ -58,7 +60,9 @@ function noteProgress(loop: Loop, { tree, unprompted }: ProgressCheck): Loop {
   const evidence = [...known].slice(0, REMEMBERED_EVIDENCE);
   const hasNewEvidence =
     !loop.options.progress_scope?.length && newest.some((it) => !last?.evidence.includes(it));
-  const hasMoved = !last || tree === undefined || tree !== last.tree || hasNewEvidence;
+  const hasChanged = !last || tree === undefined || tree !== last.tree;
+  const unchanged = hasChanged ? 0 : (last.unchanged ?? 0) + Number(unprompted);
+  const hasMoved = hasChanged || (hasNewEvidence && unchanged <= EVIDENCE_ROUNDS * stagnantLimit(loop));
   const stagnant = hasMoved ? 0 : last.stagnant + Number(unprompted);
-  return { ...loop, progress: { tree, evidence, stagnant } };
+  return { ...loop, progress: { tree, evidence, stagnant, unchanged } };
 }

@@ -1,7 +1,9 @@
+import { oneLine } from '../base/text.ts';
 import type { FailureClass } from './check-run.ts';
 import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { strayOption, withoutOptions } from './invocation.ts';
+import type { Messages } from './messages.ts';
 import type { Options } from './options.ts';
 import { holdsPhrase, withoutPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
@@ -9,8 +11,6 @@ import { uncheckedNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 import { addSpent, budgetHalt, type Spent } from './usage.ts';
-
-const KEPT_MESSAGES_LENGTH = 16_000;
 
 export const STOP_REASONS = [
   'task_complete',
@@ -58,10 +58,6 @@ export interface RunOptions {
 
 export interface Run {
   options: RunOptions;
-  /** All that the user has said since the start, newest last: a fresh context remembers nothing. */
-  messages: string[];
-  /** Those of them that no worker has been given yet. */
-  unheard?: string[];
   /** What the last work phase left, beyond the state file. */
   summary?: string;
   failure?: string;
@@ -81,7 +77,7 @@ export type BaselineStage =
   { kind: 'due' } | { kind: 'taking'; pid: number; untilMs: number } | { kind: 'taken'; notes: string[] };
 
 /** The record: a loop's terms and standing, kept outside the project because the agent rewrites the state file. */
-export interface Loop {
+export interface Loop extends Messages {
   id: string;
   /** The task that the loop began with, whatever `state.task` has become. */
   task: string;
@@ -90,8 +86,6 @@ export interface Loop {
   /** The state file as last understood, with its counter, limit and promise held to the rules. */
   state: State;
   clockStartedAtMs: number;
-  /** Messages from the user that the agent has not been given yet. */
-  steering: string[];
   failures: Partial<Record<FailureClass, number>>;
   /** Stops in a row that found the file unusable. */
   repairs: number;
@@ -99,7 +93,8 @@ export interface Loop {
   provisional?: boolean;
   /** The limit that the file asked for and did not get. */
   ignoredLimit?: number;
-  progress?: { tree?: string; evidence: string[]; stagnant: number };
+  /** `unchanged` counts the iterations since a file changed, and `stagnant` those since any progress. */
+  progress?: { tree?: string; evidence: string[]; stagnant: number; unchanged?: number };
   claim?: Claim;
   baseline?: BaselineStage;
   /** The last claim that the checks refused, until they pass. */
@@ -110,6 +105,8 @@ export interface Loop {
   dropped?: string[];
   /** The agent has been told of a claim's shortfalls, so the next claim stands with them. */
   wasAskedToShow?: boolean;
+  /** A sentence on the unfinished loop that this one has replaced. */
+  replaced?: string;
   /** The project's checks, which the user has not allowed. */
   untrusted?: string[];
   /** Its state file came without the record that held its checks. */
@@ -121,7 +118,7 @@ export interface Loop {
   run?: Run;
   /** Those that the history has. */
   decisions?: Choice[];
-  /** The user has moved on since the agent claimed done, so a summary would be out of place. */
+  /** The user has moved on since the agent claimed done, so a summary is asked for only if the result leaves something open. */
   summaryWaived?: boolean;
 }
 
@@ -133,7 +130,8 @@ export function newLoop(id: string, state: State, options: Options, nowMs: numbe
     stage: { kind: 'waiting' },
     state,
     clockStartedAtMs: nowMs,
-    steering: [],
+    messages: [],
+    heard: 0,
     failures: {},
     repairs: 0,
   };
@@ -145,6 +143,12 @@ export function startNotes(loop: Loop): string[] {
   const warning = `${stray} was taken as part of the task, and not as an option. If it is one, start again: put options at the very end, spell each right, and quote a value that has spaces.`;
   const found = loop.baseline?.kind === 'taken' ? loop.baseline.notes : [];
   return [...(stray ? [warning] : []), ...found, ...uncheckedNotes(loop)];
+}
+
+/** Whether the state's reason is still what we put there at the start. */
+export function hasStartNote(loop: Loop): boolean {
+  const [first] = startNotes(loop);
+  return first !== undefined && loop.state.reason.startsWith(oneLine(first, 60).replace('…', ''));
 }
 
 export function isLive(loop: Loop): boolean {
@@ -242,19 +246,6 @@ export function withSpent(loop: Loop, more: Spent): Loop {
 
 export function iterationsLeft({ state }: Loop): number {
   return state.max_iterations === UNLIMITED ? Infinity : state.max_iterations - state.iteration;
-}
-
-/** In a run, adds what the user has just said to what every later prompt holds. The oldest makes room. */
-export function keepMessages(loop: Loop, more: string[] = []): Loop {
-  if (!loop.run) return loop;
-  const messages = [...loop.run.messages, ...loop.steering, ...more];
-  while (messages.length > 1 && messages.join('').length > KEPT_MESSAGES_LENGTH) messages.shift();
-  return { ...loop, steering: [], run: { ...loop.run, messages, unheard: [...unheardOf(loop), ...more] } };
-}
-
-/** What the user has said that no agent at work on the task has been given. */
-export function unheardOf({ run, steering }: Loop): string[] {
-  return [...(run?.unheard ?? []), ...steering];
 }
 
 /** The stop reason of a "blocked" file that gives this one. */

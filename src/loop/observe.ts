@@ -1,11 +1,23 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
 import { refusalOf } from './claim.ts';
-import { blockedAs, end, type Halt, haltOf, isLive, isSameTask, type Loop, newLoop, reopen } from './loop.ts';
+import {
+  blockedAs,
+  end,
+  type Halt,
+  haltOf,
+  hasStartNote,
+  isLive,
+  isSameTask,
+  type Loop,
+  newLoop,
+  reopen,
+} from './loop.ts';
 import { holdsPhrase } from './promise.ts';
 import { type QueueView, readQueueView } from './queue-view.ts';
 import { completeState, DEFAULT_PROMISE, newState, type State, type StateFile, UNLIMITED } from './state.ts';
 
 export const STATE_REMOVED = 'The state file was removed.';
+const EDITED_BY_HAND = 'Stopped in the state file with no new reason, as by a hand edit.';
 
 /** The fields that say how far a task got, and how it ended. */
 const OF_ONE_TASK = [
@@ -62,11 +74,11 @@ export function observe(file: StateFile, record: Loop | undefined, moment: Momen
     return heedBlocked(discover(file, moment), file);
   }
   if (!isLive(record)) return afterEnding(file, record, moment);
-  if (!record.provisional) return heedBlocked(follow(file, record), file);
+  if (!record.provisional) return withTrueCause(heedBlocked(follow(file, record), file), file, record);
 
   const found = discover(file, moment);
-  const { id, stage, steering } = record;
-  const loop = found.problem ? record : { ...found.loop, id, stage, steering };
+  const { id, stage, messages, heard } = record;
+  const loop = found.problem ? record : { ...found.loop, id, stage, messages, heard };
   return heedBlocked({ ...found, loop }, file);
 }
 
@@ -156,6 +168,17 @@ function heedBlocked(observation: Present, file: EditedJson): Present {
   const isBlocker = typeof blocker_reason === 'string' && /\S/.test(blocker_reason) && !andon && !stop_reason;
   if (isBlocker && !observation.problem && observation.loop.run) return observation;
   return { ...observation, loop: end(observation.loop, blockedAs(stop_reason)) };
+}
+
+/** Someone who changes only the status leaves a reason in the file that says nothing of the stop. */
+function withTrueCause(observation: Present, { fields }: EditedJson, record: Loop): Present {
+  const { loop } = observation;
+  const { reason, blocker_reason } = loop.state;
+  // An agent writes only what it has to say, so a reason without the task is new even in the same words.
+  const isNew = reason !== record.state.reason || ('reason' in fields && !('task' in fields));
+  if (isLive(loop) || blocker_reason || (reason && isNew)) return observation;
+  const earlier = reason && !hasStartNote(loop) ? ` Before that: ${reason}` : '';
+  return { ...observation, loop: { ...loop, state: { ...loop.state, reason: EDITED_BY_HAND + earlier } } };
 }
 
 /** What stands in for dropped fields. A promise made for an earlier claim is not carried into a new one. */

@@ -1,6 +1,7 @@
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { listSome, shellWord } from '../base/text.ts';
 import { haltOf, isAndon, isLimit, type Loop, type StopReason } from './loop.ts';
+import { unheardOf } from './messages.ts';
 import type { FailedCheck } from './proof.ts';
 
 // The one step that a person is given when work has stopped. The terminal, RALPH-BLOCKED.md and the report all ask here.
@@ -55,7 +56,7 @@ export function stopOf(loop: Loop): Stop {
     isRun: loop.run !== undefined,
     isAndon: isAndon(loop),
     hasBlocker: Boolean(loop.state.blocker_reason),
-    hasMessage: loop.steering.length > 0,
+    hasMessage: unheardOf(loop).length > 0,
     failure: loop.lastFailure,
   };
 }

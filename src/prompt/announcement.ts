@@ -34,7 +34,7 @@ export function announcement(loop: Loop, surface: Surface, notices: string[] = [
     Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
   ];
   const terms = `${checksText(loop)} Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
-  const notes = oneLine([...notices, ...startNotes(loop)].join(' '), NOTES_LENGTH);
+  const notes = oneLine([loop.replaced ?? '', ...notices, ...startNotes(loop)].join(' '), NOTES_LENGTH);
   return `Ralph has ${loop.state.reason.startsWith(RESUMED) ? 'resumed' : 'begun'}. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
 }
 

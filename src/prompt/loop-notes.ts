@@ -3,8 +3,9 @@ import { clip, listSome, oneLine, plural } from '../base/text.ts';
 import { isDetected } from '../loop/checks.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
-import { iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
+import { hasStartNote, iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
+import { MAX_MESSAGE_LENGTH, newestMessages } from '../loop/messages.ts';
 import type { Review } from '../loop/review.ts';
 import type { Shortfall } from '../loop/shortfall.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
@@ -21,6 +22,15 @@ const WARN_WITHIN = 2;
 
 export function taskText(task: string, length = TASK_LENGTH): string {
   return task.length <= length ? task : `${clip(task, length)}\n${note('task-cut')}`;
+}
+
+/** Empty without messages. */
+export function messagesNote(messages: string[], length = MAX_MESSAGE_LENGTH): string {
+  const shown = newestMessages(messages, length);
+  const count = messages.length - shown.length;
+  if (shown.length === 0) return '';
+  const cut = count > 0 ? [note('messages-cut', { count })] : [];
+  return [note('messages'), ...cut, ...shown.map((text) => note('message', { text }))].join('\n');
 }
 
 export function positionNote({ state: { iteration, max_iterations } }: Loop): string {
@@ -56,7 +66,7 @@ export function standingNotes(loop: Loop): Notes {
     fields.length > 0 && note('caller', { fields: fields.join(', ') }),
     !refusalOf(loop) &&
       state.reason &&
-      !isStartNote(loop) &&
+      !hasStartNote(loop) &&
       note('standing', { reason: oneLine(state.reason, 300) }),
     state.next_step && note('next-step', { step: oneLine(state.next_step, 300) }),
     evidence.length > 0 && note('evidence', { items: bullets(evidence) }),
@@ -71,6 +81,8 @@ export function refusalNotes(loop: Loop): Notes {
       return [];
     case 'nothing_changed':
       return [note('nothing-changed')];
+    case 'unheard':
+      return [note('unheard')];
     case 'unshown':
       return [note('unshown', { items: bullets(refusal.shortfalls.map(shortfallNote)) })];
     case 'not_landed':
@@ -136,11 +148,6 @@ export function limitNotes(loop: Loop, nowMs: number): Notes {
       left <= WARN_WITHIN &&
       note('stagnant', { count: plural(stagnant, 'iteration'), left, progress }),
   ];
-}
-
-function isStartNote(loop: Loop): boolean {
-  const [first] = startNotes(loop);
-  return first !== undefined && loop.state.reason.startsWith(oneLine(first, 60).replace('…', ''));
 }
 
 export function reviewText({ assessment, feedback, evidence }: Review): string {

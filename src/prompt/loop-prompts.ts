@@ -1,9 +1,9 @@
 import continueTemplate from '../../prompts/ralph/continue.md';
 import endTemplate from '../../prompts/ralph/end.md';
 import repairTemplate from '../../prompts/ralph/repair.md';
-import { clip } from '../base/text.ts';
+import { clip, oneLine } from '../base/text.ts';
 import { quoted } from '../loop/check-run.ts';
-import { receiptOf } from '../loop/claim.ts';
+import { receiptOf, refusalOf, refusalText } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
 import { assuranceOf, proofDetails, proofText } from '../loop/proof.ts';
@@ -11,6 +11,7 @@ import { costOf, usageOf, usageText } from '../loop/usage.ts';
 import {
   limitNotes,
   lostNote,
+  messagesNote,
   positionNote,
   refusalNotes,
   standingNotes,
@@ -23,6 +24,7 @@ import { bullets, fill, note, paragraphs } from './template.ts';
 const RESUMED_TASK_LENGTH = 300;
 /** `kimi -p` prints the start for the user to read. */
 const START_TERMS_LENGTH = 200;
+const REFUSAL_LENGTH = 200;
 
 /** What depends on the conversation. */
 export interface Guidance {
@@ -34,12 +36,13 @@ export interface Guidance {
   lost?: LostWork;
 }
 
-export function continuePrompt(loop: Loop, steering: string[], guidance: Guidance, nowMs: number): string {
+export function continuePrompt(loop: Loop, guidance: Guidance, nowMs: number): string {
+  const refusal = refusalOf(loop);
   return fill(continueTemplate, {
     position: positionNote(loop),
     task: taskText(loop.task),
     notes: paragraphs([
-      ...steering.map((text) => note('steering', { text })),
+      messagesNote(loop.messages),
       ...lostNote(guidance.lost),
       ...refusalNotes(loop),
       // The announcement names them too.
@@ -49,13 +52,14 @@ export function continuePrompt(loop: Loop, steering: string[], guidance: Guidanc
       // The first comes soon after the skill, and has the most to say.
       loop.state.iteration > 1 && note('choices'),
       announceNote(guidance),
+      refusal && note('say-refusal', { text: oneLine(refusalText(refusal), REFUSAL_LENGTH) }),
     ]),
     ...howToGoOn(loop, guidance),
   });
 }
 
 /** `close` says when the summary is to be written. */
-export function endPrompt(loop: Loop, steering: string[], close: string, lost?: LostWork): string {
+export function endPrompt(loop: Loop, close: string, lost?: LostWork): string {
   const checks = receiptOf(loop)?.commands ?? [];
   const assurance = assuranceOf(loop);
   const ran =
@@ -65,7 +69,8 @@ export function endPrompt(loop: Loop, steering: string[], close: string, lost?: 
     proof: note('result', { said: proofText(assurance), items: bullets([ran, ...proofDetails(assurance)]) }),
     notes: paragraphs([
       lost && note('start', { items: bullets(lostWorkText(lost)) }),
-      ...steering.map((text) => note('steering-late', { text })),
+      messagesNote(loop.messages),
+      loop.messages.length > 0 && note('messages-in-summary'),
       loop.spent &&
         note('tokens', { text: usageText(usageOf(loop.spent), costOf(loop.spent, loop.options.prices)) }),
     ]),
@@ -90,11 +95,7 @@ export function startPrompt(loop: Loop, guidance: Guidance): string {
 export function resumePrompt(loop: Loop, guidance: Guidance): string {
   return note('resumed', {
     task: taskText(loop.task, RESUMED_TASK_LENGTH),
-    notes: paragraphs([
-      ...loop.steering.map((text) => note('steering', { text })),
-      ...termsNotes(loop),
-      announceNote(guidance),
-    ]),
+    notes: paragraphs([messagesNote(loop.messages), ...termsNotes(loop), announceNote(guidance)]),
     ...howToGoOn(loop, guidance),
   });
 }

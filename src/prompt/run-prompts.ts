@@ -13,6 +13,7 @@ import { stopOf, whatNext } from '../loop/what-next.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import {
   limitNotes,
+  messagesNote,
   type Notes,
   positionNote,
   refusalNotes,
@@ -26,6 +27,7 @@ import { bullets, fill, note, paragraphs } from './template.ts';
 
 /** A fresh context has seen nothing of the task, so it gets more than a conversation does. */
 const TASK_LENGTH = 32_000;
+const MESSAGES_LENGTH = 16_000;
 const SHOWN_OUTPUT_LINES = 20;
 
 export interface Excerpt {
@@ -48,7 +50,7 @@ export function workPrompt(own: Present, reading: Reading, isGuarded: boolean, m
     position: positionNote(loop),
     task: taskText(loop.task, TASK_LENGTH),
     notes: paragraphs([
-      ...messageNotes(loop),
+      messagesNote(loop.messages, MESSAGES_LENGTH),
       problem && note('state-unusable', { problem }),
       run?.failure && note('last-failure', { failure: run.failure }),
       ...refusalNotes(loop),
@@ -93,7 +95,7 @@ export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMater
     task: taskText(loop.task, TASK_LENGTH),
     notes: paragraphs([
       !!accept?.length && note('accept', { items: bullets(accept) }),
-      ...messageNotes(loop),
+      messagesNote(loop.messages, MESSAGES_LENGTH),
       ...readingNotes(reading),
       ...(results?.length ? results : [note('review-no-checks')]),
       !!results?.length &&
@@ -164,10 +166,6 @@ export function fileNote({ path, text, isCut }: Excerpt): string {
 
 function earlierReview({ run }: Loop): string | undefined {
   return run?.revise && note('earlier-review', { review: reviewText(run.revise) });
-}
-
-function messageNotes({ run, steering }: Loop): Notes {
-  return [...(run?.messages ?? []), ...steering].map((text) => note('user-message', { text }));
 }
 
 function readingNotes({ sources, rules }: Reading): Notes {

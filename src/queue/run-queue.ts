@@ -108,13 +108,14 @@ async function workThrough(host: RunHost, source: Source, launch: QueueLaunch): 
     host.emit(event);
   };
   // Another loop, faulty settings and a missing agent must show before anything is changed.
-  await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
+  const replaced = await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
   const terms = () => ({ ...loadSettings(place), ...request.flags });
   const newAgent = await host.chooseAgent(request.options, place.project);
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
   refuseUnheldBudget(terms(), agents[0] as Agent);
   const context = await queueContext({ place, emit }, source, request);
   await startQueue(context, launch, interrupt);
+  if (replaced && !isResume) emit({ type: 'notice', text: replaced });
   // It may have gone to another branch.
   const options = terms();
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;

@@ -2,7 +2,8 @@ import type { Agent } from '../agent/agent.ts';
 import { oneLine } from '../base/text.ts';
 import { readParked } from '../control/parked.ts';
 import type { IterationEvent } from '../loop/history.ts';
-import { activate, end, type Halt, haltOf, type Loop, reasonOf, unheardOf } from '../loop/loop.ts';
+import { activate, end, type Halt, haltOf, type Loop, reasonOf } from '../loop/loop.ts';
+import { unheardOf } from '../loop/messages.ts';
 import { isBudget, usageOf } from '../loop/usage.ts';
 import { beginLoop, type RunLoop } from '../run/begin.ts';
 import { type Driven, driveLoop } from '../run/drive.ts';
@@ -186,6 +187,6 @@ function beginItem(tx: Transaction, run: ItemRun): RunLoop {
   const answers = readParked(run.place, run.source.name).find(({ id }) => id === item.id)?.answers ?? [];
   run.underway.answersHeard = answers.length;
   const isNew = stage.kind === 'preparing';
-  const messages = answers.filter((text) => isNew || !tx.loop?.run?.messages.includes(text));
+  const messages = answers.filter((text) => isNew || !tx.loop?.messages.includes(text));
   return beginLoop(tx, { ...(isNew ? request : goOn), messages });
 }

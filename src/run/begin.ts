@@ -7,15 +7,8 @@ import { clip } from '../base/text.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
 import { isOneTasks } from '../loop/answers.ts';
 import { spendIteration } from '../loop/limits.ts';
-import {
-  end,
-  isLive,
-  iterationsLeft,
-  keepMessages,
-  type Loop,
-  type RunOptions,
-  runningRun,
-} from '../loop/loop.ts';
+import { end, isLive, iterationsLeft, type Loop, type RunOptions, runningRun } from '../loop/loop.ts';
+import { withMessages } from '../loop/messages.ts';
 import type { Options } from '../loop/options.ts';
 import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
@@ -57,14 +50,14 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
       : startLoop(tx, { task, flags, owner: RUN_OWNER, defaults, requester: 'user', detectsChecks });
 
   const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
-  const run = { messages: [], ...loop.run, options: merged };
+  const run = { ...loop.run, options: merged };
   const noteFile = join(place.project, BLOCKED_PATH);
   const blockedNote = decodeText(readIfPresent(noteFile));
   const answer =
     task === undefined &&
     isOneTasks(blockedNote) &&
     note('blocker-answer', { text: clip(blockedNote, 12_000) });
-  const informed = keepMessages({ ...loop, run }, answer ? [answer] : messages);
+  const informed = withMessages({ ...loop, run }, answer ? [answer] : messages);
   // A phase that was cut off is done again under the same number.
   const isReopened = before?.stage.kind === 'waiting' && iterationsLeft(loop) > 0;
   const wasCutOff = task === undefined && before && isLive(before) && !isReopened && loop.state.iteration > 0;

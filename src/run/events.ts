@@ -24,6 +24,8 @@ export interface RunEnded extends FileReport {
   reason: string;
   /** Of a task that is done: the reason without the promise. */
   summary?: string;
+  /** What the user has said to a single task. */
+  messages?: string[];
   iterations: number;
   duration_ms: number;
   usage: Usage | null;

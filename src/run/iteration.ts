@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
 import { oneLine } from '../base/text.ts';
-import type { Look } from '../checkpoint/record.ts';
+import { workMark } from '../checkpoint/progress.ts';
+import { type Look, lookAtWork } from '../checkpoint/record.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { withDecisions } from '../loop/decisions.ts';
 import { type IterationEvent, type IterationOutcome, iterationEvent } from '../loop/history.ts';
-import { keepMessages, type Loop, unheardOf } from '../loop/loop.ts';
+import type { Loop } from '../loop/loop.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import { isInProject } from '../snapshot/compare.ts';
 import { appendHistory } from '../store/history.ts';
@@ -16,6 +17,7 @@ import type { IterationLog, RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
 import { readMaterial } from './material.ts';
+import { messagesForWorker } from './messages.ts';
 import { beginPhase, callInPhase, countFailure } from './phase.ts';
 
 /** Work, then whatever it takes to judge it. Returns the loop as that leaves it. */
@@ -98,25 +100,35 @@ async function work(context: RunContext): Promise<void> {
   await assignment?.beforeWork();
   beginPhase(context, 'work');
   const usersWork = await usersWorkNotes(context);
-  let told: string[] = [];
+  const messages = messagesForWorker(place);
   const prompt = () => {
     const own = guard.own();
-    told = unheardOf(own.loop);
+    messages.markHeard(own.loop);
     return workPrompt(own, readMaterial(place.project, options), agent.guard !== 'none', [
       ...usersWork,
       ...(assignment?.notes() ?? []),
     ]);
   };
-  const failure = await callInPhase(context, { phase: 'work', prompt, reportFile: place.stateFile });
+  const { max_stagnant_iterations, progress_scope } = loop.options;
+  const failure = await callInPhase(context, {
+    phase: 'work',
+    prompt,
+    reportFile: place.stateFile,
+    messages,
+    filesMark: async () =>
+      max_stagnant_iterations === 0
+        ? undefined
+        : workMark(await lookAtWork(place, loop.id), progress_scope, assignment?.ownFiles),
+  });
 
   await assignment?.afterWork(guard.own().loop);
-  // An agent that stumbles after its report has still made one.
-  if (failure && guard.own().loop.state.status === 'active') countFailure(context, 'agent_failed', failure);
-  else context.failures = 0;
+  // An agent that stumbles after its report has still made one. One that spins is for the limit on stagnation.
+  const hasFailed = failure && guard.own().loop.state.status === 'active';
+  if (hasFailed) countFailure(context, 'agent_failed', failure);
+  if (!hasFailed || failure.kind === 'spinning') context.failures = 0;
   await transact(place, (tx) => {
-    const loop = keepMessages(guard.own(tx).loop);
-    const unheard = unheardOf(loop).slice(told.length);
-    const left = { summary: oneLine(loop.state.reason, 500), failure: context.log.failure?.cause, unheard };
+    const { loop } = guard.own(tx);
+    const left = { summary: oneLine(loop.state.reason, 500), failure: context.log.failure?.cause };
     tx.remember({ ...loop, run: loop.run && { ...loop.run, ...left } });
   });
 }

@@ -17,7 +17,9 @@ import { MAX_FAILURES, type RunContext } from './context.ts';
 /** A call of the agent that did not end well. */
 export type Failure = Extract<Attempt, { cause: string }>;
 
-type PhaseCall = Pick<AgentCall, 'prompt' | 'reportFile'> & { phase: 'work' | 'review' };
+type PhaseCall = Pick<AgentCall, 'prompt' | 'reportFile' | 'messages' | 'filesMark'> & {
+  phase: 'work' | 'review';
+};
 
 export function beginPhase(context: RunContext, phase: PhaseName): void {
   context.log.phases.push({ phase, atMs: Date.now() });

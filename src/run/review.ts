@@ -61,6 +61,5 @@ export async function runReview(context: RunContext, known: Known): Promise<Find
   if ('problem' in read) return asVoid(`the verdict cannot be used: ${read.problem}`);
 
   [log.review, log.failure, context.failures] = [read.review, undefined, 0];
-  // What the user has said meanwhile gets a review of its own.
-  return now.steering.length === 0 ? read : {};
+  return read;
 }

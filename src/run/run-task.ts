@@ -4,7 +4,7 @@ import { BLOCKED_PATH } from '../base/paths.ts';
 import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
 import { readWhatNext } from '../control/what-next.ts';
-import { haltOf, summaryOf, unheardOf } from '../loop/loop.ts';
+import { haltOf, summaryOf } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
@@ -30,6 +30,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   refuseUnheldBudget(planned.options, agent);
   const begun = await begin(false);
   emit(startedEvent(place.project, begun.task, agent, request.task === undefined));
+  if (begun.replaced && request.task !== undefined) emit({ type: 'notice', text: begun.replaced });
 
   const { loop, last } = await driveLoop(begun, { place, agent, emit }, interrupt);
   await agent.close();
@@ -40,11 +41,10 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   // A cancel is seen before the agent's last tokens are.
   const { record } = readLoop(place);
   const { spent } = record?.id === loop.id ? record : loop;
-  const unheard = loop.state.status === 'done' ? unheardOf(loop) : [];
-  for (const text of unheard) emit({ type: 'notice', text: `This came too late for any worker: ${text}` });
   const assurance = assuranceOf(loop);
   return {
     ...endedEvent(haltOf(loop), startedAtMs),
+    messages: loop.messages,
     iterations: loop.state.iteration,
     usage: usageOf(spent),
     cost: costOf(spent, loop.options.prices),

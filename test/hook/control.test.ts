@@ -2,7 +2,7 @@ import { rmSync, utimesSync } from 'node:fs';
 import { subDays } from 'date-fns';
 import { expect, test } from 'vitest';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
-import { CONTINUE, END, records, repository, sandbox } from '../support/fixtures.ts';
+import { CONTINUE, records, repository, sandbox } from '../support/fixtures.ts';
 import { STATE, until } from '../support/sandbox.ts';
 
 const BY_A_SKILL = { workflow: 'ralph', status: 'active', task: 'fix it' };
@@ -72,16 +72,6 @@ test('a write that was under way does not undo a cancel', async () => {
   box.write(STATE, BY_A_SKILL);
   expect(await chat.stop()).toEqual(blockedWith('Cancelled by the user'));
   expect(box.state()).toMatchObject({ status: 'blocked', stop_reason: 'cancelled' });
-});
-
-test('steer reaches the next iteration once, or the summary if the agent has finished', async () => {
-  const { box, chat, claimDone } = await startedLoop();
-  await box.cli(['steer', 'use {{task}} $& tabs']);
-  expect(await chat.stop()).toEqual(blockedWith('<message>\nuse {{task}} $& tabs\n</message>'));
-  expect((await chat.stop()).stderr).not.toContain('tabs');
-  await box.cli(['steer', 'and docs']);
-  claimDone();
-  expect(await chat.stop()).toEqual(blockedWith(new RegExp(`${END}.*too late.*and docs`, 's')));
 });
 
 test.for([
@@ -174,9 +164,7 @@ test('after a blocker is answered, other ways of going on are pointed to the sta
   const skill = () => chat.tool('Skill', { skill: 'omk-ralph', args: 'keep going' });
   expect(await chat.updateGoal('active')).toEqual(blockedWith('set `status` to "active"'));
   expect(await skill()).toEqual(blockedWith('set `status` to "active"'));
-  expect((await chat.say('/skill:omk-ralph resume, the key is there')).stdout).toContain(
-    'Nothing was changed',
-  );
+  expect((await chat.say('/skill:omk-ralph status of the key')).stdout).toContain('Nothing was changed');
   expect(box.state()).toMatchObject({ status: 'blocked', task: 'fix it' });
 
   await chat.say('Forget that; do something else.');

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { calculator, EXPECT_WRONG } from '../support/calculator.ts';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { ROOT, STATE, until } from '../support/sandbox.ts';
@@ -109,4 +110,102 @@ test('an agent that does not read the state file is given the announcement by th
   const { chat } = await startedLoop();
   expect(await chat.stop()).toEqual(blockedWith('Tell the user: Ralph has begun. Checks: none.'));
   expect((await chat.stop()).stderr).not.toContain('has begun');
+});
+
+test('the footer shows a phase, puts the failing test first, and keeps "paused" over a prompt', async () => {
+  const box = sandbox();
+  box.write('../check', 'echo "not ok 1 - drops accents"; exit 1');
+  const { chat, claimDone } = await startedLoop('fix it --verify "sh ../check"', box);
+  claimDone({ phase: 'execute' });
+  expect(await chat.stop()).toEqual(
+    blockedWith(/Begin your next reply with this line.*: Ralph: The claim was refused.*accents\.\n/),
+  );
+  expect(await footer(box)).toMatch(/^Ralph 1 · execute · working · failing: drops accents · The claim/);
+  await chat.send('Interrupt');
+  await chat.say('what day is it?');
+  expect(await footer(box)).toMatch(/^Ralph 1 · paused/);
+});
+
+/** Only `kimi -p`, which has no dialog, gives a conversation no title. */
+const TITLED = { session_title: 'fix it' };
+
+test.for([
+  [
+    "the model's call",
+    (chat) =>
+      chat.send('PreToolUse', {
+        ...TITLED,
+        tool_name: 'Skill',
+        tool_input: { skill: 'omk-ralph', args: 'fix it' },
+      }),
+  ],
+  ['a prompt', (chat) => chat.withSkills('please /skill:omk-ralph fix it', ['omk-ralph'])],
+])(
+  "after %s, the goal's dialog does not wait for the baseline, and the first command does",
+  async ([, start]) => {
+    const box = sandbox();
+    box.write('.omk/ralph.json', { verify: ['touch ../checked'] });
+    const chat = conversation(box);
+    await box.cli(['trust']);
+    await start(chat);
+    const goal = await chat.send('PreToolUse', {
+      ...TITLED,
+      tool_name: 'CreateGoal',
+      tool_input: { objective: STATE },
+    });
+    expect([goal, box.exists('../checked')]).toEqual([ALLOWED, false]);
+    expect([await chat.bash(), box.exists('../checked')]).toEqual([ALLOWED, true]);
+  },
+);
+
+test.for([
+  ['', /^Stopped in the state file.*hand edit\.$/],
+  ['Halfway there', /hand edit\. Before that: Halfway there$/],
+])('a hand edit to "blocked" is given as the reason, after %j', async ([reason, expected]) => {
+  const { box, chat } = await startedLoop('fix it --verify true');
+  if (reason) box.write(STATE, { reason });
+  await chat.bash();
+  box.write(STATE, { ...box.state(), status: 'blocked' });
+  expect((await box.status()).reason).toMatch(expected);
+  await chat.stop();
+  expect((await box.status()).reason).toMatch(expected);
+});
+
+test("a second conversation's start gets one refusal, and never the first one's announcement", async () => {
+  const { box, chat } = await startedLoop();
+  await chat.readState();
+  const second = conversation(box, 'B');
+  await second.slash('another');
+  expect(await second.readState()).toEqual(blockedWith('End your turn now'));
+  expect(await second.stop()).toEqual(blockedWith('Nothing was started'));
+});
+
+test("the agent is not told to undo an edit to a test that may be another's", async () => {
+  const box = calculator(sandbox());
+  const { chat, claimDone } = await startedLoop('fix it --verify "node --test"', box);
+  await box.start('sh', ['-c', EXPECT_WRONG]).done;
+  claimDone();
+  expect(await chat.stop()).toEqual(blockedWith("may be the user's or another conversation's: leave it"));
+});
+
+test('a partial write of the state file is whole again by the next tool call', async () => {
+  const { box, chat } = await startedLoop();
+  box.write(STATE, { phase: 'execute' });
+  await chat.tool('Grep', { pattern: 'a' });
+  expect(box.state()).toMatchObject({ status: 'active', task: 'fix it', phase: 'execute' });
+});
+
+test('a prompt just after a claim does not keep its caveats from being told', async () => {
+  const { chat, claimDone } = await startedLoop('fix it --verify true --no-baseline');
+  claimDone();
+  await chat.say('thanks');
+  expect(await chat.stop()).toEqual(blockedWith('There is no baseline'));
+});
+
+test('the log has files that were edited through a command', async () => {
+  const { box, chat } = await startedLoop();
+  await chat.bash('touch made.txt');
+  box.write('made.txt', '');
+  await chat.stop();
+  expect((await box.cli(['log'])).stdout).toContain('files: made.txt');
 });

@@ -101,8 +101,8 @@ test("a skill of the user's own that is called ralph-loop starts nothing", async
 
 test('a command with further words, mid-sentence, does not replace the unfinished loop', async () => {
   const { box, chat } = await startedLoop();
-  const { stdout } = await chat.withSkills('key added, /skill:omk-ralph resume please', ['omk-ralph']);
-  expect([stdout, box.state().task]).toEqual([expect.stringContaining('Nothing was changed'), 'fix it']);
+  await chat.withSkills('key added, /skill:omk-ralph resume please', ['omk-ralph']);
+  expect(await box.status()).toMatchObject({ task: 'fix it', messages: ['key added, please'] });
 });
 
 test('/ralph-loop and /cancel-ralph work in kimi -p too', async () => {

@@ -65,7 +65,7 @@ test('the rule for commands and writes starts Node only while the marker exists'
   const { box, rulesIn } = machine();
   await box.cli(['install']);
   box.write(join(box.ralphHome, 'runtime/hooks/ralph.cjs'), 'process.exit(9)');
-  const { command } = rulesIn().find(({ matcher }) => matcher?.includes('Bash'));
+  const { command } = rulesIn().find(({ matcher }) => matcher && new RegExp(matcher).test('Bash'));
   const run = async () => (await box.start('/bin/sh', ['-c', command]).done).code;
   expect(await run()).toBe(0);
   mkdirSync(join(box.ralphHome, 'live'));

@@ -156,19 +156,26 @@ test('an answer to a story that the user has since ticked is said to have reache
 });
 
 test.for([[[]], [['--worktree']]])(
-  "with %j, a message in a story's last work phase reaches the next worker, or is said to wait",
+  "with %j, a message in a story's last work phase holds its claim, and is that story's alone",
   async ([flags]) => {
-    const steers = (text) =>
-      `(cd "$OUT/project"; ${OMK_RALPH} steer ${text}); sleep 0.3; echo $id > $id.txt; ${claims()}`;
-    const { run, prompt } = backlog(
-      ['A', 'B', 'C'].map((id) => story(id)),
-      { A: steers('first'), C: steers('second') },
-    );
-    const { stdout } = await run(...flags);
-    expect(['B', 'C'].map((id) => prompt(id, 1).includes('<message>\nfirst'))).toEqual([true, false]);
-    expect(stdout).toContain('No worker has been given this yet. It waits for the next run: second');
+    const steers = `[ $n = 1 ] && (cd "$OUT/project"; ${OMK_RALPH} steer first; sleep 0.3); echo $id > $id.txt; ${claims()}`;
+    const { run, prompt } = backlog([story('A'), story('B')], { A: steers });
+    expect((await run('--max-attempts', '1', ...flags)).code).toBe(0);
+    expect([prompt('A', 2), prompt('B', 1)].map((it) => it.includes('<message>\nfirst'))).toEqual([
+      true,
+      false,
+    ]);
   },
 );
+
+test("a message that comes during a story's commit reaches the next worker, or is said to wait", async () => {
+  const { box, run, prompt } = backlog(['A', 'B', 'C'].map((id) => story(id)));
+  const hook = `#!/bin/sh\n[ -f C.txt ] && exec ${OMK_RALPH} steer second\n[ -f B.txt ] || ${OMK_RALPH} steer first\n`;
+  box.write('.git/hooks/pre-commit', hook, 0o755);
+  const { stdout } = await run();
+  expect(['B', 'C'].map((id) => prompt(id, 1).includes('<message>\nfirst'))).toEqual([true, false]);
+  expect(stdout).toContain('No worker has been given this yet. It waits for the next run: second');
+});
 
 test("the user's commits on a parked branch land, also after a retry that changed nothing", async () => {
   const step = `[ $n = 1 ] && echo draft > A.draft; if [ $n -lt 3 ]; then ${asks('Red?')}; else ${BUILDS}; fi`;

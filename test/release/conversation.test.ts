@@ -33,7 +33,7 @@ test('a live loop goes on in its conversation, and is done only when its checks 
   claimDone();
   const refusal = await chat.goalTurnAndStop();
   expect(refusal).toEqual(blockedWith('spec (changed)'));
-  expect(refusal.stderr).not.toContain('Keep the public API');
+  expect(refusal.stderr).toContain('Keep the public API');
 
   box.git('checkout', 'spec');
   claimDone();

@@ -249,7 +249,7 @@ test("the run's own log in the project is no change, and the reviewer can read a
   expect(await outcomes(box)).toEqual(['claim_refused', 'task_complete']);
 });
 
-test('a message that comes during a review gets another, and earlier feedback stays in the prompts', async () => {
+test('a message that comes during a review goes to a worker first, and earlier feedback stays in the prompts', async () => {
   const steer = () =>
     box
       .cli(['steer', 'add docs'])
@@ -259,7 +259,8 @@ test('a message that comes during a review gets another, and earlier feedback st
     review: [verdict('REVISE', 'USE TABS'), steer, SHIPS],
   });
   await run();
-  expect(calls().join()).toBe('work,review,work,work,review,review');
+  expect(calls().join()).toBe('work,review,work,work,review,work,review');
+  expect(prompt('work', 4)).toMatch(/add docs.*set aside/s);
   expect(prompt('work', 3)).toContain('USE TABS');
   expect(prompt('review', 3)).toMatch(/add docs.*USE TABS/s);
 });

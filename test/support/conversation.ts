@@ -57,11 +57,12 @@ export function conversation(box, id = 'A', { python = false, args = [] } = {}) 
         origin_kind: 'system_trigger',
         origin_name: 'goal_continuation',
       }),
+    userTurn: () => send('TurnStarted', { turn_id: turnId++, origin_kind: 'user' }),
     subagentTurn: (options) =>
       send('TurnStarted', { turn_id: 0, origin_kind: 'system_trigger', origin_name: 'subagent' }, options),
     tool: (name, input = {}) =>
       send('PreToolUse', { tool_name: name, tool_input: input, tool_call_id: 'call' }),
-    bash: () => chat.tool('Bash', { command: 'make' }),
+    bash: (command = 'make') => chat.tool('Bash', { command }),
     createGoal: (input) => chat.tool('CreateGoal', { objective: OBJECTIVE, ...input }),
     updateGoal: (status) => chat.tool('UpdateGoal', { status }),
     async goalTurnAndStop() {

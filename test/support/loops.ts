@@ -5,8 +5,8 @@ import { readStateFile } from '../../src/loop/state.ts';
 export const PROMISE = 'OMK_RALPH_DONE';
 export const MINUTE = 60_000;
 export const OWNER = { id: 'conversation-1' };
-export const RUN = { options: { review: true }, messages: [] };
-export const UNREVIEWED_RUN = { options: { review: false }, messages: [] };
+export const RUN = { options: { review: true } };
+export const UNREVIEWED_RUN = { options: { review: false } };
 
 export const RECEIPT = { atMs: 5, commands: ['npm test'] };
 export const PASSED = { kind: 'passed', receipt: RECEIPT, runs: [], changedTests: [], shortfalls: [] };
@@ -49,7 +49,8 @@ export const loopOf = (fields = {}, more = {}) => ({
   stage: { kind: 'running', owner: OWNER },
   state: stateOf(fields),
   clockStartedAtMs: 0,
-  steering: [],
+  messages: [],
+  heard: 0,
   failures: {},
   repairs: 0,
   ...more,

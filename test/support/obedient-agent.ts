@@ -17,6 +17,7 @@ export const BLOCK = write(STATE, '{"status": "blocked", "reason": "I need the k
  */
 export function obedientAgent(plan) {
   let last = null;
+  let hasGoal = false;
   let finalMessage = 'Closed.';
   return async ({ news }) => {
     const step = last;
@@ -25,6 +26,7 @@ export function obedientAgent(plan) {
     if (closeAs) {
       const message = closeAs === 'complete' ? SUMMARY : EXPLANATION;
       const comesAfter = news.includes('in a reply with no text');
+      hasGoal = closeAs !== 'complete';
       finalMessage = comesAfter ? message : 'Closed.';
       return updateGoal(closeAs, comesAfter ? undefined : message);
     }
@@ -44,10 +46,15 @@ export function obedientAgent(plan) {
     const turns = /call SetGoalBudget with value (\d+)/.exec(news)?.[1];
     const asked = [
       news.includes('<skill-loaded name="ralph-loop"') && ['Skill', { skill: 'omk-ralph' }],
-      (isLoaded || news.includes('First call CreateGoal')) && ['CreateGoal', { objective: OBJECTIVE }],
+      ((isLoaded && !hasGoal) || news.includes('First call CreateGoal')) && [
+        'CreateGoal',
+        { objective: OBJECTIVE },
+      ],
       turns && ['SetGoalBudget', { value: Number(turns), unit: 'turns' }],
+      news.includes('Call UpdateGoal with status "active"') && ['UpdateGoal', { status: 'active' }],
       isLoaded && ['Read', { path: STATE }],
     ].filter(Boolean);
+    hasGoal ||= isLoaded;
     const [, inFile, inPrompt] = /"ralph_tell_user": (".*"),|Tell the user: (.*)/.exec(news) ?? [];
     const next = plan.shift() ?? QUIT;
     last = typeof next === 'function' ? await next(news) : next;

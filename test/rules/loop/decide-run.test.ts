@@ -25,10 +25,18 @@ function stop(fields, facts = {}, more = {}) {
   return decide({ kind: 'present', loop }, { nowMs: 0, ...facts });
 }
 
-test('a run keeps what the user has said for every later worker', () => {
-  expect(stop({}, {}, { steering: ['Use tabs.'] })).toMatchObject({
-    steering: [],
-    loop: { run: { messages: ['Use tabs.'] } },
+test.for([
+  ['claim', { status: 'done', reason: 'OMK_RALPH_DONE' }],
+  ['blocker', { status: 'blocked', blocker_reason: 'Which colour?' }],
+])("a worker's %s does not stand while a message is unheard, and that uses no attempt", ([, fields]) => {
+  expect(stop(fields, { checks: PASSED }, { messages: ['Blue'] })).toMatchObject({
+    kind: 'continue',
+    loop: {
+      heard: 0,
+      state: { status: 'active' },
+      run: { refusedClaims: 0 },
+      claim: { refusal: { kind: 'unheard' } },
+    },
   });
 });
 

@@ -23,10 +23,9 @@ const stop = (loop, facts = {}, problem = undefined) =>
   decide({ kind: 'present', loop, problem }, { nowMs: 0, ...facts });
 
 test('an active loop goes on for one more iteration, and hands over what the user has said', () => {
-  expect(stop(loopOf({ iteration: 2, blocker_reason: 'No key.' }, { steering: ['Use tabs.'] }))).toEqual({
+  expect(stop(loopOf({ iteration: 2, blocker_reason: 'No key.' }, { messages: ['Use tabs.'] }))).toEqual({
     kind: 'continue',
-    steering: ['Use tabs.'],
-    loop: loopOf({ iteration: 3, blocker_reason: 'No key.' }),
+    loop: loopOf({ iteration: 3, blocker_reason: 'No key.' }, { messages: ['Use tabs.'], heard: 1 }),
   });
 });
 
@@ -47,9 +46,8 @@ test.for([
 });
 
 test('a claim with the promise ends a loop without checks, and asks for the summary', () => {
-  expect(stop(loopOf(CLAIM, { steering: ['Be brief.'] }))).toEqual({
+  expect(stop(loopOf(CLAIM))).toEqual({
     kind: 'end',
-    steering: ['Be brief.'],
     loop: endedLoop('task_complete', { ...CLAIM, end_prompt_sent: true }),
   });
 });
@@ -81,7 +79,6 @@ test('a claim without the promise is refused before any check runs, and costs an
   const claim = { kind: 'refused', refusal: { kind: 'promise_missing' } };
   expect(stop(loopOf({ status: 'done', reason: 'Fixed.' }, CHECKED))).toEqual({
     kind: 'continue',
-    steering: [],
     loop: loopOf({ iteration: 1, reason }, { ...CHECKED, claim }),
   });
 });

@@ -65,10 +65,13 @@ test.for([
 });
 
 test.for([
-  [' Status', { word: 'status', isAlone: true }],
-  ['cancel!', { word: 'cancel', isAlone: true }],
-  ['resume,  --max-time 1h\n--verify true', { word: 'resume', isAlone: true }],
-  ['resume the upload', { word: 'resume', isAlone: false }],
+  [' Status', { word: 'status', rest: '', isAlone: true }],
+  ['cancel!', { word: 'cancel', rest: '', isAlone: true }],
+  [
+    'resume,  --max-time 1h\n--verify true',
+    { word: 'resume', rest: '--max-time 1h\n--verify true', isAlone: true },
+  ],
+  ['resume the upload', { word: 'resume', rest: 'the upload', isAlone: false }],
   ['cancellation fails', undefined],
   ['fix the status', undefined],
 ])('%j begins with the command %j', ([text, command]) => {

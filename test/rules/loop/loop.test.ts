@@ -4,13 +4,11 @@ import {
   isAndon,
   isLimit,
   isOwnedBy,
-  keepMessages,
   pause,
   reopen,
   runningRun,
   runOwner,
   startNotes,
-  unheardOf,
   withoutRun,
   withSpent,
 } from '../../../src/loop/loop.ts';
@@ -57,7 +55,7 @@ test('a reopened loop keeps its terms and what it has learnt, and counts time an
   const kept = {
     task: 'the first wording',
     options: { verify: ['npm test'], max_tokens: 100 },
-    steering: ['Use tabs.'],
+    messages: ['Use tabs.'],
     failures: { timeout: 1 },
     provisional: true,
     run: RUN,
@@ -103,29 +101,6 @@ test('tokens count towards both the total and the budget', () => {
   expect(withSpent(loopOf({}, { spent: spentOf(10) }), spentOf(5))).toEqual(
     loopOf({}, { spent: spentOf(15), spentOfBudget: spentOf(5) }),
   );
-});
-
-test('a run keeps messages in the order that they came, and knows which no worker has heard', () => {
-  const before = loopOf({}, { steering: ['c'], run: { ...RUN, messages: ['a', 'b'], unheard: ['b'] } });
-  expect(keepMessages(before, ['d'])).toEqual(
-    loopOf({}, { run: { ...RUN, messages: ['a', 'b', 'c', 'd'], unheard: ['b', 'c', 'd'] } }),
-  );
-  expect(unheardOf(loopOf({}, { steering: ['c'] }))).toEqual(['c']);
-});
-
-test.for([
-  [
-    [8000, 8000],
-    [8000, 8000],
-  ],
-  [[1, 8000, 8001], [8001]],
-  [[1, 20_000], [20_000]],
-])('the oldest messages make room beyond 16,000 characters: %j leaves %j', ([lengths, kept]) => {
-  const { run } = keepMessages(
-    loopOf({}, { run: RUN }),
-    lengths.map((length) => 'x'.repeat(length)),
-  );
-  expect(run.messages.map((text) => text.length)).toEqual(kept);
 });
 
 test.for([

@@ -74,7 +74,7 @@ describe('a file without a record', () => {
 });
 
 describe('a provisional loop', () => {
-  const record = loopOf({ max_iterations: 2 }, { provisional: true, repairs: 1, steering: ['Use tabs.'] });
+  const record = loopOf({ max_iterations: 2 }, { provisional: true, repairs: 1, messages: ['Use tabs.'] });
 
   test('stays as it is while the file is damaged', () => {
     expect(see(CUT_OFF, record)).toEqual({ kind: 'present', loop: record, problem });
@@ -85,7 +85,7 @@ describe('a provisional loop', () => {
     const more = {
       task: 'mend it',
       options: { max_iterations: 9 },
-      steering: ['Use tabs.'],
+      messages: ['Use tabs.'],
       clockStartedAtMs: 1000,
     };
     expect(see(stateOf(fields), record).loop).toEqual(loopOf(fields, more));

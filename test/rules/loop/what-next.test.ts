@@ -17,11 +17,11 @@ test.for([
     endedLoop('task_blocked', ASKS, { run: RUN }),
     `Provide what is needed, or write your answer in .omk/state/RALPH-BLOCKED.md, then ${RESUME}`,
   ],
-  [endedLoop('task_blocked', ASKS, { steering: ['Blue'] }), `To go on, ${IN_KIMI}`],
+  [endedLoop('task_blocked', ASKS, { messages: ['Blue'] }), `To go on, ${IN_KIMI}`],
   [endedLoop('task_blocked', { ...ASKS, andon: true }), AFTER_ANDON],
   [endedLoop('max_time_reached'), `To go on with the limit renewed, ${IN_KIMI}`],
   [endedLoop(STAGNANT), `Give the agent a hint with \`omk-ralph steer "…"\`, then ${IN_KIMI}`],
-  [endedLoop(STAGNANT, {}, { steering: ['Try X'] }), `To go on with the limit renewed, ${IN_KIMI}`],
+  [endedLoop(STAGNANT, {}, { messages: ['Try X'] }), `To go on with the limit renewed, ${IN_KIMI}`],
   [
     endedLoop('max_consecutive_failures_reached', {}, { run: RUN }),
     `Put right what has failed, then ${RESUME}`,
