@@ -36,6 +36,8 @@ export interface Turn {
   hasStartedLoop?: boolean;
   /** Its prompt has been added to the loop's messages. */
   hasMessage?: boolean;
+  /** When a tool call was last refused to carry a message, and what the loop had spent by then. */
+  delivery?: { atMs: number; spent: string };
   /** Tool calls that were refused because the loop is over. */
   lateCalls?: number;
   /** The agent was asked to say whether the goal that the user resumed is ours. */

@@ -84,7 +84,7 @@ export function whyHalted({ tx: { observation } }: HookContext): string {
   return oneLine(`the state file says "blocked"; its reason: ${reason}`, 300);
 }
 
-function budgetNote(loop: Loop, goal?: OurGoal): string {
+export function budgetNote(loop: Loop, goal?: OurGoal): string {
   if (loop.state.max_iterations === (goal?.budgetedLimit ?? UNLIMITED)) return '';
   const turns = (goal?.turns ?? 0) + Math.max(0, iterationsLeft(loop)) + SPARE_TURNS;
   return note('goal-budget', { turns: Math.min(turns, ENDLESS_TURNS) });

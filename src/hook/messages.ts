@@ -7,6 +7,9 @@ import { type Answer, block } from './answer.ts';
 import { type HookContext, loopKeptHere, ownLoop } from './context.ts';
 import { mayBeSubagent } from './subagents.ts';
 
+/** Kimi has asked about all calls of a reply by then, even if its tokens are no longer counted. */
+const REPLY_MS = 5000;
+
 /** What the user types in a loop's conversation stays with the task. Over a stopped loop, only if that then goes on. */
 export function keepTyped(context: HookContext, typed: string): void {
   const { tx, conversation } = context;
@@ -30,10 +33,23 @@ export function takeBackTyped(context: HookContext): void {
 
 /** A refusal is the only answer to a tool call that the model reads. */
 export function deliverMessages(context: HookContext): Answer | undefined {
+  const { tx, conversation, firedAtMs } = context;
   const loop = ownLoop(context)?.loop;
   if (!loop || unheardOf(loop).length === 0 || mayBeSubagent(context)) return undefined;
-  context.tx.remember(allHeard(loop));
+  tx.remember(allHeard(loop));
+  conversation.turn.delivery = loop.spent && { atMs: firedAtMs, spent: JSON.stringify(loop.spent) };
   return block(`${messagesNote(unheardOf(loop))}\n${note('call-not-run')}`);
+}
+
+/**
+ * The other calls of that reply were made without the message too, and may hold a claim.
+ * No event names a reply, but the next one adds to the tokens.
+ */
+export function refuseRestOfReply({ tx, conversation, firedAtMs }: HookContext): Answer | undefined {
+  const { delivery } = conversation.turn;
+  const isSameReply =
+    delivery && firedAtMs - delivery.atMs < REPLY_MS && delivery.spent === JSON.stringify(tx.loop?.spent);
+  return isSameReply ? block(note('call-not-run')) : undefined;
 }
 
 /** Compaction drops what the hook has said, and may drop what the user has. */

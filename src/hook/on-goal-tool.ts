@@ -5,7 +5,7 @@ import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
 import { type HookContext, isPrint, standDown, takeLoop } from './context.ts';
 import { isForLoop, isOurs, type OurGoal } from './conversation.ts';
-import { closeRequest, losesFinalMessage } from './goal-notes.ts';
+import { budgetNote, closeRequest, losesFinalMessage } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
 import { asText, type EventOf } from './payload.ts';
@@ -102,6 +102,11 @@ function reactivate(context: HookContext, goal: OurGoal): Answer {
   const isBlocked = tx.loop?.state.status === 'blocked';
   const refusal = isBlocked && refuseOnce(context, 'reopen-first');
   if (refusal) return refusal;
+  // A goal whose budget is spent would block again at once.
+  const budget =
+    turn.origin.kind === 'resume' && tx.loop && goal.budgetedLimit !== undefined && budgetNote(tx.loop, goal);
+  const early = budget && refuseOnce(context, 'budget-first', { budget });
+  if (early) return early;
   conversation.mayHaveUsersGoal = undefined;
   runGoal(context, goal);
   return ALLOW;

@@ -6,7 +6,7 @@ import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
 import { completeStateFile, type HookContext, isHalted, takeLoop } from './context.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { noteTool } from './iteration-log.ts';
-import { deliverMessages } from './messages.ts';
+import { deliverMessages, refuseRestOfReply } from './messages.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
@@ -37,7 +37,12 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
         : ALLOW;
     }
     default:
-      return refuseWork(context) ?? deliverMessages(context) ?? noteChange(context, name, input);
+      return (
+        refuseWork(context) ??
+        deliverMessages(context) ??
+        refuseRestOfReply(context) ??
+        noteChange(context, name, input)
+      );
   }
 }
 

@@ -3,7 +3,7 @@ import { clip } from '../base/text.ts';
 const FAILURE =
   /^\W*(not ok |FAIL|Failures?:|failures:|Failed |\d+\) |\d+ failing|=+ (FAILURES|ERRORS))|^\s*[●✖✘]|\bFAILED\b/;
 const CAUSE =
-  /(Error|Exception)( at |\b[^\n]{0,40}: )|^\W*(error|ERROR)\b(?!: 'test failed'|:$)|^\s+(message: |● (?!Console))|: error\b|^E {3}|\bpanic(ked at|:)|^\s+\S+_test\.go:\d+: |Failed asserting|[Ee]xpected\b/;
+  /(Error|Exception)( at |\b[^\n]{0,40}: )|^\W*(error|ERROR)\b(?!: 'test failed'|:$)|^\s+(message: |● (?!Console))|: error\b|^E {3}|\bpanic(ked at|:)|^\s+\S+_test\.go:\d+: |Failed asserting|^ +Difference:|[Ee]xpected\b/;
 const PASSING = /^\s*(ok |[✓✔√] |# Subtest: )/;
 const STACK_FRAME = /^[#\s]+at \S/;
 const LINES_BEFORE_CAUSE = 3;

@@ -224,8 +224,9 @@ export const RUNNERS: Runner[] = [
       counts: /^ {2}(\d+ tests? (?:skipped|todo))$/,
       countedByName: ['passing'],
       skipping: /^ {2}- \[(?:skip|todo)\] (.*)$/,
-      failing: /^ {2}✘ \[fail\]: (.*?)(?: (?:Error thrown in test|Rejected promise returned by test))?$/,
-      broken: /^ {2}✘ (\S+) exited with a non-zero exit code/,
+      failing:
+        /^ {2}(?:✘ \[fail\]:|✖(?!.*(?: exited with |\([\d.]+ms\)$))) (.*?)(?: (?:Error thrown in test|Rejected promise returned by test)?)?$/,
+      broken: /^ {2}[✘✖] (\S+) exited with a non-zero exit code/,
       cutShort: /^ {2}`--fail-fast` is on\. At least/,
     },
   },

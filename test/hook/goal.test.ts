@@ -226,3 +226,15 @@ test.for([
     expect((await chat.goalTurnAndStop()).stderr.split('\n')[0]).toBe(firstLine);
   },
 );
+
+test('after a limit, a resumed goal gets its new budget first', async () => {
+  const { chat } = await loopWithGoal('fix it --max-iterations 1');
+  await chat.tool('SetGoalBudget', { value: 6, unit: 'turns' });
+  await chat.stop();
+  await chat.goalTurnAndStop();
+  await chat.updateGoal('blocked');
+  await chat.slash('resume');
+  expect(await chat.updateGoal('active')).toEqual(blockedWith('SetGoalBudget with value 8'));
+  await chat.tool('SetGoalBudget', { value: 8, unit: 'turns' });
+  expect(await chat.updateGoal('active')).toEqual(ALLOWED);
+});

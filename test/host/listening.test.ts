@@ -38,11 +38,12 @@ terminalTest(
     await terminal.type('/compact');
     await terminal.waitFor('Compaction complete');
 
-    plan.push(bash('echo JSON > format'), bash('echo YAML > format'), QUIT, CLAIM);
+    plan.push(bash('touch stale'), bash('echo YAML > format'), QUIT, CLAIM);
     await terminal.type('/skill:omk-ralph steer and keep it short');
     await terminal.waitFor(SUMMARY);
+    expect([box.exists('stale'), box.read('format')]).toEqual([false, 'YAML\n']);
     const both = /use YAML.*keep it short/s;
-    expect(model.heard('This call was not run')).toEqual([expect.stringMatching(both)]);
+    expect(model.heard('</message>\nThis call was not run')).toEqual([expect.stringMatching(both)]);
     expect(model.heard(END)).toEqual([expect.stringMatching(both)]);
     expect(await box.status()).toMatchObject({
       task: 'write the format',
