@@ -26,7 +26,14 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
   // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
   const delegations = new Set<string>();
   const pulse = setInterval(() => delegations.size > 0 && job.onOutput(''), PULSE_MS);
-  const terminals = terminalsFor(job);
+  const terminals = terminalsFor({
+    ...job,
+    deniedBy(command) {
+      // A subagent's commands show only here.
+      if (delegations.size > 0) job.afterTool({ name: 'Bash', input: { command }, mayRepeat: true });
+      return job.deniedBy(command);
+    },
+  });
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
 
   const noteCall = ({ toolCallId, title, kind, rawInput, status }: acp.ToolCallUpdate): void => {

@@ -33,5 +33,5 @@ export function workMark(
 ): string | undefined {
   const work = look ? [...inScope(look.work), ...inScope(look.work, scope)] : [];
   const versions = work.flatMap(({ path, after }) => (except.includes(path) ? [] : { path, after }));
-  return look && shortHash(JSON.stringify([look.head, versions]));
+  return look && shortHash(JSON.stringify(versions));
 }

@@ -7,8 +7,8 @@ import { checksOf } from '../loop/checks.ts';
 import {
   end,
   type Halt,
-  haltOf,
   isOwnedBy,
+  isUnfinished,
   type Loop,
   newLoop,
   type Owner,
@@ -86,7 +86,7 @@ export function makeRoom(tx: Transaction, owner?: Owner): string | undefined {
   }
   if (old) archive(tx, old);
   tx.alsoWrite(() => keepAndon(tx.place, shownHalt(observation)));
-  if (!old || ['task_complete', 'cancelled'].includes(haltOf(old)?.stopReason ?? '')) return undefined;
+  if (!old || !isUnfinished(old)) return undefined;
   return `This replaces the unfinished loop "${oneLine(old.task, 60)}", whose changes stay in the files.`;
 }
 

@@ -2,7 +2,6 @@ import { durationMs } from '../base/duration.ts';
 import { adoptLoop } from '../control/adopt.ts';
 import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
-import { noneHeard, withHeardMessage } from '../loop/messages.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { type Conversation, endCommand, isOurs } from './conversation.ts';
@@ -44,17 +43,12 @@ export function takeLoop(context: HookContext): Present | undefined {
   adoptLoop(context.tx, context.owner);
   const own = ownLoop(context);
   if (own) workOn(context, own.loop);
-  return ownLoop(context);
+  return own;
 }
 
-export function workOn({ conversation, tx }: HookContext, loop: Loop): void {
-  const { id } = loop;
+export function workOn({ conversation }: HookContext, { id }: Loop): void {
   if (conversation.loopId !== id && conversation.background) conversation.background.waitedMs = 0;
-  const { lastLoopId, wasCompacted, answer } = conversation;
-  const known = lastLoopId !== id || wasCompacted ? noneHeard(loop) : loop;
-  const told = lastLoopId === id && answer ? withHeardMessage(known, answer) : known;
-  if (told !== loop) tx.remember(told);
-  conversation.answer = conversation.wasCompacted = undefined;
+  conversation.promptsAway = undefined;
   conversation.lastLoopId = id;
   conversation.loopId = id;
   if (conversation.goal.kind === 'open') conversation.goal.loopId = id;

@@ -38,7 +38,7 @@ export interface Turn {
   hasMessage?: boolean;
   /** When a tool call was last refused to carry a message, and what the loop had spent by then. */
   delivery?: { atMs: number; spent: string };
-  /** Tool calls that were refused because the loop is over. */
+  /** Tool calls since the loop ended. */
   lateCalls?: number;
   /** The agent was asked to say whether the goal that the user resumed is ours. */
   isGoalInQuestion?: boolean;
@@ -83,11 +83,11 @@ export interface Conversation {
   project: string;
   /** The loop that the agent is working on, until it has been seen to stop. */
   loopId?: string;
-  /** The last one that it has worked on, and the user's latest prompt since that one stopped. */
+  /** The last one that it has worked on, and how many prompts the user has sent since that one stopped. */
   lastLoopId?: string;
-  answer?: string;
-  /** Since that loop stopped or paused. */
-  wasCompacted?: boolean;
+  promptsAway?: number;
+  /** The loop whose earlier messages are in the agent's context. */
+  toldLoopId?: string;
   goal: Goal;
   /** The CreateGoal call that may yet fail, and the goal before it. */
   goalCall?: { id: string; before: Goal };

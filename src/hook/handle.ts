@@ -17,7 +17,6 @@ import { newConversation } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
-import { onCompacted } from './messages.ts';
 import { readMeter, switchMeter } from './meter.ts';
 import { afterBaseline, type BaselineTiming, baselineTiming } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
@@ -86,8 +85,7 @@ export async function handle(
     withContext(tx, findings, (context) => {
       const reply = route(context, event) ?? ALLOW;
       timing = baselineTiming(context, event, reply);
-      if (reply.kind === 'block' && (event.kind === 'tool' || event.kind === 'look'))
-        delayMs = delayOfRefusal(context);
+      if (event.kind === 'tool' || event.kind === 'look') delayMs = delayOfRefusal(context);
       // The announcement says what the first checkpoint and the baseline have shown.
       const isUnready =
         (timing !== 'postponed' && lacksBaseline(tx.loop)) || lacksCheckpoint(place, ownLoop(context)?.loop);
@@ -101,7 +99,7 @@ export async function handle(
       reply = await decideAndCheck<Answer | Wait>(place, step, check);
     }
     const answer = reply;
-    if (delayMs > 0) await sleep(delayMs);
+    if (reply.kind === 'block' && delayMs > 0) await sleep(delayMs);
     const starting = timing && lacksCheckpoint(place, own) ? own : undefined;
     if (starting) await checkpointBeforeWork(place, starting);
     if (own || known?.loopId) await followWorker(place, sessionId, event, known?.loopId, own);
@@ -131,7 +129,9 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
     case 'look':
       return onLook(context, event);
     case 'compacted':
-      return void onCompacted(context);
+      // That drops what the hook has said, and may drop what the user has.
+      context.conversation.toldLoopId = undefined;
+      return undefined;
     case 'command_detached':
       return void onCommandDetached(context, event);
     case 'prompt':

@@ -6,8 +6,8 @@ import { steerLoop } from '../control/steer.ts';
 import { trustIfUsed, unheldBudget } from '../control/terms.ts';
 import { readWhatNext } from '../control/what-next.ts';
 import { commandWord, type Invocation, withoutOptions } from '../loop/invocation.ts';
-import { isLive, type Loop } from '../loop/loop.ts';
-import { allHeard } from '../loop/messages.ts';
+import { isLive, isUnfinished, type Loop } from '../loop/loop.ts';
+import { withoutEarlierClaim } from '../loop/messages.ts';
 import { hasBudget } from '../loop/usage.ts';
 import { resumePrompt, startPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
@@ -23,7 +23,7 @@ import {
 } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { guidanceFor } from './goal-notes.ts';
-import { keepTyped } from './messages.ts';
+import { keepTyped, markTold } from './messages.ts';
 import { sessionOf } from './meter.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
@@ -73,7 +73,7 @@ function instructionsFor(
 ): string {
   const guidance = guidanceFor(context, loop);
   if (kind === 'resumed') {
-    context.tx.remember(allHeard(loop));
+    markTold(context, loop);
     return resumePrompt(loop, guidance);
   }
   if (form === 'loaded')
@@ -180,13 +180,9 @@ function asMeant(context: HookContext, invocation: Invocation, { parts }: SkillR
   // The user has pressed Esc only to be able to type it.
   if (invocation.command === 'steer' && invocation.text && loopKeptHere(context))
     return { ...invocation, command: 'resume' };
-  const isUnfinished = loop && loop.state.status !== 'done';
-  const slip =
-    invocation.command === 'start' &&
-    isUnfinished &&
-    [invocation.task, ...parts].map(commandWord).find(Boolean);
-  const word = slip ? slip.word : undefined;
-  if (invocation.command === 'resume' || word === 'resume') {
+  const mayBeSlip = invocation.command === 'start' && loop && loop.state.status !== 'done';
+  const word = mayBeSlip && [invocation.task, ...parts].map(commandWord).find(Boolean)?.word;
+  if (invocation.command === 'resume' || (word === 'resume' && loop && isUnfinished(loop))) {
     const words = parts.map(withoutOptions).map((part) => commandWord(part)?.rest ?? part);
     return { command: 'resume', text: words.join(' ').trim(), options: invocation.options };
   }
@@ -207,6 +203,7 @@ function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop, me
   // Kimi blocks a goal at its turn budget without telling any hook, and resuming a running one is harmless.
   if (kind === 'resumed' && goal.kind === 'open') goal.kind = 'idle';
   workOn(context, loop);
+  if (message) context.tx.publish(withoutEarlierClaim(loop));
   keepTyped(context, message);
   return { kind, loop: context.tx.loop ?? loop };
 }

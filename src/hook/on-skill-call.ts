@@ -3,10 +3,11 @@ import { oneLine } from '../base/text.ts';
 import { startLoop } from '../control/commands.ts';
 import { checksOf } from '../loop/checks.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
-import { activate, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
+import { activate, isLimit, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, refuseOnce } from './answer.ts';
 import { type HookContext, workOn } from './context.ts';
+import { whyHalted } from './goal-notes.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
 import { mayBeSubagent } from './subagents.ts';
 
@@ -17,6 +18,9 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
   if (commandWord(args)?.isAlone) return block(note('skill-command'));
   const old = tx.loop;
   if (old && isLive(old)) return ALLOW;
+  // Only the user goes on from a limit, and they have not spoken since.
+  if (conversation.turn.lateCalls && isLimit(old?.state.stop_reason))
+    return block(note('halted', { why: whyHalted(context), close: '' }));
 
   // "Keep going" after a blocker must not shed the user's checks.
   const unfinished = old?.state.status === 'blocked' ? old : undefined;

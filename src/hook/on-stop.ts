@@ -1,7 +1,6 @@
 import { judge } from '../control/judge.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
-import { allHeard } from '../loop/messages.ts';
 import type { Present } from '../loop/observe.ts';
 import { continuePrompt, endPrompt, repairPrompt, resumePrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
@@ -11,6 +10,7 @@ import { holdForBackground, renewPatience } from './background.ts';
 import { checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-notes.ts';
+import { markTold } from './messages.ts';
 import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
@@ -47,7 +47,7 @@ function answerStop(context: HookContext): Reply {
 
   const own = takeLoop(context);
   if (own && origin.kind === 'resume' && own.loop.state.status === 'active' && !own.problem) {
-    context.tx.remember(allHeard(own.loop));
+    markTold(context, own.loop);
     return block(resumePrompt(own.loop, fullGuidance(context, own.loop)));
   }
   const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
@@ -80,6 +80,7 @@ export function answerAgent(
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
+      conversation.toldLoopId = loop.id;
       renewPatience(context, own.loop, loop);
       return block(
         continuePrompt(

@@ -13,7 +13,7 @@ import { holdToLimits, noticeWakeUp } from './on-turn.ts';
 import { asText, type EventOf, type ToolInput } from './payload.ts';
 import { expectWrite, upholdEnding } from './pending-write.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
-import { watchForSpinning } from './spinning.ts';
+import { LATE_CALLS, watchForSpinning } from './spinning.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
@@ -51,10 +51,11 @@ export function onLook(context: HookContext, event: EventOf<'look'>): Answer | u
   completeStateFile(context);
   const warning = watchForSpinning(context, event);
   const { loop } = context.tx;
+  const { origin, lateCalls = 0 } = context.conversation.turn;
   const isAtLimit =
     loop && (isLive(loop) ? budgetHalt(loop.options, loop.spentOfBudget) : isLimit(loop.state.stop_reason));
   // After a refused start, the state file holds another conversation's announcement.
-  const isIdle = isAtLimit || context.conversation.turn.origin.kind === 'answer';
+  const isIdle = isAtLimit || origin.kind === 'answer' || lateCalls >= LATE_CALLS;
   return warning ?? (isIdle ? refuseWork(context) : undefined) ?? deliverMessages(context);
 }
 

@@ -11,8 +11,8 @@ import type { EventOf } from './payload.ts';
 import { lookAtFiles } from './progress.ts';
 import { mayBeSubagent } from './subagents.ts';
 
-/** After the loop's end, this many refusals in a turn are answered at once. */
-const PROMPT_REFUSALS = 20;
+/** After the loop's end, this many calls in a turn may still read, and are answered at once. */
+export const LATE_CALLS = 20;
 
 /** Warns an agent that spins, or ends its loop. */
 export function watchForSpinning(
@@ -47,9 +47,9 @@ export function delayOfRefusal(context: HookContext): number {
   const { turn } = context.conversation;
   if (!isHalted(context)) return 0;
   turn.lateCalls = (turn.lateCalls ?? 0) + 1;
-  if (turn.lateCalls <= PROMPT_REFUSALS) return 0;
+  if (turn.lateCalls <= LATE_CALLS) return 0;
   return Math.min(
-    secondsToMilliseconds(2 ** (turn.lateCalls - PROMPT_REFUSALS)),
+    secondsToMilliseconds(2 ** (turn.lateCalls - LATE_CALLS)),
     context.deadlineMs - context.tx.nowMs,
   );
 }

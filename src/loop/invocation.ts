@@ -9,6 +9,7 @@ export type Invocation =
 
 const KEYS = new Map(Object.keys(OPTION_HELP).map((key) => [flagName(key), key]));
 const NAME = `(?:${[...KEYS.keys()].join('|')})(?=[=\\s]|$)`;
+const STEER = /^steer(?:[,:\s]+|$)/i;
 const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
 
 /**
@@ -16,14 +17,16 @@ const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”
  * Options count only as a run at the very start or end of a part. With `unquotes`, a task may be in quotes.
  */
 export function parseInvocation(parts: string | string[], { unquotes = false } = {}): Invocation {
-  const read = [parts].flat().map((part) => (unquotes ? readQuoted : readPart)(part.trim()));
+  const all = [parts].flat().map((part) => part.trim());
+  // A message is all text, also where it ends in something like `--no-verify`.
+  const steerAt = all.findIndex((part) => STEER.test(part));
+  if (steerAt !== -1)
+    return { command: 'steer', text: all.slice(steerAt).join(' ').replace(STEER, ''), options: {} };
+  const read = all.map((part) => (unquotes ? readQuoted : readPart)(part));
   const options = readFlags(read.flatMap(({ flags }) => flags));
   const texts = read.map(({ text }) => text).filter(Boolean);
   const word = texts.at(-1)?.toLowerCase();
   if (word === 'status' || word === 'cancel' || word === 'resume') return { command: word, options };
-  const steer = /^steer(?:[,:\s]+|$)/i;
-  const at = texts.findIndex((text) => steer.test(text));
-  if (at !== -1) return { command: 'steer', text: texts.slice(at).join(' ').replace(steer, ''), options };
   return { command: 'start', task: word === '--help' ? '' : texts.join(' '), options };
 }
 

@@ -3,7 +3,6 @@ import type { FailureClass } from './check-run.ts';
 import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { strayOption, withoutOptions } from './invocation.ts';
-import type { Messages } from './messages.ts';
 import type { Options } from './options.ts';
 import { holdsPhrase, withoutPromise } from './promise.ts';
 import type { FailedCheck } from './proof.ts';
@@ -77,7 +76,7 @@ export type BaselineStage =
   { kind: 'due' } | { kind: 'taking'; pid: number; untilMs: number } | { kind: 'taken'; notes: string[] };
 
 /** The record: a loop's terms and standing, kept outside the project because the agent rewrites the state file. */
-export interface Loop extends Messages {
+export interface Loop {
   id: string;
   /** The task that the loop began with, whatever `state.task` has become. */
   task: string;
@@ -86,6 +85,9 @@ export interface Loop extends Messages {
   /** The state file as last understood, with its counter, limit and promise held to the rules. */
   state: State;
   clockStartedAtMs: number;
+  /** What the user has said since the start, newest last, and how many of those an agent has been given. */
+  messages: string[];
+  heard: number;
   failures: Partial<Record<FailureClass, number>>;
   /** Stops in a row that found the file unusable. */
   repairs: number;
@@ -153,6 +155,11 @@ export function hasStartNote(loop: Loop): boolean {
 
 export function isLive(loop: Loop): boolean {
   return loop.stage.kind !== 'ended';
+}
+
+/** It is neither done nor cancelled, so the user may mean to go on with it. */
+export function isUnfinished({ stage }: Loop): boolean {
+  return stage.kind !== 'ended' || !['task_complete', 'cancelled'].includes(stage.stopReason);
 }
 
 export function isOwnedBy(loop: Loop, ownerId: string): boolean {

@@ -1,16 +1,13 @@
-import type { Loop } from './loop.ts';
+import { clip } from '../base/text.ts';
+import { activate, type Loop } from './loop.ts';
 
-/** What the user has said to a loop since it began. It stays with the task. */
-export interface Messages {
-  /** Newest last. */
-  messages: string[];
-  /** How many of them the agent at work has been given. */
-  heard: number;
-}
+// What the user says to a loop stays with its task.
 
 export const MAX_MESSAGE_LENGTH = 8000;
+const SHOWN_MESSAGES = 20;
+const LEAST_LENGTH = 400;
 
-export function unheardOf({ messages, heard }: Messages): string[] {
+export function unheardOf({ messages, heard }: Loop): string[] {
   return messages.slice(heard);
 }
 
@@ -28,17 +25,22 @@ export function allHeard(loop: Loop): Loop {
   return { ...loop, heard: loop.messages.length };
 }
 
-/** For an agent that is new to the task, or whose context has been compacted. */
-export function noneHeard(loop: Loop): Loop {
-  return { ...loop, heard: 0 };
+/** A claim that came before a message does not stand. */
+export function withoutEarlierClaim(loop: Loop): Loop {
+  return loop.state.status === 'done'
+    ? { ...activate(loop, 'The user has sent a message since the claim.'), claim: undefined }
+    : loop;
 }
 
-/** The newest that fit in `length` characters, and at least one. */
-export function newestMessages(messages: string[], length: number): string[] {
+/** For a prompt. The newest share `length` characters, and a long one leaves the start of each before it. */
+export function fitMessages(messages: string[], length: number): string[] {
   let left = length;
-  const cut = messages.findLastIndex((text) => {
-    left -= text.length;
-    return left < 0;
-  });
-  return messages.slice(Math.min(cut + 1, messages.length - 1));
+  const newestFirst = messages.slice(-SHOWN_MESSAGES).reverse();
+  return newestFirst
+    .map((text) => {
+      const shown = clip(text, Math.max(LEAST_LENGTH, left));
+      left -= shown.length;
+      return shown;
+    })
+    .reverse();
 }

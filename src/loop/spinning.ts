@@ -42,9 +42,9 @@ export const NO_SPIN: Spin = { recent: [], repeats: 0, calls: 0, marks: [] };
 
 export function countCall(spin: Spin, { name, input, mayRepeat }: ToolCall): Spin {
   // A command comes with a description, which the model words afresh.
-  const { command } = Object(input) as { command?: unknown };
-  const digest = shortHash(JSON.stringify([name, command ?? input]));
-  const isWait = WAITS.test(name) || WAITING_COMMAND.test(String(command ?? ''));
+  const { description, ...fields } = Object(input) as Record<string, unknown>;
+  const digest = shortHash(JSON.stringify([name, fields]));
+  const isWait = WAITS.test(name) || WAITING_COMMAND.test(String(fields.command ?? ''));
   const repeats = spin.recent.includes(digest) && !isWait && !mayRepeat ? spin.repeats + 1 : 0;
   const calls = spin.calls + (READS.test(name) ? READ_WEIGHT : 1);
   return {

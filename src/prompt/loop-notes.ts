@@ -5,7 +5,7 @@ import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { hasStartNote, iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
-import { MAX_MESSAGE_LENGTH, newestMessages } from '../loop/messages.ts';
+import { fitMessages, MAX_MESSAGE_LENGTH } from '../loop/messages.ts';
 import type { Review } from '../loop/review.ts';
 import type { Shortfall } from '../loop/shortfall.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
@@ -26,7 +26,7 @@ export function taskText(task: string, length = TASK_LENGTH): string {
 
 /** Empty without messages. */
 export function messagesNote(messages: string[], length = MAX_MESSAGE_LENGTH): string {
-  const shown = newestMessages(messages, length);
+  const shown = fitMessages(messages, length);
   const count = messages.length - shown.length;
   if (shown.length === 0) return '';
   const cut = count > 0 ? [note('messages-cut', { count })] : [];

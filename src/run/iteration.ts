@@ -109,16 +109,13 @@ async function work(context: RunContext): Promise<void> {
       ...(assignment?.notes() ?? []),
     ]);
   };
-  const { max_stagnant_iterations, progress_scope } = loop.options;
   const failure = await callInPhase(context, {
     phase: 'work',
     prompt,
     reportFile: place.stateFile,
     messages,
     filesMark: async () =>
-      max_stagnant_iterations === 0
-        ? undefined
-        : workMark(await lookAtWork(place, loop.id), progress_scope, assignment?.ownFiles),
+      workMark(await lookAtWork(place, loop.id), loop.options.progress_scope, assignment?.ownFiles),
   });
 
   await assignment?.afterWork(guard.own().loop);

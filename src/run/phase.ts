@@ -36,6 +36,8 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
     const called = await callAgent(agent, {
       ...options,
       ...request,
+      // Files that are unknown count as changed, so nothing is taken for spinning.
+      ...(loop.options.max_stagnant_iterations === 0 && { filesMark: async () => undefined }),
       place,
       name: `${loop.state.iteration}-${request.phase}`,
       model: (!isWork && options.reviewModel) || options.model,

@@ -21,12 +21,33 @@ test('what the user types stays with the task, in order, in each prompt, the sta
   expect([stderr.includes(END), stderr.includes(both)]).toEqual([true, true]);
 });
 
-test('a prompt has the newest messages within a bound, and says how many are left out', async () => {
+test('a prompt has the messages within a bound, and a long one pushes out no earlier one', async () => {
   const { box, chat } = await startedLoop();
-  for (const letter of 'abc') await chat.say(letter.repeat(3500));
+  for (let count = 0; count < 19; count++) await chat.say(`Word ${count}`);
+  await box.cli(['steer', 'use YAML']);
+  await chat.say('x'.repeat(10_000));
   const { stderr } = await chat.stop();
-  expect(stderr).toMatch(/\[1 earlier .*\n<message>\nb+\n.*\n<message>\nc+\n/);
-  expect((await box.status()).messages).toHaveLength(3);
+  expect(stderr).toMatch(/\[1 earlier .*\n<message>\nWord 1\n.*use YAML.*x{7000}/s);
+  expect(stderr.length).toBeLessThan(10_000);
+  expect((await box.status()).messages).toHaveLength(21);
+});
+
+test.for([
+  ['at a tool call', async (box, chat) => (await box.cli(['steer', 'use YAML'])) && chat.tool('TodoList')],
+  ['as a slash command', async (_, chat) => (await chat.send('Interrupt')) && chat.slash('steer use YAML')],
+])('a steer that is given %s sets an earlier claim aside', async ([, steer]) => {
+  const { box, chat, claimDone } = await loopWithGoal();
+  claimDone();
+  await steer(box, chat);
+  expect(await chat.updateGoal('complete')).toEqual(blockedWith('still says "active"'));
+});
+
+test('a compaction sets no claim aside', async () => {
+  const { chat, claimDone } = await loopWithGoal();
+  await chat.say('use YAML');
+  claimDone();
+  await chat.send('PostCompact');
+  expect(await chat.stop()).toEqual(blockedWith(END));
 });
 
 test('a steer is given at the next tool call, once, and not to a subagent', async () => {
@@ -91,7 +112,7 @@ test.for([
 
 test.for([
   ['steer use YAML', 'use YAML'],
-  ['Steer: use YAML --max-iterations 9', 'use YAML'],
+  ['Steer: never commit with --no-verify', 'never commit with --no-verify'],
   ['resume but use YAML', 'but use YAML'],
   ['--max-iterations 9 resume, use YAML', 'use YAML'],
 ])('after Esc, "%s" goes on with the same loop, its checks and the message', async ([text, message]) => {
@@ -124,17 +145,32 @@ test.for(['steer use YAML', 'steer'])('with no loop, "%s" starts none', async (t
   expect(box.exists(STATE)).toBe(false);
 });
 
-test('the answer to a blocker stays once the loop goes on, and other talk before it does not', async () => {
+test('the answer to a blocker stays, in its order, whichever conversation goes on', async () => {
   const { box, chat } = await loopWithGoal();
   box.write(STATE, { status: 'blocked', reason: 'Which colour?' });
   await chat.updateGoal('blocked');
-  await chat.say('What day is it?');
   await chat.say('Blue');
-  expect((await box.status()).messages).toEqual([]);
-  box.write(STATE, { status: 'active' });
-  await chat.updateGoal('active');
-  expect(await chat.stop()).toEqual(blockedWith(said('Blue')));
-  expect((await box.status()).messages).toEqual(['Blue']);
+  await box.cli(['steer', 'No, red']);
+  await box.cli(['resume']);
+  await chat.say('Dark red');
+  expect(await conversation(box, 'B').stop()).toEqual(blockedWith(said('Blue', 'No, red', 'Dark red')));
+});
+
+test('talk long after a pause is not kept', async () => {
+  const { box, chat } = await loopWithGoal();
+  await chat.send('Interrupt');
+  for (const word of 'abcdefg') await chat.say(word);
+  expect((await box.status()).messages.join('')).toBe('abcde');
+});
+
+test('after a cancel no talk is kept, and a task that begins with "resume" does not bring the loop back', async () => {
+  const { box, chat } = await loopWithGoal();
+  await box.cli(['cancel']);
+  await chat.say('What day is it?');
+  expect((await chat.say('/skill:omk-ralph Resume uploads should take PDF')).stdout).toContain(
+    'Nothing was changed',
+  );
+  expect(await box.status()).toMatchObject({ stop_reason: 'cancelled', messages: [] });
 });
 
 test('neither a /btw question nor a prompt in another conversation is a message', async () => {

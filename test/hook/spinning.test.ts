@@ -19,6 +19,7 @@ test('an agent that spins is told, then the loop stops, and its tools are refuse
   const { chat } = await loopWithGoal('fix it --max-iterations 2', box);
   const call = (at) => {
     box.write('test.log', `${at}`);
+    box.git('commit', '-qm', 'Nothing', '--allow-empty');
     return at % 2 ? chat.bash('true') : chat.tool('TodoList', {});
   };
   expect(await refusals(22, call)).toEqual({
@@ -31,6 +32,15 @@ test('an agent that spins is told, then the loop stops, and its tools are refuse
   });
   expect(await chat.tool('Read', { path: 'a' })).toEqual(blockedWith('has stopped'));
   expect(await chat.updateGoal('blocked')).toEqual(ALLOWED);
+  expect(await chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it' })).toEqual(
+    blockedWith('has been stopped'),
+  );
+});
+
+test('after a cancel, an agent may read a little longer, and no more', async () => {
+  const { box, chat } = await loopWithGoal();
+  await box.cli(['cancel']);
+  expect(Object.keys(await refusals(21, () => chat.tool('Read', { path: 'a' })))).toEqual(['21']);
 });
 
 test.for([

@@ -25,6 +25,11 @@ test.for([
   ['two commands in turn', (at) => bash(at % 2 ? 'true' : 'echo ok'), { warn: 14, stop: 22 }],
   ['a round of eight reads', (at) => ({ name: 'Read', input: { path: at % 8 } }), { warn: 20, stop: 28 }],
   ['ever new commands', (at) => bash(`echo ${at}`), { warn: 450, stop: 550 }],
+  [
+    'one command in ever new folders',
+    (cwd) => ({ name: 'Bash', input: { command: 'make', cwd } }),
+    { warn: 450, stop: 550 },
+  ],
   ['ever new reads', (at) => ({ name: 'Read', input: { path: at } }), { warn: 1800, stop: 2200 }],
   ['a wait in the shell', () => bash('sleep 30; tail build.log'), { warn: 450, stop: 550 }],
   [
