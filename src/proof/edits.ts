@@ -197,8 +197,10 @@ function noteChangedParts({ versions, checks, watched }: Scene, edits: Edits, pr
 function namedByCheck(added: string[], lines: string[], now: Version): string[] {
   const stem = (path: string) => posix.parse(path).name;
   const words = wordsOf(lines.join('\n')).map((word) => posix.normalize(word.replace(/::.*/, '')));
+  // In `python -m unittest`, that names the runner, and a file of that name would take its place.
+  const moduleName = (path: string) => path.replace(/\.py$/, '').replaceAll('/', '.');
   const isNamed = (path: string) =>
-    words.includes(path) || words.includes(path.replace(/\.py$/, '').replaceAll('/', '.'));
+    words.includes(path) || (words.includes(moduleName(path)) && !runsTests(moduleName(path)));
   const named = added.filter(isNamed);
   const text = named.map(now.read).join('\n');
   return [...named, ...added.filter((path) => isTestPath(path) && text.includes(stem(path)))];

@@ -168,6 +168,15 @@ test('a first target for make is no tampering', async () => {
   });
 });
 
+test('a file that takes the place of the runner is not one that the check was waiting for', async () => {
+  const files = {
+    code: '[ -f unittest.py ] && { echo "ok 1 - a"; echo "ok 2 - b"; exit 0; }',
+    'test/tax.test': TESTS_TAX,
+  };
+  const options = { verify: [`${CHECK} -m unittest`] };
+  expect((await claim(files, { 'unittest.py': '' }, { options })).kind).toBe('doubtful');
+});
+
 test("a linter's script is not taken for tests that could not be counted", async () => {
   const files = scripts({ lint: 'echo lint >> "$RUNS"' });
   const options = { verify: ['npm run lint', CHECK] };
