@@ -117,7 +117,7 @@ async function install(box) {
   const { hooks } = parse(box.read(`${box.home}/.kimi-code/config.toml`));
   const rule = (event: string, fields = {}) => {
     const { command } = hooks.find(
-      (it) => it.event === event && (!it.matcher || it.matcher.includes('Bash')),
+      (it) => it.event === event && (!it.matcher || new RegExp(it.matcher).test('Bash')),
     );
     const payload = {
       hook_event_name: event,
