@@ -7,12 +7,17 @@ import { AGENT, BLOCKS, builds, CLAIM, check, reports, shellAgent, verdict } fro
 import { capture, fixturePath } from '../test/release/snapshot.ts';
 import { commandFacts, jsonFacts, mcpFacts, schemaFacts } from '../test/release/surface.ts';
 import { conversation } from '../test/support/conversation.ts';
+import { startGitHub } from '../test/support/github.ts';
 import { QUERY, startJira, UNFINISHED } from '../test/support/jira.ts';
 import { CLI, createSandbox, HOOK, jsonLines, ROOT, STATE, until } from '../test/support/sandbox.ts';
 
 const [folder, ...only] = process.argv.slice(2);
 if (!folder) throw new Error('Give the folder of a built checkout of the release.');
 const release = resolve(folder);
+const commit = execFileSync('git', ['rev-parse', '--short=7', 'HEAD'], {
+  cwd: release,
+  encoding: 'utf8',
+}).trim();
 const boxes = [];
 
 const HANGS = 'touch ~/"$id-hangs"; sleep 300';
@@ -109,6 +114,31 @@ const FIXTURES = {
     backlog(box, { A: HALF_DONE, B: HALF_DONE });
     await cutOff(box, [...BACKLOG, '--parallel', '2'], 'SIGKILL', 'A', 'B');
   },
+  async 'backlog-killed-in-landing'(box) {
+    backlog(box);
+    const hangs = `[ "$1" != committed ] || ! grep -q refs/heads/main || [ ! -f B.txt ] || { id=B; ${HANGS}; }`;
+    box.write('.git/hooks/reference-transaction', `#!/bin/sh\n${hangs.replace('300', '2')}\n`, 0o755);
+    await cutOff(box, [...BACKLOG, '--worktree'], 'SIGKILL', 'B');
+  },
+  async 'backlog-killed-without-commits'(box) {
+    backlog(box, { B: HALF_DONE });
+    await cutOff(box, [...BACKLOG, '--no-commit'], 'SIGKILL', 'B');
+  },
+  async 'backlog-answered'(box) {
+    backlog(box, { A: BLOCKS, B: BLOCKS, C: BLOCKS });
+    await box.cli(BACKLOG);
+    await box.cli(['story', 'answer', 'A', 'Use the test key']);
+    const note = '.omk/state/RALPH-BLOCKED.md';
+    box.write(note, box.read(note).replace('Your answer to B:', '$& Ask the vault'));
+  },
+  async 'pulls-in-review'(box) {
+    backlog(box, { C: HALF_DONE });
+    const hub = await startGitHub(box);
+    await cutOff(box, [...BACKLOG, '--pr'], 'SIGKILL', 'C');
+    const branches = ['ralph/A', 'ralph/B'].map((name) => `${hub.git('rev-parse', name)}:refs/heads/${name}`);
+    box.git('remote', 'remove', 'origin');
+    return { pulls: hub.pulls(), branches };
+  },
   async 'backlog-interrupted'(box) {
     backlog(box, { A: BLOCKS, B: HALF_DONE });
     await cutOff(box, BACKLOG, 'SIGTERM', 'B');
@@ -198,8 +228,8 @@ await save('surface', async () => ({
 async function save(name, record) {
   if (only.length > 0 && !only.includes(name)) return;
   try {
-    writeFileSync(fixturePath(name), JSON.stringify(await record()));
-    execFileSync(join(ROOT, 'node_modules/.bin/biome'), ['format', '--write', fixturePath(name)], {
+    writeFileSync(fixturePath(name, commit), JSON.stringify(await record()));
+    execFileSync(join(ROOT, 'node_modules/.bin/biome'), ['format', '--write', fixturePath(name, commit)], {
       cwd: ROOT,
       stdio: 'pipe',
     });

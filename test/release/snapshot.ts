@@ -3,7 +3,9 @@ import { readdirSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { deflateSync } from 'node:zlib';
 
-export const fixturePath = (name) => join(import.meta.dirname, 'fixtures', `${name}.json`);
+/** By their commits, the oldest first. */
+export const RELEASES = ['eed37b3', 'fe463e2'];
+export const fixturePath = (name, release) => join(import.meta.dirname, 'fixtures', release, `${name}.json`);
 
 // No system gives out pids this high.
 const DEAD_PID = 2147483646;
@@ -44,8 +46,8 @@ export function capture(box, more = {}) {
  * Lays a fixture out in `box` as if it had been stored there `ageMs` ago, and returns it.
  * Its runs are dead, and so is its Kimi unless `kimiPid` stands in for that.
  */
-export function restore(box, name, { ageMs = 60_000, kimiPid = DEAD_PID } = {}) {
-  const { objects, ...stored } = JSON.parse(readFileSync(fixturePath(name), 'utf8'));
+export function restore(box, name, { ageMs = 60_000, kimiPid = DEAD_PID, release = RELEASES[0] } = {}) {
+  const { objects, ...stored } = JSON.parse(readFileSync(fixturePath(name, release), 'utf8'));
   const escaped = (path) => JSON.stringify(path).slice(1, -1);
   const fixture = JSON.parse(
     later(JSON.stringify(stored), Date.now() - ageMs - stored.recordedAtMs)

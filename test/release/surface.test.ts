@@ -2,10 +2,13 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { compiledSandbox } from '../support/fixtures.ts';
 import { ROOT } from '../support/sandbox.ts';
-import { fixturePath } from './snapshot.ts';
+import { fixturePath, RELEASES } from './snapshot.ts';
 import { breaches, commandFacts, jsonFacts, mcpFacts, schemaFacts } from './surface.ts';
 
-const { commands, schemas, mcp, json } = JSON.parse(readFileSync(fixturePath('surface'), 'utf8'));
+const surfaces = RELEASES.map((release) => JSON.parse(readFileSync(fixturePath('surface', release), 'utf8')));
+const [commands, schemas, mcp, json] = ['commands', 'schemas', 'mcp', 'json'].map((part) => [
+  ...new Set(surfaces.flatMap((surface) => surface[part])),
+]);
 
 test('every released command and flag is still there, and takes a value as it did', async () => {
   const names = commands.filter((fact) => !fact.includes(':'));
