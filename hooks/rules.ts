@@ -23,10 +23,8 @@ export const LOOP_TOOLS = '^(Skill|CreateGoal|UpdateGoal|SetGoalBudget)$';
 const LONG_TIMEOUT_S = 600;
 export const CHECK_TIMEOUT_S = 540;
 
-/** Goals were behind an experimental flag in 0.10.0, and are not in 0.20.0. */
-export const GOALS_SINCE = '0.20.0';
 /** 0.32.0 knows TurnStarted only in its experimental engine, and otherwise rejects the whole config. */
-export const TURN_STARTED_SINCE = '0.33.0';
+export const OLDEST_KIMI_CODE = '0.33.0';
 
 export interface Rule {
   event: string;
@@ -34,10 +32,8 @@ export interface Rule {
   timeoutS?: number;
   /** Start Node only while the marker exists. */
   isGuarded?: boolean;
-  /** The first Kimi Code known to need and accept it. Without one, it suits every Kimi, the Python one too. */
-  since?: string;
-  /** The first Kimi Code that does without it. */
-  until?: string;
+  /** Without this, both kinds of Kimi get it. */
+  only?: 'Kimi Code' | 'kimi-cli';
 }
 
 export const RULES: Rule[] = [
@@ -47,7 +43,7 @@ export const RULES: Rule[] = [
     event: 'TurnStarted',
     matcher: '^(skill_activation|system_trigger|user|retry)$',
     timeoutS: LONG_TIMEOUT_S,
-    since: TURN_STARTED_SINCE,
+    only: 'Kimi Code',
   },
   { event: 'PreToolUse', matcher: LOOP_TOOLS, timeoutS: LONG_TIMEOUT_S },
   {
@@ -56,17 +52,17 @@ export const RULES: Rule[] = [
     timeoutS: LONG_TIMEOUT_S,
     isGuarded: true,
   },
-  { event: 'PostToolUseFailure', matcher: '^CreateGoal$', since: GOALS_SINCE },
-  { event: 'PermissionResult', matcher: '^CreateGoal$', since: GOALS_SINCE },
+  { event: 'PostToolUseFailure', matcher: '^CreateGoal$', only: 'Kimi Code' },
+  { event: 'PermissionResult', matcher: '^CreateGoal$', only: 'Kimi Code' },
   { event: 'PostCompact' },
   { event: 'StopFailure' },
-  { event: 'Interrupt', since: GOALS_SINCE },
+  { event: 'Interrupt', only: 'Kimi Code' },
   // Kimi Code crashes if the subagent fails while this hook runs. TurnStarted tells the same, and is safe.
-  { event: 'SubagentStart', until: TURN_STARTED_SINCE },
+  { event: 'SubagentStart', only: 'kimi-cli' },
   { event: 'SubagentStop' },
-  { event: 'TaskStarted', matcher: '^agent$', since: TURN_STARTED_SINCE },
-  { event: 'TaskStarted', matcher: '^process$', isGuarded: true, since: TURN_STARTED_SINCE },
-  { event: 'Notification', matcher: '^task\\.(?!completed)', since: TURN_STARTED_SINCE },
+  { event: 'TaskStarted', matcher: '^agent$', only: 'Kimi Code' },
+  { event: 'TaskStarted', matcher: '^process$', isGuarded: true, only: 'Kimi Code' },
+  { event: 'Notification', matcher: '^task\\.(?!completed)', only: 'Kimi Code' },
   { event: 'SessionStart' },
   { event: 'SessionEnd' },
 ];

@@ -8,6 +8,7 @@ export const LAYERS = [
   'loop',
   'system',
   'store',
+  'git',
   'snapshot',
   'copy',
   'checkpoint',
@@ -45,16 +46,36 @@ const HOOK_PACKAGES = [
 
 /** Reads the source, because a bundler sees no import of a type. */
 export function layerProblems(): string[] {
-  return readdirSync('src', { recursive: true, encoding: 'utf8' })
+  const files = readdirSync('src', { recursive: true, encoding: 'utf8' })
     .map((name) => `src/${name.replaceAll('\\', '/')}`)
-    .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'))
-    .flatMap((file) => {
-      if (rankOf(file) === -1) return `${file} is in no layer. Add its folder to scripts/layering.ts.`;
-      const imports = readFileSync(file, 'utf8').matchAll(
-        /\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g,
-      );
-      return [...imports].flatMap(([, path]) => importProblem(file, path) ?? []);
-    });
+    .filter((file) => file.endsWith('.ts') && !file.endsWith('.d.ts'));
+  const imports = new Map(files.map((file) => [file, importsOf(file)]));
+  const problems = [...imports].flatMap(([file, paths]) =>
+    rankOf(file) === -1
+      ? `${file} is in no layer. Add its folder to scripts/layering.ts.`
+      : paths.flatMap((path) => importProblem(file, path) ?? []),
+  );
+  return [...problems, ...circles(imports)];
+}
+
+function importsOf(file: string): string[] {
+  const found = readFileSync(file, 'utf8').matchAll(/\b(?:from|import|require)\s*\(?\s*['"]([^'"\s]+)['"]/g);
+  return [...found].map(([, path]) => path);
+}
+
+function circles(imports: Map<string, string[]>): string[] {
+  const visited = new Set<string>();
+  const visit = (file: string, trail: string[]): string[] => {
+    if (trail.includes(file))
+      return [
+        `These files import each other in a circle: ${[...trail.slice(trail.indexOf(file)), file].join(' → ')}.`,
+      ];
+    if (visited.has(file)) return [];
+    visited.add(file);
+    const paths = new Set(imports.get(file)?.filter((path) => path.startsWith('.')));
+    return [...paths].flatMap((path) => visit(posix.join(posix.dirname(file), path), [...trail, file]));
+  };
+  return [...imports.keys()].flatMap((file) => visit(file, []));
 }
 
 export function hookProblems(inputs: string[]): string[] {

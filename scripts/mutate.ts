@@ -3,14 +3,11 @@
 import { Stryker } from '@stryker-mutator/core';
 
 const LEAST_CAUGHT_PERCENT = 90;
-const GIT_RULES =
-  'moves,settle,standing,bring-back,reserve,checkout,take-checkout,advance,work-files,uncommittable';
 
 // Each area faces only its folder of test/rules/. A fault in it never reaches the compiled programs.
 const AREAS = {
   core: { source: 'src/loop/*.ts', tests: 'loop' },
   proof: { source: 'src/proof/*.ts', tests: 'proof' },
-  git: { source: `src/queue/{${GIT_RULES}}.ts`, tests: 'git' },
 };
 
 const [area, ...files] = process.argv.slice(2);

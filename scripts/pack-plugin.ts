@@ -20,7 +20,7 @@ if (!['linux', 'darwin', 'win32', process.platform].includes(values.platform)) {
   process.exit(2);
 }
 // The plugin is only for a Kimi Code that has every newer event.
-const hooks = RULES.filter(({ until }) => !until).map((rule) =>
+const hooks = RULES.filter(({ only }) => only !== 'kimi-cli').map((rule) =>
   pluginRule(rule, values.platform as NodeJS.Platform),
 );
 const manifest = { name, version, description, license, skills: './skills/', hooks };

@@ -3,7 +3,7 @@ import { RalphError, UsageError } from '../base/error.ts';
 import { listSome, oneLine } from '../base/text.ts';
 import type { Usage } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
-import type { Command } from '../system/process-group.ts';
+import type { Command } from '../system/executor/process.ts';
 import { contextFor } from './acp-context.ts';
 import { type AcpProcess, startAcpProcess } from './acp-process.ts';
 import type { Agent, Job, JobResult } from './agent.ts';
@@ -18,7 +18,6 @@ const AUTH_REQUIRED = -32000;
 export interface AcpSettings {
   name: string;
   command: Command;
-  cwd: string;
   isKimi: boolean;
   /** Every model that will be asked for, so that a wrong name shows at the start. */
   models: string[];
@@ -45,7 +44,7 @@ export function acpAgent(settings: AcpSettings): Agent {
         await warm.process.close();
         warm = undefined;
       }
-      warm ??= { process: startAcpProcess(settings.command, settings.cwd, job.env), served: 0 };
+      warm ??= { process: startAcpProcess(settings.command, job), served: 0 };
       const { process } = warm;
       if (job.signal.aborted) void process.kill();
       job.signal.addEventListener('abort', process.kill);

@@ -2,17 +2,17 @@ import { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { client, ndJsonStream, RequestError } from '@agentclientprotocol/sdk';
 import { oneLine } from '../base/text.ts';
+import { type Command, describeEnding } from '../system/executor/process.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
-import { type Command, describeEnding, startGroup } from '../system/process-group.ts';
 import type { Context } from './acp-context.ts';
-import { AGENT_ENV } from './agent.ts';
+import { AGENT_ENV, type Job } from './agent.ts';
 
 const GOODBYE_MS = 2000;
 
 export type AcpProcess = ReturnType<typeof startAcpProcess>;
 
-export function startAcpProcess(command: Command, cwd: string, env?: Record<string, string>) {
-  const group = startGroup(command, { cwd, env: { ...AGENT_ENV, ...env }, stdin: 'pipe' });
+export function startAcpProcess(command: Command, { cwd, executor }: Job) {
+  const group = executor.start(command, { cwd, env: AGENT_ENV, stdin: 'pipe' });
   const errors = collectOutput(2048);
   group.stderr.on('data', errors.add);
   /** The open ones, by session id. */

@@ -1,14 +1,14 @@
 import { type CreateTerminalRequest, RequestError, type TerminalExitStatus } from '@agentclientprotocol/sdk';
 import { note } from '../prompt/template.ts';
+import type { ProcessGroup } from '../system/executor/executor.ts';
 import { collectOutput, type Output } from '../system/output.ts';
-import { type Group, startGroup } from '../system/process-group.ts';
 import { AGENT_ENV, type Job } from './agent.ts';
 
 /** Kimi asks for all of a command's output four times a second. */
 const KEPT_BYTES = 256 * 1024;
 
 interface Terminal {
-  group: Group;
+  group: ProcessGroup;
   output: Output;
   ended: Promise<TerminalExitStatus>;
   exitStatus?: TerminalExitStatus;
@@ -20,7 +20,7 @@ interface Terminal {
  */
 export function terminalsFor(job: Job) {
   const terminals = new Map<string, Terminal>();
-  const groups: Group[] = [];
+  const groups: ProcessGroup[] = [];
   let isClosed = false;
   const find = (id: string): Terminal => {
     const terminal = terminals.get(id);
@@ -34,9 +34,9 @@ export function terminalsFor(job: Job) {
       const pattern = await job.deniedBy(line.join(' '));
       if (pattern) throw new RequestError(-32602, note('command-denied', { pattern }));
       if (isClosed) throw RequestError.resourceNotFound('session');
-      const group = startGroup(args.length > 0 ? [command, ...args] : command, {
+      const group = job.executor.start(args.length > 0 ? [command, ...args] : command, {
         cwd: cwd ?? job.cwd,
-        env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV, ...job.env },
+        env: { ...Object.fromEntries(env.map(({ name, value }) => [name, value])), ...AGENT_ENV },
         mergesOutput: true,
       });
       const output = collectOutput(Math.max(1, Math.min(KEPT_BYTES, (outputByteLimit ?? Infinity) / 2) | 0));

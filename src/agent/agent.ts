@@ -1,5 +1,6 @@
 import type { ToolCall } from '../loop/spinning.ts';
 import type { Spent } from '../loop/usage.ts';
+import type { Executor } from '../system/executor/executor.ts';
 
 /** One phase, for an agent to do in a fresh context. */
 export interface Job {
@@ -9,8 +10,8 @@ export interface Job {
   /** The same prompt, saved. */
   promptFile: string;
   model?: string;
-  /** More variables for the agent and its commands, the same in every job of one agent. */
-  env?: Record<string, string>;
+  /** Starts the agent and its commands. Like `cwd`, it stays the same until the agent is closed. */
+  executor: Executor;
   /** Once this is aborted, the job ends soon, and nothing of it is left running. */
   signal: AbortSignal;
   /** The deny pattern that refuses a command, if one does. */

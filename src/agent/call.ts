@@ -8,9 +8,9 @@ import type { Spent } from '../loop/usage.ts';
 import { note, paragraphs } from '../prompt/template.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { siteOf } from '../store/site.ts';
 import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
-import { noteOutputRead } from '../system/memory.ts';
 import { collectOutput } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
 import type { Agent, Job } from './agent.ts';
@@ -33,7 +33,7 @@ export type AgentEvent =
   | { type: 'deny_breached'; command: string; pattern: string }
   | Retry;
 
-export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'env' | 'signal'> {
+export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'signal'> {
   /** The agent works in its project, which keeps the prompt and the output under `name`. */
   place: Place;
   name: string;
@@ -104,7 +104,7 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
     const result = await agent.perform({
       phase,
       model,
-      env: call.env,
+      executor: siteOf(place).executor,
       cwd: place.project,
       prompt,
       promptFile: join((place.main ?? place).project, trace.prompt),
@@ -115,7 +115,6 @@ async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise
       onUsage: (spent) => call.onUsage?.(spent),
       onOutput(chunk) {
         timers.noteLife();
-        noteOutputRead(chunk.length);
         output.add(chunk);
       },
       onTool(tool) {

@@ -4,14 +4,14 @@ import type { RunOptions } from '../loop/loop.ts';
 import type { Agent } from './agent.ts';
 import { commandAgent, kimiCliAgent } from './command-agent.ts';
 
-/** Finds the agent, and returns the way to make one. Its process will run in `cwd`, from its first job on. */
-export async function chooseAgent(options: Partial<RunOptions>, cwd: string): Promise<() => Agent> {
+/** Finds the agent, and returns the way to make one. */
+export async function chooseAgent(options: Partial<RunOptions>): Promise<() => Agent> {
   const { agentCommand, acp, model, reviewModel, fallbackModel } = options;
   if (agentCommand) return () => commandAgent(agentCommand);
   // Loaded only here: the SDK takes longer to load than most commands take to run.
   const { acpAgent } = await import('./acp-agent.ts');
   const models = [model, reviewModel, fallbackModel].filter((name) => name !== undefined);
-  if (acp) return () => acpAgent({ name: `\`${acp}\``, command: acp, isKimi: false, models, cwd });
+  if (acp) return () => acpAgent({ name: `\`${acp}\``, command: acp, isKimi: false, models });
 
   const host = findHosts().find(({ program }) => program);
   if (!host?.program) {
@@ -21,5 +21,5 @@ export async function chooseAgent(options: Partial<RunOptions>, cwd: string): Pr
   }
   const { program } = host;
   if (host.name === 'kimi-cli') return () => kimiCliAgent(program);
-  return () => acpAgent({ name: hostTitle(host), command: [program, 'acp'], isKimi: true, models, cwd });
+  return () => acpAgent({ name: hostTitle(host), command: [program, 'acp'], isKimi: true, models });
 }

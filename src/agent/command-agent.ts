@@ -1,8 +1,9 @@
 import { closeSync, openSync } from 'node:fs';
 import { oneLine } from '../base/text.ts';
+import { runToEnd } from '../system/executor/executor.ts';
+import { type Command, describeEnding } from '../system/executor/process.ts';
 import { attempt } from '../system/files.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
-import { type Command, describeEnding, runInGroup } from '../system/process-group.ts';
 import { AGENT_ENV, type Agent, type Job, type JobResult } from './agent.ts';
 import { exitFailure } from './errors.ts';
 
@@ -54,11 +55,10 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
   // A file, not a pipe: Node's pipes are sockets, which cannot be opened as /dev/stdin.
   const stdin = openSync(job.promptFile, 'r');
   try {
-    const exit = await runInGroup(command, {
+    const exit = await runToEnd(job.executor, command, {
       cwd: job.cwd,
       env: {
         ...AGENT_ENV,
-        ...job.env,
         OMK_RALPH_PHASE: job.phase,
         ...(job.model && { OMK_RALPH_MODEL: job.model }),
       },

@@ -3,10 +3,9 @@ import { basename, resolve } from 'node:path';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { shellWord } from '../base/text.ts';
-import { guardedFiles, runningWith } from '../queue/guarded-files.ts';
 import { type Backlog, BacklogError, NoBacklogError, readBacklog } from '../sources/backlog/backlog.ts';
 import { keepFile } from '../store/kept-files.ts';
-import type { Ledger } from '../store/ledger.ts';
+import { guardedFiles, type Ledger, setGuardedFiles } from '../store/ledger.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
@@ -50,7 +49,7 @@ export function usualBacklog({ project }: Place): string {
   return USUAL_PATHS.find(isBacklog) ?? DEFAULT_BACKLOG;
 }
 
-/** During a run, that is the run's own copy. */
+/** While an agent is in the checkout, that is the guarded copy. */
 export function loadBacklog(place: Place, path: string): Backlog {
   return readBacklog(path, trueContent(place, loadLedger(place), path));
 }
@@ -60,7 +59,7 @@ export function loadBacklogOrEmpty(place: Place, path: string): Backlog {
   return readBacklog(path, trueContent(place, loadLedger(place), path) ?? emptyFor(path));
 }
 
-/** Makes all the changes or none. During a run they go into the run's own copy too, or they would be undone as the agent's. */
+/** Makes all the changes or none. They go into any guarded copy too, or they would be undone as the agent's. */
 export function changeBacklog(
   place: Place,
   path: string,
@@ -83,7 +82,8 @@ export function changeBacklog(
     if (isEditedByHand) keepFile(place, 'logs', `undone-${basename(path)}`, found);
     writeAtomic(resolve(place.project, path), bytes);
     if (ledger?.stage.kind !== 'running' || !(path in ledger.stage.files)) return undefined;
-    return { ...ledger, stage: runningWith({ ...guardedFiles(ledger), [path]: bytes }, ledger.stage.pid) };
+    setGuardedFiles(ledger, { ...guardedFiles(ledger), [path]: bytes });
+    return ledger;
   });
 }
 

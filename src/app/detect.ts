@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Options } from '../loop/options.ts';
-import { detectChecks, packageManager, textOf, upwards } from '../proof/detect.ts';
+import { detectChecks, textOf, upwards } from '../proof/detect.ts';
 import { listIfPresent } from '../system/files.ts';
 import { runGit, splitNul } from '../system/git.ts';
 
@@ -25,11 +25,9 @@ export function packageFolder(from: string, project: string): string {
 
 /** The settings that suit a project. It runs nothing of the project's. */
 export async function detectSettings(project: string): Promise<Options> {
-  const [, , setup] = packageManager(project) ?? [];
   const isConventional = usesTool(project, 'commitlint') || (await hasConventionalHistory(project));
   return {
     verify: detectChecks(project),
-    ...(setup && { setup }),
     ...(isConventional && { commit_message: 'feat: {summary}' }),
   };
 }

@@ -46,11 +46,7 @@ export async function init(place: Place, say: (line: string) => void): Promise<v
   }
   if (hasSettings) return;
   trustCommands(place, settings);
-  const run = commandRunner(
-    place,
-    { timeMs: TRIAL_MS, signal: new AbortController().signal },
-    { label: 'init' },
-  );
+  const run = commandRunner(place, { timeMs: TRIAL_MS, signal: new AbortController().signal }, 'init');
   for (const command of settings.verify ?? []) {
     say(`Trying ${quoted(command)}…`);
     say(`  It ${trialText(await run(command))}`);

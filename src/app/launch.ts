@@ -2,10 +2,11 @@ import { durationMs } from '../base/duration.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
 import { keepAnswers, refreshNote } from '../control/parked.ts';
 import { isToResume } from '../control/queue-next.ts';
-import { AFTER_ERROR } from '../loop/what-next.ts';
-import { requestFor } from '../queue/assignment.ts';
-import { readFiles } from '../queue/guarded-files.ts';
-import { runQueue } from '../queue/run-queue.ts';
+import { AFTER_ERROR } from '../loop/next-step.ts';
+import { hasBudget } from '../loop/usage.ts';
+import { requestFor } from '../queue/item/edits.ts';
+import { runQueue } from '../queue/run/run-queue.ts';
+import { readFiles } from '../queue/source-files.ts';
 import { mergeRunOptions, type RunRequest } from '../run/begin.ts';
 import type { RunHost } from '../run/context.ts';
 import { noticeCord } from '../run/cord.ts';
@@ -13,7 +14,7 @@ import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
 import { appendActivity } from '../store/activity.ts';
-import { type QueueOptions, type QueueRequest, usesWorktrees } from '../store/ledger.ts';
+import { type QueueOptions, type QueueRequest, usesCopies } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
@@ -61,7 +62,10 @@ export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
     const sourceFor = (it: QueueRequest) => sourceOf({ place, emit }, it);
     try {
       return await (request
-        ? runQueue({ ...host, emit }, { request, isResume: Boolean(given.resume), sourceFor })
+        ? runQueue(
+            { ...host, emit },
+            { request, isResume: Boolean(given.resume), hasNewBudget: hasBudget(given.flags), sourceFor },
+          )
         : runTask({ ...host, emit }, given));
     } catch (error) {
       noticeCord({ place, emit });
@@ -124,9 +128,15 @@ function queueRequest(place: Place, { queue, flags, options, resume }: Launch): 
     flags: { ...last?.flags, ...flags },
     options: mergeRunOptions(last?.options, options),
   };
-  if (usesWorktrees(request.queue) && !request.queue.commit) {
-    const flag = request.queue.pr ? '--pr' : request.queue.parallel > 1 ? '--parallel' : '--worktree';
-    throw new UsageError(`${flag} needs commits, so it cannot go with --no-commit.`);
+  const { pr, parallel, commit } = request.queue;
+  // An option that needs a copy replaces a --no-worktree of the last run.
+  if (queue.pr || (queue.parallel ?? 1) > 1) request.queue.worktree = queue.worktree;
+  const needsCopy = pr ? '--pr' : parallel > 1 ? '--parallel' : request.queue.worktree && '--worktree';
+  if (needsCopy && !usesCopies(request.queue)) {
+    const why = commit
+      ? 'works in a copy, so it cannot go with --no-worktree'
+      : 'needs commits, so it cannot go with --no-commit';
+    throw new UsageError(`${needsCopy} ${why}.`);
   }
   return request;
 }

@@ -1,13 +1,17 @@
 import { UsageError } from '../base/error.ts';
-import { changeParked, readParked, withAnswer } from '../control/parked.ts';
+import { changeParked, matchParked, withAnswer } from '../control/parked.ts';
 import { afterQueue } from '../control/queue-next.ts';
-import type { FailedCheck } from '../loop/proof.ts';
+import type { FailedCheck } from '../loop/assurance.ts';
+import { nextStepText } from '../loop/next-step.ts';
+import { readsAlike } from '../loop/story-identity.ts';
 import { sumUsage, type Usage } from '../loop/usage.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { redact } from '../system/secrets.ts';
+import { loadBacklog } from './backlog-file.ts';
 import { type LogEntry, readLog } from './log.ts';
 import { indexOfStory } from './stories.ts';
-import { type ListedStory, listStories } from './story-list.ts';
+import { type ListedStory, listStories, openItems, parkedStories } from './story-list.ts';
 
 const LONGEST_ANSWER = 8000;
 
@@ -23,14 +27,20 @@ export interface ShownStory extends ListedStory {
 
 export function showStory(place: Place, path: string, id: string): ShownStory {
   const story = findStory(place, path, id);
-  const parked = story.status === 'passed' ? undefined : readParked(place, path).find((it) => it.id === id);
-  const entries = readLog(place).filter((entry) => entry.story === id);
+  const parked = parkedStories(place, path, loadBacklog(place, path)).find((it) => it.id === id);
+  const entries = readLog(place).filter(
+    (entry) =>
+      entry.story === id && readsAlike({ title: entry.story_title ?? '' }, { title: redact(story.title) }),
+  );
   return {
     ...story,
     ...(parked && { reason: parked.reason }),
     answers: parked?.answers ?? [],
     failure: parked?.failure ?? null,
-    what_next: parked && story.status === 'parked' ? afterQueue(place, loadLedger(place), [parked]) : null,
+    what_next:
+      parked && story.status === 'parked'
+        ? nextStepText(afterQueue(place, loadLedger(place), [parked]))
+        : null,
     usage: sumUsage(entries.map(({ usage }) => usage)),
     attempts: entries.map(({ number, at, outcome, reason }) => ({ number, at, outcome, reason })),
   };
@@ -46,10 +56,8 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
   const { status } = findStory(place, path, id);
   const ledger = loadLedger(place);
   const isRunning = otherQueueRun(ledger) !== undefined;
-  const isParked =
-    status !== 'passed' &&
-    !(status === 'working' && isRunning) &&
-    readParked(place, path).some((it) => it.id === id);
+  const { items } = matchParked(place, path, openItems(loadBacklog(place, path)), []);
+  const isParked = !(status === 'working' && isRunning) && items.some((it) => it.id === id);
   if (!isParked) {
     const other =
       status === 'working'
@@ -61,7 +69,7 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
     items.map((it) => (it.id === id ? withAnswer(it, text) : it)),
   );
   const answer = `${id} goes on from its parked work${text ? ', with your answer' : ''}.`;
-  if (!isRunning) return `${answer}\nNext: ${afterQueue(place, ledger, parked)}`;
+  if (!isRunning) return `${answer}\nNext: ${nextStepText(afterQueue(place, ledger, parked))}`;
   return ledger?.request.queue.once ? answer : `${answer} The run takes it up again.`;
 }
 

@@ -2,10 +2,9 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
-import { otherNotices, readStatus, type Status } from '../control/status.ts';
-import { START_A_TASK } from '../control/what-next.ts';
-import { queueTask } from '../loop/queue-view.ts';
-import { MORE_IS_READY, NONE_IS_READY } from '../loop/what-next.ts';
+import { type ProjectView, readProjectView } from '../control/project-view.ts';
+import { statusOf } from '../control/status.ts';
+import type { Status } from '../control/status-fields.ts';
 import { GITHUB } from '../sources/github/tracker.ts';
 import { JIRA } from '../sources/jira/tracker.ts';
 import { trackerFile } from '../sources/tracker/tracker-file.ts';
@@ -33,10 +32,21 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
-  const status = await transact(place, readStatus);
-  status.notices.unshift(...debtNotices(place));
+  const { backlog, isAnyReady, problem } = readBacklogStatus(place);
+  const status = await transact(place, (tx) => {
+    const view = readProjectView(tx);
+    return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
+  });
+  return { ...status, backlog, notices: [problem ?? [], pendingUpdateNotices(place), status.notices].flat() };
+}
+
+function readBacklogStatus(place: Place): {
+  backlog: BacklogStatus | null;
+  isAnyReady?: boolean;
+  problem?: string;
+} {
   const file = backlogPath(place);
-  if (!existsSync(resolve(place.project, file))) return { ...status, backlog: null };
+  if (!existsSync(resolve(place.project, file))) return { backlog: null };
   try {
     const backlog = loadBacklog(place, file);
     const { format, notices } = backlog;
@@ -44,30 +54,29 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
     const undone = stories.filter((story) => story.status !== 'passed');
     const open = undone.filter((story) => story.status !== 'review').length;
     const counts = { total: stories.length, passed: stories.length - undone.length, open };
-    const isReady = undone.some((story) => story.status === 'ready');
     return {
-      ...(isReady ? withReadyStories(status, file) : status),
       backlog: { file, format, notices, ...counts, next: undone.slice(0, SHOWN_STORIES) },
+      isAnyReady: undone.some((story) => story.status === 'ready'),
     };
   } catch (error) {
     if (!(error instanceof RalphError)) throw error;
-    return { ...status, backlog: null, notices: [error.message, ...status.notices] };
+    return { backlog: null, problem: error.message };
   }
 }
 
 /** The last run's next step is out of date where stories have been added or reopened since. */
-function withReadyStories(status: Status, file: string): Status {
-  const { what_next, task } = status;
-  if (what_next === START_A_TASK) return { ...status, what_next: `Run \`${runCommandFor(file)}\`.` };
-  if (what_next === NONE_IS_READY)
-    return { ...status, what_next: MORE_IS_READY, notices: [...otherNotices(status), MORE_IS_READY] };
-  return status.status === 'done' && task === queueTask(file)
-    ? { ...status, what_next: MORE_IS_READY }
-    : status;
+function withReadyStories(view: ProjectView, file: string): ProjectView {
+  const { nextStep, work } = view;
+  if (nextStep?.kind === 'start_task')
+    return { ...view, nextStep: { kind: 'run_backlog', command: runCommandFor(file) } };
+  const isOver = nextStep?.kind === 'none_is_ready' || nextStep?.kind === 'look_over';
+  return isOver && work.kind === 'queue' && work.name === file
+    ? { ...view, nextStep: { kind: 'more_is_ready' } }
+    : view;
 }
 
 /** What a tracker or a forge could not be told at the time. */
-function debtNotices(place: Place): string[] {
+function pendingUpdateNotices(place: Place): string[] {
   const notice = (title: string, flag: string, names: string[]) =>
     names.length > 0
       ? `${title} has not been told of ${listSome(names, 10)} yet. The next \`run ${flag}\` does that.`

@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { withoutPromise } from '../loop/promise.ts';
+import type { Ledger } from '../store/ledger.ts';
+import { projectsWithFlatRecords } from '../store/migrations/flat-records.ts';
+import { openPlace } from '../store/origin.ts';
 import { parkedIn } from '../store/parked-file.ts';
-import { placeOf } from '../store/place.ts';
+import { placeOf, recordFolders } from '../store/place.ts';
 import { describeError } from '../system/describe-error.ts';
-import { listIfPresent, loadIfWhole } from '../system/files.ts';
+import { loadIfWhole } from '../system/files.ts';
 import { type ProjectStatus, projectStatus } from './project-status.ts';
 
 /** In the order of the list. */
@@ -35,22 +38,25 @@ export interface ListedProject
 
 /** Every project that has a loop or a run on record, with those that need a person first. */
 export async function listProjects(home: string): Promise<ListedProject[]> {
-  const folder = join(home, 'records');
-  const paths = listIfPresent(folder)
-    .filter((name) => /^\w+(\.ledger)?\.json$/.test(name))
-    .flatMap((name) => loadIfWhole<{ project?: string }>(join(folder, name))?.project ?? []);
+  const paths = [...recordFolders(home).flatMap(projectOf), ...projectsWithFlatRecords(home)];
   const listed: ListedProject[] = [];
   for (const path of new Set(paths)) {
-    const isOurs = path.startsWith(placeOf(join(home, 'worktrees'), home).project);
-    if (!isOurs && existsSync(placeOf(path, home).stateFile)) listed.push(await describeProject(path, home));
+    if (existsSync(placeOf(path, home).stateFile)) listed.push(await describeProject(path, home));
   }
   const rank = ({ standing }: ListedProject) => STANDINGS.indexOf(standing);
   return listed.sort((a, b) => rank(a) - rank(b) || (b.updated_at ?? '').localeCompare(a.updated_at ?? ''));
 }
 
+function projectOf(records: string): string | [] {
+  const loop = loadIfWhole<{ project?: string }>(join(records, 'loop.json'));
+  return (
+    loop?.project ?? loadIfWhole<{ ledger?: Ledger }>(join(records, 'queue.json'))?.ledger?.project ?? []
+  );
+}
+
 async function describeProject(project: string, home: string): Promise<ListedProject> {
-  const place = placeOf(project, home);
   try {
+    const place = openPlace(project, home);
     const found = await projectStatus(place);
     const { status, stop_reason, iteration, usage, updated_at, task, backlog, waiting, notices } = found;
     const parked = backlog ? parkedIn(place, backlog.file).flatMap(({ id, isDue }) => (isDue ? [] : id)) : [];

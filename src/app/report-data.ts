@@ -1,10 +1,10 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
 import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
+import { headOf } from '../git/repository.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
 import type { StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
-import { headOf } from '../queue/repository.ts';
 import { isInProject, patchOf } from '../snapshot/compare.ts';
 import { openStore } from '../snapshot/store.ts';
 import { readHistory } from '../store/history.ts';

@@ -38,6 +38,7 @@ export function summaryLines(ended: RunEnded): string[] {
     ...(blocked_note ? [`The details are in ${blocked_note}.`] : []),
     ...(stories ? storyLines(stories) : []),
     ...changedFilesText(ended).map((files) => `Files: ${files}. \`omk-ralph diff\` shows the changes.`),
+    ...(ended.left_behind ?? []),
     ...(iterations > 0 ? [`Tokens: ${usageText(ended.usage, ended.cost)}.`] : []),
     ...said,
     ...(failure?.log ? [`The output of the last refused claim is in ${failure.log}.`] : []),

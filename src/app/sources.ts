@@ -1,4 +1,5 @@
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
+import type { SourceWithDelivery } from '../queue/context.ts';
 import type { Source } from '../queue/source.ts';
 import type { Project } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
@@ -25,7 +26,7 @@ export function sourceKind(queue: Partial<QueueOptions> = {}) {
   return SOURCE_KINDS.find((kind) => queue[kind] !== undefined);
 }
 
-export function sourceOf({ place, emit }: Project, { queue }: QueueRequest): Source {
+export function sourceOf({ place, emit }: Project, { queue }: QueueRequest): SourceWithDelivery {
   const kind = sourceKind(queue) ?? 'backlog';
   const source = SOURCES[kind](place, queue[kind] ?? DEFAULT_BACKLOG, emit);
   return queue.pr ? withPullRequests(place, source, emit) : withoutThoseInReview(place, source);

@@ -1,13 +1,14 @@
 import { RalphError, UsageError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
-import { changeParked, readParked } from '../control/parked.ts';
+import { changeParked, matchParked, readParked } from '../control/parked.ts';
 import { type Backlog, readBacklog } from '../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../sources/backlog/story.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { attempt } from '../system/files.ts';
-import { changeBacklog } from './backlog-file.ts';
+import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
+import { openItems } from './story-list.ts';
 
 export type StoryChange = Omit<StoryEdit, 'id' | 'passes'>;
 
@@ -36,11 +37,12 @@ export function withStory({ project }: Place, backlog: Backlog, story: StoryEdit
   return backlog.withStory(whole, index, isFormatted);
 }
 
-/** A story can be reopened here, but only a run ticks it. */
+/** However it is reworded, a parked story keeps its answers and its work. */
 export function editStory(place: Place, path: string, id: string, change: StoryChange, reopens = false) {
   const wanted = { ...change, ...(reopens && { passes: false }) };
   if (Object.values(wanted).every((value) => value === undefined))
     throw new UsageError('There is nothing to change. Give at least one field.');
+  matchParked(place, path, openItems(loadBacklog(place, path)), []);
   changeBacklog(place, path, (backlog) => {
     const index = indexOfStory(path, backlog.stories, id);
     refusePriority(backlog, change);
@@ -49,6 +51,19 @@ export function editStory(place: Place, path: string, id: string, change: StoryC
     const pinsId = change.title !== undefined && backlog.stories[index]?.hasDerivedId;
     return backlog.withChange(index, { ...wanted, ...(pinsId && { id }) });
   });
+  const { title, task } = openItems(loadBacklog(place, path)).find((item) => item.id === id) ?? {};
+  changeParked(place, path, (items) =>
+    items.map((it) => (it.id === id && title ? { ...it, title, task } : it)),
+  );
+}
+
+/** Ticks a story that was finished some other way. Returns what to tell the user. */
+export function tickStory(place: Place, path: string, id: string): string {
+  refuseIfAtWork(place, id);
+  changeBacklog(place, path, (backlog) =>
+    backlog.withChange(indexOfStory(path, backlog.stories, id), { passes: true }),
+  );
+  return `Ticked ${id}. No check was run.${forgetStory(place, path, id)}`;
 }
 
 /** Returns what to tell the user. */
@@ -81,11 +96,14 @@ export function withoutStory(path: string, backlog: Backlog, index: number): Buf
 
 export function refuseIfAtWork(place: Place, id: string): void {
   const ledger = loadLedger(place);
-  if (ledger?.underway.some(({ item }) => item.id === id) && otherQueueRun(ledger))
+  if (
+    ledger?.underway.some(({ item, stage }) => item.id === id && stage.kind !== 'saved') &&
+    otherQueueRun(ledger)
+  )
     throw new RalphError(`${id} is being worked on. End that with \`omk-ralph cancel\` first.`);
 }
 
-/** For one that has left the backlog. Returns a sentence on its parked work, if it has any. */
+/** For one that is no longer open. Returns a sentence on its parked work, if it has any. */
 export function forgetStory(place: Place, path: string, id: string): string {
   const { branch } = readParked(place, path).find((it) => it.id === id) ?? {};
   changeParked(place, path, (items) => items.filter((it) => it.id !== id));

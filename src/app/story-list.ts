@@ -1,5 +1,7 @@
-import { readParked, welcomeBack } from '../control/parked.ts';
+import { readParkedAmong } from '../control/parked.ts';
+import type { Backlog } from '../sources/backlog/backlog.ts';
 import { openStories } from '../sources/backlog/order.ts';
+import { itemOf } from '../sources/backlog/source.ts';
 import type { Story } from '../sources/backlog/story.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
@@ -26,14 +28,14 @@ export function listStories(place: Place, path: string, backlog = loadBacklog(pl
   const stored = loadLedger(place);
   const ledger = stored?.request.queue.backlog === path ? stored : undefined;
   const listed = ({ id, title, priority }: Story) => ({ id, title, priority: priority ?? null });
-  const titles = new Map(backlog.stories.map(({ id, title }) => [id, title]));
-  welcomeBack(place, path, ({ id, title }) => titles.get(id) === title);
-  const allParked = readParked(place, path).filter(({ isReopened }) => !isReopened);
+  const allParked = parkedStories(place, path, backlog).filter(({ isReopened }) => !isReopened);
   const inReview = pullsFile(place).inReview(path);
   const open = openStories(backlog).map(({ waitsFor, ...story }): ListedStory => {
     const parked = allParked.find(({ id }) => id === story.id);
-    const isWorking = ledger?.underway.some(({ item }) => item.id === story.id);
-    const pull = inReview.get(story.id);
+    const isWorking = ledger?.underway.some(
+      ({ item, stage }) => item.id === story.id && stage.kind !== 'saved',
+    );
+    const pull = inReview(story);
     const idle = pull ? 'review' : story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
     return {
       ...listed(story),
@@ -54,4 +56,12 @@ export function listStories(place: Place, path: string, backlog = loadBacklog(pl
       }),
     );
   return [...open, ...closed].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
+}
+
+export function openItems(backlog: Backlog) {
+  return openStories(backlog).map((story) => itemOf(story, backlog));
+}
+
+export function parkedStories(place: Place, path: string, backlog: Backlog) {
+  return readParkedAmong(place, path, () => openItems(backlog));
 }

@@ -49,7 +49,7 @@ export interface Checkpoints {
   storedBytes: number;
 }
 
-export function checkpointsPath(place: Pick<Place, 'home' | 'key'>): string {
+export function checkpointsPath(place: Pick<Place, 'records'>): string {
   return join(storeFolder(place), 'checkpoints.json');
 }
 

@@ -78,7 +78,9 @@ export async function checkpointStart(
   const isNewJob = list.at(-1)?.job !== worker.job;
   const isResume = !isAfresh && list.some(({ loop }) => loop === worker.loop);
   const isNeeded = isAfresh || isNewJob || snapshot !== list.at(-1)?.snapshot;
-  const usersWork = isNeeded ? saveValue(store, await readUsersWork(store, snapshot, ownFiles)) : undefined;
+  // The files of a workspace are all ours.
+  const usersWork =
+    isNeeded && !place.main ? saveValue(store, await readUsersWork(store, snapshot, ownFiles)) : undefined;
   const released = isNewJob ? await startOfReleasedRun(store, worker.loop, snapshot) : undefined;
   const notices = await whatIsLacking(store, snapshot);
   changeCheckpoints(place, (checkpoints) => {
@@ -153,7 +155,8 @@ export async function checkpointEnd(place: Place, options: { isLate?: boolean; s
     checkpointMoment({ ...now, snapshot }, 'work');
   }
   changeCheckpoints(place, (checkpoints) => Object.assign(checkpoints, { isOpen: false }));
-  await removeCopy(place);
+  // A workspace keeps its copy for the next story.
+  if (!place.main) await removeCopy(place);
 }
 
 function hasStarted(place: Place): boolean {

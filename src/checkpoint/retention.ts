@@ -2,10 +2,10 @@ import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { pruneStore } from '../snapshot/prune.ts';
-import { STORE_ENDING, type Store, storeFolder } from '../snapshot/store.ts';
+import { type Store, storeFolder } from '../snapshot/store.ts';
 import { loadLatest } from '../snapshot/take.ts';
-import type { Place } from '../store/place.ts';
-import { listIfPresent, loadIfWhole, modifiedAtMs } from '../system/files.ts';
+import { type Place, recordFolders } from '../store/place.ts';
+import { loadIfWhole, modifiedAtMs } from '../system/files.ts';
 import { type Checkpoint, changeCheckpoints, checkpointsPath, loadCheckpoints } from './checkpoints-file.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });
@@ -55,13 +55,12 @@ export function checkpointsToKeep(list: Checkpoint[], nowMs: number): Checkpoint
 }
 
 /** Removes the stores of other projects that have had no loop for a long time, unless one is unfinished there. */
-export function sweepStores({ home, key }: Place): void {
-  for (const name of listIfPresent(join(home, 'records')).filter((it) => it.endsWith(STORE_ENDING))) {
-    const place = { home, key: name.slice(0, -STORE_ENDING.length) };
+export function sweepStores(own: Place): void {
+  for (const place of recordFolders(own.home).map((records) => ({ records }))) {
     const usedAtMs = Math.max(modifiedAtMs(checkpointsPath(place)), modifiedAtMs(storeFolder(place)));
-    if (place.key === key || Date.now() - usedAtMs <= KEPT_MS) continue;
+    if (place.records === own.records || Date.now() - usedAtMs <= KEPT_MS) continue;
     const record = loadIfWhole<{ project: string; loop: { state: { status: string } } }>(
-      join(home, 'records', `${place.key}.json`),
+      join(place.records, 'loop.json'),
     );
     if (record && record.loop.state.status !== 'done' && existsSync(record.project)) continue;
     rmSync(storeFolder(place), { recursive: true, force: true });

@@ -125,11 +125,9 @@ export async function lostAmong(
   const ids = new Set(checkpoints.flatMap(({ usersWork }) => usersWork ?? []));
   const works = [...ids].map((id) => loadValue<UsersWork>(store, id));
   const untouched = changes.filter(({ after, now }) => isSameVersion(after, now));
-  // The files of a worktree are all ours.
-  const isUsers = !store.place.main && works.length > 0;
   const lost = await findLost(
     store,
-    isUsers ? untouched.map((it) => ({ ...it, before: it.undoTo })) : [],
+    works.length > 0 ? untouched.map((it) => ({ ...it, before: it.undoTo })) : [],
     works,
   );
   // An ignored file that the checks wrote in the baseline, such as a report of coverage, they write again for a claim.

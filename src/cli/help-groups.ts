@@ -14,7 +14,7 @@ const RUN_OPTIONS = {
     'verify no-verify accept protect no-review allow-old-failures no-baseline check-timeout completion-promise',
   'Limits:':
     'max-iterations max-time max-tokens max-cost max-stagnant-iterations progress-scope max-attempts',
-  'Backlogs and tickets:': 'once stop-on-failure parallel worktree pr no-commit',
+  'Backlogs and tickets:': 'once stop-on-failure parallel worktree no-worktree pr no-commit',
   'The agent:': 'model review-model fallback-model max-wait agent-command acp idle-timeout hard-timeout',
   'How to run:': 'dry-run detach json',
 };

@@ -1,13 +1,11 @@
 #!/usr/bin/env node
 import { chooseAgent } from '../agent/choose-agent.ts';
-import { keepHeapSmall } from '../system/memory.ts';
 import { runCli } from './program.ts';
 
 // A reader that has gone away, as `head` does, is no error, and no reason to drop a run.
 process.stdout.on('error', () => {});
 
 void runCli(process.argv.slice(2), () => {
-  keepHeapSmall();
   const interrupt = new AbortController();
   // A second signal ends us at once, and the agent with us.
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => interrupt.abort());

@@ -2,12 +2,13 @@ import { Command, CommanderError } from 'commander';
 import { description, version } from '../../package.json';
 import { EXIT, RalphError } from '../base/error.ts';
 import { plainText } from '../base/text.ts';
+import { isInstallStale } from '../install/copies.ts';
 import { describeError } from '../system/describe-error.ts';
 import { groupHelp } from './help-groups.ts';
 import { addLogCommand } from './log-command.ts';
 import { addLoopCommands } from './loop-commands.ts';
 import { addManagerCommands } from './manager-commands.ts';
-import { example } from './output.ts';
+import { example, remark } from './output.ts';
 import { addReportCommand } from './report-command.ts';
 import { addRunCommand, type PrepareRun } from './run-command.ts';
 import { addSetupCommands } from './setup-commands.ts';
@@ -25,6 +26,12 @@ export async function runCli(args: string[], prepareRun: PrepareRun): Promise<vo
       'after',
       example('omk-ralph install', 'then, in Kimi: /skill:omk-ralph make the tests pass --verify "npm test"'),
     )
+    .hook('preAction', (_program, command) => {
+      if (['start', 'resume', 'status'].includes(command.name()) && isInstallStale())
+        remark(
+          "Kimi has another version's hook, which may not find this one's records. Run `omk-ralph install`.",
+        );
+    })
     .exitOverride();
   addSetupCommands(program);
   addLoopCommands(program);

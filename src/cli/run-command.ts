@@ -46,8 +46,9 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--once', 'do one story or ticket')
     .option('--stop-on-failure', 'begin no story after one has failed')
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))
-    .option('--parallel <n>', 'work on this many stories at once, in git worktrees', wholeNumber(1, 32))
-    .option('--worktree', 'work in a git worktree, so that you can go on using your checkout')
+    .option('--parallel <n>', 'work on this many stories at once, each in a copy', wholeNumber(1, 32))
+    .option('--worktree', 'work in a copy of the project (the default)')
+    .option('--no-worktree', 'work in your own checkout, for a project that runs nowhere else')
     .option('--no-commit', 'commit no story; a run of one task never commits');
   addAgentOptions(run)
     .option('--dry-run', 'print the settings and the first prompt, and change nothing')

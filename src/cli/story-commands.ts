@@ -3,7 +3,7 @@ import { backlogPath, loadBacklog } from '../app/backlog-file.ts';
 import { packageFolder } from '../app/detect.ts';
 import { init } from '../app/init.ts';
 import { answerStory, showStory } from '../app/parked-stories.ts';
-import { addStory, editStory, removeStory, type StoryChange } from '../app/stories.ts';
+import { addStory, editStory, removeStory, type StoryChange, tickStory } from '../app/stories.ts';
 import { listStories } from '../app/story-list.ts';
 import { openPlace } from '../store/origin.ts';
 import { jsonLine } from '../ui/json-text.ts';
@@ -91,6 +91,12 @@ export function addStoryCommands(program: Command): void {
     .argument('<id>', 'the story')
     .addHelpText('after', example('omk-ralph story retry US-002'))
     .action((id: string, flags: StoryFlags) => say(answerStory(...backlogOf(flags), id)));
+
+  command('done')
+    .description('tick a story that was finished some other way')
+    .argument('<id>', 'the story')
+    .addHelpText('after', example('omk-ralph story done US-002'))
+    .action((id: string, flags: StoryFlags) => say(tickStory(...backlogOf(flags), id)));
 
   command('rm')
     .description('remove a story from the backlog')

@@ -6,7 +6,8 @@ import { checkpointsPath, loadCheckpoints } from '../checkpoint/checkpoints-file
 import { findCheckpoint, type UndoRequest, undo } from '../checkpoint/undo.ts';
 import { readJobWork } from '../checkpoint/work.ts';
 import { isInPatch, isInProject, patchOf } from '../snapshot/compare.ts';
-import { type Place, placeOf } from '../store/place.ts';
+import { openPlace } from '../store/origin.ts';
+import type { Place } from '../store/place.ts';
 import { redact } from '../system/secrets.ts';
 import { checkpointText, listedCheckpoint, undoneLines, unshownLines } from '../ui/checkpoint-text.ts';
 import { jsonLine } from '../ui/json-text.ts';
@@ -61,7 +62,7 @@ export function addUndoCommands(program: Command): void {
 function placeWithCheckpoints(): Place {
   const usual = here('existing');
   for (let folder = process.cwd(); !existsSync(usual.stateFile); folder = dirname(folder)) {
-    const place = placeOf(folder, usual.home);
+    const place = openPlace(folder, usual.home);
     if (existsSync(checkpointsPath(place))) return place;
     if (folder === dirname(folder) || existsSync(`${folder}/.git`)) break;
   }

@@ -1,6 +1,7 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG, STATE_PATH } from '../base/paths.ts';
+import { headOf } from '../git/repository.ts';
 import { checksOf } from '../loop/checks.ts';
 import { type Loop, type Owner, withoutRun } from '../loop/loop.ts';
 import { queueTask } from '../loop/queue-view.ts';
@@ -9,8 +10,7 @@ import { GLANCE_MS } from '../snapshot/digest.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
-import { isTracked, unlessGitFails } from '../system/git.ts';
-import { readGitStatus } from '../system/git-status.ts';
+import { git, isTracked, unlessGitFails } from '../system/git.ts';
 import { archive } from './commands.ts';
 import { chooseTerms } from './terms.ts';
 
@@ -43,10 +43,10 @@ export function whyNotAdopted(tx: Transaction): string | undefined {
 function isUnderWay(tx: Transaction, { state }: Loop): boolean {
   if (state.status !== 'active' || state.iteration > 0) return true;
   const paths = ['.', ':(exclude).omk', `:(exclude)${DEFAULT_BACKLOG}`];
-  const status = tx.waitFor('status', () =>
-    unlessGitFails(readGitStatus(tx.place.project, paths, AbortSignal.timeout(GLANCE_MS))),
-  );
-  return Boolean(status?.tip && status.changes.length > 0);
+  const readChanges = async (signal = AbortSignal.timeout(GLANCE_MS)) =>
+    (await headOf(tx.place.project)) &&
+    git(tx.place.project, ['status', '--porcelain', '-unormal', '--', ...paths], { signal });
+  return Boolean(tx.waitFor('status', () => unlessGitFails(readChanges())));
 }
 
 /** The file's own limit and promise stand. Faulty settings must not switch off a loop that another skill relies on. */

@@ -1,7 +1,7 @@
 import { AndonError } from '../base/error.ts';
 import { isAndon } from '../loop/loop.ts';
+import { nextStepText } from '../loop/next-step.ts';
 import { shownHalt } from '../loop/observe.ts';
-import { AFTER_ANDON } from '../loop/what-next.ts';
 import { type Andon, andonFile, andonOf, loadAndon } from '../store/andon-file.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
@@ -19,7 +19,7 @@ export function andonText({ story, reason }: Andon): string {
 
 export function refuseOverAndon(tx: Transaction): void {
   const andon = pulledCord(tx);
-  if (andon) throw new AndonError(`${andonText(andon)} ${AFTER_ANDON}`);
+  if (andon) throw new AndonError(`${andonText(andon)} ${nextStepText({ kind: 'release_cord' })}`);
 }
 
 /** `run --resume` is a person's word to go on, as `resume` is. */

@@ -4,9 +4,9 @@ import { oneLine } from '../base/text.ts';
 import { goOnWithout } from '../checkpoint/notices.ts';
 import { checkpointEnd } from '../checkpoint/record.ts';
 import { checksOf } from '../loop/checks.ts';
+import type { Halt } from '../loop/halt.ts';
 import {
   end,
-  type Halt,
   isOwnedBy,
   isUnfinished,
   type Loop,

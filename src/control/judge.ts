@@ -77,7 +77,7 @@ export async function whileStanding<T>(
 }
 
 export function isHeldElsewhere(hold: { pid: number; untilMs: number } | undefined, nowMs: number): boolean {
-  return Boolean(hold && nowMs < hold.untilMs && otherRunning(hold.pid));
+  return Boolean(hold && nowMs < hold.untilMs && otherRunning(hold));
 }
 
 function isCheckedHere(loop: Loop | undefined): boolean {

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
+import { nextStepText } from '../loop/next-step.ts';
+import { findSameStory, type StoryText } from '../loop/story-identity.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
@@ -35,16 +37,17 @@ export function writeParked(
   place: Place,
   source: string,
   change: (items: ParkedItem[]) => ParkedItem[],
+  absent = loadParked(place).absent,
 ): ParkedItem[] {
   const before = withNoteRead(place);
   const own = change(before.items.filter((item) => item.source === source));
   const items = [...before.items.filter((item) => item.source !== source), ...own];
   const shown = own.filter(({ isUnfinished }) => !isUnfinished);
-  const next = afterQueue(place, loadLedger(place), own);
+  const next = nextStepText(afterQueue(place, loadLedger(place), own));
   const text = shown.length > 0 ? `${redact(parkedNote(shown, next))}\n` : '';
   // An editor that had an older note open may save those lines again.
   const noteLines = items.length > 0 ? [...new Set([...before.noteLines, ...text.split('\n')])] : [];
-  parkedFile(place).save({ ...before, items, noteSource: source, noteLines });
+  parkedFile(place).save({ ...before, items, absent, noteSource: source, noteLines });
   const found = readNote(place);
   if (text && found !== text) {
     prepareStateFolder(place);
@@ -64,28 +67,40 @@ export function keepAnswers(place: Place): void {
   if (loadParked(place).items.length > 0) withLock(place, () => parkedFile(place).save(withNoteRead(place)));
 }
 
-/** Keeps items that their backlog lacks out of sight, until `welcomeBack`. */
-export function setAbsent(place: Place, items: ParkedItem[]): void {
-  if (items.length === 0) return;
-  withLock(place, () => {
-    const stored = loadParked(place);
-    parkedFile(place).save({ ...stored, absent: [...(stored.absent ?? []), ...items] });
+/** A source's items as they stand to the source's `open` stories now: by their present ids, and without those that are gone. */
+export function readParkedAmong(place: Place, source: string, open: () => StoryText[]): ParkedItem[] {
+  const { items, absent = [] } = withNoteRead(place);
+  const all = [...items, ...absent].filter((item) => item.source === source);
+  return all.length > 0 ? sortOut(all, open()).present : [];
+}
+
+/**
+ * Has the stored items follow the source's `open` stories. One that is `gone` is kept out of sight, as its backlog
+ * may lack it only on this branch. It is dropped once it is `ticked`, and at once where the source has no ticks.
+ */
+export function matchParked(place: Place, source: string, open: StoryText[], ticked: string[] | undefined) {
+  const isOwn = (item: ParkedItem) => item.source === source;
+  const { items, absent = [] } = loadParked(place);
+  if (![...items, ...absent].some(isOwn)) return { items: [], gone: [] };
+  return withLock(place, () => {
+    const stored = withNoteRead(place);
+    const [shown, hidden] = [stored.items.filter(isOwn), stored.absent?.filter(isOwn) ?? []];
+    const { present, missing } = sortOut([...shown, ...hidden], open);
+    const kept = missing.filter(({ id }) => ticked && !ticked.includes(id));
+    const others = stored.absent?.filter((item) => !isOwn(item)) ?? [];
+    const items = writeParked(place, source, () => present, [...others, ...kept]);
+    return { items, gone: missing.filter((item) => shown.includes(item)) };
   });
 }
 
-export function welcomeBack(place: Place, source: string, isBack: (item: ParkedItem) => boolean): void {
-  const backIn = ({ absent = [] }: ParkedItems) => absent.filter((it) => it.source === source && isBack(it));
-  if (backIn(loadParked(place)).length === 0) return;
-  withLock(place, () => {
-    const stored = loadParked(place);
-    const back = backIn(stored);
-    const others = (items: ParkedItem[]) => items.filter((it) => !back.some(({ id }) => id === it.id));
-    writeParked(place, source, (items) => [...others(items), ...back]);
-    parkedFile(place).save({
-      ...loadParked(place),
-      absent: stored.absent?.filter((it) => !back.includes(it)),
-    });
-  });
+function sortOut(items: ParkedItem[], open: StoryText[]) {
+  const [present, missing]: [ParkedItem[], ParkedItem[]] = [[], []];
+  for (const item of items) {
+    const story = item.isTicket ? open.find(({ id }) => id === item.id) : findSameStory(item, open);
+    if (!story || present.some(({ id }) => id === story.id)) missing.push(item);
+    else present.push({ ...item, id: story.id, title: story.title || item.title });
+  }
+  return { present, missing };
 }
 
 export function withAnswer(item: ParkedItem, text?: string): ParkedItem {

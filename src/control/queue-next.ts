@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { shellWord } from '../base/text.ts';
-import type { Halt } from '../loop/loop.ts';
-import { AFTER_DONE, whatNext } from '../loop/what-next.ts';
+import type { Halt } from '../loop/halt.ts';
+import type { NextStep } from '../loop/next-step.ts';
 import { loadAndon } from '../store/andon-file.ts';
 import type { Ledger } from '../store/ledger.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
@@ -15,22 +15,17 @@ export function afterQueue(
   ledger: Ledger | undefined,
   parked: ParkedItem[],
   halt: Halt | undefined = ledger?.stage.kind === 'running' ? undefined : ledger?.stage.outcome,
-): string {
+): NextStep {
+  if (loadAndon(place)) return { kind: 'release_cord' };
   const unanswered = parked.filter(({ isDue, isReopened }) => !isDue && !isReopened);
-  const isAndon = loadAndon(place) !== undefined;
   const { pr, commit, backlog } = ledger?.request.queue ?? {};
-  if (halt?.stopReason === 'task_complete' && !isAndon && unanswered.length === 0)
-    return halt.remedy ?? AFTER_DONE[pr ? 'pulls' : commit ? 'commits' : 'changes'];
+  if (halt?.sequel && unanswered.length === 0) return halt.sequel;
+  if (halt?.stopReason === 'task_complete' && unanswered.length === 0)
+    return { kind: 'look_over', what: pr ? 'pulls' : commit ? 'commits' : 'changes' };
   const source =
     ledger && backlog && !isToResume(place, ledger) ? `--backlog ${shellWord(backlog)}` : undefined;
-  return whatNext({
-    ...halt,
-    isRun: true,
-    isAndon,
-    unanswered,
-    source,
-    afterError: remedyFile(place).load(),
-  });
+  const afterError = remedyFile(place).load();
+  return { kind: 'resume', stopReason: halt?.stopReason, isRun: true, unanswered, source, afterError };
 }
 
 /** A task that was started after the queue stopped is the one that `--resume` takes, until it is done. */

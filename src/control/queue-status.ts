@@ -1,34 +1,24 @@
 import { runOwner } from '../loop/loop.ts';
+import { unheardOf } from '../loop/messages.ts';
 import { idsByResult, jointAssurance, resultLines } from '../loop/proof.ts';
-import { type QueueView, queueTask } from '../loop/queue-view.ts';
+import { queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { usageOf } from '../loop/usage.ts';
+import type { Underway } from '../store/ledger.ts';
 import { isProven } from '../store/ledger.ts';
-import { loadLedger } from '../store/ledger-file.ts';
 import { parkedIn } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
+import { placeOf } from '../store/place.ts';
+import { loadRecord } from '../store/record-file.ts';
 import { messagesFile } from '../store/side-file.ts';
-import type { Transaction } from '../store/transaction.ts';
-import { isRunning } from '../system/process.ts';
-import { problemNotice, type Shown, steeringNotice } from './status.ts';
+import { attempt } from '../system/files.ts';
+import type { QueueRunView } from './project-view.ts';
+import { problemNotice, type Shown, steeringNotice } from './status-fields.ts';
 
-/** The state file says whether a queue's run was stopped, and the ledger what it has proven. */
-export function queueStanding(place: Place, view: QueueView) {
-  const stored = loadLedger(place);
-  const ledger = stored?.name === view.name ? stored : undefined;
-  const stage = ledger?.stage;
-  const pid = stage?.kind === 'running' && isRunning(stage.pid) ? stage.pid : undefined;
-  const ended = stage?.kind === 'running' ? undefined : stage;
-  // No edit of the file makes a run done.
-  const halt =
-    view.halt?.stopReason === 'task_complete' && ended?.kind !== 'finished'
-      ? undefined
-      : (ended?.outcome ?? view.halt);
-  return { ledger, pid, halt, provenTree: ended?.provenTree };
-}
-
-export function queueStatus({ place }: Transaction, view: QueueView): Shown {
-  const { ledger, pid, halt, provenTree } = queueStanding(place, view);
+export function queueStatus(place: Place, view: QueueRunView): Shown {
+  const { ledger, pid, halt } = view;
+  const provenTree = ledger?.stage.kind === 'running' ? undefined : ledger?.stage.provenTree;
+  const atWork = pid ? (ledger?.underway.flatMap(loopAtWork) ?? []) : [];
   const passed = ledger?.passed ?? [];
   const isDone = halt?.stopReason === 'task_complete';
   const verified = isDone && ledger !== undefined && isProven(ledger);
@@ -37,11 +27,15 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
   return {
     status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
     task: queueTask(view.name),
+    messages: [...new Set(atWork.flatMap(({ loop }) => loop.messages))],
     iteration: view.iterations,
     stop_reason: halt?.stopReason ?? null,
     verified,
     ...(isDone && jointAssurance(passed)),
-    last_failure: parked.findLast(({ failure }) => failure)?.failure ?? null,
+    last_failure:
+      atWork.find(({ loop }) => loop.lastFailure)?.loop.lastFailure ??
+      parked.findLast(({ failure }) => failure)?.failure ??
+      null,
     usage: usageOf(ledger?.spent),
     cost: ledger?.cost ?? null,
     provenTree: verified ? provenTree : undefined,
@@ -56,8 +50,17 @@ export function queueStatus({ place }: Transaction, view: QueueView): Shown {
     notices: [
       view.problem && problemNotice(view.problem),
       pid ? `A run (pid ${pid}) is working on it.` : !halt && 'Paused: its run has stopped.',
+      ...atWork.map(({ id, folder, loop }) => `${id} is at iteration ${loop.state.iteration}, in ${folder}.`),
       ...(results.length > 1 || !isDone ? results : []),
-      steeringNotice(messagesFile(place).load() ?? []),
+      steeringNotice([
+        ...new Set([...(messagesFile(place).load() ?? []), ...atWork.flatMap(({ loop }) => unheardOf(loop))]),
+      ]),
     ],
   };
+}
+
+function loopAtWork({ item: { id }, workspace }: Underway) {
+  const folder = workspace?.project;
+  const loop = folder && attempt(() => loadRecord(placeOf(folder, workspace.home)));
+  return loop ? { id, folder, loop } : [];
 }

@@ -1,11 +1,13 @@
 import { labelled, oneLine, plainText, plural } from '../base/text.ts';
+import type { Assurance } from '../loop/assurance.ts';
 import { changedFilesText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { withoutPromise } from '../loop/promise.ts';
-import { type Assurance, failureLines, proofDetails, proofText } from '../loop/proof.ts';
+import { failureLines, proofDetails, proofText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { usageText } from '../loop/usage.ts';
-import { otherNotices, type Status } from './status.ts';
+import { otherNotices } from './status.ts';
+import type { Status } from './status-fields.ts';
 
 const SHOWN_EVIDENCE = 5;
 const SHOWN_MESSAGES = 5;

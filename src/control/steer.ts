@@ -28,8 +28,9 @@ export function steerLoop(tx: Transaction, text: string): string {
   const isForNext = parked.length === 0 || ledger?.stage.kind !== 'finished';
   if (loop) tx.remember(withMessages(loop, [text]));
   else if (isForNext) tx.alsoWrite(() => messagesFile(place).save(waiting));
+  const isAtWork = loop ? loop.stage.kind === 'running' : otherQueueRun(ledger);
   if (!ledger || parked.length === 0)
-    return `The agent will get this ${loop?.stage.kind === 'running' && !loop.run?.options.agentCommand ? 'at its next tool call' : 'at its next iteration'}.`;
+    return `The agent will get this ${isAtWork && !(loop?.run ?? ledger?.request)?.options.agentCommand ? 'at its next tool call' : 'at its next iteration'}.`;
   tx.alsoWrite(() => writeParked(place, ledger.name, (items) => items.map((item) => withAnswer(item, text))));
   const ids = listSome(
     parked.map(({ id }) => id),

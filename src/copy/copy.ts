@@ -1,18 +1,23 @@
 import { mkdirSync, readFileSync, realpathSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, isAbsolute, join, relative, sep } from 'node:path';
+import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { RalphError } from '../base/error.ts';
 import { isHomeOrAbove, prefixInRepository, rootOf } from '../snapshot/store.ts';
-import type { Place } from '../store/place.ts';
+import type { Place, Site } from '../store/place.ts';
+import { siteOf } from '../store/site.ts';
+import { withEnv } from '../system/executor/executor.ts';
 import { attempt, listIfPresent, modifiedAtMs, readRange, removeFile, writeAtomic } from '../system/files.ts';
-import { type Env, git, objectId } from '../system/git.ts';
+import { isWithin } from '../system/folders.ts';
+import { type Env, git } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
-import { isRepository } from '../system/project-files.ts';
-import { mayNamePaths, mirrorProject, textOf } from './mirror.ts';
-import { mirrored, redirectPaths, type Site } from './paths.ts';
+import { listIgnored } from '../system/project-files.ts';
+import { type MirrorRequest, mayNamePaths, mirror, textOf } from './mirror.ts';
+import { packagesAbove } from './packages.ts';
+import { mirrored, type PathMap, redirectPaths } from './paths.ts';
 import { type FileAttributes, putFile } from './put.ts';
+import { type RepositoryFiles, readRepository, writeRepository } from './repository.ts';
 import SITE_CUSTOMIZE from './sitecustomize.py';
 
 export const COPIES_FOLDER = 'copies';
@@ -26,21 +31,21 @@ const NO_INSTALLS = {
 };
 
 /** A working project somewhere else, from which nothing leads back to the user's files. */
-export interface Copy {
-  /** The project's folder in it. */
-  folder: string;
-  /** What a program needs there, over our own environment. */
-  env: Env;
-  /** Has the paths in a command name the copy's files. */
-  redirect(command: string): string;
+export interface Copy extends Site {
+  map: PathMap;
   /** Gives a file of the project other content in the copy, or removes it there. */
   put(path: string, bytes: Buffer | undefined, attributes?: FileAttributes): void;
   /** What was too large to copy. */
   leftOut: string[];
+  /** The project's own files that name its path, and here name the copy's. Both lists are from the project's folder. */
+  redirected: string[];
+  /** By their roots in the copy. */
+  repositories: Map<string, RepositoryFiles>;
 }
 
-export interface CopyRequest {
-  signal: AbortSignal;
+export interface CopyRequest extends Pick<MirrorRequest, 'signal' | 'skipped' | 'always' | 'onProgress'> {
+  /** The folder to copy, if it is known. */
+  root?: string;
   /** Those that will be run there. What they name outside the repository is brought along. */
   commands?: string[];
 }
@@ -51,7 +56,7 @@ export function updateCopy(place: Place, request: CopyRequest): Promise<Copy> {
 }
 
 export function removeCopy(place: Place): Promise<void> {
-  return remove(loopsCopy(place));
+  return removeCopyIn(loopsCopy(place));
 }
 
 /** Lends `action` a copy of its own. */
@@ -60,12 +65,15 @@ export async function withCopy<T>(place: Place, request: CopyRequest, action: (c
   try {
     return await action(await makeCopy(place, folder, request));
   } finally {
-    await remove(folder);
+    await removeCopyIn(folder);
   }
 }
 
-async function makeCopy(place: Place, folder: string, { signal, commands = [] }: CopyRequest): Promise<Copy> {
-  const root = rootOf(place.project, await prefixInRepository(place.project));
+/** Makes a copy in `folder`, or brings the one there up to date. The project may be a copy itself. */
+export async function makeCopy(place: Place, folder: string, request: CopyRequest): Promise<Copy> {
+  const { project } = place;
+  const site = siteOf(place);
+  const root = request.root ?? rootOf(project, await prefixInRepository(project));
   if (isHomeOrAbove(root))
     throw new RalphError(
       "This needs a copy of the project, which is your home folder. Start in a project's own folder.",
@@ -73,40 +81,56 @@ async function makeCopy(place: Place, folder: string, { signal, commands = [] }:
   await removeLeftovers(place.home);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const top = realpathSync.native(folder);
-  const site: Site = { root, scripts: [], base: join(top, 'files'), home: realpathSync.native(place.home) };
-  site.alias = aliasFor(mirrored(site, root), top);
-  site.scripts = scriptsNamingRoot(site, commands);
-  const leftOut = await mirrorProject(site, { project: place.project, commands, signal }).catch(
-    async (error) => {
-      await remove(folder);
-      throw error;
-    },
-  );
-  await giveRepository(root, mirrored(site, root));
+  const commands = (request.commands ?? []).map(site.redirect);
+  const map: PathMap = { root, scripts: [], base: join(top, 'files'), home: realpathSync.native(place.home) };
+  map.alias = aliasFor(mirrored(map, root), top);
+  map.scripts = scriptsNamingRoot(map, commands);
+  const { leftOut, redirected, repositories } = await mirror(map, {
+    ...request,
+    paths: [root, ...map.scripts, ...packagesAbove(root)],
+    data: (await listIgnored(root)).map((path) => resolve(root, path)),
+    commands: { folder: project, texts: commands },
+    // Each story of a workspace would otherwise pay for the size of its packages.
+    trustsPackages: place.main !== undefined,
+  }).catch(async (error) => {
+    await removeCopyIn(folder);
+    throw error;
+  });
 
-  const redirect = (text: string) => redirectPaths(site, text);
+  const redirect = (text: string) => redirectPaths(map, text);
+  const inProject = (path: string) => relative(project, path).replaceAll(sep, '/');
+  return {
+    map,
+    folder: mirrored(map, project),
+    executor: withEnv(site.executor, environmentFor(map, site.executor.env, top)),
+    redirect: (text) => redirect(site.redirect(text)),
+    sharePorts: site.sharePorts,
+    put(path, bytes, attributes) {
+      const text = bytes && mayNamePaths(map, join(project, path), bytes.length) && textOf(bytes);
+      putFile(mirrored(map, project), path, text ? Buffer.from(redirect(text)) : bytes, attributes);
+    },
+    leftOut: leftOut.map(inProject),
+    redirected: redirected.filter((path) => isWithin(root, path)).map(inProject),
+    repositories: await giveRepositories(map, repositories),
+  };
+}
+
+/** What a program needs in the copy, over our own environment and what the original's programs get. */
+function environmentFor(map: PathMap, originals: Env, top: string): Env {
   const env: Env = {};
-  for (const [name, value = ''] of Object.entries(process.env)) {
-    if (redirect(value) !== value) env[name] = redirect(value);
+  for (const [name, value = ''] of Object.entries({ ...process.env, ...originals })) {
+    if (redirectPaths(map, value) !== value) env[name] = redirectPaths(map, value);
   }
   writeAtomic(join(top, 'python', 'sitecustomize.py'), SITE_CUSTOMIZE, { fsync: false });
-  const pythonPath = [join(top, 'python'), env.PYTHONPATH ?? process.env.PYTHONPATH];
+  const pythonPath = [join(top, 'python'), env.PYTHONPATH ?? originals.PYTHONPATH ?? process.env.PYTHONPATH];
+  const roots = JSON.parse(originals.OMK_RALPH_COPY ?? JSON.stringify([map.root]));
   return {
-    folder: mirrored(site, place.project),
-    redirect,
-    put(path, bytes, attributes) {
-      const text = bytes && mayNamePaths(site, join(place.project, path), bytes.length) && textOf(bytes);
-      putFile(mirrored(site, place.project), path, text ? Buffer.from(redirect(text)) : bytes, attributes);
-    },
-    leftOut: leftOut.map((path) => relative(place.project, path).replaceAll(sep, '/')),
-    env: {
-      ...env,
-      ...NO_INSTALLS,
-      PYTHONPATH: pythonPath.filter(Boolean).join(delimiter),
-      OMK_RALPH_COPY: JSON.stringify([root, mirrored(site, root)]),
-      // Our home may lie in a repository of the user's.
-      GIT_CEILING_DIRECTORIES: top,
-    },
+    ...env,
+    ...NO_INSTALLS,
+    PYTHONPATH: pythonPath.filter(Boolean).join(delimiter),
+    OMK_RALPH_COPY: JSON.stringify([...roots, mirrored(map, map.root)]),
+    // Our home may lie in a repository of the user's.
+    GIT_CEILING_DIRECTORIES: top,
   };
 }
 
@@ -123,24 +147,24 @@ function removeAlias(top: string): void {
   attempt(() => removeFile(readFileSync(join(top, 'alias'), 'utf8')));
 }
 
-function scriptsNamingRoot(site: Site, commands: string[]): string[] {
+function scriptsNamingRoot(map: PathMap, commands: string[]): string[] {
   const paths = commands.flatMap((command) => command.split(/[\s"'=;&|]+/)).filter(isAbsolute);
   return paths.flatMap((path) => {
     const text = attempt(() => statSync(path).isFile() && textOf(readRange(path, 0, 65_536))) || '';
-    return redirectPaths(site, text) === text ? [] : realpathSync.native(path);
+    return redirectPaths(map, text) === text ? [] : realpathSync.native(path);
   });
 }
 
-/** One of its own, since tests ask git for versions and files. It has no remote, so a push goes nowhere. */
-async function giveRepository(root: string, copy: string): Promise<void> {
-  await rm(join(copy, '.git'), { recursive: true, force: true });
-  if (!isRepository(root) || !(await objectId(root, 'HEAD'))) return;
-  const settings = ['--template=', '--config', 'core.hooksPath=none', '-c', 'clone.defaultRemoteName=origin'];
-  await git(root, ['clone', '--quiet', '--shared', '--bare', ...settings, '.', join(copy, '.git')]);
-  const config = ['config', '--file', join(copy, '.git', 'config')];
-  await git(copy, [...config, 'core.bare', 'false']);
-  await git(copy, [...config, '--remove-section', 'remote.origin']);
-  await git(copy, ['read-tree', 'HEAD']);
+async function giveRepositories(map: PathMap, roots: string[]): Promise<Copy['repositories']> {
+  const given: Copy['repositories'] = new Map();
+  for (const root of roots) {
+    const [copy, files] = [mirrored(map, root), await readRepository(root)];
+    if (!files) continue;
+    writeRepository(copy, files);
+    await git(copy, ['-c', 'core.hooksPath=/dev/null', 'read-tree', 'HEAD']);
+    given.set(copy, files);
+  }
+  return given;
 }
 
 async function removeLeftovers(home: string): Promise<void> {
@@ -148,7 +172,7 @@ async function removeLeftovers(home: string): Promise<void> {
     const [folder, pid] = [join(home, COPIES_FOLDER, name), name.split('.')[1]];
     const usedAtMs = Math.max(modifiedAtMs(folder), modifiedAtMs(join(folder, 'python')));
     const isLeft = pid ? !isRunning(Number(pid)) : Date.now() - usedAtMs > KEPT_MS;
-    if (isLeft) await remove(folder);
+    if (isLeft) await removeCopyIn(folder);
   }
 }
 
@@ -157,7 +181,7 @@ function loopsCopy({ home, key }: Place): string {
 }
 
 /** A test may have left something that cannot be removed. */
-function remove(folder: string): Promise<void> {
+export function removeCopyIn(folder: string): Promise<void> {
   removeAlias(folder);
   return rm(folder, { recursive: true, force: true, maxRetries: 3 }).catch(() => {});
 }

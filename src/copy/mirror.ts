@@ -17,14 +17,14 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { RalphError } from '../base/error.ts';
 import { attempt, copyWithTimes, errorCode, freeBytes } from '../system/files.ts';
 import { isWithin } from '../system/folders.ts';
-import { listIgnored, walk } from '../system/project-files.ts';
-import { mirrored, redirectPaths, type Site } from './paths.ts';
+import { walk } from '../system/project-files.ts';
+import { holdsPackages, installedAtMs, isDispensable } from './packages.ts';
+import { mirrored, type PathMap, redirectPaths } from './paths.ts';
 
 /** For data: what git ignores, and what lies outside the repository. Installed packages have no limit. */
 const MOST_COPIED = { bytes: 1024 ** 3, files: 200_000 };
 const MOST_REWRITTEN_BYTES = 1024 * 1024;
 
-const NOT_COPIED = /[/\\](\.git|__pycache__|\.omk[/\\]state|node_modules[/\\]\.(cache|vite|vite-temp|tmp))$/;
 const INSTALLED = /[/\\](node_modules|site-packages)[/\\]/;
 /** Of installed files, those in which an installer writes the project's path. */
 const LAUNCHER = /[/\\](\.bin[/\\][^/\\]+|__editable__[^/\\]*|[^/\\]*\.(pth|egg-link))$/;
@@ -33,25 +33,39 @@ const SCRIPT_OR_MANIFEST = /[/\\]([^./\\]+|package\.json|[^/\\]*\.(sh|toml|mod|m
 /** A virtual environment finds its standard library through this link. */
 const INTERPRETER = /[/\\]bin[/\\]python[\d.]*$/;
 
-interface MirrorRequest {
-  project: string;
-  commands: string[];
+export interface MirrorRequest {
+  /** What the copy is to have. What these lean on is added. */
+  paths: string[];
+  /** Of what lies in them, what is held to the limits for data, what is never copied, and what is whatever its size. */
+  data?: string[];
+  skipped?: string[];
+  always?: string[];
+  /** Texts whose relative paths lead from `folder` to more that is needed. */
+  commands?: { folder: string; texts: string[] };
+  /** Has a package that the copy has already not be looked into. */
+  trustsPackages?: boolean;
   signal: AbortSignal;
+  onProgress?(progress: { files: number; bytes: number; copiedFiles: number }): void;
 }
 
+/** `leftOut` were too large, `redirected` are the project's own that name its path, and `repositories` have a `.git`. */
+export type Mirrored = Record<'leftOut' | 'redirected' | 'repositories', string[]>;
+
+const FILES_AT_ONCE = 200;
+
 /**
- * Makes the copy's files the same as the repository's, and writes only those that differ. What the repository
- * leans on outside itself is copied too: packages above it, and whatever its links, files and commands name.
- * Returns the paths that were too large.
+ * Makes the copy's files the same as the originals, and writes only those that differ. What they lean on outside
+ * the root is copied too: whatever their links and texts name. No file is written unless there is room for all.
  */
-export async function mirrorProject(site: Site, { project, commands, signal }: MirrorRequest) {
-  const { root, base } = site;
-  mkdirSync(base, { recursive: true });
-  let roomBytes = freeBytes(base) / 2;
-  const ignored = new Set((await listIgnored(root)).map((path) => resolve(root, path)));
-  const leftOut: string[] = [];
+export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirrored> {
+  const { root, base } = map;
+  const { commands, always = [], trustsPackages, signal, onProgress } = request;
+  const [data, skipped] = [new Set(request.data), new Set(request.skipped)];
+  const result: Mirrored = { leftOut: [], redirected: [], repositories: [] };
+  const writes: (() => void)[] = [];
+  let bytes = 0;
   /** It grows while it is read. */
-  const wanted = new Set([root, ...site.scripts, ...packagesAbove(root)]);
+  const wanted = new Set(request.paths);
   const want = (path: string) => {
     const real = join(attempt(() => realpathSync.native(dirname(path))) ?? dirname(path), basename(path));
     const isCovered = [...wanted].some((it) => isWithin(it, real));
@@ -71,28 +85,29 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
     const isUsers = attempt(() => lstatSync(realpathSync.native(from)).isCharacterDevice()) !== true;
     const absolute = resolve(dirname(from), target);
     const stays = !isUsers || (INTERPRETER.test(from) && !isWithin(root, absolute));
-    const inCopy = stays ? absolute : mirrored(site, want(absolute));
+    const inCopy = stays ? absolute : mirrored(map, want(absolute));
     const isSame = !isAbsolute(target) && resolve(dirname(to), target) === inCopy;
     rmSync(to, { recursive: true, force: true });
     symlinkSync(isSame ? target : inCopy, to, 'junction');
   };
   const copyFile = (from: string, to: string, stats: Stats, present?: Stats) => {
-    const text = mayNamePaths(site, from, stats.size) ? textOf(readFileSync(from)) : '';
+    const text = mayNamePaths(map, from, stats.size) ? textOf(readFileSync(from)) : '';
     if (!INSTALLED.test(from) && !from.endsWith('.md')) wantNamedIn(text, dirname(from));
-    const redirected = redirectPaths(site, text);
+    const redirected = redirectPaths(map, text);
     if (redirected === text && present && isUpToDate(present, stats)) return;
-    roomBytes -= stats.size;
-    if (roomBytes < 0)
-      throw new RalphError(
-        `A copy of ${root} would take over half of the free space in ${site.home}. Free some space there.`,
-      );
-    if (present) rmSync(to, { recursive: true });
-    if (redirected === text) return copyWithTimes(from, to, stats);
-    writeFileSync(to, redirected);
-    chmodSync(to, stats.mode);
+    if (redirected !== text && !INSTALLED.test(from)) result.redirected.push(from);
+    bytes += stats.size;
+    const content = redirected === text ? undefined : redirected;
+    writes.push(() => {
+      if (present) rmSync(to, { recursive: true });
+      if (content === undefined) return copyWithTimes(from, to, stats);
+      writeFileSync(to, content);
+      chmodSync(to, stats.mode);
+    });
   };
   const copyFolder = async (from: string, to: string, present?: Stats) => {
     const names = readdirSync(from);
+    if (names.includes('.git') && !INSTALLED.test(from)) result.repositories.push(from);
     if (present && !present.isDirectory()) rmSync(to);
     mkdirSync(to, { recursive: true });
     const extra = new Set(present ? readdirSync(to) : []);
@@ -105,14 +120,18 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
   const copy = async (from: string, to: string): Promise<boolean> => {
     // A name that is not UTF-8 cannot be opened.
     const stats = attempt(() => lstatSync(from));
-    if (!stats || NOT_COPIED.test(from) || from === site.home || (stats.isDirectory() && isCache(from)))
+    const isWanted = always.some((path) => isWithin(from, path));
+    if (!stats || from === map.home || (!isWanted && (skipped.has(from) || isDispensable(from, stats))))
       return false;
-    const isData = from !== root && (ignored.has(from) || wanted.has(from)) && !isPackages(from);
-    if (isData && !stats.isSymbolicLink() && isLarge(from)) {
-      leftOut.push(from);
+    const isData = (data.has(from) || (wanted.has(from) && !isWithin(root, from))) && !holdsPackages(from);
+    if (isData && !isWanted && !stats.isSymbolicLink() && isLarge(from)) {
+      result.leftOut.push(from);
       return false;
     }
     const present = lstatSync(to, { throwIfNoEntry: false });
+    const hasPackage =
+      present && (installedAtMs(to, present) ?? 0) > (installedAtMs(from, stats) ?? Infinity);
+    if (trustsPackages && hasPackage) return true;
     try {
       if (stats.isSymbolicLink()) copyLink(from, to);
       else if (stats.isFile()) copyFile(from, to, stats, present);
@@ -120,43 +139,48 @@ export async function mirrorProject(site: Site, { project, commands, signal }: M
       else return false;
       return true;
     } catch (error) {
-      // The user's own checks cannot read it either, or it has just been removed.
-      if (errorCode(error) === 'EACCES' || errorCode(error) === 'ENOENT') return false;
-      throw error;
+      return passOver(error);
     }
   };
 
-  for (const command of commands) wantNamedIn(command, project);
+  mkdirSync(base, { recursive: true });
+  for (const text of commands?.texts ?? []) wantNamedIn(text, commands?.folder ?? root);
   for (const path of wanted) {
-    mkdirSync(dirname(mirrored(site, path)), { recursive: true });
-    await copy(path, mirrored(site, path));
+    mkdirSync(dirname(mirrored(map, path)), { recursive: true });
+    await copy(path, mirrored(map, path));
   }
-  return leftOut;
+  if (bytes > freeBytes(base) / 2)
+    throw new RalphError(
+      `A copy of ${root} would take over half of the free space in ${map.home}. Free some space there.`,
+    );
+  for (const [copiedFiles, write] of writes.entries()) {
+    if (copiedFiles % FILES_AT_ONCE === 0) {
+      onProgress?.({ files: writes.length, bytes, copiedFiles });
+      await yieldTurn(undefined, { signal });
+    }
+    try {
+      write();
+    } catch (error) {
+      passOver(error);
+    }
+  }
+  return result;
+}
+
+/** A file that the user's own checks cannot read either, or that has just been removed. Any other error is thrown. */
+function passOver(error: unknown): false {
+  if (errorCode(error) === 'EACCES' || errorCode(error) === 'ENOENT') return false;
+  throw error;
 }
 
 /** Whether the paths in this file of the user's are redirected in the copy. */
-export function mayNamePaths({ root }: Site, path: string, sizeBytes: number): boolean {
+export function mayNamePaths({ root }: PathMap, path: string, sizeBytes: number): boolean {
   if (sizeBytes > MOST_REWRITTEN_BYTES) return false;
   return INSTALLED.test(path) ? LAUNCHER.test(path) : !isTopLevel(root) || SCRIPT_OR_MANIFEST.test(path);
 }
 
 function isTopLevel(path: string): boolean {
   return dirname(path) === dirname(dirname(path));
-}
-
-/** Node looks for packages in every folder above a file. */
-function packagesAbove(folder: string): string[] {
-  if (folder === dirname(folder)) return [];
-  return [join(dirname(folder), 'node_modules')].filter(existsSync).concat(packagesAbove(dirname(folder)));
-}
-
-function isPackages(folder: string): boolean {
-  return /^(node_modules|vendor|Pods)$/.test(basename(folder)) || existsSync(join(folder, 'pyvenv.cfg'));
-}
-
-/** uv marks its virtual environments as caches too. */
-function isCache(folder: string): boolean {
-  return existsSync(join(folder, 'CACHEDIR.TAG')) && !isPackages(folder);
 }
 
 function isLarge(path: string): boolean {

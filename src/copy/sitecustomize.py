@@ -5,13 +5,16 @@ import os
 import sys
 from importlib import machinery, util
 
-PROJECT, COPY = json.loads(os.environ.get("OMK_RALPH_COPY", '["", ""]'))
+# The user's project, any copy of it that this one was made from, and this copy.
+*ORIGINALS, COPY = json.loads(os.environ.get("OMK_RALPH_COPY", '[""]'))
 
 
 def in_copy(path):
     real = os.path.realpath(path)
-    is_users = PROJECT and (real + os.sep).startswith(PROJECT + os.sep)
-    return COPY + real[len(PROJECT) :] if is_users and not real.startswith(COPY) else path
+    for original in ORIGINALS:
+        if (real + os.sep).startswith(original + os.sep) and not real.startswith(COPY):
+            return COPY + real[len(original) :]
+    return path
 
 
 class CopyFinder:

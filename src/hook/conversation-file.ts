@@ -12,33 +12,16 @@ import {
   writeAtomic,
 } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
-import { type Conversation, needsWatching, type Turn } from './conversation.ts';
+import { type Conversation, needsWatching } from './conversation.ts';
+import { type ConversationV1, migrateConversation } from './conversation-migration.ts';
 import { clearMarkers, setMarker } from './marker.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });
 
-interface ConversationV1 extends Omit<Conversation, 'version' | 'turn'> {
-  version: 1;
-  turn: Omit<Turn, 'origin'> & {
-    origin: 'plain' | 'ours' | 'goal' | 'wake' | 'builtin';
-    command?: { kind: 'resume' | 'no_work'; answer?: string };
-  };
-  isWritingState?: boolean;
-  watchedVersion?: number;
-}
-
 export function loadConversation(home: string, id: string): Conversation | undefined {
   const stored = loadIfWhole<Conversation | ConversationV1>(fileOf(home, id));
-  if (stored?.version !== 1) return stored?.version === 2 ? stored : undefined;
-  const { turn: oldTurn, isWritingState, watchedVersion, ...rest } = stored;
-  const { origin, command, ...turn } = oldTurn;
-  const kind = command?.kind ?? origin;
-  return {
-    ...rest,
-    version: 2,
-    turn: { ...turn, origin: kind === 'no_work' ? { kind: 'answer', text: command?.answer } : { kind } },
-    stateWrite: isWritingState ? { kind: 'unwatched' } : undefined,
-  };
+  if (stored?.version === 1) return migrateConversation(stored);
+  return stored?.version === 2 ? stored : undefined;
 }
 
 export function saveConversation(home: string, owner: Owner, conversation: Conversation): void {

@@ -67,8 +67,6 @@ export interface Subagents {
   logsSinceMs?: number;
   lastStartedAtMs: number;
   hasBackground?: boolean;
-  /** How many starts each of the two events has told of. */
-  starts?: { TurnStarted: number; SubagentStart: number };
   /** Aborts that were put down to a subagent, and may have been the main agent's. */
   doubts?: number;
   /** kimi-cli submits each subagent's brief as if the user had typed it. */

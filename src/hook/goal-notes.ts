@@ -1,5 +1,5 @@
 import { oneLine } from '../base/text.ts';
-import { readWhatNext } from '../control/what-next.ts';
+import { readWhatNext } from '../control/project-view.ts';
 import { iterationsLeft, type Loop } from '../loop/loop.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { UNLIMITED } from '../loop/state.ts';

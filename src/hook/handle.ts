@@ -147,7 +147,7 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
     case 'abort':
       return void onAbort(context, event);
     case 'subagent_start':
-      return void onSubagentStart(context, event);
+      return void onSubagentStart(context);
     case 'subagent_stop':
       return void onSubagentStop(context);
     case 'subagent_lost':

@@ -1,6 +1,7 @@
 import { unheldBudget } from '../control/terms.ts';
 import { findSession, logEnds, readSpent } from '../kimi/session-files.ts';
-import { type Halt, type Loop, withSpent } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
+import { type Loop, withSpent } from '../loop/loop.ts';
 import { addSpent, budgetHalt, hasBudget } from '../loop/usage.ts';
 import { type HookContext, ownLoop } from './context.ts';
 

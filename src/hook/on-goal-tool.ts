@@ -8,7 +8,7 @@ import { isForLoop, isOurs, type OurGoal } from './conversation.ts';
 import { budgetNote, closeRequest, losesFinalMessage } from './goal-notes.ts';
 import { answerAgent } from './on-stop.ts';
 import { runGoal } from './on-turn.ts';
-import { asText, type EventOf } from './payload.ts';
+import { type EventOf, stringOrEmpty } from './payload.ts';
 import { lostWorkRequest } from './progress.ts';
 import { blameMainAgent } from './subagents.ts';
 
@@ -17,7 +17,7 @@ export function onCreateGoal(context: HookContext, { input, callId }: EventOf<'t
   const { turn } = conversation;
   const own = takeLoop(context);
   const before = structuredClone(conversation.goal);
-  const namesStateFile = asText(input.objective).includes(STATE_FILE_NAME);
+  const namesStateFile = stringOrEmpty(input.objective).includes(STATE_FILE_NAME);
   if (before.kind === 'open' && own && !namesStateFile && input.replace) return block(note('replace-ours'));
   // A goal in the agent's own words would run on past the loop's end, and close without its checks.
   const isMisworded = !namesStateFile && own && (turn.origin.kind !== 'plain' || turn.hasStartedLoop);

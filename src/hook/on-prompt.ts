@@ -1,10 +1,10 @@
 import { RalphError, UsageError } from '../base/error.ts';
 import { cancelLoop, resumeLoop, startLoop } from '../control/commands.ts';
+import { readWhatNext } from '../control/project-view.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
 import { trustIfUsed, unheldBudget } from '../control/terms.ts';
-import { readWhatNext } from '../control/what-next.ts';
 import { commandWord, type Invocation, withoutOptions } from '../loop/invocation.ts';
 import { isLive, isUnfinished, type Loop } from '../loop/loop.ts';
 import { withoutEarlierClaim } from '../loop/messages.ts';

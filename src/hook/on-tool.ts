@@ -10,7 +10,7 @@ import { deliverMessages, refuseRestOfReply } from './messages.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
-import { asText, type EventOf, type ToolInput } from './payload.ts';
+import { type EventOf, stringOrEmpty, type ToolInput } from './payload.ts';
 import { expectWrite, upholdEnding } from './pending-write.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
 import { LATE_CALLS, watchForSpinning } from './spinning.ts';
@@ -31,9 +31,9 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
     case 'CreateGoal':
       return refuseWork(context) ?? onCreateGoal(context, event);
     case 'Skill': {
-      const skill = asText(input.skill);
+      const skill = stringOrEmpty(input.skill);
       return LOOP_SKILLS.has(skill)
-        ? (refuseWork(context) ?? onSkillCall(context, skill, asText(input.args)))
+        ? (refuseWork(context) ?? onSkillCall(context, skill, stringOrEmpty(input.args)))
         : ALLOW;
     }
     default:
@@ -81,9 +81,9 @@ function refuseWork(context: HookContext): Answer | undefined {
 function noteChange(context: HookContext, name: string, input: ToolInput): Answer {
   const { conversation, host } = context;
   if (conversation.loopId === undefined) return ALLOW;
-  const command = asText(input.command);
-  noteTool(context, name, asText(input.path), command);
-  if ((command + asText(input.path)).includes(STATE_FILE_NAME)) expectWrite(context);
+  const command = stringOrEmpty(input.command);
+  noteTool(context, name, stringOrEmpty(input.path), command);
+  if ((command + stringOrEmpty(input.path)).includes(STATE_FILE_NAME)) expectWrite(context);
   else if (conversation.background) conversation.background.isLastAct = false;
   const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);
   if (isWakeUp) conversation.turn.hasSetWakeUp = true;

@@ -21,7 +21,7 @@ export type HookEvent =
   | { kind: 'command_detached'; taskId: string; description: string }
   | { kind: 'stop' }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
-  | { kind: 'subagent_start'; toldBy: 'TurnStarted' | 'SubagentStart' | 'retry' }
+  | { kind: 'subagent_start' }
   | { kind: 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
 
 export type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>;
@@ -38,7 +38,7 @@ export interface Payload {
 /** Nothing for input that is cut off, unknown, or names no conversation. */
 export function readPayload(json: string): Payload | undefined {
   const raw = asObject(attempt(() => JSON.parse(json)));
-  const [sessionId, cwd, event] = [asText(raw.session_id), asText(raw.cwd), readEvent(raw)];
+  const [sessionId, cwd, event] = [stringOrEmpty(raw.session_id), stringOrEmpty(raw.cwd), readEvent(raw)];
   if (!event || !sessionId || !isAbsolute(cwd)) return undefined;
   return {
     sessionId,
@@ -49,12 +49,12 @@ export function readPayload(json: string): Payload | undefined {
   };
 }
 
-export function asText(value: unknown): string {
+export function stringOrEmpty(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
 function readEvent(raw: ToolInput): HookEvent | undefined {
-  const callId = asText(raw.tool_call_id);
+  const callId = stringOrEmpty(raw.tool_call_id);
   switch (raw.hook_event_name) {
     case 'SessionStart':
       return { kind: 'session_start', isResumed: raw.source === 'resume' };
@@ -62,19 +62,19 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
       return { kind: 'session_end' };
     case 'UserPromptSubmit': {
       const parts = Array.isArray(raw.prompt) ? raw.prompt.map((part) => asObject(part).text) : [raw.prompt];
-      return { kind: 'prompt', parts: parts.map(asText) };
+      return { kind: 'prompt', parts: parts.map(stringOrEmpty) };
     }
     case 'TurnStarted':
       return readTurn(raw);
     case 'PreToolUse': {
-      const [name, input] = [asText(raw.tool_name), asObject(raw.tool_input)];
+      const [name, input] = [stringOrEmpty(raw.tool_name), asObject(raw.tool_input)];
       if (new RegExp(`${CHANGING_TOOLS}|${LOOP_TOOLS}`).test(name))
         return { kind: 'tool', name, input, callId };
-      return { kind: 'look', name, input, isAtState: asText(input.path).endsWith(STATE_FILE_NAME) };
+      return { kind: 'look', name, input, isAtState: stringOrEmpty(input.path).endsWith(STATE_FILE_NAME) };
     }
     case 'PermissionResult': {
       const isDeclined =
-        raw.tool_name === 'CreateGoal' && /^(cancelled|rejected)$/.test(asText(raw.decision));
+        raw.tool_name === 'CreateGoal' && /^(cancelled|rejected)$/.test(stringOrEmpty(raw.decision));
       return isDeclined ? { kind: 'goal_not_created', callId, why: 'declined' } : undefined;
     }
     case 'PostToolUseFailure': {
@@ -88,19 +88,25 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
     case 'Interrupt':
       return { kind: 'abort', cause: 'the turn was interrupted', why: 'user' };
     case 'StopFailure': {
-      const cause = `Kimi reported an error (${asText(raw.error_message).slice(0, 200) || 'no message'})`;
+      const cause = `Kimi reported an error (${stringOrEmpty(raw.error_message).slice(0, 200) || 'no message'})`;
       return { kind: 'abort', cause, why: /exceeded maxSteps/.test(cause) ? 'step_cap' : 'error' };
     }
     case 'SubagentStart':
-      return { kind: 'subagent_start', toldBy: 'SubagentStart' };
+      // Kimi Code tells of it by TurnStarted.
+      return raw.client_type ? undefined : { kind: 'subagent_start' };
     case 'SubagentStop':
       return { kind: 'subagent_stop' };
     case 'TaskStarted':
       if (!raw.detached) return undefined;
       if (raw.kind === 'agent') return { kind: 'subagent_detached' };
-      return { kind: 'command_detached', taskId: asText(raw.task_id), description: asText(raw.description) };
+      return {
+        kind: 'command_detached',
+        taskId: stringOrEmpty(raw.task_id),
+        description: stringOrEmpty(raw.description),
+      };
     case 'Notification': {
-      const isLost = asText(raw.source_id).startsWith('agent-') && raw.notification_type !== 'task.completed';
+      const isLost =
+        stringOrEmpty(raw.source_id).startsWith('agent-') && raw.notification_type !== 'task.completed';
       return isLost ? { kind: 'subagent_lost' } : undefined;
     }
     default:
@@ -111,13 +117,13 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
 function readTurn({ origin_kind, origin_name, turn_id, prompt }: ToolInput): HookEvent | undefined {
   const turnId = typeof turn_id === 'number' ? turn_id : undefined;
   if (origin_name === 'goal_continuation') return { kind: 'goal_turn', turnId };
-  if (origin_name === 'subagent') return { kind: 'subagent_start', toldBy: 'TurnStarted' };
+  if (origin_name === 'subagent') return { kind: 'subagent_start' };
   // A swarm runs a rate-limited subagent again.
-  if (origin_kind === 'retry') return { kind: 'subagent_start', toldBy: 'retry' };
+  if (origin_kind === 'retry') return { kind: 'subagent_start' };
   if (origin_kind === 'user') return { kind: 'user_turn', turnId };
   if (origin_kind !== 'skill_activation') return undefined;
 
-  const loaded = readLoadedSkill(asText(prompt));
+  const loaded = readLoadedSkill(stringOrEmpty(prompt));
   return loaded && { kind: 'skill_turn', ...loaded, turnId };
 }
 

@@ -2,7 +2,6 @@ import { milliseconds } from 'date-fns/milliseconds';
 import { type SubagentActivity, subagentActivity } from '../kimi/session-files.ts';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
-import type { Subagents } from './conversation.ts';
 import { leaveMessage } from './leave-process.ts';
 import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
@@ -48,23 +47,14 @@ export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }:
   return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
 }
 
-export function onSubagentStart(context: HookContext, { toldBy }: EventOf<'subagent_start'>): void {
+export function onSubagentStart(context: HookContext): void {
   const { subagents, turn, goalStoppedAtMs = 0 } = context.conversation;
   subagents.logsSinceMs ??= turn.startedAtMs;
-  if (toldBy !== 'retry' && tallyStart(subagents, toldBy) === 'known') return;
   // It failed at once, and that has overtaken this. The next goal turn lifts the pause that it caused.
   if (context.firedAtMs < goalStoppedAtMs) return;
   subagents.running = isCounted(context) ? subagents.running + 1 : 1;
   subagents.lastStartedAtMs = context.firedAtMs;
   if (context.host === 'kimi-cli') subagents.briefsDue = (subagents.briefsDue ?? 0) + 1;
-}
-
-/** Rules from an earlier install tell of each start by both events, in either order. */
-function tallyStart(subagents: Subagents, toldBy: 'TurnStarted' | 'SubagentStart'): 'new' | 'known' {
-  subagents.starts ??= { TurnStarted: 0, SubagentStart: 0 };
-  const known = Math.max(...Object.values(subagents.starts));
-  subagents.starts[toldBy]++;
-  return subagents.starts[toldBy] > known ? 'new' : 'known';
 }
 
 export function onSubagentStop(context: HookContext): void {

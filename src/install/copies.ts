@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
-import { packagePath } from '../system/folders.ts';
+import { packagePath, ralphHome } from '../system/folders.ts';
 import { quote, type Target } from './rule-command.ts';
 
 const HOOKS = ['notify', 'picomatch', 'proof', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
@@ -66,4 +66,10 @@ export function writeCopies(copies: Copies): boolean {
 
 function filesIn(folder: string): string[] {
   return readdirSync(packagePath(folder)).map((name) => `${folder}/${name}`);
+}
+
+/** Whether the installed hook is not this package's. */
+export function isInstallStale(): boolean {
+  const installed = readIfPresent(join(ralphHome(), 'runtime', 'hooks', 'respond.cjs'));
+  return installed !== undefined && !readIfPresent(packagePath('hooks', 'respond.cjs'))?.equals(installed);
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { GOALS_SINCE, TURN_STARTED_SINCE } from '../../hooks/rules.ts';
+import { OLDEST_KIMI_CODE } from '../../hooks/rules.ts';
 import { type Host, isAtLeast } from '../kimi/hosts.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 import { isReplaceable, isShadowed } from './takeover.ts';
@@ -28,8 +28,6 @@ function versionProblem(host: Host): string | undefined {
   if (!host.version) {
     return 'No Kimi on the PATH answers `--version`, so only the rules that every version accepts apply, and loops stop early. Put `kimi` on the PATH, then run `omk-ralph install`.';
   }
-  if (host.name !== 'Kimi Code' || isAtLeast(host, TURN_STARTED_SINCE)) return undefined;
-  return isAtLeast(host, GOALS_SINCE)
-    ? `This Kimi is too old for the TurnStarted event (${TURN_STARTED_SINCE}), so slash commands in the terminal and goal turns go unseen. ${UPGRADE}`
-    : `This Kimi is too old for goals (${GOALS_SINCE}) and TurnStarted (${TURN_STARTED_SINCE}), so a loop stops after two replies. ${UPGRADE}`;
+  if (host.name !== 'Kimi Code' || isAtLeast(host, OLDEST_KIMI_CODE)) return undefined;
+  return `This Kimi is too old: loops need Kimi Code ${OLDEST_KIMI_CODE} or later. ${UPGRADE}`;
 }

@@ -1,5 +1,13 @@
 import { posix, win32 } from 'node:path';
-import { HOME_FLAG, KIMI_PID_FLAG, MARKER_FOLDER, PLUGIN_FLAG, RULES, type Rule } from '../../hooks/rules.ts';
+import {
+  HOME_FLAG,
+  KIMI_PID_FLAG,
+  MARKER_FOLDER,
+  OLDEST_KIMI_CODE,
+  PLUGIN_FLAG,
+  RULES,
+  type Rule,
+} from '../../hooks/rules.ts';
 import { shellWord } from '../base/text.ts';
 import { type Host, isAtLeast } from '../kimi/hosts.ts';
 
@@ -66,6 +74,6 @@ export function quote(text: string, platform: NodeJS.Platform): string {
 
 /** One unknown event makes Kimi Code ignore every hook, and stops kimi-cli from starting. */
 export function rulesFor(host: Host): Rule[] {
-  const hasReached = (version: string) => host.name === 'Kimi Code' && isAtLeast(host, version);
-  return RULES.filter(({ since, until }) => (!since || hasReached(since)) && !(until && hasReached(until)));
+  const isKnown = host.name === 'kimi-cli' || isAtLeast(host, OLDEST_KIMI_CODE);
+  return RULES.filter(({ only }) => !only || (isKnown && only === host.name));
 }

@@ -4,7 +4,8 @@ import { CACHE_FOLDER, FOOTER_FOLDER, HOME_FLAG, MARKER_FOLDER, REPLACED_FOLDER 
 import { plural } from '../base/text.ts';
 import { COPIES_FOLDER } from '../copy/copy.ts';
 import { possibleHosts } from '../kimi/hosts.ts';
-import { STORE_ENDING } from '../snapshot/store.ts';
+import { storeFolder } from '../snapshot/store.ts';
+import { recordFolders } from '../store/place.ts';
 import { listIfPresent, readIfPresent } from '../system/files.ts';
 import { applyUninstall, planEdit, readBackup } from './config-file.ts';
 import { type Copies, launcherPath, skillCopies, skillNames } from './copies.ts';
@@ -60,7 +61,7 @@ export function uninstall({ home, platform }: Target): string[] {
 
 function whatIsKept(home: string): string[] {
   const records = join(home, 'records');
-  const stores = listIfPresent(records).filter((name) => name.endsWith(STORE_ENDING)).length;
+  const stores = recordFolders(home).filter((records) => existsSync(storeFolder({ records }))).length;
   if (stores === 0) return [];
   return [
     `Kept ${records}, with the loops' records and the checkpoints of ${plural(stores, 'project')}. Those hold copies of your files, ignored ones such as .env too. Delete that folder to remove them.`,

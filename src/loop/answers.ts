@@ -29,9 +29,18 @@ export function readAnswers(note: string, ours: string[], ids: string[]): Map<st
     if (start.startsWith('## ')) section = idAt(start.slice(3));
     else if (start.startsWith('- ')) section = idAt(start.slice(2)) ?? section;
     else if (/^(# These|Put right what they need)/.test(start)) section = undefined;
-    const named = start ? undefined : idAt(line);
-    addressee = start ? section : (named ?? addressee);
-    const text = start || named ? line.slice((start || `${named}:`).length).trim() : raw.trimEnd();
+    // A heading that the user has marked or reworded still begins its item's section.
+    const headed =
+      !start && line.startsWith('#') && ids.find((id) => line.split(/[\s:*`~[\]]+/).includes(id));
+    if (headed) section = headed;
+    const bare = line.replace(/^([-*+]|\d+\.)\s+/, '').replace(/^([*_`]+)(.+?)\1/, '$2');
+    const named = start ? undefined : idAt(bare);
+    addressee = start || headed ? section : (named ?? addressee);
+    if (headed) continue;
+    const text =
+      start || named
+        ? (named ? bare.slice(named.length + 1) : line.slice(start.length)).trim()
+        : raw.trimEnd();
     for (const id of addressee ? [addressee] : ids) answers.set(id, [...(answers.get(id) ?? []), text]);
   }
   const joined = [...answers].map(

@@ -27,6 +27,8 @@ export interface CommandFailure {
   /** Nothing fails but what failed in the baseline. */
   isOld?: boolean;
   missingProgram?: string;
+  /** Its output says that a port was in use. */
+  isPortTaken?: boolean;
 }
 
 /** What a command said of its tests. Many runners name only the failures. */

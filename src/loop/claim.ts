@@ -1,7 +1,7 @@
 import { listSome, oneLine } from '../base/text.ts';
+import type { Assurance } from './assurance.ts';
 import type { CheckRun, CommandFailure } from './check-run.ts';
 import { failureText } from './check-run.ts';
-import type { Assurance } from './proof.ts';
 import type { Review } from './review.ts';
 import { type Shortfall, shortfallText } from './shortfall.ts';
 
@@ -39,10 +39,6 @@ const LANDING_FAULTS = {
   nested: 'another repository',
   names: 'names that are not UTF-8',
   ignored: 'ignored files',
-  'left-out': 'files that are left out',
-  git: 'the checkout',
-  unfinished: 'left open in git',
-  rewound: 'commits were taken off the branch',
   undone: 'changes were undone',
 };
 

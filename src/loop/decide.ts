@@ -1,13 +1,15 @@
 import { oneLine, plural } from '../base/text.ts';
+import type { Assurance } from './assurance.ts';
 import { missingProgramText } from './check-run.ts';
 import { hasChecks } from './checks.ts';
 import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
+import type { Halt } from './halt.ts';
 import { type ProgressCheck, spendIteration } from './limits.ts';
-import { activate, end, type Halt, isLive, type Loop } from './loop.ts';
+import { activate, end, isLive, type Loop } from './loop.ts';
 import { allHeard, unheardOf } from './messages.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
-import { type Assurance, assuranceOf, failedCheckOf } from './proof.ts';
+import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import { isAnswered } from './shortfall.ts';
 import { withoutOutcome } from './state.ts';
@@ -158,7 +160,8 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
 /** What others did meanwhile is not the worker's fault, and of ignored files it is only told. */
 function usesAttempt(refusal: Refusal): boolean {
   if (refusal.kind === 'not_landed')
-    return !['conflict', 'edited', 'undone', 'ignored', 'left-out'].includes(refusal.cause);
+    return !['conflict', 'edited', 'undone', 'ignored'].includes(refusal.cause);
+  if (refusal.kind === 'command_failed') return !refusal.isPortTaken;
   return !['blocker_rejected', 'unshown', 'unheard'].includes(refusal.kind);
 }
 

@@ -1,6 +1,5 @@
 import { oneLine } from '../base/text.ts';
-import type { Loop } from './loop.ts';
-import { asText } from './state.ts';
+import { asText, type State } from './state.ts';
 
 const KEPT = 100;
 
@@ -11,8 +10,11 @@ export interface Choice {
   confidence: number | null;
 }
 
+/** What of a loop has to do with its choices. */
+type Deciding = { state: State; decisions?: Choice[] };
+
 /** Those in the state file that the history does not have yet. */
-export function newDecisions({ state, decisions = [] }: Loop): Choice[] {
+export function newDecisions({ state, decisions = [] }: Deciding): Choice[] {
   const read = [state.decisions].flat().slice(-KEPT).map(readChoice);
   const isNew = ({ text }: Choice, index: number) =>
     text !== '' && ![...decisions, ...read.slice(0, index)].some((old) => old.text === text);
@@ -20,7 +22,7 @@ export function newDecisions({ state, decisions = [] }: Loop): Choice[] {
 }
 
 /** The agent may overwrite the list, so the record keeps all of the loop's. */
-export function withDecisions(loop: Loop): Loop {
+export function withDecisions<Loop extends Deciding>(loop: Loop): Loop {
   const fresh = newDecisions(loop);
   return fresh.length > 0 ? { ...loop, decisions: [...(loop.decisions ?? []), ...fresh].slice(-KEPT) } : loop;
 }

@@ -1,10 +1,11 @@
 import { firstLine, oneLine } from '../base/text.ts';
+import type { Assurance, FailedCheck } from './assurance.ts';
 import type { FailureClass } from './check-run.ts';
 import { type Refusal, receiptOf, refusalOf } from './claim.ts';
 import { type Choice, newDecisions } from './decisions.ts';
-import { isAndon, type Loop, reasonOf, type StopReason, summaryOf } from './loop.ts';
+import type { StopReason } from './halt.ts';
+import { isAndon, type Loop, reasonOf, summaryOf } from './loop.ts';
 import type { LostWork } from './lost-work.ts';
-import type { Assurance, FailedCheck } from './proof.ts';
 import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
 import type { State } from './state.ts';
@@ -61,6 +62,8 @@ export interface IterationEvent {
   loop: string;
   driver: Driver;
   story?: string;
+  /** It tells this story from another that has had its id. */
+  story_title?: string;
   iteration: number;
   outcome: IterationOutcome;
   failure_class: FailureClass | null;

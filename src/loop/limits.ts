@@ -1,6 +1,7 @@
 import { durationMs } from '../base/duration.ts';
 import { plural, shortHash } from '../base/text.ts';
-import { end, type Halt, iterationsLeft, type Loop } from './loop.ts';
+import type { Halt } from './halt.ts';
+import { end, iterationsLeft, type Loop } from './loop.ts';
 
 const DEFAULT_MAX_STAGNANT = 6;
 /** New evidence alone is progress for this many times the limit of stagnant iterations. */

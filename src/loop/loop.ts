@@ -1,43 +1,22 @@
-import { oneLine } from '../base/text.ts';
-import type { FailureClass } from './check-run.ts';
+import { listSome, oneLine } from '../base/text.ts';
+import type { FailedCheck } from './assurance.ts';
+import { type FailureClass, quoted } from './check-run.ts';
 import { type Claim, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
+import { type Halt, STOP_REASONS, type StopReason } from './halt.ts';
 import { strayOption, withoutOptions } from './invocation.ts';
 import type { Options } from './options.ts';
 import { holdsPhrase, withoutPromise } from './promise.ts';
-import type { FailedCheck } from './proof.ts';
-import { uncheckedNotes } from './proof.ts';
 import type { Review } from './review.ts';
 import { type State, UNLIMITED, withoutOutcome } from './state.ts';
 import { addSpent, budgetHalt, type Spent } from './usage.ts';
-
-export const STOP_REASONS = [
-  'task_complete',
-  'task_blocked',
-  'cancelled',
-  'max_iterations_reached',
-  'max_stagnant_iterations_reached',
-  'max_time_reached',
-  'max_tokens_reached',
-  'max_cost_reached',
-  'max_consecutive_failures_reached',
-  'stop_file_detected',
-] as const;
-export type StopReason = (typeof STOP_REASONS)[number];
-
-/** Why a loop or a queue's run has ended, or must. */
-export interface Halt {
-  stopReason: StopReason;
-  reason: string;
-  isAndon?: boolean;
-  /** What the user must do, where a resume would change nothing. */
-  remedy?: string;
-}
 
 /** A Kimi conversation or a run, and the process that hosts it where that is known. */
 export interface Owner {
   id: string;
   pid?: number;
+  /** Tells that process from a later one with its pid. */
+  started?: string;
   isRun?: boolean;
 }
 
@@ -148,6 +127,20 @@ export function startNotes(loop: Loop): string[] {
 }
 
 /** Whether the state's reason is still what we put there at the start. */
+const LOST_TERMS =
+  "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
+
+/** What a loop does not check, though the user may think that it does. */
+export function uncheckedNotes({ untrusted, dropped = [], options, hasLostTerms }: Loop): string[] {
+  const lost = hasLostTerms ? [LOST_TERMS] : dropped;
+  if (!untrusted || options.verify?.length) return lost;
+  const commands = listSome(untrusted.map(quoted), 5);
+  return [
+    ...lost,
+    `This project has checks that this loop does not run, since you have not allowed them: ${commands}. \`omk-ralph trust\` allows them from the next loop on.`,
+  ];
+}
+
 export function hasStartNote(loop: Loop): boolean {
   const [first] = startNotes(loop);
   return first !== undefined && loop.state.reason.startsWith(oneLine(first, 60).replace('…', ''));

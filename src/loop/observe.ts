@@ -1,9 +1,9 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
 import { refusalOf } from './claim.ts';
+import type { Halt } from './halt.ts';
 import {
   blockedAs,
   end,
-  type Halt,
   haltOf,
   hasStartNote,
   isLive,

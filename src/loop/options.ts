@@ -3,7 +3,8 @@ import { UsageError } from '../base/error.ts';
 import { coerce, type Validated, validateFields } from '../base/fields.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import * as format from '../generated/settings.js';
-import { readTokenCount } from './usage.ts';
+
+const UNITS: Record<string, number> = { k: 1e3, m: 1e6 };
 
 /** "2M" has been read by then. */
 export type Options = Omit<format.Options, 'max_tokens'> & { max_tokens?: number };
@@ -90,4 +91,12 @@ function isPattern(text: string): boolean {
 
 export function isDuration(text: string): boolean {
   return new RegExp(format.properties.max_time?.pattern ?? '').test(text);
+}
+
+/** Reads "500k", "1.5M" or "2,000,000". Anything else is left as it is. */
+export function readTokenCount(value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  const [, amount, unit = ''] =
+    /^\s*(\d{1,3}(?:[,_]\d{3})+|\d+|\d+\.\d+(?= ?[km])) ?([km]?)\s*$/i.exec(value) ?? [];
+  return amount ? Math.round(Number(amount.replace(/[,_]/g, '')) * (UNITS[unit.toLowerCase()] ?? 1)) : value;
 }

@@ -1,38 +1,15 @@
 import { capitalised, clip, listSome } from '../base/text.ts';
-import { failureText, quoted } from './check-run.ts';
+import type { Assurance, FailedCheck } from './assurance.ts';
+import { failureText } from './check-run.ts';
 import type { Refusal } from './claim.ts';
 import { receiptOf } from './claim.ts';
 import { excerptOf } from './excerpt.ts';
-import type { Loop } from './loop.ts';
-
-/** What a "done" rests on: the user's checks, checks that the agent changed, or the agent's word. */
-export type Proof = 'checks' | 'checks_changed' | 'evidence';
-
-/** Goes wherever a result is shown. */
-export interface Assurance {
-  proof: Proof;
-  /** The tests or checks that fail without the work and pass with it. Null if no check was run. */
-  shown_by: string[] | null;
-  /** The checks passed on the files as they were at the start. */
-  unchanged?: boolean;
-  /** Sentences on what the proof leaves open. */
-  caveats: string[];
-}
+import { type Loop, uncheckedNotes } from './loop.ts';
 
 /** A story or ticket that has passed. */
 type ProvenItem = Partial<Assurance> & { id: string; checks: string[] };
 
 const NAMED_TESTS = 5;
-
-/** A refused claim, as people and programs are told of it. */
-export interface FailedCheck {
-  summary: string;
-  tests: string[];
-  output_tail: string;
-  log: string | null;
-  /** `--allow-old-failures` would have let it through. */
-  only_old_failures: boolean;
-}
 
 export function assuranceOf(loop: Loop, receipt = receiptOf(loop)): Assurance {
   const assurance = storedAssurance(receipt?.commands ?? [], receipt);
@@ -99,20 +76,6 @@ export function proofDetails({ shown_by, caveats }: Assurance): string[] {
 
 export function proofSentences(assurance: Assurance): string[] {
   return [`${capitalised(proofText(assurance))}.`, ...proofDetails(assurance)];
-}
-
-const LOST_TERMS =
-  "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
-
-/** What a loop does not check, though the user may think that it does. */
-export function uncheckedNotes({ untrusted, dropped = [], options, hasLostTerms }: Loop): string[] {
-  const lost = hasLostTerms ? [LOST_TERMS] : dropped;
-  if (!untrusted || options.verify?.length) return lost;
-  const commands = listSome(untrusted.map(quoted), 5);
-  return [
-    ...lost,
-    `This project has checks that this loop does not run, since you have not allowed them: ${commands}. \`omk-ralph trust\` allows them from the next loop on.`,
-  ];
 }
 
 export function failedCheckOf(refusal: Refusal | undefined): FailedCheck | undefined {

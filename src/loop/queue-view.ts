@@ -1,5 +1,6 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
-import { blockedAs, type Halt } from './loop.ts';
+import type { Halt } from './halt.ts';
+import { blockedAs } from './loop.ts';
 import { asText, newState, type State } from './state.ts';
 
 // A queue's run is no loop, but while no item's loop is in the project's state file, that file shows the run.

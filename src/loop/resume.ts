@@ -1,8 +1,9 @@
 import { RalphError, UsageError } from '../base/error.ts';
 import { oneLine, plural } from '../base/text.ts';
 import { refusalOf } from './claim.ts';
+import type { Halt } from './halt.ts';
 import { timeLeftMs } from './limits.ts';
-import { activate, type Halt, haltOf, isLimit, iterationsLeft, type Loop, reasonOf, reopen } from './loop.ts';
+import { activate, haltOf, isLimit, iterationsLeft, type Loop, reasonOf, reopen } from './loop.ts';
 import type { Options } from './options.ts';
 import { UNLIMITED } from './state.ts';
 import { budgetHalt, hasBudget } from './usage.ts';

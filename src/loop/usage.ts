@@ -1,4 +1,4 @@
-import type { Halt } from './loop.ts';
+import type { Halt } from './halt.ts';
 import type { Options } from './options.ts';
 
 /** Tokens. `input` leaves out those that were read from a cache. */
@@ -11,7 +11,6 @@ export interface Usage {
 /** By model, since each has its own price. Where an agent reports nothing, there is none, and never an empty one. */
 export type Spent = Record<string, Usage>;
 
-const UNITS: Record<string, number> = { k: 1e3, m: 1e6 };
 const PRICED_TOKENS = 1e6;
 
 export function addSpent(before: Spent | undefined, more: Spent): Spent {
@@ -78,14 +77,6 @@ export function budgetHalt(
   return (costOf(spent, prices) ?? Infinity) >= max_cost
     ? { stopReason: 'max_cost_reached', reason }
     : undefined;
-}
-
-/** Reads "500k", "1.5M" or "2,000,000". Anything else is left as it is. */
-export function readTokenCount(value: unknown): unknown {
-  if (typeof value !== 'string') return value;
-  const [, amount, unit = ''] =
-    /^\s*(\d{1,3}(?:[,_]\d{3})+|\d+|\d+\.\d+(?= ?[km])) ?([km]?)\s*$/i.exec(value) ?? [];
-  return amount ? Math.round(Number(amount.replace(/[,_]/g, '')) * (UNITS[unit.toLowerCase()] ?? 1)) : value;
 }
 
 /** Such as "950", "12.3k" or "2M". */

@@ -19,8 +19,8 @@ import { listStories } from '../app/story-list.ts';
 import { UsageError } from '../base/error.ts';
 import { refuseOverAndon } from '../control/andon.ts';
 import { cancelFromOutside } from '../control/commands.ts';
+import { withNextStep } from '../control/project-view.ts';
 import { steerLoop } from '../control/steer.ts';
-import { withNextStep } from '../control/what-next.ts';
 import { type NoteName, note } from '../prompt/template.ts';
 import { findPlace } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
@@ -121,7 +121,7 @@ export async function serveMcp(): Promise<void> {
       const queue = {
         ...(backlog && { backlog: backlogPath(place) }),
         ...(parallel && { parallel }),
-        ...(worktree && { worktree }),
+        ...(worktree !== undefined && { worktree }),
       };
       const options = fallback_model ? { fallbackModel: fallback_model } : {};
       return detach(place, { task, resume, queue, flags, options }, false);

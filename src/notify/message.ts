@@ -1,9 +1,10 @@
 import { clip, firstLine } from '../base/text.ts';
+import type { StopReason } from '../loop/halt.ts';
 import type { Ending } from '../loop/history.ts';
-import { isLimit, type StopReason } from '../loop/loop.ts';
+import { isLimit } from '../loop/loop.ts';
 import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
+import { nextStepText } from '../loop/next-step.ts';
 import { proofSentences, storedAssurance } from '../loop/proof.ts';
-import { whatNext } from '../loop/what-next.ts';
 
 /** How the hook hands a message to notify.cjs. Arguments would show in every user's `ps`. */
 export const MESSAGE_VARIABLE = 'OMK_RALPH_MESSAGE';
@@ -51,6 +52,6 @@ export function endingMessage(project: string, ending: Ending, lost?: LostWork):
 }
 
 export function pauseMessage(project: string, task: string, cause: string): Message {
-  const text = `${cause}. ${whatNext({ isRun: false })}`;
+  const text = `${cause}. ${nextStepText({ kind: 'resume', isRun: false })}`;
   return { event: 'paused', project, task: firstLine(task), story: null, text };
 }

@@ -33,7 +33,7 @@ const WEBHOOKS: Webhook[] = [
     // Otherwise a lost message gives no error.
     query: { wait: 'true' },
     body: (message) => ({
-      content: escapeWithin(asText(message), DISCORD_LENGTH, escapeMarkdown),
+      content: escapeWithin(messageText(message), DISCORD_LENGTH, escapeMarkdown),
       allowed_mentions: { parse: [] },
       flags: SUPPRESS_EMBEDS,
     }),
@@ -41,7 +41,7 @@ const WEBHOOKS: Webhook[] = [
   {
     name: 'OMK_RALPH_SLACK_WEBHOOK',
     body: (message) => ({
-      text: escapeWithin(asText(message), SLACK_LENGTH, (text) =>
+      text: escapeWithin(messageText(message), SLACK_LENGTH, (text) =>
         text.replace(/[&<>]/g, (it) => SLACK_ENTITIES[it] ?? it),
       ),
       mrkdwn: false,
@@ -65,7 +65,7 @@ export function fitToSend(message: Message): Message {
   return { ...message, task: oneLine(clean(message.task), 200), text: clip(clean(message.text), 1500) };
 }
 
-function asText({ event, project, task, text }: Message): string {
+function messageText({ event, project, task, text }: Message): string {
   return `${TITLES[event]} in ${basename(project)}\nTask: ${task}\n${text}`.trim();
 }
 

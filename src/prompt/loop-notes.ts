@@ -6,10 +6,10 @@ import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
 import { hasStartNote, iterationsLeft, type Loop, startNotes } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
 import { fitMessages, MAX_MESSAGE_LENGTH } from '../loop/messages.ts';
+import { resumeCommand } from '../loop/next-step.ts';
 import type { Review } from '../loop/review.ts';
 import type { Shortfall } from '../loop/shortfall.ts';
 import { callerFields, UNLIMITED } from '../loop/state.ts';
-import { resumeCommand } from '../loop/what-next.ts';
 import { bullets, note } from './template.ts';
 
 export type Notes = (string | false | undefined)[];

@@ -3,13 +3,13 @@ import parkedTemplate from '../../prompts/run/parked.md';
 import reviewTemplate from '../../prompts/run/review.md';
 import workTemplate from '../../prompts/run/work.md';
 import { clip, listSome, oneLine } from '../base/text.ts';
+import type { FailedCheck } from '../loop/assurance.ts';
 import { type CheckResult, refusalOf } from '../loop/claim.ts';
-import { type Loop, reasonOf, startNotes } from '../loop/loop.ts';
+import { isAndon, type Loop, reasonOf, startNotes } from '../loop/loop.ts';
+import { nextStepText, resumeOf } from '../loop/next-step.ts';
 import type { Present } from '../loop/observe.ts';
-import type { FailedCheck } from '../loop/proof.ts';
 import { assuranceOf, failureLines, proofDetails, proofText } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
-import { stopOf, whatNext } from '../loop/what-next.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import {
   limitNotes,
@@ -132,7 +132,7 @@ export function blockedNote(loop: Loop, review?: Review): string {
         (startNotes(loop).length > 0 && `## The checks at the start\n\n${bullets(startNotes(loop))}`),
     ]),
     task: clip(loop.task, 500),
-    next: whatNext(stopOf(loop)),
+    next: nextStepText(isAndon(loop) ? { kind: 'release_cord' } : resumeOf(loop)),
   });
 }
 

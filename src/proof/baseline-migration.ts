@@ -8,29 +8,29 @@ import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { type Digests, digestFiles } from '../system/file-digests.ts';
 import { readIfPresent } from '../system/files.ts';
-import type { Baseline } from './baseline.ts';
-import { mayBePart } from './makeup.ts';
+import { mayBePart } from './check-definition.ts';
 import type { Originals } from './originals.ts';
 import { isTestPath } from './test-files.ts';
 
 /** The digests of the checks' files alone. Each had a copy under that name, unless it was large. */
 type OriginalsV1 = Record<'tests' | 'mixed' | 'programs', Digests>;
 
-export interface BaselineV1 extends Omit<Baseline, 'version' | 'originals' | 'atStop'> {
+/** Its other fields are as they are today. */
+export interface BaselineV1 {
   version: 1;
   originals: OriginalsV1;
   atStop?: OriginalsV1;
 }
 
-const copiesFolder = ({ home, key }: Place) => join(home, 'records', `${key}.originals`);
+const copiesFolder = ({ records }: Place) => join(records, 'originals');
 
-export async function migrateBaseline(
+export async function migrateBaseline<Old extends BaselineV1>(
   place: Place,
-  { originals, atStop, ...rest }: BaselineV1,
-): Promise<Baseline> {
+  { originals, atStop, ...rest }: Old,
+) {
   return {
     ...rest,
-    version: 2,
+    version: 2 as const,
     originals: await migrateOriginals(place, originals),
     atStop: atStop && (await migrateOriginals(place, atStop)),
   };

@@ -4,15 +4,15 @@ import type { CheckRun } from '../loop/check-run.ts';
 import { missingProgramText, quoted } from '../loop/check-run.ts';
 import { checksOf, isDetected } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
-import { resumeCommand } from '../loop/what-next.ts';
+import { resumeCommand } from '../loop/next-step.ts';
 import { pinnedSnapshots, pinSnapshots } from '../snapshot/prune.ts';
 import { amendSnapshot } from '../snapshot/snapshot.ts';
 import { openStore } from '../snapshot/store.ts';
 import type { Place } from '../store/place.ts';
 import { sideFile } from '../store/side-file.ts';
 import { type BaselineV1, migrateBaseline, removeCopiesOfV1 } from './baseline-migration.ts';
+import { definitionOf, mayBePart } from './check-definition.ts';
 import { hidesTheRest } from './compare-runs.ts';
-import { makeupOf, mayBePart } from './makeup.ts';
 import type { Originals } from './originals.ts';
 import { digestPrograms, keepOriginals, readVersions } from './originals.ts';
 import type { Allowance } from './run-command.ts';
@@ -56,7 +56,8 @@ const LATE = 'work was under way before it could be taken';
 /** A detected check that takes longer is dropped. A claim may run it three times, and Kimi allows nine minutes. */
 const SLOW_DETECTED_MS = { conversation: minutesToMilliseconds(3), run: minutesToMilliseconds(15) };
 
-const baselineFile = (place: Place) => sideFile<Baseline | BaselineV1>(place, 'baseline');
+const baselineFile = (place: Place) =>
+  sideFile<Baseline | (BaselineV1 & Omit<Baseline, keyof BaselineV1>)>(place, 'baseline');
 
 async function load(place: Place, loopId: string): Promise<Baseline | undefined> {
   const stored = baselineFile(place).load();
@@ -101,7 +102,7 @@ export async function takeBaseline(place: Place, loop: Loop, request: BaselineRe
 
   const isRunHere = checks.some((command) => !known.has(command));
   if (isRunHere) await save(place, baseline);
-  const run = commandRunner(place, allowance, { label: 'baseline' });
+  const run = commandRunner(place, allowance, 'baseline');
   const detectedMs = check_timeout ? undefined : SLOW_DETECTED_MS[loop.run ? 'run' : 'conversation'];
   for (const command of checks) {
     const isOptional = isDetected(loop, command);
@@ -196,8 +197,8 @@ export async function baselineNotes(
     if (isDetected(loop, command)) return `${said} ${BEYOND_THE_TASK}`;
     const refused = `${said} "Done" is refused until it passes.`;
     if (strict.includes(command)) return refused;
-    const makeup = makeupOf(command, files);
-    const obstacle = names.length === 0 ? NO_NAMES : hidesTheRest(makeup, tests) && STOPS_THERE;
+    const definition = definitionOf(command, files);
+    const obstacle = names.length === 0 ? NO_NAMES : hidesTheRest(definition, tests) && STOPS_THERE;
     if (obstacle) return allow_old_failures ? `${said} ${obstacle}` : refused;
     const resume = resumeCommand(loop.run !== undefined);
     return allow_old_failures

@@ -62,7 +62,7 @@ export async function runInCopy(
   try {
     const copy = await updateCopy(place, { commands, signal: AbortSignal.any([timeout, signal]) });
     for (const file of overlay) copy.put(...file);
-    const runCommand = commandRunner(place, allowance(), { ...copy, label });
+    const runCommand = commandRunner(place, allowance(), label, copy);
     for (const command of commands) {
       const run = await runCommand(command, limitMs);
       if (run.failure?.failureClass === 'timeout') return { runs, leftOut: [], problem: OUT_OF_TIME };

@@ -3,10 +3,11 @@ import { listSome } from '../base/text.ts';
 import { type CheckRun, hasRunTests } from '../loop/check-run.ts';
 import { type Change, isInProject } from '../snapshot/compare.ts';
 import type { Digests } from '../system/file-digests.ts';
+import type { CheckDefinition } from './check-definition.ts';
+import { changedParts, definitionOf, isRunnerConfig, mayBePart, toolSections } from './check-definition.ts';
 import { failsForWantOfTests } from './compare-runs.ts';
-import type { Makeup, Version } from './makeup.ts';
-import { changedParts, isRunnerConfig, makeupOf, mayBePart, toolSections } from './makeup.ts';
 import { digestPrograms, type Versions } from './originals.ts';
+import type { Version } from './project-version.ts';
 import { declaredTests, runsTests } from './runners.ts';
 import { wordsOf } from './shell-text.ts';
 import {
@@ -52,8 +53,8 @@ interface Check {
 
 /** A check with what it was made of at the start, and is now. */
 interface MadeCheck extends Check {
-  old: Makeup;
-  fresh: Makeup;
+  old: CheckDefinition;
+  fresh: CheckDefinition;
 }
 
 /** What the steps of `findEdits` read. */
@@ -70,8 +71,8 @@ interface Scene {
 
 export function findEdits(project: string, versions: Versions, programs: Digests, runs: Check[]): Edits {
   const checks = runs.map((check) => {
-    const old = makeupOf(check.now.command, versions.before);
-    return { ...check, old, fresh: makeupOf(check.now.command, versions.now, old.lines) };
+    const old = definitionOf(check.now.command, versions.before);
+    return { ...check, old, fresh: definitionOf(check.now.command, versions.now, old.lines) };
   });
   const scripts = checks.flatMap(({ old, fresh }) => [
     ...old.scripts,

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import type { Version } from './makeup.ts';
+import type { Version } from './project-version.ts';
 import { wordsOf } from './shell-text.ts';
 
 const NAMES = ['GNUmakefile', 'makefile', 'Makefile'];

@@ -20,7 +20,8 @@ import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isIgnored, objectId } from '../system/git.ts';
 import { walk } from '../system/project-files.ts';
-import { isRunnerConfig, mayBePart, type Version } from './makeup.ts';
+import { isRunnerConfig, mayBePart } from './check-definition.ts';
+import type { Version } from './project-version.ts';
 import { isCode, isTestPath } from './test-files.ts';
 
 const MOST_READ_BYTES = 1024 * 1024;

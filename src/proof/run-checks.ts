@@ -1,16 +1,16 @@
 import { listSome, oneLine } from '../base/text.ts';
+import type { Assurance } from '../loop/assurance.ts';
 import { type CheckRun, hasRunTests, quoted } from '../loop/check-run.ts';
 import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
 import type { CheckResult, PassedChecks } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
-import type { Assurance } from '../loop/proof.ts';
 import { type Shortfall, statedReason } from '../loop/shortfall.ts';
 import { contentDigest } from '../snapshot/digest.ts';
 import type { Place } from '../store/place.ts';
 import { gapNote, loadBaseline, runOf } from './baseline.ts';
+import { definitionOf } from './check-definition.ts';
 import { failsOnly, hidesTheRest, ranNoTests } from './compare-runs.ts';
 import { type Comparison, compareWithStart } from './comparison.ts';
-import { makeupOf } from './makeup.ts';
 import { changedCode } from './old-source.ts';
 import { type Scrutiny, scrutinise } from './old-tests.ts';
 import { loadSnapshot, protectedChanges } from './protect.ts';
@@ -142,7 +142,7 @@ function shortfallsOf(loop: Loop, comparison: Comparison, { shownBy, caveat }: S
 }
 
 function stopsAtFailure({ versions }: Comparison, { command, tests }: CheckRun): boolean {
-  return hidesTheRest(makeupOf(command, versions.before), tests);
+  return hidesTheRest(definitionOf(command, versions.before), tests);
 }
 
 async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {

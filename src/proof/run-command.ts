@@ -1,13 +1,16 @@
+import { cpSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { clip, plainText } from '../base/text.ts';
-import type { Copy } from '../copy/copy.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
 import { excerptOf } from '../loop/excerpt.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { siteOf } from '../store/site.ts';
 import { awakeTimeout } from '../system/awake.ts';
+import { runToEnd } from '../system/executor/executor.ts';
+import { describeEnding } from '../system/executor/process.ts';
+import { attempt } from '../system/files.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
-import { describeEnding, runInGroup } from '../system/process-group.ts';
 import { redact } from '../system/secrets.ts';
 import { classify } from './classify.ts';
 import { shownFailures, testReader } from './test-results.ts';
@@ -20,6 +23,8 @@ const NOT_FOUND = [
   /^'(\w[\w.+-]*)' is not recognized as an internal or external command/m,
   /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|tox|coverage)$/m,
 ];
+const PORT_TAKEN =
+  /EADDRINUSE|address already in use|port \S+ (is|was) already (in use|allocated)|:\d+ is already used/i;
 export const SHOWN_TESTS = 50;
 const EXCERPT_LINES = 40;
 const EXCERPT_LENGTH = 3000;
@@ -30,23 +35,23 @@ export interface Allowance {
   signal: AbortSignal;
 }
 
-/** Where commands run, if not in the project. `label` names their logs. */
-export interface Site extends Partial<Pick<Copy, 'folder' | 'env' | 'redirect'>> {
-  label: string;
-}
-
-/** Returns the way to run commands one after another, within the allowance. Each leaves a log, and may have a limit of its own. */
-export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowance, site?: Site) {
-  const { label = 'check', folder = place.project, env, redirect = String } = site ?? {};
+/** Returns the way to run commands in turn, within the allowance. Each leaves a log named by `label`, and may have a limit of its own. */
+export function commandRunner(
+  place: Place,
+  { timeMs, signal: cancel }: Allowance,
+  label = 'check',
+  site = siteOf(place),
+) {
+  const { folder, executor, redirect, sharePorts = (run) => run() } = site;
   const shared = awakeTimeout(timeMs);
   let count = 0;
 
-  return async (command: string, limitMs = timeMs): Promise<CheckRun> => {
+  const runOnce = async (command: string, limitMs: number): Promise<CheckRun> => {
     const timeout = limitMs < timeMs ? AbortSignal.any([shared, awakeTimeout(limitMs)]) : shared;
     const signal = AbortSignal.any([timeout, cancel]);
     const [output, reader] = [collectOutput(), testReader(folder)];
     const onOutput = (chunk: Buffer) => [output.add(chunk), reader.add(chunk)];
-    const exit = await runInGroup(redirect(command), { cwd: folder, env, signal, onOutput });
+    const exit = await runToEnd(executor, redirect(command), { cwd: folder, signal, onOutput });
     const isTimeout = exit.code !== 0 && timeout.aborted;
     const ending = isTimeout
       ? `timed out after ${Math.round((shared.aborted ? timeMs : limitMs) / 1000)} s`
@@ -55,6 +60,8 @@ export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowanc
     const log = keepFile(place, 'logs', `${label}-${++count}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
     const run = { command, outputTail: tailOf(text), tests: reader.results() };
     if (exit.code === 0) return run;
+    // The agent of a workspace reads it there, under the same path.
+    if (place.main) attempt(() => cpSync(join(place.main?.project ?? '', log), join(place.project, log)));
 
     const failing = shownFailures(run.tests);
     const failure: CommandFailure = {
@@ -63,12 +70,17 @@ export function commandRunner(place: Place, { timeMs, signal: cancel }: Allowanc
       ending,
       failureClass: isTimeout ? 'timeout' : failing.length > 0 ? 'test_failure' : classify(text),
       outputTail: clip(excerptOf(text, EXCERPT_LINES).join('\n'), EXCERPT_LENGTH),
-      logPath: place.main ? join(place.main.project, log) : log,
+      logPath: log,
       tests: failing.slice(0, SHOWN_TESTS),
       missingProgram: run.tests || isTimeout ? undefined : missingProgram(tailOf(text, 12), folder),
     };
-    return { ...run, failure };
+    return { ...run, failure: PORT_TAKEN.test(text) ? { ...failure, isPortTaken: true } : failure };
   };
+  return (command: string, limitMs = timeMs) =>
+    sharePorts(
+      () => runOnce(command, limitMs),
+      ({ failure }) => failure?.isPortTaken === true,
+    );
 }
 
 /** A file in the project is not meant: the task may be to write it. */

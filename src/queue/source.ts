@@ -1,6 +1,5 @@
 import type { Learning } from '../loop/learnings.ts';
 import type { Account, Item } from '../store/ledger.ts';
-import type { Delivery } from './delivery.ts';
 
 /** File contents by their path in the project; `undefined` for a file that does not exist. */
 export type Files = Record<string, Buffer | undefined>;
@@ -39,7 +38,7 @@ export interface Listing {
 
 /**
  * Hands out items, and is told how each ended. What it keeps in the project, at `paths`, it sees
- * only as `Files`: the run's own copy, which the agent cannot touch.
+ * only as `Files`, which no agent has touched.
  */
 export interface Source {
   name: string;
@@ -73,8 +72,6 @@ export interface Source {
     /** The line of a pull request that closes the item. */
     closingLine?(id: string): string;
   };
-  /** Where the source must follow the work, it has the say in how that is delivered. */
-  delivery?: Delivery;
   /** Passes on what has been reported, in this run or an earlier one. It throws only before the first `refresh`. */
   flush(signal?: AbortSignal): Promise<void>;
 }

@@ -1,7 +1,7 @@
 import { refuseOverAndon } from '../control/andon.ts';
 import { makeRoom } from '../control/commands.ts';
 import { steerLoop } from '../control/steer.ts';
-import type { Halt } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
 import { STATE_REMOVED } from '../loop/observe.ts';
 import { haltIn } from '../loop/queue-view.ts';
 import type { StateFile } from '../loop/state.ts';
@@ -33,7 +33,7 @@ export function openStateView(place: Place, name: string, iterations: () => numb
     if (halt && halt.stopReason !== 'task_complete') stopped.abort(halt);
     return stopped.signal.reason;
   };
-  const keepForNext = (texts: string[]): void => {
+  const keepMessagesForNext = (texts: string[]): void => {
     const file = messagesFile(place);
     if (texts.length > 0) withLock(place, () => file.save([...new Set([...texts, ...(file.load() ?? [])])]));
   };
@@ -46,7 +46,7 @@ export function openStateView(place: Place, name: string, iterations: () => numb
       const results = await Promise.allSettled(
         [...atWork].map((it) => transact(it, (tx) => steerLoop(tx, text))),
       );
-      if (results.every(({ status }) => status === 'rejected')) keepForNext([text]);
+      if (results.every(({ status }) => status === 'rejected')) keepMessagesForNext([text]);
     }
   };
   const timer = setInterval(() => {
@@ -60,7 +60,7 @@ export function openStateView(place: Place, name: string, iterations: () => numb
     signal: stopped.signal,
     halt: () => haltSeen(),
     /** Has the next item's worker get what came too late for the last one's. */
-    keepForNext,
+    keepMessagesForNext,
     async show(): Promise<void> {
       await transact(place, (tx) => {
         if (!isShown) {

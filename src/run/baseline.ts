@@ -3,8 +3,7 @@ import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
 import { checksOf } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
-import { startNotes } from '../loop/loop.ts';
-import { uncheckedNotes } from '../loop/proof.ts';
+import { startNotes, uncheckedNotes } from '../loop/loop.ts';
 import { checksText } from '../prompt/announcement.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
 import type { RunContext } from './context.ts';
@@ -33,6 +32,8 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
     strict: assignment?.ownChecks(),
   };
   const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
-  const hint = place.main ? ` In a worktree, "setup" in ${SETTINGS_PATH} installs a project's packages.` : '';
+  const hint = place.main
+    ? ` If only the copy lacks it, have "setup" in ${SETTINGS_PATH} provide it, or add --no-worktree.`
+    : '';
   if (problem) throw new ResumableError(problem + hint, INSTALL_IT);
 }

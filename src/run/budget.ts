@@ -1,7 +1,7 @@
 import type { Agent } from '../agent/agent.ts';
 import { UsageError } from '../base/error.ts';
 import { refuseUnpriced, unheldBudget } from '../control/terms.ts';
-import type { Halt } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
 import type { Options } from '../loop/options.ts';
 import { addSpent, budgetHalt, hasBudget, type Spent } from '../loop/usage.ts';
 
@@ -11,8 +11,12 @@ export interface Budget {
   halt(): Halt | undefined;
 }
 
-export function newBudget(options: Options, onSpent: (spent: Spent) => void): Budget {
-  let total: Spent | undefined;
+export function newBudget(
+  options: Options,
+  earlier: Spent | undefined,
+  onSpent: (spent: Spent) => void,
+): Budget {
+  let total = earlier;
   return {
     add(spent) {
       total = addSpent(total, spent);

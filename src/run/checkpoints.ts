@@ -90,7 +90,7 @@ export function hasChangedNothing(context: RunContext, look: Look | undefined, s
 export async function usersWorkNotes({ place, lost }: RunContext): Promise<string[]> {
   const { list, worker } = loadCheckpoints(place);
   const start = list.find(({ job }) => job === worker?.job);
-  if (place.main || !start?.usersWork) return [];
+  if (!start?.usersWork) return [];
   const store = await openStore(place);
   const work = loadValue<UsersWork>(store, start.usersWork);
   const files = listUsersWork(store, start.snapshot, work);

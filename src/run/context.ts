@@ -3,8 +3,9 @@ import type { Trace } from '../agent/call.ts';
 import type { chooseAgent } from '../agent/choose-agent.ts';
 import type { Attempt } from '../agent/retry.ts';
 import type { PassedChecks, Refusal } from '../loop/claim.ts';
+import type { Halt } from '../loop/halt.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
-import type { Halt, Loop, RunOptions } from '../loop/loop.ts';
+import type { Loop, RunOptions } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
 import type { Review } from '../loop/review.ts';
 import type { Spent } from '../loop/usage.ts';
@@ -35,14 +36,13 @@ export interface RunHost extends Project {
 /** What a queue adds to the run of one of its items. */
 export interface Assignment {
   id: string;
+  title: string;
   /** The id of the queue's run, which `undo` takes back whole. */
   job: string;
   /** How many refused claims end the task. */
   maxAttempts: number;
   /** Files that the queue writes, and so are not the worker's change. */
   ownFiles: string[];
-  /** More variables for the agent. */
-  env: Record<string, string>;
   /** The item's own checks, whose failures are never excused. */
   ownChecks(): string[];
   /** The runs of the checks on the tree that the item begins from. */
@@ -54,6 +54,8 @@ export interface Assignment {
   forReview(): Promise<{ patch?: string; notes: string[] }>;
   /** What the last work phase has left that refuses a claim before any check. */
   objection?: Refusal;
+  /** Runs once, before the first iteration. */
+  afterBaseline(signal: AbortSignal): Promise<void>;
   beforeWork(): Promise<void>;
   /** Runs after each work phase, before anything is judged. */
   afterWork(loop: Loop): Promise<void>;

@@ -1,5 +1,6 @@
 import { firstLine } from '../base/text.ts';
-import { type Halt, haltOf } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
+import { haltOf } from '../loop/loop.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { keepAndon } from '../store/andon-file.ts';
 import { readLoop } from '../store/transaction.ts';

@@ -1,7 +1,6 @@
 import { ResumableError } from '../base/error.ts';
 import type { IterationEvent } from '../loop/history.ts';
 import { end, haltOf, isLive, isOwnedBy, type Loop, pause } from '../loop/loop.ts';
-import { STATE_REMOVED } from '../loop/observe.ts';
 import { markStop } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
 import { isWiped, WIPED } from '../store/state-file.ts';
@@ -37,6 +36,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
   try {
     stopHeartbeat = await beginCheckpoints(context, begun);
     await beforeFirstChange(context, begun);
+    await guard.watch(async (signal) => driver.assignment?.afterBaseline(signal));
     while (isLive(driven.loop)) driven = await runIteration(context);
     await endCheckpoints(context, false);
     await markStop(driver.place, driven.loop);
@@ -46,8 +46,8 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
     await driver.agent.close();
     if (stopHeartbeat) await endCheckpoints(context, true);
-    const isRemoved = error instanceof Halted && error.ending?.state.reason === STATE_REMOVED;
-    if (isRemoved && driver.assignment && isWiped(driver.place)) {
+    const isCancelled = error instanceof Halted && error.ending?.state.stop_reason === 'cancelled';
+    if (isCancelled && driver.assignment && isWiped(driver.place)) {
       error = new ResumableError(WIPED, 'See that nothing else was lost');
       await transact(
         driver.place,

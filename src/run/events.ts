@@ -1,10 +1,11 @@
 import type { Agent } from '../agent/agent.ts';
 import type { AgentEvent } from '../agent/call.ts';
 import { EXIT } from '../base/error.ts';
+import type { FailedCheck, Proof } from '../loop/assurance.ts';
+import type { Halt, StopReason } from '../loop/halt.ts';
 import type { IterationEvent, PhaseName, StoryEnded } from '../loop/history.ts';
-import { type Halt, isLimit, type StopReason } from '../loop/loop.ts';
+import { isLimit } from '../loop/loop.ts';
 import { type FileReport, NO_FILES } from '../loop/lost-work.ts';
-import type { FailedCheck, Proof } from '../loop/proof.ts';
 import type { Usage } from '../loop/usage.ts';
 import type { Parked } from '../store/ledger.ts';
 
@@ -46,6 +47,8 @@ export interface RunEnded extends FileReport {
   failure?: FailedCheck;
   /** Of a run through a queue. */
   stories?: { passed: string[]; parked: Parked[]; regressed: Parked[]; open: string[] };
+  /** Sentences on what its stories have made that no commit holds. */
+  left_behind?: string[];
   /** The stories that passed, by the words for their result. */
   results?: Record<string, string[]>;
 }

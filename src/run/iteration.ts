@@ -48,6 +48,7 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
       ...iterationEvent(loop, 'run', activity),
       iteration,
       story: context.assignment?.id,
+      story_title: context.assignment?.title,
       phases: log.phases.map(({ phase, atMs }, index) => ({
         phase,
         duration_ms: (log.phases[index + 1]?.atMs ?? Date.now()) - atMs,
@@ -104,7 +105,7 @@ async function work(context: RunContext): Promise<void> {
   const prompt = () => {
     const own = guard.own();
     messages.markHeard(own.loop);
-    return workPrompt(own, readMaterial(place.project, options), agent.guard !== 'none', [
+    return workPrompt(own, readMaterial((place.main ?? place).project, options), agent.guard !== 'none', [
       ...usersWork,
       ...(assignment?.notes() ?? []),
     ]);

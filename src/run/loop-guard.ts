@@ -1,11 +1,13 @@
-import { isLive, isOwnedBy, type Loop, runOwner } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
+import { end, isLive, isOwnedBy, type Loop, runOwner } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import type { Place } from '../store/place.ts';
 import { type LoopFiles, readLoop } from '../store/transaction.ts';
+import { thisProcess } from '../system/process.ts';
 
 const POLL_MS = 100;
 
-export const RUN_OWNER = runOwner(process.pid);
+export const RUN_OWNER = { ...runOwner(process.pid), ...thisProcess() };
 
 /** The run must end now: its loop was stopped from outside, or it was interrupted. */
 export class Halted extends Error {
@@ -28,7 +30,8 @@ export interface LoopGuard {
 
 export function guardLoop(place: Place, loopId: string, interrupt: AbortSignal): LoopGuard {
   const own = ({ observation, record, loop } = readLoop(place)): Present => {
-    if (interrupt.aborted) throw new Halted();
+    if (interrupt.aborted)
+      throw new Halted(record && isLive(record) ? endedBy(record, interrupt.reason) : undefined);
     if (observation.kind === 'present' && isOwnedBy(observation.loop, RUN_OWNER.id)) return observation;
     // A cancel is on record even if the agent has written "active" over it since.
     const seen = [record, observation.kind === 'absent' ? observation.orphan : loop];
@@ -57,4 +60,11 @@ export function guardLoop(place: Place, loopId: string, interrupt: AbortSignal):
       }
     },
   };
+}
+
+/** A stop that the user has written for a queue's run is each of its loops' too. A plain interrupt ends none. */
+function endedBy(loop: Loop, { stopReason, reason, isAndon }: Partial<Halt>): Loop | undefined {
+  return (
+    stopReason && end({ ...loop, state: { ...loop.state, andon: isAndon || undefined } }, stopReason, reason)
+  );
 }

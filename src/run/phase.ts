@@ -3,15 +3,15 @@ import { type AgentCall, callAgent } from '../agent/call.ts';
 import type { Attempt } from '../agent/retry.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
 import { unheldBudget } from '../control/terms.ts';
+import type { Halt } from '../loop/halt.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
-import { type Halt, withSpent } from '../loop/loop.ts';
+import { withSpent } from '../loop/loop.ts';
 import { addSpent, budgetHalt, hasBudget, type Spent } from '../loop/usage.ts';
 import { stopFile } from '../store/place.ts';
 import { loadRecord } from '../store/record-file.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
-import { forgetReadings } from '../system/readings.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 
 /** A call of the agent that did not end well. */
@@ -41,7 +41,6 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       place,
       name: `${loop.state.iteration}-${request.phase}`,
       model: (!isWork && options.reviewModel) || options.model,
-      env: context.assignment?.env,
       deny: loop.options.deny,
       // A claim is judged before any limit, so the time limit ends a wait for a review, but not the review.
       deadlineMs: isWork ? Date.now() + timeLeftMs(loop, Date.now()) : undefined,
@@ -53,7 +52,7 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       isSpent: () => overBudget(context) !== undefined,
       signal,
       emit,
-    }).finally(forgetReadings);
+    });
     context.log.traces[request.phase] = called.trace;
     return called;
   });

@@ -38,7 +38,12 @@ export async function runReview(context: RunContext, known: Known): Promise<Find
   const prompt = () => {
     // A verdict that is there already was not written by this reviewer.
     discard();
-    return reviewPrompt(loop, readMaterial(place.project, options), { ...known, diff, voided, notes });
+    return reviewPrompt(loop, readMaterial((place.main ?? place).project, options), {
+      ...known,
+      diff,
+      voided,
+      notes,
+    });
   };
 
   const failure = await callInPhase(context, { phase: 'review', prompt, reportFile });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
-import { readWhatNext } from '../control/what-next.ts';
+import { readWhatNext } from '../control/project-view.ts';
 import { haltOf, summaryOf } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
@@ -26,7 +26,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
   // A missing agent must show before the last loop is replaced.
   const planned = await begin(true);
-  const agent = (await host.chooseAgent(planned.run.options, place.project))();
+  const agent = (await host.chooseAgent(planned.run.options))();
   refuseUnheldBudget(planned.options, agent);
   const begun = await begin(false);
   emit(startedEvent(place.project, begun.task, agent, request.task === undefined));

@@ -1,6 +1,6 @@
 import { existsSync, linkSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { attempt, copyWithTimes, listIfPresent } from '../system/files.ts';
+import { attempt, copyWithTimes, listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
 import { git, splitNul } from '../system/git.ts';
 import { type Name, onDisk } from './names.ts';
 import { type Edits, editIndex } from './snapshot.ts';
@@ -8,6 +8,7 @@ import type { Store, StoreGit } from './store.ts';
 
 /** Asking for each file's permissions takes twice as long as `git status`. Beyond this, git's own are taken. */
 const MOST_MODES_READ = 20_000;
+const ALTERNATES = 'info/alternates';
 /** One entry of `ls-files --stage --debug -z`. */
 const INDEX_ENTRY = /(\d+) (\w+) \d\t([^\0]*)\0[^\0]*?size: (\d+)\tflags: (\w+)\n/g;
 
@@ -23,6 +24,9 @@ export async function seedStore(store: Store, ours: StoreGit, index: string): Pr
     const question = ['rev-parse', '--git-path', 'index', '--git-path', 'objects', 'HEAD^{tree}'];
     const [theirIndex = '', objects = '', tree = ''] = (await git(store.root, question)).split('\n');
     linkObjects(resolve(store.root, objects), join(store.folder, 'objects'));
+    // A workspace borrows its objects, and its store lives no longer than it does.
+    const borrowed = store.place.main && readIfPresent(resolve(store.root, objects, ALTERNATES));
+    if (borrowed) writeAtomic(join(store.folder, 'objects', ALTERNATES), borrowed, { fsync: false });
     copyWithTimes(resolve(store.root, theirIndex), index);
     return await distrustConverted(store, ours, tree);
   } catch {

@@ -22,13 +22,11 @@ export interface Store {
 /** Runs git in a store. What it prints has one character for each byte. */
 export type StoreGit = (args: string[], options?: Pick<GitOptions, 'input'>) => Promise<string>;
 
-export const STORE_ENDING = '.snapshots';
-
 /** Whatever the project's attributes say, git must take each file byte for byte, and show any text in a diff. */
 const ATTRIBUTES = '* -text -eol -filter -ident -working-tree-encoding !diff\n';
 
-export function storeFolder({ home, key }: Pick<Place, 'home' | 'key'>): string {
-  return join(home, 'records', key + STORE_ENDING);
+export function storeFolder({ records }: Pick<Place, 'records'>): string {
+  return join(records, 'snapshots');
 }
 
 /** Makes the store if there is none. Its root stays the same, whatever becomes of the user's repository. */
@@ -70,7 +68,7 @@ export function isHomeOrAbove(folder: string): boolean {
 
 /** It is not the project's lock, so a transaction may hold that meanwhile. */
 export function withStoreLock<T>(place: Place, action: () => T): T {
-  return withLock({ ...place, key: shortHash(place.key + STORE_ENDING) }, action);
+  return withLock({ ...place, key: shortHash(`${place.key}.snapshots`) }, action);
 }
 
 export function gitIn(

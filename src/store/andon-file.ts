@@ -1,5 +1,5 @@
 import { oneLine } from '../base/text.ts';
-import type { Halt } from '../loop/loop.ts';
+import type { Halt } from '../loop/halt.ts';
 import { readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';

@@ -5,7 +5,7 @@ import { attempt } from '../system/files.ts';
 import { ralphHome, userHome } from '../system/folders.ts';
 import { ledgerFile, loadLedger, otherQueueRun } from './ledger-file.ts';
 import { openPlace } from './origin.ts';
-import { type Place, placeOf } from './place.ts';
+import type { Place } from './place.ts';
 import { loadRecord } from './record-file.ts';
 
 /** The project that a command in the folder `from` is about. */
@@ -15,7 +15,7 @@ export function findPlace(from: string, purpose: 'new' | 'existing'): Place {
   const paths = [nearest.recordFile, ledgerFile(nearest).path, join(nearest.project, SETTINGS_PATH)];
   if (purpose === 'new' || !existsSync(nearest.stateFile) || paths.some(existsSync)) return nearest;
   for (let folder = nearest.project; folder !== dirname(folder); folder = dirname(folder)) {
-    const above = placeOf(dirname(folder), nearest.home);
+    const above = openPlace(dirname(folder), nearest.home);
     if (isAtWork(above)) return above;
   }
   return nearest;

@@ -1,9 +1,12 @@
+import type { Assurance, FailedCheck } from '../loop/assurance.ts';
 import type { Choice } from '../loop/decisions.ts';
+import type { Halt } from '../loop/halt.ts';
 import type { Learning } from '../loop/learnings.ts';
-import type { Halt, RunOptions } from '../loop/loop.ts';
+import type { RunOptions } from '../loop/loop.ts';
 import type { Options } from '../loop/options.ts';
-import type { Assurance, FailedCheck } from '../loop/proof.ts';
 import { jointAssurance } from '../loop/proof.ts';
+import type { State } from '../loop/state.ts';
+import type { StoryText } from '../loop/story-identity.ts';
 import type { Spent } from '../loop/usage.ts';
 
 export interface QueueOptions {
@@ -15,7 +18,7 @@ export interface QueueOptions {
   pr?: boolean;
   commit: boolean;
   parallel: number;
-  /** One item at a time gets a worktree too. */
+  /** `false` has the work done in the user's checkout. */
   worktree?: boolean;
   maxAttempts: number;
   once: boolean;
@@ -56,38 +59,30 @@ export interface Account extends Partial<Assurance> {
   spentMs: number;
 }
 
-/** An item that has been begun, and has neither landed nor been parked. */
-export interface Underway {
+/** An item that has been begun, and has been neither delivered nor parked. */
+export interface Underway extends Pick<StoryText, 'lookalikes'> {
   item: Item;
   /** How many of the user's answers to it its worker has been given. */
   answersHeard?: number;
-  /** Only while it is `committing` is a commit that names the item ours. Work that led to an `andon` never goes on. */
-  stage: { kind: 'preparing' } | { kind: 'working' | 'committing' | 'andon'; loopId: string };
-  /** Nothing outside git. */
-  start?: {
-    /** The commit that the work stands on. */
-    base: string;
-    /** The tree that parking goes back to. */
-    tree: string;
-    /** Once others' commits have come beneath the work: the tree without any of the work, committed or not. */
-    before?: string;
-    /** How far the branch's reflog and the stashes had got when they were last looked at. */
-    moves?: number;
-    stash?: string;
-  };
-  /** While the project's checkout is being given the work: its tree with that work. */
-  landing?: string;
-  /** It has been pushed, so only the ledger's word of that is missing. */
-  isPushed?: boolean;
-  /** The paths of the work, from the repository's root. Nothing while the agent may be adding to them. */
-  files?: string[];
-  /** Whether the agent has been asked about files that are left out. */
-  wasAsked?: boolean;
-  worktree?: string;
-  /** In a worktree, what git ignored there before the work. It takes the place of the ledger's. */
-  spared?: string[];
-  /** Set if it goes on from a parked `commit`. Once that is in the workspace, `notes` tell the agent. */
+  /**
+   * Only while it is `committing` is a commit that names the item ours. Once `pushed`, only the ledger's word of
+   * that is missing. Work that led to an `andon` never goes on. One that is `saved` waits for the next run.
+   */
+  stage:
+    | { kind: 'preparing' | 'saved' }
+    | { kind: 'working' | 'committing' | 'pushed' | 'andon'; loopId: string };
+  /** In a copy: its root, the project's folder there, and the home of its records. */
+  workspace?: { root: string; project?: string; home: string };
+  /** The commit that the work stands on, and the tree of that with any uncommitted files beneath the work. Nothing outside git. */
+  start?: { base: string; tree: string };
+  /** Paths from the repository's root. During a work phase, `before` has the stamps of the other changes at its start. */
+  work: { files: string[]; before?: Record<string, string> };
+  /** A commit of the work, while that is in no folder. */
+  attempt?: string;
+  /** Set if it goes on from a saved `commit`. Once that is in the workspace, `notes` tell the agent. */
   resumes?: { branch: string; commit?: string; notes?: string[] };
+  /** From the loop that a stop has cut off, for the next one. */
+  carried?: { messages?: string[]; claim?: Partial<State> };
   learnings: Learning[];
   account?: Account;
   /** Runs that it has ended because the agent failed. */
@@ -106,8 +101,8 @@ export interface Parked {
 }
 
 export type RunStage =
-  /** Until it has tidied up. `files` is the true content of the source's files and the settings, in base64. */
-  | { kind: 'running'; pid: number; files: Record<string, string | null> }
+  /** Until it has tidied up. While an agent is in the checkout, `files` are the guarded ones, in base64. */
+  | { kind: 'running'; pid: number; started?: string; files: Record<string, string | null> }
   | {
       /** `finished`: nothing was left that the run could do. */
       kind: 'stopped' | 'finished';
@@ -115,15 +110,13 @@ export type RunStage =
       outcome?: Halt;
       /** The project's loop at that time. */
       lastLoopId?: string;
-      /** The working tree as it left it, where that holds work of its own. */
-      leftTree?: string;
       /** A digest of the content that was proven. */
       provenTree?: string;
     };
 
 /** A queue's run, kept outside the project so that it can go on after a crash. */
 export interface Ledger {
-  version: 2;
+  version: 3;
   /** Of its source. */
   name: string;
   request: QueueRequest;
@@ -132,14 +125,18 @@ export interface Ledger {
   branch?: string;
   /** Paths from the repository's root that are never committed or parked: what git ignored at the start. */
   spared: string[];
-  /** Changes that no item's agent made, such as what a check builds. They block no run. */
-  leftOut?: string[];
+  /** By path, the stamps of changes that no agent has made, such as what a check builds. */
+  leftOut: Record<string, string>;
+  /** The folder of its copies. Nothing if it works in the checkout. */
+  workspaces?: string;
   passed: Passed[];
   /** In this run. `digest` is of the item as it was then. */
   parked: (Parked & { digest?: string })[];
   underway: Underway[];
   /** By all its items, also before a resume. */
   spent?: Spent;
+  /** Since the budget was last renewed. */
+  spentOfBudget?: Spent;
   cost?: number | null;
   /** Where it ran, for `list`. The first release's have none. */
   project?: string;
@@ -147,8 +144,20 @@ export interface Ledger {
   isAfterDue?: boolean;
 }
 
-export function usesWorktrees({ parallel, worktree, pr }: QueueOptions): boolean {
-  return parallel > 1 || worktree === true || pr === true;
+export function usesCopies({ commit, worktree }: QueueOptions): boolean {
+  return commit && worktree !== false;
+}
+
+/** By path, the true content of files that an agent in the checkout may not change. */
+export function guardedFiles(ledger: Ledger | undefined): Record<string, Buffer | undefined> {
+  const packed = ledger?.stage.kind === 'running' ? ledger.stage.files : {};
+  const unpack = (text: string | null) => (text === null ? undefined : Buffer.from(text, 'base64'));
+  return Object.fromEntries(Object.entries(packed).map(([path, text]) => [path, unpack(text)]));
+}
+
+export function setGuardedFiles({ stage }: Ledger, files: Record<string, Buffer | undefined>): void {
+  const packed = Object.entries(files).map(([path, bytes]) => [path, bytes?.toString('base64') ?? null]);
+  if (stage.kind === 'running') stage.files = Object.fromEntries(packed);
 }
 
 /** Whether it has finished, with checks behind all that it passed. */

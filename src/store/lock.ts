@@ -8,11 +8,15 @@ import type { Place } from './place.ts';
 const STALE_MS = 15_000;
 const GIVE_UP_MS = 25_000;
 
+/** An action never waits, so whatever asks for one of these again is part of it. */
+const held = new Set<string>();
+
 /**
  * Each contender leaves a ticket of its own, and holds the lock if it then sees no other.
  * No name is ever shared, so clearing a dead process's ticket cannot take a live one's.
  */
 export function withLock<T>(place: Place, action: () => T): T {
+  if (held.has(place.key)) return action();
   const folder = join(place.home, 'locks');
   mkdirSync(place.home, { recursive: true, mode: 0o700 });
   mkdirSync(folder, { recursive: true });
@@ -22,8 +26,10 @@ export function withLock<T>(place: Place, action: () => T): T {
     if (!hasRival(place, folder, ticket)) {
       try {
         writeFileSync(join(folder, ticket), '');
+        held.add(place.key);
         if (!hasRival(place, folder, ticket)) return action();
       } finally {
+        held.delete(place.key);
         removeFile(join(folder, ticket));
       }
     }

@@ -3,10 +3,11 @@ import { dirname, join } from 'node:path';
 import { shortHash } from '../base/text.ts';
 import { hasChecks } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
-import { listIfPresent, loadIfWhole, writeAtomic } from '../system/files.ts';
+import { loadIfWhole, writeAtomic } from '../system/files.ts';
+import { gatherFlatRecords } from './migrations/flat-records.ts';
 import { type Place, placeOf } from './place.ts';
 import { forgetProject } from './record-file.ts';
-import { sideFile } from './side-file.ts';
+import { partOf } from './side-file.ts';
 
 // Our records go by a project's path. This file in its state folder lets them follow it when it moves.
 
@@ -20,22 +21,24 @@ interface Origin {
 
 const originPath = ({ stateFolder }: Place) => join(stateFolder, 'origin');
 const loadOrigin = (place: Place) => loadIfWhole<Partial<Origin>>(originPath(place));
-const tokenFile = (place: Place) => sideFile<string>(place, 'token');
+const tokenFile = (place: Place) => partOf<string>(place, 'notes', 'token');
 
 /** The place of a project, which takes its records along if it has been moved. A copy does not. */
 export function openPlace(folder: string, home: string): Place {
   const place = placeOf(folder, home);
+  gatherFlatRecords(place);
   const origin = loadOrigin(place);
   if (typeof origin?.project !== 'string' || origin.project === place.project) return place;
   // The old path may be a link to the new one by now.
-  const old = { ...place, key: shortHash(origin.project) };
+  const key = shortHash(origin.project);
+  const old = { ...place, key, records: join(dirname(place.records), key) };
   const there = placeOf(origin.project, home);
   const isCopy = there.project !== place.project && loadOrigin(there)?.token === origin.token;
-  if (isCopy || !origin.token || tokenFile(old).load() !== origin.token) return place;
-  const records = dirname(place.recordFile);
+  if (isCopy) return place;
+  gatherFlatRecords(old);
+  if (!origin.token || tokenFile(old).load() !== origin.token) return place;
   forgetProject(place);
-  for (const name of listIfPresent(records).filter((it) => it.startsWith(`${old.key}.`)))
-    renameSync(join(records, name), join(records, name.replace(old.key, place.key)));
+  renameSync(old.records, place.records);
   writeAtomic(originPath(place), JSON.stringify({ ...origin, project: place.project }));
   return place;
 }

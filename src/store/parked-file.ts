@@ -1,17 +1,13 @@
-import { join } from 'node:path';
-import { decodeText } from '../base/encoding.ts';
-import { BLOCKED_PATH } from '../base/paths.ts';
-import { readIfPresent } from '../system/files.ts';
+import type { StoryText } from '../loop/story-identity.ts';
 import type { Parked } from './ledger.ts';
-import { loadLedger } from './ledger-file.ts';
+import { parkedOfFirstRelease } from './migrations/parked-in-ledger.ts';
 import type { Place } from './place.ts';
-import { sideFile } from './side-file.ts';
+import { partOf } from './side-file.ts';
 
 /** An item that needs a person. It is kept, across runs, until the item passes or is removed. */
-export interface ParkedItem extends Parked {
+export interface ParkedItem extends Parked, StoryText {
   /** The name of its source. */
   source: string;
-  title: string;
   /** It is answered where it came from, and not here. */
   isTicket?: boolean;
   /** What we put on `branch`. If the branch has moved since, it holds someone else's commits. */
@@ -26,6 +22,8 @@ export interface ParkedItem extends Parked {
   isUnfinished?: boolean;
   /** It had passed, and the final checks took its tick away. */
   isReopened?: boolean;
+  /** The commit with which it had passed. */
+  landed?: string;
 }
 
 export interface ParkedItems {
@@ -40,38 +38,13 @@ export interface ParkedItems {
   noteLines: string[];
 }
 
-export const parkedFile = (place: Place) => sideFile<ParkedItems>(place, 'parked');
+export const parkedFile = (place: Place) => partOf<ParkedItems>(place, 'queue', 'parked', [1]);
 
 export function loadParked(place: Place): ParkedItems {
-  return parkedFile(place).loadVersioned('The list of parked stories', [1]) ?? fromLedger(place);
+  return parkedFile(place).load() ?? parkedOfFirstRelease(place);
 }
 
 /** Those that need a person, or have been answered by one. */
 export function parkedIn(place: Place, source: string): ParkedItem[] {
   return loadParked(place).items.filter((item) => item.source === source && !item.isUnfinished);
-}
-
-/** The first release kept only the last run's, in its ledger, and wrote these lines in the note. */
-function fromLedger(place: Place): ParkedItems {
-  const ledger = loadLedger(place);
-  const { name: source = '', parked = [] } = ledger && ledger.project === undefined ? ledger : {};
-  const items = parked.map(({ digest, ...item }) => ({
-    ...item,
-    source,
-    title: '',
-    isTicket: !ledger?.request.queue.backlog,
-    answers: [],
-  }));
-  const note = items.length > 0 ? decodeText(readIfPresent(join(place.project, BLOCKED_PATH))) : '';
-  const advice =
-    /^(# These \w+ need you|Put right what they need.*afresh\.|Answer in each ticket.*afresh\.)$/;
-  const lines = parked.map(
-    ({ id, reason, branch }) => `- ${id}: ${reason}${branch ? ` (its work is on the branch ${branch})` : ''}`,
-  );
-  return {
-    version: 1,
-    items,
-    noteSource: source,
-    noteLines: [...lines, ...note.split(/\r?\n/).filter((line) => advice.test(line))],
-  };
 }

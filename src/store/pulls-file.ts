@@ -1,9 +1,10 @@
+import { readsAlike, type StoryText } from '../loop/story-identity.ts';
 import { withLock } from './lock.ts';
 import type { Place } from './place.ts';
-import { sideFile } from './side-file.ts';
+import { partOf } from './side-file.ts';
 
 /** What the forge is owed once `commit` is on the remote's `branch`: a pull request to `base`, or else a comment on the one there. */
-export interface PullDebt {
+export interface PendingPullUpdate {
   branch: string;
   commit?: string;
   opens?: { id: string; base: string; title: string };
@@ -12,15 +13,14 @@ export interface PullDebt {
 
 interface Stored {
   version: 1;
-  owed: PullDebt[];
+  owed: PendingPullUpdate[];
   /** As the last run with --pr saw them, for commands that do not ask the forge. */
-  inReview: { source: string; id: string; url: string }[];
+  inReview: { source: string; id: string; url: string; title?: string }[];
 }
 
 export function pullsFile(place: Place) {
-  const file = sideFile<Stored>(place, 'pulls');
-  const load = (): Stored =>
-    file.loadVersioned('The record of pull requests', [1]) ?? { version: 1, owed: [], inReview: [] };
+  const file = partOf<Stored>(place, 'outbox', 'pulls', [1]);
+  const load = (): Stored => file.load() ?? { version: 1, owed: [], inReview: [] };
   return {
     load,
     change: (edit: (stored: Stored) => Partial<Stored>): void =>
@@ -28,8 +28,15 @@ export function pullsFile(place: Place) {
         const stored = load();
         file.save({ ...stored, ...edit(stored) });
       }),
-    /** By id, the addresses of a source's open pull requests. */
-    inReview: (source: string) =>
-      new Map(load().inReview.flatMap((it) => (it.source === source ? [[it.id, it.url] as const] : []))),
+    /** Returns the way to find the address of a story's open pull request. */
+    inReview(source: string) {
+      const pulls = new Map(
+        load().inReview.flatMap((it) => (it.source === source ? [[it.id, it] as const] : [])),
+      );
+      return ({ id, title }: StoryText): string | undefined => {
+        const pull = pulls.get(id);
+        return pull && readsAlike({ title: pull.title ?? '' }, { title }) ? pull.url : undefined;
+      };
+    },
   };
 }

@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { type Loop, pause, runningRun } from '../loop/loop.ts';
-import { attempt, listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
+import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
+import { migrateRecord } from './migrations/record-v1.ts';
 import type { Place } from './place.ts';
-import { migrateRecord } from './record-migration.ts';
+import { RUN_INSTALL } from './side-file.ts';
 
 const VERSION = 2;
 
@@ -16,12 +16,12 @@ export function loadRecord({ recordFile }: Place): Loop | undefined {
   if (!loop) {
     // Going on without it would silently drop the loop's checks and limits.
     throw new RalphError(
-      `The loop's record is damaged, or from a newer omk-ralph. Upgrade, or delete ${recordFile} and start the task again.`,
+      `The loop's record is damaged, or from a newer omk-ralph. ${RUN_INSTALL} Otherwise delete ${recordFile} and start the task again.`,
     );
   }
   // Neither `kimi -p` nor a killed Kimi sends SessionEnd.
-  const pid = loop.stage.kind === 'running' ? loop.stage.owner.pid : undefined;
-  if (!pid || isRunning(pid)) return loop;
+  const owner = loop.stage.kind === 'running' ? loop.stage.owner : undefined;
+  if (!owner?.pid || isRunning(owner.pid, owner.started)) return loop;
   return pause(loop, runningRun(loop) ? 'its run has died' : 'its Kimi has exited');
 }
 
@@ -30,11 +30,8 @@ export function saveRecord({ recordFile, project }: Place, loop: Loop): void {
 }
 
 /** Removes the record, and all that is kept beside it. */
-export function forgetProject({ recordFile, key }: Place): void {
-  const folder = dirname(recordFile);
-  for (const name of listIfPresent(folder)) {
-    if (name.startsWith(`${key}.`)) rmSync(join(folder, name), { force: true, recursive: true });
-  }
+export function forgetProject({ records }: Place): void {
+  rmSync(records, { force: true, recursive: true });
 }
 
 function parseRecord(bytes: Buffer): Loop | undefined {

@@ -4,7 +4,7 @@ import { type QueueView, queueState } from '../loop/queue-view.ts';
 import type { State } from '../loop/state.ts';
 import { removeFile } from '../system/files.ts';
 import { withLock } from './lock.ts';
-import { withoutQueueLoop } from './migrations.ts';
+import { withoutQueueLoop } from './migrations/queue-loop.ts';
 import { hasLostTerms, markOrigin } from './origin.ts';
 import type { Place } from './place.ts';
 import { loadRecord, saveRecord } from './record-file.ts';

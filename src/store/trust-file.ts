@@ -1,16 +1,14 @@
-import { mkdirSync } from 'node:fs';
 import type { Options } from '../loop/options.ts';
 import { digestOf } from '../system/file-digests.ts';
 import type { Place } from './place.ts';
-import { sideFile } from './side-file.ts';
+import { partOf } from './side-file.ts';
 
 // A cloned repository's settings hold anyone's commands, and a hook runs without Kimi's approval.
 
-const trustFile = (place: Place) => sideFile<{ version: 1; digest: string }>(place, 'trust');
+const trustFile = (place: Place) => partOf<{ version: 1; digest: string }>(place, 'notes', 'trust');
 
 /** Lets loops that the user did not start run these settings' commands, for as long as they stay the same. */
 export function trustCommands(place: Place, settings: Options): void {
-  mkdirSync(place.home, { recursive: true, mode: 0o700 });
   trustFile(place).save({ version: 1, digest: commandsDigest(settings) });
 }
 

@@ -1,13 +1,13 @@
 import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
-import { sideFile } from './side-file.ts';
+import { partOf } from './side-file.ts';
 
 /** A try that is refused again takes about this long. */
 const TRY_MS = 3000;
 
 /** A run's latest wait for its provider. */
 export const waitFile = (place: Place) =>
-  sideFile<{ pid: number; cause: string; untilMs: number }>(place, 'wait');
+  partOf<{ pid: number; cause: string; untilMs: number }>(place, 'notes', 'wait');
 
 export function presentWait(place: Place, nowMs: number) {
   const wait = waitFile(place).load();

@@ -29,11 +29,11 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
   // Loaded only here: most runs of the hook write nothing.
   const { sync }: typeof import('write-file-atomic') = require('write-file-atomic');
   mkdirSync(dirname(path), { recursive: true });
-  sync(path, data, {
+  // The library ignores a short write, so on a nearly full disk it would rename half a file into place.
+  // It is given nothing to write, and we fill its temporary file.
+  sync(path, '', {
     mode,
     fsync: false,
-    // The library ignores a short write, so on a nearly full disk it would rename half a file
-    // into place. Writing and flushing the same bytes first claims the space, or throws.
     tmpfileCreated(temporary) {
       writeFileSync(temporary, data, { flush: fsync });
       lastCheck?.();

@@ -1,9 +1,7 @@
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
-import { copyWithTimes } from './files.ts';
-import { forgetReadings } from './readings.ts';
 import { childEnv } from './secrets.ts';
 
 /** Only a hang takes this long. A caller that cannot wait gives a signal. */
@@ -13,8 +11,12 @@ const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tr
 /** On a Mac without the developer tools, `git` only says how to get them. */
 const APPLES_STUB = /^(xcrun|xcode-select): /;
 
-/** Commands that change nothing which `git status` shows. */
-const READS = /^(status|ls-files|ls-tree|rev-parse|log|diff|diff-tree|cat-file|check-ignore|write-tree)$/;
+const USUAL_ENV = {
+  // Git's messages are read, so they must be in English.
+  LANGUAGE: 'en',
+  // An agent may have named a program of its own there, which even a listing of files would run.
+  GIT_CONFIG_PARAMETERS: "'core.fsmonitor='",
+};
 
 export interface GitOptions {
   input?: string | Buffer;
@@ -35,33 +37,28 @@ export type Env = Record<string, string>;
 
 export class GitError extends RalphError {}
 
-export interface GitCommand extends Pick<GitOptions, 'input' | 'signal'> {
-  folder: string;
-  args: string[];
-  env: Env;
-  timeoutMs: number;
-}
-
 /** `missing` is no git, or no such folder. */
-export interface GitEnding {
+interface GitEnding {
   code: number | 'missing' | 'killed';
   stdout: Buffer;
   stderr: string;
 }
 
-let startGit = ({ folder, args, env, input, signal, timeoutMs }: GitCommand): Promise<GitEnding> => {
+function startGit(folder: string, args: string[], { env, input, signal }: GitOptions): Promise<GitEnding> {
   // Loaded only here: most runs of the hook start no process.
   const { execFile }: typeof import('node:child_process') = require('node:child_process');
-  const limits = { signal, timeout: timeoutMs, maxBuffer: Infinity };
   const options = {
-    ...limits,
     cwd: folder,
-    env: childEnv(env),
+    env: childEnv({ ...USUAL_ENV, ...env }),
+    signal,
+    timeout: TIMEOUT_MS,
+    maxBuffer: Infinity,
     encoding: 'buffer',
     windowsHide: true,
   } as const;
   return new Promise((resolve) => {
-    const child = execFile('git', args, options, (failure, stdout, stderr) => {
+    // Without optional locks, we never make the agent's own git command fail on index.lock.
+    const child = execFile('git', ['--no-optional-locks', ...args], options, (failure, stdout, stderr) => {
       const code = failure ? failure.code : 0;
       resolve({
         code: typeof code === 'number' ? code : code === 'ENOENT' ? 'missing' : 'killed',
@@ -71,28 +68,10 @@ let startGit = ({ folder, args, env, input, signal, timeoutMs }: GitCommand): Pr
     });
     child.stdin?.on('error', () => {}).end(input);
   });
-};
-
-/** Has git started in another way while `action` runs. */
-export async function startingGitBy<T>(start: typeof startGit, action: () => Promise<T>): Promise<T> {
-  const usual = startGit;
-  startGit = start;
-  return action().finally(() => {
-    startGit = usual;
-  });
 }
 
 export async function runGit(folder: string, args: string[], given: GitOptions = {}): Promise<GitResult> {
-  const { code, stdout, stderr } = await startGit({
-    ...given,
-    folder,
-    // Without optional locks, we never make the agent's own git command fail on index.lock.
-    args: ['--no-optional-locks', ...args],
-    // Its messages are read, so they must be in English.
-    env: { LANGUAGE: 'en', ...given.env },
-    timeoutMs: TIMEOUT_MS,
-  });
-  if (!READS.test(args[0] ?? '') && !given.env?.GIT_DIR) forgetReadings();
+  const { code, stdout, stderr } = await startGit(folder, args, given);
   if (code === 0) return { kind: 'ok', stdout: stdout.toString(given.encoding) };
   const isOutside = code === 'missing' || APPLES_STUB.test(stderr) || (code === 128 && OUTSIDE.test(stderr));
   const said =
@@ -130,20 +109,6 @@ export async function askGit(...call: GitCall): Promise<string | undefined> {
 /** For a fact that can be done without. The caller must take `undefined` as unknown, and never as none. */
 export function unlessGitFails<T>(reading: Promise<T>): Promise<T | undefined> {
   return reading.catch((error: unknown) => (error instanceof GitError ? undefined : Promise.reject(error)));
-}
-
-/** Runs git commands on a copy of the index, which spares git from reading every file again. */
-export async function withIndexCopy<T>(index: string, action: (env: Env) => Promise<T>): Promise<T> {
-  const { tmpdir }: typeof import('node:os') = require('node:os');
-  const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
-  const copy = join(scratch, 'index');
-  try {
-    // Git compares the index's own time with its entries' to catch edits made in the same instant.
-    if (existsSync(index)) copyWithTimes(index, copy);
-    return await action({ GIT_INDEX_FILE: copy });
-  } finally {
-    rmSync(scratch, { recursive: true, force: true });
-  }
 }
 
 export async function hasGit(): Promise<boolean> {

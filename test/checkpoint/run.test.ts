@@ -213,7 +213,7 @@ test("what one story has destroyed is named at the end of the backlog's run", as
   const { box, run } = backlog([story('A'), story('B')], { A: `rm .env; ${BUILDS}` });
   commitAll(box, 'Ignore', { '.gitignore': '.env\n' });
   box.write('.env', 'KEY=1');
-  expect((await run()).stdout).toContain('gone or reverted: .env.');
+  expect((await run('--no-worktree')).stdout).toContain('gone or reverted: .env.');
   await box.cli(['undo', '--lost']);
   expect([box.read('.env'), box.exists('A.txt')]).toEqual(['KEY=1', true]);
 });

@@ -12,7 +12,6 @@ test("init detects the project's checks, and overwrites nothing", async () => {
 
   expect(JSON.parse(box.read('.omk/ralph.json'))).toEqual({
     verify: ['npm run lint', 'npm test'],
-    setup: 'npm ci',
   });
   expect([box.read('.omk/guardrails.md'), (await box.status()).backlog.total]).toEqual(['Mine', 0]);
 });

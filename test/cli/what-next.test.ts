@@ -55,7 +55,12 @@ const ANSWER = `Give A an answer or a hint with \`omk-ralph story answer A "…"
 test.for([
   ['is done', {}, {}, 'Look over the commits.'],
   ['has parked a story', { A: ASKS }, {}, ANSWER],
-  ['has parked a story, and is stopped in the next', { A: ASKS, B: 'touch .omk/state/STOP' }, {}, ANSWER],
+  [
+    'has parked a story, and is stopped in the next',
+    { A: ASKS, B: 'touch "$OUT/project/.omk/state/STOP"' },
+    {},
+    ANSWER,
+  ],
   ['holds a story', {}, { status: 'done' }, 'See what holds the open stories with `omk-ralph story list`.'],
 ])('a backlog that %s gives one next step, the same everywhere', async ([, steps, fields, step]) => {
   const { box, run } = backlog([story('A', fields), story('B')], steps);

@@ -53,6 +53,26 @@ test('each story gets one pull request with only its work, stacked where it depe
   expect(calls()).toHaveLength(3);
 });
 
+test('a corrected title keeps its pull request, and a new story under that id is not taken for the one in review', async () => {
+  const { box, hub, run, calls, ticks } = await stories(
+    [story('A', { title: 'Export the invoces' }), story('B')],
+    { B: AGAIN },
+  );
+  await run();
+  box.write('prd.json', {
+    userStories: [story('A', { title: 'Export the invoices' }), story('B', { title: 'Add a login' })],
+  });
+  expect((await box.status()).backlog.next).toMatchObject([
+    { id: 'B', status: 'ready' },
+    { id: 'A', status: 'review' },
+  ]);
+  hub.merge(hub.pulls()[0]);
+  expect((await run()).stdout).toContain('ralph/B has the pull request of another story');
+  hub.merge(hub.pulls()[1]);
+  await run();
+  expect([ticks(), calls(), hub.pulls().length]).toEqual([['A'], ['A', 'B', 'B'], 3]);
+});
+
 test('a story that depends on two stands on both, and says so', async () => {
   const both = story('C', { dependsOn: ['A', 'B'], validationCommand: 'ls A.txt B.txt' });
   const { hub, run } = await stories([story('A'), story('B'), both]);

@@ -110,7 +110,7 @@ test('a read-only project gives one line, and lets Kimi stop', async () => {
 
 test("a damaged record is named, and never taken as leave to skip the loop's checks", async () => {
   const { box, chat, claimDone } = await startedLoop('fix it --verify "exit 1"', compiledSandbox());
-  const record = readdirSync(`${box.ralphHome}/records`).find((name) => /^\w+\.json$/.test(name));
+  const record = `${readdirSync(`${box.ralphHome}/records`)[0]}/loop.json`;
   box.write(`${box.ralphHome}/records/${record}`, '{"loop":');
   claimDone();
   expect(await chat.stop()).toEqual({

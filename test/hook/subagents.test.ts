@@ -26,16 +26,9 @@ test('no stop is answered or counted until the last subagent is back', async () 
   expect(await chat.stop()).toEqual(blockedWith('Iteration 1.'));
 });
 
-test.for([
-  ['turn turn'],
-  ['start start'],
-  ['turn start turn start'],
-  ['start turn turn start'],
-  ['start start turn turn'],
-])('whichever rules are installed, "%s" is two subagents', async ([events]) => {
+test('two subagents are counted, also where an earlier install tells of each by a second event', async () => {
   const { chat } = await loopWithGoal();
-  for (const event of events.split(' '))
-    await (event === 'turn' ? chat.subagentTurn() : chat.send('SubagentStart'));
+  for (const _ of [1, 2]) await chat.subagentTurn().then(() => chat.send('SubagentStart'));
   await chat.send('SubagentStop');
   expect(await chat.stop()).toEqual(ALLOWED);
   await chat.send('SubagentStop');

@@ -20,7 +20,7 @@ function buildsAndShips({ news }) {
   const id = /^You are the worker.*?<task>\n([\w-]+):/s.exec(news)?.[1];
   if (id)
     return {
-      tools: [...bash(`env > ../env; echo ${id} > ${id}.txt`).tools, ...claimDone().tools],
+      tools: [...bash(`env > ~/env; echo ${id} > ${id}.txt`).tools, ...claimDone().tools],
       delayMs: 0,
     };
   if (news.startsWith('You are the planner')) return { ...PLANS, delayMs: 0 };
@@ -47,8 +47,8 @@ kimiTest('a Jira ticket runs to a reviewed commit and to Done', async () => {
   expect(box.git('log', '-1', '--format=%s')).toBe('APP-1: Build 1\n');
   expect(tickets[0].moves).toEqual(['In Progress', 'Done']);
   expect(JSON.stringify(tickets[0].comments)).toMatch(/ls APP-1.txt: passed.*independent review/);
-  expect(box.read('../env')).toContain('OMK_RALPH=0');
-  expect(box.read('../env')).not.toContain('JIRA');
+  expect(box.read(`${box.home}/env`)).toContain('OMK_RALPH=0');
+  expect(box.read(`${box.home}/env`)).not.toContain('JIRA');
 });
 
 kimiTest('a request goes through plan and run --backlog to a commit for each story', async () => {

@@ -29,14 +29,9 @@ test.for([
   ],
   ['no rules', editConfig(() => ''), /has no Stop rule.*omk-ralph install/],
   [
-    'a Kimi too old for goals',
-    ({ setVersion }) => setVersion('kimi', '0.10.0'),
-    /too old for goals.*kimi upgrade/,
-  ],
-  [
-    'a Kimi too old for TurnStarted',
+    'a Kimi that is too old',
     ({ setVersion }) => setVersion('kimi', '0.31.0'),
-    /too old for the TurnStarted.*kimi upgrade/,
+    /too old.*0\.33.*kimi upgrade/,
   ],
   [
     'a Node that has moved',

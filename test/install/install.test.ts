@@ -100,8 +100,7 @@ test('each of two Kimis gets only the events that it knows, in its own folders',
 });
 
 test.for([
-  ['0.10.0', ['SubagentStart']],
-  ['0.32.0', ['Interrupt', 'SubagentStart']],
+  ['0.32.0', []],
   ['0.33.0', ['TurnStarted', 'Interrupt', 'TaskStarted']],
 ])('of the events that depend on its version, Kimi Code %s gets %j', async ([version, expected]) => {
   const { box, rulesIn } = machine({ kimi: version });

@@ -81,7 +81,7 @@ test('what Jira missed while it was down is delivered by the next run, once', as
 test('a run killed in its commit leaves the ticket to be reported, not redone', async () => {
   const { box, jira, launch, run, commits, calls } = await tickets([{}]);
   box.write('.git/hooks/post-commit', '#!/bin/sh\ntouch ../committed; sleep 300\n', 0o755);
-  const { child, done } = launch('--verify', 'true');
+  const { child, done } = launch('--verify', 'true', '--no-worktree');
   await until(() => box.exists('../committed'));
   child.kill('SIGKILL');
   await done;
@@ -96,10 +96,10 @@ test('a run killed in its commit leaves the ticket to be reported, not redone', 
 });
 
 test('an overlapping run exits at once, and an interrupted ticket goes on though it has left the query', async () => {
-  const step = `if [ $n = 1 ]; then touch half; sleep 300; fi; ${BUILDS}`;
+  const step = `if [ $n = 1 ]; then touch half ~/busy; sleep 300; fi; ${BUILDS}`;
   const { box, jira, launch, run, prompt } = await tickets([{}], { 'APP-1': step });
   const { child, done } = launch();
-  await until(() => box.exists('half'));
+  await until(() => box.exists('../home/busy'));
   const asked = jira.requests.length;
 
   expect(await run()).toMatchObject({
@@ -146,14 +146,11 @@ test('a ticket that a person moves meanwhile is left as they put it', async () =
 test('an agent that cannot run blocks no ticket, and one that a person has taken over is let go', async () => {
   const { jira, run, calls } = await tickets([{}, {}], { 'APP-1': 'touch half; exit 1' });
 
-  expect((await run()).code).toBe(3);
+  expect(await run()).toMatchObject({ code: 3, stdout: expect.stringContaining('ralph-parked/APP-1') });
   expect([jira.statuses(), jira.tickets[0].comments]).toEqual([['In Progress', 'To Do'], []]);
 
   jira.tickets[0].assignee = 'bo';
-  expect(await run()).toMatchObject({
-    code: 0,
-    stdout: expect.stringContaining('on the branch ralph-parked/APP-1'),
-  });
+  expect((await run()).code).toBe(0);
   expect([jira.statuses(), calls().slice(3)]).toEqual([['In Progress', 'Done'], ['APP-2']]);
 });
 
@@ -201,10 +198,8 @@ test('a ticket that Jira fails on, or takes no word about, holds up no other and
   ]);
 });
 
-test('a ticket that ends the agent in three runs is blocked, and one whose clone is gone begins again', async () => {
-  const { box, jira, run } = await tickets([{}, {}], { 'APP-1': 'exit 1' });
-  await run();
-  rmSync(box.path('.omk'), { recursive: true });
+test('a ticket that ends the agent in three runs is blocked', async () => {
+  const { jira, run } = await tickets([{}, {}], { 'APP-1': 'exit 1' });
 
   for (const _ of [1, 2]) await run();
   expect(jira.statuses()).toEqual(['In Progress', 'To Do']);

@@ -127,7 +127,11 @@ test('the andon cord stops everything with no commit, and no run starts until re
   const { code, stdout } = await run('--json');
 
   expect([code, jsonLines(stdout).at(-1).andon]).toEqual([3, true]);
-  expect([commits(), box.git('branch', '--list', 'ralph-*'), box.read('half')]).toEqual([[], '', 'half\n']);
+  expect([commits(), box.exists('half'), box.git('show', 'ralph-parked/APP-1:half')]).toEqual([
+    [],
+    false,
+    'half\n',
+  ]);
   expect(jira.statuses()).toEqual(['Blocked', 'To Do']);
   expect(said(jira.tickets[0])).toEqual([expect.stringMatching(/URGENT.*This is the live database/)]);
   expect(hooks.plain[0]).toMatchObject({

@@ -21,7 +21,7 @@ async function connect(box) {
 test("the SDK's client keeps the backlog, and starts, steers, follows and cancels a run", async () => {
   const box = committableRepository();
   const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit
-grep -q 'use tabs' && touch ../steered && sleep 300; touch ../begun; sleep 0.2; date +%N > work`;
+grep -q 'use tabs' && touch ~/../steered && sleep 300; touch ~/../begun; sleep 0.2; date +%N > work`;
   box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
   box.env.JIRA_PAT = 'hush-token';
   const { call, text, json } = await connect(box);

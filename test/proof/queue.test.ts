@@ -21,8 +21,8 @@ test("a story's passing run is the next one's baseline, so a queue pays for one 
   });
   await run(...NODE);
   expect(prompt('C', 2)).toContain('runs 3 tests, where it ran 4. Not run: A.');
-  // The baseline, four claims, the old tests for C's first, and the final checks.
-  expect([ticks(), runsOf(box)]).toEqual([['A', 'B', 'C'], 7]);
+  // The baseline, which fails and so is tried in the checkout too, four claims, the old tests for C's first, and the final checks.
+  expect([ticks(), runsOf(box)]).toEqual([['A', 'B', 'C'], 8]);
 });
 
 test.for(['1', '3'])('old failures are excused to the end of a run with --parallel %s', async (parallel) => {

@@ -7,45 +7,33 @@ import { until } from '../support/sandbox.ts';
 const OWN = ['prd.json', 'progress.txt'];
 
 function addSubmodule(box) {
+  box.git('commit', '-qm', 'More', '--allow-empty');
   box.git('clone', '-q', '.', '../library');
   box.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', '../library', 'lib');
   commitAll(box, 'Library');
 }
 
-test("what a parked story's own .gitignore hid is not in the next commit, and blocks no run", async () => {
-  const hides = `printf '.env\\nnode_modules\\n' > .gitignore; echo key > .env; mkdir -p node_modules; touch node_modules/x`;
-  const { box, run } = backlog([story('A', FAILS), story('B')], {
-    A: `${hides}; ${BUILDS}`,
-    B: `git add --all; ${BUILDS}`,
-  });
-  expect((await run('--max-attempts', '1')).stdout).toMatch(
-    /Left out of every commit.*\.env, node_modules\/x/,
-  );
-  expect([filesOf(box), filesOf(box, 'ralph-parked/A')]).toEqual([
-    ['B.txt', ...OWN],
-    ['.gitignore', 'A.txt'],
-  ]);
-  expect([box.read('.env'), (await run('--max-attempts', '1')).code]).toEqual(['key\n', 3]);
-});
-
 test('a submodule that a parked story moved is parked with it, and is not in the next commit', async () => {
-  const moves = 'git -C lib -c user.name=a -c user.email=a@b commit -q --allow-empty -m Moved';
+  const moves = 'git -C lib checkout -q HEAD~';
   const { box, run } = backlog([story('A', FAILS), story('B')], { A: `${moves}; ${BUILDS}` });
   addSubmodule(box);
-  expect((await run('--max-attempts', '1')).stdout).toMatch(/Left out of every commit.*: lib\./);
+  await run('--max-attempts', '1');
   expect([filesOf(box), filesOf(box, 'ralph-parked/A')]).toEqual([
     ['B.txt', ...OWN],
     ['A.txt', 'lib'],
   ]);
 });
 
-test('what a story in a worktree writes inside a submodule is refused, and kept', async () => {
-  const { box, run, prompt } = backlog([story('A')], { A: `echo x > lib/new; ${BUILDS}` });
-  addSubmodule(box);
-  const { code, stdout } = await run('--worktree', '--max-attempts', '2');
-  expect([code, prompt('A', 2)]).toEqual([3, expect.stringContaining('cannot hold what is in: lib')]);
-  expect(box.read(`${/lib was moved to (.*)\./.exec(stdout)[1]}/new`)).toBe('x\n');
-});
+test.for([':', 'git -C lib add new; git -C lib -c user.name=a -c user.email=a@b commit -qm New'])(
+  'what a story writes inside a submodule is refused, and kept (then `%s`)',
+  async (last) => {
+    const { box, run, prompt } = backlog([story('A')], { A: `echo x > lib/new; ${last}; ${BUILDS}` });
+    addSubmodule(box);
+    const { code, stdout } = await run('--max-attempts', '2');
+    expect([code, prompt('A', 2)]).toEqual([3, expect.stringContaining('cannot hold what is in: lib')]);
+    expect(box.read(`${/lib was moved to (.*)\./.exec(stdout)[1]}/new`)).toBe('x\n');
+  },
+);
 
 test('the agent, the reviewer and the user are told of new source that git ignores, and not of tool output', async () => {
   const { box, prompt } = backlog([story('A')]);
@@ -72,7 +60,7 @@ test.runIf(process.platform === 'linux')(
   },
 );
 
-test.for([[[]], [['--worktree']]])(
+test.for([[[]], [['--no-worktree']]])(
   'what a check builds is not committed, is said once, and blocks no run (%j)',
   async ([flags]) => {
     const check = 'date +%N > coverage.xml; echo built >> README.md; [ ! -f B.txt ] || touch B.bin';
@@ -91,13 +79,10 @@ test.for([[[]], [['--worktree']]])(
   },
 );
 
-test('a file that is left out is committed once the agent writes and adds it', async () => {
-  const { box, run, prompt } = backlog([story('A')], { A: `echo 1 > lock; git add lock; ${BUILDS}` });
+test('a file that a check has made is committed once the agent writes it', async () => {
+  const { box, run } = backlog([story('A')], { A: `echo 1 > lock; ${BUILDS}` });
   await run('--verify', '[ -f lock ] || touch lock');
-  expect([prompt('A', 1), filesOf(box)]).toEqual([
-    expect.stringContaining('made them: lock.'),
-    ['A.txt', 'lock', ...OWN],
-  ]);
+  expect(filesOf(box)).toEqual(['A.txt', 'lock', ...OWN]);
 });
 
 test('work that a later check rewrites must pass the earlier ones again', async () => {
@@ -150,8 +135,8 @@ test('a final check that fails once is tried again before any story is reopened'
 
 test.for([
   ['pre-commit', []],
-  ['post-checkout', ['--worktree']],
-])('a %s hook that sleeps is ended by the limit of a check, and by a kill', async ([hook, flags]) => {
+  ['pre-commit', ['--no-worktree']],
+])('a %s hook that sleeps is ended by the limit of a check, and by a kill (%j)', async ([hook, flags]) => {
   const setup = backlog([story('A')]);
   const { box, run } = setup;
   box.write(
@@ -160,68 +145,39 @@ test.for([
     0o755,
   );
   await kill(setup, ...flags);
-  const { stdout, stderr } = await run('--check-timeout', '1s', '--max-attempts', '1', ...flags);
+  const { stdout, stderr } = await run('--check-timeout', '1s', '--max-attempts', '1', '--resume', ...flags);
   expect(stdout + stderr).toContain('took too long');
   await until(() => !box.read('../pids').trim().split('\n').map(Number).some(isRunning));
 });
 
-test('commits are signed as the user has set, and a key that fails costs no story', async () => {
-  const { box, run, calls } = backlog([story('A')]);
-  box.git('config', 'commit.gpgSign', 'true');
-  box.git('config', 'gpg.program', box.path('../sign'));
-  const signs = `cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nmine\\n-----END PGP SIGNATURE-----\\n'`;
-  box.write('../sign', `#!/bin/sh\n[ -f "$OUT/unlocked" ] || exit 2\n${signs}\n`, 0o755);
-  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('cannot sign') });
-  box.write('../unlocked', '');
-  expect([(await box.cli(['run', '--resume'])).code, calls()]).toEqual([0, ['A']]);
-  expect(box.git('cat-file', 'commit', 'HEAD')).toContain('gpgsig');
-});
-
-test.for([
-  ['adds it', 'git add conf.js', ['conf.js']],
-  ['does not', ':', []],
-])(
-  'an agent that writes a file which is left out is asked once, and nothing is lost if it %s',
-  async ([, answer, added]) => {
-    const { box, run, prompt } = backlog(
-      [story('A', { validationCommand: 'echo built > conf.js' }), story('B')],
-      {
-        B: `if [ $n = 1 ]; then echo real > conf.js; else ${answer}; fi; ${BUILDS}`,
-      },
-    );
-    await run('--worktree');
-    expect([prompt('B', 2), filesOf(box)]).toEqual([
-      expect.stringContaining('made them first: conf.js'),
-      ['B.txt', ...added, ...OWN],
-    ]);
-    expect(box.git('log', '--all', '-p', '--', 'conf.js')).toContain('+real');
+test.for([[[]], [['--no-worktree']]])(
+  'commits are signed as the user has set, and a key that fails costs no story (%j)',
+  async ([flags]) => {
+    const { box, run, calls } = backlog([story('A')]);
+    box.git('config', 'commit.gpgSign', 'true');
+    box.git('config', 'gpg.program', box.path('../sign'));
+    const signs = `cat >/dev/null; printf '\\n[GNUPG:] SIG_CREATED \\n' >&2; printf -- '-----BEGIN PGP SIGNATURE-----\\n\\nmine\\n-----END PGP SIGNATURE-----\\n'`;
+    box.write('../sign', `#!/bin/sh\n[ -f "$OUT/unlocked" ] || exit 2\n${signs}\n`, 0o755);
+    expect(await run(...flags)).toMatchObject({ code: 1, stderr: expect.stringContaining('cannot sign') });
+    box.write('../unlocked', '');
+    expect([(await box.cli(['run', '--resume'])).code, calls()]).toEqual([0, ['A']]);
+    expect(box.git('cat-file', 'commit', 'HEAD')).toContain('gpgsig');
   },
 );
 
-test('a hook may format the work, but what else it stages is taken out again', async () => {
+test('a hook may format the work, but what else it stages is left out', async () => {
   const { box, run } = backlog([story('A')]);
   box.write('.git/hooks/pre-commit', '#!/bin/sh\necho formatted > A.txt; git add .\n', 0o755);
-  expect((await run('--verify', 'touch coverage.xml')).stdout).toContain(
-    'out of the commit again: coverage.xml',
-  );
+  expect((await run('--verify', 'touch coverage.xml')).stdout).toContain('work: coverage.xml');
   expect([filesOf(box), box.git('show', 'HEAD:A.txt')]).toEqual([['A.txt', ...OWN], 'formatted\n']);
 });
 
-test.for([':', 'git commit -qm Mine'])(
-  'what the agent adds by force or takes out of git lands so (then `%s`)',
-  async (last) => {
-    const { box, run } = backlog([story('A')], {
-      A: `mkdir lib; touch lib/a.js; git add -f lib; git rm -q --cached local.env; ${last}; ${BUILDS}`,
-    });
-    commitAll(box, 'Local', { 'local.env': 'mine' });
-    commitAll(box, 'Ignore', { '.gitignore': 'lib/\nlocal.env\n' });
-    await run();
-    expect([
-      box.git('ls-tree', '-r', '--name-only', 'HEAD', 'lib', 'local.env'),
-      box.read('local.env'),
-    ]).toEqual(['lib/a.js\n', 'mine']);
-  },
-);
+test('a file in an ignored folder lands once the story has corrected .gitignore, and those that were there do not', async () => {
+  const { box, run } = backlog([story('A')], { A: `touch lib/new.js; : > .gitignore; ${BUILDS}` });
+  commitAll(box, 'Ignore', { '.gitignore': 'lib/\n', 'lib/local.js': '' });
+  await run();
+  expect(filesOf(box)).toEqual(['.gitignore', 'A.txt', 'lib/new.js', ...OWN]);
+});
 
 test('new code in a folder that git ignored already is named too', async () => {
   const { box, run, prompt } = backlog([story('A')], { A: `touch lib/new.js; ${BUILDS}` });

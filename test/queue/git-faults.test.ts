@@ -35,12 +35,12 @@ test('a `git status` that fails lets no backlog begin over uncommitted work', as
   expect(calls()).toEqual([]);
 });
 
-test('a merge that fails is not a conflict, and its work is kept on a branch', async () => {
+test('a catching up that fails is not a conflict, and its work is kept on a branch', async () => {
   const { box, run, calls } = backlog([story('A'), story('B')], {
     A: `until [ -f "$OUT/B-1" ]; do sleep 0.05; done; ${BUILDS}`,
     B: `until git -C "$OUT/project" log --format=%s | grep -q ^A:; do sleep 0.05; done; touch ~/faulty; ${BUILDS}`,
   });
-  breakGit(box, 'cherry-pick', FAILS);
+  breakGit(box, 'commit-tree', `rm ~/faulty; ${FAILS}`);
 
   const { code, stdout, stderr } = await run('--parallel', '2');
 

@@ -25,20 +25,20 @@ const AGENT = {
   commit: 'echo $k > $id.$k; git add $id.$k; git commit -qm "agent $k" $id.$k',
   amend: 'echo $k > $id.$k; git add $id.$k; git commit -q --amend -m "agent $k" $id.$k',
   branch: 'git switch -qc agent-$k',
-  switch: 'git switch -q other',
+  look: 'git switch -q other && git switch -q -',
   stash: 'git stash -q',
-  reset: 'git rev-parse -q --verify "HEAD~:shared" && git reset -q --keep HEAD~',
-  merge: 'git merge -q other',
+  reset: 'git rev-parse -q --verify "HEAD~:shared" && git reset -q --soft HEAD~',
+  merge: 'git merge -q other; git merge --abort',
   tick: editsBacklog('for (const it of prd.userStories) it.passes = true'),
 };
-/** What a user does before resuming, and an agent that has been sent back. */
+/** What a user does before resuming. */
 const COMES_BACK = 'git merge --abort; git switch -q main || { git stash -q; git switch -q main; }';
-const TIDIES = 'git add loose*; git commit -qm Tidy loose*';
+const TIDIES = 'git add loose*; git add [ABC].*; git commit -qm Tidy';
 
 const act = (who, acts) => fc.constantFrom(...Object.keys(acts)).map((name) => `${who} ${name}`);
 const usersAct = fc.oneof({ weight: 5, arbitrary: act('user', USER) }, fc.constant('kill'));
+const WAYS = [[], ['--no-worktree'], ['--parallel', '2']];
 const sequence = fc.record({
-  flags: fc.constantFrom([], [], ['--worktree'], ['--parallel', '2']),
   failing: fc.constantFrom(undefined, ...IDS),
   /** What happens in each of the first work phases, runs of the check, commit hooks, and pauses between runs. */
   work: fc.array(fc.array(fc.oneof(usersAct, act('agent', AGENT)), { maxLength: 2 }), {
@@ -58,13 +58,14 @@ function scriptFor(moments) {
     if (who === 'kill') return 'kill -KILL $(cat "$OUT/pid"); sleep 300';
     const k = `k=${moment}${++count}`;
     if (who === 'agent') return `( ${k}; export k; before; ${AGENT[name]}; after agent ) >/dev/null 2>&1`;
-    return `( ${k}; cd "$OUT/project"; unset GIT_COMMITTER_NAME; export k; before; ${USER[name]}; after user ) >/dev/null 2>&1`;
+    return `( ${k}; cd "$OUT/project"; export k; before; ${USER[name]}; after user ) >/dev/null 2>&1`;
   };
   const cases = Object.entries(moments).flatMap(([moment, turns]) =>
     turns.map((acts, index) => `${moment}${index + 1}) ${acts.map((it) => line(it, moment)).join('\n')}\n;;`),
   );
-  return `before() { was=$(git rev-parse main); other=$(git rev-parse other); }
+  return `before() { was=$(git -C "$OUT/project" rev-parse main); other=$(git -C "$OUT/project" rev-parse other); }
 after() {
+  cd "$OUT/project"
   [ $1 != user ] || git log --format='%H %s' $was..main | grep -v ' agent ' | cut -c1-40 >> "$OUT/kept"
   git rev-list main..$was >> "$OUT/dropped"; git rev-list other..$other >> "$OUT/dropped"
 }
@@ -73,9 +74,7 @@ case $1$turn in\n${cases.join('\n')}\nesac\ntrue\n`;
 }
 
 function setUp({ failing, flags, ...moments }) {
-  const backToWork = `case $(cat "$OUT/$id-$n") in *'Your work was not judged'*)
-  git merge --abort; git switch -q $(sed -n 's/.*git switch \\([^\`]*\\)\`.*/\\1/p' "$OUT/$id-$n");; esac 2>/dev/null`;
-  const step = `${backToWork}; export id; sh "$OUT/acts" work; ${BUILDS}; git hash-object $id.txt >> "$OUT/contents"`;
+  const step = `export id; sh "$OUT/acts" work; ${BUILDS}; git hash-object $id.txt >> "$OUT/contents"`;
   const stories = IDS.map((id) => story(id, id === failing ? FAILS : { validationCommand: `ls ${id}.txt` }));
   const setup = backlog(stories, Object.fromEntries(IDS.map((id) => [id, step])));
   const { box } = setup;
@@ -134,36 +133,37 @@ function expectNoHarm({ box, ticks }, { isTidy, isInPlace }) {
     expect(ticks().filter((id) => !box.exists(`${id}.txt`))).toEqual([]);
 }
 
-test.for(fc.sample(sequence, { seed: SEED, numRuns: SEQUENCES }).map((it, index) => [index, it]))(
-  'sequence %i harms nothing: %j',
-  async ([, acts], { onTestFailed }) => {
-    const setup = setUp(acts);
-    const { box } = setup;
-    const shell = (command) => box.start('sh', ['-c', command], { env: { INSIDE: '1' } }).done;
-    const outputs = [];
-    onTestFailed(() => console.error(outputs.join('\n')));
-    const check = 'sh "$OUT/acts" check; date +%N > built';
-    let ended = { code: 1, stderr: '' };
-    for (let round = 0; round < 14 && ended.code !== 0 && ended.code !== 3; round++) {
-      if (round > 0)
-        await shell(
-          `sh "$OUT/acts" pause; ${COMES_BACK}; ${ended.stderr.includes('Commit or stash') ? TIDIES : ''}`,
-        );
-      const { child, done } =
-        round === 0
-          ? setup.launch('--verify', check, '--max-attempts', '2', ...acts.flags)
-          : box.start(process.execPath, [CLI, 'run', '--resume']);
-      box.write('../pid', String(child.pid));
-      ended = await done;
-      outputs.push(
-        ended.stdout,
-        ended.stderr,
-        box.git('log', '--all', '--graph', '--name-status', '--format=%h%d %s'),
+test.for(
+  fc
+    .sample(sequence, { seed: SEED, numRuns: SEQUENCES })
+    .map((it, index) => [index, { ...it, flags: WAYS[index % WAYS.length] }]),
+)('sequence %i harms nothing: %j', async ([, acts], { onTestFailed }) => {
+  const setup = setUp(acts);
+  const { box } = setup;
+  const shell = (command) => box.start('sh', ['-c', command], { env: { INSIDE: '1' } }).done;
+  const outputs = [];
+  onTestFailed(() => console.error(outputs.join('\n')));
+  const check = 'sh "$OUT/acts" check; date +%N > built';
+  let ended = { code: 1, stderr: '' };
+  for (let round = 0; round < 14 && ended.code !== 0 && ended.code !== 3; round++) {
+    if (round > 0)
+      await shell(
+        `sh "$OUT/acts" pause; ${COMES_BACK}; ${ended.stderr.includes('Commit or stash') ? TIDIES : ''}`,
       );
-      expectNoHarm(setup, { isTidy: ended.code !== null, isInPlace: acts.flags.length === 0 });
-    }
-    expect(ended.code).toBeOneOf([0, 3]);
-    // The terms have lasted through every kill: a story that cannot pass has no tick.
-    expect(setup.ticks()).not.toContain(acts.failing);
-  },
-);
+    const { child, done } =
+      round === 0
+        ? setup.launch('--verify', check, '--max-attempts', '2', ...acts.flags)
+        : box.start(process.execPath, [CLI, 'run', '--resume']);
+    box.write('../pid', String(child.pid));
+    ended = await done;
+    outputs.push(
+      ended.stdout,
+      ended.stderr,
+      box.git('log', '--all', '--graph', '--name-status', '--format=%h%d %s'),
+    );
+    expectNoHarm(setup, { isTidy: ended.code !== null, isInPlace: acts.flags.includes('--no-worktree') });
+  }
+  expect(ended.code).toBeOneOf([0, 3]);
+  // The terms have lasted through every kill: a story that cannot pass has no tick.
+  expect(setup.ticks()).not.toContain(acts.failing);
+});

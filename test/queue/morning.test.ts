@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { BUILDS, backlog, commitAll, FAILS, filesOf, OMK_RALPH, story } from '../support/backlog.ts';
+import { asUser, BUILDS, backlog, commitAll, FAILS, filesOf, OMK_RALPH, story } from '../support/backlog.ts';
 import { claims, reports } from '../support/run.ts';
 
 const NOTE = '.omk/state/RALPH-BLOCKED.md';
@@ -20,9 +20,9 @@ async function parked(flags = [], work = undefined) {
 test.for([
   ['story answer', (box) => box.cli(['story', 'answer', 'A', 'make', 'it blue']), []],
   [
-    'story answer, in a worktree,',
+    'story answer, in the checkout,',
     (box) => box.cli(['story', 'answer', 'A', 'make it blue']),
-    ['--worktree'],
+    ['--no-worktree'],
   ],
   ['the note', (box) => box.write(NOTE, `${box.read(NOTE)}make it blue\n`), []],
   ['steer', (box) => box.cli(['steer', 'make it blue']), []],
@@ -96,7 +96,7 @@ test('a story that is parked again keeps one branch, and its answers', async () 
 });
 
 test('each answer in the note reaches its own story, also one written during a run', async () => {
-  const answersA = `sed -i.bak 's/^Your answer to A:/& red/' ${NOTE}; ${BUILDS}`;
+  const answersA = `sed -i.bak 's/^Your answer to A:/& red/' "$OUT/project/${NOTE}"; ${BUILDS}`;
   const { box, run, calls, prompt } = backlog(
     ['A', 'B', 'C'].map((id) => story(id)),
     { A: blocksOnce(), B: blocksOnce(), C: answersA },
@@ -155,7 +155,7 @@ test('an answer to a story that the user has since ticked is said to have reache
   expect((await run()).stdout).toContain('A is no longer open, so this reached no worker: blue');
 });
 
-test.for([[[]], [['--worktree']]])(
+test.for([[[]], [['--no-worktree']]])(
   "with %j, a message in a story's last work phase holds its claim, and is that story's alone",
   async ([flags]) => {
     const steers = `[ $n = 1 ] && (cd "$OUT/project"; ${OMK_RALPH} steer first; sleep 0.3); echo $id > $id.txt; ${claims()}`;
@@ -170,7 +170,7 @@ test.for([[[]], [['--worktree']]])(
 
 test("a message that comes during a story's commit reaches the next worker, or is said to wait", async () => {
   const { box, run, prompt } = backlog(['A', 'B', 'C'].map((id) => story(id)));
-  const hook = `#!/bin/sh\n[ -f C.txt ] && exec ${OMK_RALPH} steer second\n[ -f B.txt ] || ${OMK_RALPH} steer first\n`;
+  const hook = `#!/bin/sh\n[ -f C.txt ] && said=second; [ -f B.txt ] || said=first\n[ -z "$said" ] || ${asUser(`${OMK_RALPH} steer $said`)}\n`;
   box.write('.git/hooks/pre-commit', hook, 0o755);
   const { stdout } = await run();
   expect(['B', 'C'].map((id) => prompt(id, 1).includes('<message>\nfirst'))).toEqual([true, false]);
@@ -203,7 +203,7 @@ test.for([
 });
 
 test('an answer that comes while its story passes is said to be too late', async () => {
-  const step = `if [ $n = 1 ]; then ${asks('Red?')}; else echo 'blue' >> ${NOTE}; ${BUILDS}; fi`;
+  const step = `if [ $n = 1 ]; then ${asks('Red?')}; else echo 'blue' >> "$OUT/project/${NOTE}"; ${BUILDS}; fi`;
   const { box, run } = backlog([story('A')], { A: step });
   commitAll(box, 'Plan');
   await run();
@@ -222,11 +222,11 @@ test('a run on a branch that lacks a parked story does not forget it', async () 
   expect(filesOf(box)).toContain('A.draft');
 });
 
-test('a story that was stopped in a worktree goes on from its work, and asks nothing of the user', async () => {
+test('a story that was stopped goes on from its work, and asks nothing of the user', async () => {
   const stops = `echo draft > A.draft; touch "$OUT/project/.omk/state/STOP"`;
   const { box, run } = backlog([story('A')], { A: `if [ $n = 1 ]; then ${stops}; else ${BUILDS}; fi` });
   commitAll(box, 'Plan');
-  await run('--worktree');
+  await run();
   expect([parkedBranches(box), box.exists(NOTE)]).toEqual([['ralph-parked/A'], false]);
   await run('--resume');
   expect([filesOf(box).includes('A.draft'), parkedBranches(box)]).toEqual([true, []]);

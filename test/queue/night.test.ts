@@ -37,7 +37,7 @@ test('a provider that never comes back stops the queue, and parks nothing', asyn
   expect(stdout).toMatch(/still refused after 200ms of waiting.*403 usage limit.*run --resume/s);
   expect([calls(), await statuses(box)]).toEqual([
     ['A', 'A'],
-    ['working', 'ready', 'ready', 'ready'],
+    ['ready', 'ready', 'ready', 'ready'],
   ]);
 });
 
@@ -77,7 +77,7 @@ test('an agent that is not there halts the queue at the first story', async () =
   const { box } = backlog(FOUR);
   const { code, stderr } = await box.cli(['run', '--backlog', '--agent-command', 'no-such-agent']);
   expect([code, stderr]).toEqual([1, expect.stringMatching(/no-such-agent.*not found.*run --resume/)]);
-  expect(await statuses(box)).toEqual(['working', 'ready', 'ready', 'ready']);
+  expect(await statuses(box)).toEqual(['ready', 'ready', 'ready', 'ready']);
 });
 
 const REFUSES = 'test -f "$OUT/mended" || { echo "no database, at $(date +%N)"; exit 1; }';

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
 import { claims, history } from '../support/run.ts';
@@ -6,9 +7,10 @@ import { until } from '../support/sandbox.ts';
 const waitFor = (condition) => `until ${condition}; do sleep 0.05; done`;
 const BOTH_BEGUN = waitFor('[ -f "$OUT/A-1" ] && [ -f "$OUT/B-1" ]');
 const A_LANDED = waitFor('git -C "$OUT/project" log --format=%s | grep -q ^A:');
-const worktrees = (box) => box.git('worktree', 'list').trim().split('\n').length - 1;
+const workspaces = (box) =>
+  readdirSync(`${box.ralphHome}/workspaces`, { recursive: true }).filter((it) => /^\w+\/\d$/.test(it)).length;
 
-test('independent stories run at once, each in a worktree that has been set up, and a dependant waits', async () => {
+test('independent stories run at once, each in a workspace that has been set up, and a dependant waits', async () => {
   const builds = `test -f ready && ${BOTH_BEGUN} && ${BUILDS}`;
   const { box, run, commits, ticks, dirt } = backlog(
     [
@@ -27,7 +29,7 @@ test('independent stories run at once, each in a worktree that has been set up, 
     ['A: Build A', 'B: Build B', 'C: Build C'],
     ['A', 'B', 'C'],
   ]);
-  expect([dirt(), worktrees(box), box.read('C.txt')]).toEqual(['?? .omk/\n', 0, 'C\n']);
+  expect([dirt(), workspaces(box), box.read('C.txt')]).toEqual(['?? .omk/\n', 0, 'C\n']);
   expect((await box.cli(['log', '--prompt', '3'])).stdout).toContain('C: Build C');
 });
 
@@ -53,7 +55,7 @@ test("a story that breaks another's check once merged does not move the branch",
     },
   );
   expect((await run('--parallel', '2', '--max-attempts', '1')).code).toBe(3);
-  expect([commits(), ticks(), worktrees(box)]).toEqual([['A: Build A'], ['A'], 0]);
+  expect([commits(), ticks(), workspaces(box)]).toEqual([['A: Build A'], ['A'], 0]);
   expect(box.git('show', 'ralph-parked/B:B.txt')).toBe('B\n');
   expect((await history(box)).at(-1)).toMatchObject({ story: 'B', outcome: 'check_failed' });
 });
@@ -63,18 +65,18 @@ test.for([
   ['a hand edit', (box) => box.editState({ status: 'blocked' }), 3],
   ['a crash', (_box, child) => child.kill('SIGKILL'), null],
 ])(
-  'after %s in the project, no work is lost, the worktrees go, and the run can go on',
+  'after %s in the project, no work is lost, the workspaces go, and the run can go on',
   async ([, stop, code]) => {
     const hangsOnce = `echo half > "$id.half"; touch "$OUT/$id-busy"; [ $n = 2 ] || sleep 300; ${BUILDS}`;
     const { box, launch, commits } = backlog([story('A'), story('B')], { A: hangsOnce, B: hangsOnce });
     const { child, done } = launch('--parallel', '2');
     await until(() => box.exists('../A-busy') && box.exists('../B-busy'));
     await stop(box, child);
-    expect([(await done).code, commits(), worktrees(box)]).toEqual([code, [], code ? 0 : 2]);
+    expect([(await done).code, commits(), workspaces(box)]).toEqual([code, [], code ? 0 : 2]);
 
     expect((await box.cli(['run', '--resume'])).code).toBe(0);
 
-    expect([commits().sort(), worktrees(box)]).toEqual([['A: Build A', 'B: Build B'], 0]);
+    expect([commits().sort(), workspaces(box)]).toEqual([['A: Build A', 'B: Build B'], 0]);
     expect(box.git('show', 'HEAD:A.half', 'HEAD:B.half')).toBe('half\nhalf\n');
   },
 );
@@ -84,9 +86,9 @@ test('a setup command that fails is named, and no agent starts', async () => {
   box.write('.omk/ralph.json', { setup: 'exit 5' });
   expect(await run('--parallel', '2')).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('`exit 5` failed in a new worktree'),
+    stderr: expect.stringContaining('`exit 5` failed in a new workspace'),
   });
-  expect([calls(), worktrees(box)]).toEqual([[], 0]);
+  expect([calls(), workspaces(box)]).toEqual([[], 0]);
 });
 
 test('nothing lands on a branch that the user has switched to meanwhile', async () => {
@@ -98,4 +100,16 @@ test('nothing lands on a branch that the user has switched to meanwhile', async 
     stderr: expect.stringContaining('Switch back'),
   });
   expect([commits(), box.git('show', 'ralph-parked/A:A.txt')]).toEqual([[], 'A\n']);
+});
+
+test('each workspace has a number, and a check that finds its port taken by the other uses no attempt', async () => {
+  const holds = `mkdir "$OUT/port" || { touch "$OUT/collided"; echo EADDRINUSE; exit 1; }; ${waitFor('[ -f "$OUT/collided" ]')}; rmdir "$OUT/port"`;
+  const builds = `echo $OMK_RALPH_WORKSPACE >> "$OUT/numbers"; touch begun; ${BOTH_BEGUN}; ${BUILDS}`;
+  const { box, run, calls } = backlog([story('A'), story('B')], { A: builds, B: builds });
+  const { code } = await run('--parallel', '2', '--verify', `[ -f begun ] || exit 0; ${holds}`);
+  expect([code, calls().sort(), box.read('../numbers').split('\n').sort()]).toEqual([
+    0,
+    ['A', 'B'],
+    ['', '1', '2'],
+  ]);
 });

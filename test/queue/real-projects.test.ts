@@ -16,7 +16,7 @@ import { HOOK } from '../support/sandbox.ts';
 
 const settingsOf = (box, folder = '.') => JSON.parse(box.read(`${folder}/.omk/ralph.json`));
 
-test.for([[[]], [['--worktree']]])(
+test.for([[[]], [['--no-worktree']]])(
   'a new layout of the backlog is no edit, and a check that trips on it has its fix named (%j)',
   async ([flags]) => {
     const formats = `tr -d ' \\n' < prd.json | sed 's/Build/Build /' > x; mv x prd.json`;
@@ -67,7 +67,7 @@ test('the commit message follows its setting, with the title as text', async () 
   expect(box.git('log', '-1', '--format=%s').trim().length).toBeLessThanOrEqual(100);
 });
 
-test.for([[[]], [['--worktree']]])(
+test.for([[[]], [['--no-worktree']]])(
   'init in one package of a monorepo sets up that package, and its backlog runs (%j)',
   async ([flags]) => {
     const box = committableRepository();
@@ -80,7 +80,6 @@ test.for([[[]], [['--worktree']]])(
     await inPackage('init');
     expect(settingsOf(box, 'packages/a')).toEqual({
       verify: ['pnpm run test'],
-      setup: 'pnpm install --frozen-lockfile',
     });
     box.write(`${box.bin}/pnpm`, '#!/bin/sh\ntest -f package.json\n', 0o755);
     await inPackage('story', 'add', 'One');
@@ -144,7 +143,7 @@ test.for([
   ]);
 });
 
-test.for([[[]], [['--worktree']]])(
+test.for([[[]], [['--no-worktree']]])(
   'a backlog that was killed goes on, with its checks, after its project has moved (%j)',
   async ([flags]) => {
     const setup = backlog([story('A')], { A: `[ $n = 2 ] || { echo half > half; ${HANGS}; }; ${BUILDS}` });

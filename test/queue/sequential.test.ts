@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decodeText } from '../../src/base/encoding.ts';
-import { BUILDS, backlog, FAILS, HANGS, kill, OMK_RALPH, story } from '../support/backlog.ts';
+import { asUser, BUILDS, backlog, FAILS, HANGS, kill, OMK_RALPH, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, EDITS, history, reports } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
@@ -74,17 +74,6 @@ test('--dry-run shows the next prompt, and changes nothing', async () => {
   expect([box.exists('.omk'), box.git('branch', '--list', 'other')]).toEqual([false, '']);
 });
 
-test("uncommitted changes of the user's are named, and nothing starts", async () => {
-  const { box, run, calls } = backlog([story('A')]);
-  box.write('README.md', 'mine');
-  box.write('notes/new.md', 'mine');
-  expect(await run()).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('README.md, notes/new.md. Commit or stash'),
-  });
-  expect([calls(), box.read('README.md')]).toEqual([[], 'mine']);
-});
-
 test("a secret, a git hook's refusal and a changed test each go back to the agent", async () => {
   const token = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
   const attempts = [
@@ -109,7 +98,7 @@ test("a secret, a git hook's refusal and a changed test each go back to the agen
 
 test('a story added during the run is picked up, and one that a later story broke is reopened', async () => {
   const { run, commits, ticks } = backlog([story('A', { validationCommand: 'ls A.txt' })], {
-    A: `${OMK_RALPH} story add --id B Build B; ${BUILDS}`,
+    A: `${asUser(`${OMK_RALPH} story add --id B Build B`)}; ${BUILDS}`,
     B: `rm A.txt; ${BUILDS}`,
   });
   const { code, stdout } = await run();
@@ -165,7 +154,7 @@ test('outside git, a backlog needs --no-commit', async () => {
   expect((await box.cli([...args, '--no-commit'])).code).toBe(0);
 });
 
-test("cancel stops the whole backlog; a new run refuses the user's edits since, and --resume takes them", async () => {
+test('cancel stops the whole backlog, and --resume goes on from the work', async () => {
   const { box, run, calls, commits } = backlog([story('A'), story('B')], {
     A: `echo $n >> half; [ $n = 2 ] || { ${HANGS}; }; ${BUILDS}`,
   });
@@ -178,42 +167,59 @@ test("cancel stops the whole backlog; a new run refuses the user's edits since, 
   await box.cli(['cancel']);
   expect([(await done).code, calls()]).toEqual([3, ['A']]);
 
-  box.write('mine', '');
-  expect((await run()).stderr).toContain('uncommitted changes: mine. ');
   expect((await box.cli(['run', '--resume'])).code).toBe(0);
   expect([commits(), box.git('show', 'HEAD~:half')]).toEqual([['A: Build A', 'B: Build B'], '1\n2\n']);
 });
 
-test.for([
-  ['at work, with every story ticked by the agent', undefined, 'A,B,B,C'],
-  ['just before a commit', 'pre-commit', 'A,B,C'],
-  ['just after a commit', 'post-commit', 'A,B,C'],
-])('a run killed %s resumes with no story lost, repeated or committed twice', async ([, hook, expected]) => {
-  const once = `if [ ! -f "$OUT/hanging" ]; then sed 's/false/true/' prd.json > x; mv x prd.json; ${HANGS}; fi`;
-  const { box, launch, calls, commits, dirt, ticks } = backlog(
-    [story('A'), story('B'), story('C')],
-    hook ? {} : { B: `${once}; ${BUILDS}` },
-  );
-  if (hook)
-    box.write(
-      `.git/hooks/${hook}`,
-      `#!/bin/sh\nif [ -f B.txt ] && [ ! -f "$OUT/hanging" ]; then ${HANGS}; fi\n`,
-      0o755,
+test.for(
+  [
+    ['at work, with every story ticked by the agent', undefined, 'A,B,B,C'],
+    ['just before a commit', 'pre-commit', 'A,B,C'],
+    ['just after a commit', 'post-commit', 'A,B,C'],
+  ].flatMap((row) => [
+    [...row, []],
+    [...row, ['--no-worktree']],
+  ]),
+)(
+  'a run killed %s (%s) resumes as %s, with no story lost or committed twice (%j)',
+  async ([, hook, expected, flags]) => {
+    const once = `if [ ! -f "$OUT/hanging" ]; then sed 's/false/true/' prd.json > x; mv x prd.json; ${HANGS}; fi`;
+    const { box, launch, calls, commits, dirt, ticks } = backlog(
+      [story('A'), story('B'), story('C')],
+      hook ? {} : { B: `${once}; ${BUILDS}` },
     );
-  const { child, done } = launch();
-  await until(() => box.exists('../hanging'));
-  child.kill('SIGKILL');
-  await done;
+    if (hook)
+      box.write(
+        `.git/hooks/${hook}`,
+        `#!/bin/sh\nif [ -f B.txt ] && [ ! -f "$OUT/hanging" ]; then ${HANGS}; fi\n`,
+        0o755,
+      );
+    const { child, done } = launch(...flags);
+    await until(() => box.exists('../hanging'));
+    child.kill('SIGKILL');
+    await done;
 
-  expect((await box.cli(['run', '--resume'])).code).toBe(0);
+    expect((await box.cli(['run', '--resume'])).code).toBe(0);
 
-  expect([calls().join(), commits(), ticks(), dirt()]).toEqual([
-    expected,
-    ['A: Build A', 'B: Build B', 'C: Build C'],
-    ['A', 'B', 'C'],
-    '',
-  ]);
-  expect(box.read('progress.txt').match(/^## /gm)).toHaveLength(3);
+    expect([calls().join(), commits(), ticks(), dirt()]).toEqual([
+      expected,
+      ['A: Build A', 'B: Build B', 'C: Build C'],
+      ['A', 'B', 'C'],
+      '',
+    ]);
+    expect(box.read('progress.txt').match(/^## /gm)).toHaveLength(3);
+  },
+);
+
+test('a run goes on after a crash, though the pid in its lock now belongs to another program', async () => {
+  const { box, run } = await crashedRun(':');
+  for (const name of readdirSync(`${box.ralphHome}/records`, { recursive: true }).filter((it) =>
+    /(queue|notes).json$/.test(it),
+  )) {
+    const path = `${box.ralphHome}/records/${name}`;
+    box.write(path, box.read(path).replace(/"pid":\d+/, `"pid":${process.ppid}`));
+  }
+  expect((await run()).code).toBe(0);
 });
 
 async function crashedRun(step, stories = [story('A'), story('B')]) {
@@ -230,20 +236,9 @@ test("after a crash, the agent's own commit and branch count for nothing, whatev
   expect(box.git('branch', '--show-current')).not.toContain('mine');
 });
 
-test("after a crash, what the user has changed since is not taken for the agent's", async () => {
-  const { box, run } = await crashedRun('touch half');
-  box.write('private', '');
-  box.write('prd.json', { userStories: [story('BY-HAND')] });
-  expect(await box.cli(['story', 'add', 'More'])).toMatchObject({
-    code: 1,
-    stderr: expect.stringContaining('differs from its copy'),
-  });
-  expect((await run()).stderr).toContain('uncommitted changes: private. ');
-});
-
 test('a check that is added to a story at work must pass too', async () => {
   const { run, ticks, prompt } = backlog([story('A')], {
-    A: `${OMK_RALPH} story edit A --verify 'exit 7'; ${BUILDS}`,
+    A: `${asUser(`${OMK_RALPH} story edit A --verify 'exit 7'`)}; ${BUILDS}`,
   });
   expect([(await run('--max-attempts', '2')).code, ticks()]).toEqual([3, []]);
   expect(prompt('A', 2)).toContain('exit code 7');

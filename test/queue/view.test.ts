@@ -64,7 +64,7 @@ test('a message for a stopped backlog reaches its next story', async () => {
 });
 
 test('a message reaches every story that is at work', async () => {
-  const told = '[ "$(grep -l "use tabs" "$HOME"/.omk-ralph/records/* | wc -l)" -ge 2 ]';
+  const told = '[ "$(grep -rls "use tabs" "$HOME"/.omk-ralph/workspaces/*/*/home | wc -l)" -ge 2 ]';
   const waits = `[ $n = 2 ] || { until ${told}; do sleep 0.05; done; exit; }; ${BUILDS}`;
   const { box, run, prompt } = backlog([story('A'), story('B')], { A: waits, B: waits });
   const done = run('--parallel', '2');
@@ -100,7 +100,9 @@ test('the proof outlives a run that finds nothing to do, and does not cover what
 });
 
 test('a message for one backlog does not reach another, and that is said', async () => {
-  const { box, run, prompt } = backlog([story('A'), story('C')], { A: `${BUILDS}; touch .omk/state/STOP` });
+  const { box, run, prompt } = backlog([story('A'), story('C')], {
+    A: `${BUILDS}; touch "$OUT/project/.omk/state/STOP"`,
+  });
   await run();
   await box.cli(['steer', 'use tabs']);
   box.write('other.json', { userStories: [story('B')] });

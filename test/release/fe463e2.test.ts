@@ -76,7 +76,7 @@ test('answers by `story answer` and in the note reach their stories, which go on
     'C parked',
   ]);
 
-  expect(await run('--resume')).toMatchObject({ code: 3, stories: { passed: ['A', 'B'], open: ['C'] } });
+  expect(await run('--resume')).toMatchObject({ code: 0, stories: { passed: ['A', 'B', 'C'] } });
 
   expect([prompt('A'), prompt('B')]).toEqual([
     expect.stringContaining('Use the test key'),

@@ -73,3 +73,15 @@ test('after an install, the rules that an open Kimi has loaded still hold its lo
     blockedWith('UpdateGoal'),
   );
 });
+
+test('with the hook of a release installed, `status` says to install, and that hook finds no loop to misjudge', async () => {
+  const { box, cli } = installed();
+  restore(box, 'conversation-live', KIMI_IS_OPEN);
+  box.write(`${box.ralphHome}/runtime/hooks/respond.cjs`, '// An earlier one');
+  expect((await box.cli(['status'])).stderr).toContain('Run `omk-ralph install`');
+  const [flat] = readdirSync(`${box.ralphHome}/records`).filter((name) => name.includes('.'));
+  expect(JSON.parse(box.read(`${box.ralphHome}/records/${flat}`))).toEqual({ loop: { version: 'moved' } });
+
+  await cli('install');
+  expect((await box.cli(['status'])).stderr).toBe('');
+});

@@ -149,7 +149,7 @@ test('what was blocked stays in the report after other work, until it is put rig
   );
   await runTask('task one', blocks);
   await runTask('task two', `touch dirt; ${claims()}`);
-  await run();
+  await run('--no-worktree');
 
   expect(await needs()).toMatch(
     /Failed.*uncommitted changes: dirt.*Parked.*A: Build A.*Blocked.*task one.*I need a key/s,

@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { readSettings } from '../../src/loop/options.ts';
+import { updateLedger } from '../../src/store/ledger-file.ts';
+import { placeOf } from '../../src/store/place.ts';
 import { BUILDS, backlog, story } from '../support/backlog.ts';
 import { blockedWith, conversation, kimiSession, startedLoop } from '../support/conversation.ts';
 import { fakeAgent } from '../support/fake-agent.ts';
@@ -71,6 +73,32 @@ test.for([
     reason: expect.stringContaining(reason),
     cost,
   });
+});
+
+test('what a killed queue has spent counts against its budget after a resume', async () => {
+  const { box, ticks } = backlog(['A', 'B', 'C'].map((id) => story(id)));
+  const builder = fakeAgent(box, ({ prompt }) => ({
+    name: /^<task>\n(\w)/m.exec(prompt)[1],
+    steps: [BUILDS],
+  }));
+  box.agents.fake = { ...builder, perform: (job) => builder.perform(job).finally(() => spends()(job)) };
+  await box.cli([
+    'run',
+    '--backlog',
+    '--no-review',
+    '--agent-command',
+    'fake',
+    '--max-tokens',
+    '900',
+    '--once',
+  ]);
+  updateLedger(placeOf(box.project, box.ralphHome), (ledger) => {
+    ledger.request.queue.once = false;
+    // The pid is that of a living process, which began at another time.
+    return { ...ledger, stage: { kind: 'running', pid: process.ppid, started: 'earlier', files: {} } };
+  });
+  await box.cli(['run', '--resume']);
+  expect(ticks()).toEqual(['A', 'B']);
 });
 
 test("a queue's budget is the whole run's, and parks nothing", async () => {

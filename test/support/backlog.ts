@@ -7,8 +7,9 @@ export const OMK_RALPH = [process.execPath, CLI].map(shellQuote).join(' ');
 export const BUILDS = `echo "$id" > "$id.txt"; ${claims()}`;
 export const story = (id, fields) => ({ id, title: `Build ${id}`, passes: false, ...fields });
 
-/** Git as someone other than the agent runs it, in the project's checkout. */
-export const USERS_GIT = 'env -u GIT_COMMITTER_NAME git -C "$OUT/project"';
+/** Commands of the user's, in the project's checkout. */
+export const asUser = (commands) => `(cd "$OUT/project"; ${commands})`;
+export const USERS_GIT = 'git -C "$OUT/project"';
 export const FAILS = { validationCommand: 'echo WRONG; false' };
 export const HANGS = 'touch "$OUT/hanging"; sleep 300';
 

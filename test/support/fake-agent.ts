@@ -1,5 +1,6 @@
 import { appendFileSync } from 'node:fs';
-import { describeEnding, runInGroup } from '../../src/system/process-group.ts';
+import { runToEnd } from '../../src/system/executor/executor.ts';
+import { describeEnding } from '../../src/system/executor/process.ts';
 
 /**
  * An agent for a run in this process. `script(job)` gives the job's `name` and its `steps`. It takes the next
@@ -21,11 +22,11 @@ export function fakeAgent(box, script) {
       const step = steps[number - 1] ?? steps.at(-1);
       if (typeof step === 'function') return (await step(job)) ?? { kind: 'finished' };
       const { cwd, signal, onOutput } = job;
-      const exit = await runInGroup(step, {
+      const exit = await runToEnd(job.executor, step, {
         cwd,
         signal,
         onOutput,
-        env: { ...job.env, id: name, n: String(number) },
+        env: { id: name, n: String(number) },
       });
       return exit.code === 0 ? { kind: 'finished' } : { kind: 'failed', cause: describeEnding(exit) };
     },

@@ -34,6 +34,7 @@ export const markdownIn = (folder) =>
 /** The text of the loops' records, to wait on where no command shows what has been recorded. */
 export const records = (box) =>
   readdirSync(`${box.ralphHome}/records`)
-    .filter((name) => /^\w+\.json$/.test(name))
+    .map((name) => `${name}/loop.json`)
+    .filter((name) => box.exists(`${box.ralphHome}/records/${name}`))
     .map((name) => box.read(`${box.ralphHome}/records/${name}`))
     .join();

@@ -32,9 +32,9 @@ export function inProcess(box) {
 async function runCommand(args, agents, interrupt) {
   const { runCli } = await import('../../src/cli/program.ts');
   const { chooseAgent } = await import('../../src/agent/choose-agent.ts');
-  const choose = async (options, cwd) => {
+  const choose = async (options) => {
     const fake = agents[options.agentCommand];
-    return fake ? () => fake : chooseAgent(options, cwd);
+    return fake ? () => fake : chooseAgent(options);
   };
   await runCli(args, () => ({ interrupt, chooseAgent: choose }));
   return { code: process.exitCode ?? 0 };

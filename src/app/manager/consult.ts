@@ -48,9 +48,10 @@ export async function consult<T>(
   const { deny, verify = [] } = loadSettings(main);
   const commands = [...verify, options.agentCommand ?? options.acp ?? ''];
   let spent: Spent | undefined;
-  return withCopy(main, { signal, commands }, async ({ folder, env }) => {
-    const place = { ...placeOf(folder, main.home), main };
-    const agent = (await host.chooseAgent(options, folder))();
+  return withCopy(main, { signal, commands }, async (site) => {
+    const { folder } = site;
+    const place = { ...placeOf(folder, main.home), main, site };
+    const agent = (await host.chooseAgent(options))();
 
     async function ask<Answer>({ phase, role, prompt, path, read }: Inquiry<Answer>): Promise<Answer> {
       const reportFile = join(folder, path);
@@ -62,7 +63,6 @@ export async function consult<T>(
           phase,
           reportFile,
           deny,
-          env,
           signal,
           emit,
           name: role,

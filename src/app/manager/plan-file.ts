@@ -4,7 +4,7 @@ import { PLAN_PATH } from '../../base/paths.ts';
 import { plainText } from '../../base/text.ts';
 import { BacklogError, readBacklog } from '../../sources/backlog/backlog.ts';
 import { openStories } from '../../sources/backlog/order.ts';
-import { asList, asText, keyOf, type Story } from '../../sources/backlog/story.ts';
+import { asList, fieldText, keyOf, type Story } from '../../sources/backlog/story.ts';
 
 const MAX_STORIES = 50;
 
@@ -32,14 +32,14 @@ export async function readPlan(
 ): Promise<{ answer: Plan } | { faults: string[] }> {
   const { fields, problem } = readEditedJson(bytes, ['stories', 'spec', 'question']);
   if (problem) return { faults: [problem] };
-  const [spec, question] = [asText(fields.spec).trim(), asText(fields.question).trim()];
+  const [spec, question] = [fieldText(fields.spec).trim(), fieldText(fields.question).trim()];
   const written = Array.isArray(fields.stories) ? fields.stories : [];
   if (written.length === 0 && question) return { answer: { spec, stories: [], question } };
   if (written.length === 0 || written.length > MAX_STORIES)
     return { faults: [`"stories" must be a list of 1 to ${MAX_STORIES} stories`] };
 
   // Stand-ins for the backlog's stories let the usual reader judge the dependencies.
-  const own = new Set(written.map((it) => (isObject(it) ? asText(it[keyOf(it, 'id') ?? '']).trim() : '')));
+  const own = new Set(written.map((it) => (isObject(it) ? fieldText(it[keyOf(it, 'id') ?? '']).trim() : '')));
   const standIns = rules.known.filter((id) => !own.has(id)).map((id) => ({ id, title: id, passes: true }));
   let stories: Story[];
   try {

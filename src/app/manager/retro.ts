@@ -12,7 +12,7 @@ import type { Usage } from '../../loop/usage.ts';
 import { fill } from '../../prompt/template.ts';
 import type { RunHost } from '../../run/context.ts';
 import { RULES_BYTES } from '../../run/material.ts';
-import { sideFile } from '../../store/side-file.ts';
+import { partOf } from '../../store/side-file.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { redact } from '../../system/secrets.ts';
 import { type LogEntry, readLog } from '../log.ts';
@@ -56,7 +56,7 @@ export async function retro(host: RunHost, options: Partial<RunOptions>, applies
   if (!last) return { read: 0, lessons: [], applied: false, notices: [], usage: null };
 
   const path = join(place.project, GUARDRAILS_PATH);
-  const proposal = sideFile<{ last: string; lessons: Lesson[] }>(place, 'retro');
+  const proposal = partOf<{ last: string; lessons: Lesson[] }>(place, 'notes', 'retro');
   const earlier = proposal.load();
   const { lessons: proposed, usage } =
     earlier?.last === last

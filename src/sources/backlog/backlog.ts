@@ -3,9 +3,9 @@ import { UsageError } from '../../base/error.ts';
 import { positionIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import { storiesOf } from './entries.ts';
-import type { Sheet } from './format.ts';
-import { readJsonSheet } from './json-sheet.ts';
-import { readMarkdownSheet } from './markdown-sheet.ts';
+import type { BacklogDocument } from './format.ts';
+import { readJsonDocument } from './json-document.ts';
+import { readMarkdownDocument } from './markdown-document.ts';
 import type { Story, StoryEdit } from './story.ts';
 
 const MAX_STORIES = 10_000;
@@ -13,14 +13,14 @@ const SHAPE =
   'expected {"userStories": [{"id": "US-001", "title": "…", "passes": false}]}, or another list of tasks';
 
 export interface Backlog
-  extends Pick<Sheet, 'format' | 'hasPriorities' | 'overview' | 'branchName' | 'notices'> {
+  extends Pick<BacklogDocument, 'format' | 'hasPriorities' | 'overview' | 'branchName' | 'notices'> {
   stories: Story[];
   /** For every story. */
   checks: string[];
   criteria: string[];
   /** Each returns the file's new bytes, in its own encoding. */
   withChange(index: number, change: StoryEdit): Buffer;
-  withStory(...args: Parameters<Sheet['add']>): Buffer;
+  withStory(...args: Parameters<BacklogDocument['add']>): Buffer;
   withoutStory(index: number): Buffer;
 }
 
@@ -48,8 +48,8 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   const badOffset = firstBadCharacter(bytes, text);
   if (badOffset !== undefined) refuse(`${positionIn(text, badOffset)}not UTF-8 text; save the file as UTF-8`);
   const isJson = /\.json[c5]?$/i.test(name) || /^\s*(\/[/*]|\{|\[\s*[{\]])/.test(text);
-  const sheet = isJson ? readJsonSheet(text, refuse) : readMarkdownSheet(text);
-  const count = sheet.entries.length;
+  const document = isJson ? readJsonDocument(text, refuse) : readMarkdownDocument(text);
+  const count = document.entries.length;
   if (count > MAX_STORIES) refuse(`there are ${count} stories, over the limit of 10,000`);
   // Headings alone are a backlog that has been emptied.
   if (count === 0 && !isJson && /^\s*[^#\s]/m.test(text)) {
@@ -58,8 +58,11 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
     );
   }
 
-  const { stories, notices } = storiesOf(sheet, refuse);
-  const [checks, criteria] = [sheet.gates.filter((it) => !isSentence(it)), sheet.gates.filter(isSentence)];
+  const { stories, notices } = storiesOf(document, refuse);
+  const [checks, criteria] = [
+    document.gates.filter((it) => !isSentence(it)),
+    document.gates.filter(isSentence),
+  ];
   const naming = (heading: string, whyOf: (story: Story) => string | false | undefined) => {
     const named = stories.flatMap((story) => (whyOf(story) ? `${story.id} (${whyOf(story)})` : []));
     return named.length > 0 ? [`${heading}: ${listSome(named, 5)}.`] : [];
@@ -67,7 +70,7 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   const gates = (texts: string[], role: string) =>
     texts.length > 0 ? [`${role}: ${texts.map((it) => JSON.stringify(it)).join(', ')}.`] : [];
   return {
-    ...sheet,
+    ...document,
     stories,
     checks,
     criteria,
@@ -77,12 +80,12 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
       ...naming('The flag counts, and not the word', (it) => it.doubt),
       ...gates(checks, 'Run as checks of every story'),
       ...gates(criteria, 'Read as criteria, and not run'),
-      ...sheet.notices,
+      ...document.notices,
       ...notices,
     ],
-    withChange: (index, change) => encodeLike(bytes, sheet.edit(index, change)),
-    withStory: (...args) => encodeLike(bytes, sheet.add(...args)),
-    withoutStory: (index) => encodeLike(bytes, sheet.remove(index)),
+    withChange: (index, change) => encodeLike(bytes, document.edit(index, change)),
+    withStory: (...args) => encodeLike(bytes, document.add(...args)),
+    withoutStory: (index) => encodeLike(bytes, document.remove(index)),
   };
 }
 

@@ -2,14 +2,14 @@ import { bare, type Fields } from '../../base/edited-json.ts';
 import { coerce, validateFields } from '../../base/fields.ts';
 import { firstLine, listSome, oneLine, shortHash } from '../../base/text.ts';
 import * as format from '../../generated/story.js';
-import type { Entry, Refuse, Sheet } from './format.ts';
+import type { BacklogDocument, Entry, Refuse } from './format.ts';
 import { findCycle } from './order.ts';
 import { meaningOf, stateKeys } from './state-words.ts';
-import { asList, asText, contextLines, keyOf, priorityOf, type Story, sortFields } from './story.ts';
+import { asList, contextLines, fieldText, keyOf, priorityOf, type Story, sortFields } from './story.ts';
 
 /** Makes stories of what a format has found: each with an id of its own, and dependencies that can be met. */
 export function storiesOf(
-  { entries, isStrict }: Sheet,
+  { entries, isStrict }: BacklogDocument,
   refuse: Refuse,
 ): { stories: Story[]; notices: string[] } {
   const refuseAt = (index: number, problem: string) => refuse(`${entries[index]?.position()}${problem}`);
@@ -76,15 +76,15 @@ function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Se
   const { known, rest } = sortFields(fields);
   for (const key of stateKeys(fields)) if (meaningOf(fields[key])) delete rest[key];
   const priority = priorityOf(known.priority);
-  if (priority === undefined && asText(known.priority) !== '') {
+  if (priority === undefined && fieldText(known.priority) !== '') {
     unclearPriorities.add(JSON.stringify(known.priority));
     rest.priority = known.priority;
   }
-  const text = (value: unknown) => (Array.isArray(value) ? asList(value).join('\n') : asText(value));
+  const text = (value: unknown) => (Array.isArray(value) ? asList(value).join('\n') : fieldText(value));
   const list = (value: unknown) => (value === undefined ? undefined : asList(value));
   const description = known.description === undefined ? undefined : text(known.description);
-  const title = asText(known.title).trim() ? asText(known.title) : firstLine(description ?? '');
-  const id = typeof known.id === 'object' ? known.id : asText(known.id).trim();
+  const title = fieldText(known.title).trim() ? fieldText(known.title) : firstLine(description ?? '');
+  const id = typeof known.id === 'object' ? known.id : fieldText(known.id).trim();
   const told = [...context, ...contextLines(rest)];
   const command = known.validationCommand;
   const meant = {

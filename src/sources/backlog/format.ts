@@ -16,7 +16,7 @@ export interface Entry {
 }
 
 /** A backlog file in one format. Each edit returns the new text, and changes nothing else in it. */
-export interface Sheet {
+export interface BacklogDocument {
   entries: Entry[];
   /** How it was read, for people. */
   format: string;

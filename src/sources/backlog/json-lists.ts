@@ -25,7 +25,7 @@ export interface Found extends Omit<Entry, 'position'> {
 }
 
 /** Where a file keeps its stories: in the `lists`, beside the other fields of their `holder`. */
-export interface Shelf {
+export interface StoryListLocation {
   lists: string[][];
   holder: Fields;
   /** Lists that look like work too. */
@@ -43,7 +43,7 @@ function isKeyed(fields: Fields): boolean {
 }
 
 /** They are the file, or in it, or one level down, as under Task Master's tags. */
-export function findShelf(root: unknown, depth = 0): Shelf | undefined {
+export function findStoryLists(root: unknown, depth = 0): StoryListLocation | undefined {
   if (Array.isArray(root)) return { lists: [[]], holder: {}, unread: [] };
   if (!isObject(root)) return undefined;
   const [key, second] = listKeys(root);
@@ -59,8 +59,8 @@ export function findShelf(root: unknown, depth = 0): Shelf | undefined {
       ? []
       : Object.keys(root).filter((it) => !hasState(root[it]) || listKeys(root[it] as Fields).length > 0);
   const shelves = wrappers.flatMap((name) => {
-    const shelf = isObject(root[name]) && findShelf(root[name], 1);
-    return shelf ? { name, ...shelf } : [];
+    const location = isObject(root[name]) && findStoryLists(root[name], 1);
+    return location ? { name, ...location } : [];
   });
   const chosen = shelves.find(({ name }) => name === 'master') ?? shelves[0];
   // Stories under their ids may each have a list of steps.
@@ -72,7 +72,7 @@ export function findShelf(root: unknown, depth = 0): Shelf | undefined {
 }
 
 /** Refuses what is no list of work. */
-export function storiesOn(root: unknown, { lists }: Shelf, refuse: Refuse): Found[] {
+export function storiesOn(root: unknown, { lists }: StoryListLocation, refuse: Refuse): Found[] {
   const found = lists.flatMap((path) => {
     const list = path.reduce((value, key) => (value as Fields)[key], root);
     const name = path.at(-1) ?? '';

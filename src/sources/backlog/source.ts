@@ -72,7 +72,7 @@ export function backlogSource(place: Place, path: string): Source {
   };
 }
 
-function itemOf(story: Story, { checks, criteria }: Backlog): Item {
+export function itemOf(story: Story, { checks, criteria }: Backlog): Item {
   const { id, title, description, notes, targetFiles = [], steps = [], context = [] } = story;
   const filled = (texts: (string | false | undefined)[] = []) =>
     texts.filter((text): text is string => typeof text === 'string' && text.trim() !== '');

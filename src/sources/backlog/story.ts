@@ -77,18 +77,18 @@ export function priorityOf(value: unknown): number | undefined {
 }
 
 /** Any value, for an agent to read. */
-export function asText(value: unknown): string {
+export function fieldText(value: unknown): string {
   if (Array.isArray(value)) return asList(value).join('; ');
   return isObject(value) ? contextLines(value).join('; ') : String(value ?? '');
 }
 
 export function asList(value: unknown): string[] {
-  return (isObject(value) ? contextLines(value) : [value].flat().map(asText)).filter((it) => it.trim());
+  return (isObject(value) ? contextLines(value) : [value].flat().map(fieldText)).filter((it) => it.trim());
 }
 
 export function contextLines(fields: Fields): string[] {
   return Object.entries(fields).flatMap(([key, value]) => {
-    const text = asText(value);
+    const text = fieldText(value);
     return text.trim() ? `${key}: ${clip(text, CONTEXT_LENGTH)}` : [];
   });
 }

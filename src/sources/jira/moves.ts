@@ -2,7 +2,7 @@ import type { Options } from '../../loop/options.ts';
 import type { Service, Session } from '../tracker/service.ts';
 import { unlessGone } from '../tracker/service-errors.ts';
 import { markIn } from '../tracker/ticket.ts';
-import type { Debt } from '../tracker/tracker-file.ts';
+import type { PendingUpdate } from '../tracker/tracker-file.ts';
 import type { JiraApi } from './api.ts';
 import { BLOCKED_LABEL, findTransition, isStatus, noTransition, statusName } from './workflow.ts';
 
@@ -14,7 +14,7 @@ export function jiraMoves(
 ): Pick<Service, 'begin' | 'finish'> {
   const { tell, complain, write } = session;
   /** Returns false if the workflow has no way there. */
-  async function move({ key, statuses, outcome }: Debt): Promise<boolean> {
+  async function move({ key, statuses, outcome }: PendingUpdate): Promise<boolean> {
     const target = outcome.kind === 'passed' ? 'done' : 'blocked';
     const { status } = (await api.issue(key)).fields;
     if (isStatus(status, statusName(target, settings))) return true;
@@ -48,8 +48,8 @@ export function jiraMoves(
       });
       return transition.to.name;
     },
-    async finish(debt, mark) {
-      const { key, ref, outcome } = debt;
+    async finish(update, mark) {
+      const { key, ref, outcome } = update;
       const logTime = async () => {
         if ((await api.worklogTexts(key)).some((text) => markIn(text)?.ref === ref)) return;
         await api.logTime(key, outcome.startedAtMs, outcome.spentMs, [mark]);
@@ -58,10 +58,10 @@ export function jiraMoves(
       if (outcome.kind === 'passed' && outcome.spentMs > 0)
         await write(`the worklog on ${key}`, logTime, tell);
       // It is done when its pull request is merged.
-      if (debt.kind === 'review') return false;
+      if (update.kind === 'review') return false;
       let isPlaced = false;
       await write(`moving ${key}`, async () => {
-        isPlaced = await move(debt);
+        isPlaced = await move(update);
       });
       if (!isPlaced && outcome.kind !== 'passed')
         await write(`the label on ${key}`, () => api.label(key, 'add', BLOCKED_LABEL));

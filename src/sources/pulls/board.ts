@@ -1,12 +1,13 @@
+import { isDeepStrictEqual } from 'node:util';
 import { newMutex } from '../../base/async.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Place } from '../../store/place.ts';
-import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
+import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import { persistently } from '../tracker/service-errors.ts';
 import { type Feedback, readFeedback, readRounds, roundMarker } from './feedback.ts';
-import { type Forge, openForge, payPullDebt } from './forge.ts';
+import { type Forge, openForge, sendPullUpdate } from './forge.ts';
 import { type Pull, readMarker, readPulls } from './pulls.ts';
 
 const MAX_ROUNDS = 3;
@@ -35,7 +36,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   const retargets: Pull[] = [];
   const isLive = ({ state, isAbsorbed }: Pull) => state === 'open' && !isAbsorbed;
 
-  function noteOpened({ branch, opens, body }: PullDebt, url?: string): void {
+  function noteOpened({ branch, opens, body }: PendingPullUpdate, url?: string): void {
     const marker = readMarker(body);
     if (opens && marker?.source === source)
       pulls.set(opens.id, {
@@ -56,29 +57,32 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     });
   }
 
-  // A debt whose commit is not on the remote is dropped, so none is paid while its push is under way.
+  // An update whose commit is not on the remote is dropped, so none is sent while its push is under way.
   const inTurn = newMutex();
-  const pay = () => inTurn(payAll);
+  const sendUpdates = () => inTurn(sendAll);
   const tried = new Set<string>();
-  async function payAll(): Promise<void> {
-    for (const debt of file.load().owed) {
-      if (tried.has(debt.body + debt.commit) || !forge) continue;
-      tried.add(debt.body + debt.commit);
-      const [open, { branch, opens }] = [forge, debt];
+  async function sendAll(): Promise<void> {
+    for (const update of file.load().owed) {
+      if (tried.has(update.body + update.commit) || !forge) continue;
+      tried.add(update.body + update.commit);
+      const [open, { branch, opens }] = [forge, update];
       await complainOf(`${branch} still lacks its ${opens ? 'pull request' : 'comment'}`, async () => {
-        const pull = await payPullDebt(open, place, debt).catch((error: unknown) => {
-          noteOpened(debt);
+        const pull = await sendPullUpdate(open, place, update).catch((error: unknown) => {
+          noteOpened(update);
           throw error;
         });
-        if (pull) noteOpened(debt, pull.html_url);
+        if (pull) noteOpened(update, pull.html_url);
         if (pull) tell(`${opens ? 'In review' : 'Commented on'}: ${pull.html_url}`);
       });
     }
     const inReview = [...pulls.values()]
       .filter(({ state }) => state === 'open')
-      .map(({ id, url }) => ({ source, id, url }));
+      .map(({ id, url, title }) => ({ source, id, url, title: title.replace(/^\S+: /, '') }));
     if (
-      JSON.stringify([...file.inReview(source)]) === JSON.stringify(inReview.map(({ id, url }) => [id, url]))
+      isDeepStrictEqual(
+        file.load().inReview.filter((it) => it.source === source),
+        inReview,
+      )
     )
       return;
     file.change((stored) => ({
@@ -91,10 +95,10 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     rounds,
     taken,
     troubles,
-    pay,
-    owe: <T>(debt: PullDebt, push: () => Promise<T>) =>
+    sendUpdates,
+    enqueue: <T>(update: PendingPullUpdate, push: () => Promise<T>) =>
       inTurn(() => {
-        file.change(({ owed }) => ({ owed: [...owed, debt] }));
+        file.change(({ owed }) => ({ owed: [...owed, update] }));
         return push();
       }),
     forge: () => forge,
@@ -142,7 +146,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
         const body = `${toMarkdown([{ text }])}\n\n${roundMarker([])}`;
         file.change(({ owed }) => ({ owed: [...owed, { branch, body }] }));
       }
-      await pay();
+      await sendUpdates();
     },
   };
 }

@@ -1,18 +1,16 @@
 import { ResumableError } from '../../base/error.ts';
 import { inert, oneLine } from '../../base/text.ts';
+import { isAncestor } from '../../git/repository.ts';
 import { checksOf } from '../../loop/checks.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import { loadBaseline } from '../../proof/baseline.ts';
-import { catchUp } from '../../queue/catch-up.ts';
-import { asCommit, type Checked, gatherWork } from '../../queue/commit.ts';
-import { commitItem } from '../../queue/commit-item.ts';
-import type { Delivery } from '../../queue/delivery.ts';
-import type { ItemRun } from '../../queue/queue-run.ts';
-import { isAncestor } from '../../queue/repository.ts';
+import type { Delivery, ItemRun } from '../../queue/context.ts';
+import { catchUp } from '../../queue/delivery/catch-up.ts';
+import { type Checked, committing } from '../../queue/delivery/gather.ts';
 import type { Account, Item } from '../../store/ledger.ts';
-import type { PullDebt } from '../../store/pulls-file.ts';
+import type { PendingPullUpdate } from '../../store/pulls-file.ts';
 import { readLoop } from '../../store/transaction.ts';
-import { askGit, git, runGit } from '../../system/git.ts';
+import { git, runGit } from '../../system/git.ts';
 import type { Block } from '../tracker/blocks.ts';
 import { accountBlocks } from './body.ts';
 import { branchFor, independent, mergeOf, type Remote } from './remote.ts';
@@ -23,11 +21,11 @@ export interface PullPlans {
   /** The branches that an item's work stands on. Its own is among them, unless what that holds is over with. */
   branchesBelow(item: Item): string[];
   /** The pull request or the comment that tells of the work. */
-  debtFor(item: Item, account: Block[], subject: string): Omit<PullDebt, 'commit'>;
-  /** Records the debt and then pushes, so that a crash leaves no branch without its pull request. */
-  owe<T>(debt: PullDebt, push: () => Promise<T>): Promise<T>;
+  updateFor(item: Item, account: Block[], subject: string): Omit<PendingPullUpdate, 'commit'>;
+  /** Records the update and then pushes, so that a crash leaves no branch without its pull request. */
+  enqueue<T>(update: PendingPullUpdate, push: () => Promise<T>): Promise<T>;
   /** Tells the forge what it is owed. */
-  pay(): Promise<void>;
+  sendUpdates(): Promise<void>;
 }
 
 /** One more commit on the remote's branch `ralph/ID`, which has a pull request. */
@@ -56,61 +54,49 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     return base;
   }
 
-  async function push(
-    run: ItemRun,
-    { base, tree, runs }: Checked,
-    signal: AbortSignal,
-  ): Promise<Refusal | undefined> {
+  async function push(run: ItemRun, checked: Checked, signal: AbortSignal): Promise<Refusal | undefined> {
     const { underway, workspace, ledger, inRepository } = run;
-    const { item } = underway;
-    const [remote, branch, folder] = [plans.remote(), branchFor(item.id), workspace.place.project];
+    const { item, stage } = underway;
+    const { base, tree, runs } = checked;
+    const [remote, branch] = [plans.remote(), branchFor(item.id)];
     const { parents = [], own } = footings.get(item.id) ?? {};
-    // A fetch fails over a worktree that is half made, and prunes a branch that is pushed meanwhile.
+    // A fetch prunes a branch that is pushed meanwhile.
     const hasMoved = () =>
       inRepository(() => remote.fetch().then(async () => (await remote.tipOf(branch)) !== own));
     if (await hasMoved()) {
       const tip = await inRepository(() => baseFor(item));
-      const moved = await catchUp(run, { work: tree, base, tip }, signal);
-      return 'kind' in moved ? moved : push(run, { ...moved, base: tip }, signal);
+      const moved = await catchUp(run, checked, tip, signal);
+      return 'kind' in moved ? moved : push(run, moved, signal);
     }
-    const marked = parents.length > 1 && (await markedFiles(folder, tree));
+    const marked = parents.length > 1 && (await markedFiles(project, tree));
     if (marked) return { kind: 'not_landed', cause: 'markers', detail: marked };
 
-    const made = await commitItem(run, tree, base, signal);
-    if (typeof made !== 'string') return made;
     // With what the branch held among its parents, the push needs no force.
-    const isBehind = own && !(await isAncestor(folder, own, made));
-    const commit = await withParents(folder, made, isBehind ? [...parents, own] : parents);
+    const isBehind = own && !(await isAncestor(project, own, base));
+    const request = { tree, base, parents: isBehind ? [...parents, own] : parents, sourceFiles: {} };
+    const commit = await workspace.commit(run, request, signal);
+    if (typeof commit !== 'string') return commit;
     const loop = readLoop(workspace.place).record;
     const baseline =
       loop && checksOf(loop).length > 0 ? (await loadBaseline(workspace.place, loop)).runs : [];
-    const subject = await git(folder, ['log', '-1', '--no-show-signature', '--format=%s', made]);
+    const subject = await git(project, ['log', '-1', '--no-show-signature', '--format=%s', commit]);
     const account = accountBlocks(underway.account as Account, loop, runs, baseline);
-    const debt = { ...plans.debtFor(item, account, oneLine(inert(subject), 250)), commit };
+    const update = { ...plans.updateFor(item, account, oneLine(inert(subject), 250)), commit };
 
-    const said = await plans.owe(debt, () => inRepository(() => remote.push(folder, commit, branch, signal)));
+    const said = await plans.enqueue(update, () => inRepository(() => remote.push(commit, branch, signal)));
     if (said !== undefined) {
-      await git(folder, ['reset', '--quiet', '--soft', base]);
       signal.throwIfAborted();
-      if (await hasMoved()) return push(run, { base, tree, runs }, signal);
+      if (await hasMoved()) return push(run, checked, signal);
       throw new ResumableError(`${branch} could not be pushed: ${said}`, 'Put that right');
     }
-    ledger.note(underway, { isPushed: true });
-    await plans.pay();
-    ledger.passed(underway, null);
+    if ('loopId' in stage) ledger.note(underway, { stage: { ...stage, kind: 'pushed' } });
+    await plans.sendUpdates();
+    await workspace.keepResults(underway, signal);
+    await ledger.markPassed(underway, null);
     return undefined;
   }
 
-  return {
-    pilesUp: false,
-    goesElsewhere: true,
-    check: asCommit.check,
-    baseFor,
-    async deliver(run, runs, signal) {
-      const checked = await gatherWork(run, runs, signal);
-      return 'kind' in checked ? checked : run.inTurn(() => push(run, checked, signal));
-    },
-  };
+  return { ...committing(push), baseFor };
 }
 
 /** Our merges name the sides of a conflict by their commits. */
@@ -125,14 +111,4 @@ async function markedFiles(folder: string, tree: string): Promise<string> {
     ':/',
   ]);
   return oneLine(stdout.replaceAll(`${tree}:`, ''), 1000);
-}
-
-/** The same commit on other parents, signed if the user's commits are. */
-async function withParents(folder: string, commit: string, parents: string[]): Promise<string> {
-  if (parents.length < 2) return commit;
-  const input = await git(folder, ['log', '-1', '--no-show-signature', '--format=%B', commit]);
-  const signing =
-    (await askGit(folder, ['config', '--type=bool', 'commit.gpgsign'])) === 'true' ? ['-S'] : [];
-  const args = ['commit-tree', ...signing, `${commit}^{tree}`, ...parents.flatMap((id) => ['-p', id])];
-  return (await git(folder, args, { input: `${input.trim()}\n` })).trim();
 }

@@ -1,9 +1,9 @@
 import { RalphError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
-import { branchOf, commitsBetween, isAncestor } from '../../queue/repository.ts';
+import { branchOf, isAncestor } from '../../git/repository.ts';
 import type { Place } from '../../store/place.ts';
-import { type PullDebt, pullsFile } from '../../store/pulls-file.ts';
-import { objectId } from '../../system/git.ts';
+import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
+import { git, objectId } from '../../system/git.ts';
 import { readAccess } from '../github/access.ts';
 import { type ForgeApi, forgeApi, type Remark } from '../github/api.ts';
 import { persistently } from '../tracker/service-errors.ts';
@@ -34,7 +34,9 @@ export async function openForge(
     (it) => it !== undefined,
   );
   const remote = await openRemote(project, access, bases, signal);
-  const unpushed = (await commitsBetween(project, `refs/remotes/origin/${remote.base}`, 'HEAD')).length;
+  const unpushed = Number(
+    await git(project, ['rev-list', '--count', `refs/remotes/origin/${remote.base}..HEAD`]),
+  );
   if (unpushed > 0)
     tell(
       `Work begins from origin/${remote.base}, which lacks ${plural(unpushed, 'commit')} of your checkout's.`,
@@ -43,12 +45,12 @@ export async function openForge(
 }
 
 /** Each write looks first, so that all can be repeated. Returns the pull request, unless its commit never got there. */
-export async function payPullDebt(
+export async function sendPullUpdate(
   { api, remote }: Forge,
   place: Place,
-  debt: PullDebt,
+  update: PendingPullUpdate,
 ): Promise<RawPull | undefined> {
-  const { branch, commit, opens, body } = debt;
+  const { branch, commit, opens, body } = update;
   const tip = await remote.tipOf(branch);
   const isThere =
     tip &&

@@ -20,8 +20,8 @@ export function pullPlans(board: PullBoard, inner: Source, needs: Map<string, st
   };
   return {
     remote,
-    owe: board.owe,
-    pay: board.pay,
+    enqueue: board.enqueue,
+    sendUpdates: board.sendUpdates,
     branchesBelow(item) {
       const pull = pulls.get(item.id);
       // A branch without a pull request may be that of a run which died on another machine.
@@ -29,7 +29,7 @@ export function pullPlans(board: PullBoard, inner: Source, needs: Map<string, st
       const hasConflict = rounds.get(item.id)?.some(({ kind }) => kind === 'conflict');
       return [branchFor(item.id), ...(hasConflict && pull ? [pull.base] : [])];
     },
-    debtFor(item, account, title) {
+    updateFor(item, account, title) {
       const feedback = rounds.get(item.id);
       if (feedback) return roundComment(item.id, feedback, account);
       const [first = '', ...more] = stackOf(item);

@@ -1,6 +1,7 @@
 import { unescape as decoded } from 'node:querystring';
 import { filterAsync } from '../../base/async.ts';
 import { shortHash } from '../../base/text.ts';
+import { readsAlike } from '../../loop/story-identity.ts';
 import type { ItemPull } from '../../queue/source.ts';
 import type { ForgeApi, User } from '../github/api.ts';
 
@@ -35,6 +36,14 @@ export interface Pull extends ItemPull {
 
 export function digestOf(title: string): string {
   return shortHash(title).slice(-8);
+}
+
+/** Its title is the story's as that was then, after the id or the prefix of a conventional commit. */
+export function isPullOf({ digest, title }: Pull, story: { title: string }): boolean {
+  return (
+    digest === digestOf(story.title) ||
+    readsAlike({ title: title.replace(/^\S+: /, '') }, { title: story.title })
+  );
 }
 
 /** The last line of a body. It is all the memory that other machines have. */

@@ -58,13 +58,8 @@ export async function openRemote(project: string, access: Access, bases: string[
     tipOf,
     fetch,
     /** Never by force. Returns what git said if it failed. */
-    async push(
-      folder: string,
-      commit: string,
-      branch: string,
-      until: AbortSignal,
-    ): Promise<string | undefined> {
-      const pushed = await runGit(folder, [...PUSH, target, `${commit}:refs/heads/${branch}`], {
+    async push(commit: string, branch: string, until: AbortSignal): Promise<string | undefined> {
+      const pushed = await runGit(project, [...PUSH, target, `${commit}:refs/heads/${branch}`], {
         env,
         signal: until,
       });

@@ -1,13 +1,13 @@
 import { shortHash } from '../../base/text.ts';
 import type { ItemOutcome, ItemPull } from '../../queue/source.ts';
 import { readWhole } from './ticket-queue.ts';
-import { type Debt, withTaken } from './tracker-file.ts';
+import { type PendingUpdate, withTaken } from './tracker-file.ts';
 import type { Connection } from './updates.ts';
 
 const REMEMBERED = 1000;
 
-/** Makes a debt of each pull request that its ticket does not show as it stands. */
-export async function oweForPulls({ service, file }: Connection, pulls: ItemPull[]): Promise<void> {
+/** Makes an update of each pull request that its ticket does not show as it stands. */
+export async function enqueuePullUpdates({ service, file }: Connection, pulls: ItemPull[]): Promise<void> {
   for (const pull of pulls) {
     const { taken, owed, settled = [] } = file.load();
     const { id: key, url, state } = pull;
@@ -20,11 +20,11 @@ export async function oweForPulls({ service, file }: Connection, pulls: ItemPull
     const ticket = await readWhole(service, key);
     const wasReopened = state === 'merged' && ticket?.lastMark?.ref === refOf(url, 'closed');
     const isDue = ticket && (isUnreported || wasReopened || ticket.lastMark?.kind === 'review');
-    const debts: Debt[] = [];
+    const updates: PendingUpdate[] = [];
     if (isDue) {
       const kind = ({ open: 'review', merged: 'done', closed: 'blocked' } as const)[state];
       const { wording, blocks } = ticket;
-      debts.push({
+      updates.push({
         key,
         ref,
         kind,
@@ -36,7 +36,7 @@ export async function oweForPulls({ service, file }: Connection, pulls: ItemPull
     }
     file.change((stored) => ({
       taken: isDue ? withTaken(stored.taken, key) : stored.taken,
-      owed: [...stored.owed, ...debts],
+      owed: [...stored.owed, ...updates],
       settled: [...settled, ...(isOver ? [ref] : [])].slice(-REMEMBERED),
     }));
   }

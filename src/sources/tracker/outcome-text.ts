@@ -1,6 +1,7 @@
 import { capitalised, clip, oneLine } from '../../base/text.ts';
+import type { Assurance } from '../../loop/assurance.ts';
 import { decisionText } from '../../loop/decisions.ts';
-import { type Assurance, proofDetails, proofText, storedAssurance } from '../../loop/proof.ts';
+import { proofDetails, proofText, storedAssurance } from '../../loop/proof.ts';
 import type { ItemOutcome } from '../../queue/source.ts';
 import type { Block } from './blocks.ts';
 

@@ -1,5 +1,5 @@
 import type { Block } from './blocks.ts';
-import type { Debt } from './tracker-file.ts';
+import type { PendingUpdate } from './tracker-file.ts';
 
 export interface TicketSummary {
   key: string;
@@ -52,8 +52,8 @@ export interface Service {
   comment(key: string, blocks: Block[]): Promise<unknown>;
   /** Shows that work has begun. If that changes the status, it calls `willMove` first, and returns the new one. */
   begin(ticket: TicketState, willMove: (status: string) => void): Promise<string | undefined>;
-  /** Moves the ticket to the status for `debt.kind`, perhaps again. Returns whether it has left the queue. */
-  finish(debt: Debt, mark: Block): Promise<boolean>;
+  /** Moves the ticket to the status for `update.kind`, perhaps again. Returns whether it has left the queue. */
+  finish(update: PendingUpdate, mark: Block): Promise<boolean>;
 }
 
 /** A queue in a service. */

@@ -4,14 +4,13 @@ import type { Emit } from '../../run/events.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
 import { describeError } from '../../system/describe-error.ts';
-import { forgetReadings } from '../../system/readings.ts';
-import { oweForPulls } from './close-out.ts';
+import { enqueuePullUpdates } from './close-out.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import type { Session, Tracker } from './service.ts';
 import { persistently, Refused } from './service-errors.ts';
 import { readWhole, ticketQueue } from './ticket-queue.ts';
 import { trackerFile, withTaken } from './tracker-file.ts';
-import { type Connection, dropMoved, payDebt, takeTicket } from './updates.ts';
+import { type Connection, dropMoved, sendUpdate, takeTicket } from './updates.ts';
 import { addToWorkLog } from './work-log.ts';
 
 /** A tracker's tickets as a source: nothing is lost or doubled while the service is down, and thrashing is escalated. */
@@ -33,8 +32,6 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
   async function talk(signal: AbortSignal | undefined, action: (connection: Connection) => Promise<void>) {
     if (outage) return false;
-    // This takes long enough for the user to change the checkout.
-    forgetReadings();
     try {
       const write: Session['write'] = (what, send, onRefusal = complain) =>
         persistently(signal, send).then(
@@ -111,7 +108,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
       const blocked = held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
       const kind = outcome.kind !== 'passed' ? blocked : outcome.pull ? 'review' : 'done';
       addToWorkLog(place, item, outcome, held.ref);
-      // The taken ticket becomes a debt in one write.
+      // The taken ticket becomes an update in one write.
       file.change(({ taken, owed }) => ({
         taken: withTaken(taken, held.key),
         owed: [...owed, { ...held, kind, outcome }],
@@ -121,15 +118,15 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     async flush(signal) {
       await talk(signal, async (connection) => {
         if (stage !== 'searched') await dropMoved(connection);
-        const pay = async () => {
-          for (const debt of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
-            await payDebt(connection, debt);
-            tried.add(debt.ref);
+        const sendUpdates = async () => {
+          for (const update of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
+            await sendUpdate(connection, update);
+            tried.add(update.ref);
           }
         };
-        await pay();
-        await oweForPulls(connection, unheeded.splice(0));
-        await pay();
+        await sendUpdates();
+        await enqueuePullUpdates(connection, unheeded.splice(0));
+        await sendUpdates();
       });
     },
   };

@@ -25,7 +25,7 @@ export function ticketQueue(file: TrackerFile, tell: (text: string) => void) {
         !seen.has(key) &&
         !inReview.has(key) &&
         !blocked.some((it) => it.key === key) &&
-        !owed.some((debt) => debt.key === key),
+        !owed.some((update) => update.key === key),
     );
   }
 

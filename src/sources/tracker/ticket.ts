@@ -4,7 +4,7 @@ import type { Item } from '../../store/ledger.ts';
 import { redact } from '../../system/secrets.ts';
 import { ESCALATION } from './outcome-text.ts';
 import type { Comment, TicketState, TicketSummary } from './service.ts';
-import type { Taken } from './tracker-file.ts';
+import type { PendingUpdate, Taken } from './tracker-file.ts';
 
 /** Together they stay inside the task's limit of 256 KiB. */
 const DESCRIPTION_LENGTH = 40_000;
@@ -14,7 +14,7 @@ const MARK = /\s*\(omk-ralph (done|review|blocked|escalated) (\w+) (\w+)\)$/;
 
 /** Our comments end in one. They are the only memory that all machines share. */
 export interface Mark {
-  kind: 'done' | 'review' | 'blocked' | 'escalated';
+  kind: PendingUpdate['kind'];
   /** Names the delivery, so that it is never made twice. */
   ref: string;
   /** A digest of the ticket as it was worked on. */

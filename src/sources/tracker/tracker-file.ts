@@ -1,10 +1,8 @@
 import type { ItemOutcome } from '../../queue/source.ts';
 import { withLock } from '../../store/lock.ts';
 import type { Place } from '../../store/place.ts';
-import { sideFile } from '../../store/side-file.ts';
-import { writeAtomic } from '../../system/files.ts';
+import { partOf } from '../../store/side-file.ts';
 import { redact } from '../../system/secrets.ts';
-import type { Mark } from './ticket.ts';
 
 /** A ticket that a run has begun. */
 export interface Taken {
@@ -18,8 +16,8 @@ export interface Taken {
 }
 
 /** An outcome that the service has not been told in full. */
-export interface Debt extends Taken {
-  kind: Mark['kind'];
+export interface PendingUpdate extends Taken {
+  kind: 'done' | 'review' | 'blocked' | 'escalated';
   outcome: ItemOutcome;
 }
 
@@ -32,7 +30,7 @@ export function withTaken(taken: Taken[], key: string, next?: Taken): Taken[] {
 interface Stored {
   version: 1;
   taken: Taken[];
-  owed: Debt[];
+  owed: PendingUpdate[];
   /** The ends of pull requests that have been dealt with. */
   settled?: string[];
 }
@@ -41,13 +39,12 @@ export type TrackerFile = ReturnType<typeof trackerFile>;
 
 /** What one service has handed out, and is owed. `title` is its name, such as "Jira". */
 export function trackerFile(place: Place, title: string) {
-  const file = sideFile<Stored>(place, title.toLowerCase());
-  const load = (): Stored =>
-    file.loadVersioned(`The record of what ${title} is owed`, [1]) ?? { version: 1, taken: [], owed: [] };
+  const file = partOf<Stored>(place, 'outbox', title.toLowerCase(), [1]);
+  const load = (): Stored => file.load() ?? { version: 1, taken: [], owed: [] };
   const change = (edit: (stored: Stored) => Partial<Stored>): void =>
     withLock(place, () => {
       const stored = load();
-      writeAtomic(file.path, redact(JSON.stringify({ ...stored, ...edit(stored) })));
+      file.save(JSON.parse(redact(JSON.stringify({ ...stored, ...edit(stored) }))));
     });
   return { load, change };
 }

@@ -3,7 +3,7 @@ import { describeError } from '../../system/describe-error.ts';
 import { ESCALATION, outcomeBlocks } from './outcome-text.ts';
 import type { Service, Session, TicketState, Tracker } from './service.ts';
 import { isStillOurs, markIn, markText, seenAs, type Ticket } from './ticket.ts';
-import { type Debt, type TrackerFile, withTaken } from './tracker-file.ts';
+import { type PendingUpdate, type TrackerFile, withTaken } from './tracker-file.ts';
 
 /** A service, and the session that it was connected with. */
 export type Connection = Session & { service: Service; file: TrackerFile } & Pick<
@@ -39,15 +39,15 @@ export async function dropMoved({ service, file, tell }: Connection): Promise<vo
 }
 
 /** One ticket that the service keeps failing on must not hold up the others. */
-export async function payDebt(connection: Connection, debt: Debt): Promise<void> {
-  const isShown = await showOutcome(connection, debt).catch(async (error: unknown) => {
+export async function sendUpdate(connection: Connection, update: PendingUpdate): Promise<void> {
+  const isShown = await showOutcome(connection, update).catch(async (error: unknown) => {
     await connection.service.logIn();
     connection.complain(
-      `${debt.key} could not be updated, which the next run tries again: ${describeError(error)}`,
+      `${update.key} could not be updated, which the next run tries again: ${describeError(error)}`,
     );
     return false;
   });
-  if (isShown) connection.file.change(({ owed }) => ({ owed: owed.filter(({ ref }) => ref !== debt.ref) }));
+  if (isShown) connection.file.change(({ owed }) => ({ owed: owed.filter(({ ref }) => ref !== update.ref) }));
 }
 
 /**
@@ -56,9 +56,9 @@ export async function payDebt(connection: Connection, debt: Debt): Promise<void>
  */
 async function showOutcome(
   { service, title, howToAnswer, tell, write }: Connection,
-  debt: Debt,
+  update: PendingUpdate,
 ): Promise<boolean> {
-  const { key, kind, ref, wording, outcome } = debt;
+  const { key, kind, ref, wording, outcome } = update;
   const now = await service.read(key);
   if (!now) {
     tell(`${key} is gone from ${title}, so its outcome stands only in the work log.`);
@@ -70,5 +70,5 @@ async function showOutcome(
     const escalation = { text: kind === 'escalated' ? `Escalated. ${ESCALATION}` : '' };
     await service.comment(key, [...outcomeBlocks(outcome, howToAnswer), escalation, mark]);
   });
-  return (await service.finish(debt, mark)) || isCommented;
+  return (await service.finish(update, mark)) || isCommented;
 }

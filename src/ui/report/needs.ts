@@ -2,9 +2,10 @@ import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import type { ReportData } from '../../app/report-data.ts';
 import { firstLine } from '../../base/text.ts';
 import { otherNotices } from '../../control/status.ts';
-import { isLimit, type StopReason } from '../../loop/loop.ts';
+import type { FailedCheck } from '../../loop/assurance.ts';
+import type { StopReason } from '../../loop/halt.ts';
+import { isLimit } from '../../loop/loop.ts';
 import { lostWorkText } from '../../loop/lost-work.ts';
-import type { FailedCheck } from '../../loop/proof.ts';
 import { clock } from './timeline.ts';
 
 const QUIET_MS = minutesToMilliseconds(30);

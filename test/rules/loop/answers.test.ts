@@ -102,3 +102,16 @@ test.for([
 ])("the note %j may be one task's: %s, and surely is: %s", ([note, mayBe, surelyIs]) => {
   expect([isOneTasks(note), isBlockersNote(note)]).toEqual([mayBe, surelyIs]);
 });
+
+test.for([
+  [
+    'under a heading that has been marked',
+    NOTE.replace('## US-12: Ship it', '## [answered] US-12\n\n8080'),
+    'US-12',
+    '8080',
+  ],
+  ['as a bullet at the end', `${NOTE}\n- US-1: red\n`, 'US-1', 'red'],
+  ['after a bold id at the end', `${NOTE}\n**US-1:** red\n`, 'US-1', 'red'],
+])('an answer %s reaches its own story alone', ([, note, id, text]) => {
+  expect([...readAnswers(note, NOTE.split('\n'), ['US-1', 'US-12'])]).toEqual([[id, text]]);
+});

@@ -156,13 +156,13 @@ describe('in a queue', () => {
   });
 
   test('an objection refuses a claim before its checks run', () => {
-    const objection = notLanded('git');
+    const objection = notLanded('nested');
     expect(stop(CLAIM, { queue: { ...queue, objection } }).loop.claim.refusal).toEqual(objection);
   });
 
   test.for([
-    [1, ['secrets', 'commit', 'markers', 'nested', 'names', 'git', 'unfinished', 'rewound']],
-    [0, ['conflict', 'edited', 'undone', 'ignored', 'left-out']],
+    [1, ['secrets', 'commit', 'markers', 'nested', 'names']],
+    [0, ['conflict', 'edited', 'undone', 'ignored']],
   ])('work that does not land uses %i attempts for %j', ([refusedClaims, causes]) => {
     for (const delivery of causes.map(notLanded)) {
       expect(stop(CLAIM, { ...proven, delivery })).toMatchObject({

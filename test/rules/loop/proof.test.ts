@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { refusalText } from '../../../src/loop/claim.ts';
+import { uncheckedNotes } from '../../../src/loop/loop.ts';
 import {
   assuranceOf,
   failedCheckOf,
@@ -8,7 +9,6 @@ import {
   jointAssurance,
   proofSentences,
   resultLines,
-  uncheckedNotes,
 } from '../../../src/loop/proof.ts';
 import {
   DOUBTFUL,

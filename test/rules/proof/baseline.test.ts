@@ -20,7 +20,7 @@ const commandsOf = ({ runs }) => runs.map(({ command }) => command);
 const original = async (box, path) =>
   (await readVersions(box.place, (await stored(box)).originals)).before.read(path);
 /** A check that shows what a process would find if this one died now. */
-const SHOWS_STORED = 'cat "$OMK_RALPH_HOME"/records/*.baseline.json';
+const SHOWS_STORED = 'cat "$OMK_RALPH_HOME"/records/*/baseline.json';
 
 test('every check is run, also after a failure, and the result is stored', async () => {
   const box = project();

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { definitionOf } from '../../../src/proof/check-definition.ts';
 import {
   droppedFailures,
   failsOnly,
@@ -8,7 +9,6 @@ import {
   hidesTheRest,
   moreSkipped,
 } from '../../../src/proof/compare-runs.ts';
-import { makeupOf } from '../../../src/proof/makeup.ts';
 import { results, scripts, version } from '../../support/proof.ts';
 
 // In each table, null stands for output in which no runner has reported.
@@ -154,7 +154,7 @@ test.for([
 });
 
 const hides = (script, fields = {}, files = {}) =>
-  hidesTheRest(makeupOf('npm test', version({ ...scripts({ test: script }), ...files })), tests(fields));
+  hidesTheRest(definitionOf('npm test', version({ ...scripts({ test: script }), ...files })), tests(fields));
 
 test.for([
   'mocha --bail',
@@ -207,7 +207,7 @@ test('each runner in a line must have come to its summary', () => {
     true,
     true,
   ]);
-  expect(hidesTheRest(makeupOf('tsc && eslint', version({})), undefined)).toBe(false);
+  expect(hidesTheRest(definitionOf('tsc && eslint', version({})), undefined)).toBe(false);
 });
 
 test.for([
@@ -221,6 +221,6 @@ test.for([
 });
 
 test("a make target's first line is no command", () => {
-  const makeup = makeupOf('make check', version({ Makefile: 'check:\n\tpytest\ncheck: lint\n' }));
+  const makeup = definitionOf('make check', version({ Makefile: 'check:\n\tpytest\ncheck: lint\n' }));
   expect(hidesTheRest(makeup, results())).toBe(false);
 });

@@ -1,6 +1,8 @@
+import { readFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { commandRunner } from '../../../src/proof/run-command.ts';
 import { placeOf } from '../../../src/store/place.ts';
+import { hostExecutor, withEnv } from '../../../src/system/executor/executor.ts';
 import { allowance, project, results } from '../../support/proof.ts';
 
 /** The failure of a command that prints `output`. */
@@ -62,10 +64,11 @@ test('a cancel ends the command, and is no timeout', async () => {
 test('at another site, a command gets that folder, is redirected, and has its variables and its label', async () => {
   const box = project({ '../copy/name': 'copy\n', name: 'project\n' });
   const redirect = (command) => command.replace(box.project, box.path('../copy'));
-  const site = { label: 'old-tests', folder: box.path('../copy'), env: { WORD: 'set' }, redirect };
+  const site = { folder: box.path('../copy'), executor: withEnv(hostExecutor, { WORD: 'set' }), redirect };
   const { failure } = await commandRunner(
     box.place,
     allowance(),
+    'old-tests',
     site,
   )(`cat name ${box.project}/name; echo $WORD; false`);
   expect(failure).toMatchObject({
@@ -74,11 +77,13 @@ test('at another site, a command gets that folder, is redirected, and has its va
   });
 });
 
-test("a worktree's log is in the project, and is given by its whole path", async () => {
-  const box = project({ '../worktree/a': '' });
-  const place = { ...placeOf(box.path('../worktree'), box.ralphHome), main: box.place };
+test("the log of a workspace's failure is there and in the project, under one path", async () => {
+  const box = project({ '../workspace/a': '' });
+  const place = { ...placeOf(box.path('../workspace'), box.ralphHome), main: box.place };
   const { failure } = await commandRunner(place, allowance())('false');
-  expect(failure.logPath).toMatch(`${box.project}/.omk/state/logs/`);
+  expect(
+    [box.project, place.project].map((folder) => readFileSync(`${folder}/${failure.logPath}`, 'utf8')),
+  ).toEqual(Array(2).fill('$ false\n\n[exit code 1]\n'));
 });
 
 test.for([

@@ -45,7 +45,7 @@ function fates(box, paths, undo, request) {
 const printed = (box, command, undo) =>
   inCopy(
     box.project,
-    (cwd, { env, redirect }) =>
+    (cwd, { executor: { env }, redirect }) =>
       execFileSync('sh', ['-c', redirect(command)], {
         cwd,
         env: { ...process.env, ...env },
@@ -131,7 +131,7 @@ test('caches are left out, and packages, virtual environments and what lies abov
 });
 
 test('tools are told not to install', async () => {
-  expect(await inCopy(project().project, (_, { env }) => env)).toMatchObject({
+  expect(await inCopy(project().project, (_, { executor }) => executor.env)).toMatchObject({
     UV_NO_SYNC: '1',
     npm_config_verify_deps_before_run: 'false',
     pnpm_config_verify_deps_before_run: 'false',
@@ -294,18 +294,17 @@ test('nothing is written or removed through a link', async () => {
   expect(box.read('../outside/a')).toBe('theirs');
 });
 
-test("the copy has a repository of its own, with the project's commit and without hooks or remotes", async () => {
+test("the copy has a repository of its own, with the project's commit and without remotes", async () => {
   const box = project({ 'app/a': '', 'app/b': '' });
   box.commit();
   await inCopy(box.path('app'), (copy) => {
     writeFileSync(`${copy}/b`, 'new');
     git(copy, 'tag', 'from-a-test');
-    expect([
-      git(copy, 'log', '--format=%s'),
-      git(copy, 'status', '--short'),
-      git(copy, 'config', 'core.hooksPath'),
-      git(copy, 'remote'),
-    ]).toEqual(['Work\n', ' M b\n', 'none\n', '']);
+    expect([git(copy, 'log', '--format=%s'), git(copy, 'status', '--short'), git(copy, 'remote')]).toEqual([
+      'Work\n',
+      ' M b\n',
+      '',
+    ]);
   });
   expect(box.git('tag')).toBe('');
 });

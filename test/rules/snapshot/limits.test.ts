@@ -309,14 +309,13 @@ test('the store of another project goes after 30 days, unless a loop is unfinish
     ['blocked', 'blocked', 31],
     ['young', 'done', 29],
   ]) {
-    box.write(`${records}/${key}.json`, { project: box.project, loop: { state: { status } } });
-    mkdirSync(`${records}/${key}.snapshots`);
+    box.write(`${records}/${key}/loop.json`, { project: box.project, loop: { state: { status } } });
+    mkdirSync(`${records}/${key}/snapshots`);
     const time = new Date(Date.now() - days * DAY_MS);
-    utimesSync(`${records}/${key}.snapshots`, time, time);
+    utimesSync(`${records}/${key}/snapshots`, time, time);
   }
   sweepStores(box.place);
-  expect(readdirSync(records).filter((name) => name.endsWith('.snapshots'))).toEqual([
-    'blocked.snapshots',
-    'young.snapshots',
-  ]);
+  expect(
+    readdirSync(records).filter((key) => readdirSync(`${records}/${key}`).includes('snapshots')),
+  ).toEqual(['blocked', 'young']);
 });

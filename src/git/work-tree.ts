@@ -1,0 +1,125 @@
+import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { isOwnOutput } from '../system/file-digests.ts';
+import { attempt, copyWithTimes, removeFile } from '../system/files.ts';
+import { type Env, type GitOptions, git, runGit } from '../system/git.ts';
+import { readGitStatus, type StatusEntry } from '../system/git-status.ts';
+import { differences, type Repository } from './repository.ts';
+
+export interface FileChange extends StatusEntry {
+  /** Differs whenever the file has been written. */
+  stamp: string;
+}
+
+export type WorkTree = ReturnType<typeof openWorkTree>;
+
+/** No hook is for these steps, and a copy has every file, whatever the user's checkout leaves out. */
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.sparseCheckout=false', 'core.splitIndex=false'];
+
+/**
+ * The files at `root`, as the user's `repository` sees them through an `index` of ours. So their config and filters
+ * apply, trees are stored there, and no `.git` at `root` is ever read. Paths are from the root.
+ */
+export function openWorkTree(repository: Repository, root: string, index: string) {
+  const envFor = (file: string): Env => ({
+    GIT_DIR: repository.gitFolder,
+    GIT_WORK_TREE: root,
+    GIT_INDEX_FILE: file,
+    GIT_CONFIG_PARAMETERS: ['core.fsmonitor=', ...SETTINGS].map((it) => `'${it}'`).join(' '),
+  });
+  const env = envFor(index);
+  // Only a git that was killed has left one.
+  removeFile(`${index}.lock`);
+
+  /** Runs `action` on a copy of the index, which spares git from reading every file again. */
+  async function withScratchIndex<T>(action: (env: Env) => Promise<T>): Promise<T> {
+    const scratch = mkdtempSync(join(tmpdir(), 'omk-ralph-index-'));
+    try {
+      // Git compares the index's own time with its entries' to catch edits made in the same instant.
+      if (existsSync(index)) copyWithTimes(index, join(scratch, 'index'));
+      return await action(envFor(join(scratch, 'index')));
+    } finally {
+      rmSync(scratch, { recursive: true, force: true });
+    }
+  }
+  const writeTree = async (options: GitOptions) => (await git(root, ['write-tree'], options)).trim();
+
+  return {
+    root,
+    index,
+    /** Has changes be measured from `tree`, and touches no file. */
+    async compareWith(tree: string): Promise<void> {
+      mkdirSync(dirname(index), { recursive: true });
+      await git(root, ['read-tree', '--reset', tree], { env });
+      await runGit(root, ['update-index', '-q', '--refresh'], { env });
+    },
+    /** The same, but every file that `tree` or the last one has is made to agree with it. */
+    async forceTo(tree: string): Promise<void> {
+      await git(root, ['read-tree', '--reset', '-u', tree], { env });
+    },
+    /** A folder that git ignores whole is one entry of `ignored`, which ends in a slash. */
+    async look(): Promise<{ changes: FileChange[]; ignored: string[] }> {
+      const { changes = [], ignored = [] } = (await readGitStatus(root, { env })) ?? {};
+      const stamped = changes.flatMap((entry) => {
+        const stats = attempt(() => lstatSync(join(root, entry.path)));
+        if (!entry.differsFromIndex || (stats && isOwnOutput(stats))) return [];
+        return { ...entry, stamp: stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'gone' };
+      });
+      return { changes: stamped, ignored };
+    },
+    /** The tree that changes are measured from, with the files at `paths` as they are now. */
+    treeWith: (paths: string[], signal?: AbortSignal): Promise<string> =>
+      withScratchIndex(async (env) => {
+        const input = paths.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
+        const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
+        await git(root, args, { env, input, signal });
+        return writeTree({ env, signal });
+      }),
+    /** Turns the files from one tree into another, and touches none on which the two agree. */
+    moveFiles: (from: string, to: string): Promise<void> =>
+      withScratchIndex(async (env) => {
+        await git(root, ['read-tree', '--reset', from], { env });
+        await runGit(root, ['update-index', '-q', '--refresh'], { env });
+        await git(root, ['read-tree', '-m', '-u', from, to], { env });
+      }),
+    /** The tree `onto`, with what has changed between `from` and `to` in each file that `fits`. It touches no file. */
+    merge: (from: string, to: string, onto: string, fits: (path: string) => boolean = () => true) =>
+      withScratchIndex(async (env) => {
+        const moved = new Map((await differences(repository.root, from, onto)).map((it) => [it.path, it]));
+        const work = (await differences(repository.root, from, to)).filter(
+          ({ path, id, mode }) => moved.get(path)?.id !== id || moved.get(path)?.mode !== mode,
+        );
+        const clashing = work.flatMap(({ path }) => (fits(path) ? [] : path));
+        const fitting = work.filter(({ path }) => fits(path));
+        const taken = fitting.flatMap(({ mode, id, path }) =>
+          moved.has(path) ? [] : `${mode} ${id}\t${path}\0`,
+        );
+        await git(root, ['read-tree', '--reset', onto], { env });
+        await git(root, ['update-index', '-z', '--index-info'], { env, input: taken.join('') });
+        let tree = await writeTree({ env });
+        for (const { path } of fitting.filter((it) => moved.has(it.path))) {
+          const diff = [
+            '--literal-pathspecs',
+            'diff-tree',
+            '-p',
+            '--binary',
+            '--full-index',
+            from,
+            to,
+            '--',
+            path,
+          ];
+          const input = Buffer.from(await git(root, diff, { env, encoding: 'latin1' }), 'latin1');
+          const apply = ['apply', '--cached', '--3way', '--whitespace=nowarn'];
+          const applied = await runGit(root, apply, { env, input });
+          if (applied.kind === 'failed') throw applied.error;
+          if (applied.kind === 'ok') tree = await writeTree({ env });
+          else clashing.push(path);
+          // A conflict stays in the index.
+          await git(root, ['read-tree', '--reset', tree], { env });
+        }
+        return { tree, clashing: clashing.sort() };
+      }),
+  };
+}
