@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLI, ROOT, until } from '../test/support/sandbox.ts';
+import { CLI, jsonLines, ROOT, until } from '../test/support/sandbox.ts';
 import { expectCode, inSandbox, median, timeMs } from './measure.ts';
 
 const RELEASE = 'fe463e2';
@@ -79,6 +79,43 @@ export async function story() {
   return rows;
 }
 
+/** What a workspace costs against `cp -a`, and whether a further story pays for the size of its packages. */
+export async function workspace() {
+  // Each story adds a test, so that its claim is also tried on the old source, in the proof's copy.
+  const work = `echo work > $$.txt; echo "require('node:test')('t$$', () => require('node:fs').statSync('$$.txt'))" > $$.test.js`;
+  const measure = (hasPackages: boolean) =>
+    inSandbox(async (box) => {
+      const args = prepare(box, 9, work).map((it) =>
+        it === 'true' ? `'${process.execPath}' --test ./*.test.js` : it,
+      );
+      box.write('first.test.js', "require('node:test')('first', () => {})");
+      box.write('.gitignore', 'node_modules\n');
+      box.git('add', '.');
+      box.git('commit', '-qm', 'Tests');
+      if (hasPackages) execFileSync('cp', ['-a', join(ROOT, 'node_modules'), box.project]);
+      const cpMs = await timeMs(async () => execFileSync('cp', ['-a', box.project, box.path('../copy')]));
+      const result = await box.cli([...args, '--json']);
+      expectCode(0, result);
+      const events = jsonLines(result.stdout);
+      const timesOf = (isIt) => events.filter(isIt).map(({ at }) => Date.parse(at));
+      const starts = timesOf(({ type }) => type === 'story_started');
+      const [baselineAtMs] = timesOf(({ text }) => text?.startsWith('Running the checks once'));
+      const storyMs = median(starts.slice(2).map((atMs, index) => atMs - starts[index + 1]));
+      return { cpMs, copyMs: baselineAtMs - starts[0], storyMs };
+    });
+  const [bare, full] = [await measure(false), await measure(true)];
+  const row = (name: string, ms: number, againstMs: number) => ({
+    case: name,
+    ms: Math.round(ms),
+    'against, ms': Math.round(againstMs),
+    ratio: Number((ms / againstMs).toFixed(2)),
+  });
+  return [
+    row('making a workspace, against cp -a', full.copyMs, full.cpMs),
+    row('a further story, against one without packages', full.storyMs, bare.storyMs),
+  ];
+}
+
 /** One story that adds many files, and the longest that Ctrl-C takes to end such a run, at five moments of its landing. */
 export async function landing() {
   const start = async (box: Box, files: number, flags: string[]) => {
@@ -88,7 +125,7 @@ export async function landing() {
     return run;
   };
   const rows = [];
-  for (const [files, ...flags] of [[2000], [20_000], [20_000, '--worktree']] as [number, ...string[]][]) {
+  for (const [files, ...flags] of [[2000], [20_000], [20_000, '--no-worktree']] as [number, ...string[]][]) {
     const ms = await inSandbox(async (box) => {
       const { done } = await start(box, files, flags);
       return timeMs(async () => expectCode(0, await done));

@@ -3,7 +3,7 @@ import { parallel, status } from './backlog.ts';
 import { calls } from './calls.ts';
 import { freshContext } from './fresh-context.ts';
 import { copy, hook, largeRepository } from './hook.ts';
-import { landing, story } from './landing.ts';
+import { landing, story, workspace } from './landing.ts';
 import { memory } from './memory.ts';
 import { proof } from './proof.ts';
 
@@ -16,6 +16,7 @@ const BENCHMARKS = {
   memory,
   parallel,
   story,
+  workspace,
   landing,
   status,
   proof,

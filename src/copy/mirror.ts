@@ -1,5 +1,5 @@
 import {
-  chmodSync,
+  constants,
   existsSync,
   lstatSync,
   mkdirSync,
@@ -10,12 +10,13 @@ import {
   rmSync,
   type Stats,
   symlinkSync,
-  writeFileSync,
+  utimesSync,
 } from 'node:fs';
+import { chmod, copyFile as copyContent, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { RalphError } from '../base/error.ts';
-import { attempt, copyWithTimes, errorCode, freeBytes } from '../system/files.ts';
+import { attempt, errorCode, freeBytes } from '../system/files.ts';
 import { isWithin } from '../system/folders.ts';
 import { walk } from '../system/project-files.ts';
 import { holdsPackages, installedAtMs, isDispensable } from './packages.ts';
@@ -62,7 +63,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
   const { commands, always = [], trustsPackages, signal, onProgress } = request;
   const [data, skipped] = [new Set(request.data), new Set(request.skipped)];
   const result: Mirrored = { leftOut: [], redirected: [], repositories: [] };
-  const writes: (() => void)[] = [];
+  const writes: (() => Promise<void>)[] = [];
   let bytes = 0;
   /** It grows while it is read. */
   const wanted = new Set(request.paths);
@@ -98,11 +99,12 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
     if (redirected !== text && !INSTALLED.test(from)) result.redirected.push(from);
     bytes += stats.size;
     const content = redirected === text ? undefined : redirected;
-    writes.push(() => {
+    writes.push(async () => {
       if (present) rmSync(to, { recursive: true });
-      if (content === undefined) return copyWithTimes(from, to, stats);
-      writeFileSync(to, content);
-      chmodSync(to, stats.mode);
+      if (content !== undefined) return writeFile(to, content).then(() => chmod(to, stats.mode));
+      // Where the file system can clone a file, that takes no space. Build tools go by a file's time.
+      await copyContent(from, to, constants.COPYFILE_FICLONE);
+      utimesSync(to, stats.atimeMs / 1000, stats.mtimeMs / 1000);
     });
   };
   const copyFolder = async (from: string, to: string, present?: Stats) => {
@@ -153,16 +155,12 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
     throw new RalphError(
       `A copy of ${root} would take over half of the free space in ${map.home}. Free some space there.`,
     );
-  for (const [copiedFiles, write] of writes.entries()) {
-    if (copiedFiles % FILES_AT_ONCE === 0) {
-      onProgress?.({ files: writes.length, bytes, copiedFiles });
-      await yieldTurn(undefined, { signal });
-    }
-    try {
-      write();
-    } catch (error) {
-      passOver(error);
-    }
+  for (let copiedFiles = 0; copiedFiles < writes.length; copiedFiles += FILES_AT_ONCE) {
+    signal.throwIfAborted();
+    onProgress?.({ files: writes.length, bytes, copiedFiles });
+    const batch = writes.slice(copiedFiles, copiedFiles + FILES_AT_ONCE);
+    for (const write of await Promise.allSettled(batch.map((start) => start())))
+      if (write.status === 'rejected') passOver(write.reason);
   }
   return result;
 }

@@ -24,6 +24,8 @@ import { differsOnlyInLayout, readFiles, writeFiles } from '../source-files.ts';
 import { tellOfUndoneEdit } from './guard.ts';
 import type { Installs } from './installs.ts';
 
+const PROGRESS_GAP_MS = 5000;
+
 /** What the workspaces of one run have in common. */
 export interface Shared extends Pick<Workspace, 'vetBaseline'>, Pick<Site, 'sharePorts'> {
   repository: Repository;
@@ -177,6 +179,7 @@ async function copyProject(
     ({ path, committed }) => !committed && !path.startsWith(`${prefix}.omk/`),
   );
   const itemChecks = run.sourceFiles.list().open.flatMap(({ item }) => item.verify);
+  let toldAtMs = 0;
   const copy = await makeCopy(place, folder, {
     root,
     signal,
@@ -191,7 +194,9 @@ async function copyProject(
       const size = `${plural(files, 'file')}, ${Math.ceil(bytes / 1e6)} MB`;
       if (copiedFiles === 0)
         emit({ type: 'notice', text: `Copying the project to workspace ${number}: ${size}.` });
-      else emit({ type: 'action', text: `Copying: ${Math.floor((100 * copiedFiles) / files)}%` });
+      else if (Date.now() - toldAtMs < PROGRESS_GAP_MS) return;
+      else emit({ type: 'notice', text: `Copied: ${Math.floor((100 * copiedFiles) / files)}%` });
+      toldAtMs = Date.now();
     },
   });
   for (const path of copy.leftOut)
