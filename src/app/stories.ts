@@ -3,7 +3,7 @@ import { listSome } from '../base/text.ts';
 import { changeParked, matchParked, readParked } from '../control/parked.ts';
 import { type Backlog, readBacklog } from '../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../sources/backlog/story.ts';
-import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
+import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { attempt } from '../system/files.ts';
 import { changeBacklog, loadBacklog } from './backlog-file.ts';
@@ -37,7 +37,7 @@ export function withStory({ project }: Place, backlog: Backlog, story: StoryEdit
   return backlog.withStory(whole, index, isFormatted);
 }
 
-/** However it is reworded, a parked story keeps its answers and its work. */
+/** However it is reworded, a story keeps its answers and its work. */
 export function editStory(place: Place, path: string, id: string, change: StoryChange, reopens = false) {
   const wanted = { ...change, ...(reopens && { passes: false }) };
   if (Object.values(wanted).every((value) => value === undefined))
@@ -53,7 +53,12 @@ export function editStory(place: Place, path: string, id: string, change: StoryC
   });
   const { title, task } = openItems(loadBacklog(place, path)).find((item) => item.id === id) ?? {};
   changeParked(place, path, (items) =>
-    items.map((it) => (it.id === id && title ? { ...it, title, task } : it)),
+    items.map((it) => (it.id === id && title ? { ...it, title, task, claim: undefined } : it)),
+  );
+  updateLedger(place, (ledger) =>
+    title && ledger?.underway.some(({ item }) => item.id === id)
+      ? { ...ledger, reworded: { ...ledger.reworded, [id]: title } }
+      : undefined,
   );
 }
 

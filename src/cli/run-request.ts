@@ -83,33 +83,21 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
-  const {
-    backlog: file,
-    jira,
-    github,
-    pr,
-    resume,
-    once,
-    stopOnFailure,
-    maxAttempts,
-    parallel,
-    worktree,
-  } = flags;
+  const { backlog: file, resume } = flags;
   const usual = () => (resume ? backlogPath(place) : usualBacklog(place));
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   const commit = flags.commit ? undefined : false;
-  return onlyGiven({
-    backlog,
-    jira,
-    github,
-    pr,
-    once,
-    stopOnFailure,
-    maxAttempts,
-    parallel,
-    worktree,
-    commit,
-  });
+  const asGiven = [
+    'jira',
+    'github',
+    'pr',
+    'once',
+    'stopOnFailure',
+    'maxAttempts',
+    'parallel',
+    'worktree',
+  ] as const;
+  return onlyGiven({ ...Object.fromEntries(asGiven.map((name) => [name, flags[name]])), backlog, commit });
 }
 
 function onlyGiven<T extends object>(options: T): Partial<T> {

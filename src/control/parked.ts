@@ -108,6 +108,7 @@ export function withAnswer(item: ParkedItem, text?: string): ParkedItem {
     ...item,
     isDue: true,
     isDeferred: undefined,
+    claim: text ? undefined : item.claim,
     answers: [...new Set([...item.answers, ...(text ? [text] : [])])],
   };
 }

@@ -90,8 +90,14 @@ export function openWorkTree(repository: Repository, root: string, index: string
         const work = (await differences(repository.root, from, to)).filter(
           ({ path, id, mode }) => moved.get(path)?.id !== id || moved.get(path)?.mode !== mode,
         );
-        const clashing = work.flatMap(({ path }) => (fits(path) ? [] : path));
-        const fitting = work.filter(({ path }) => fits(path));
+        // Git would let a file take a folder's place, and the other way round.
+        const present = [...moved.values()].flatMap(({ path, mode }) => (Number(mode) ? path : []));
+        const [files, folders] = [new Set(present), new Set(present.flatMap(foldersOf))];
+        const isClash = ({ path, mode }: { path: string; mode: string }) =>
+          !fits(path) ||
+          (Number(mode) > 0 && (folders.has(path) || foldersOf(path).some((it) => files.has(it))));
+        const clashing = work.filter(isClash).map(({ path }) => path);
+        const fitting = work.filter((change) => !isClash(change));
         const taken = fitting.flatMap(({ mode, id, path }) =>
           moved.has(path) ? [] : `${mode} ${id}\t${path}\0`,
         );
@@ -122,4 +128,9 @@ export function openWorkTree(repository: Repository, root: string, index: string
         return { tree, clashing: clashing.sort() };
       }),
   };
+}
+
+/** The folders that a path lies in, outermost first. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

@@ -18,7 +18,7 @@ import { loadConversation, saveConversation, sweepConversations } from './conver
 import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
 import { readMeter, switchMeter } from './meter.ts';
-import { afterBaseline, type BaselineTiming, baselineTiming } from './on-baseline.ts';
+import { type BaselineTiming, baselineTiming, vetBaseline } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
 import { onPrompt, onSkillTurn } from './on-prompt.ts';
 import { onStop } from './on-stop.ts';
@@ -107,7 +107,7 @@ export async function handle(
       await ensureBaseline(place, { timing, timeMs: checkTimeMs(own, deadlineMs) });
     else if (!starting) return answer;
     return await transact(place, (tx) =>
-      withContext(tx, {}, (context) => announceAt(context, event, afterBaseline(context, event, answer))),
+      withContext(tx, {}, (context) => announceAt(context, event, vetBaseline(context, event, answer))),
     );
   } catch (error) {
     // With nothing being counted, an open goal would start turns for ever, or close as complete unproven.

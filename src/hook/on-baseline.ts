@@ -37,7 +37,7 @@ export function baselineTiming(
 }
 
 /** The answer was made before the baseline, which may have blocked the loop. */
-export function afterBaseline(context: HookContext, event: HookEvent, answer: Answer): Answer {
+export function vetBaseline(context: HookContext, event: HookEvent, answer: Answer): Answer {
   const { loop } = context.tx;
   if (answer.kind === 'block' || ownLoop(context)) return answer;
   if (event.kind === 'tool') {

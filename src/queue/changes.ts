@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { FileChange, WorkTree } from '../git/work-tree.ts';
+import { type FileChange, foldersOf, type WorkTree } from '../git/work-tree.ts';
 import { isCode } from '../proof/test-files.ts';
 import type { Underway } from '../store/ledger.ts';
 import { walk } from '../system/project-files.ts';
@@ -40,7 +40,7 @@ export async function lookAtChanges({ repository, source }: QueueContext, files:
 export function withoutSpared({ ledger }: QueueContext, changes: FileChange[]): FileChange[] {
   const spared = new Set(ledger.read().spared);
   const isSpared = (path: string) =>
-    spared.has(path) || [...path.matchAll(/\//g)].some(({ index }) => spared.has(path.slice(0, index + 1)));
+    spared.has(path) || foldersOf(path).some((folder) => spared.has(`${folder}/`));
   return changes.filter(({ path, isUntracked }) => !isUntracked || !isSpared(path));
 }
 

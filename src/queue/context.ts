@@ -69,13 +69,13 @@ export interface Workspace {
   /** Throws unless the item can go on here, and undoes what the agent has done to the source's files and the settings. */
   reclaim(item: Underway): Promise<void>;
   /** The source's files as an item's commit is to have them, but for its tick. */
-  sourceFiles(): Files;
+  ownFiles(): Files;
   /** Makes its files those of the newer commit `base`, without the item's work. */
-  moveTo(item: Underway, base: string, signal: AbortSignal): Promise<void>;
+  moveTo(item: Underway, base: string): Promise<void>;
   /** Commits the item's work and these source files. Returns the commit, or why the agent must go on. */
   commit(run: ItemRun, request: CommitRequest, signal: AbortSignal): Promise<string | Refusal>;
   /** The item has been delivered. */
-  keepResults(item: Underway, signal: AbortSignal): Promise<void>;
+  keepResults(item: Underway): Promise<void>;
   /** The item has not, and its work has been saved as `tree`. None of it may reach the next item. */
   discardWork(item: Underway, tree: string | undefined): Promise<void>;
 }
@@ -86,7 +86,8 @@ export interface CommitRequest {
   base: string;
   /** If not `base` alone. */
   parents?: string[];
-  sourceFiles: Files;
+  /** The source's files, with the item's tick. */
+  ownFiles: Files;
 }
 
 /** What becomes of an item's work once its claim has passed the checks and the review. */

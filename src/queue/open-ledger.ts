@@ -17,6 +17,7 @@ export function openLedger(place: Place, source: Source, sourceFiles: SourceFile
     });
   const remove = (ledger: Ledger, { id }: Item): void => {
     ledger.underway = ledger.underway.filter(({ item }) => item.id !== id);
+    delete ledger.reworded?.[id];
     setGuardedFiles(ledger, {});
   };
 
@@ -32,6 +33,9 @@ export function openLedger(place: Place, source: Source, sourceFiles: SourceFile
         ledger.parked = ledger.parked.filter(({ id }) => !ids.includes(id));
         ledger.underway = [...ledger.underway.filter(({ item }) => !ids.includes(item.id)), underway];
       });
+    },
+    advance(underway: Underway, kind: 'working' | 'committing' | 'pushed', commit?: string): void {
+      if ('loopId' in underway.stage) this.note(underway, { stage: { ...underway.stage, kind, commit } });
     },
     async markPassed({ item, account, learnings }: Underway, commit: string | null): Promise<void> {
       if (account) source.report(item, { ...account, kind: 'passed', commit });

@@ -2,6 +2,7 @@ import type { Agent } from '../agent/agent.ts';
 import type { Trace } from '../agent/call.ts';
 import type { chooseAgent } from '../agent/choose-agent.ts';
 import type { Attempt } from '../agent/retry.ts';
+import { RalphError } from '../base/error.ts';
 import type { PassedChecks, Refusal } from '../loop/claim.ts';
 import type { Halt } from '../loop/halt.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
@@ -20,6 +21,9 @@ export const STOP_FILE_HALT: Halt = {
   stopReason: 'stop_file_detected',
   reason: 'Stopped by .omk/state/STOP.',
 };
+
+/** A queue ends an item's loop over something that no further iteration could put right. */
+export class NotDelivered extends RalphError {}
 
 /** A project, and where to say what happens in it. */
 export interface Project {

@@ -13,7 +13,7 @@ import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { agentsOwn, checkpoint, hastyCheckpoint, usersWorkNotes } from './checkpoints.ts';
-import type { IterationLog, RunContext } from './context.ts';
+import { type IterationLog, NotDelivered, type RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
 import { readMaterial } from './material.ts';
@@ -78,7 +78,11 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
     loop = await judgeWork(context, afterWork.look);
   } catch (error) {
     const ending = error instanceof Halted ? error.ending : undefined;
-    if (!(error instanceof Halted)) log.failure = { outcome: 'agent_failed', cause: describeError(error) };
+    if (!(error instanceof Halted))
+      log.failure = {
+        outcome: error instanceof NotDelivered ? 'not_landed' : 'agent_failed',
+        cause: describeError(error),
+      };
     const cutOff = { ...begun, claim: undefined, state: { ...begun.state, reason: '' } };
     const isInterrupted = error instanceof Halted && !ending;
     await record(ending ?? cutOff, isInterrupted ? 'interrupted' : undefined);

@@ -65,14 +65,14 @@ export interface Underway extends Pick<StoryText, 'lookalikes'> {
   /** How many of the user's answers to it its worker has been given. */
   answersHeard?: number;
   /**
-   * Only while it is `committing` is a commit that names the item ours. Once `pushed`, only the ledger's word of
+   * While it is `committing`, a `commit` that was made in a copy may have landed. Once `pushed`, only the ledger's word of
    * that is missing. Work that led to an `andon` never goes on. One that is `saved` waits for the next run.
    */
   stage:
     | { kind: 'preparing' | 'saved' }
-    | { kind: 'working' | 'committing' | 'pushed' | 'andon'; loopId: string };
+    | { kind: 'working' | 'committing' | 'pushed' | 'andon'; loopId: string; commit?: string };
   /** In a copy: its root, the project's folder there, and the home of its records. */
-  workspace?: { root: string; project?: string; home: string };
+  workspace?: { root: string; project?: string; home: string; workBeganAtMs?: number };
   /** The commit that the work stands on, and the tree of that with any uncommitted files beneath the work. Nothing outside git. */
   start?: { base: string; tree: string };
   /** Paths from the repository's root. During a work phase, `before` has the stamps of the other changes at its start. */
@@ -129,6 +129,10 @@ export interface Ledger {
   leftOut: Record<string, string>;
   /** The folder of its copies. Nothing if it works in the checkout. */
   workspaces?: string;
+  /** What its stories have made that git ignores: a folder that tools can fill again, or another file. */
+  leftBehind?: Record<string, 'folder' | 'file'>;
+  /** By id, the title that `story edit` has given an item that is underway. It stays the same item. */
+  reworded?: Record<string, string>;
   passed: Passed[];
   /** In this run. `digest` is of the item as it was then. */
   parked: (Parked & { digest?: string })[];

@@ -1,3 +1,4 @@
+import type { State } from '../loop/state.ts';
 import type { StoryText } from '../loop/story-identity.ts';
 import type { Parked } from './ledger.ts';
 import { parkedOfFirstRelease } from './migrations/parked-in-ledger.ts';
@@ -18,6 +19,8 @@ export interface ParkedItem extends Parked, StoryText {
   isDue?: boolean;
   /** It is due, but after the others: it halted the queue, and may do so again. */
   isDeferred?: boolean;
+  /** Its work had passed, and only the user's files were in the way. */
+  claim?: Partial<State>;
   /** Its run was stopped, and it needs nobody. */
   isUnfinished?: boolean;
   /** It had passed, and the final checks took its tick away. */

@@ -92,3 +92,15 @@ test('a reopened story is told what has landed, and what fails', async () => {
   expect((await run()).code).toBe(0);
   expect(prompt('A', 2)).toMatch(new RegExp(`git show ${landed}.*now fails.*A.txt: No such file`, 's'));
 });
+
+test('a story at work that `story edit` rewords goes on from its work, and its agent is told', async () => {
+  const rewords = asUser(`${OMK_RALPH} story edit A --title 'Write bills to a file'`);
+  const { box, run, prompt } = backlog([story('A')], {
+    A: `[ $n = 2 ] || { touch draft; ${rewords}; }; ${BUILDS}`,
+  });
+  await run();
+  expect([filesOf(box).includes('draft'), prompt('A', 2)]).toEqual([
+    true,
+    expect.stringContaining('Write bills'),
+  ]);
+});

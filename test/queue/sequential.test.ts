@@ -241,7 +241,10 @@ test('a check that is added to a story at work must pass too', async () => {
     A: `${asUser(`${OMK_RALPH} story edit A --verify 'exit 7'`)}; ${BUILDS}`,
   });
   expect([(await run('--max-attempts', '2')).code, ticks()]).toEqual([3, []]);
-  expect(prompt('A', 2)).toContain('exit code 7');
+  expect([prompt('A', 2), prompt('A', 3)]).toEqual([
+    expect.stringContaining('has changed the story A'),
+    expect.stringContaining('exit code 7'),
+  ]);
 });
 
 test('files that git ignored at the start are neither parked nor committed, and a nested repository is not lost', async () => {

@@ -277,3 +277,52 @@ test('`status` shows where a story is at work, and what it has been told, also a
   await box.cli(['run', '--resume']);
   expect(prompt('A', 2)).toContain('use tabs');
 });
+
+test.for([
+  ['echo agents > tool', 'mkdir tool; touch tool/a', 'tool/a'],
+  ['mkdir tool; touch tool/a', 'echo mine > tool', 'tool'],
+])('`%s` is a conflict with a commit of `%s`', async ([work, users, kept]) => {
+  const first = `${work}; ${asUser(`${users}; git add tool; git commit -qm Mine`)}`;
+  const { box, run, prompt } = backlog([story('A')], { A: `[ $n = 2 ] || { ${first}; }; ${BUILDS}` });
+  await run();
+  expect([box.git('ls-files', 'tool'), prompt('A', 2)]).toEqual([
+    `${kept}\n`,
+    expect.stringContaining('conflicts'),
+  ]);
+});
+
+test.for([[[]], [['--no-worktree']]])(
+  "after a crash, another backlog's commit of the same id is not taken for the story's (%j)",
+  async ([flags]) => {
+    const setup = backlog([story('A')]);
+    const { box } = setup;
+    box.write('.git/hooks/pre-commit', `#!/bin/sh\n[ -f "$OUT/hanging" ] || { ${HANGS}; }\n`, 0o755);
+    await kill(setup, ...flags);
+    box.write('other', '');
+    box.git('add', 'other');
+    box.git('commit', '-qm', 'Other\n\nRalph-Story: A', 'other');
+    await box.cli(['run', '--resume']);
+    expect(filesOf(box)).toEqual(['A.txt', ...OWN]);
+  },
+);
+
+test("a file that names the project keeps the user's spelling through an edit, a kill and another's commit", async () => {
+  const edits = `echo "also $PWD/b" >> conf; touch .env; mkdir -p node_modules/pad; ${HANGS}`;
+  const setup = backlog([story('A', { validationCommand: 'ls .env node_modules/pad' })], {
+    A: `if [ $n = 1 ]; then ${edits}; fi; grep -c "$PWD" conf > "$OUT/count"; ${asUser('git commit -qm Mine --allow-empty')}; ${BUILDS}`,
+  });
+  const { box } = setup;
+  commitAll(box, 'Conf', { conf: 'cd ~/../project/a\n', '.gitignore': '.env\nnode_modules\n' });
+  await kill(setup);
+  // What it had made that git ignores is there again, too.
+  expect([(await box.cli(['run', '--resume'])).code, box.read('../count')]).toEqual([0, '2\n']);
+  expect(box.git('show', 'HEAD:conf')).toBe(`cd ~/../project/a\nalso ${box.project}/b\n`);
+});
+
+test("a story that the user's edit was in the way of lands once that has gone, with no further work", async () => {
+  const { box, run, calls, commits } = backlog([story('A')], { A: `echo agents > README.md; ${BUILDS}` });
+  box.write('README.md', 'mine');
+  expect((await run()).stdout).toContain('Next: To go on, run `omk-ralph run --resume`.');
+  box.git('checkout', 'README.md');
+  expect([(await box.cli(['run', '--resume'])).code, calls(), commits()]).toEqual([0, ['A'], ['A: Build A']]);
+});

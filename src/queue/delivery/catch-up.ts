@@ -26,7 +26,7 @@ export async function catchUp(
   const attempt = await keepAsCommit(project, work, base, `Work on ${underway.item.id}`);
   const { tree, clashing } = await files.merge(base, work, tip);
   ledger.note(underway, { attempt });
-  await workspace.moveTo(underway, tip, signal);
+  await workspace.moveTo(underway, tip);
   await restartLoopOn(run, tip);
   await files.moveFiles(tip, tree);
   run.handedIn = new Map();

@@ -1,6 +1,6 @@
 import { inert, oneLine, plainText } from '../../base/text.ts';
 import { proofSentences, storedAssurance } from '../../loop/proof.ts';
-import type { Item } from '../../store/ledger.ts';
+import type { Item, Underway } from '../../store/ledger.ts';
 import { git, splitNul } from '../../system/git.ts';
 import { redact } from '../../system/secrets.ts';
 import type { ItemRun } from '../context.ts';
@@ -34,8 +34,8 @@ export function messageFor({ underway: { item, account }, options, request }: It
   return redact(plainText([...parts.filter(Boolean), trailer(item)].join('\n\n')));
 }
 
-/** The commit that we made for `item` since `base`, if `revision` has it. */
-export async function findCommit(folder: string, base: string, revision: string, item: Item) {
+/** The commit that we made for an item since `base`, if `revision` has it. Another backlog's may have the same id. */
+export async function findCommit(folder: string, base: string, revision: string, { item, work }: Underway) {
   const log = await git(folder, [
     'log',
     '-z',
@@ -43,6 +43,7 @@ export async function findCommit(folder: string, base: string, revision: string,
     '--format=%H%n%B',
     `${base}..${revision}`,
     '--',
+    ...work.files.slice(0, 100).map((path) => `:(top,literal)${path}`),
   ]);
   return splitNul(log)
     .map((entry) => entry.split('\n'))

@@ -1,8 +1,7 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { filterAsync } from '../../base/async.ts';
 import { ResumableError } from '../../base/error.ts';
-import { textOf } from '../../copy/mirror.ts';
 import { gitWithHooks } from '../../git/hooks.ts';
 import { filesBetween, type Repository } from '../../git/repository.ts';
 import { findSecrets } from '../../git/secret-scan.ts';
@@ -10,7 +9,7 @@ import type { WorkTree } from '../../git/work-tree.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import { siteOf } from '../../store/site.ts';
 import { awakeTimeout } from '../../system/awake.ts';
-import { attempt, listIfPresent } from '../../system/files.ts';
+import { listIfPresent } from '../../system/files.ts';
 import { isWithin } from '../../system/folders.ts';
 import { askGit, git, isIgnored, runGit } from '../../system/git.ts';
 import { commandTimeoutMs } from '../checks.ts';
@@ -28,20 +27,17 @@ const CANNOT_SIGN = /failed to sign|failed to write commit object|user\.signingk
  */
 export async function commitInCopy(
   run: ItemRun,
-  request: CommitRequest & { redirected: string[] },
+  request: CommitRequest,
   signal: AbortSignal,
   renew: () => void,
 ): Promise<string | Refusal> {
-  const { base, parents = [base], sourceFiles } = request;
+  const { base, parents = [base], ownFiles } = request;
   const { root, prefix } = run.repository as Repository;
   const { place } = run.workspace;
   const files = run.workspace.files as WorkTree;
-  writeFiles(place.project, sourceFiles);
-  const own = (await committablePaths(run, sourceFiles)).map((path) => prefix + path);
+  writeFiles(place.project, ownFiles);
+  const own = (await committablePaths(run, ownFiles)).map((path) => prefix + path);
   const paths = [...run.underway.work.files, ...own];
-  for (const path of request.redirected.map((it) => join(place.project, it))) {
-    if (paths.includes(relative(files.root, path))) attempt(() => nameProjectAgain(path, files.root, root));
-  }
   let tree = await files.treeWith(paths, signal);
   let message = `${messageFor(run)}\n`;
 
@@ -92,12 +88,6 @@ export function refusalOfCommit(said: string): Refusal {
 
 function signingError(said: string): Error {
   return new ResumableError(`Git cannot sign a commit: ${said}`, 'Unlock or set up your key');
-}
-
-/** In a copy, a file that named the project's path names the copy's. No commit may have it so. */
-function nameProjectAgain(file: string, copyRoot: string, root: string): void {
-  const text = textOf(readFileSync(file));
-  if (text.includes(copyRoot)) writeFileSync(file, text.replaceAll(copyRoot, root));
 }
 
 /** The folder of the user's hooks, if it holds any. One among their files, as husky's is, is taken from the copy. */

@@ -32,3 +32,9 @@ export function reportBlocked(
   if (kind === 'andon') ledger.note(underway, { stage: { kind, loopId: loop.id } });
   source.report(underway.item, { ...account, kind, reason: oneLine(reasonOf(loop), 1000), branch });
 }
+
+/** What the agent has reported, if that is "done" and has not been refused. */
+export function claimIn({ state }: Loop) {
+  const { task, iteration, max_iterations, ...claim } = state;
+  return claim.status === 'done' && !claim.stop_reason ? claim : undefined;
+}

@@ -42,6 +42,8 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns, accountFor: Ac
         (it) => !ownChecks().includes(it.command),
       );
       await workspace.vetBaseline(baseline, underway.start?.base, signal);
+      if (underway.workspace)
+        ledger.note(underway, { workspace: { ...underway.workspace, workBeganAtMs: Date.now() } });
       const isWhole = await restoreSavedWork(run);
       // A claim that was waiting to be judged when the last run stopped needs no further work phase.
       const claim = isWhole && underway.carried?.claim;
@@ -59,8 +61,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns, accountFor: Ac
     async afterWork(loop) {
       await workspace.reclaim(underway);
       await closeWorkPhase(run);
-      await followEdits(run);
-      assignment.objection = await delivery.objection?.(run);
+      assignment.objection = (await followEdits(run)) ?? (await delivery.objection?.(run));
       const report = JSON.stringify(loop.state.learnings ?? []);
       const { kept, dropped } = readLearnings(report === lastReport ? [] : loop.state.learnings);
       lastReport = report;

@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
-import { RalphError } from '../../base/error.ts';
 import { pinToProject } from '../../control/terms.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import type { Options } from '../../loop/options.ts';
 import { findSameStory } from '../../loop/story-identity.ts';
+import { NotDelivered } from '../../run/context.ts';
 import type { Item, Underway } from '../../store/ledger.ts';
+import { loadLedger } from '../../store/ledger-file.ts';
 import { siteOf } from '../../store/site.ts';
 import { transact } from '../../store/transaction.ts';
 import type { ItemRun, QueueContext, QueueRun } from '../context.ts';
 
 /** The user has deleted, ticked or struck out an item that is at work. */
-export class Withdrawn extends RalphError {
+export class Withdrawn extends NotDelivered {
   constructor({ id }: Item) {
     super(`${id} is no longer open, so its work was not delivered.`);
   }
@@ -28,10 +29,11 @@ export function requestFor(run: Pick<QueueRun, 'options' | 'request' | 'deadline
 }
 
 /** The source's entry for an item, as it reads now. Nothing if it is no longer open. */
-export function findOpen({ sourceFiles }: Pick<QueueContext, 'sourceFiles'>, { item, lookalikes }: Underway) {
+export function findOpen({ sourceFiles, place }: QueueContext, { item, lookalikes }: Underway) {
   const { open } = sourceFiles.list();
+  const title = loadLedger(place)?.reworded?.[item.id];
   const same = findSameStory(
-    { ...item, lookalikes },
+    title ? { id: item.id, title } : { ...item, lookalikes },
     open.map((it) => it.item),
   );
   return open.find((it) => it.item === same);

@@ -10,29 +10,32 @@ import { beginLoop, type RunLoop } from '../../run/begin.ts';
 import { type Driven, driveLoop } from '../../run/drive.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Item, Underway } from '../../store/ledger.ts';
+import type { ParkedItem } from '../../store/parked-file.ts';
 import { siteOf } from '../../store/site.ts';
 import { readLoop, type Transaction, transact } from '../../store/transaction.ts';
 import { assertCheckoutUsable } from '../checkout.ts';
 import { rememberSlowChecks, setNextBaseline } from '../checks.ts';
 import type { ItemRun, QueueRun } from '../context.ts';
-import { InTheWay } from '../delivery/deliveries.ts';
+import { InTheWay } from '../delivery/land.ts';
 import { forgetParked, keepParked } from '../parking/parked-items.ts';
 import { saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
-import type { Worker } from '../workspace/workspaces.ts';
-import { type AccountFor, openAccount, reportBlocked } from './account.ts';
+import type { AgentSlot } from '../workspace/workspaces.ts';
+import { type AccountFor, claimIn, openAccount, reportBlocked } from './account.ts';
 import { assignmentFor } from './assignment.ts';
 import { followEdits, requestFor, Withdrawn } from './edits.ts';
 import { type Fault, faultOf } from './shared-fault.ts';
 
 /** `stopped` ends the whole queue. Without a `halt`, it was interrupted. */
 export type ItemResult =
-  { kind: 'passed' | 'withdrawn' } | { kind: 'parked'; fault?: Fault } | { kind: 'stopped'; halt?: Halt };
+  | { kind: 'passed' | 'withdrawn' | 'deferred' }
+  | { kind: 'parked'; fault?: Fault }
+  | { kind: 'stopped'; halt?: Halt };
 
 /** Takes one item through the runner, to its delivery or a parked branch. */
 export async function workItem(
   queue: QueueRun,
   item: Item,
-  { agent, workspace }: Worker,
+  { agent, workspace }: AgentSlot,
   signal: AbortSignal,
 ): Promise<ItemResult> {
   const emit: Emit = (event) => queue.emit({ ...event, story: item.id });
@@ -62,7 +65,13 @@ export async function workItem(
     if (error instanceof Withdrawn) return withdraw(run, error.message);
     const loop = error instanceof InTheWay && readLoop(place).loop;
     if (!loop) throw error;
-    return park(run, end(loop, 'task_blocked', error.message), accountFor);
+    // It needs no answer, and goes on in the next run.
+    await park(run, end(loop, 'task_blocked', error.message), accountFor, {
+      isDue: true,
+      isDeferred: true,
+      claim: claimIn(loop),
+    });
+    return { kind: 'deferred' };
   }
 }
 
@@ -86,7 +95,8 @@ async function chooseBase(run: QueueRun, item: Item) {
 function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): Underway {
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   if (earlier && earlier.stage.kind !== 'saved') return earlier;
-  const { isDue, branch, commit } = readParked(place, source.name).find(({ id }) => id === item.id) ?? {};
+  const { isDue, branch, commit, claim, task } =
+    readParked(place, source.name).find(({ id }) => id === item.id) ?? {};
   const others = sourceFiles.list().open.map((it) => it.item);
   const carried =
     earlier?.item.task === item.task ? earlier.carried : { messages: earlier?.carried?.messages };
@@ -98,7 +108,7 @@ function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): U
     stage: { kind: 'preparing' },
     work: { files: [] },
     resumes: earlier?.resumes ?? (isDue && branch ? { branch, commit } : undefined),
-    carried: earlier && carried,
+    carried: earlier ? carried : task === item.task ? { claim } : undefined,
   };
 }
 
@@ -156,7 +166,12 @@ async function endItem(
   return { ...(await park(run, loop, accountFor)), fault };
 }
 
-async function park(run: ItemRun, loop: Loop, accountFor: AccountFor): Promise<{ kind: 'parked' }> {
+async function park(
+  run: ItemRun,
+  loop: Loop,
+  accountFor: AccountFor,
+  more?: Partial<ParkedItem>,
+): Promise<{ kind: 'parked' }> {
   const { underway, workspace, ledger } = run;
   const reason = oneLine(reasonOf(loop), 1000);
   await workspace.reclaim(underway);
@@ -164,7 +179,7 @@ async function park(run: ItemRun, loop: Loop, accountFor: AccountFor): Promise<{
   const saved = await saveWork(run, underway, workspace.files, reason);
   const parked = { reason, branch: saved?.branch ?? null, failure: loop.lastFailure };
   reportBlocked(run, underway, { loop, account: accountFor(loop), branch: parked.branch });
-  keepParked(run, underway, { ...parked, commit: saved?.commit });
+  keepParked(run, underway, { ...parked, ...more, commit: saved?.commit });
   await ledger.markParked(underway, { id: underway.item.id, ...parked });
   await workspace.discardWork(underway, saved?.tree);
   run.emit({ type: 'story_ended', outcome: 'parked', commit: null, ...parked, usage: usageOf(loop.spent) });

@@ -5,7 +5,7 @@ import { filesBetween, keepAsCommit } from '../../git/repository.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
-import { fileStamp } from '../../system/files.ts';
+import { attempt, fileStamp } from '../../system/files.ts';
 import { askGit, git, objectId, runGit } from '../../system/git.ts';
 import { isBuildProduct, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
 import type { ItemRun, QueueContext } from '../context.ts';
@@ -27,8 +27,8 @@ export async function saveWork(
   files: WorkTree | undefined,
   reason: string,
 ): Promise<SavedWork | undefined> {
-  const { item, start, attempt } = underway;
-  if (attempt) return keepOnBranch(context, underway, attempt);
+  const { item, start } = underway;
+  if (underway.attempt) return keepOnBranch(context, underway, underway.attempt);
   if (!files || !start) return undefined;
   const { leftOut } = context.ledger.read();
   const work = workAmong(context, underway, (await lookAtChanges(context, files)).changes);
@@ -80,7 +80,7 @@ export async function restoreSavedWork(run: ItemRun): Promise<boolean> {
   );
   // Such as an ignored file of the user's, which git would write over.
   const fits = (path: string) =>
-    !dirty.has(path) && (tracked.has(path) || !lstatSync(join(files.root, path), { throwIfNoEntry: false }));
+    !dirty.has(path) && (tracked.has(path) || !attempt(() => lstatSync(join(files.root, path))));
   const { tree, clashing } = await files.merge(from, saved, start.tree, fits);
   await files.moveFiles(start.tree, tree);
 

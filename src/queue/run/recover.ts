@@ -1,47 +1,13 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { newMutex } from '../../base/async.ts';
-import { changeParked } from '../../control/parked.ts';
-import { headOf, type Repository, repositoryOf, stageFrom } from '../../git/repository.ts';
-import { openWorkTree } from '../../git/work-tree.ts';
-import type { Halt } from '../../loop/halt.ts';
-import { haltOf, isAndon, type Loop } from '../../loop/loop.ts';
-import type { Project, RunHost } from '../../run/context.ts';
+import { haltOf, isAndon } from '../../loop/loop.ts';
+import type { RunHost } from '../../run/context.ts';
 import { pullCord } from '../../run/cord.ts';
-import { guardedFiles, type Underway } from '../../store/ledger.ts';
 import { loadLedger, refuseOverQueue } from '../../store/ledger-file.ts';
 import { removeReleasedWorktrees } from '../../store/migrations/worktrees.ts';
-import { openPlace } from '../../store/origin.ts';
-import { indexFile, type Place } from '../../store/place.ts';
-import { readLoop } from '../../store/transaction.ts';
-import { attempt } from '../../system/files.ts';
 import { thisProcess } from '../../system/process.ts';
-import { leaveOutRest, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
-import { assertCheckoutUsable, CheckoutProblem } from '../checkout.ts';
-import type { QueueContext, QueueLaunch } from '../context.ts';
-import { findCommit } from '../delivery/commit-message.ts';
+import type { QueueLaunch } from '../context.ts';
 import { openAccount, reportBlocked } from '../item/account.ts';
-import { openLedger } from '../open-ledger.ts';
-import { type SavedWork, saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
-import type { Source } from '../source.ts';
-import { openSourceFiles, writeFiles } from '../source-files.ts';
-import { filesOfCheckout } from '../workspace/checkout-workspace.ts';
-import { undoEdits } from '../workspace/guard.ts';
-import { removeWorkspaces } from '../workspace/workspaces.ts';
-
-/** `finished`: nothing was left that the run could do. `died`: it was killed, and the next run is tidying up. */
-interface Ending {
-  kind: 'finished' | 'stopped' | 'died';
-  outcome?: Halt;
-  provenTree?: string;
-}
-
-export async function openQueue({ place, emit }: Project, source: Source): Promise<QueueContext> {
-  const sourceFiles = openSourceFiles({ place, emit }, source);
-  const repository = (await headOf(place.project)) ? await repositoryOf(place.project) : undefined;
-  const ledger = openLedger(place, source, sourceFiles);
-  return { place, emit, source, sourceFiles, ledger, repository, inRepository: newMutex() };
-}
+import { openQueue } from './open-queue.ts';
+import { loopOf, windUp } from './wind-up.ts';
 
 /** Winds up a run that has died. */
 export async function recover(host: RunHost, sourceFor: QueueLaunch['sourceFor']): Promise<void> {
@@ -58,122 +24,4 @@ export async function recover(host: RunHost, sourceFor: QueueLaunch['sourceFor']
   }
   await windUp(context, { kind: 'died' });
   await removeReleasedWorktrees(host.place);
-}
-
-/** Leaves the project so that the user can look at it, and the next run can go on. */
-export async function windUp(context: QueueContext, { kind, ...ending }: Ending): Promise<void> {
-  const { place, ledger, repository } = context;
-  if (kind !== 'died') await context.sourceFiles.restoreIfRemoved();
-  for (const underway of ledger.read().underway) {
-    const commit = await settleCommit(context, underway);
-    if (commit || underway.stage.kind === 'pushed') await ledger.markPassed(underway, commit ?? null);
-    else if (underway.workspace && repository) await saveFromCopy(context, repository, underway);
-    else if (underway.stage.kind !== 'saved') await leaveInCheckout(context, underway, kind === 'died');
-  }
-  const { workspaces } = ledger.read();
-  if (!workspaces && repository && kind === 'finished') await noteLeftovers(context, repository);
-  const stage = {
-    ...ending,
-    kind: kind === 'died' ? 'stopped' : kind,
-    lastLoopId: readLoop(place).record?.id,
-  };
-  ledger.change((stored) => Object.assign(stored, { stage }));
-  if (workspaces) await removeWorkspaces(workspaces, kind !== 'finished');
-}
-
-/** An item whose work has been saved goes on from there in a later run, unless that work led to the cord. */
-export function markSaved(context: QueueContext, underway: Underway, saved: SavedWork | undefined): void {
-  const { place, source, ledger } = context;
-  const { item, stage, resumes, learnings, account, crashes, lookalikes } = underway;
-  const loop = loopOf(context, underway);
-  if (saved) tellOfSavedWork(context, underway, saved.branch);
-  const goesOnFrom = saved
-    ? { branch: saved.branch, commit: saved.commit }
-    : resumes?.notes
-      ? undefined
-      : resumes;
-  if (saved && resumes?.notes)
-    changeParked(place, source.name, (items) =>
-      items.map((it) => (it.id === item.id ? { ...it, ...goesOnFrom } : it)),
-    );
-  if (stage.kind === 'andon') return void ledger.forget(underway);
-  const carried = underway.carried ?? (loop && { messages: loop.messages, claim: claimIn(loop) });
-  const kept = { item, lookalikes, learnings, account, crashes, carried, resumes: goesOnFrom };
-  ledger.note({ ...kept, stage: { kind: 'saved' }, work: { files: [] } });
-}
-
-/** Returns the commit of an item that has landed. One that was cut off may have left its tick in the index or the files. */
-async function settleCommit(context: QueueContext, underway: Underway): Promise<string | undefined> {
-  const { place, source, ledger } = context;
-  const { item, stage, start } = underway;
-  if (stage.kind !== 'committing' || !start) return undefined;
-  const commit = await findCommit(place.project, start.base, ledger.read().branch ?? 'HEAD', item);
-  if (commit) {
-    // The tick is still to be written there.
-    await assertCheckoutUsable(context);
-    return commit;
-  }
-  if (await isCheckoutUsable(context)) {
-    await stageFrom(place.project, 'HEAD', source.paths).catch(() => {});
-    const guarded = Object.entries(guardedFiles(ledger.read())).filter(([path]) =>
-      source.paths.includes(path),
-    );
-    writeFiles(place.project, Object.fromEntries(guarded));
-  }
-  ledger.note(underway, { stage: { ...stage, kind: 'working' } });
-  return undefined;
-}
-
-async function saveFromCopy(
-  context: QueueContext,
-  repository: Repository,
-  underway: Underway,
-): Promise<void> {
-  const { start, workspace } = underway;
-  const isThere = start && workspace && existsSync(workspace.root);
-  const files = isThere
-    ? openWorkTree(repository, workspace.root, indexFile(placeOfItem(context, underway)))
-    : undefined;
-  if (start) await files?.compareWith(start.tree);
-  markSaved(context, underway, await saveWork(context, underway, files, 'The run was stopped.'));
-}
-
-/** After a crash, nobody can say whose a change is, so the work phase stays open. */
-async function leaveInCheckout(context: QueueContext, underway: Underway, hasDied: boolean): Promise<void> {
-  const { repository, ledger } = context;
-  if (repository && !(await isCheckoutUsable(context))) return;
-  undoEdits(context, { onlyTicks: hasDied });
-  if (hasDied || !repository || !underway.start) return;
-  const files = filesOfCheckout(context, repository);
-  await files.compareWith(underway.start.tree);
-  const { changes } = await lookAtChanges(context, files);
-  const work = workAmong(context, underway, changes);
-  leaveOutRest(context, changes, work);
-  ledger.note(underway, { work: { files: pathsOf(work) } });
-}
-
-/** What the last checks have built in the checkout must not hold up the next run. */
-async function noteLeftovers(context: QueueContext, repository: Repository): Promise<void> {
-  leaveOutRest(context, (await lookAtChanges(context, filesOfCheckout(context, repository))).changes, []);
-}
-
-function isCheckoutUsable(context: QueueContext): Promise<unknown> {
-  return assertCheckoutUsable(context).catch((error) =>
-    error instanceof CheckoutProblem ? false : Promise.reject(error),
-  );
-}
-
-function placeOfItem({ place, repository }: QueueContext, { workspace }: Underway): Place {
-  return workspace ? openPlace(join(workspace.root, repository?.prefix ?? ''), workspace.home) : place;
-}
-
-function loopOf(context: QueueContext, underway: Underway): Loop | undefined {
-  const loop = attempt(() => readLoop(placeOfItem(context, underway)).loop);
-  return 'loopId' in underway.stage && loop?.id === underway.stage.loopId ? loop : undefined;
-}
-
-/** What the agent has reported, if that is "done" and has not been refused. */
-function claimIn({ state }: Loop) {
-  const { task, iteration, max_iterations, ...claim } = state;
-  return claim.status === 'done' && !claim.stop_reason ? claim : undefined;
 }

@@ -22,18 +22,21 @@ import { loadSettings } from '../../store/settings-file.ts';
 import { transact } from '../../store/transaction.ts';
 import type { QueueLaunch, QueueRun, SourceWithDelivery, Workspace } from '../context.ts';
 import { newCrowding } from '../crowding.ts';
-import { usualDelivery, withCheckpoints } from '../delivery/deliveries.ts';
+import { usualDelivery } from '../delivery/deliveries.ts';
+import { withCheckpoints } from '../delivery/land.ts';
 import { updateParked } from '../parking/parked-items.ts';
 import type { Listing } from '../source.ts';
 import { readFiles } from '../source-files.ts';
 import { openStateView } from '../state-view.ts';
-import { openWorkspaces, type Worker } from '../workspace/workspaces.ts';
+import { type AgentSlot, openWorkspaces } from '../workspace/workspaces.ts';
 import { type Finish, finishQueue } from './finish.ts';
+import { openQueue } from './open-queue.ts';
 import { lockQueue } from './queue-lock.ts';
-import { openQueue, recover, windUp } from './recover.ts';
+import { recover } from './recover.ts';
 import { schedule } from './schedule.ts';
 import { startQueue } from './start.ts';
 import { sumUp } from './summary.ts';
+import { windUp } from './wind-up.ts';
 
 /** Works through a source's items, each as a task of the runner. */
 export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunEnded> {
@@ -104,8 +107,9 @@ async function workThrough(
   const agents = Array.from({ length: request.queue.parallel }, newAgent);
   refuseUnheldBudget(terms(), agents[0] as Agent);
   const context = await openQueue({ place, emit }, source);
+  const isItemsLoop = loadLedger(place)?.underway.some(({ stage }) => stage.kind !== 'saved');
   await startQueue(context, launch, interrupt);
-  if (replaced && !isResume) emit({ type: 'notice', text: replaced });
+  if (replaced && !isResume && !isItemsLoop) emit({ type: 'notice', text: replaced });
   // It may have gone to another branch.
   const options = terms();
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
@@ -135,7 +139,7 @@ async function workThrough(
     inTurn: newMutex(),
     latest: { runs: new Map() },
   };
-  const { workers, leftBehind } = openWorkspaces(run, agents);
+  const slots = openWorkspaces(run, agents);
 
   let ending: Partial<Finish> = {};
   let listing: Listing;
@@ -143,7 +147,7 @@ async function workThrough(
     emit(startedEvent(place.project, queueTask(source.name), agents[0] as Agent, isResume));
     // Or `undo` would take back the loop before, for as long as no item has landed.
     if (usesCopies(request.queue)) await withCheckpoints(run, async () => {});
-    ending = await workItems(run, workers, interrupt);
+    ending = await workItems(run, slots, interrupt);
     await source.flush(interrupt);
     listing = run.sourceFiles.list();
   } finally {
@@ -153,7 +157,7 @@ async function workThrough(
     await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });
     rmSync(stopFile(place), { force: true });
   }
-  const summary = sumUp(run, ending, listing, leftBehind);
+  const summary = sumUp(run, ending, listing);
   const what_next = (await transact(place, readWhatNext)) ?? null;
   return {
     ...endedEvent(ending.halt, startedAtMs),
@@ -165,18 +169,20 @@ async function workThrough(
 }
 
 /** Only a run that has found nothing more to do has more than a `halt`. */
-async function workItems(run: QueueRun, workers: Worker[], interrupt: AbortSignal): Promise<Partial<Finish>> {
+async function workItems(
+  run: QueueRun,
+  slots: AgentSlot[],
+  interrupt: AbortSignal,
+): Promise<Partial<Finish>> {
   const { place, view } = run;
   const signal = AbortSignal.any([interrupt, view.signal]);
-  const plan = schedule(run, workers, signal);
+  const plan = schedule(run, slots, signal);
   const stopped = await plan.workAll();
   if (!stopped) await transact(place, refuseOverAndon);
   const early = stopped ?? (existsSync(stopFile(place)) ? { halt: STOP_FILE_HALT } : undefined);
   const ending =
     early ??
-    (signal.aborted
-      ? {}
-      : await finishQueue(run, workers[0]?.workspace as Workspace, plan.isDrained, signal));
+    (signal.aborted ? {} : await finishQueue(run, slots[0]?.workspace as Workspace, plan.isDrained, signal));
   const halt = view.halt();
   pullCord(run, queueTask(run.source.name), halt);
   return halt || (interrupt.aborted && !early) ? { halt } : ending;

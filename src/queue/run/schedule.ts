@@ -8,16 +8,16 @@ import { findOpen } from '../item/edits.ts';
 import type { Fault } from '../item/shared-fault.ts';
 import { isQueueWide, workItem } from '../item/work-item.ts';
 import { updateParked } from '../parking/parked-items.ts';
-import type { Worker } from '../workspace/workspaces.ts';
+import type { AgentSlot } from '../workspace/workspaces.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
-export function schedule(run: QueueRun, workers: Worker[], outer: AbortSignal) {
+export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) {
   const { place, ledger, source, sourceFiles, view } = run;
   const { once, stopOnFailure } = run.request.queue;
   const begun = new Set<string>();
   const stop = new AbortController();
   const signal = AbortSignal.any([outer, stop.signal]);
-  const free = [...workers];
+  const free = [...slots];
   const errors: unknown[] = [];
   let stopped: { halt?: Halt } | undefined;
   let takesMore = true;
@@ -83,14 +83,15 @@ export function schedule(run: QueueRun, workers: Worker[], outer: AbortSignal) {
   }
 
   async function work(item: Item): Promise<void> {
-    const worker = free.shift() as Worker;
+    const slot = free.shift() as AgentSlot;
     begun.add(item.id);
     takesMore &&= !once;
     try {
-      const result = await workItem(run, item, worker, signal);
+      const result = await workItem(run, item, slot, signal);
       // It may be reopened, or answered.
-      if (result.kind === 'passed' || (result.kind !== 'stopped' && source.canReopen)) begun.delete(item.id);
-      if (result.kind === 'parked') takesMore &&= !stopOnFailure;
+      if (result.kind === 'passed' || (['parked', 'withdrawn'].includes(result.kind) && source.canReopen))
+        begun.delete(item.id);
+      if (result.kind === 'parked' || result.kind === 'deferred') takesMore &&= !stopOnFailure;
       noteFault(item.id, result.kind === 'parked' ? result.fault : undefined);
       if (result.kind !== 'stopped') return await view.show();
       stopped ??= result;
@@ -99,7 +100,7 @@ export function schedule(run: QueueRun, workers: Worker[], outer: AbortSignal) {
     } catch (error) {
       fail(error);
     } finally {
-      free.unshift(worker);
+      free.unshift(slot);
     }
   }
 

@@ -25,14 +25,14 @@ import { lookAtChanges, pathsOf } from '../changes.ts';
 import { CheckoutProblem } from '../checkout.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { QueueContext, QueueLaunch } from '../context.ts';
-import { findOpen } from '../item/edits.ts';
+import { findOpen, Withdrawn } from '../item/edits.ts';
 import { saveWork } from '../parking/saved-work.ts';
 import { readFiles } from '../source-files.ts';
 import { discardInCheckout, filesOfCheckout } from '../workspace/checkout-workspace.ts';
 import { removeWorkspaces, workspacesFolder } from '../workspace/workspaces.ts';
-import { markSaved } from './recover.ts';
+import { markSaved } from './wind-up.ts';
 
-/** Sees that the project is fit for a run through a queue, and opens its ledger. */
+/** Sees that the project is fit for a run through a queue, goes to the source's branch, and writes the run's ledger. */
 export async function startQueue(context: QueueContext, launch: QueueLaunch, signal: AbortSignal) {
   const { request, isResume, sourceFor } = launch;
   const { place, source, ledger, repository, emit } = context;
@@ -74,6 +74,8 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
       spared: goesOn?.spared ?? [],
       leftOut: Object.fromEntries(leftOut),
       underway: sameQueue?.underway ?? [],
+      leftBehind: goesOn?.leftBehind,
+      reworded: sameQueue?.reworded,
       spent: goesOn?.spent,
       spentOfBudget: isBudgetRenewed ? undefined : goesOn?.spentOfBudget,
       cost: goesOn?.cost,
@@ -90,6 +92,12 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
   // A tracker lists only its next ticket.
   for (const underway of source.canReopen ? ledger.read().underway : []) {
     const item = findOpen(context, underway)?.item;
+    const { branch } = underway.resumes ?? {};
+    if (!item && branch)
+      emit({
+        type: 'notice',
+        text: `${new Withdrawn(underway.item).message} It stays on the branch ${branch}.`,
+      });
     if (!item) ledger.forget(underway);
     else if (item.id !== underway.item.id) ledger.note(underway, { item: { ...underway.item, id: item.id } });
   }

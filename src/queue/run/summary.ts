@@ -9,11 +9,11 @@ import { messagesFile } from '../../store/side-file.ts';
 import type { QueueRun } from '../context.ts';
 import { updateParked } from '../parking/parked-items.ts';
 import type { Listing } from '../source.ts';
-import { IGNORED_FILES_PATH, type LeftBehind } from '../workspace/installs.ts';
+import { IGNORED_FILES_PATH } from '../workspace/installs.ts';
 import type { Finish } from './finish.ts';
 
 /** Also writes down what needs the user. */
-export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing, leftBehind?: LeftBehind) {
+export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing) {
   const { place, ledger, source, emit } = run;
   const { halt, regressed = [], hasAfterFailed } = ending;
   const stored = ledger.read();
@@ -47,16 +47,16 @@ export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing, 
     reviewed: isDone && passed.length > 0 && passed.every(({ isReviewed }) => isReviewed),
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
     exit_code: !halt ? EXIT.interrupted : hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done,
-    left_behind: leftBehindNotes(run, leftBehind),
+    left_behind: leftBehindNotes(run),
     stories: { passed: passed.map(({ id }) => id), parked, regressed, open },
   };
 }
 
 /** How to get what the stories have made and no commit holds. */
-function leftBehindNotes(
-  { place, options }: QueueRun,
-  { folders, files }: LeftBehind = { folders: [], files: [] },
-) {
+function leftBehindNotes({ place, options, ledger }: QueueRun): string[] {
+  const made = Object.entries(ledger.read().leftBehind ?? {});
+  const pathsOf = (kind: string) => made.flatMap(([path, it]) => (it === kind ? path : []));
+  const [folders, files] = [pathsOf('folder'), pathsOf('file')];
   const hasNodeModules = folders.some((path) => path.endsWith('node_modules/'));
   const install =
     options.setup ?? (hasNodeModules ? (packageManager(place.project)?.[2] ?? 'npm install') : undefined);

@@ -55,11 +55,12 @@ export function checkoutWorkspace(run: QueueRun): Workspace {
       await assertUntouched(item);
       undoEdits(run);
     },
-    sourceFiles: sourceFiles.read,
+    ownFiles: sourceFiles.read,
     moveTo: assertUntouched,
     async commit(itemRun, request, signal) {
-      writeFiles(place.project, request.sourceFiles);
-      const own = await committablePaths(run, request.sourceFiles);
+      run.ledger.advance(itemRun.underway, 'committing');
+      writeFiles(place.project, request.ownFiles);
+      const own = await committablePaths(run, request.ownFiles);
       await git(place.project, ['read-tree', '--reset', request.tree]);
       if (own.length > 0) await git(place.project, ['--literal-pathspecs', 'add', '--', ...own]);
       const args = [
@@ -72,10 +73,11 @@ export function checkoutWorkspace(run: QueueRun): Workspace {
       ];
       const said = await gitWithHooks(siteOf(place), args, { timeMs: commandTimeoutMs(run), signal });
       // It may have been ended in a hook that runs after the commit.
-      const commit = await findCommit(place.project, request.base, 'HEAD', itemRun.underway.item);
+      const commit = await findCommit(place.project, request.base, 'HEAD', itemRun.underway);
       if (commit) return commit;
       writeFiles(place.project, sourceFiles.read());
       await stageFrom(place.project, 'HEAD', own);
+      run.ledger.advance(itemRun.underway, 'working');
       return refusalOfCommit(said ?? 'A hook has taken the line Ralph-Story out of the message.');
     },
     keepResults: async () => {},

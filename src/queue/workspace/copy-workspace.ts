@@ -13,7 +13,7 @@ import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { indexFile, type Place, placeOf, type Site } from '../../store/place.ts';
 import { withEnv } from '../../system/executor/executor.ts';
-import { attempt, copyWithTimes, readIfPresent, writeAtomic } from '../../system/files.ts';
+import { attempt, copyWithTimes, writeAtomic } from '../../system/files.ts';
 import { readGitStatus } from '../../system/git-status.ts';
 import { walk } from '../../system/project-files.ts';
 import { runEach } from '../checks.ts';
@@ -22,7 +22,8 @@ import { commitInCopy } from '../delivery/commit.ts';
 import type { Files } from '../source.ts';
 import { differsOnlyInLayout, readFiles, writeFiles } from '../source-files.ts';
 import { tellOfUndoneEdit } from './guard.ts';
-import type { Installs } from './installs.ts';
+import { bringInstalls, keepIgnored } from './installs.ts';
+import { noteRedirects, withUsersPaths } from './redirects.ts';
 
 const PROGRESS_GAP_MS = 5000;
 
@@ -31,7 +32,6 @@ export interface Shared extends Pick<Workspace, 'vetBaseline'>, Pick<Site, 'shar
   repository: Repository;
   /** Holds them all. */
   folder: string;
-  installs: Installs;
 }
 
 /**
@@ -45,36 +45,40 @@ export function copyWorkspace(
   onRemove: () => Promise<void>,
 ): Workspace {
   const { place: main, source, sourceFiles, ledger, options } = run;
-  const { repository, installs } = shared;
+  const { repository } = shared;
   const folder = join(shared.folder, String(number));
   const root = mirrored({ base: join(folder, 'files') }, repository.root);
   // Its records and its proof's copy go when it does.
   const place: Place = { ...placeOf(join(root, repository.prefix), join(folder, 'home')), main };
-  const files = openWorkTree(repository, root, indexFile(place));
+  const redirect = (text: string) => copy?.redirect(text) ?? text;
+  const files = withUsersPaths(openWorkTree(repository, root, indexFile(place)), place.home, redirect);
   let copy: Copy | undefined;
   /** `setup` runs again on any other commit than this, which it has run on or which was made here from that. */
   let setUpFor: string | undefined;
   /** The source's files and the settings, as we last wrote them here. */
   let given: Files = {};
   let lastWork: string[] = [];
+  /** How many of the kept installs it has. */
+  let installsCount = 0;
 
   async function make(signal: AbortSignal): Promise<Copy> {
     const made = await copyProject(run, repository, folder, number, signal);
     const executor = withEnv(made.executor, { OMK_RALPH_WORKSPACE: String(number) });
     place.site = { ...made, executor, sharePorts: shared.sharePorts };
+    installsCount = 0;
+    await noteRedirects(made, root, place.home);
     await files.compareWith((await headOf(main.project)) ?? 'HEAD');
     return made;
   }
 
-  async function moveTo(made: Copy, base: string, work: string[], signal: AbortSignal): Promise<void> {
+  async function moveTo(made: Copy, base: string, work: string[]): Promise<void> {
     for (const path of work) attempt(() => rmSync(join(root, path)));
     await files.forceTo(base);
-    for (const path of made.redirected) made.put(path, readIfPresent(join(place.project, path)));
     giveRepository(made, base);
     const specs = walk(main.project, [SPECS_PATH]) ?? [];
     writeFiles(place.project, readFiles(main.project, [GUARDRAILS_PATH, PRETTIER_PATH, ...specs]));
     writeFiles(place.project, given);
-    await installs.bringTo(made, signal);
+    installsCount = await bringInstalls(run, folder, installsCount);
   }
 
   /** Whatever the agent has made of the last one. */
@@ -118,10 +122,9 @@ export function copyWorkspace(
       const isNew = !copy;
       copy ??= await make(signal);
       given = sourceFiles.read();
-      await moveTo(copy, base, isNew ? [] : lastWork, signal);
+      await moveTo(copy, base, isNew ? [] : lastWork);
       if (isNew || setUpFor !== base) await setUp(signal);
       setUpFor = base;
-      installs.beginItem(copy);
       if (item)
         Object.assign(item, {
           start: { base, tree: base },
@@ -142,22 +145,25 @@ export function copyWorkspace(
       given = ours;
       writeFiles(place.project, given);
     },
-    sourceFiles: usersFiles,
-    moveTo: ({ work }: Underway, base, signal) => moveTo(copy as Copy, base, work.files, signal),
+    ownFiles: usersFiles,
+    moveTo: ({ work }: Underway, base) => moveTo(copy as Copy, base, work.files),
     async commit(itemRun, request, signal) {
       const made = copy as Copy;
-      given = { ...given, ...request.sourceFiles };
-      const commit = await commitInCopy(itemRun, { ...request, redirected: made.redirected }, signal, () =>
-        giveRepository(made, request.base),
-      );
+      given = { ...given, ...request.ownFiles };
+      const commit = await commitInCopy(itemRun, request, signal, () => giveRepository(made, request.base));
       if (typeof commit === 'string' && setUpFor === request.base) setUpFor = commit;
       return commit;
     },
-    async keepResults({ work }, signal) {
-      lastWork = work.files;
-      await installs.takeFrom(copy as Copy, (await files.look()).ignored, signal);
+    async keepResults(item) {
+      lastWork = item.work.files;
+      // What it has made itself need not come back to it.
+      installsCount = await bringInstalls(run, folder, installsCount);
+      installsCount += await keepIgnored(run, item, files, true);
     },
-    discardWork: remove,
+    async discardWork(item) {
+      await keepIgnored(run, item, files, false);
+      await remove();
+    },
   };
 }
 

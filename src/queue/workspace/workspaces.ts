@@ -13,10 +13,10 @@ import { runEach } from '../checks.ts';
 import type { QueueRun, Workspace } from '../context.ts';
 import { checkoutWorkspace } from './checkout-workspace.ts';
 import { copyWorkspace, type Shared } from './copy-workspace.ts';
-import { INSTALLS_FOLDER, type LeftBehind, openInstalls } from './installs.ts';
+import { INSTALLS_FOLDER } from './installs.ts';
 
 /** An agent, and where it works. */
-export interface Worker {
+export interface AgentSlot {
   agent: Agent;
   workspace: Workspace;
 }
@@ -26,18 +26,14 @@ export function workspacesFolder({ home, key }: Place): string {
 }
 
 /** Gives each agent a workspace. Nothing is copied until one has work. */
-export function openWorkspaces(
-  run: QueueRun,
-  agents: Agent[],
-): { workers: Worker[]; leftBehind?: LeftBehind } {
+export function openWorkspaces(run: QueueRun, agents: Agent[]): AgentSlot[] {
   const { place, repository } = run;
   if (!repository || !usesCopies(run.request.queue))
-    return { workers: agents.map((agent) => ({ agent, workspace: checkoutWorkspace(run) })) };
+    return agents.map((agent) => ({ agent, workspace: checkoutWorkspace(run) }));
 
   const folder = workspacesFolder(place);
-  const installs = openInstalls(place, repository.root, folder);
-  const shared: Shared = { repository, folder, installs, sharePorts: portSharing(), vetBaseline };
-  const workers = agents.map((agent, index) => ({
+  const shared: Shared = { repository, folder, sharePorts: portSharing(), vetBaseline };
+  const slots = agents.map((agent, index) => ({
     agent,
     workspace: copyWorkspace(run, shared, index + 1, () => agent.close()),
   }));
@@ -46,7 +42,7 @@ export function openWorkspaces(
     vetted ??= assertNoFaultOfCopy(run, runs, base, signal);
     return vetted;
   }
-  return { workers, leftBehind: installs.leftBehind };
+  return slots;
 }
 
 /** With `keepsInstalls`, what delivered stories have installed stays for the run to go on with. */

@@ -56,7 +56,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
 
   async function push(run: ItemRun, checked: Checked, signal: AbortSignal): Promise<Refusal | undefined> {
     const { underway, workspace, ledger, inRepository } = run;
-    const { item, stage } = underway;
+    const { item } = underway;
     const { base, tree, runs } = checked;
     const [remote, branch] = [plans.remote(), branchFor(item.id)];
     const { parents = [], own } = footings.get(item.id) ?? {};
@@ -73,7 +73,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
 
     // With what the branch held among its parents, the push needs no force.
     const isBehind = own && !(await isAncestor(project, own, base));
-    const request = { tree, base, parents: isBehind ? [...parents, own] : parents, sourceFiles: {} };
+    const request = { tree, base, parents: isBehind ? [...parents, own] : parents, ownFiles: {} };
     const commit = await workspace.commit(run, request, signal);
     if (typeof commit !== 'string') return commit;
     const loop = readLoop(workspace.place).record;
@@ -89,9 +89,9 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
       if (await hasMoved()) return push(run, checked, signal);
       throw new ResumableError(`${branch} could not be pushed: ${said}`, 'Put that right');
     }
-    if ('loopId' in stage) ledger.note(underway, { stage: { ...stage, kind: 'pushed' } });
+    ledger.advance(underway, 'pushed');
     await plans.sendUpdates();
-    await workspace.keepResults(underway, signal);
+    await workspace.keepResults(underway);
     await ledger.markPassed(underway, null);
     return undefined;
   }

@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import { goOnWithout } from '../../checkpoint/notices.ts';
+import { checkpointEnd, checkpointStart } from '../../checkpoint/record.ts';
+import { stageFrom } from '../../git/repository.ts';
+import type { Refusal } from '../../loop/claim.ts';
+import { queueTask } from '../../loop/queue-view.ts';
+import { QUIET_MS } from '../../run/checkpoints.ts';
+import { NotDelivered } from '../../run/context.ts';
+import { withLock } from '../../store/lock.ts';
+import { runGit } from '../../system/git.ts';
+import { waitForCheckout } from '../checkout.ts';
+import { setNextBaseline } from '../checks.ts';
+import type { ItemRun, QueueRun } from '../context.ts';
+import { followEdits } from '../item/edits.ts';
+import type { Files } from '../source.ts';
+import { readFiles, writeFiles } from '../source-files.ts';
+import { catchUp } from './catch-up.ts';
+import { committablePaths } from './commit.ts';
+import type { Checked } from './gather.ts';
+
+/** The user's uncommitted files stand where an item's work must go. No agent can put that right. */
+export class InTheWay extends NotDelivered {
+  constructor(files: string) {
+    super(`It passed, but would write over what you have not committed: ${files}. Commit or move that.`);
+  }
+}
+
+/** Whatever the user's config says of merges, this only moves the branch and the files. Their hooks are for their own merges. */
+const FAST_FORWARD = [
+  ...['-c', 'core.hooksPath=/dev/null', '-c', 'merge.autoStash=false', '-c', 'maintenance.auto=false'],
+  ...['merge', '--quiet', '--ff-only', '--no-squash', '--no-verify-signatures', '--no-overwrite-ignore'],
+];
+const WOULD_OVERWRITE =
+  /(?:would be \w+ by merge|would lose untracked files in them): (.*?) (?:Please|Aborting|error)/;
+
+/** Puts the work of a copy on the user's branch, however often that moves meanwhile. */
+export async function land(
+  run: ItemRun,
+  checked: Checked,
+  signal: AbortSignal,
+): Promise<Refusal | undefined> {
+  const tip = await waitForCheckout(run, signal);
+  if (tip !== checked.base) {
+    const moved = await catchUp(run, checked, tip, signal);
+    return 'kind' in moved ? moved : land(run, moved, signal);
+  }
+  const edited = await followEdits(run);
+  if (edited) return edited;
+  const users = run.sourceFiles.read();
+  const commit = await commitWithTick(run, checked, signal);
+  if (typeof commit !== 'string') return commit;
+  const hasLanded = await run.inRepository(async () => {
+    // The user's hooks may have taken long.
+    if ((await waitForCheckout(run, signal)) !== tip || !isDeepStrictEqual(run.sourceFiles.read(), users))
+      return false;
+    await withCheckpoints(run, () =>
+      fastForward(run, commit, users).then(() => markLanded(run, commit, checked)),
+    );
+    return true;
+  });
+  if (hasLanded) return undefined;
+  await run.workspace.reclaim(run.underway);
+  return land(run, checked, signal);
+}
+
+export async function commitWithTick(run: ItemRun, checked: Checked, signal: AbortSignal) {
+  const { underway, workspace } = run;
+  const ownFiles = run.sourceFiles.withEnding(
+    workspace.ownFiles(),
+    underway.item,
+    'passed',
+    underway.learnings,
+  );
+  const commit = await workspace.commit(run, { ...checked, ownFiles }, signal);
+  if (typeof commit !== 'string') await workspace.reclaim(underway);
+  return commit;
+}
+
+export async function markLanded(run: ItemRun, commit: string, { runs }: Checked): Promise<undefined> {
+  await run.workspace.keepResults(run.underway);
+  await run.ledger.markPassed(run.underway, commit);
+  setNextBaseline(run, commit, runs);
+}
+
+/** The work goes first and the tick last, so that a failure leaves no tick without its work. */
+async function fastForward(run: ItemRun, commit: string, users: Files): Promise<void> {
+  const { place, workspace, source } = run;
+  const committed = readFiles(workspace.place.project, source.paths);
+  const own = await committablePaths(run, committed);
+  run.ledger.advance(run.underway, 'committing', commit);
+  // Git leaves a file alone whose entry in the index is the new commit's already, and so keeps the user's edits.
+  await stageFrom(place.project, commit, own);
+  const merged = await runGit(place.project, [...FAST_FORWARD, commit]);
+  if (merged.kind !== 'ok') {
+    await stageFrom(place.project, 'HEAD', own);
+    const files = WOULD_OVERWRITE.exec(merged.said)?.[1];
+    throw files ? new InTheWay(files) : merged.error;
+  }
+  withLock(place, () => {
+    if (isDeepStrictEqual(readFiles(place.project, Object.keys(users)), users))
+      writeFiles(place.project, committed);
+  });
+}
+
+/** While agents work in copies, only what `change` does to the user's checkout is the run's work there, for `undo`. */
+export async function withCheckpoints({ place, job, source }: QueueRun, change: () => Promise<unknown>) {
+  const worker = { job, loop: job, title: queueTask(source.name), owner: job, quietMs: QUIET_MS };
+  // The work is in a commit, so a checkpoint that fails need not hold it up.
+  await checkpointStart(place, worker, { ownFiles: source.paths }).catch(goOnWithout(place, worker));
+  await change().finally(() => checkpointEnd(place).catch(goOnWithout(place)));
+}
