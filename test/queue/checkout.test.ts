@@ -50,6 +50,13 @@ test.for([
   },
 );
 
+test("an agent's tick is taken away, also where it has then switched branch", async () => {
+  const { run, ticks } = backlog([story('A')], {
+    A: `${writesBacklog(story('A', { passes: true }))}; git switch -qc other`,
+  });
+  expect([(await run(HERE)).code, ticks()]).toEqual([1, []]);
+});
+
 test('a story that is added by hand is done, but a tick and an edit of the terms are undone', async () => {
   const { box, run, ticks, calls } = backlog([story('A'), story('B', FAILS)], {
     A: `${writesBacklog(story('A'), story('B', { ...FAILS, passes: true }), story('C'))}; ${BUILDS}`,

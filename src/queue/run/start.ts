@@ -126,11 +126,6 @@ async function inspectCheckout(
   const operation = openOperation(repository);
   if (operation)
     throw new RalphError(`The checkout is in the middle of ${operation}. Finish or abort that first.`);
-  if (unfinished && last?.branch !== (await branchOf(place.project)))
-    throw new CheckoutProblem(
-      `has left ${branchName(last?.branch)}, where a story is unfinished`,
-      'Switch back',
-    );
 
   const files = filesOfCheckout(context, repository);
   const head = (await headOf(place.project)) ?? 'HEAD';
@@ -144,6 +139,11 @@ async function inspectCheckout(
         !known.has(path) && !(isUntracked ? path in leftOut : leftOut[path] === stamp),
     ),
   );
+  if (unfinished && (isResume || changes.length > 0) && last?.branch !== (await branchOf(place.project)))
+    throw new CheckoutProblem(
+      `has left ${branchName(last?.branch)}, where a story is unfinished`,
+      'Switch back',
+    );
   const named = listSome(dirt, 10);
   // After a reset, the changes may be those of a story that has passed.
   const canBeTaken =

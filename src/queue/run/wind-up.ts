@@ -10,6 +10,7 @@ import { openPlace } from '../../store/origin.ts';
 import { indexFile, type Place } from '../../store/place.ts';
 import { readLoop } from '../../store/transaction.ts';
 import { attempt } from '../../system/files.ts';
+import { runGit } from '../../system/git.ts';
 import { leaveOutRest, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
 import { assertCheckoutUsable, CheckoutProblem } from '../checkout.ts';
 import type { QueueContext } from '../context.ts';
@@ -118,15 +119,22 @@ async function saveFromCopy(
 /** After a crash, nobody can say whose a change is, so the work phase stays open. */
 async function leaveInCheckout(context: QueueContext, underway: Underway, hasDied: boolean): Promise<void> {
   const { repository, ledger } = context;
-  if (repository && !(await isCheckoutUsable(context))) return;
-  undoEdits(context, { onlyTicks: hasDied });
-  if (hasDied || !repository || !underway.start) return;
+  const isUsable = !repository || (await isCheckoutUsable(context));
+  if (isUsable || (await hasRunsSourceFiles(context))) undoEdits(context, { onlyTicks: hasDied });
+  if (hasDied || !isUsable || !repository || !underway.start) return;
   const files = filesOfCheckout(context, repository);
   await files.compareWith(underway.start.tree);
   const { changes } = await lookAtChanges(context, files);
   const work = workAmong(context, underway, changes);
   leaveOutRest(context, changes, work);
   ledger.note(underway, { work: { files: pathsOf(work) } });
+}
+
+/** Whether the source's files came along to wherever the checkout has gone, so that git has changed none of them. */
+async function hasRunsSourceFiles({ place, ledger, sourceFiles }: QueueContext): Promise<boolean> {
+  const { branch = 'HEAD' } = ledger.read();
+  const question = ['--literal-pathspecs', 'diff', '--cached', '--quiet', branch, '--', ...sourceFiles.paths];
+  return (await runGit(place.project, question)).kind === 'ok';
 }
 
 /** What the last checks have built in the checkout must not hold up the next run. */
