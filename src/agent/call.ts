@@ -13,11 +13,12 @@ import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
 import { collectOutput } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
-import type { Agent, Job } from './agent.ts';
+import type { Job } from './agent.ts';
 import { DEFAULT_DENY, deniedBy } from './deny.ts';
 import { limitIn } from './errors.ts';
 import { type Attempt, type Retry, retrying } from './retry.ts';
 import { watchForSpinning } from './spin-watch.ts';
+import type { Role } from './team.ts';
 import { startTimers, type TimeLimits } from './timers.ts';
 
 export const DEFAULT_MAX_WAIT = '12h';
@@ -33,7 +34,7 @@ export type AgentEvent =
   | { type: 'deny_breached'; command: string; pattern: string }
   | Retry;
 
-export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'signal'> {
+export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'signal'> {
   /** The agent works in its project, which keeps the prompt and the output under `name`. */
   place: Place;
   name: string;
@@ -42,7 +43,6 @@ export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'model' | 'si
   /** The file through which the agent reports. */
   reportFile: string;
   deny?: string[];
-  fallbackModel?: string;
   maxWait?: string;
   onUsage?(spent: Spent): void;
   /** Whether the task's budget is used up, perhaps by another agent. That ends the call. */
@@ -62,11 +62,11 @@ export type Trace = Pick<Activity, 'tools' | 'conversation' | 'prompt'> & { outp
 export type CallOutcome = Attempt & { trace: Trace };
 
 /** Has the agent answer one prompt in a fresh context. Once `signal` is aborted, only the outcome's trace counts. */
-export async function callAgent(agent: Agent, call: AgentCall): Promise<CallOutcome> {
-  const { signal, deadlineMs = Infinity, maxWait = DEFAULT_MAX_WAIT, fallbackModel, emit } = call;
+export async function callAgent(role: Role, call: AgentCall): Promise<CallOutcome> {
+  const { signal, deadlineMs = Infinity, maxWait = DEFAULT_MAX_WAIT, emit } = call;
   const trace: Trace = { tools: {} };
-  const result = await retrying((model = call.model) => attemptCall(agent, { ...call, model }, trace), {
-    fallbackModel,
+  const result = await retrying((model = role.model) => attemptCall({ ...role, model }, call, trace), {
+    fallbackModel: role.fallbackModel,
     maxWaitMs: durationMs(maxWait),
     mustYield: () =>
       signal.aborted || Date.now() >= deadlineMs || Boolean(call.isSpent?.() || call.mustYield?.()),
@@ -75,8 +75,8 @@ export async function callAgent(agent: Agent, call: AgentCall): Promise<CallOutc
   return { ...result, trace };
 }
 
-async function attemptCall(agent: Agent, call: AgentCall, trace: Trace): Promise<Attempt> {
-  const { place, name, phase, model, emit } = call;
+async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace): Promise<Attempt> {
+  const { place, name, phase, emit } = call;
   const prompt = redact(call.prompt());
   trace.prompt = keepFile(place, 'prompts', `${name}.md`, prompt);
   const reportedAtMs = modifiedAtMs(call.reportFile);

@@ -11,3 +11,8 @@ export const BLOCKED_PATH = '.omk/state/RALPH-BLOCKED.md';
 export const GUARDRAILS_PATH = '.omk/guardrails.md';
 export const DEFAULT_BACKLOG = 'prd.json';
 export const PRETTIER_PATH = '.omk/.prettierrc';
+
+/** The folders that a relative path lies in, outermost first. */
+export function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}

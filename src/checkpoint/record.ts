@@ -145,7 +145,8 @@ export async function checkpointEnd(place: Place, options: { isLate?: boolean; s
   const { worker, isOpen, list } = loadCheckpoints(place);
   const last = list.at(-1);
   if (!worker || (options.isLate && !isOpen)) return;
-  if (last && hasStarted(place)) {
+  // Nothing is ever undone in a workspace.
+  if (last && hasStarted(place) && !place.main) {
     const now = await takeMoment(place, options);
     const snapshot = options.isLate
       ? await withoutLaterEdits(now.store, worker, last.snapshot, now.snapshot)
@@ -168,7 +169,8 @@ async function takeMoment(place: Place, options?: TakeOptions): Promise<Moment> 
   const store = await openStore(place);
   const [snapshot, head] = await Promise.all([
     takeSnapshot(store, options),
-    unlessGitFails(objectId(place.project, 'HEAD')),
+    // In a workspace, what the agent does with git does not count.
+    place.main ? undefined : unlessGitFails(objectId(place.project, 'HEAD')),
   ]);
   return { store, snapshot, head };
 }

@@ -48,6 +48,12 @@ export function addAgentOptions(command: Command): Command {
       new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
     )
     .option('--acp <command>', 'any ACP agent')
+    .addOption(
+      new Option('--review-agent-command <command>', 'the same, for the reviewer alone').conflicts(
+        'reviewAcp',
+      ),
+    )
+    .option('--review-acp <command>', 'an ACP agent for the reviewer alone')
     .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
     .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)');
 }

@@ -15,7 +15,8 @@ const RUN_OPTIONS = {
   'Limits:':
     'max-iterations max-time max-tokens max-cost max-stagnant-iterations progress-scope max-attempts',
   'Backlogs and tickets:': 'once stop-on-failure parallel worktree no-worktree pr no-commit',
-  'The agent:': 'model review-model fallback-model max-wait agent-command acp idle-timeout hard-timeout',
+  'The agent:':
+    'model review-model fallback-model max-wait agent-command acp review-agent-command review-acp idle-timeout hard-timeout',
   'How to run:': 'dry-run detach json',
 };
 

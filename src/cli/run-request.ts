@@ -40,46 +40,45 @@ export async function readTask(words: string[], { taskFile, resume, backlog, jir
   return text.trim();
 }
 
+const DURATIONS = ['idleTimeout', 'hardTimeout', 'maxWait'] as const;
+const AGENT_TEXTS = [
+  'model',
+  'reviewModel',
+  'fallbackModel',
+  'agentCommand',
+  'acp',
+  'reviewAgentCommand',
+  'reviewAcp',
+] as const;
+const QUEUE_OPTIONS = [
+  'jira',
+  'github',
+  'pr',
+  'once',
+  'stopOnFailure',
+  'maxAttempts',
+  'parallel',
+  'worktree',
+] as const;
+
 /** Only the options that were given, so that the others can stay as they were on `--resume`. */
 export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOptions> {
-  const { model, reviewModel, fallbackModel, agentCommand, acp, idleTimeout, hardTimeout, maxWait } = flags;
-  for (const [flag, value] of Object.entries({
-    '--idle-timeout': idleTimeout,
-    '--hard-timeout': hardTimeout,
-    '--max-wait': maxWait,
-  })) {
-    if (value === undefined || isDuration(value)) continue;
-    throw new UsageError(`${flag} must be a duration with its unit, such as 45s or 15m, not "${value}".`);
-  }
-  const texts = {
-    'agent-command': agentCommand,
-    acp,
-    jira: flags.jira,
-    github: flags.github,
-    model,
-    'review-model': reviewModel,
-    'fallback-model': fallbackModel,
-  };
-  for (const [name, value] of Object.entries(texts)) {
-    if (value?.trim() === '') throw new UsageError(`--${name} may not be empty.`);
-  }
+  const flagOf = (name: string) => `--${name.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+  const odd = DURATIONS.find((name) => !isDuration(flags[name] ?? '1s'));
+  if (odd)
+    throw new UsageError(
+      `${flagOf(odd)} must be a duration with its unit, such as 45s or 15m, not "${flags[odd]}".`,
+    );
+  const empty = [...AGENT_TEXTS, 'jira' as const, 'github' as const].find(
+    (name) => flags[name]?.trim() === '',
+  );
+  if (empty) throw new UsageError(`${flagOf(empty)} may not be empty.`);
   const sources = flags.source?.map((path) => {
     if (!existsSync(path)) throw new UsageError(`--source ${path} does not exist. Check the path.`);
     return relative(place.project, resolve(path)) || '.';
   });
   const review = flags.review ? undefined : false;
-  return onlyGiven({
-    model,
-    reviewModel,
-    fallbackModel,
-    agentCommand,
-    acp,
-    idleTimeout,
-    hardTimeout,
-    maxWait,
-    sources,
-    review,
-  });
+  return onlyGiven({ ...pick(flags, [...AGENT_TEXTS, ...DURATIONS]), sources, review });
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
@@ -87,17 +86,11 @@ export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOp
   const usual = () => (resume ? backlogPath(place) : usualBacklog(place));
   const backlog = file === true ? usual() : file && pathInProject(place, file);
   const commit = flags.commit ? undefined : false;
-  const asGiven = [
-    'jira',
-    'github',
-    'pr',
-    'once',
-    'stopOnFailure',
-    'maxAttempts',
-    'parallel',
-    'worktree',
-  ] as const;
-  return onlyGiven({ ...Object.fromEntries(asGiven.map((name) => [name, flags[name]])), backlog, commit });
+  return onlyGiven({ ...pick(flags, QUEUE_OPTIONS), backlog, commit });
+}
+
+function pick(flags: RunFlags, names: readonly (keyof RunFlags)[]): object {
+  return Object.fromEntries(names.map((name) => [name, flags[name]]));
 }
 
 function onlyGiven<T extends object>(options: T): Partial<T> {

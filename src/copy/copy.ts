@@ -161,7 +161,7 @@ async function giveRepositories(map: PathMap, roots: string[]): Promise<Copy['re
     const [copy, files] = [mirrored(map, root), await readRepository(root)];
     if (!files) continue;
     writeRepository(copy, files);
-    await git(copy, ['-c', 'core.hooksPath=/dev/null', 'read-tree', 'HEAD']);
+    await git(copy, ['read-tree', 'HEAD']);
     given.set(copy, files);
   }
   return given;

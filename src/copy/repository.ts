@@ -2,7 +2,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { branchOf, headOf, repositoryOf } from '../git/repository.ts';
 import { readIfPresent } from '../system/files.ts';
-import { git, splitNul } from '../system/git.ts';
+import { git, splitNul, USERS_SETTINGS } from '../system/git.ts';
 
 // A copy has a repository of its own, since tests ask git for versions and files. It borrows the user's objects,
 // and has no remote, so a push goes nowhere. It is written by hand, so that it can be made anew for each story.
@@ -28,7 +28,7 @@ export async function readRepository(root: string): Promise<RepositoryFiles | un
       'refs/tags',
       'refs/remotes',
     ]),
-    git(root, ['config', '--list', '-z']),
+    git(root, ['config', '--list', '-z'], USERS_SETTINGS),
   ]);
   const inherited = ['shallow', 'info/exclude', 'info/attributes'];
   return {

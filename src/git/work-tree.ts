@@ -1,9 +1,10 @@
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { foldersOf } from '../base/paths.ts';
 import { isOwnOutput } from '../system/file-digests.ts';
 import { attempt, copyWithTimes, removeFile } from '../system/files.ts';
-import { type Env, type GitOptions, git, runGit } from '../system/git.ts';
+import { type Env, type GitOptions, git, NO_PROGRAMS, runGit } from '../system/git.ts';
 import { readGitStatus, type StatusEntry } from '../system/git-status.ts';
 import { differences, type Repository } from './repository.ts';
 
@@ -14,8 +15,8 @@ export interface FileChange extends StatusEntry {
 
 export type WorkTree = ReturnType<typeof openWorkTree>;
 
-/** No hook is for these steps, and a copy has every file, whatever the user's checkout leaves out. */
-const SETTINGS = ['core.hooksPath=/dev/null', 'core.sparseCheckout=false', 'core.splitIndex=false'];
+/** A copy has every file, whatever the user's checkout leaves out. */
+const SETTINGS = `${NO_PROGRAMS} 'core.sparseCheckout=false' 'core.splitIndex=false'`;
 
 /**
  * The files at `root`, as the user's `repository` sees them through an `index` of ours. So their config and filters
@@ -26,7 +27,7 @@ export function openWorkTree(repository: Repository, root: string, index: string
     GIT_DIR: repository.gitFolder,
     GIT_WORK_TREE: root,
     GIT_INDEX_FILE: file,
-    GIT_CONFIG_PARAMETERS: ['core.fsmonitor=', ...SETTINGS].map((it) => `'${it}'`).join(' '),
+    GIT_CONFIG_PARAMETERS: SETTINGS,
   });
   const env = envFor(index);
   // Only a git that was killed has left one.
@@ -128,9 +129,4 @@ export function openWorkTree(repository: Repository, root: string, index: string
         return { tree, clashing: clashing.sort() };
       }),
   };
-}
-
-/** The folders that a path lies in, outermost first. */
-export function foldersOf(path: string): string[] {
-  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }

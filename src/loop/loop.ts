@@ -32,6 +32,8 @@ export interface RunOptions {
   maxWait?: string;
   agentCommand?: string;
   acp?: string;
+  reviewAgentCommand?: string;
+  reviewAcp?: string;
 }
 
 export interface Run {

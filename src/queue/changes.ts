@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
-import { type FileChange, foldersOf, type WorkTree } from '../git/work-tree.ts';
+import { foldersOf } from '../base/paths.ts';
+import type { FileChange, WorkTree } from '../git/work-tree.ts';
 import { isCode } from '../proof/test-files.ts';
 import type { Underway } from '../store/ledger.ts';
 import { walk } from '../system/project-files.ts';

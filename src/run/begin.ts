@@ -73,7 +73,13 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
 /** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */
 export function mergeRunOptions(earlier: Partial<RunOptions> | undefined, given: Partial<RunOptions>) {
   const namesAgent = given.agentCommand ?? given.acp;
-  return { ...earlier, ...(namesAgent && { agentCommand: undefined, acp: undefined }), ...given };
+  const namesReviewer = given.reviewAgentCommand ?? given.reviewAcp;
+  return {
+    ...earlier,
+    ...(namesAgent && { agentCommand: undefined, acp: undefined }),
+    ...(namesReviewer && { reviewAgentCommand: undefined, reviewAcp: undefined }),
+    ...given,
+  };
 }
 
 function refuseTakeover(loop: Loop | undefined): void {

@@ -1,4 +1,4 @@
-import type { Agent } from '../agent/agent.ts';
+import type { Team } from '../agent/team.ts';
 import { UsageError } from '../base/error.ts';
 import { refuseUnpriced, unheldBudget } from '../control/terms.ts';
 import type { Halt } from '../loop/halt.ts';
@@ -26,7 +26,8 @@ export function newBudget(
   };
 }
 
-export function refuseUnheldBudget(options: Options, agent: Agent): void {
+export function refuseUnheldBudget(options: Options, { worker, reviewer }: Team): void {
   refuseUnpriced(options);
-  if (hasBudget(options) && !agent.mayReportUsage) throw new UsageError(unheldBudget(agent.name));
+  const silent = [worker.agent, reviewer.agent].find(({ mayReportUsage }) => !mayReportUsage);
+  if (hasBudget(options) && silent) throw new UsageError(unheldBudget(silent.name));
 }

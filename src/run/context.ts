@@ -1,7 +1,7 @@
-import type { Agent } from '../agent/agent.ts';
 import type { Trace } from '../agent/call.ts';
 import type { chooseAgent } from '../agent/choose-agent.ts';
 import type { Attempt } from '../agent/retry.ts';
+import type { Team } from '../agent/team.ts';
 import { RalphError } from '../base/error.ts';
 import type { PassedChecks, Refusal } from '../loop/claim.ts';
 import type { Halt } from '../loop/halt.ts';
@@ -74,7 +74,7 @@ export interface Assignment {
 
 /** What the iterations of one task share. */
 export interface RunContext extends Project {
-  agent: Agent;
+  team: Team;
   options: RunOptions;
   guard: LoopGuard;
   assignment?: Assignment;

@@ -16,7 +16,7 @@ import { pullCord } from './cord.ts';
 import { runIteration } from './iteration.ts';
 import { guardLoop, Halted, RUN_OWNER } from './loop-guard.ts';
 
-type Driver = Pick<RunContext, 'place' | 'emit' | 'agent' | 'assignment'>;
+type Driver = Pick<RunContext, 'place' | 'emit' | 'team' | 'assignment'>;
 
 export interface Driven {
   loop: Loop;
@@ -44,7 +44,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
     let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;
-    await driver.agent.close();
+    await driver.team.close();
     if (stopHeartbeat) await endCheckpoints(context, true);
     const isCancelled = error instanceof Halted && error.ending?.state.stop_reason === 'cancelled';
     if (isCancelled && driver.assignment && isWiped(driver.place)) {

@@ -22,6 +22,7 @@ export async function dryRun(place: Place, request: RunRequest, notes: string[] 
     agent: options.agentCommand ?? options.acp ?? 'kimi',
     model: options.model,
     review: options.review,
+    review_agent: options.reviewAgentCommand ?? options.reviewAcp,
     review_model: options.reviewModel,
     fallback_model: options.fallbackModel,
     max_wait: options.maxWait ?? DEFAULT_MAX_WAIT,

@@ -98,7 +98,7 @@ function keepDecisions(place: Place, loop: Loop): Promise<void> {
 }
 
 async function work(context: RunContext): Promise<void> {
-  const { place, guard, agent, options, assignment } = context;
+  const { place, guard, team, options, assignment } = context;
   // A run that was cut off while a claim was being judged goes straight back to judging it.
   const { loop, problem } = guard.own();
   if (loop.state.status !== 'active' && !problem) return;
@@ -109,10 +109,12 @@ async function work(context: RunContext): Promise<void> {
   const prompt = () => {
     const own = guard.own();
     messages.markHeard(own.loop);
-    return workPrompt(own, readMaterial((place.main ?? place).project, options), agent.guard !== 'none', [
-      ...usersWork,
-      ...(assignment?.notes() ?? []),
-    ]);
+    return workPrompt(
+      own,
+      readMaterial((place.main ?? place).project, options),
+      team.worker.agent.guard !== 'none',
+      [...usersWork, ...(assignment?.notes() ?? [])],
+    );
   };
   const failure = await callInPhase(context, {
     phase: 'work',

@@ -29,18 +29,19 @@ export function beginPhase(context: RunContext, phase: PhaseName): void {
 
 /** Calls the agent on the loop's terms, for as long as the loop is this run's. */
 export async function callInPhase(context: RunContext, request: PhaseCall): Promise<Failure | undefined> {
-  const { place, agent, options, guard, emit } = context;
+  const { place, team, options, guard, emit } = context;
   const { loop } = guard.own();
   const isWork = request.phase === 'work';
+  const role = isWork ? team.worker : team.reviewer;
+  const { agent } = role;
   const outcome = await guard.watch(async (signal) => {
-    const called = await callAgent(agent, {
+    const called = await callAgent(role, {
       ...options,
       ...request,
       // Files that are unknown count as changed, so nothing is taken for spinning.
       ...(loop.options.max_stagnant_iterations === 0 && { filesMark: async () => undefined }),
       place,
       name: `${loop.state.iteration}-${request.phase}`,
-      model: (!isWork && options.reviewModel) || options.model,
       deny: loop.options.deny,
       // A claim is judged before any limit, so the time limit ends a wait for a review, but not the review.
       deadlineMs: isWork ? Date.now() + timeLeftMs(loop, Date.now()) : undefined,

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { chooseTeam } from '../agent/team.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
@@ -26,14 +27,14 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
   // A missing agent must show before the last loop is replaced.
   const planned = await begin(true);
-  const agent = (await host.chooseAgent(planned.run.options))();
-  refuseUnheldBudget(planned.options, agent);
+  const team = (await chooseTeam(host.chooseAgent, planned.run.options))();
+  refuseUnheldBudget(planned.options, team);
   const begun = await begin(false);
-  emit(startedEvent(place.project, begun.task, agent, request.task === undefined));
+  emit(startedEvent(place.project, begun.task, team.worker.agent, request.task === undefined));
   if (begun.replaced && request.task !== undefined) emit({ type: 'notice', text: begun.replaced });
 
-  const { loop, last } = await driveLoop(begun, { place, agent, emit }, interrupt);
-  await agent.close();
+  const { loop, last } = await driveLoop(begun, { place, team, emit }, interrupt);
+  await team.close();
   rmSync(stopFile(place), { force: true });
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)

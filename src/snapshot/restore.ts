@@ -10,6 +10,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
+import { foldersOf } from '../base/paths.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { describeError } from '../system/describe-error.ts';
 import { attempt } from '../system/files.ts';
@@ -54,7 +55,7 @@ export async function restoreFiles(store: Store, changes: Restorable[]): Promise
 }
 
 function put(root: string, staging: string, name: Name, file: KeptFile, isKnown: boolean): boolean {
-  for (const folder of foldersAbove(name)) {
+  for (const folder of foldersOf(name)) {
     const stats = lstatSync(onDisk(root, folder), { throwIfNoEntry: false });
     // Nothing is written through a link, which may lead anywhere.
     if (stats && !stats.isDirectory()) return false;
@@ -72,7 +73,7 @@ function put(root: string, staging: string, name: Name, file: KeptFile, isKnown:
 function remove(root: string, name: Name): boolean {
   unlinkSync(onDisk(root, name));
   // This fails for a folder that holds anything.
-  for (const folder of foldersAbove(name).reverse()) attempt(() => rmdirSync(onDisk(root, folder)));
+  for (const folder of foldersOf(name).reverse()) attempt(() => rmdirSync(onDisk(root, folder)));
   return true;
 }
 
@@ -82,9 +83,4 @@ function removeEmptyFolders(root: string, folder: Name): void {
     if (entry.isDirectory()) removeEmptyFolders(root, `${folder}/${entry.name}`);
   }
   rmdirSync(onDisk(root, folder));
-}
-
-/** The outermost comes first. */
-function foldersAbove(name: Name): Name[] {
-  return [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index));
 }

@@ -11,18 +11,21 @@ async function call(steps, terms = {}) {
   const box = sandbox();
   const events = [];
   const agent = fakeAgent(box, () => ({ name: 'job', steps }));
-  const outcome = await callAgent(agent, {
-    place: placeOf(box.project, box.ralphHome),
-    name: 'job',
-    phase: 'work',
-    prompt: () => 'Say hello',
-    reportFile: box.path('report'),
-    idleTimeout: '1m',
-    hardTimeout: '1m',
-    signal: new AbortController().signal,
-    emit: (event) => events.push(event),
-    ...terms,
-  });
+  const outcome = await callAgent(
+    { agent },
+    {
+      place: placeOf(box.project, box.ralphHome),
+      name: 'job',
+      phase: 'work',
+      prompt: () => 'Say hello',
+      reportFile: box.path('report'),
+      idleTimeout: '1m',
+      hardTimeout: '1m',
+      signal: new AbortController().signal,
+      emit: (event) => events.push(event),
+      ...terms,
+    },
+  );
   return { box, outcome, events };
 }
 

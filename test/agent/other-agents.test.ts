@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { compiledSandbox } from '../support/fixtures.ts';
-import { FINISHES, history, outcomes } from '../support/run.ts';
+import { FINISHES, history, outcomes, SHIPS } from '../support/run.ts';
 import { acpCommand } from '../support/sandbox.ts';
 
 const acpRun = (box, expression, ...flags) =>
@@ -83,4 +83,16 @@ echo '${event}'; ${FINISHES}`;
   expect((await box.cli(['run', 'fix it', '--no-review', '--model', 'k2'])).code).toBe(0);
   expect(box.read('../calls')).toBe('--print --output-format stream-json --model k2 1\n'.repeat(2));
   expect(await history(box)).toMatchObject([{ iteration: 1, tools: { Shell: 1 } }]);
+});
+
+test("the reviewer can be another agent, which gets its own model and not the worker's", async () => {
+  const box = compiledSandbox();
+  const agent = (name, step) => `echo "${name} $OMK_RALPH_PHASE $OMK_RALPH_MODEL" >> ../calls; ${step}`;
+  const flags = ['--agent-command', agent('one', FINISHES), '--review-agent-command', agent('two', SHIPS)];
+
+  const first = await box.cli(['run', 'fix it', ...flags, '--model', 'quick']);
+  const second = await box.cli(['run', 'fix more', ...flags, '--review-model', 'wise']);
+
+  expect([first.code, second.code]).toEqual([0, 0]);
+  expect(box.read('../calls')).toBe('one work quick\ntwo review \none work \ntwo review wise\n');
 });

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Job } from '../../agent/agent.ts';
 import { callAgent } from '../../agent/call.ts';
+import { agentCommands, chooseTeam } from '../../agent/team.ts';
 import { decodeText } from '../../base/encoding.ts';
 import { InterruptedError, RalphError } from '../../base/error.ts';
 import { clip } from '../../base/text.ts';
@@ -46,18 +47,19 @@ export async function consult<T>(
   const { place: main, interrupt: signal, emit } = host;
   const options = { ...DEFAULT_RUN_OPTIONS, ...given };
   const { deny, verify = [] } = loadSettings(main);
-  const commands = [...verify, options.agentCommand ?? options.acp ?? ''];
+  const commands = [...verify, ...agentCommands(options)];
   let spent: Spent | undefined;
   return withCopy(main, { signal, commands }, async (site) => {
     const { folder } = site;
     const place = { ...placeOf(folder, main.home), main, site };
-    const agent = (await host.chooseAgent(options))();
+    const team = (await chooseTeam(host.chooseAgent, options))();
 
     async function ask<Answer>({ phase, role, prompt, path, read }: Inquiry<Answer>): Promise<Answer> {
       const reportFile = join(folder, path);
+      const member = phase === 'review' ? team.reviewer : team.worker;
       for (let [tries, sentBack] = [1, '']; ; tries++) {
         emit({ type: 'notice', text: `The ${role} is at work.` });
-        const outcome = await callAgent(agent, {
+        const outcome = await callAgent(member, {
           ...options,
           place,
           phase,
@@ -66,7 +68,6 @@ export async function consult<T>(
           signal,
           emit,
           name: role,
-          model: (phase === 'review' && options.reviewModel) || options.model,
           prompt() {
             mkdirSync(place.stateFolder, { recursive: true });
             rmSync(reportFile, { force: true, recursive: true });
@@ -79,7 +80,7 @@ export async function consult<T>(
         signal.throwIfAborted();
         const bytes = readIfPresent(reportFile);
         if ('cause' in outcome && !bytes) {
-          const next = outcome.kind === 'login_error' ? agent.loginHint : 'Put that right';
+          const next = outcome.kind === 'login_error' ? member.agent.loginHint : 'Put that right';
           throw new RalphError(
             `The ${role} failed: ${outcome.cause.replace(/\.$/, '')}. ${next}, and try again.`,
           );
@@ -97,7 +98,7 @@ export async function consult<T>(
         sentBack = `\n\n${note('answer-faulty', { faults, answer: clip(decodeText(bytes), SHOWN_ANSWER_LENGTH) })}`;
       }
     }
-    return action({ folder, ask, usage: () => usageOf(spent) }).finally(() => agent.close());
+    return action({ folder, ask, usage: () => usageOf(spent) }).finally(team.close);
   }).catch((error) => {
     throw signal.aborted ? new InterruptedError('Interrupted. Nothing was changed.') : error;
   });

@@ -17,7 +17,7 @@ const SHOWN = 10;
 const SHOWN_SECRETS = 50;
 const GIT_URL = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/;
 /** A repository's own configuration could otherwise have git start a program. */
-const INERT = ['core.fsmonitor=false', 'log.showSignature=false', 'protocol.allow=never'];
+const INERT = ['log.showSignature=false', 'protocol.allow=never'];
 
 export interface Survey {
   files: number;
@@ -39,13 +39,7 @@ export async function survey(source: string, signal?: AbortSignal): Promise<Surv
   const folder = mkdtempSync(join(tmpdir(), 'omk-ralph-survey-'));
   try {
     // As plain files, links cannot lead out of the clone.
-    const clone = [
-      'clone',
-      '--quiet',
-      `--depth=${READ_COMMITS}`,
-      '--config=core.symlinks=false',
-      '--config=core.hooksPath=/dev/null',
-    ];
+    const clone = ['clone', '--quiet', `--depth=${READ_COMMITS}`, '--config=core.symlinks=false'];
     const env = { GIT_TERMINAL_PROMPT: '0', GIT_LFS_SKIP_SMUDGE: '1' };
     const result = await runGit(folder, [...clone, '--', source, '.'], { env, signal });
     if (result.kind === 'ok') return await surveyFolder(folder, signal);

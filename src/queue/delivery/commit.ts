@@ -11,7 +11,7 @@ import { siteOf } from '../../store/site.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { listIfPresent } from '../../system/files.ts';
 import { isWithin } from '../../system/folders.ts';
-import { askGit, git, isIgnored, runGit } from '../../system/git.ts';
+import { askGit, git, isIgnored, runGit, USERS_SETTINGS } from '../../system/git.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { CommitRequest, ItemRun, QueueContext } from '../context.ts';
 import type { Files } from '../source.ts';
@@ -44,7 +44,7 @@ export async function commitInCopy(
   const hooks = await hooksFor(run.repository as Repository, files.root);
   if (hooks) {
     renew();
-    await git(files.root, ['-c', 'core.hooksPath=/dev/null', 'read-tree', '--reset', tree]);
+    await git(files.root, ['read-tree', '--reset', tree]);
     const trial = [
       'commit',
       '--quiet',
@@ -92,7 +92,10 @@ function signingError(said: string): Error {
 
 /** The folder of the user's hooks, if it holds any. One among their files, as husky's is, is taken from the copy. */
 async function hooksFor({ root, commonFolder }: Repository, copyRoot: string): Promise<string | undefined> {
-  const folder = resolve(root, (await git(root, ['rev-parse', '--git-path', 'hooks'])).trim());
+  const folder = resolve(
+    root,
+    (await git(root, ['rev-parse', '--git-path', 'hooks'], USERS_SETTINGS)).trim(),
+  );
   const isAmongFiles = isWithin(root, folder) && !isWithin(commonFolder, folder);
   const hasHooks = listIfPresent(folder).some((name) => !name.endsWith('.sample'));
   return hasHooks ? (isAmongFiles ? join(copyRoot, relative(root, folder)) : folder) : undefined;

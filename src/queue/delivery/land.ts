@@ -25,9 +25,9 @@ export class InTheWay extends NotDelivered {
   }
 }
 
-/** Whatever the user's config says of merges, this only moves the branch and the files. Their hooks are for their own merges. */
+/** Whatever the user's config says of merges, this only moves the branch and the files.  */
 const FAST_FORWARD = [
-  ...['-c', 'core.hooksPath=/dev/null', '-c', 'merge.autoStash=false', '-c', 'maintenance.auto=false'],
+  ...['-c', 'merge.autoStash=false', '-c', 'maintenance.auto=false'],
   ...['merge', '--quiet', '--ff-only', '--no-squash', '--no-verify-signatures', '--no-overwrite-ignore'],
 ];
 const WOULD_OVERWRITE =

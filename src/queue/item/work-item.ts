@@ -35,7 +35,7 @@ export type ItemResult =
 export async function workItem(
   queue: QueueRun,
   item: Item,
-  { agent, workspace }: AgentSlot,
+  { team, workspace }: AgentSlot,
   signal: AbortSignal,
 ): Promise<ItemResult> {
   const emit: Emit = (event) => queue.emit({ ...event, story: item.id });
@@ -55,7 +55,7 @@ export async function workItem(
       await transact(place, (tx) => tx.loop && tx.publish(activate(tx.loop, 'The task has changed.')));
     queue.ledger.note(underway, { stage: { kind: 'working', loopId: begun.id } });
     const assignment = assignmentFor(run, knownRuns, accountFor);
-    return driveLoop(begun, { place, agent, emit, assignment }, signal);
+    return driveLoop(begun, { place, team, emit, assignment }, signal);
   };
   try {
     const driven = await run.view.whileAtWork(place, (tx) => beginItem(tx, run), drive);

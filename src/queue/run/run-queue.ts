@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
-import type { Agent } from '../../agent/agent.ts';
+import type { Team } from '../../agent/team.ts';
+import { chooseTeam } from '../../agent/team.ts';
 import { newMutex } from '../../base/async.ts';
 import { durationMs } from '../../base/duration.ts';
 import { loadCheckpoints } from '../../checkpoint/checkpoints-file.ts';
@@ -103,9 +104,9 @@ async function workThrough(
   // Another loop, faulty settings and a missing agent must show before anything is changed.
   const replaced = await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
   const terms = () => ({ ...loadSettings(place), ...request.flags });
-  const newAgent = await host.chooseAgent(request.options);
-  const agents = Array.from({ length: request.queue.parallel }, newAgent);
-  refuseUnheldBudget(terms(), agents[0] as Agent);
+  const newTeam = await chooseTeam(host.chooseAgent, request.options);
+  const teams = Array.from({ length: request.queue.parallel }, newTeam) as [Team, ...Team[]];
+  refuseUnheldBudget(terms(), teams[0]);
   const context = await openQueue({ place, emit }, source);
   const isItemsLoop = loadLedger(place)?.underway.some(({ stage }) => stage.kind !== 'saved');
   await startQueue(context, launch, interrupt);
@@ -139,19 +140,19 @@ async function workThrough(
     inTurn: newMutex(),
     latest: { runs: new Map() },
   };
-  const slots = openWorkspaces(run, agents);
+  const slots = openWorkspaces(run, teams);
 
   let ending: Partial<Finish> = {};
   let listing: Listing;
   try {
-    emit(startedEvent(place.project, queueTask(source.name), agents[0] as Agent, isResume));
+    emit(startedEvent(place.project, queueTask(source.name), teams[0].worker.agent, isResume));
     // Or `undo` would take back the loop before, for as long as no item has landed.
     if (usesCopies(request.queue)) await withCheckpoints(run, async () => {});
     ending = await workItems(run, slots, interrupt);
     await source.flush(interrupt);
     listing = run.sourceFiles.list();
   } finally {
-    await Promise.all(agents.map((agent) => agent.close()));
+    await Promise.all(teams.map((team) => team.close()));
     const { halt, regressed, provenTree } = ending;
     await view.close(halt);
     await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });

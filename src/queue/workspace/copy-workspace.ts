@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { agentCommands } from '../../agent/team.ts';
 import { RalphError } from '../../base/error.ts';
 import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH, SPECS_PATH } from '../../base/paths.ts';
 import { plural } from '../../base/text.ts';
@@ -42,7 +43,7 @@ export function copyWorkspace(
   run: QueueRun,
   shared: Shared,
   number: number,
-  onRemove: () => Promise<void>,
+  onRemove: () => Promise<unknown>,
 ): Workspace {
   const { place: main, source, sourceFiles, ledger, options } = run;
   const { repository } = shared;
@@ -179,7 +180,7 @@ async function copyProject(
   const named = options.copy ?? [];
   for (const path of named.filter((it) => !existsSync(resolve(place.project, it))))
     run.sayOnce(`"copy" names ${path}, which is not in the project. Correct it in ${SETTINGS_PATH}.`);
-  const { sources = [], agentCommand, acp } = request.options;
+  const { sources = [] } = request.options;
   const { changes = [] } = (await readGitStatus(root)) ?? {};
   const uncommitted = changes.filter(
     ({ path, committed }) => !committed && !path.startsWith(`${prefix}.omk/`),
@@ -191,7 +192,13 @@ async function copyProject(
     signal,
     commands: [
       ...new Set(
-        [options.verify ?? [], itemChecks, options.setup ?? [], agentCommand ?? acp ?? [], sources].flat(),
+        [
+          options.verify ?? [],
+          itemChecks,
+          options.setup ?? [],
+          agentCommands(request.options),
+          sources,
+        ].flat(),
       ),
     ],
     skipped: uncommitted.map(({ path }) => resolve(root, path)),

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Agent } from '../../agent/agent.ts';
+import type { Team } from '../../agent/team.ts';
 import { ResumableError } from '../../base/error.ts';
 import { SETTINGS_PATH } from '../../base/paths.ts';
 import { removeCopyIn } from '../../copy/copy.ts';
@@ -15,9 +15,9 @@ import { checkoutWorkspace } from './checkout-workspace.ts';
 import { copyWorkspace, type Shared } from './copy-workspace.ts';
 import { INSTALLS_FOLDER } from './installs.ts';
 
-/** An agent, and where it works. */
+/** A worker with its reviewer, and where they work. */
 export interface AgentSlot {
-  agent: Agent;
+  team: Team;
   workspace: Workspace;
 }
 
@@ -26,16 +26,16 @@ export function workspacesFolder({ home, key }: Place): string {
 }
 
 /** Gives each agent a workspace. Nothing is copied until one has work. */
-export function openWorkspaces(run: QueueRun, agents: Agent[]): AgentSlot[] {
+export function openWorkspaces(run: QueueRun, teams: Team[]): AgentSlot[] {
   const { place, repository } = run;
   if (!repository || !usesCopies(run.request.queue))
-    return agents.map((agent) => ({ agent, workspace: checkoutWorkspace(run) }));
+    return teams.map((team) => ({ team, workspace: checkoutWorkspace(run) }));
 
   const folder = workspacesFolder(place);
   const shared: Shared = { repository, folder, sharePorts: portSharing(), vetBaseline };
-  const slots = agents.map((agent, index) => ({
-    agent,
-    workspace: copyWorkspace(run, shared, index + 1, () => agent.close()),
+  const slots = teams.map((team, index) => ({
+    team,
+    workspace: copyWorkspace(run, shared, index + 1, team.close),
   }));
   let vetted: Promise<void> | undefined;
   function vetBaseline(runs: CheckRun[], base: string | undefined, signal: AbortSignal): Promise<void> {

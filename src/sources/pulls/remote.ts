@@ -1,5 +1,5 @@
 import { RalphError } from '../../base/error.ts';
-import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
+import { askGit, type Env, git, objectId, runGit, USERS_SETTINGS } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
 import { type Access, originOf, repositoryAt } from '../github/access.ts';
 
@@ -60,7 +60,7 @@ export async function openRemote(project: string, access: Access, bases: string[
     /** Never by force. Returns what git said if it failed. */
     async push(commit: string, branch: string, until: AbortSignal): Promise<string | undefined> {
       const pushed = await runGit(project, [...PUSH, target, `${commit}:refs/heads/${branch}`], {
-        env,
+        env: { ...env, ...USERS_SETTINGS.env },
         signal: until,
       });
       if (pushed.kind !== 'ok') return pushed.said;
