@@ -5,7 +5,7 @@ import { defineConfig } from 'vitest/config';
 const asBundled = {
   name: 'as-bundled',
   enforce: 'pre',
-  resolveId: (id, importer) => (/\.(md|css|py)$/.test(id) ? `${join(importer, '..', id)}?raw` : undefined),
+  resolveId: (id, importer) => (/\.(md|css|py|pl)$/.test(id) ? `${join(importer, '..', id)}?raw` : undefined),
   transform(code, id) {
     const dist = JSON.stringify(join(import.meta.dirname, 'dist'));
     return id.endsWith('src/system/folders.ts') ? code.replace('__dirname', dist) : undefined;

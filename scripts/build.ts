@@ -49,7 +49,7 @@ async function bundle(entryPoint: string, outfile: string, more: BuildOptions = 
     // V8 builds a `\p{…}` literal's whole set when it loads a file, even if that code never runs.
     supported: { 'regexp-unicode-property-escapes': false },
     external: ['./respond.cjs'],
-    loader: { '.md': 'text', '.css': 'text', '.py': 'text' },
+    loader: { '.md': 'text', '.css': 'text', '.py': 'text', '.pl': 'text' },
     metafile: true,
     logLevel: 'warning',
   });

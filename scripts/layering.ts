@@ -15,6 +15,7 @@ export const LAYERS = [
   'proof',
   'prompt',
   'kimi',
+  'sandbox',
   'notify',
   'control',
   'hook',

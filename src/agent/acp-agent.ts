@@ -44,7 +44,10 @@ export function acpAgent(settings: AcpSettings): Agent {
         await warm.process.close();
         warm = undefined;
       }
-      warm ??= { process: startAcpProcess(settings.command, job), served: 0 };
+      warm ??= {
+        process: startAcpProcess(settings.command, settings.isKimi ? 'kimi' : 'other', job),
+        served: 0,
+      };
       const { process } = warm;
       if (job.signal.aborted) void process.kill();
       job.signal.addEventListener('abort', process.kill);

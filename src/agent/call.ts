@@ -9,6 +9,7 @@ import { note, paragraphs } from '../prompt/template.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
+import { guarded } from '../system/executor/executor.ts';
 import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
 import { collectOutput } from '../system/output.ts';
@@ -77,7 +78,9 @@ export async function callAgent(role: Role, call: AgentCall): Promise<CallOutcom
 
 async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace): Promise<Attempt> {
   const { place, name, phase, emit } = call;
-  const prompt = redact(call.prompt());
+  const { executor } = siteOf(place);
+  const confined = executor.sandbox && note('sandbox', { folders: executor.sandbox.writable.join(', ') });
+  const prompt = redact(call.prompt() + (confined ? `\n\n${confined}` : ''));
   trace.prompt = keepFile(place, 'prompts', `${name}.md`, prompt);
   const reportedAtMs = modifiedAtMs(call.reportFile);
   const hasReported = () => modifiedAtMs(call.reportFile) !== reportedAtMs;
@@ -101,10 +104,10 @@ async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace
   });
   let [lastActionAtMs, hasUsedTool] = [0, false];
   try {
-    const result = await agent.perform({
+    const job: Job = {
       phase,
       model,
-      executor: siteOf(place).executor,
+      executor,
       cwd: place.project,
       prompt,
       promptFile: join((place.main ?? place).project, trace.prompt),
@@ -136,7 +139,8 @@ async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace
       onConversation(id) {
         trace.conversation = id;
       },
-    });
+    };
+    const result = await guarded(executor, () => agent.perform(job));
     if (timers.signal.aborted) return timers.signal.reason;
     // A verdict stands without closing words. A worker's report may be only of a first step.
     const lacksOnlyWords = result.kind === 'silent' || (result.kind === 'provider_error' && phase !== 'work');

@@ -2,6 +2,7 @@ import { durationMs } from '../base/duration.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
 import { keepAnswers, refreshNote } from '../control/parked.ts';
 import { isToResume } from '../control/queue-next.ts';
+import { loadProjectSecrets } from '../git/env-files.ts';
 import { AFTER_ERROR } from '../loop/next-step.ts';
 import { hasBudget } from '../loop/usage.ts';
 import { requestFor } from '../queue/item/edits.ts';
@@ -13,13 +14,15 @@ import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
 import type { Emit, RunEnded } from '../run/events.ts';
 import { runTask } from '../run/run-task.ts';
+import { inSandbox } from '../run/sandboxed.ts';
 import { appendActivity } from '../store/activity.ts';
 import { type QueueOptions, type QueueRequest, usesCopies } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
-import { remedyFile } from '../store/side-file.ts';
+import { remedyFile, sandboxFile } from '../store/side-file.ts';
+import { readLoop } from '../store/transaction.ts';
 import { waitFile } from '../store/wait-file.ts';
 import { attempt } from '../system/files.ts';
 import { stayAwake } from '../system/stay-awake.ts';
@@ -38,13 +41,17 @@ export interface Launch extends RunRequest {
 export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   const { place } = host;
   const request = queueRequest(place, given);
+  const resumed = given.resume ? attempt(() => readLoop(place).loop)?.run?.options : undefined;
+  const options = request?.options ?? mergeRunOptions(resumed, given.options);
   // Answers that stand in RALPH-BLOCKED.md are kept before anything can replace that file.
   keepAnswers(place);
+  await loadProjectSecrets(place.project);
   let letSleep: (() => void) | undefined;
   const report: Emit = (event) => {
     if (event.type === 'run_started') {
       letSleep = stayAwake();
       remedyFile(place).remove();
+      sandboxFile(place).save({ name: event.sandbox, notice: event.sandbox_notice });
     }
     if (event.type === 'retry' && event.wait_ms > 0)
       attempt(() =>
@@ -61,12 +68,16 @@ export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   return withNotifications({ place, emit: report }, isScheduled, async (emit) => {
     const sourceFor = (it: QueueRequest) => sourceOf({ place, emit }, it);
     try {
-      return await (request
-        ? runQueue(
-            { ...host, emit },
-            { request, isResume: Boolean(given.resume), hasNewBudget: hasBudget(given.flags), sourceFor },
-          )
-        : runTask({ ...host, emit }, given));
+      return await inSandbox({ ...host, emit }, options, (inside) =>
+        request
+          ? runQueue(inside, {
+              request,
+              isResume: Boolean(given.resume),
+              hasNewBudget: hasBudget(given.flags),
+              sourceFor,
+            })
+          : runTask(inside, given),
+      );
     } catch (error) {
       noticeCord({ place, emit });
       if (letSleep) attempt(() => keepRemedy(place, error));

@@ -1,6 +1,7 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
 import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
+import { loadProjectSecrets } from '../git/env-files.ts';
 import { headOf } from '../git/repository.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
 import type { StoryEnded } from '../loop/history.ts';
@@ -51,6 +52,7 @@ export interface ReportData {
 
 /** Without `since`, the day that ends with the newest entry, so that Friday night can be read on Monday. */
 export async function readReportData(place: Place, since: string | undefined): Promise<ReportData> {
+  await loadProjectSecrets(place.project);
   const log = readLog(place, { since });
   const earliestMs = since === undefined ? Date.parse(log.at(-1)?.at ?? '') - DEFAULT_SPAN_MS : 0;
   const entries = log.filter(({ at }) => Date.parse(at) >= earliestMs);

@@ -54,6 +54,8 @@ export function addAgentOptions(command: Command): Command {
       ),
     )
     .option('--review-acp <command>', 'an ACP agent for the reviewer alone')
+    .option('--sandbox', 'refuse to run where no sandbox works')
+    .option('--no-sandbox', 'run without a sandbox')
     .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
     .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)');
 }

@@ -17,7 +17,7 @@ const RUN_OPTIONS = {
   'Backlogs and tickets:': 'once stop-on-failure parallel worktree no-worktree pr no-commit',
   'The agent:':
     'model review-model fallback-model max-wait agent-command acp review-agent-command review-acp idle-timeout hard-timeout',
-  'How to run:': 'dry-run detach json',
+  'How to run:': 'sandbox no-sandbox dry-run detach json',
 };
 
 export function groupHelp(program: Command): void {

@@ -13,9 +13,10 @@ import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
 import { trustIfUsed, withUsualChecks } from '../control/terms.ts';
+import { missingProgramText } from '../loop/check-run.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
-import { trustCommands } from '../store/trust-file.ts';
+import { trustCommands, trustSandbox } from '../store/trust-file.ts';
 import { addLoopOptions, here } from './arguments.ts';
 import { example, say } from './output.ts';
 
@@ -61,24 +62,26 @@ export function addLoopCommands(program: Command): void {
 
   program
     .command('trust')
-    .description(
-      "show the project's checks and other commands, and allow them in loops that you did not start",
-    )
+    .description("show the project's commands and its paths for the sandbox, and allow them")
     .addHelpText('after', example('omk-ralph trust'))
     .action(() => {
       const place = here('new');
       const settings = withUsualChecks(place, loadSettings(place));
-      const { verify = [], setup, after } = settings;
+      const { verify = [], setup, after, sandbox } = settings;
       const commands = [
         ...verify.map((command) => `verify: ${command}`),
         setup && `setup: ${setup}`,
         after && `after: ${after}`,
+        ...Object.entries(sandbox ?? {}).flatMap(([access, paths]) =>
+          paths.map((path) => `sandbox may ${access}: ${path}`),
+        ),
       ].filter(Boolean);
       if (commands.length === 0)
         return say(
           `There are no commands in ${join(place.project, SETTINGS_PATH)}. Add your checks to "verify" there, or have \`omk-ralph init\` write the file.`,
         );
       trustCommands(place, settings);
+      trustSandbox(place, sandbox);
       say(
         `These commands of ${place.project} are trusted until they change:`,
         ...commands.map((line) => `  ${line}`),
@@ -114,9 +117,12 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
     : CHECK_TIMEOUT_S * 1000;
   if (isDue && loop.baseline && !loop.options.no_baseline)
     say('Running the checks once before the first change.');
-  const problem = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
+  const failure = isDue && (await ensureBaseline(place, { timing: 'early', timeMs }));
   say(
-    statusText(await inProject(purpose, readStatus), problem ? `${problem} ${INSTALL_IT} first.` : undefined),
+    statusText(
+      await inProject(purpose, readStatus),
+      failure ? `${missingProgramText(failure)} ${INSTALL_IT} first.` : undefined,
+    ),
   );
 }
 

@@ -5,6 +5,7 @@ import { trustIfUsed } from '../control/terms.ts';
 import type { Project, RunHost } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
 import { type Place, placeOf } from '../store/place.ts';
+import { sandboxFile } from '../store/side-file.ts';
 import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { runView } from '../ui/run-view.ts';
@@ -117,6 +118,7 @@ async function startDetached(place: Place, request: Launch, asJson: boolean): Pr
   if (asJson) return say(JSON.stringify({ type: 'run_detached', pid, log }));
   say(
     `Running in the background (pid ${pid}), with the agent's tool calls approved for it. Its output goes to ${log}.`,
+    ...[sandboxFile(place).load()?.notice ?? []].flat(),
     'See `omk-ralph status` and `omk-ralph log`; end it with `omk-ralph cancel`.',
   );
 }

@@ -78,7 +78,7 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
     return relative(place.project, resolve(path)) || '.';
   });
   const review = flags.review ? undefined : false;
-  return onlyGiven({ ...pick(flags, [...AGENT_TEXTS, ...DURATIONS]), sources, review });
+  return onlyGiven({ ...pick(flags, [...AGENT_TEXTS, ...DURATIONS, 'sandbox']), sources, review });
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {

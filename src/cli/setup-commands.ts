@@ -4,6 +4,7 @@ import { doctor } from '../install/doctor.ts';
 import { type InstallOptions, install } from '../install/install.ts';
 import type { Target } from '../install/rule-command.ts';
 import { uninstall } from '../install/uninstall.ts';
+import { chooseKind, SANDBOX_KINDS } from '../sandbox/choose.ts';
 import { ralphHome } from '../system/folders.ts';
 import { example, say } from './output.ts';
 
@@ -28,11 +29,20 @@ export function addSetupCommands(program: Command): void {
     .command('doctor')
     .description('check the install by running it')
     .addHelpText('after', example('omk-ralph doctor'))
-    .action(() => {
+    .action(async () => {
       for (const { title, problems } of doctor(target)) {
         if (problems.length > 0) process.exitCode = EXIT.error;
         const lines = problems.map((problem) => `  problem: ${problem}`);
         say(`${title}:`, ...(lines.length > 0 ? lines : ['  ok: the installed Stop rule held a trial loop']));
       }
+      // A run goes on without one, so that is no fault of the install.
+      const choice = await chooseKind(SANDBOX_KINDS, target.home);
+      if (choice.kind) await choice.confinement.close?.();
+      say(
+        'Sandbox:',
+        choice.kind
+          ? `  ok: ${choice.kind.name} let a trial command write inside, and not outside`
+          : `  warning: ${choice.problem}`,
+      );
     });
 }

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
 import { checkpointBaseline } from '../checkpoint/record.ts';
-import { missingProgramText } from '../loop/check-run.ts';
+import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
+import { obstacleText } from '../loop/check-run.ts';
 import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import type { BaselineStage, Loop } from '../loop/loop.ts';
@@ -27,9 +28,12 @@ export function lacksBaseline(loop: Loop | undefined): loop is Loop {
 
 /**
  * Takes the loop's baseline, or waits for the process that is taking it.
- * If a check's program is missing, the result says which, and a conversation's loop is blocked.
+ * If a check lacks its program, or the sandbox keeps it from passing, that failure is returned, and a conversation's loop is blocked.
  */
-export async function ensureBaseline(place: Place, terms: BaselineTerms): Promise<string | undefined> {
+export async function ensureBaseline(
+  place: Place,
+  terms: BaselineTerms,
+): Promise<CommandFailure | undefined> {
   const { timeMs, cancel, known, strict = [] } = terms;
   const untilMs = Date.now() + timeMs;
   const loop = await reserveWhenFree(place, untilMs, terms);
@@ -48,11 +52,13 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
   if (timing === 'early' && !isUnreserved && !loop.options.no_baseline)
     await checkpointBaseline(place, loop.id);
 
-  const missing = baseline?.runs.find(
-    (it) => it.failure?.missingProgram && !strict.includes(it.command) && !isDetected(loop, it.command),
-  )?.failure;
-  const problem = missing && missingProgramText(missing);
-  // One that was cut off, or lacked a program, is taken again.
+  const isHopeless = ({ command, failure }: CheckRun) =>
+    (failure?.missingProgram
+      ? !strict.includes(command)
+      : failure?.sandboxRefusal && !loop.options.allow_old_failures) && !isDetected(loop, command);
+  const hopeless = baseline?.runs.find(isHopeless)?.failure;
+  const problem = hopeless && obstacleText(hopeless);
+  // One that was cut off, or could not pass, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
   const taken = problem ? undefined : baseline;
   const usable = (it: Loop) => (taken ? withUsableChecks(it, taken.runs) : it);
@@ -63,7 +69,7 @@ export async function ensureBaseline(place: Place, terms: BaselineTerms): Promis
     place,
     (tx) => isOurs(tx.loop) && conclude(tx, { ...usable(tx.loop), baseline: stage }, problem),
   );
-  return problem;
+  return hopeless;
 }
 
 function conclude(

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
+import { plainText } from '../base/text.ts';
 import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
 import { nextStepText } from '../loop/next-step.ts';
 import { findSameStory, type StoryText } from '../loop/story-identity.ts';
@@ -44,7 +45,7 @@ export function writeParked(
   const items = [...before.items.filter((item) => item.source !== source), ...own];
   const shown = own.filter(({ isUnfinished }) => !isUnfinished);
   const next = nextStepText(afterQueue(place, loadLedger(place), own));
-  const text = shown.length > 0 ? `${redact(parkedNote(shown, next))}\n` : '';
+  const text = shown.length > 0 ? `${redact(plainText(parkedNote(shown, next)))}\n` : '';
   // An editor that had an older note open may save those lines again.
   const noteLines = items.length > 0 ? [...new Set([...before.noteLines, ...text.split('\n')])] : [];
   parkedFile(place).save({ ...before, items, absent, noteSource: source, noteLines });

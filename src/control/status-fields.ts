@@ -29,6 +29,9 @@ export interface Status extends FileReport {
   waiting: { cause: string; next_try_at: string } | null;
   /** Whether the working tree differs from the one that passed the checks. */
   tree_changed: boolean | null;
+  /** Of a run: its name, or null. Then the notice says why there is none. */
+  sandbox: string | null;
+  sandbox_notice: string | null;
   paused: boolean;
   andon: boolean;
   owner: string | null;

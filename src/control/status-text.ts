@@ -46,6 +46,7 @@ function loopText(status: Status): string {
     ['Accept', status.accept],
     ['Verify', status.verify.length > 0 ? status.verify : ['(no checks)']],
     ['Protect', status.protect],
+    ['Sandbox', [status.sandbox ?? status.sandbox_notice ?? []].flat()],
     ['Proof', status.proof ? proofLines(status, { ...status, proof: status.proof }) : []],
     ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];

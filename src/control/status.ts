@@ -5,6 +5,7 @@ import { lostWorkText } from '../loop/lost-work.ts';
 import { nextStepText } from '../loop/next-step.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { contentDigest, GLANCE_MS } from '../snapshot/digest.ts';
+import { sandboxFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { presentWait } from '../store/wait-file.ts';
 import { andonText } from './andon.ts';
@@ -24,6 +25,8 @@ export function statusOf(tx: Transaction, { work, andon, nextStep }: ProjectView
   const waiting = shown.owner && !shown.paused ? presentWait(place, tx.nowMs) : undefined;
   const tree = provenTree && tx.waitFor('content', () => contentDigest(place));
   const files = tx.waitFor('files', () => readFileReport(place, AbortSignal.timeout(GLANCE_MS)));
+  const isRuns = work.kind === 'queue' || (work.kind === 'present' && work.loop.run);
+  const sandboxing = isRuns ? sandboxFile(place).load() : undefined;
   const next = nextStep && nextStepText(nextStep);
   return {
     status: 'none',
@@ -42,6 +45,8 @@ export function statusOf(tx: Transaction, { work, andon, nextStep }: ProjectView
     cost: null,
     waiting: waiting ? { cause: waiting.cause, next_try_at: new Date(waiting.untilMs).toISOString() } : null,
     tree_changed: tree ? tree !== provenTree : null,
+    sandbox: sandboxing?.name ?? null,
+    sandbox_notice: sandboxing?.notice ?? null,
     paused: false,
     andon: andon !== undefined,
     owner: null,

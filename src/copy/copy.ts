@@ -102,7 +102,11 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
   return {
     map,
     folder: mirrored(map, project),
-    executor: withEnv(site.executor, environmentFor(map, site.executor.env, top)),
+    executor: withEnv(
+      site.executor,
+      environmentFor(map, site.executor.env, top),
+      site.executor.sandbox?.movedTo({ [map.base]: 'write', [join(top, 'python')]: 'read' }),
+    ),
     redirect: (text) => redirect(site.redirect(text)),
     sharePorts: site.sharePorts,
     put(path, bytes, attributes) {

@@ -1,5 +1,6 @@
+import { clip } from '../base/text.ts';
 import { MESSAGE_VARIABLE, type Message } from '../notify/message.ts';
-import { fitToSend, webhooks } from '../notify/webhooks.ts';
+import { webhooks } from '../notify/webhooks.ts';
 import { packagePath } from '../system/folders.ts';
 
 /** Starts one of the scripts in hooks/, to outlive this run of the hook. */
@@ -15,5 +16,7 @@ export function leaveProcess(script: 'ralph.cjs' | 'notify.cjs', args: string[],
 /** Sends it from a process of its own, so that no webhook holds Kimi up. */
 export function leaveMessage(message: Message | undefined): void {
   if (message && webhooks().length > 0)
-    leaveProcess('notify.cjs', [], { [MESSAGE_VARIABLE]: JSON.stringify(fitToSend(message)) });
+    leaveProcess('notify.cjs', [], {
+      [MESSAGE_VARIABLE]: JSON.stringify({ ...message, text: clip(message.text, 20_000) }),
+    });
 }

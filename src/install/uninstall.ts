@@ -4,6 +4,7 @@ import { CACHE_FOLDER, FOOTER_FOLDER, HOME_FLAG, MARKER_FOLDER, REPLACED_FOLDER 
 import { plural } from '../base/text.ts';
 import { COPIES_FOLDER } from '../copy/copy.ts';
 import { possibleHosts } from '../kimi/hosts.ts';
+import { SANDBOXES_FOLDER } from '../sandbox/open.ts';
 import { storeFolder } from '../snapshot/store.ts';
 import { recordFolders } from '../store/place.ts';
 import { listIfPresent, readIfPresent } from '../system/files.ts';
@@ -42,7 +43,9 @@ export function uninstall({ home, platform }: Target): string[] {
     for (const path of [
       runtime,
       launcher,
-      ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER, COPIES_FOLDER].map((name) => join(home, name)),
+      ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER, COPIES_FOLDER, SANDBOXES_FOLDER].map((name) =>
+        join(home, name),
+      ),
     ])
       rmSync(path, { recursive: true, force: true });
     for (const name of ['bin', 'locks', 'records', 'conversations', REPLACED_FOLDER, '.'])

@@ -1,5 +1,5 @@
-import { statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { addSpent, type Spent } from '../loop/usage.ts';
 import { attempt, listIfPresent, loadIfWhole, modifiedAtMs, readRange } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
@@ -39,12 +39,15 @@ export function kimiCodeHome(): string {
 
 /** The session's folder, which the functions below take. */
 export function findSession(sessionId: string): string | undefined {
-  const index = join(kimiCodeHome(), 'session_index.jsonl');
-  const search = (from: number) =>
-    linesWith<{ sessionDir?: string }>(readRange(index, from), `"sessionId":${JSON.stringify(sessionId)}`).at(
-      -1,
-    );
-  return attempt(() => (search(-TAIL_BYTES) ?? search(0))?.sessionDir);
+  const [index, sessions] = [join(kimiCodeHome(), 'session_index.jsonl'), join(kimiCodeHome(), 'sessions')];
+  const mark = `"sessionId":${JSON.stringify(sessionId)}`;
+  const listed = (from: number) => linesWith<{ sessionDir?: string }>(readRange(index, from), mark).at(-1);
+  // A sandboxed Kimi has an index of its own.
+  const unlisted = () =>
+    listIfPresent(sessions)
+      .map((name) => join(sessions, name, basename(sessionId)))
+      .find(existsSync);
+  return attempt(() => (listed(-TAIL_BYTES) ?? listed(0))?.sessionDir) ?? attempt(unlisted);
 }
 
 /** No hook's payload says so. */

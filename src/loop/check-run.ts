@@ -1,3 +1,4 @@
+import { SETTINGS_PATH } from '../base/paths.ts';
 import { listSome, oneLine } from '../base/text.ts';
 
 export type FailureClass =
@@ -29,6 +30,13 @@ export interface CommandFailure {
   missingProgram?: string;
   /** Its output says that a port was in use. */
   isPortTaken?: boolean;
+  sandboxRefusal?: SandboxRefusal;
+}
+
+/** A path that a command could have read or written, but for the sandbox. */
+export interface SandboxRefusal {
+  path: string;
+  access: 'read' | 'write';
 }
 
 /** What a command said of its tests. Many runners name only the failures. */
@@ -75,9 +83,22 @@ export function missingProgramText({ command, missingProgram }: CommandFailure):
   return `The check ${quoted(command)} needs ${missingProgram}, which is not installed or not on the PATH.`;
 }
 
-export function failureText({ command, ending, tests = [], isOld }: CommandFailure): string {
+/** Without its last full stop. */
+export function sandboxRefusalText({ path, access }: SandboxRefusal): string {
+  const what = access === 'write' ? 'that path or its folder' : 'that path';
+  return `The sandbox did not let it ${access} ${path}. To allow that, add ${what} to "sandbox": {"${access}": […]} in ${SETTINGS_PATH}, and run \`omk-ralph trust\``;
+}
+
+/** Why a check cannot pass on this machine, whatever the work. */
+export function obstacleText(failure: CommandFailure): string | undefined {
+  if (failure.missingProgram) return missingProgramText(failure);
+  return failure.sandboxRefusal && `The check ${failureText(failure)}.`;
+}
+
+export function failureText({ command, ending, tests = [], isOld, sandboxRefusal }: CommandFailure): string {
   const which = isOld ? ', only in tests that failed before the work' : '';
-  return `${quoted(command)} failed (${ending})${which}${tests.length > 0 ? `: ${listSome(tests, 5)}` : ''}`;
+  const cause = sandboxRefusal ? `. ${sandboxRefusalText(sandboxRefusal)}` : '';
+  return `${quoted(command)} failed (${ending})${which}${tests.length > 0 ? `: ${listSome(tests, 5)}` : ''}${cause}`;
 }
 
 export function quoted(command: string): string {

@@ -1,5 +1,5 @@
 import type { CheckRun } from './check-run.ts';
-import { namesItsFailures, quoted } from './check-run.ts';
+import { namesItsFailures, quoted, sandboxRefusalText } from './check-run.ts';
 import type { Loop } from './loop.ts';
 
 /** The commands that a claim must pass: the user's own, and then those that were detected. */
@@ -32,6 +32,8 @@ export function whyUnusable(run: CheckRun | undefined): string | undefined {
   if (!run) return 'was not run before the work';
   const { failure } = run;
   if (failure?.missingProgram) return `needs ${failure.missingProgram}, which is not on the PATH`;
+  if (failure?.sandboxRefusal && !namesItsFailures(run))
+    return `fails. ${sandboxRefusalText(failure.sandboxRefusal)}`;
   if (failure?.failureClass === 'timeout') return `is slow (${failure.ending})`;
   return failure && !namesItsFailures(run)
     ? `already fails (${failure.ending}), and does not name the tests`

@@ -161,7 +161,7 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
 function usesAttempt(refusal: Refusal): boolean {
   if (refusal.kind === 'not_landed')
     return !['conflict', 'edited', 'undone', 'ignored'].includes(refusal.cause);
-  if (refusal.kind === 'command_failed') return !refusal.isPortTaken;
+  if (refusal.kind === 'command_failed') return !refusal.isPortTaken && !refusal.sandboxRefusal;
   return !['blocker_rejected', 'unshown', 'unheard'].includes(refusal.kind);
 }
 

@@ -34,6 +34,8 @@ export interface RunOptions {
   acp?: string;
   reviewAgentCommand?: string;
   reviewAcp?: string;
+  /** `true` refuses to run without one, and `false` uses none. */
+  sandbox?: boolean;
 }
 
 export interface Run {

@@ -31,7 +31,15 @@ export const OPTION_HELP = {
 } as const satisfies Record<
   Exclude<
     keyof Options,
-    '$schema' | 'deny' | 'setup' | 'after' | 'copy' | 'commit_message' | 'prices' | `jira_${string}`
+    | '$schema'
+    | 'deny'
+    | 'sandbox'
+    | 'setup'
+    | 'after'
+    | 'copy'
+    | 'commit_message'
+    | 'prices'
+    | `jira_${string}`
   >,
   [value: string, help: string]
 >;

@@ -22,6 +22,7 @@ import { cancelFromOutside } from '../control/commands.ts';
 import { withNextStep } from '../control/project-view.ts';
 import { steerLoop } from '../control/steer.ts';
 import { type NoteName, note } from '../prompt/template.ts';
+import { SANDBOX_KINDS } from '../sandbox/choose.ts';
 import { findPlace } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
@@ -137,7 +138,13 @@ export async function serveMcp(): Promise<void> {
     if (planning.has(place.project))
       throw new UsageError('A plan is being made here already. Its stories will show in story_list.');
     planning.add(place.project);
-    const host = { place, chooseAgent, interrupt: new AbortController().signal, emit() {} };
+    const host = {
+      place,
+      chooseAgent,
+      sandboxKinds: SANDBOX_KINDS,
+      interrupt: new AbortController().signal,
+      emit() {},
+    };
     const planned = plan(host, { request, split, backlog: backlogPath(place), options: { review } });
     return planText(await planned.finally(() => planning.delete(place.project)));
   });

@@ -1,3 +1,4 @@
+import { loadProjectSecrets } from '../git/env-files.ts';
 import { keepFile } from '../store/kept-files.ts';
 import { placeOf } from '../store/place.ts';
 import { ralphHome } from '../system/folders.ts';
@@ -11,5 +12,7 @@ const LONGEST_WAIT_MS = 90_000;
 const message: Message = JSON.parse(process.env[MESSAGE_VARIABLE] ?? '');
 const place = placeOf(message.project, ralphHome());
 const sender = openSender((text) => keepFile(place, 'logs', 'webhook.log', `${text}\n`));
-sender.send(message);
-void sender.close(LONGEST_WAIT_MS);
+void loadProjectSecrets(place.project).then(() => {
+  sender.send(message);
+  return sender.close(LONGEST_WAIT_MS);
+});

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
-import { clip, oneLine, plainText } from '../base/text.ts';
-import { redact, type SecretName, secret } from '../system/secrets.ts';
+import { clip, oneLine } from '../base/text.ts';
+import { publishable } from '../system/leaks.ts';
+import { type SecretName, secret } from '../system/secrets.ts';
 import type { Message } from './message.ts';
 
 export interface Webhook {
@@ -61,7 +62,7 @@ export function webhooks(): Webhook[] {
 
 /** Short, and without secrets or control characters. */
 export function fitToSend(message: Message): Message {
-  const clean = (text: string) => redact(plainText(text)).trim();
+  const clean = (text: string) => publishable(text).trim();
   return { ...message, task: oneLine(clean(message.task), 200), text: clip(clean(message.text), 1500) };
 }
 

@@ -1,5 +1,6 @@
 import { millisecondsToMinutes } from 'date-fns/millisecondsToMinutes';
 import { clip, listSome, oneLine, plural } from '../base/text.ts';
+import { sandboxRefusalText } from '../loop/check-run.ts';
 import { isDetected } from '../loop/checks.ts';
 import { refusalOf } from '../loop/claim.ts';
 import { stagnantLeft, timeLeftMs } from '../loop/limits.ts';
@@ -108,13 +109,23 @@ export function refusalNotes(loop: Loop): Notes {
           }),
       ];
     case 'command_failed': {
-      const { command, ending, failureClass, outputTail, logPath, tests = [], isOld } = refusal;
+      const {
+        command,
+        ending,
+        failureClass,
+        outputTail,
+        logPath,
+        tests = [],
+        isOld,
+        sandboxRefusal,
+      } = refusal;
       const resume = resumeCommand(loop.run !== undefined);
       const kind = failureClass === 'unknown' ? '' : ` (${failureClass})`;
       const count = failures[failureClass] ?? 0;
       return [
         note('command-failed', { command, ending, kind, outputTail, logPath }),
         tests.length > 0 && note('failing-tests', { items: listSome(tests, SHOWN_FILES) }),
+        sandboxRefusal && note('sandbox-refused', { advice: sandboxRefusalText(sandboxRefusal) }),
         isOld ? note('old-failures', { resume }) : count > 1 && note('failed-again', { count, failureClass }),
       ];
     }

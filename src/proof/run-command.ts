@@ -7,7 +7,7 @@ import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { awakeTimeout } from '../system/awake.ts';
-import { runToEnd } from '../system/executor/executor.ts';
+import { guarded, runToEnd } from '../system/executor/executor.ts';
 import { describeEnding } from '../system/executor/process.ts';
 import { attempt } from '../system/files.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
@@ -51,7 +51,9 @@ export function commandRunner(
     const signal = AbortSignal.any([timeout, cancel]);
     const [output, reader] = [collectOutput(), testReader(folder)];
     const onOutput = (chunk: Buffer) => [output.add(chunk), reader.add(chunk)];
-    const exit = await runToEnd(executor, redirect(command), { cwd: folder, signal, onOutput });
+    const exit = await guarded(executor, () =>
+      runToEnd(executor, redirect(command), { cwd: folder, signal, onOutput }),
+    );
     const isTimeout = exit.code !== 0 && timeout.aborted;
     const ending = isTimeout
       ? `timed out after ${Math.round((shared.aborted ? timeMs : limitMs) / 1000)} s`
@@ -73,6 +75,7 @@ export function commandRunner(
       logPath: log,
       tests: failing.slice(0, SHOWN_TESTS),
       missingProgram: run.tests || isTimeout ? undefined : missingProgram(tailOf(text, 12), folder),
+      sandboxRefusal: executor.sandbox?.refusalIn(text),
     };
     return { ...run, failure: PORT_TAKEN.test(text) ? { ...failure, isPortTaken: true } : failure };
   };

@@ -1,6 +1,8 @@
 import { ResumableError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
+import type { SandboxRefusal } from '../loop/check-run.ts';
+import { failureText, missingProgramText, sandboxRefusalText } from '../loop/check-run.ts';
 import { checksOf } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { startNotes, uncheckedNotes } from '../loop/loop.ts';
@@ -31,9 +33,13 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
     known: assignment?.knownRuns,
     strict: assignment?.ownChecks(),
   };
-  const problem = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
+  const failure = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
+  if (failure && !failure.missingProgram) {
+    const problem = `The check ${failureText({ ...failure, sandboxRefusal: undefined })}; see ${failure.logPath}.`;
+    throw new ResumableError(problem, sandboxRefusalText(failure.sandboxRefusal as SandboxRefusal));
+  }
   const hint = place.main
     ? ` If only the copy lacks it, have "setup" in ${SETTINGS_PATH} provide it, or add --no-worktree.`
     : '';
-  if (problem) throw new ResumableError(problem + hint, INSTALL_IT);
+  if (failure) throw new ResumableError(missingProgramText(failure) + hint, INSTALL_IT);
 }

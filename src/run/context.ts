@@ -11,6 +11,7 @@ import type { LostWork } from '../loop/lost-work.ts';
 import type { Review } from '../loop/review.ts';
 import type { Spent } from '../loop/usage.ts';
 import type { KnownRuns } from '../proof/baseline.ts';
+import type { SandboxKind } from '../sandbox/kind.ts';
 import type { Place } from '../store/place.ts';
 import type { Budget } from './budget.ts';
 import type { Emit } from './events.ts';
@@ -35,6 +36,7 @@ export interface Project {
 export interface RunHost extends Project {
   interrupt: AbortSignal;
   chooseAgent: typeof chooseAgent;
+  sandboxKinds: SandboxKind[];
 }
 
 /** What a queue adds to the run of one of its items. */

@@ -28,6 +28,7 @@ export async function dryRun(place: Place, request: RunRequest, notes: string[] 
     max_wait: options.maxWait ?? DEFAULT_MAX_WAIT,
     idle_timeout: options.idleTimeout,
     hard_timeout: options.hardTimeout,
+    use_sandbox: options.sandbox,
     sources: options.sources,
     deny: DEFAULT_DENY,
     ...loop.options,

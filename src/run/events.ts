@@ -8,9 +8,11 @@ import { isLimit } from '../loop/loop.ts';
 import { type FileReport, NO_FILES } from '../loop/lost-work.ts';
 import type { Usage } from '../loop/usage.ts';
 import type { Parked } from '../store/ledger.ts';
+import type { Place } from '../store/place.ts';
+import type { Sandboxing } from '../store/side-file.ts';
 
 const GUARD_NOTICES = {
-  all: "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. That is a guardrail, not a sandbox.",
+  all: "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. ",
   asked:
     "This run approves the agent's tool calls itself. It can refuse a command that matches `deny` only if the agent asks first; one that the agent runs unasked is reported afterwards.",
   none: 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.',
@@ -69,10 +71,23 @@ export type RunEvent =
 /** In a queue, an event names the story that it is about. */
 export type Emit = (event: RunEvent & { story?: string }) => void;
 
-export function startedEvent(project: string, task: string, agent: Agent, resumed: boolean) {
-  const { name, guard } = agent;
-  const notice = GUARD_NOTICES[guard];
-  return { type: 'run_started', pid: process.pid, project, task, agent: name, resumed, notice } as const;
+export function startedEvent(
+  { place, sandboxing }: { place: Place; sandboxing: Sandboxing },
+  task: string,
+  agent: Agent,
+  resumed: boolean,
+) {
+  return {
+    type: 'run_started',
+    pid: process.pid,
+    project: place.project,
+    task,
+    agent: agent.name,
+    resumed,
+    notice: GUARD_NOTICES[agent.guard],
+    sandbox: sandboxing.name,
+    sandbox_notice: sandboxing.notice,
+  } as const;
 }
 
 /** Of a run that has done nothing. Without `halt`, it was interrupted. */

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseTeam } from '../agent/team.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
+import { plainText } from '../base/text.ts';
 import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
 import { readWhatNext } from '../control/project-view.ts';
@@ -15,12 +16,12 @@ import { writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { beginLoop, type RunRequest } from './begin.ts';
 import { refuseUnheldBudget } from './budget.ts';
-import type { RunHost } from './context.ts';
 import { driveLoop } from './drive.ts';
 import { endedEvent, type RunEnded, startedEvent } from './events.ts';
+import type { SandboxedHost } from './sandboxed.ts';
 
 /** Runs one task, or resumes the project's loop. */
-export async function runTask(host: RunHost, request: RunRequest): Promise<RunEnded> {
+export async function runTask(host: SandboxedHost, request: RunRequest): Promise<RunEnded> {
   const { place, emit, interrupt } = host;
   const startedAtMs = Date.now();
   await heedCordAtStart(place, request.task === undefined);
@@ -30,7 +31,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   const team = (await chooseTeam(host.chooseAgent, planned.run.options))();
   refuseUnheldBudget(planned.options, team);
   const begun = await begin(false);
-  emit(startedEvent(place.project, begun.task, team.worker.agent, request.task === undefined));
+  emit(startedEvent(host, begun.task, team.worker.agent, request.task === undefined));
   if (begun.replaced && request.task !== undefined) emit({ type: 'notice', text: begun.replaced });
 
   const { loop, last } = await driveLoop(begun, { place, team, emit }, interrupt);
@@ -38,7 +39,7 @@ export async function runTask(host: RunHost, request: RunRequest): Promise<RunEn
   rmSync(stopFile(place), { force: true });
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
-    writeAtomic(join(place.project, BLOCKED_PATH), `${redact(blockedNote(loop, last.review))}\n`);
+    writeAtomic(join(place.project, BLOCKED_PATH), `${redact(plainText(blockedNote(loop, last.review)))}\n`);
   // A cancel is seen before the agent's last tokens are.
   const { record } = readLoop(place);
   const { spent } = record?.id === loop.id ? record : loop;

@@ -27,7 +27,7 @@ export interface Place {
   recordFile: string;
   /** In a copy: the user's project, which holds the history, the logs and the STOP file. */
   main?: Place;
-  /** In a copy: how commands run there. */
+  /** In a copy or a sandbox: how commands run there. */
   site?: Site;
 }
 

@@ -78,3 +78,12 @@ export const queueLockFile = (place: Place) =>
 
 /** The protected files as they were at the start. */
 export const protectedFile = (place: Place) => sideFile<Digests>(place, 'protected');
+
+/** What a run says of its sandbox, whose `name` is null if it has none. */
+export interface Sandboxing {
+  name: string | null;
+  notice: string;
+}
+
+/** Of the last run. */
+export const sandboxFile = (place: Place) => partOf<Sandboxing>(place, 'notes', 'sandbox');

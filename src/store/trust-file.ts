@@ -19,3 +19,14 @@ export function isTrusted(place: Place, settings: Options): boolean {
 function commandsDigest({ verify, setup, after }: Options): string {
   return digestOf([verify, setup, after]);
 }
+
+const pathsFile = (place: Place) => partOf<string>(place, 'notes', 'sandbox-trust');
+
+/** Only `omk-ralph trust` does this. To start a run is no consent to a wider sandbox. */
+export function trustSandbox(place: Place, sandbox: Options['sandbox']): void {
+  pathsFile(place).save(digestOf([sandbox]));
+}
+
+export function isSandboxTrusted(place: Place, sandbox: Options['sandbox']): boolean {
+  return pathsFile(place).load() === digestOf([sandbox]);
+}

@@ -1,4 +1,5 @@
-import { join, resolve, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { delimiter, isAbsolute, join, resolve, sep } from 'node:path';
 
 export function ralphHome(): string {
   return resolve(process.env.OMK_RALPH_HOME || join(userHome(), '.omk-ralph'));
@@ -17,4 +18,10 @@ export function packagePath(...names: string[]): string {
 
 export function isWithin(folder: string, path: string): boolean {
   return (path + sep).startsWith(folder.endsWith(sep) ? folder : folder + sep);
+}
+
+/** Where the PATH has a program. */
+export function findProgram(name: string): string | undefined {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
+  return folders.map((folder) => join(folder, name)).find(existsSync);
 }

@@ -47,13 +47,29 @@ export function childEnv(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(Object.entries(process.env).filter(isPublic)), ...more };
 }
 
-/** Puts a secret's name in its place. */
+/** Puts the name of each secret of ours in its place. What leaves this machine needs `publishable`. */
 export function redact(text: string): string {
-  const rest = githubSecrets.reduce((result, value) => result.replaceAll(value, '[GH_TOKEN]'), text);
-  return HIDDEN.reduce((result, name) => {
-    const value = secret(name) ?? '';
-    return value.length < SHORTEST ? result : result.replaceAll(value, `[${name}]`);
-  }, rest);
+  return ownSecrets().reduce((result, [value, name]) => result.replaceAll(value, `[${name}]`), text);
+}
+
+type NamedSecret = [value: string, name: string];
+
+const projectSecrets = new Map<string, string>();
+
+/** From now on, these are never published. The agent and the checks still get them. */
+export function addProjectSecrets(secrets: NamedSecret[]): void {
+  for (const [value, name] of secrets) projectSecrets.set(value, name);
+}
+
+export function knownSecrets(): NamedSecret[] {
+  return [...ownSecrets(), ...projectSecrets];
+}
+
+function ownSecrets(): NamedSecret[] {
+  const named = HIDDEN.map((name): NamedSecret => [secret(name) ?? '', name]);
+  return [...githubSecrets.map((value): NamedSecret => [value, 'GH_TOKEN']), ...named].filter(
+    ([value]) => value.length >= SHORTEST,
+  );
 }
 
 function readSaved(): NodeJS.Dict<string> {

@@ -14,7 +14,7 @@ export function eventText(event: Parameters<Emit>[0]): string {
 function describe(event: RunEvent): string {
   switch (event.type) {
     case 'run_started':
-      return `${event.resumed ? 'Resuming' : 'Running'} "${oneLine(event.task, 100)}" in ${event.project} with ${event.agent}\n${event.notice}`;
+      return `${event.resumed ? 'Resuming' : 'Running'} "${oneLine(event.task, 100)}" in ${event.project} with ${event.agent}\n${[event.notice, event.sandbox_notice].join('\n').trim()}`;
     case 'phase_started': {
       const limit = event.max_iterations === UNLIMITED ? '' : `/${event.max_iterations}`;
       return `iteration ${event.iteration}${limit}: ${event.phase}`;

@@ -1,8 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { isRunning } from '../../src/system/process.ts';
 import { CONTINUE } from '../support/fixtures.ts';
-import { history, REVIEW } from '../support/run.ts';
+import { history, REVIEW, survivors } from '../support/run.ts';
 import { bash, claimDone, write } from '../support/scripted-agent.ts';
 import { bareKimi, kimiTest, kimiWithRalph } from './real-kimi.ts';
 
@@ -88,12 +87,12 @@ kimiTest(
   "a denied push is refused, a subagent's too, and a server that the agent leaves lives only for its phase",
   async () => {
     const replies = [
-      bash('sleep 300 > /dev/null 2>&1 & echo $! > ../server'),
+      bash('sleep 300 > /dev/null 2>&1 & echo $! > ../pids'),
       bash('git push origin main'),
       { tools: [['Agent', { description: 'push', prompt: 'Push it' }]] },
       bash(`echo ${'padding'.repeat(10)} && git push --force origin main:topic`),
       { text: 'It was refused.' },
-      bash('git push origin main:allowed && kill -0 $(cat ../server) && echo STILL_UP'),
+      bash('git push origin main:allowed && kill -0 $(cat ../pids) && echo STILL_UP'),
       claimDone(),
       ENDS,
     ];
@@ -108,7 +107,7 @@ kimiTest(
     expect(box.git('-C', '../remote', 'branch')).toBe('  allowed\n');
     expect(stdout.match(/denied: /g)).toHaveLength(2);
     expect(model.heard('STILL_UP')).toHaveLength(1);
-    expect(isRunning(Number(box.read('../server')))).toBe(false);
+    expect(survivors(box)).toEqual([]);
   },
 );
 

@@ -22,6 +22,7 @@ test('a proven ticket is committed, commented on, logged and moved to Done, and 
   expect(prompt('APP-1', 1)).toMatch(/Export it\. --verify.*\[JIRA_API_TOKEN\].*First.*With a header row/s);
   expect(box.exists('../ran')).toBe(false);
   expect(ticket.moves).toEqual(['In Progress', 'Done']);
+  expect(ticket.properties).toEqual([{ key: 'sd.public.comment', value: { internal: true } }]);
   const commit = box.git('rev-parse', '--short=12', 'HEAD').trim();
   expect(said(ticket)[3]).toMatch(
     new RegExp(

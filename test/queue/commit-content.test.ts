@@ -1,7 +1,6 @@
 import { expect, test } from 'vitest';
-import { isRunning } from '../../src/system/process.ts';
 import { BUILDS, backlog, commitAll, FAILS, filesOf, kill, runReviewed, story } from '../support/backlog.ts';
-import { claims } from '../support/run.ts';
+import { claims, survivors } from '../support/run.ts';
 import { until } from '../support/sandbox.ts';
 
 const OWN = ['prd.json', 'progress.txt'];
@@ -116,10 +115,10 @@ test('a secret is found behind many files, and a scan that git fails is an error
   });
   box.write(
     `${box.bin}/git`,
-    '#!/bin/sh\n[ "$2" != cat-file ] || [ ! -f ~/faulty ] || exit 128\nPATH=/usr/bin:/bin exec git "$@"\n',
+    '#!/bin/sh\n[ "$2" != grep ] || [ ! -f ~/faulty ] || exit 128\nPATH=/usr/bin:/bin exec git "$@"\n',
     0o755,
   );
-  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('git cat-file') });
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('git grep') });
   expect([prompt('A', 2), commits()]).toEqual([expect.stringContaining('zz, line 1'), []]);
 });
 
@@ -147,7 +146,7 @@ test.for([
   await kill(setup, ...flags);
   const { stdout, stderr } = await run('--check-timeout', '1s', '--max-attempts', '1', '--resume', ...flags);
   expect(stdout + stderr).toContain('took too long');
-  await until(() => !box.read('../pids').trim().split('\n').map(Number).some(isRunning));
+  await until(() => survivors(box).length === 0);
 });
 
 test.for([[[]], [['--no-worktree']]])(

@@ -152,7 +152,7 @@ test.for(
       );
     const { child, done } =
       round === 0
-        ? setup.launch('--verify', check, '--max-attempts', '2', ...acts.flags)
+        ? setup.launch('--no-sandbox', '--verify', check, '--max-attempts', '2', ...acts.flags)
         : box.start(process.execPath, [CLI, 'run', '--resume']);
     box.write('../pid', String(child.pid));
     ended = await done;

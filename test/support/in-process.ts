@@ -36,7 +36,7 @@ async function runCommand(args, agents, interrupt) {
     const fake = agents[options.agentCommand];
     return fake ? () => fake : chooseAgent(options);
   };
-  await runCli(args, () => ({ interrupt, chooseAgent: choose }));
+  await runCli(args, () => ({ interrupt, chooseAgent: choose, sandboxKinds: [] }));
   return { code: process.exitCode ?? 0 };
 }
 

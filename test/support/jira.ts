@@ -129,6 +129,7 @@ export async function startJira(box, given, { isCloud = true, workflow = WORKFLO
       case 'GET comment':
         return page('comments');
       case 'POST comment':
+        ticket.properties = body.properties;
         if (!isRich(body.body)) return refuse(400, 'Comment body is not valid!');
         ticket.comments.push({
           author: { displayName: 'Bot' },

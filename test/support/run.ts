@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { attempt } from '../../src/system/files.ts';
 import { isRunning } from '../../src/system/process.ts';
 import { callsIn, fakeAgent } from './fake-agent.ts';
 import { compiledSandbox, sandbox } from './fixtures.ts';
@@ -18,7 +19,7 @@ export const verdict = (decision, feedback = '') =>
 export const SHIPS = verdict('SHIP');
 /** Leaves a child that ignores SIGTERM and holds the output open, and one in a session of its own. */
 export const LEAVES_CHILDREN = `sh -c 'trap "" TERM; exec sleep 300' & echo $! >> ../pids
-${shellQuote(process.execPath)} -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: true, stdio: "ignore" }); c.unref(); console.log(c.pid)' > ../escaped`;
+${shellQuote(process.execPath)} -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: true, stdio: "ignore" }); c.unref()'`;
 export const HANGS = `${LEAVES_CHILDREN}; touch ../hanging; sleep 300`;
 
 /** A project whose runs have a fake agent, which takes the next step of `work` or `review` at each call. */
@@ -59,10 +60,11 @@ export const history = async (box, ...flags) =>
   jsonLines((await box.cli(['log', '--json', ...flags])).stdout);
 export const outcomes = async (box) => (await history(box)).map(({ outcome }) => outcome);
 
-/** The children of LEAVES_CHILDREN that still run. One that has left the group can be found only through /proc. */
+/** The `sleep` commands that still run in the box. A sandbox has pids of its own, so on Linux they are found by their folder. */
 export function survivors(box) {
-  const pids = `${box.read('../pids')} ${existsSync('/proc') ? box.read('../escaped') : ''}`
-    .trim()
-    .split(/\s+/);
-  return pids.map(Number).filter(isRunning);
+  if (!existsSync('/proc')) return box.read('../pids').trim().split(/\s+/).map(Number).filter(isRunning);
+  const isSleeper = (pid) =>
+    readlinkSync(`/proc/${pid}/cwd`).startsWith(box.root) &&
+    readFileSync(`/proc/${pid}/comm`, 'utf8') === 'sleep\n';
+  return readdirSync('/proc').filter((pid) => attempt(() => isSleeper(pid)));
 }

@@ -12,8 +12,8 @@ export const CLI = join(ROOT, 'dist/omk-ralph.cjs');
 export const STATE = '.omk/state/ralph-state.json';
 
 /** A throwaway home and project, with an environment built from nothing. */
-export function createSandbox({ homeName = 'home' } = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'omk-ralph-')));
+export function createSandbox({ homeName = 'home', parent = tmpdir() } = {}) {
+  const root = realpathSync(mkdtempSync(join(parent, 'omk-ralph-')));
   const [home, project, bin] = [homeName, 'project', 'bin'].map((name) => join(root, name));
   for (const folder of [home, project, bin]) mkdirSync(folder);
   const env = { HOME: home, PATH: [bin, '/usr/bin', '/bin'].join(delimiter), LANG: 'C.UTF-8' };

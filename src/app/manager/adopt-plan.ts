@@ -7,7 +7,7 @@ import type { Backlog } from '../../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../../sources/backlog/story.ts';
 import type { Place } from '../../store/place.ts';
 import { writeAtomic } from '../../system/files.ts';
-import { redact } from '../../system/secrets.ts';
+import { publishable } from '../../system/leaks.ts';
 import { changeBacklog, loadBacklogOrEmpty } from '../backlog-file.ts';
 import { forgetStory, indexOfStory, nextId, refuseIfAtWork, withoutStory, withStory } from '../stories.ts';
 import type { Plan } from './plan-file.ts';
@@ -45,7 +45,7 @@ export function adoptPlan(
     );
   const removal = old ? [(now: Backlog) => withoutStory(path, now, indexIn(now, old.id))] : [];
   changeBacklog(place, path, ...additions, ...handovers, ...removal);
-  writeAtomic(join(place.project, spec), redact(specText(request, plan.spec, stories)));
+  writeAtomic(join(place.project, spec), publishable(specText(request, plan.spec, stories)));
   return {
     spec,
     stories,
@@ -68,9 +68,9 @@ function editOf(story: Story, spec: string): NewStory {
   const told = [story.description, story.notes, ...(story.steps ?? []), ...(story.context ?? [])];
   return {
     id,
-    title,
-    description: [...told, note('story-spec', { spec })].filter(Boolean).join('\n'),
-    acceptanceCriteria,
+    title: publishable(title),
+    description: publishable([...told, note('story-spec', { spec })].filter(Boolean).join('\n')),
+    acceptanceCriteria: acceptanceCriteria?.map(publishable),
     dependsOn: dependsOn?.length ? dependsOn : undefined,
     targetFiles,
     validationCommand,

@@ -7,11 +7,13 @@ import { decodeText } from '../../base/encoding.ts';
 import { InterruptedError, RalphError } from '../../base/error.ts';
 import { clip } from '../../base/text.ts';
 import { withCopy } from '../../copy/copy.ts';
+import { loadProjectSecrets } from '../../git/env-files.ts';
 import type { RunOptions } from '../../loop/loop.ts';
 import { addSpent, type Spent, type Usage, usageOf } from '../../loop/usage.ts';
 import { note } from '../../prompt/template.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import type { RunHost } from '../../run/context.ts';
+import { inSandbox } from '../../run/sandboxed.ts';
 import { keepFile } from '../../store/kept-files.ts';
 import { placeOf } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
@@ -39,7 +41,18 @@ export interface Adviser {
 }
 
 /** Lends `action` an agent that works in a copy, so that nothing which it does there reaches the project. */
-export async function consult<T>(
+export function consult<T>(
+  host: RunHost,
+  given: Partial<RunOptions>,
+  action: (adviser: Adviser) => Promise<T>,
+): Promise<T> {
+  return inSandbox(host, given, (inside) => {
+    if (!inside.sandboxing.name) host.emit({ type: 'notice', text: inside.sandboxing.notice });
+    return consultInCopy(inside, given, action);
+  });
+}
+
+async function consultInCopy<T>(
   host: RunHost,
   given: Partial<RunOptions>,
   action: (adviser: Adviser) => Promise<T>,
@@ -49,6 +62,7 @@ export async function consult<T>(
   const { deny, verify = [] } = loadSettings(main);
   const commands = [...verify, ...agentCommands(options)];
   let spent: Spent | undefined;
+  await loadProjectSecrets(main.project);
   return withCopy(main, { signal, commands }, async (site) => {
     const { folder } = site;
     const place = { ...placeOf(folder, main.home), main, site };

@@ -4,6 +4,7 @@ import { DEFAULT_DENY, deniedBy } from '../../agent/deny.ts';
 import { UsageError } from '../../base/error.ts';
 import { PLAN_PATH, REVIEW_PATH } from '../../base/paths.ts';
 import { clip, oneLine } from '../../base/text.ts';
+import { secretsIn } from '../../git/secret-scan.ts';
 import type { RunOptions } from '../../loop/loop.ts';
 import { failureLines } from '../../loop/proof.ts';
 import { type Review, readReview } from '../../loop/review.ts';
@@ -79,6 +80,8 @@ export async function plan(
       known: others.map(({ id }) => id),
       hasChecks: checks.length > 0,
       async faultOf(command) {
+        if (secretsIn('', command).length > 0)
+          return 'has a check with a secret in it; read that from the environment';
         if (command.includes(adviser.folder)) return 'has a check with an absolute path; make it relative';
         return (await deniedBy(command, deny, async () => '')) && 'has a check that the project denies';
       },

@@ -4,7 +4,7 @@ import { readEditedJson } from '../../base/edited-json.ts';
 import { decodeText, withAppended } from '../../base/encoding.ts';
 import { isObject } from '../../base/fields.ts';
 import { GUARDRAILS_PATH, RETRO_PATH } from '../../base/paths.ts';
-import { clip, oneLine, plainText } from '../../base/text.ts';
+import { clip, oneLine } from '../../base/text.ts';
 import { isFailure } from '../../loop/history.ts';
 import type { RunOptions } from '../../loop/loop.ts';
 import { failureLines } from '../../loop/proof.ts';
@@ -14,7 +14,7 @@ import type { RunHost } from '../../run/context.ts';
 import { RULES_BYTES } from '../../run/material.ts';
 import { partOf } from '../../store/side-file.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
-import { redact } from '../../system/secrets.ts';
+import { publishable } from '../../system/leaks.ts';
 import { type LogEntry, readLog } from '../log.ts';
 import { consult } from './consult.ts';
 
@@ -109,7 +109,7 @@ function readLessons(bytes: Buffer, setbacks: LogEntry[]): { answer: Lesson[] } 
   const answer = lessons.map((lesson) => {
     const { text, iterations = [] } = isObject(lesson) ? lesson : { text: '' };
     return {
-      text: typeof text === 'string' ? redact(oneLine(plainText(text), Infinity)).replace(/^- /, '') : '',
+      text: typeof text === 'string' ? oneLine(publishable(text), Infinity).replace(/^- /, '') : '',
       iterations: [iterations].flat().map((number) => Number(String(number).replace('#', ''))),
     };
   });

@@ -75,7 +75,7 @@ async function surveyFolder(folder: string, signal?: AbortSignal): Promise<Surve
     const { files = 0, lines = 0, bytes = 0 } = languages.get(name) ?? {};
     const count = text.split('\n').length - Number(text.endsWith('\n'));
     languages.set(name, { name, files: files + 1, lines: lines + count, bytes: bytes + stats.size });
-    found.secrets.push(...(await secretsIn(path, text)).map(({ place }) => place));
+    found.secrets.push(...secretsIn(path, text).map(({ place }) => place));
     // The scan itself never waits, so Ctrl-C would not be heard.
     await nextTurn(undefined, { signal });
   }

@@ -2,7 +2,7 @@ import { inert, oneLine, plainText } from '../../base/text.ts';
 import { proofSentences, storedAssurance } from '../../loop/proof.ts';
 import type { Item, Underway } from '../../store/ledger.ts';
 import { git, splitNul } from '../../system/git.ts';
-import { redact } from '../../system/secrets.ts';
+import { publishable } from '../../system/leaks.ts';
 import type { ItemRun } from '../context.ts';
 
 const DEFAULT_SUBJECT = '{id}: {title}';
@@ -17,7 +17,7 @@ export function messageFor({ underway: { item, account }, options, request }: It
   const template = options.commit_message;
   // A forge would act on words such as "fixes #1".
   const escaped = request.queue.pr || request.queue.github ? inert : String;
-  const [id, title] = [item.id, escaped(item.title)];
+  const [id, title] = [item.id, escaped(publishable(item.title))];
   const summary = title.replace(/^\P{Ll}+/u, (start) => start.toLowerCase()).replace(/[.\s]+$/, '');
   const words: Record<string, string> = { id, title, summary };
   const filled = (template ?? DEFAULT_SUBJECT).replace(/\{(id|title|summary)\}/g, (_all, name) =>
@@ -25,13 +25,13 @@ export function messageFor({ underway: { item, account }, options, request }: It
   );
   const [subject = '', ...more] = filled.split('\n');
   const assurance = storedAssurance(account?.checks ?? [], account);
-  const proof = escaped(proofSentences(assurance).join('\n'));
+  const proof = escaped(publishable(proofSentences(assurance).join('\n')));
   const parts = [
     oneLine(subject, template ? LINE_LENGTH - 1 : 200),
     more.join('\n').trim(),
     template ? wrapped(proof) : proof,
   ];
-  return redact(plainText([...parts.filter(Boolean), trailer(item)].join('\n\n')));
+  return plainText([...parts.filter(Boolean), trailer(item)].join('\n\n'));
 }
 
 /** The commit that we made for an item since `base`, if `revision` has it. Another backlog's may have the same id. */

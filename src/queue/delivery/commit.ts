@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, relative } from 'node:path';
 import { filterAsync } from '../../base/async.ts';
 import { ResumableError } from '../../base/error.ts';
-import { gitWithHooks } from '../../git/hooks.ts';
+import { gitWithHooks, hooksFolder } from '../../git/hooks.ts';
 import { filesBetween, type Repository } from '../../git/repository.ts';
 import { findSecrets } from '../../git/secret-scan.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
@@ -11,7 +11,7 @@ import { siteOf } from '../../store/site.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { listIfPresent } from '../../system/files.ts';
 import { isWithin } from '../../system/folders.ts';
-import { askGit, git, isIgnored, runGit, USERS_SETTINGS } from '../../system/git.ts';
+import { askGit, git, isIgnored, runGit } from '../../system/git.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { CommitRequest, ItemRun, QueueContext } from '../context.ts';
 import type { Files } from '../source.ts';
@@ -92,10 +92,7 @@ function signingError(said: string): Error {
 
 /** The folder of the user's hooks, if it holds any. One among their files, as husky's is, is taken from the copy. */
 async function hooksFor({ root, commonFolder }: Repository, copyRoot: string): Promise<string | undefined> {
-  const folder = resolve(
-    root,
-    (await git(root, ['rev-parse', '--git-path', 'hooks'], USERS_SETTINGS)).trim(),
-  );
+  const folder = await hooksFolder(root);
   const isAmongFiles = isWithin(root, folder) && !isWithin(commonFolder, folder);
   const hasHooks = listIfPresent(folder).some((name) => !name.endsWith('.sample'));
   return hasHooks ? (isAmongFiles ? join(copyRoot, relative(root, folder)) : folder) : undefined;

@@ -1,13 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
+import { filterAsync } from '../../base/async.ts';
+import { decodeText } from '../../base/encoding.ts';
+import { ResumableError } from '../../base/error.ts';
+import { listSome } from '../../base/text.ts';
 import { goOnWithout } from '../../checkpoint/notices.ts';
 import { checkpointEnd, checkpointStart } from '../../checkpoint/record.ts';
 import { stageFrom } from '../../git/repository.ts';
+import { notIn, secretsIn } from '../../git/secret-scan.ts';
 import type { Refusal } from '../../loop/claim.ts';
 import { queueTask } from '../../loop/queue-view.ts';
 import { QUIET_MS } from '../../run/checkpoints.ts';
 import { NotDelivered } from '../../run/context.ts';
 import { withLock } from '../../store/lock.ts';
-import { runGit } from '../../system/git.ts';
+import { isIgnored, runGit } from '../../system/git.ts';
 import { waitForCheckout } from '../checkout.ts';
 import { setNextBaseline } from '../checks.ts';
 import type { ItemRun, QueueRun } from '../context.ts';
@@ -71,9 +76,23 @@ export async function commitWithTick(run: ItemRun, checked: Checked, signal: Abo
     'passed',
     underway.learnings,
   );
+  await refuseSecretsIn(run, ownFiles, checked.base);
   const commit = await workspace.commit(run, { ...checked, ownFiles }, signal);
   if (typeof commit !== 'string') await workspace.reclaim(underway);
   return commit;
+}
+
+/** The source's files go into the commit with the user's own edits, which no agent can put right. */
+async function refuseSecretsIn(run: ItemRun, files: Files, base: string): Promise<void> {
+  const inFile = (path: string) => secretsIn(path, decodeText(files[path]));
+  const suspects = run.source.paths.filter((path) => inFile(path).length > 0);
+  const committed = await filterAsync(suspects, async (path) => !(await isIgnored(run.place.project, path)));
+  const places = (await notIn(run.place.project, base, committed.flatMap(inFile))).map(({ place }) => place);
+  if (places.length > 0)
+    throw new ResumableError(
+      `The commit would hold a secret: ${listSome(places, 10)}.`,
+      'Take it out of that file',
+    );
 }
 
 export async function markLanded(run: ItemRun, commit: string, { runs }: Checked): Promise<undefined> {

@@ -7,6 +7,7 @@ import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { attempt, fileStamp } from '../../system/files.ts';
 import { askGit, git, objectId, runGit } from '../../system/git.ts';
+import { publishable } from '../../system/leaks.ts';
 import { isBuildProduct, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
 import type { ItemRun, QueueContext } from '../context.ts';
 import { nestedWork } from '../delivery/uncommittable.ts';
@@ -46,7 +47,7 @@ export async function saveWork(
     await files.compareWith(start.base);
     ownTree = await files.treeWith(paths);
   }
-  const message = `Parked ${item.id}: ${item.title}\n\n${reason}\n`;
+  const message = publishable(`Parked ${item.id}: ${item.title}\n\n${reason}\n`);
   const commit = await keepAsCommit(context.place.project, ownTree, start.base, message);
   return { ...(await keepOnBranch(context, underway, commit)), tree };
 }

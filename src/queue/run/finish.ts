@@ -30,7 +30,7 @@ export async function finishQueue(
   const { source, ledger, request } = run;
   const regressed = await findRegressions(run, workspace, signal);
   // The user's uncommitted changes were no part of what has been proven.
-  const files = run.repository && workspace.place.site && filesOfCheckout(run, run.repository);
+  const files = run.repository && workspace.place.main && filesOfCheckout(run, run.repository);
   const isUsersAsProven = (await lookAtChanges(run, files)).changes.length === 0;
   const provenTree = await contentDigest(isUsersAsProven ? run.place : workspace.place);
   const mayRunAfter = (await isDrained()) && regressed.length === 0 && !run.view.halt() && !signal.aborted;
@@ -103,7 +103,8 @@ async function runAfter(run: QueueRun, signal: AbortSignal): Promise<string | un
   ledger.change((stored) => Object.assign(stored, { isAfterDue: false }));
   if (!options.after) return undefined;
   emit({ type: 'notice', text: `The queue is drained. Running \`${options.after}\`.` });
-  const { failure } = await runEach(run, place, [options.after], signal);
+  // It deploys or publishes, so it runs outside the sandbox, with the user's credentials.
+  const { failure } = await runEach(run, { ...place, site: undefined }, [options.after], signal);
   if (!failure) return undefined;
   return `The after command failed (${failure.ending}), and no run repeats it; see ${failure.logPath}.`;
 }

@@ -12,9 +12,10 @@ import type { Halt } from '../../loop/halt.ts';
 import { queueTask } from '../../loop/queue-view.ts';
 import { addSpent, costOf } from '../../loop/usage.ts';
 import { newBudget, refuseUnheldBudget } from '../../run/budget.ts';
-import { type RunHost, STOP_FILE_HALT } from '../../run/context.ts';
+import { STOP_FILE_HALT } from '../../run/context.ts';
 import { pullCord } from '../../run/cord.ts';
 import { type Emit, endedEvent, type RunEnded, startedEvent } from '../../run/events.ts';
+import type { SandboxedHost } from '../../run/sandboxed.ts';
 import { appendHistory } from '../../store/history.ts';
 import { isProven, usesCopies } from '../../store/ledger.ts';
 import { loadLedger } from '../../store/ledger-file.ts';
@@ -40,7 +41,7 @@ import { sumUp } from './summary.ts';
 import { windUp } from './wind-up.ts';
 
 /** Works through a source's items, each as a task of the runner. */
-export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunEnded> {
+export async function runQueue(host: SandboxedHost, launch: QueueLaunch): Promise<RunEnded> {
   const { place, interrupt } = host;
   const startedAtMs = Date.now();
   const source = launch.sourceFor(launch.request);
@@ -86,7 +87,7 @@ export async function runQueue(host: RunHost, launch: QueueLaunch): Promise<RunE
 }
 
 async function workThrough(
-  host: RunHost,
+  host: SandboxedHost,
   source: SourceWithDelivery,
   launch: QueueLaunch,
 ): Promise<RunEnded> {
@@ -145,7 +146,7 @@ async function workThrough(
   let ending: Partial<Finish> = {};
   let listing: Listing;
   try {
-    emit(startedEvent(place.project, queueTask(source.name), teams[0].worker.agent, isResume));
+    emit(startedEvent(host, queueTask(source.name), teams[0].worker.agent, isResume));
     // Or `undo` would take back the loop before, for as long as no item has landed.
     if (usesCopies(request.queue)) await withCheckpoints(run, async () => {});
     ending = await workItems(run, slots, interrupt);

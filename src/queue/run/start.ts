@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { RalphError, UsageError } from '../../base/error.ts';
 import { listSome } from '../../base/text.ts';
-import { gitWithHooks } from '../../git/hooks.ts';
+import { gitInCheckout } from '../../git/hooks.ts';
 import {
   branchName,
   branchOf,
@@ -15,7 +15,6 @@ import { type Ledger, type Underway, usesCopies } from '../../store/ledger.ts';
 import { loadLedger, refuseOverQueue, updateLedger } from '../../store/ledger-file.ts';
 import { loadSettings } from '../../store/settings-file.ts';
 import { messagesFile } from '../../store/side-file.ts';
-import { siteOf } from '../../store/site.ts';
 import { readLoop } from '../../store/transaction.ts';
 import { digestOf } from '../../system/file-digests.ts';
 import { objectId, runGit } from '../../system/git.ts';
@@ -181,7 +180,7 @@ async function switchToSourceBranch(context: QueueContext, { request }: QueueLau
     );
   const args = ['switch', '--quiet', '--no-overwrite-ignore', ...(exists ? [] : ['--create']), name];
   const timeMs = commandTimeoutMs({ options: { ...loadSettings(place), ...request.flags }, request });
-  const said = await gitWithHooks(siteOf(place), args, { timeMs, signal });
+  const said = await gitInCheckout(place, args, { timeMs, signal });
   if (said && !signal.aborted)
     throw new RalphError(`\`git switch\` failed in ${project}: ${said} Put that right, and run again.`);
 }

@@ -1,11 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { gitWithHooks } from '../../git/hooks.ts';
+import { gitInCheckout } from '../../git/hooks.ts';
 import { type Repository, stageFrom } from '../../git/repository.ts';
 import { openWorkTree, type WorkTree } from '../../git/work-tree.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { indexFile } from '../../store/place.ts';
-import { siteOf } from '../../store/site.ts';
 import { attempt, copyWithTimes } from '../../system/files.ts';
 import { git } from '../../system/git.ts';
 import { leaveOutRest, lookAtChanges, pathsOf, withoutSpared } from '../changes.ts';
@@ -71,7 +70,7 @@ export function checkoutWorkspace(run: QueueRun): Workspace {
         '--message',
         messageFor(itemRun),
       ];
-      const said = await gitWithHooks(siteOf(place), args, { timeMs: commandTimeoutMs(run), signal });
+      const said = await gitInCheckout(place, args, { timeMs: commandTimeoutMs(run), signal });
       // It may have been ended in a hook that runs after the commit.
       const commit = await findCommit(place.project, request.base, 'HEAD', itemRun.underway);
       if (commit) return commit;

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { agentCommands } from '../../agent/team.ts';
-import { RalphError } from '../../base/error.ts';
+import { RalphError, ResumableError } from '../../base/error.ts';
 import { GUARDRAILS_PATH, PRETTIER_PATH, SETTINGS_PATH, SPECS_PATH } from '../../base/paths.ts';
 import { plural } from '../../base/text.ts';
 import { type Copy, makeCopy, removeCopyIn } from '../../copy/copy.ts';
@@ -10,6 +10,7 @@ import { mirrored } from '../../copy/paths.ts';
 import { writeRepository } from '../../copy/repository.ts';
 import { headOf, type Repository } from '../../git/repository.ts';
 import { openWorkTree } from '../../git/work-tree.ts';
+import { sandboxRefusalText } from '../../loop/check-run.ts';
 import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { indexFile, type Place, placeOf, type Site } from '../../store/place.ts';
@@ -93,6 +94,11 @@ export function copyWorkspace(
     const { setup } = options;
     const { failure } = await runEach(run, place, setup ? [setup] : [], signal);
     if (!failure || signal.aborted) return;
+    if (failure.sandboxRefusal)
+      throw new ResumableError(
+        `The setup command \`${setup}\` failed; see ${failure.logPath}.`,
+        sandboxRefusalText(failure.sandboxRefusal),
+      );
     throw new RalphError(
       `The setup command \`${setup}\` failed in a new workspace (${failure.ending}); see ${failure.logPath}. Correct "setup" in ${SETTINGS_PATH}.`,
     );

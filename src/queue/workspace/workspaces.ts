@@ -59,7 +59,9 @@ async function assertNoFaultOfCopy(
   base: string | undefined,
   signal: AbortSignal,
 ) {
-  const failed = runs.filter(({ failure }) => failure && failure.failureClass !== 'timeout');
+  const failed = runs.filter(
+    ({ failure }) => failure && failure.failureClass !== 'timeout' && !failure.sandboxRefusal,
+  );
   if (failed.length === 0 || base !== (await headOf((run.repository as Repository).root))) return;
   for (const { command, failure, tests } of failed) {
     run.emit({ type: 'notice', text: `\`${command}\` fails in the workspace. Trying it in your checkout.` });

@@ -3,6 +3,7 @@ import MiniSearch from 'minisearch';
 import { decodeText, withAppended } from '../../base/encoding.ts';
 import { oneLine } from '../../base/text.ts';
 import type { Learning } from '../../loop/learnings.ts';
+import { publishable } from '../../system/leaks.ts';
 
 const SEARCHED = 2000;
 const SHOWN = 5;
@@ -13,7 +14,7 @@ export function withEntry(progress: Buffer | undefined, heading: string, learnin
   const lines = [
     `## ${lightFormat(new Date(), 'yyyy-MM-dd')} ${oneLine(heading, 200)}`,
     ...learnings.map(({ label, text }) => `- ${label}: ${text}`),
-  ];
+  ].map(publishable);
   return withAppended(progress, decodeText(progress) === '' ? lines : ['', ...lines]);
 }
 

@@ -13,6 +13,9 @@ const MOST_RECONCILED = 50;
 /** Jira refuses less. */
 const SHORTEST_WORKLOG_S = 60;
 
+/** In Jira Service Management, a comment without this is shown to the customer. Elsewhere it means nothing. */
+const INTERNAL = { key: 'sd.public.comment', value: { internal: true } };
+
 export interface Status {
   name: string;
   statusCategory?: { key: string };
@@ -114,7 +117,8 @@ export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
     move: (key: string, { id }: Transition) => post(`${of(key)}/transitions`, { transition: { id } }),
     label: (key: string, change: 'add' | 'remove', label: string) =>
       call(of(key), { method: 'PUT', json: { update: { labels: [{ [change]: label }] } } }),
-    comment: (key: string, blocks: Block[]) => post(`${of(key)}/comment`, { body: write(blocks) }),
+    comment: (key: string, blocks: Block[]) =>
+      post(`${of(key)}/comment`, { body: write(blocks), properties: [INTERNAL] }),
     // An agent's minutes say nothing of a person's estimate, and the watchers have just had the comment.
     logTime: (key: string, startedAtMs: number, spentMs: number, blocks: Block[]) =>
       post(`${of(key)}/worklog?adjustEstimate=leave${isCloud ? '&notifyUsers=false' : ''}`, {

@@ -83,7 +83,9 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     const account = accountBlocks(underway.account as Account, loop, runs, baseline);
     const update = { ...plans.updateFor(item, account, oneLine(inert(subject), 250)), commit };
 
-    const said = await plans.enqueue(update, () => inRepository(() => remote.push(commit, branch, signal)));
+    const said = await plans.enqueue(update, () =>
+      inRepository(() => remote.push(run.place, commit, branch, signal)),
+    );
     if (said !== undefined) {
       signal.throwIfAborted();
       if (await hasMoved()) return push(run, checked, signal);

@@ -1,5 +1,7 @@
 import { RalphError } from '../../base/error.ts';
-import { askGit, type Env, git, objectId, runGit, USERS_SETTINGS } from '../../system/git.ts';
+import { withCheckoutHooks } from '../../git/hooks.ts';
+import type { Place } from '../../store/place.ts';
+import { askGit, type Env, git, objectId, runGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
 import { type Access, originOf, repositoryAt } from '../github/access.ts';
 
@@ -29,7 +31,7 @@ export async function openRemote(project: string, access: Access, bases: string[
   let env: Env = QUIET;
   let result = await runGit(project, check, { env, signal });
   const url = webAddress(origin);
-  if (result.kind !== 'ok' && url?.hostname === access.host) {
+  if (result.kind !== 'ok' && url?.origin === access.site) {
     env = { ...QUIET, ...tokenSettings(url, access) };
     result = await runGit(project, check, { env, signal });
   }
@@ -58,11 +60,19 @@ export async function openRemote(project: string, access: Access, bases: string[
     tipOf,
     fetch,
     /** Never by force. Returns what git said if it failed. */
-    async push(commit: string, branch: string, until: AbortSignal): Promise<string | undefined> {
-      const pushed = await runGit(project, [...PUSH, target, `${commit}:refs/heads/${branch}`], {
-        env: { ...env, ...USERS_SETTINGS.env },
-        signal: until,
-      });
+    async push(
+      place: Place,
+      commit: string,
+      branch: string,
+      until: AbortSignal,
+    ): Promise<string | undefined> {
+      const run = (hooks: string[]) =>
+        runGit(project, [...hooks, ...PUSH, target, `${commit}:refs/heads/${branch}`], {
+          env,
+          signal: until,
+        });
+      // Hooks run the project's code, and would see the token, so a push that has it runs none.
+      const pushed = await (env === QUIET ? withCheckoutHooks(place, run) : run([]));
       if (pushed.kind !== 'ok') return pushed.said;
       await git(project, ['update-ref', TRACKING + branch, commit]);
       return undefined;
@@ -82,11 +92,11 @@ async function pushTarget(project: string, origin: string): Promise<string> {
   return urls.length + pushUrls.length > 1 ? origin : 'origin';
 }
 
-/** Hooks run the project's code, and would see the token, so a command that has it runs none. */
+/** Git would send the token on to wherever a redirect leads. */
 function tokenSettings(url: URL, { basic }: Access): Env {
   const settings = {
     [`http.${url.origin}/.extraHeader`]: `Authorization: Basic ${basic}`,
-    'core.hooksPath': '/dev/null',
+    'http.followRedirects': 'false',
   };
   const first = Number(process.env.GIT_CONFIG_COUNT) || 0;
   const variables = Object.entries(settings).flatMap(([key, value], index) => [

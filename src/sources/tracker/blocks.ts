@@ -1,5 +1,5 @@
-import { oneLine, plainText } from '../../base/text.ts';
-import { redact } from '../../system/secrets.ts';
+import { oneLine } from '../../base/text.ts';
+import { publishable } from '../../system/leaks.ts';
 
 /** A paragraph, and the list below it. All of it is plain text. */
 export interface Block {
@@ -19,7 +19,7 @@ export function toLines(blocks: Block[], bullet = '- ', asText = (text: string) 
 
 /** ADF takes no empty text, and a list's heading goes with its list. */
 export function tidy(blocks: Block[]): Required<Block>[] {
-  const clean = (text: string) => oneLine(redact(plainText(text)), 1200);
+  const clean = (text: string) => oneLine(publishable(text), 1200);
   return blocks.flatMap((block) => {
     const [text, items] = [clean(block.text), block.items?.map(clean).filter(Boolean)];
     return text === '' || items?.length === 0

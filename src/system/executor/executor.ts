@@ -2,14 +2,16 @@ import type { Readable, Writable } from 'node:stream';
 import { attempt } from '../files.ts';
 import type { Env } from '../git.ts';
 import { childEnv } from '../secrets.ts';
-import { posix } from './posix.ts';
+import { argvOf, posix } from './posix.ts';
 import type { Command, Exit } from './process.ts';
+import type { AgentKind, Sandbox } from './sandbox.ts';
 import { windows } from './windows.ts';
 
 /** Starts every agent, check and git hook. Nothing that it starts outlives us. */
 export interface Executor {
   /** What its commands get over our own environment. */
   env: Env;
+  sandbox?: Sandbox;
   start(command: Command, options: StartOptions): ProcessGroup;
 }
 
@@ -20,6 +22,7 @@ export interface StartOptions {
   stdin?: number | 'pipe';
   /** Sends errors to stdout, which keeps the two in order. */
   mergesOutput?: boolean;
+  agent?: AgentKind;
 }
 
 export interface ProcessGroup {
@@ -45,11 +48,22 @@ const platform = process.platform === 'win32' ? windows : posix;
 /** Runs commands as the user would. */
 export const hostExecutor: Executor = { env: {}, start: startGroup };
 
-export function withEnv(executor: Executor, env: Env): Executor {
+export function withEnv({ env: earlier, sandbox: same }: Executor, more: Env, sandbox = same): Executor {
+  const env = { ...earlier, ...more };
   return {
-    env: { ...executor.env, ...env },
-    start: (command, options) => executor.start(command, { ...options, env: { ...env, ...options.env } }),
+    env,
+    sandbox,
+    start: (command, options) =>
+      startGroup(sandbox?.wrap(argvOf(command), options.agent) ?? command, {
+        ...options,
+        env: { ...env, ...options.env },
+      }),
   };
+}
+
+/** For an action that starts commands with the executor. */
+export function guarded<T>({ sandbox }: Executor, action: () => Promise<T>): Promise<T> {
+  return sandbox ? sandbox.guard(action) : action();
 }
 
 /** Runs a command, and leaves nothing of it running when it exits or is aborted. */

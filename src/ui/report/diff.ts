@@ -1,4 +1,5 @@
 import { clip, plural } from '../../base/text.ts';
+import { publishable } from '../../system/leaks.ts';
 import { type Content, html } from './html.ts';
 
 const SHOWN_LINES = 400;
@@ -13,7 +14,8 @@ const TONES: [RegExp, string][] = [
 /** Folded, so that the page still reads at a glance. */
 export function diffView(patch: string | undefined): Content {
   if (!patch) return undefined;
-  const files = patch.split(/^(?=diff --git )/m);
+  // Whole, since a private key has many lines.
+  const files = publishable(patch).split(/^(?=diff --git )/m);
   const lines = files.flatMap((file) =>
     file
       .replace(/^index .*\n(--- .*\n\+\+\+ .*\n)?/m, '')

@@ -1,5 +1,4 @@
-import { plainText } from '../../base/text.ts';
-import { redact } from '../../system/secrets.ts';
+import { publishable } from '../../system/leaks.ts';
 
 /** Text that is HTML already. Whatever else goes into a page is escaped. */
 export class Markup {
@@ -18,13 +17,15 @@ export function html(parts: TemplateStringsArray, ...values: Content[]): Markup 
 
 /** Our own messages put commands in backticks. */
 export function withCode(text: string): Content {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
+  return publishable(text)
+    .split(/`([^`]+)`/)
+    .map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 }
 
 function render(value: Content): string {
   if (value instanceof Markup) return value.source;
   if (Array.isArray(value)) return value.map(render).join('');
   if (value === false || value === null || value === undefined) return '';
-  const text = redact(plainText(String(value)));
+  const text = publishable(String(value));
   return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
 }

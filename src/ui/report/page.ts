@@ -41,6 +41,7 @@ export function reportPage(data: ReportData): string {
 <header>
 <h1>${name}</h1>
 <p class="quiet">${overview(entries, finished.length)}${status.backlog && ` · ${status.backlog.open} open in ${status.backlog.file}`}</p>
+${status.sandbox_notice && html`<p class="${status.sandbox ? 'quiet' : 'card warn'}">${withCode(status.sandbox_notice)}</p>`}
 </header>
 <main>
 ${status.what_next && html`<p class="card"><b>Next:</b> ${withCode(status.what_next)}</p>`}
