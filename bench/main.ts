@@ -6,6 +6,7 @@ import { copy, hook, largeRepository } from './hook.ts';
 import { landing, story, workspace } from './landing.ts';
 import { memory } from './memory.ts';
 import { proof } from './proof.ts';
+import { sandbox } from './sandbox.ts';
 
 const BENCHMARKS = {
   hook,
@@ -18,6 +19,7 @@ const BENCHMARKS = {
   story,
   workspace,
   landing,
+  sandbox,
   status,
   proof,
 };

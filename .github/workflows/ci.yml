@@ -29,6 +29,9 @@ jobs:
           node-version: ${{ matrix.node }}
       - if: runner.os == 'macOS'
         run: brew install tmux
+      # Ubuntu forbids bubblewrap its user namespace, and the tests need both kinds of sandbox.
+      - if: runner.os == 'Linux'
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       # The tests install Gitea with it.
       - if: runner.os != 'Windows'
         uses: mamba-org/setup-micromamba@v2

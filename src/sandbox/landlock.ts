@@ -37,7 +37,8 @@ function grants(rules: Rule[]): string[] {
   const allowed: Rule[] = [['/', 'read'], ...rules.filter(([, access]) => access !== 'hidden')];
   return [
     ...['list', '/'],
-    ...DEVICES.flatMap((path) => ['write', path]),
+    // Chromium's own sandbox writes its map of users there. Only root could do harm with that.
+    ...[...DEVICES, ...(process.getuid?.() ? ['/proc'] : [])].flatMap((path) => ['write', path]),
     ...allowed.flatMap(([path, access]) =>
       (access === 'read' ? allBut(path, hidden) : [path]).flatMap((it) => [access, it]),
     ),
