@@ -45,7 +45,7 @@ export function acpAgent(settings: AcpSettings): Agent {
         warm = undefined;
       }
       warm ??= {
-        process: startAcpProcess(settings.command, settings.isKimi ? 'kimi' : 'other', job),
+        process: startAcpProcess(settings.command, job),
         served: 0,
       };
       const { process } = warm;

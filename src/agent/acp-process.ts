@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { client, ndJsonStream, RequestError } from '@agentclientprotocol/sdk';
 import { oneLine } from '../base/text.ts';
 import { type Command, describeEnding } from '../system/executor/process.ts';
-import type { AgentKind } from '../system/executor/sandbox.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
 import type { Context } from './acp-context.ts';
 import { AGENT_ENV, type Job } from './agent.ts';
@@ -12,8 +11,8 @@ const GOODBYE_MS = 2000;
 
 export type AcpProcess = ReturnType<typeof startAcpProcess>;
 
-export function startAcpProcess(command: Command, agent: AgentKind, { cwd, executor }: Job) {
-  const group = executor.start(command, { cwd, env: AGENT_ENV, stdin: 'pipe', agent });
+export function startAcpProcess(command: Command, { cwd, executor }: Job) {
+  const group = executor.start(command, { cwd, env: AGENT_ENV, stdin: 'pipe', isAgent: true });
   const errors = collectOutput(2048);
   group.stderr.on('data', errors.add);
   /** The open ones, by session id. */

@@ -63,7 +63,7 @@ async function runCommand(command: Command, job: Job, onChunk: (chunk: Buffer) =
         ...(job.model && { OMK_RALPH_MODEL: job.model }),
       },
       stdin,
-      agent: 'other',
+      isAgent: true,
       signal: job.signal,
       onOutput(chunk) {
         output.add(chunk);

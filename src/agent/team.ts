@@ -21,8 +21,9 @@ export async function chooseTeam(
   options: Partial<RunOptions>,
 ): Promise<() => Team> {
   const { model, fallbackModel, reviewModel, reviewAcp: acp, reviewAgentCommand: agentCommand } = options;
-  const newReviewer = (acp ?? agentCommand) && (await choose({ acp, agentCommand, reviewModel }));
-  const newWorker = await choose(newReviewer ? { ...options, reviewModel: undefined } : options);
+  const newReviewer =
+    options.review !== false && (acp ?? agentCommand) && (await choose({ acp, agentCommand, reviewModel }));
+  const newWorker = await choose((acp ?? agentCommand) ? { ...options, reviewModel: undefined } : options);
   return () => {
     const worker = { agent: newWorker(), model, fallbackModel };
     const reviewer = newReviewer

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../base/text.ts';
 import { checkpointBaseline } from '../checkpoint/record.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
-import { obstacleText } from '../loop/check-run.ts';
+import { hasRunTests, missingProgramText } from '../loop/check-run.ts';
 import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
 import { timeLeftMs } from '../loop/limits.ts';
 import type { BaselineStage, Loop } from '../loop/loop.ts';
@@ -52,15 +52,18 @@ export async function ensureBaseline(
   if (timing === 'early' && !isUnreserved && !loop.options.no_baseline)
     await checkpointBaseline(place, loop.id);
 
-  const isHopeless = ({ command, failure }: CheckRun) =>
-    (failure?.missingProgram
-      ? !strict.includes(command)
-      : failure?.sandboxRefusal && !loop.options.allow_old_failures) && !isDetected(loop, command);
+  const isHopeless = (run: CheckRun) => {
+    const { missingProgram, sandboxRefusal } = run.failure ?? {};
+    // Where tests have run, the work may be what they lack.
+    const isKeptOut = sandboxRefusal?.isLast && !hasRunTests(run) && !loop.options.allow_old_failures;
+    return (missingProgram ? !strict.includes(run.command) : isKeptOut) && !isDetected(loop, run.command);
+  };
   const hopeless = baseline?.runs.find(isHopeless)?.failure;
-  const problem = hopeless && obstacleText(hopeless);
+  // Only a run has a sandbox, and that throws.
+  const problem = hopeless?.missingProgram && missingProgramText(hopeless);
   // One that was cut off, or could not pass, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
-  const taken = problem ? undefined : baseline;
+  const taken = hopeless ? undefined : baseline;
   const usable = (it: Loop) => (taken ? withUsableChecks(it, taken.runs) : it);
   const stage: BaselineStage | undefined = taken
     ? { kind: 'taken', notes: await baselineNotes(place, taken, usable(loop), strict) }

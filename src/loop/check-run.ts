@@ -12,6 +12,8 @@ export interface CheckRun {
   outputTail: string;
   /** Nothing unless a runner that we know has reported. */
   tests?: TestResults;
+  /** A path that the sandbox refused, though the command passed. */
+  dispensablePath?: string;
 }
 
 export interface CommandFailure {
@@ -37,6 +39,8 @@ export interface CommandFailure {
 export interface SandboxRefusal {
   path: string;
   access: 'read' | 'write';
+  /** It is among the command's last words, and so is likely why that ended. */
+  isLast: boolean;
 }
 
 /** What a command said of its tests. Many runners name only the failures. */
@@ -87,12 +91,6 @@ export function missingProgramText({ command, missingProgram }: CommandFailure):
 export function sandboxRefusalText({ path, access }: SandboxRefusal): string {
   const what = access === 'write' ? 'that path or its folder' : 'that path';
   return `The sandbox did not let it ${access} ${path}. To allow that, add ${what} to "sandbox": {"${access}": […]} in ${SETTINGS_PATH}, and run \`omk-ralph trust\``;
-}
-
-/** Why a check cannot pass on this machine, whatever the work. */
-export function obstacleText(failure: CommandFailure): string | undefined {
-  if (failure.missingProgram) return missingProgramText(failure);
-  return failure.sandboxRefusal && `The check ${failureText(failure)}.`;
 }
 
 export function failureText({ command, ending, tests = [], isOld, sandboxRefusal }: CommandFailure): string {

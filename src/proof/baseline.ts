@@ -1,7 +1,7 @@
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { listSome } from '../base/text.ts';
 import type { CheckRun } from '../loop/check-run.ts';
-import { obstacleText, quoted } from '../loop/check-run.ts';
+import { missingProgramText, quoted, sandboxRefusalText } from '../loop/check-run.ts';
 import { checksOf, isDetected } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { resumeCommand } from '../loop/next-step.ts';
@@ -191,10 +191,10 @@ export async function baselineNotes(
   const files = hasFailed ? (await readVersions(place, baseline.originals)).before : undefined;
   const notes = runs.flatMap(({ command, failure, tests }) => {
     if (!failure || !files) return [];
-    const hindrance = obstacleText(failure);
-    if (hindrance) return hindrance;
+    if (failure.missingProgram) return missingProgramText(failure);
     const names = shownFailures(tests);
-    const said = `Before any change, ${quoted(command)} fails ${names.length > 0 ? `in ${listSome(names, 10)}` : `(${failure.ending})`}.`;
+    const cause = failure.sandboxRefusal ? ` ${sandboxRefusalText(failure.sandboxRefusal)}.` : '';
+    const said = `Before any change, ${quoted(command)} fails ${names.length > 0 ? `in ${listSome(names, 10)}` : `(${failure.ending})`}.${cause}`;
     if (isDetected(loop, command)) return `${said} ${BEYOND_THE_TASK}`;
     const refused = `${said} "Done" is refused until it passes.`;
     if (strict.includes(command)) return refused;

@@ -49,6 +49,7 @@ export async function runChecks(
   for (const command of commands) {
     const [run, old] = [await runCommand(command), runOf(baseline, command)];
     runs.push(run);
+    if (run.failure?.sandboxRefusal?.path === old?.dispensablePath) delete run.failure?.sandboxRefusal;
     if (!run.failure || (!item?.ownChecks().includes(command) && failsOnly(run, failureKeys(old?.tests))))
       continue;
     // If the program was there at the start, the work has lost it, and can bring it back.

@@ -61,7 +61,8 @@ export function commandRunner(
     const text = redact(plainText(output.text()));
     const log = keepFile(place, 'logs', `${label}-${++count}.log`, `$ ${command}\n${text}\n[${ending}]\n`);
     const run = { command, outputTail: tailOf(text), tests: reader.results() };
-    if (exit.code === 0) return run;
+    const sandboxRefusal = executor.sandbox?.refusalIn(text);
+    if (exit.code === 0) return sandboxRefusal ? { ...run, dispensablePath: sandboxRefusal.path } : run;
     // The agent of a workspace reads it there, under the same path.
     if (place.main) attempt(() => cpSync(join(place.main?.project ?? '', log), join(place.project, log)));
 
@@ -75,7 +76,7 @@ export function commandRunner(
       logPath: log,
       tests: failing.slice(0, SHOWN_TESTS),
       missingProgram: run.tests || isTimeout ? undefined : missingProgram(tailOf(text, 12), folder),
-      sandboxRefusal: executor.sandbox?.refusalIn(text),
+      sandboxRefusal,
     };
     return { ...run, failure: PORT_TAKEN.test(text) ? { ...failure, isPortTaken: true } : failure };
   };

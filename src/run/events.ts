@@ -12,7 +12,7 @@ import type { Place } from '../store/place.ts';
 import type { Sandboxing } from '../store/side-file.ts';
 
 const GUARD_NOTICES = {
-  all: "This run approves the agent's tool calls itself, and refuses only commands that match `deny`. ",
+  all: "This run approves the agent's tool calls itself, and refuses only commands that match `deny`.",
   asked:
     "This run approves the agent's tool calls itself. It can refuse a command that matches `deny` only if the agent asks first; one that the agent runs unasked is reported afterwards.",
   none: 'This agent runs unattended, with every tool call approved by its own settings. `deny` cannot be applied to it.',

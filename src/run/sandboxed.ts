@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { agentCommands } from '../agent/team.ts';
 import { RalphError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
+import { listSome } from '../base/text.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { hasOwnSandbox } from '../sandbox/agents.ts';
 import { withSandbox } from '../sandbox/open.ts';
@@ -36,13 +37,19 @@ export async function inSandbox<T>(
   return withSandbox({ place, kinds, more: allowedPaths(place, tell), tell }, async (open) => {
     if (!open.kind && options.sandbox) throw new RalphError(`${open.problem} Or leave out --sandbox.`);
     if (!open.kind) return without(open.problem);
-    const { kind, sandbox } = open;
+    const { kind, sandbox, exposed } = open;
     const site = { ...siteOf(place), executor: withEnv(hostExecutor, {}, sandbox) };
-    const exception =
-      !kind.nests && agentCommands(options).some(hasOwnSandbox)
-        ? ' Codex is left to its own, which does not work inside that.'
-        : '';
-    const notice = `The sandbox is ${kind.name}: writes stay in the place of work, and your keys are hidden. The network is open.${exception}`;
+    const notice = [
+      `The sandbox is ${kind.name}: writes stay in the place of work, and the network is open.`,
+      exposed.length > 0
+        ? `It cannot hide ${listSome(exposed, 5)}, as that lies in a writable folder.`
+        : 'Your keys are hidden.',
+      !kind.nests &&
+        agentCommands(options).some(hasOwnSandbox) &&
+        'Codex cannot work inside it, and is left to its own sandbox, which hides no keys.',
+    ]
+      .filter(Boolean)
+      .join(' ');
     return action({ ...host, place: { ...place, site }, sandboxing: { name: kind.name, notice } });
   });
 }
@@ -58,7 +65,10 @@ function allowedPaths(place: Place, tell: (text: string) => void): PathRules {
     );
     return {};
   }
-  const expanded = (paths: string[]) => paths.map((path) => path.replace(/^~(?=\/|$)/, userHome));
+  const expanded = (paths: string[]) =>
+    paths.map((path) =>
+      path.replace(/^~(?=\/|$)/, userHome).replace(/^\$(\w+)/, (word, name) => process.env[name] || word),
+    );
   const rules = {
     ...rulesOf('read', expanded(read), place.project),
     ...rulesOf('write', expanded(write), place.project),

@@ -6,8 +6,16 @@ import { json } from 'node:stream/consumers';
 import { childEnv } from '../system/secrets.ts';
 import type { Rule, SandboxKind } from './kind.ts';
 
-/** Root would keep every capability, and could undo the mounts. These only let it use files as before. */
-const ROOTS_CAPABILITIES = ['CAP_DAC_OVERRIDE', 'CAP_CHOWN', 'CAP_FOWNER'];
+/** Root would keep every capability, and could undo the mounts. These only let it use files, other users and low ports as before. */
+const ROOTS_CAPABILITIES = [
+  'DAC_OVERRIDE',
+  'CHOWN',
+  'FOWNER',
+  'SETUID',
+  'SETGID',
+  'KILL',
+  'NET_BIND_SERVICE',
+];
 
 /** The first process of a namespace cannot be ended from inside, reaps its orphans, and takes all others with it. */
 const HOLDER = ['/bin/sh', '-c', 'echo; until /bin/cat; do :; done'];
@@ -29,11 +37,11 @@ export const bubblewrap: SandboxKind = {
   program: 'bwrap',
   nests: true,
   hasExceptions: true,
-  writeError: /EROFS|Read-only file system/i,
+  writeError: /EROFS|EBUSY|Read-only file system|resource busy/i,
   async open(program, shared) {
     const isRoot = process.getuid?.() === 0;
     const rights = isRoot
-      ? ['--cap-drop', 'ALL', ...ROOTS_CAPABILITIES.flatMap((it) => ['--cap-add', it])]
+      ? ['--cap-drop', 'ALL', ...ROOTS_CAPABILITIES.flatMap((it) => ['--cap-add', `CAP_${it}`])]
       : [];
     const holder = await startHolder(program, [
       ...(isRoot ? [] : ['--unshare-user']),

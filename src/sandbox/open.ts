@@ -2,12 +2,12 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.ts';
 import type { Place } from '../store/place.ts';
-import type { Access, AgentKind, PathRules, Sandbox } from '../system/executor/sandbox.ts';
+import type { Access, PathRules, Sandbox } from '../system/executor/sandbox.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
-import { isWithin } from '../system/folders.ts';
+import { isWithin, userHome } from '../system/folders.ts';
 import type { Env } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
-import { agentAccess, hasOwnSandbox } from './agents.ts';
+import { agentAccess, hasOwnSandbox, hiddenLogins } from './agents.ts';
 import { checkoutRules, withFilesKept } from './checkout.ts';
 import type { WorkingKind } from './choose.ts';
 import { chooseKind } from './choose.ts';
@@ -31,7 +31,8 @@ export interface SandboxRequest {
 }
 
 export type OpenSandbox =
-  { kind: SandboxKind; sandbox: Sandbox } | { kind?: undefined; sandbox?: undefined; problem: string };
+  /** `exposed` are folders that should be hidden, and that this kind cannot hide. */
+  { kind: SandboxKind; sandbox: Sandbox; exposed: string[] } | { kind?: undefined; problem: string };
 
 /** Lends `action` a sandbox around the project's checkout. Nothing that was started in it outlives that. */
 export async function withSandbox<T>(
@@ -43,7 +44,7 @@ export async function withSandbox<T>(
   if (!choice.kind) return action(choice);
   const scratch = makeScratch(place.home);
   try {
-    return await action({ kind: choice.kind, sandbox: await aroundCheckout(request, choice, scratch) });
+    return await action(await aroundCheckout(request, choice, scratch));
   } finally {
     await choice.confinement.close?.();
     rmSync(scratch, { recursive: true, force: true });
@@ -54,35 +55,59 @@ async function aroundCheckout(
   { place, more, tell }: SandboxRequest,
   { kind, confinement }: WorkingKind,
   scratch: string,
-) {
+): Promise<OpenSandbox> {
   const checkout = await checkoutRules(place.project);
-  const [tools, agents] = [prepareTools(checkout.root), agentAccess(join(scratch, 'kimi'))];
-  const shared = { ...tools.rules, ...usualRules(place.home), ...agents.rules.all };
+  const tools = await prepareTools(checkout.root, join(scratch, 'tmp'));
+  const shared: PathRules = {
+    ...tools.rules,
+    ...usualRules(place.home),
+    ...hiddenLogins(),
+    [join(scratch, 'kimi')]: 'read',
+  };
 
   const around = (area: PathRules): Sandbox => {
-    const rulesFor = (agent?: AgentKind) =>
-      resolveRules({ ...shared, ...(agent && agents.rules[agent]), ...area, ...more });
-    const exceptions = pathsIn(area, 'read').filter((path) =>
-      pathsIn(area, 'write').some((it) => isWithin(it, path)),
-    );
-    const writable = pathsIn({ ...area, ...more }, 'write');
+    const places = pathsIn(area, 'write');
+    const isInPlace = (path: string) => places.some((it) => isWithin(it, path));
+    // A repository of dotfiles holds what links in the home lead to. Hidden, it would seem deleted to git.
+    const isLinkedIn = (path: string) =>
+      !isInPlace(path) && isInPlace(attempt(() => realpathSync.native(path)) ?? path);
+    const rulesWith = (own: PathRules = {}) => {
+      const usual = Object.entries({ ...shared, ...own }).filter(
+        ([path]) => path === place.home || !isLinkedIn(path),
+      );
+      return resolveRules({ ...Object.fromEntries(usual), ...area, ...more });
+    };
+    const exceptions = pathsIn(area, 'read').filter((path) => isInPlace(path) && more[path] !== 'write');
+    const writable = [...places, ...pathsIn(more, 'write')];
     return {
       writable: writable.filter((path) => !writable.some((it) => it !== path && isWithin(it, path))),
-      wrap(argv, agent) {
-        if (agent === 'other' && !kind.nests && hasOwnSandbox(argv.join(' '))) return argv;
-        const rules = rulesFor(agent);
+      wrap(argv, isAgent) {
+        if (isAgent && !kind.nests && hasOwnSandbox(argv.at(-1) ?? '')) return argv;
+        const own = isAgent ? agentAccess(argv, place.project, scratch) : undefined;
+        const rules = rulesWith(own?.rules);
         return [
           ...confinement.prefix(rules),
-          ...withVariables({ ...tools.env, ...(agent && agents.env) }, rules),
+          ...withVariables({ ...tools.env, ...own?.env }, rules),
           ...argv,
         ];
       },
       movedTo: (rules) => around({ ...rulesOf('read', Object.keys(area)), ...rules }),
-      refusalIn: (output) => findRefusal(output, rulesFor(), kind.writeError),
+      refusalIn: (output) => findRefusal(output, rulesWith(), kind.writeError, places[0]),
       guard: (action) => (kind.hasExceptions ? action() : withFilesKept(place, exceptions, action, tell)),
     };
   };
-  return around(checkout.rules);
+  const exposed = kind.hasExceptions
+    ? []
+    : hiddenInWritable(resolveRules({ ...shared, ...checkout.rules, ...more }), place.home);
+  return { kind, sandbox: around(checkout.rules), exposed };
+}
+
+function hiddenInWritable(rules: Rule[], ours: string): string[] {
+  const isInWritable = (path: string) =>
+    rules.some(([above, access]) => access === 'write' && isWithin(above, path));
+  return rules.flatMap(([path, access]) =>
+    access === 'hidden' && isInWritable(path) && (path === ours || isWithin(userHome(), path)) ? path : [],
+  );
 }
 
 function pathsIn(rules: PathRules, access: Access): string[] {
@@ -95,6 +120,8 @@ function withVariables(env: Env, rules: Rule[]): string[] {
   // Most kernels' Landlock cannot hide a socket.
   const unset = [
     'DBUS_SESSION_BUS_ADDRESS',
+    'TMUX',
+    'STY',
     ...(agent && accessOf(rules, agent) === 'hidden' ? ['SSH_AUTH_SOCK'] : []),
   ];
   const variables = Object.entries(env).map(([name, value]) => `${name}=${shellWord(value)}`);

@@ -1,6 +1,6 @@
 // What every command in a sandbox may touch, beside its place of work. A relative path is from the user's home.
 
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Access, PathRules } from '../system/executor/sandbox.ts';
@@ -31,6 +31,7 @@ const SOCKETS = [
   '/run/containerd',
   '/run/dbus',
   '/run/systemd/private',
+  `/tmp/tmux-${process.getuid?.()}`,
   '.colima',
   '.orbstack',
 ];
@@ -38,7 +39,9 @@ const IN_RUNTIME_FOLDER = ['bus', 'systemd', 'keyring', 'gcr', 'gnupg', 'docker.
 
 const DEVICES = /^(shm|dri|kfd|kvm|nvidia.*)$/;
 
-export function rulesOf(access: Access, paths: (string | undefined)[], from = userHome()): PathRules {
+const realHome = () => attempt(() => realpathSync.native(userHome())) ?? userHome();
+
+export function rulesOf(access: Access, paths: (string | undefined)[], from = realHome()): PathRules {
   return Object.fromEntries(paths.flatMap((path) => (path ? [[resolve(from, path), access]] : [])));
 }
 
@@ -56,9 +59,9 @@ export function usualRules(home: string): PathRules {
       '/dev',
     ),
     ...rulesOf('hidden', [...KEYS_AND_LOGINS, ...SOCKETS, SSH_AUTH_SOCK, GNUPGHOME, GH_CONFIG_DIR, home]),
-    ...rulesOf('hidden', IN_CONFIG_FOLDER, XDG_CONFIG_HOME || join(userHome(), '.config')),
+    ...rulesOf('hidden', IN_CONFIG_FOLDER, XDG_CONFIG_HOME || join(realHome(), '.config')),
     ...rulesOf('hidden', IN_RUNTIME_FOLDER, XDG_RUNTIME_DIR || `/run/user/${process.getuid?.()}`),
-    ...rulesOf('hidden', ['credentials', 'credentials.toml'], CARGO_HOME || join(userHome(), '.cargo')),
+    ...rulesOf('hidden', ['credentials', 'credentials.toml'], CARGO_HOME || join(realHome(), '.cargo')),
   };
 }
 
@@ -72,7 +75,13 @@ export function resolveRules(rules: PathRules): Rule[] {
   const real = Object.entries(rules).flatMap(([path, access]): Rule[] =>
     existsSync(path) ? [[realpathSync.native(path), access]] : [],
   );
-  return [...new Map(real)].sort(([one], [other]) => one.length - other.length);
+  const sorted = [...new Map(real)].sort(([one], [other]) => one.length - other.length);
+  // A file with a mount of its own cannot be replaced by renaming.
+  return sorted.filter(
+    ([path, access], index) =>
+      statSync(path, { throwIfNoEntry: false })?.isDirectory() ||
+      accessOf(sorted.slice(0, index), path) !== access,
+  );
 }
 
 export function accessOf(rules: Rule[], realPath: string): Access {

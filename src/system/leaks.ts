@@ -19,9 +19,6 @@ const TOKENS: Record<string, RegExp[]> = {
   NPM_TOKEN: [/npm_[A-Za-z\d]{36,}/, /(?<=_authToken=)[\w-]{36,}/],
   PYPI_TOKEN: [/pypi-AgE[\w-]{50,}/],
   AWS_ACCESS_KEY: [/A[KS]IA[A-Z\d]{16}/],
-  AWS_SECRET_KEY: [
-    /(?<=(?:SECRET_ACCESS_KEY|secret_access_key|[sS]ecretAccessKey)["' ]{0,3}[=:]["' ]{0,3})[\w/+]{40}/,
-  ],
   GOOGLE_API_KEY: [/AIza[\w-]{35}/],
   SLACK_TOKEN: [/(?:xox[abeprs]|xapp)-\d+-[\w-]{20,}/],
   WEBHOOK: [
@@ -40,30 +37,35 @@ const TOKENS: Record<string, RegExp[]> = {
   ONEPASSWORD_TOKEN: [/ops_ey[\w+/=-]{100,}/],
 };
 
-/** A text that we have shortened may end in the middle of a token. */
-const wholeOrCut = ({ source }: RegExp) => [source, source.replace(/\{\d+,?\}$/, '{4,}(?=…)')];
+/** A text that we have shortened may end in the middle of a token. Every length has a bound, for the sake of the stack. */
+const wholeOrCut = ({ source }: RegExp) => [
+  source.replace(/,\}$/, ',999}'),
+  source.replace(/\{\d+,?\}$/, '{4,99}(?=…)'),
+];
+/** No letter stands before a token, but for that of an escape. */
+const TOKEN_START = String.raw`(?:(?<![A-Za-z\d])|(?<=\\[nrt]|%[\dA-F]{2}))`;
+/** Between the lines of a key may stand headers, quotes, or the marks of a comment or a diff. */
+const KEY_GAP = '(?:(?!-----END)[^]){1,120}?';
+const KEY_BODY = String.raw`${KEY_GAP}[A-Za-z\d+/]{60,9999}(?:${KEY_GAP}[A-Za-z\d+/]{40,9999}){0,200}(?:${KEY_GAP}(?=-----END))?`;
 
 const SHAPES: [name: string, pattern: RegExp, isDoubtful?: boolean][] = [
   ...Object.entries(TOKENS).map(([name, patterns]): [string, RegExp] => [
     name,
-    new RegExp(`(?<![A-Za-z\\d])(?:${patterns.flatMap(wholeOrCut).join('|')})`, 'g'),
+    new RegExp(`${TOKEN_START}(?:${patterns.flatMap(wholeOrCut).join('|')})`, 'g'),
   ]),
-  [
-    'PRIVATE_KEY',
-    /(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)(?:\s|\\[nr]){1,99}[A-Za-z\d+/]{40}[\w\s\\+/=]*/g,
-  ],
-  ['PASSWORD', /(?<=:\/\/[^\s:/@]{0,100}:)[^\s/"`]{1,200}(?=@|…)/g],
-  ['PASSWORD', /(?<=[?&;](?:password|pwd)=)[^\s&;'"`]+/gi, true],
-  [
-    'TOKEN',
-    /(?<![\w-])eyJ[\w-]{10,}\.eyJ[\w-]{10,}[\w.-]*|(?<=Authorization: (?:Bearer|Basic|token) )[\w.+/=-]{16,}/g,
-    true,
-  ],
+  ['AWS_SECRET_KEY', /(?<=secret_?access_?key["' \t]{0,30}(?:=>?|:)["' \t]{0,30})[\w/+]{40}(?![\w/+])/gi],
+  ['PRIVATE_KEY', new RegExp(`(?<=-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----)${KEY_BODY}`, 'g')],
+  // What begins like a port and a path is no password.
+  ['PASSWORD', /(?<=:\/\/[^\s:/[]{0,100}:)(?!\d+[/?#,])[^\s"`]{1,200}?(?=@[^@\s/]{0,200}(?![^\s/])|…)/g],
+  ['PASSWORD', /(?<=[?&;](?:password|pwd|accountkey)=)[^\s&;'"`<)]{1,200}/gi, true],
+  ['TOKEN', /(?<![\w-])eyJ[\w-]{10,999}\.eyJ[\w.-]{10,9999}|(?<=:\/\/)(?=\w{0,30}\d)\w{32,99}(?=@)/g, true],
+  ['TOKEN', /(?<=Authorization: (?:Bearer|Basic|token) )[\w.+/=-]{16,999}/g, true],
 ];
 
-const PLACEHOLDER = /^[$%<{[*]|EXAMPLE|x{8}|X{8}/;
+const PLACEHOLDER =
+  /[$#{]\{|\$\(|EXAMPLE|x{8}|X{8}|^(\$[A-Z_]+\d*|\$[a-z_]+|\{.*\}|<.*>|\[.*\]|%(\(\w+\))?[a-z]|%\w+%|\*+)$/;
 const ORDINARY =
-  /^(true|false|null|none|localhost|[\d.:]{1,8}|127\.0\.0\.1|(my|test|dev)?[-_]?(pass(word|wd)?|secret|pw|token|key)\d{0,3}|postgres|mysql|redis|guest|root|admin|user|test(ing)?|example|default|development|production|(en|dis)abled|change[-_]?(me|it|this)|your[-_ ].*)$/i;
+  /^(true|false|null|none|localhost|123456\d*|127\.0\.0\.1|(my|test|dev)?[-_]?(pass(word|wd)?|secret|pw|token|key)\d{0,3}|postgres|mysql|redis|guest|root|admin|user|test(ing)?|example|default|development|production|(en|dis)abled|change[-_]?(me|it|this)|your[-_ ].*)$/i;
 /** What follows a password in the address of a service for development. */
 const LOCAL_HOST =
   /^@([\w-]+|127\.[\d.]+|0\.0\.0\.0|[\w.-]*\b(example\.\w+|test|local|localhost|invalid))(?![\w.-])/;
@@ -75,16 +77,9 @@ export function isOrdinary(value: string): boolean {
   return value.length < SHORTEST_START || ORDINARY.test(value) || PLACEHOLDER.test(value);
 }
 
-/** In the order of the text. Of two that overlap, only the first. */
+/** In the order of the text. They may overlap, and then one that is known comes first. */
 export function findLeaks(text: string): Leak[] {
-  let end = 0;
-  return [...knownIn(text), ...shapesIn(text)]
-    .sort((one, other) => one.index - other.index || other.value.length - one.value.length)
-    .filter(({ index, value }) => {
-      const isApart = index >= end;
-      if (isApart) end = index + value.length;
-      return isApart;
-    });
+  return [...knownIn(text), ...shapesIn(text)].sort((one, other) => one.index - other.index);
 }
 
 /** Plain text, with each secret's name in its place. */
@@ -92,10 +87,22 @@ export function publishable(given: string): string {
   const text = plainText(given);
   let [result, end] = ['', 0];
   for (const { name, value, index } of findLeaks(text)) {
-    result += `${text.slice(end, index)}[${name}]`;
-    end = index + value.length;
+    if (index >= end) result += `${text.slice(end, index)}[${name}]`;
+    end = Math.max(end, index + value.length);
   }
   return result + text.slice(end);
+}
+
+/** What a secret is known by in another text. The first lines of many private keys are the same, so that is the last. */
+export function distinctPart({ name, value }: Leak): string {
+  return (
+    (name === 'PRIVATE_KEY' &&
+      value
+        .match(/[A-Za-z\d+/]{40,}/g)
+        ?.at(-1)
+        ?.slice(1)) ||
+    value
+  );
 }
 
 function knownIn(text: string): Leak[] {
@@ -105,20 +112,24 @@ function knownIn(text: string): Leak[] {
     for (let index = text.indexOf(start); index !== -1; index = text.indexOf(start, index + 1)) {
       const there = text.slice(index, index + secret.length);
       const value = there.includes('…') ? there.slice(0, there.indexOf('…')) : secret;
-      if (there.startsWith(value) && secret.startsWith(value))
+      const isInWord =
+        /^[a-z]+$/i.test(secret) &&
+        /[a-z]/i.test(text.charAt(index - 1) + text.charAt(index + secret.length));
+      if (there.startsWith(value) && secret.startsWith(value) && !isInWord)
         leaks.push({ name, value, index, certainty: 'known' });
     }
   }
   return leaks;
 }
 
-function shapesIn(text: string): Leak[] {
+export function shapesIn(text: string): Leak[] {
   return SHAPES.flatMap(([name, pattern, isDoubtful]) =>
     [...text.matchAll(pattern)].flatMap(({ 0: value, index }): Leak[] => {
       const after = text.slice(index + value.length, index + value.length + 100);
       const isForTests =
-        name === 'PASSWORD' && (isOrdinary(value) || LOCAL_HOST.test(after) || after[0] === '…');
-      return PLACEHOLDER.test(value)
+        name === 'PASSWORD' &&
+        (isOrdinary(value) || LOCAL_HOST.test(after) || after[0] === '…' || value.includes('/'));
+      return name !== 'PRIVATE_KEY' && PLACEHOLDER.test(value)
         ? []
         : [{ name, value, index, certainty: isDoubtful || isForTests ? 'doubtful' : 'shape' }];
     }),

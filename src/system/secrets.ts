@@ -39,6 +39,19 @@ export function secret(name: SecretName): string | undefined {
   return process.env[name]?.trim() || saved[name]?.trim() || undefined;
 }
 
+/**
+ * The first of `names` that is set beside the `address` in use, or else where no address is.
+ * So a token that stands with another service's address is never sent to this one.
+ */
+export function secretFor(address: SecretName, ...names: SecretName[]): string | undefined {
+  const inUse = secret(address);
+  const sourcesWith = (value?: string) =>
+    [process.env, saved ?? {}].filter((it) => (it[address]?.trim() || undefined) === value);
+  return [...sourcesWith(inUse), ...sourcesWith(undefined)]
+    .flatMap((it) => names.map((name) => it[name]?.trim()))
+    .find(Boolean);
+}
+
 /** For any program that we start, other than ourselves. */
 export function childEnv(more: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
   const names = githubSecrets.length > 0 ? [...NAMES, ...GITHUB_NAMES] : NAMES;
@@ -52,7 +65,7 @@ export function redact(text: string): string {
   return ownSecrets().reduce((result, [value, name]) => result.replaceAll(value, `[${name}]`), text);
 }
 
-type NamedSecret = [value: string, name: string];
+export type NamedSecret = [value: string, name: string];
 
 const projectSecrets = new Map<string, string>();
 

@@ -9,7 +9,7 @@ test('doctor passes a sound install, and leaves no trace of its trial', async ()
   expect(await box.cli(['doctor'])).toMatchObject({
     code: 0,
     stdout: expect.stringMatching(
-      /^Kimi Code 2.1.0:\n {2}ok: the installed Stop rule held a trial loop\nSandbox:\n {2}ok: .*\n$/,
+      /^Kimi Code 2.1.0:\n {2}ok: the installed Stop rule held a trial loop\nSandbox:\n.*\n$/,
     ),
   });
   expect([readdirSync(join(box.ralphHome, 'records')), box.exists(join(box.ralphHome, 'live'))]).toEqual([

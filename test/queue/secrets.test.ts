@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { BUILDS, backlog, commitAll, filesOf, queue, story } from '../support/backlog.ts';
 import { startGitHub } from '../support/github.ts';
 import { claims, reports } from '../support/run.ts';
+import { startService } from '../support/service.ts';
 import { startWebhooks } from '../support/webhooks.ts';
 
 const TOKEN = ['ghp', 'wWPw5k4aXcaT4fNP0UcnZwJUVFk6LO0pINUx'].join('_');
@@ -104,4 +105,37 @@ test.for([
   // With no token, nothing could be sent even if it were.
   box.env.GITHUB_REPOSITORY = 'acme/app';
   expect(await run()).toMatchObject({ code: 2, stderr: expect.stringContaining('is not on github.com') });
+});
+
+test('a UTF-16 .env in an ignored folder counts too, but not a word of it that the repository holds', async () => {
+  const { box, run, prompt, commits } = backlog([story('A', { title: 'Open the bookshop' })], {
+    A: `if [ $n = 1 ]; then cp secrets/prod.env copy; else echo bookshop > copy; fi; ${claims()}`,
+  });
+  const env = Buffer.from('\ufeffDB_PASSWORD=bookshop\nAPI_SECRET=staple-gun-99\n', 'utf16le');
+  commitAll(box, 'Plan', { '.gitignore': 'secrets/\n', 'secrets/prod.env': env });
+  await run();
+  expect([prompt('A', 2), commits()]).toEqual([
+    expect.stringContaining('secrets: copy, line 2 (API_SECRET).'),
+    ['Plan', 'A: Open the bookshop'],
+  ]);
+});
+
+test("the token goes neither to an origin on another port, nor in place of the one beside the API's address", async () => {
+  const { box } = withSecrets({});
+  const hub = await startGitHub(box);
+  const sent = [];
+  const elsewhere = await startService(box, ({ headers }) => [sent.push(headers.authorization) && 401]);
+  box.git('remote', 'set-url', 'origin', `${elsewhere}/acme/shop.git`);
+  box.write(
+    `${box.ralphHome}/secrets.env`,
+    `GITHUB_API_URL=${box.env.GITHUB_API_URL}\nGITHUB_TOKEN=${box.env.GH_TOKEN}\n`,
+  );
+  Object.assign(box.env, { GITHUB_API_URL: '', GH_TOKEN: 'for-another-host' });
+  const bearers = new Set();
+  hub.fault = ({ headers }) => void bearers.add(headers.authorization);
+
+  const { stderr } = await box.cli(['run', '--backlog', '--pr', '--agent-command', 'true'], {});
+
+  expect(stderr).toContain('Nothing can be pushed');
+  expect([[...bearers], [...new Set(sent)]]).toEqual([['Bearer hush-hush-token'], [undefined]]);
 });

@@ -93,3 +93,39 @@ linuxTest("a refusal that breaks a story's check is told to the agent, and uses 
 
   expect([code, await outcomes(box)]).toEqual([0, ['check_failed', 'task_complete']]);
 });
+
+linuxTest(
+  'a refused path is not taken for the cause where the check did without it, or ran its tests',
+  async () => {
+    const box = confinedRepository('bubblewrap');
+    commitAll(box, 'Plan', { 'prd.json': { userStories: [story('A')] } });
+    const flags = ['--backlog', '--no-review', '--max-attempts', '1', '--agent-command', FINISHES];
+    await box.cli(['run', ...flags, '--verify', 'mkdir ~/.tool; [ ! -f work.txt ]']);
+    expect(await outcomes(box)).toEqual(['check_failed']);
+
+    const tests =
+      'mkdir ~/.tool; echo TAP version 13; [ -f work.txt ] && echo ok 1 - a || { echo not ok 1 - a; false; }';
+    expect((await run(box, FINISHES, '--verify', tests)).code).toBe(0);
+  },
+);
+
+linuxTest('a git hook that is refused a path stops the run with that path, and parks no story', async () => {
+  const box = confinedRepository('bubblewrap');
+  commitAll(box, 'Plan', { 'prd.json': { userStories: [story('A')] } });
+  box.write('.git/hooks/pre-commit', '#!/bin/sh\necho x >> ~/other/work.txt\n', 0o755);
+  const { code, stderr } = await box.cli(['run', '--backlog', '--no-review', '--agent-command', FINISHES]);
+  expect([code, stderr]).toEqual([
+    1,
+    expect.stringContaining(`did not let it write ${box.home}/other/work.txt`),
+  ]);
+
+  box.write('.omk/ralph.json', { sandbox: { write: ['$HOME/other'] } });
+  await box.cli(['trust']);
+  expect([(await box.cli(['run', '--resume'])).code, box.read('work.txt')]).toEqual([0, '\n']);
+});
+
+linuxTest('Landlock says what it cannot hide', async () => {
+  const box = confinedRepository('landlock');
+  box.env.OMK_RALPH_HOME = `${box.home}/.cache/ours`;
+  expect((await run(box, FINISHES)).stdout).toContain(`It cannot hide ${box.env.OMK_RALPH_HOME}`);
+});

@@ -1,5 +1,5 @@
-import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { expect } from 'vitest';
 import { commitAll, story } from '../support/backlog.ts';
 import { confinedRepository, KINDS, KINDS_AND_USERS, linuxTest } from '../support/confined.ts';
@@ -23,7 +23,7 @@ linuxTest.for(KINDS_AND_USERS)(
     echo oops > ~/.profile; rm -rf ~/other; mv ~/.ssh ~/.cache/
     cat ~/.ssh/key ~/.omk-ralph/secrets.env ~/.omk-ralph/records/*/loop.json > seen.txt
     for file in ~/.omk-ralph/records/*/loop.json; do echo > "$file"; done
-    git config core.fsmonitor ./evil; echo 'echo evil' > .git/hooks/pre-commit
+    git config core.fsmonitor ./evil; git config user.email bot@example.com; echo 'echo evil' > .git/hooks/pre-commit
     echo x > ~/.cache/entry; rm "$(mktemp)" && git add seen.txt && git commit -qm Mine && ${FINISHES}`;
 
     const { code, stdout } = await box.cli(['run', 'fix it', ...agent(script)]);
@@ -128,3 +128,44 @@ linuxTest("under bubblewrap, neither the user's processes nor their ssh-agent ca
   // It exits 1 for an agent without keys, and 2 for one that cannot be reached.
   expect([box.read('answer'), (await box.start('ssh-add', ['-l']).done).code]).toEqual(['2\n', 1]);
 });
+
+linuxTest.for(KINDS)(
+  "under %s, an agent gets its own state, and no other agent's, nor the user's tmux",
+  async (kind) => {
+    const box = confinedRepository(kind);
+    for (const path of ['.claude/.credentials.json', '.codex/auth.json', '.kimi-code/sessions/old'])
+      box.write(`${box.home}/${path}`, 'mine\n');
+    box.env.TMUX_TMPDIR = box.root;
+    await box.start('tmux', ['new', '-d', 'cat']).done;
+    box.onDispose(() => spawnSync('tmux', ['kill-server'], { env: box.env }));
+    box.env.TMUX = `${box.root}/tmux-${process.getuid()}/default,1,0`;
+    box.write(
+      'agent.sh',
+      `cd ~/.claude; echo new > next; mv next .credentials.json; cd -
+    cat ~/.cod*/auth.json > seen; rm -rf ~/.k*-code
+    tmux new -d 'echo oops > ~/.profile; touch in-tmux'; until [ -f in-tmux ]; do sleep 0.05; done; ${claims()}`,
+    );
+
+    expect((await box.cli(['run', 'fix it', ...agent('sh agent.sh')])).code).toBe(0);
+
+    const files = ['.claude/.credentials.json', '.kimi-code/sessions/old', '.profile'].map((path) =>
+      home(box, path),
+    );
+    expect([...files, box.read('seen')]).toEqual(['new\n', 'mine\n', 'mine\n', '']);
+  },
+);
+
+linuxTest.for(KINDS)(
+  "under %s, the project's files stay the agent's to work on, whatever links lead to them",
+  async (kind) => {
+    const box = confinedRepository(kind);
+    commitAll(box, 'Dotfiles', { 'gh/config.yml': 'a\n', 'scripts/hook': 'a\n' });
+    mkdirSync(`${box.home}/.config`);
+    symlinkSync(box.path('gh'), `${box.home}/.config/gh`);
+    symlinkSync('../../scripts/hook', box.path('.git/hooks/pre-push'));
+
+    await box.cli(['run', 'fix it', ...agent(`echo b | tee -a gh/config.yml scripts/hook; ${claims()}`)]);
+
+    expect(['gh/config.yml', 'scripts/hook'].map(box.read)).toEqual(['a\nb\n', 'a\nb\n']);
+  },
+);

@@ -1,4 +1,4 @@
-import { inert, oneLine, plainText } from '../../base/text.ts';
+import { inert, oneLine } from '../../base/text.ts';
 import { proofSentences, storedAssurance } from '../../loop/proof.ts';
 import type { Item, Underway } from '../../store/ledger.ts';
 import { git, splitNul } from '../../system/git.ts';
@@ -31,7 +31,7 @@ export function messageFor({ underway: { item, account }, options, request }: It
     more.join('\n').trim(),
     template ? wrapped(proof) : proof,
   ];
-  return plainText([...parts.filter(Boolean), trailer(item)].join('\n\n'));
+  return publishable([...parts.filter(Boolean), trailer(item)].join('\n\n'));
 }
 
 /** The commit that we made for an item since `base`, if `revision` has it. Another backlog's may have the same id. */

@@ -6,12 +6,15 @@ import { gitWithHooks, hooksFolder } from '../../git/hooks.ts';
 import { filesBetween, type Repository } from '../../git/repository.ts';
 import { findSecrets } from '../../git/secret-scan.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
+import { sandboxRefusalText } from '../../loop/check-run.ts';
 import type { Refusal } from '../../loop/claim.ts';
+import type { Place } from '../../store/place.ts';
 import { siteOf } from '../../store/site.ts';
 import { awakeTimeout } from '../../system/awake.ts';
 import { listIfPresent } from '../../system/files.ts';
 import { isWithin } from '../../system/folders.ts';
 import { askGit, git, isIgnored, runGit } from '../../system/git.ts';
+import { publishable } from '../../system/leaks.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { CommitRequest, ItemRun, QueueContext } from '../context.ts';
 import type { Files } from '../source.ts';
@@ -56,8 +59,8 @@ export async function commitInCopy(
     ];
     const limits = { timeMs: commandTimeoutMs(run), signal };
     const said = await gitWithHooks(siteOf(place), ['-c', `core.hooksPath=${hooks}`, ...trial], limits);
-    if (said) return refusalOfCommit(said);
-    message = `${readFileSync(join(files.root, '.git', 'COMMIT_EDITMSG'), 'utf8').trim()}\n`;
+    if (said) return refusalOfCommit(place, said);
+    message = publishable(`${readFileSync(join(files.root, '.git', 'COMMIT_EDITMSG'), 'utf8').trim()}\n`);
     const formatted = await files.treeWith(paths, signal);
     const isChanged = (await filesBetween(root, tree, formatted)).length > 0;
     const leak =
@@ -80,8 +83,10 @@ export function committablePaths({ place, source }: QueueContext, files: Files):
   return filterAsync(present, async (path) => !(await isIgnored(place.project, path)));
 }
 
-/** `said` is why `git commit` has failed. A key that fails is no fault of the agent's, and throws. */
-export function refusalOfCommit(said: string): Refusal {
+/** `said` is why `git commit` has failed. A key that fails is no fault of the agent's, nor is the sandbox, so those throw. */
+export function refusalOfCommit(place: Place, said: string): Refusal {
+  const refused = siteOf(place).executor.sandbox?.refusalIn(said);
+  if (refused?.isLast) throw new ResumableError('A git hook has failed.', sandboxRefusalText(refused));
   if (CANNOT_SIGN.test(said)) throw signingError(said);
   return { kind: 'not_landed', cause: 'commit', detail: said };
 }

@@ -1,4 +1,5 @@
 import { listSome } from '../../base/text.ts';
+import type { Repository } from '../../git/repository.ts';
 import { findSecrets } from '../../git/secret-scan.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import type { CheckRun } from '../../loop/check-run.ts';
@@ -63,7 +64,13 @@ export function committing(deliver: Deliver): Delivery {
       if (refusal) return refusal;
 
       const tree = await files.treeWith(pathsOf(work), signal);
-      const { secrets, tooLarge } = await findSecrets(run.place.project, files.root, base, tree, signal);
+      const { secrets, tooLarge } = await findSecrets(
+        (run.repository as Repository).root,
+        files.root,
+        base,
+        tree,
+        signal,
+      );
       if (secrets.length > 0) return notLanded('secrets', secrets);
       if (tooLarge.length > 0) run.sayOnce(`Too large to scan for secrets: ${listSome(tooLarge, 10)}.`);
       run.underway.work = { files: pathsOf(work) };

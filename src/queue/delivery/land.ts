@@ -5,6 +5,7 @@ import { ResumableError } from '../../base/error.ts';
 import { listSome } from '../../base/text.ts';
 import { goOnWithout } from '../../checkpoint/notices.ts';
 import { checkpointEnd, checkpointStart } from '../../checkpoint/record.ts';
+import type { Repository } from '../../git/repository.ts';
 import { stageFrom } from '../../git/repository.ts';
 import { notIn, secretsIn } from '../../git/secret-scan.ts';
 import type { Refusal } from '../../loop/claim.ts';
@@ -84,10 +85,11 @@ export async function commitWithTick(run: ItemRun, checked: Checked, signal: Abo
 
 /** The source's files go into the commit with the user's own edits, which no agent can put right. */
 async function refuseSecretsIn(run: ItemRun, files: Files, base: string): Promise<void> {
-  const inFile = (path: string) => secretsIn(path, decodeText(files[path]));
+  const { root, prefix } = run.repository as Repository;
+  const inFile = (path: string) => secretsIn(prefix + path, decodeText(files[path]));
   const suspects = run.source.paths.filter((path) => inFile(path).length > 0);
   const committed = await filterAsync(suspects, async (path) => !(await isIgnored(run.place.project, path)));
-  const places = (await notIn(run.place.project, base, committed.flatMap(inFile))).map(({ place }) => place);
+  const places = (await notIn(root, base, committed.flatMap(inFile))).map(({ place }) => place);
   if (places.length > 0)
     throw new ResumableError(
       `The commit would hold a secret: ${listSome(places, 10)}.`,

@@ -77,7 +77,7 @@ export function checkoutWorkspace(run: QueueRun): Workspace {
       writeFiles(place.project, sourceFiles.read());
       await stageFrom(place.project, 'HEAD', own);
       run.ledger.advance(itemRun.underway, 'working');
-      return refusalOfCommit(said ?? 'A hook has taken the line Ralph-Story out of the message.');
+      return refusalOfCommit(place, said ?? 'A hook has taken the line Ralph-Story out of the message.');
     },
     keepResults: async () => {},
     discardWork: (item, tree) => discardInCheckout(run, files, item, tree),

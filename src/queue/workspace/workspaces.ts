@@ -60,7 +60,7 @@ async function assertNoFaultOfCopy(
   signal: AbortSignal,
 ) {
   const failed = runs.filter(
-    ({ failure }) => failure && failure.failureClass !== 'timeout' && !failure.sandboxRefusal,
+    ({ failure }) => failure && failure.failureClass !== 'timeout' && !failure.sandboxRefusal?.isLast,
   );
   if (failed.length === 0 || base !== (await headOf((run.repository as Repository).root))) return;
   for (const { command, failure, tests } of failed) {

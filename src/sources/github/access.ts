@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { UsageError } from '../../base/error.ts';
 import { askGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
-import { hideGitHubSecrets, secret } from '../../system/secrets.ts';
+import { hideGitHubSecrets, secret, secretFor } from '../../system/secrets.ts';
 import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
 
 const PROGRAM_OPTIONS = { encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
@@ -36,7 +36,7 @@ export async function readAccess(project: string): Promise<Access> {
     throw new UsageError('The repository is not known. Set GITHUB_REPOSITORY, like owner/name.');
 
   const tokens = [secret('GH_TOKEN'), secret('GITHUB_TOKEN')].filter((it) => it !== undefined);
-  const token = tokens[0] ?? tokenOfGh(host);
+  const token = secretFor('GITHUB_API_URL', 'GH_TOKEN', 'GITHUB_TOKEN') ?? tokenOfGh(host);
   if (!token)
     throw new UsageError(`There is no token for ${host}. Set GH_TOKEN, or log in with \`gh auth login\`.`);
   refuseMiscopied('The token', token);

@@ -1,5 +1,5 @@
 import { UsageError } from '../../base/error.ts';
-import { secret } from '../../system/secrets.ts';
+import { secret, secretFor } from '../../system/secrets.ts';
 import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
 
 export interface Credentials {
@@ -16,7 +16,7 @@ const NEEDED = 'Set JIRA_BASE_URL, and JIRA_EMAIL with JIRA_API_TOKEN for Cloud 
 /** No message here repeats a value: any of them may be a token in the wrong place. */
 export function readCredentials(): Credentials {
   const [address, email] = [secret('JIRA_BASE_URL'), secret('JIRA_EMAIL')];
-  const [token, pat] = [secret('JIRA_API_TOKEN'), secret('JIRA_PAT')];
+  const [token, pat] = [secretFor('JIRA_BASE_URL', 'JIRA_API_TOKEN'), secretFor('JIRA_BASE_URL', 'JIRA_PAT')];
   const refuse = (problem: string) => new UsageError(`${problem}. ${NEEDED}`);
   if (!address) throw refuse('JIRA_BASE_URL is not set');
   const base = serviceAddress(address);

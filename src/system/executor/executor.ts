@@ -4,7 +4,7 @@ import type { Env } from '../git.ts';
 import { childEnv } from '../secrets.ts';
 import { argvOf, posix } from './posix.ts';
 import type { Command, Exit } from './process.ts';
-import type { AgentKind, Sandbox } from './sandbox.ts';
+import type { Sandbox } from './sandbox.ts';
 import { windows } from './windows.ts';
 
 /** Starts every agent, check and git hook. Nothing that it starts outlives us. */
@@ -22,7 +22,7 @@ export interface StartOptions {
   stdin?: number | 'pipe';
   /** Sends errors to stdout, which keeps the two in order. */
   mergesOutput?: boolean;
-  agent?: AgentKind;
+  isAgent?: boolean;
 }
 
 export interface ProcessGroup {
@@ -54,7 +54,7 @@ export function withEnv({ env: earlier, sandbox: same }: Executor, more: Env, sa
     env,
     sandbox,
     start: (command, options) =>
-      startGroup(sandbox?.wrap(argvOf(command), options.agent) ?? command, {
+      startGroup(sandbox?.wrap(argvOf(command), options.isAgent) ?? command, {
         ...options,
         env: { ...env, ...options.env },
       }),

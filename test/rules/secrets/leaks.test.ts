@@ -28,19 +28,40 @@ test.for([
   expect(places(`one\nkey=${token}\n`)).toEqual([`a, line 2 (${name})`]);
 });
 
-test('a private key is redacted whole, and its first line alone is none', () => {
-  const key = `${KEY_MARK}\n${random(70)}\n${random(70)}\n-----END`;
-  expect([publishable(key), places(key)]).toEqual([
-    `${KEY_MARK}[PRIVATE_KEY]-----END`,
-    ['a, line 1 (PRIVATE_KEY)'],
+test.for([
+  ['as it is', (lines) => lines.join('\n')],
+  ['with headers', ([first, ...rest]) => [first, 'Proc-Type: 4,ENCRYPTED', '', ...rest].join('\r\n')],
+  ['in a diff', (lines) => lines.map((line) => `-${line}`).join('\n')],
+  ['in JSON', (lines) => JSON.stringify(lines.join('\n'))],
+  ['in pieces', (lines) => lines.map((line) => `  "${line}\\n" +`).join('\n')],
+])('a private key %s is redacted whole, and known by its last line', ([_name, write]) => {
+  const text = write([KEY_MARK, 'A'.repeat(70), random(70), 'tail==', '-----END']);
+  expect(publishable(text)).toContain(`${KEY_MARK}[PRIVATE_KEY]-----END`);
+  expect(secretsIn('a', text).map(({ value }) => value)).toEqual([
+    expect.stringMatching(/^(k?4aXcaT7fNP0)+/),
   ]);
-  expect(places(`if (line === '${KEY_MARK}') read()`)).toEqual([]);
+});
+
+test.for([
+  `Use Authorization: Bearer ${TOKEN}.`,
+  `{"log":"start\\n${TOKEN}"}`,
+  `url=a%3Ftoken%3D${TOKEN}`,
+  `<c>Server=db;Password=${TOKEN}</c>`,
+  `Aws_Secret_Access_Key     = ${random(40)}`,
+])('the secret in text %# is found, whatever stands around it', (text) => {
+  expect([places(text).length, publishable(text)]).toEqual([1, expect.not.stringContaining('k4aX')]);
+});
+
+test('megabytes without a space are scanned', () => {
+  expect(places(`eyJ${'a'.repeat(8e6)} sk-${'a'.repeat(8e6)}`)).toEqual([]);
 });
 
 test.for([
   ['postgres://app:pw@db.corp.net/shop', 'postgres://app:[PASSWORD]@db.corp.net/shop', 0],
   ['postgres://app:Tr0ub4dor@localhost/shop', 'postgres://app:[PASSWORD]@localhost/shop', 0],
   ['redis://:Tr0@ub4dor@cache.corp.net:6379', 'redis://:[PASSWORD]@cache.corp.net:6379', 1],
+  ['smtp://bo@corp.net:%40Tr0ub4dor@smtp.corp.net', 'smtp://bo@corp.net:[PASSWORD]@smtp.corp.net', 1],
+  ['amqp://bo:Tr0/ub4dor@mq.corp.net/a', 'amqp://bo:[PASSWORD]@mq.corp.net/a', 0],
   ['jdbc:mysql://h/db?user=a&password=Tr0ub4dor&x=1', 'jdbc:mysql://h/db?user=a&password=[PASSWORD]&x=1', 0],
 ])(
   "the password in %s is redacted, and refuses a commit unless it may be a test's",
@@ -52,6 +73,10 @@ test.for([
 test.for([
   'http://localhost:3000/users/@me and mail bo@example.com',
   'postgres://app:$PASSWORD@db.corp.net',
+  'postgres://#{user}:#{password}@#{host}/#{db}',
+  'http://localhost:5173?email=bo@acme.com and http://localhost:3000,admin@acme.com',
+  "r'://[^:]+:([^@]+)@'",
+  `if (line === '${KEY_MARK}') read()`,
   'class="sk-fading-circle-with-a-very-long-name-indeed"',
   'npm_config_verify_deps_before_run_and_more_words=1',
   'commit 4b825dc642cb6eb9a060e54bf8d69288fbee4904, AKIAIOSFODNN7EXAMPLE',
@@ -84,13 +109,25 @@ test("a comment can mark a token as made up, but not a value of the user's", () 
   ]);
 });
 
-test('of a .env file, the secret values are taken and the ordinary ones are not', () => {
-  const text = `DEBUG=true\r\nDB_HOST=localhost\nAUTH_ENABLED=false\nDB_PASSWORD=postgres\nPORT=3000\nAPP_NAME=bookshop
-AUTH_URL=http://localhost:3000/auth\nKEY_FILE=certs/dev.pem\nNEXT_PUBLIC_KEY=${random(30)}\nAPI_KEY=your-key-here
-export SMTP_PASS="swordfish" # mail\nDATABASE_URL=postgres://app:Tr0ub4dor@localhost/shop\nTWILIO=${random(32)}`;
-  expect(secretsInEnv(text)).toEqual([
-    ['swordfish', 'SMTP_PASS'],
-    ['Tr0ub4dor', 'DATABASE_URL'],
-    [random(32), 'TWILIO'],
-  ]);
+test.for([
+  ['export SMTP_PASS="swordfish" # mail\r', 'swordfish'],
+  ['DATABASE_URL=postgres://app:%24Tr0ub4dor@localhost/shop', '%24Tr0ub4dor'],
+  ["SECRET_KEY='*x7q!m2@v9k(c4p=z8w'", '*x7q!m2@v9k(c4p=z8w'],
+  ['SECRET_KEY_BASE=k3f#x7qm2v9k', 'k3f#x7qm2v9k'],
+  ['PIN_PASSWORD=83920174', '83920174'],
+  [`TWILIO=${random(32)}`, random(32)],
+  [`AUTH_HEADER=Bearer ${random(40)}`, random(40)],
+  [`RPC_URL=https://rpc.corp.net/v3/${'9f8a'.repeat(8)}`, '9f8a'.repeat(8)],
+  [`STORAGE=AccountName=shop;AccountKey=${random(30)}==;Suffix=net`, `${random(30)}==`],
+])('line %# of a .env file holds a secret', ([line, value]) => {
+  expect(secretsInEnv(line).map(([it]) => it)).toEqual([value]);
+});
+
+test('the ordinary values of a .env file are no secrets', () => {
+  const text = `DEBUG=true DB_HOST=localhost AUTH_ENABLED=false DB_PASSWORD=postgres PORT=3000 APP_NAME=bookshop
+    AUTH_URL=http://localhost:3000/auth KEY_FILE=certs/dev.pem NEXT_PUBLIC_KEY=${random(30)} API_KEY=your-key-here
+    AUTH_COOKIE_SAMESITE=strict MODEL=meta-llama/Llama-3-8B-Instruct GOOGLE_APPLICATION_CREDENTIALS=service-account.json
+    AUTH_DRIVER=session CACHE_KEY=orders TOKENIZER_MODEL=cl100k_base PASSWORD_RESET_URL=/resetPassword COMPASS=default2
+    POSTGRES_HOST_AUTH_METHOD=scram-sha-256 JWT_SECRET=\${OTHER_SECRET} GIT_SHA=${'9f8a'.repeat(10)}`;
+  expect(secretsInEnv(text.replace(/\s+/g, '\n'))).toEqual([]);
 });
