@@ -4,6 +4,7 @@ import { calls } from './calls.ts';
 import { freshContext } from './fresh-context.ts';
 import { copy, hook, largeRepository } from './hook.ts';
 import { landing, story, workspace } from './landing.ts';
+import { leanCalls } from './lean-calls.ts';
 import { memory } from './memory.ts';
 import { proof } from './proof.ts';
 import { sandbox } from './sandbox.ts';
@@ -11,6 +12,7 @@ import { sandbox } from './sandbox.ts';
 const BENCHMARKS = {
   hook,
   calls,
+  'lean-calls': leanCalls,
   'large-repository': largeRepository,
   copy,
   'fresh-context': freshContext,

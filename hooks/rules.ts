@@ -4,6 +4,8 @@ export const HOME_FLAG = '--ralph-home';
 export const KIMI_PID_FLAG = '--kimi-pid';
 export const WATCH_FLAG = '--watch-for';
 export const PLUGIN_FLAG = '--plugin';
+/** The CLI's hidden command, with which the hook has a claim reviewed. */
+export const REVIEW_COMMAND = 'review-claim';
 /** Under `$OMK_RALPH_HOME`; exists only while some conversation's tools must be watched. */
 export const MARKER_FOLDER = 'live';
 /** Under `$OMK_RALPH_HOME`; Node's compile cache. */

@@ -25,8 +25,8 @@ const CALLS = [
   [2, review('SHIP', 'The button works, also by keyboard.')],
 ];
 const AGENT = `const fs = require('fs');
-fs.appendFileSync('../calls', '.');
-const call = fs.statSync('../calls').size;
+fs.appendFileSync(process.env.CALLS, '.');
+const call = fs.statSync(process.env.CALLS).size;
 const [seconds, report] = ${JSON.stringify(CALLS)}[call - 1];
 if (report.status) fs.writeFileSync('work.txt', String(call));
 setTimeout(() => fs.writeFileSync('.omk/state/ralph-' + (report.status ? 'state' : 'review') + '.json', JSON.stringify(report)), seconds * 1000);`;
@@ -40,6 +40,7 @@ try {
   delete box.env.GIT_COMMITTER_DATE;
   box.write('prd.json', { userStories: STORIES });
   box.write('../agent.cjs', AGENT);
+  box.env.CALLS = box.path('../calls');
   box.write(
     `${box.bin}/npm`,
     `#!/bin/sh\nsleep 1\ngrep -qv 1 work.txt || { echo 'a.ts(1,1): error TS2322: no'; exit 2; }`,

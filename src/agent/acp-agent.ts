@@ -1,24 +1,33 @@
 import * as acp from '@agentclientprotocol/sdk';
-import { RalphError, UsageError } from '../base/error.ts';
-import { listSome, oneLine } from '../base/text.ts';
-import type { Usage } from '../loop/usage.ts';
+import { RalphError } from '../base/error.ts';
+import { withLeanTools } from '../kimi/lean-tools.ts';
 import { note } from '../prompt/template.ts';
 import type { Command } from '../system/executor/process.ts';
 import { contextFor } from './acp-context.ts';
 import { type AcpProcess, startAcpProcess } from './acp-process.ts';
-import type { Agent, Job, JobResult } from './agent.ts';
-import { exitFailure, failure, limitIn } from './errors.ts';
+import {
+  assertHasModels,
+  currentModel,
+  readUsage,
+  type Session,
+  setDefaultMode,
+  setModel,
+} from './acp-session.ts';
+import type { Agent, AgentSite, Job, JobResult } from './agent.ts';
+import { AUTH_REQUIRED, codexFailure, exitFailure, requestFailure } from './errors.ts';
 import { watchKimiSession } from './kimi-session.ts';
 
 /** Kimi grows by over a megabyte with each context that it has closed. */
 const CONTEXTS_PER_PROCESS = 50;
 const REMINDERS = 2;
-const AUTH_REQUIRED = -32000;
 
 export interface AcpSettings {
   name: string;
   command: Command;
-  isKimi: boolean;
+  /** The command to use inside our sandbox, if that is another. */
+  sandboxedCommand?: Command;
+  isKimi?: boolean;
+  loginHint: string;
   /** Every model that will be asked for, so that a wrong name shows at the start. */
   models: string[];
 }
@@ -31,47 +40,50 @@ interface Warm {
 
 /** Keeps one process warm, and gives each job a session of its own. */
 export function acpAgent(settings: AcpSettings): Agent {
+  const { name, command, sandboxedCommand = command, isKimi, loginHint } = settings;
   let warm: Warm | undefined;
+
+  async function withProcess(site: AgentSite, use: (warm: Warm) => Promise<JobResult>): Promise<JobResult> {
+    const isSpent = ({ served, process }: Warm) =>
+      served >= CONTEXTS_PER_PROCESS || process.connection.signal.aborted || process.cwd !== site.cwd;
+    if (warm && isSpent(warm)) {
+      await warm.process.close();
+      warm = undefined;
+    }
+    warm ??= {
+      process: startAcpProcess(site.executor.sandbox ? sandboxedCommand : command, site),
+      served: 0,
+    };
+    const { process } = warm;
+    if (site.signal.aborted) void process.kill();
+    site.signal.addEventListener('abort', process.kill);
+    try {
+      return await use(warm);
+    } catch (error) {
+      if (error instanceof RalphError) throw error;
+      const hasDied = process.connection.signal.aborted;
+      await (hasDied ? process.close() : process.kill());
+      return hasDied && !(error instanceof acp.RequestError)
+        ? exitFailure(await process.exitCode, await process.death)
+        : requestFailure(error as Error);
+    } finally {
+      site.signal.removeEventListener('abort', process.kill);
+    }
+  }
+
   return {
-    name: settings.name,
-    guard: settings.isKimi ? 'all' : 'asked',
+    name,
+    guard: isKimi ? 'all' : 'asked',
     mayReportUsage: true,
-    loginHint: settings.isKimi
-      ? 'Run `kimi login`, or check the API key in its config'
-      : 'Log in to that agent',
-    async perform(job) {
-      if (warm && (warm.served >= CONTEXTS_PER_PROCESS || warm.process.connection.signal.aborted)) {
-        await warm.process.close();
-        warm = undefined;
-      }
-      warm ??= {
-        process: startAcpProcess(settings.command, job),
-        served: 0,
-      };
-      const { process } = warm;
-      if (job.signal.aborted) void process.kill();
-      job.signal.addEventListener('abort', process.kill);
-      try {
-        return await converse(warm, job, settings);
-      } catch (error) {
-        if (error instanceof RalphError) throw error;
-        if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED)
-          return limitIn(error.message, error.message) ?? { kind: 'login_error', cause: error.message };
-        const hasDied = process.connection.signal.aborted;
-        await (hasDied ? process.close() : process.kill());
-        if (hasDied) return exitFailure(await process.exitCode, await process.death);
-        return failure(`the agent answered with an error: ${describe(error)}`);
-      } finally {
-        job.signal.removeEventListener('abort', process.kill);
-      }
-    },
+    loginHint,
+    tryLogin: (site) => withProcess(site, (it) => tryLogin(it, site.cwd, settings)),
+    perform: (job) => withProcess(job, (it) => converse(it, job, settings)),
     close: async () => warm?.process.close(),
   };
 }
 
-async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<JobResult> {
-  const { connection, contexts } = warm.process;
-  const { agent } = connection;
+async function openSession(warm: Warm, cwd: string, { name, models }: AcpSettings): Promise<Session> {
+  const { agent } = warm.process.connection;
   if (warm.served++ === 0) {
     const hello: acp.InitializeRequest = {
       protocolVersion: acp.PROTOCOL_VERSION,
@@ -80,19 +92,45 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     const { agentCapabilities } = await agent.request('initialize', hello);
     warm.canClose = Boolean(agentCapabilities?.sessionCapabilities?.close);
   }
-  const session = await agent.request('session/new', { cwd: job.cwd, mcpServers: [] });
+  const session = await agent.request('session/new', { cwd, mcpServers: [] });
+  assertHasModels(session, name, models);
+  return session;
+}
+
+async function closeSession({ process, canClose }: Warm, sessionId: string): Promise<void> {
+  if (canClose) await process.connection.agent.request('session/close', { sessionId }).catch(process.kill);
+}
+
+/** Most agents refuse a session without a login. Claude only says that it has none, and a prompt settles that. */
+async function tryLogin(warm: Warm, cwd: string, settings: AcpSettings): Promise<JobResult> {
+  const { sessionId } = await openSession(warm, cwd, settings);
+  const prompt: acp.ContentBlock[] = [{ type: 'text', text: note('login-trial') }];
+  if (warm.process.isLoggedOut())
+    await warm.process.connection.agent.request('session/prompt', { sessionId, prompt });
+  await closeSession(warm, sessionId);
+  return { kind: 'finished' };
+}
+
+async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<JobResult> {
+  const { connection, contexts } = warm.process;
+  const { agent } = connection;
+  const open = () => openSession(warm, job.cwd, settings);
+  const toolset = job.onlyFile ? 'reader' : job.phase === 'review' ? 'reviewer' : 'worker';
+  const session = await (settings.isKimi && job.copyRoot
+    ? withLeanTools(job.copyRoot, toolset, open)
+    : open());
   const { sessionId } = session;
   job.onConversation(sessionId);
   const context = contextFor(
     job,
-    settings.isKimi,
+    Boolean(settings.isKimi),
     () => void agent.notify('session/cancel', { sessionId }).catch(() => {}),
   );
   const kimi = settings.isKimi ? watchKimiSession(sessionId, job) : undefined;
   contexts.set(sessionId, context);
   try {
-    const setting = modelSetting(session, job, settings);
-    if (setting) await agent.request('session/set_config_option', setting);
+    await setDefaultMode(warm.process, session);
+    if (job.model) await setModel(warm.process, session, job.model);
     let turns = 0;
     let reported: unknown;
     const say = async (text: string): Promise<JobResult> => {
@@ -105,6 +143,8 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
       if (noted && noted.kind !== 'finished') return noted;
       if (answer instanceof Error) throw answer;
       reported = (answer as { usage?: unknown }).usage ?? reported;
+      const providerError = context.providerError();
+      if (providerError !== undefined) return codexFailure(providerError);
       if (answer.stopReason === 'refusal') return { kind: 'failed', cause: 'the agent refused the prompt' };
       // Without its files, a turn that Kimi's provider failed looks like any other, only without a reply.
       const isSilent = settings.isKimi ? !noted && !context.hasLastWord() : !context.hasActed();
@@ -121,7 +161,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
       result = await sayWithNews(note('still-running')).catch(() => result);
     const usage = kimi ? undefined : readUsage(reported);
     if (usage) job.onUsage({ [job.model ?? currentModel(session)]: usage });
-    if (warm.canClose) await agent.request('session/close', { sessionId }).catch(warm.process.kill);
+    await closeSession(warm, sessionId);
     return result;
   } finally {
     contexts.delete(sessionId);
@@ -134,46 +174,4 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
 function keepIfRefusal(error: unknown): acp.RequestError {
   if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED) return error;
   throw error;
-}
-
-/** ACP gives it for the whole session. */
-function readUsage(reported: unknown): Usage | undefined {
-  const { inputTokens, outputTokens, cachedReadTokens, cachedWriteTokens } = (reported ?? {}) as Record<
-    string,
-    number | null
-  >;
-  if (typeof inputTokens !== 'number' || typeof outputTokens !== 'number') return undefined;
-  return {
-    input: inputTokens + (cachedWriteTokens ?? 0),
-    cached: cachedReadTokens ?? 0,
-    output: outputTokens,
-  };
-}
-
-function modelOption({ configOptions }: acp.NewSessionResponse) {
-  return configOptions?.find(({ id, category }) => category === 'model' || id === 'model');
-}
-
-function currentModel(session: acp.NewSessionResponse): string {
-  return String(modelOption(session)?.currentValue ?? 'default');
-}
-
-/** The setting that gives the job its model, if it needs one. */
-function modelSetting(session: acp.NewSessionResponse, { model }: Job, settings: AcpSettings) {
-  const option = modelOption(session);
-  const choices =
-    option?.type === 'select' ? option.options.flatMap((it) => ('group' in it ? it.options : it)) : [];
-  const known = choices.map(({ value }) => value);
-  const unknown = settings.models.find((name) => !known.includes(name));
-  if (unknown) {
-    const offer =
-      known.length > 0 ? `Choose one of: ${listSome(known, 20)}.` : 'It offers no choice of model.';
-    throw new UsageError(`${settings.name} has no model "${unknown}". ${offer}`);
-  }
-  return option && model && { sessionId: session.sessionId, configId: option.id, value: model };
-}
-
-function describe(error: unknown): string {
-  const data = error instanceof acp.RequestError && error.data ? ` ${JSON.stringify(error.data)}` : '';
-  return oneLine((error instanceof Error ? error.message : String(error)) + data, 300);
 }

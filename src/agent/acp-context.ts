@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type * as acp from '@agentclientprotocol/sdk';
 import type { ToolCall } from '../loop/spinning.ts';
 import { terminalsFor } from './acp-terminals.ts';
@@ -23,9 +24,10 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
   /** The commands of the tool calls under way. */
   const commands = new Map<string, string>();
   const underWay = new Map<string, ToolCall>();
-  // Kimi reports nothing of a subagent's reading and thinking, so an open call to one counts as life.
   const delegations = new Set<string>();
-  const pulse = setInterval(() => delegations.size > 0 && job.onOutput(''), PULSE_MS);
+  // Kimi reports nothing of a subagent's reading and thinking, and Claude nothing of a command until it ends.
+  const ownCommands = new Set<string>();
+  const pulse = setInterval(() => delegations.size + ownCommands.size > 0 && job.onOutput(''), PULSE_MS);
   const terminals = terminalsFor({
     ...job,
     deniedBy(command) {
@@ -35,6 +37,7 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
     },
   });
   let last: 'nothing' | 'words' | 'tool' = 'nothing';
+  let providerError: string | undefined;
 
   const noteCall = ({ toolCallId, title, kind, rawInput, status }: acp.ToolCallUpdate): void => {
     // Not every agent gives a call's input, but its title then says what it is.
@@ -44,11 +47,13 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
+    if (kind === 'execute' && !asksAlways) ownCommands.add(toolCallId);
     if (status === 'completed' || status === 'failed') {
       const ran = commands.get(toolCallId);
       if (ran && !asksAlways && !refused.has(toolCallId)) reports.push(job.onUnasked(ran));
       commands.delete(toolCallId);
       delegations.delete(toolCallId);
+      ownCommands.delete(toolCallId);
       underWay.delete(toolCallId);
       job.afterTool({ ...call, mayRepeat: terminals.isBusy() });
       // Between two steps, no call is cut off half done.
@@ -68,13 +73,21 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
       return terminals.killAll();
     },
     /** Calls that an interrupted turn has announced never end. */
-    beginTurn: () => underWay.clear(),
+    beginTurn() {
+      underWay.clear();
+      ownCommands.clear();
+    },
+    /** Codex marks its thread as failed, gives the cause as a message, and ends the turn as usual. */
+    providerError: () => providerError,
     /** Whether the last thing that the agent did was to say something. */
     hasLastWord: () => last === 'words',
     hasActed: () => last !== 'nothing',
     onUpdate(update: acp.SessionUpdate): void {
+      if (Object(update._meta).codex?.threadStatus?.type === 'systemError') providerError = '';
       if (update.sessionUpdate === 'agent_message_chunk') {
-        job.onOutput(update.content.type === 'text' ? update.content.text : '');
+        const text = update.content.type === 'text' ? update.content.text : '';
+        job.onOutput(text);
+        if (providerError !== undefined) providerError += text;
         last = 'words';
       } else if (update.sessionUpdate === 'tool_call') {
         job.onTool(toolName(update.title, update.kind));
@@ -87,8 +100,14 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
       const { toolCallId, title, kind, rawInput } = toolCall;
       const command =
         commandIn(rawInput) ?? commands.get(toolCallId) ?? (!kind || kind === 'execute' ? title : '');
-      // Kimi puts the agent's questions in this form too, and nobody is there to answer.
-      const isRefused = title === 'AskUserQuestion' || (command && (await job.deniedBy(command)));
+      // Kimi puts the agent's questions in this form too.
+      const isQuestion = title === 'AskUserQuestion';
+      if (isQuestion) job.onQuestion(questionIn(toolCall, options));
+      const isRefused =
+        isQuestion ||
+        (job.onlyFile
+          ? !onlyReadsOrWrites(job.onlyFile, toolCall)
+          : command && (await job.deniedBy(command)));
       if (isRefused) refused.add(toolCallId);
       const wanted = isRefused ? ['reject_once', 'reject_always'] : ['allow_once', 'allow_always'];
       const [option] = wanted.flatMap((name) => options.filter((it) => it.kind === name));
@@ -96,6 +115,19 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
       return { outcome: { outcome: 'selected', optionId: option.optionId } } as const;
     },
   };
+}
+
+function questionIn({ content }: acp.ToolCallUpdate, options: acp.PermissionOption[]): string {
+  const texts = (content ?? []).map((it) => Object(it).content?.text);
+  const choices = options.flatMap(({ kind, name }) => (kind === 'allow_once' ? name : []));
+  return `${texts.join(' ')} (${choices.join(' / ')})`;
+}
+
+function onlyReadsOrWrites(file: string, { kind, title, content, locations }: acp.ToolCallUpdate): boolean {
+  if (kind === 'read' || kind === 'search') return true;
+  // Kimi gives the path only at the end of its last sentence.
+  const path = locations?.[0]?.path ?? Object(content?.at(-1)).content?.text;
+  return (kind === 'edit' || title === 'Write') && String(path).endsWith(basename(file));
 }
 
 function toolName(title?: string | null, kind?: string | null): string {

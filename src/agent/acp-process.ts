@@ -5,13 +5,13 @@ import { oneLine } from '../base/text.ts';
 import { type Command, describeEnding } from '../system/executor/process.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
 import type { Context } from './acp-context.ts';
-import { AGENT_ENV, type Job } from './agent.ts';
+import { AGENT_ENV, type AgentSite } from './agent.ts';
 
 const GOODBYE_MS = 2000;
 
 export type AcpProcess = ReturnType<typeof startAcpProcess>;
 
-export function startAcpProcess(command: Command, { cwd, executor }: Job) {
+export function startAcpProcess(command: Command, { cwd, executor }: AgentSite) {
   const group = executor.start(command, { cwd, env: AGENT_ENV, stdin: 'pipe', isAgent: true });
   const errors = collectOutput(2048);
   group.stderr.on('data', errors.add);
@@ -23,10 +23,14 @@ export function startAcpProcess(command: Command, { cwd, executor }: Job) {
     return context;
   };
 
+  let isLoggedOut = false;
   const strategy = { highWaterMark: 1 };
   const input = Readable.toWeb(group.stdout, { strategy }) as ReadableStream<Uint8Array>;
   const connection = client({ name: 'omk-ralph' })
     .onNotification('session/update', ({ params }) => contexts.get(params.sessionId)?.onUpdate(params.update))
+    .onNotification('auth/status_update', Object, ({ params }) => {
+      isLoggedOut = params.state === 'unauthenticated';
+    })
     .onRequest('session/request_permission', ({ params }) => of(params).onPermission(params))
     .onRequest('terminal/create', ({ params }) => of(params).terminals.create(params))
     .onRequest('terminal/output', ({ params }) => of(params).terminals.output(params.terminalId))
@@ -50,6 +54,9 @@ export function startAcpProcess(command: Command, { cwd, executor }: Job) {
   return {
     connection,
     contexts,
+    cwd,
+    /** Only some agents tell. */
+    isLoggedOut: () => isLoggedOut,
     death,
     exitCode: group.exited.then(
       ({ code }) => code,

@@ -2,22 +2,32 @@ import type { ToolCall } from '../loop/spinning.ts';
 import type { Spent } from '../loop/usage.ts';
 import type { Executor } from '../system/executor/executor.ts';
 
-/** One phase, for an agent to do in a fresh context. */
-export interface Job {
-  phase: 'work' | 'review' | 'plan' | 'retro';
+/** Where an agent's process runs. */
+export interface AgentSite {
   cwd: string;
+  /** Starts the agent and its commands. */
+  executor: Executor;
+  /** Once this is aborted, the job ends soon, and nothing of it is left running. */
+  signal: AbortSignal;
+}
+
+/** One phase, for an agent to do in a fresh context. */
+export interface Job extends AgentSite {
+  phase: 'work' | 'review' | 'plan' | 'retro';
+  /** The top of the copy that `cwd` is in. Nothing in the user's checkout. */
+  copyRoot?: string;
   prompt: string;
   /** The same prompt, saved. */
   promptFile: string;
   model?: string;
-  /** Starts the agent and its commands. Like `cwd`, it stays the same until the agent is closed. */
-  executor: Executor;
-  /** Once this is aborted, the job ends soon, and nothing of it is left running. */
-  signal: AbortSignal;
+  /** If set, the agent may run nothing, and write only this file. */
+  onlyFile?: string;
   /** The deny pattern that refuses a command, if one does. */
   deniedBy(command: string): Promise<string | undefined>;
   /** The agent has run this command without asking. */
   onUnasked(command: string): Promise<void>;
+  /** The agent has put this to the user, with a tool. */
+  onQuestion(text: string): void;
   /** Whether the agent has written the file that this phase asks for. */
   hasReported(): boolean;
   /** Any sign of life. */
@@ -52,6 +62,8 @@ export interface Agent {
   mayReportUsage: boolean;
   /** How to log in to it. */
   loginHint: string;
+  /** Starts it as for a job, but gives it none. A program cannot be tried so. */
+  tryLogin?(site: AgentSite): Promise<JobResult>;
   perform(job: Job): Promise<JobResult>;
   close(): Promise<void>;
 }

@@ -12,7 +12,7 @@ import { siteOf } from '../store/site.ts';
 import { guarded } from '../system/executor/executor.ts';
 import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
-import { collectOutput } from '../system/output.ts';
+import { collectOutput, lastWordsOf } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
 import type { Job } from './agent.ts';
 import { DEFAULT_DENY, deniedBy } from './deny.ts';
@@ -43,6 +43,8 @@ export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'signal'> {
   prompt(): string;
   /** The file through which the agent reports. */
   reportFile: string;
+  /** The agent may run nothing, and write only that file. */
+  onlyReads?: boolean;
   deny?: string[];
   maxWait?: string;
   onUsage?(spent: Spent): void;
@@ -60,7 +62,8 @@ export interface AgentCall extends TimeLimits, Pick<Job, 'phase' | 'signal'> {
 /** What was seen of the agent from outside. */
 export type Trace = Pick<Activity, 'tools' | 'conversation' | 'prompt'> & { output?: string };
 
-export type CallOutcome = Attempt & { trace: Trace };
+/** `lastWords` are those of an agent that has finished without a report. */
+export type CallOutcome = Attempt & { trace: Trace; lastWords?: string };
 
 /** Has the agent answer one prompt in a fresh context. Once `signal` is aborted, only the outcome's trace counts. */
 export async function callAgent(role: Role, call: AgentCall): Promise<CallOutcome> {
@@ -76,9 +79,13 @@ export async function callAgent(role: Role, call: AgentCall): Promise<CallOutcom
   return { ...result, trace };
 }
 
-async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace): Promise<Attempt> {
+async function attemptCall(
+  { agent, model }: Role,
+  call: AgentCall,
+  trace: Trace,
+): Promise<Attempt & { lastWords?: string }> {
   const { place, name, phase, emit } = call;
-  const { executor } = siteOf(place);
+  const { executor, root } = siteOf(place);
   const confined = executor.sandbox && note('sandbox', { folders: executor.sandbox.writable.join(', ') });
   const prompt = redact(call.prompt() + (confined ? `\n\n${confined}` : ''));
   trace.prompt = keepFile(place, 'prompts', `${name}.md`, prompt);
@@ -93,7 +100,11 @@ async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace
   );
   const output = collectOutput();
   const match = async (command: string, type: 'command_denied' | 'deny_breached') => {
-    const pattern = await deniedBy(command, call.deny ?? DEFAULT_DENY, currentBranch);
+    const pattern = await deniedBy(
+      command,
+      call.onlyReads ? ['.'] : (call.deny ?? DEFAULT_DENY),
+      currentBranch,
+    );
     if (pattern) emit({ type, command: oneLine(redact(command), 500), pattern });
     return pattern;
   };
@@ -109,12 +120,15 @@ async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace
       model,
       executor,
       cwd: place.project,
+      copyRoot: root,
+      onlyFile: call.onlyReads ? call.reportFile : undefined,
       prompt,
       promptFile: join((place.main ?? place).project, trace.prompt),
       signal: AbortSignal.any([call.signal, timers.signal]),
       hasReported,
       deniedBy: (command) => match(command, 'command_denied'),
       onUnasked: async (command) => void (await match(command, 'deny_breached')),
+      onQuestion: (text) => phase === 'work' && timers.expire({ kind: 'question', cause: text }),
       onUsage: (spent) => call.onUsage?.(spent),
       onOutput(chunk) {
         timers.noteLife();
@@ -153,13 +167,13 @@ async function attemptCall({ agent, model }: Role, call: AgentCall, trace: Trace
     const words = result.kind === 'finished' && !hasUsedTool ? plainText(output.text()).trim() : '';
     const limit =
       words.length <= SHORT_ANSWER_LENGTH && limitIn(`the agent said only: ${oneLine(words, 300)}`, words);
-    return (limit || result) as Attempt;
+    return (limit || { ...result, lastWords: lastWordsOf(output) }) as Attempt;
   } finally {
     timers.clear();
     await spinWatch.settled();
     clearInterval(budgetWatch);
     // After a cancel by deletion, nothing comes back into the folder.
-    if (existsSync(place.stateFolder))
+    if (existsSync((place.main ?? place).stateFolder))
       trace.output = keepFile(place, 'logs', `${name}.log`, plainText(output.text()));
   }
 }

@@ -34,7 +34,8 @@ export function kimiCliAgent(program: string): Agent {
     guard: 'none',
     mayReportUsage: false,
     loginHint: 'Run `kimi login`',
-    perform(job) {
+    async perform(job) {
+      if (job.onlyFile) return { kind: 'fatal', cause: 'kimi-cli cannot be kept to reading' };
       const model = job.model ? ['--model', job.model] : [];
       let pending = '';
       return runCommand([program, '--print', '--output-format', 'stream-json', ...model], job, (chunk) => {

@@ -2,11 +2,11 @@ import { oneLine } from '../base/text.ts';
 import type { TurnError } from '../kimi/session-files.ts';
 import type { JobResult } from './agent.ts';
 
-// Services say the same things with different statuses: Kimi's answers 403 when a quota is spent. So words come first.
+// A status decides where there is one. Words only tell apart what shares one: Kimi's service answers 403 for a spent quota.
 
 const CROWDED = /concurren\w+ (request |connection )?limit|too many concurrent/i;
 const QUOTA =
-  /(hit|reached|exceeded) (your (?!context)[^.\n]{0,30}(limit|quota)|the [^.\n]{0,30}(usage limit|quota))|usage limit\W+(\w+ ){0,2}(reached|exceeded)|\blimit reached\W+resets|quota (\w+ ){0,2}(exceeded|exhausted)|insufficient.(balance|quota|credits)|credit balance is too low|RESOURCE_EXHAUSTED/i;
+  /(hit|reached|exceeded) (your (?!context)[^.\n]{0,30}(limit|quota)|the [^.\n]{0,30}(usage limit|quota))|usage limit\W+(\w+ ){0,2}(reached|exceeded)|\blimit reached\W+resets|quota (\w+ ){0,2}(exceeded|exhausted)|insufficient.(balance|quota|credits)|credit balance is too low|RESOURCE_EXHAUSTED|out of (\w+ )?(usage|credits)|exhausted your capacity|capacity (\w+ ){0,2}exhausted|no capacity available/i;
 const LOGIN =
   /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|invalid api.?key|LLM not set/i;
 const RATE_LIMIT = /\b429\b.*too many|(error|status)\W*(code\W*)?429\b|rate.?limit(ed| exceeded| reached)/i;
@@ -15,18 +15,60 @@ const OUTAGE =
 const REFUSED = /\bAPI error\W*(40[034]|422)\b/i;
 /** Of one conversation, and not of the provider: another prompt may well work. */
 const OWN_FAULT =
-  /context|too long|too large|exceed.*tokens|tokens.*exceed|token limit|high risk|content.filter/i;
+  /context|too long|too large|exceed.*tokens|tokens.*exceed|token limit|message size|high risk|content.filter/i;
+/** A line of a test's output may name any error. */
+const OF_A_TEST = /^.*(\b(FAIL(ED)?|not ok|[Ee]xpected|[Aa]ssert\w*)\b|[✕✗✖●]).*$/gm;
+/** Of the 4xx, these pass: an unpaid bill, a timeout, a conflict, and a request that was cut off. */
+const PASSING = [402, 408, 409, 499];
+/** What Claude's adapter gives in the place of a status. */
+const ERROR_KINDS: Record<string, number> = {
+  authentication_failed: 401,
+  billing_error: 402,
+  rate_limit: 429,
+  server_error: 500,
+  overloaded: 529,
+};
 /** What a shell exits with when it cannot start a program. */
 const CANNOT_START = [126, 127];
 
-/** Tells what kind of failure it is, by the agent's last words. */
+export const AUTH_REQUIRED = -32000;
+
+function statusFailure(status: number, cause: string): JobResult {
+  if (status === 413 || (status === 400 && OWN_FAULT.test(cause))) return { kind: 'failed', cause };
+  const limit = limitIn(cause, cause);
+  if (limit || /usage limit/i.test(cause)) return limit ?? { kind: 'provider_error', cause };
+  if (status === 401 || status === 403) return { kind: 'login_error', cause };
+  if (status === 429) return { kind: 'provider_error', cause, isCrowded: true };
+  return { kind: status >= 500 || PASSING.includes(status) ? 'provider_error' : 'fatal', cause };
+}
+
+/** Where there are only the agent's last words. */
 export function failure(cause: string, lastWords = cause): JobResult {
-  const refusal = limitIn(cause, lastWords);
+  const words = lastWords.replace(OF_A_TEST, '');
+  const refusal = limitIn(cause, words);
   if (refusal) return refusal;
-  if (LOGIN.test(lastWords)) return { kind: 'login_error', cause };
-  if (RATE_LIMIT.test(lastWords)) return { kind: 'provider_error', cause, isCrowded: true };
-  if (REFUSED.test(lastWords) && !OWN_FAULT.test(lastWords)) return { kind: 'fatal', cause };
-  return { kind: OUTAGE.test(lastWords) ? 'provider_error' : 'failed', cause };
+  if (LOGIN.test(words)) return { kind: 'login_error', cause };
+  if (RATE_LIMIT.test(words)) return { kind: 'provider_error', cause, isCrowded: true };
+  if (REFUSED.test(words) && !OWN_FAULT.test(words)) return { kind: 'fatal', cause };
+  return { kind: OUTAGE.test(words) ? 'provider_error' : 'failed', cause };
+}
+
+/** Of an ACP request. Gemini puts the HTTP status in `code`. */
+export function requestFailure(error: { code?: number; message: string; data?: unknown }): JobResult {
+  const { code = 0, message, data } = error;
+  if (code === AUTH_REQUIRED) return statusFailure(401, oneLine(message, 300));
+  const details = data ? ` ${JSON.stringify(data)}` : '';
+  const cause = `the agent answered with an error: ${oneLine(message + details, 300)}`;
+  const status = code >= 400 && code < 600 ? code : ERROR_KINDS[Object(data).errorKind];
+  return status ? statusFailure(status, cause) : failure(cause);
+}
+
+/** Of a turn that Codex has marked as failed by its provider. Its message may hold the status. */
+export function codexFailure(message: string): JobResult {
+  const cause = oneLine(message, 400) || 'the provider failed';
+  const named = /(?:status|code)\W+([45]\d\d)\b/.exec(message)?.[1];
+  const isRefused = /invalid_request|context window/.test(message);
+  return statusFailure(Number(named ?? (isRefused ? 400 : 500)), cause);
 }
 
 export function exitFailure(code: number | null, cause: string, lastWords = cause): JobResult {
@@ -41,17 +83,10 @@ export function limitIn(cause: string, words: string): JobResult | undefined {
 
 /** Of a turn that Kimi has noted as failed. */
 export function kimiFailure({ code = '', message = code, details }: TurnError): JobResult {
-  const status = details?.statusCode;
   const cause = oneLine(message, 400);
-  if (CROWDED.test(message)) return { kind: 'provider_error', cause, isCrowded: true };
-  const isOwnFault =
-    status === 413 || (status === 400 && OWN_FAULT.test(message)) || code === 'provider.filtered';
-  if (isOwnFault) return { kind: 'failed', cause };
-  if (QUOTA.test(message) || /usage limit/i.test(message)) return { kind: 'provider_error', cause };
-  if (status === 401 || status === 403 || /^auth\.|auth_error/.test(code))
-    return { kind: 'login_error', cause };
-  if (status === 429) return { kind: 'provider_error', cause, isCrowded: true };
-  if (status && status < 500 && ![408, 409].includes(status)) return { kind: 'fatal', cause };
+  if (code === 'provider.filtered') return { kind: 'failed', cause };
+  const status = details?.statusCode ?? (/^auth\.|auth_error/.test(code) ? 401 : undefined);
+  if (status) return statusFailure(status, cause);
   if (code.startsWith('provider.')) return { kind: 'provider_error', cause };
   return code === 'loop.max_steps_exceeded' ? { kind: 'finished' } : failure(cause);
 }

@@ -1,6 +1,14 @@
+import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
+import { InterruptedError, RalphError } from '../base/error.ts';
 import type { RunOptions } from '../loop/loop.ts';
+import type { Place } from '../store/place.ts';
+import { siteOf } from '../store/site.ts';
+import { guarded } from '../system/executor/executor.ts';
 import type { Agent } from './agent.ts';
 import type { chooseAgent } from './choose-agent.ts';
+
+/** Long enough for npx to fetch an adapter. */
+const LOGIN_MS = minutesToMilliseconds(5);
 
 export interface Role {
   agent: Agent;
@@ -8,7 +16,7 @@ export interface Role {
   fallbackModel?: string;
 }
 
-/** Who works and who reviews. Unless the reviewer is named, one agent does both, each in a fresh context. */
+/** Who works and who reviews. Unless the reviewer is named, they are two processes of one agent. */
 export interface Team {
   worker: Role;
   reviewer: Role;
@@ -19,19 +27,58 @@ export interface Team {
 export async function chooseTeam(
   choose: typeof chooseAgent,
   options: Partial<RunOptions>,
+  isReviewed: boolean,
 ): Promise<() => Team> {
-  const { model, fallbackModel, reviewModel, reviewAcp: acp, reviewAgentCommand: agentCommand } = options;
-  const newReviewer =
-    options.review !== false && (acp ?? agentCommand) && (await choose({ acp, agentCommand, reviewModel }));
-  const newWorker = await choose((acp ?? agentCommand) ? { ...options, reviewModel: undefined } : options);
+  const own = ownReviewer(options);
+  const newWorker = await choose(own ? { ...options, reviewModel: undefined } : options);
+  const newReviewer = await chooseReviewer(own && isReviewed ? choose : async () => newWorker, options);
   return () => {
-    const worker = { agent: newWorker(), model, fallbackModel };
-    const reviewer = newReviewer
-      ? { agent: newReviewer(), model: reviewModel }
-      : { ...worker, model: reviewModel ?? model };
-    const agents = [...new Set([worker.agent, reviewer.agent])];
-    return { worker, reviewer, close: () => Promise.all(agents.map((agent) => agent.close())) };
+    const worker = { agent: newWorker(), model: options.model, fallbackModel: options.fallbackModel };
+    const reviewer = newReviewer();
+    return { worker, reviewer, close: () => Promise.all([worker.agent.close(), reviewer.agent.close()]) };
   };
+}
+
+export async function chooseReviewer(
+  choose: typeof chooseAgent,
+  options: Partial<RunOptions>,
+): Promise<() => Role> {
+  const own = ownReviewer(options);
+  const newAgent = await choose(own ?? options);
+  const { model, fallbackModel }: Partial<RunOptions> = own ?? options;
+  return () => ({ agent: newAgent(), model: options.reviewModel ?? model, fallbackModel });
+}
+
+function ownReviewer(options: Partial<RunOptions>): Partial<RunOptions> | undefined {
+  const { reviewAgent: agent, reviewAcp: acp, reviewAgentCommand: agentCommand, reviewModel } = options;
+  return (agent ?? acp ?? agentCommand) ? { agent, acp, agentCommand, reviewModel } : undefined;
+}
+
+/** Throws if an agent lacks its login, or cannot be started. What may pass is left to the first phase, which waits for it. */
+export async function tryLogins({ worker, reviewer }: Team, place: Place, interrupt: AbortSignal) {
+  const { executor } = siteOf(place);
+  const others = reviewer.agent.name === worker.agent.name ? [] : [reviewer.agent];
+  for (const agent of [worker.agent, ...others]) {
+    const signal = AbortSignal.any([interrupt, AbortSignal.timeout(LOGIN_MS)]);
+    const result = await guarded(executor, async () =>
+      agent.tryLogin?.({ cwd: place.project, executor, signal }),
+    );
+    if (interrupt.aborted) throw new InterruptedError('Interrupted. Nothing was started.');
+    if (result?.kind === 'login_error' || result?.kind === 'fatal') {
+      const { problem, remedy } = describeRefusal(agent, result);
+      throw new RalphError(`${problem} ${remedy}, and run again.`);
+    }
+  }
+  await reviewer.agent.close();
+}
+
+export function describeRefusal(
+  { name, loginHint }: Agent,
+  { kind, cause }: { kind: string; cause: string },
+) {
+  return kind === 'login_error'
+    ? { problem: `${name} cannot log in (${cause}).`, remedy: loginHint }
+    : { problem: `${name} cannot work: ${cause.replace(/\.$/, '')}.`, remedy: 'Put that right' };
 }
 
 /** Those that the user has given. */

@@ -10,8 +10,7 @@ export interface TimeLimits {
 }
 
 /** `at_limit`: the task's own time or budget is used up. */
-export type Expiry =
-  { kind: 'timeout'; cause: string } | { kind: 'spinning'; cause: string } | { kind: 'at_limit' };
+export type Expiry = { kind: 'timeout' | 'spinning' | 'question'; cause: string } | { kind: 'at_limit' };
 
 /** `signal` is aborted by the first timer to run out, or by `expire`, with its `Expiry` as the reason. */
 export function startTimers({ idleTimeout, hardTimeout, deadlineMs = Infinity }: TimeLimits) {

@@ -1,14 +1,17 @@
 import { durationMs } from '../base/duration.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
+import { onlyGiven } from '../base/fields.ts';
 import { keepAnswers, refreshNote } from '../control/parked.ts';
 import { isToResume } from '../control/queue-next.ts';
 import { loadProjectSecrets } from '../git/env-files.ts';
+import type { RunOptions } from '../loop/loop.ts';
 import { AFTER_ERROR } from '../loop/next-step.ts';
 import { hasBudget } from '../loop/usage.ts';
 import { requestFor } from '../queue/item/edits.ts';
 import { runQueue } from '../queue/run/run-queue.ts';
 import { readFiles } from '../queue/source-files.ts';
-import { mergeRunOptions, type RunRequest } from '../run/begin.ts';
+import { mergeRunOptions, withAgentSettings } from '../run/agent-options.ts';
+import type { RunRequest } from '../run/begin.ts';
 import type { RunHost } from '../run/context.ts';
 import { noticeCord } from '../run/cord.ts';
 import { type DryRun, dryRun } from '../run/dry-run.ts';
@@ -26,6 +29,7 @@ import { readLoop } from '../store/transaction.ts';
 import { waitFile } from '../store/wait-file.ts';
 import { attempt } from '../system/files.ts';
 import { stayAwake } from '../system/stay-awake.ts';
+import { reviewPlans } from './manager/review-plans.ts';
 import { withNotifications } from './run-notifier.ts';
 import { SOURCE_KINDS, sourceKind, sourceOf } from './sources.ts';
 
@@ -41,8 +45,7 @@ export interface Launch extends RunRequest {
 export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
   const { place } = host;
   const request = queueRequest(place, given);
-  const resumed = given.resume ? attempt(() => readLoop(place).loop)?.run?.options : undefined;
-  const options = request?.options ?? mergeRunOptions(resumed, given.options);
+  const options = request?.options ?? taskOptions(place, given);
   // Answers that stand in RALPH-BLOCKED.md are kept before anything can replace that file.
   keepAnswers(place);
   await loadProjectSecrets(place.project);
@@ -74,9 +77,10 @@ export async function launch(host: RunHost, given: Launch): Promise<RunEnded> {
               request,
               isResume: Boolean(given.resume),
               hasNewBudget: hasBudget(given.flags),
+              whenIdle: reviewPlans,
               sourceFor,
             })
-          : runTask(inside, given),
+          : runTask(inside, { ...given, options }),
       );
     } catch (error) {
       noticeCord({ place, emit });
@@ -96,7 +100,7 @@ function keepRemedy(place: Place, error: unknown): void {
 
 export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   const request = queueRequest(place, given);
-  if (!request) return dryRun(place, given);
+  if (!request) return dryRun(place, { ...given, options: taskOptions(place, given) });
   const source = sourceOf({ place, emit() {} }, request);
   await source.refresh();
   const files = readFiles(place.project, source.paths);
@@ -121,23 +125,35 @@ export async function planLaunch(place: Place, given: Launch): Promise<DryRun> {
   return { ...plan, settings: { ...settings, ...plan.settings } };
 }
 
+function taskOptions(place: Place, { resume, options }: Launch): Partial<RunOptions> {
+  const resumed = resume ? attempt(() => readLoop(place).loop)?.run?.options : undefined;
+  return resumed ? mergeRunOptions(resumed, options) : withAgentSettings(place, loadSettings(place), options);
+}
+
 function queueRequest(place: Place, { queue, flags, options, resume }: Launch): QueueRequest | undefined {
   const ledger = resume ? loadLedger(place) : undefined;
   const isLast = ledger && isToResume(place, ledger);
   const namesSource = sourceKind(queue) !== undefined;
   const last = isLast || namesSource ? ledger?.request : undefined;
   if (!namesSource && !last) {
-    if (Object.keys(queue).every((key) => key === 'commit')) return undefined;
+    if (Object.entries(queue).every(([key, value]) => key === 'commit' || (key === 'pr' && !value)))
+      return undefined;
     throw new UsageError(
       '--once, --parallel, --worktree, --pr, --max-attempts and --stop-on-failure go with --backlog, --jira or --github.',
     );
   }
   // A source that is named now replaces the last one.
   const replaced = namesSource && Object.fromEntries(SOURCE_KINDS.map((kind) => [kind, undefined]));
+  // A resumed run keeps what it took from the settings, and a flag that rules out a copy wins over them.
+  const settings = last ? {} : loadSettings(place);
+  const usual =
+    queue.commit !== false &&
+    queue.worktree !== false &&
+    onlyGiven({ pr: settings.pr, parallel: settings.parallel });
   const request = {
-    queue: { ...DEFAULT_QUEUE, ...last?.queue, ...replaced, ...queue },
+    queue: { ...DEFAULT_QUEUE, ...usual, ...last?.queue, ...replaced, ...queue },
     flags: { ...last?.flags, ...flags },
-    options: mergeRunOptions(last?.options, options),
+    options: last ? mergeRunOptions(last.options, options) : withAgentSettings(place, settings, options),
   };
   const { pr, parallel, commit } = request.queue;
   // An option that needs a copy replaces a --no-worktree of the last run.

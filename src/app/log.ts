@@ -50,8 +50,8 @@ export function transcript(place: Place, number: string, which: 'work' | 'review
   const isReview = which === 'review';
   const conversation = isReview ? entry.review_conversation_id : entry.conversation_id;
   const toMs = Date.parse(entry.at);
-  // A run's conversations each belong to one iteration.
-  const fromMs = entry.driver === 'run' ? 0 : toMs - entry.duration_ms;
+  // A run's conversations, and a reviewer's, each belong to one iteration.
+  const fromMs = entry.driver === 'run' || isReview ? 0 : toMs - entry.duration_ms;
   const kimis = conversation && kimiTranscript(conversation, fromMs, toMs);
   return (
     kimis ||

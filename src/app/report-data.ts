@@ -4,13 +4,14 @@ import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
 import { loadProjectSecrets } from '../git/env-files.ts';
 import { headOf } from '../git/repository.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
-import type { StoryEnded } from '../loop/history.ts';
+import type { PlanReviewed, StoryEnded } from '../loop/history.ts';
 import { isLive, runningRun } from '../loop/loop.ts';
 import { isInProject, patchOf } from '../snapshot/compare.ts';
 import { openStore } from '../snapshot/store.ts';
 import { readHistory } from '../store/history.ts';
 import { loadParked } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
+import { screenshotAsUrl } from '../store/screenshots.ts';
 import { errorFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { attempt } from '../system/files.ts';
@@ -42,6 +43,9 @@ export interface ReportData {
   stories: Map<string, StoryEnded & { title: string }>;
   /** By loop, the diffs of the newest finished tasks, as far as they are still kept. */
   diffs: Map<string, string>;
+  plans: PlanReviewed[];
+  /** By their kept paths, as data URLs. */
+  screenshots: Map<string, string | undefined>;
   /** For a conversation's loop: its agent's last sign of life. */
   heardAtMs?: number;
   /** Why a run has failed since the last entry. */
@@ -66,12 +70,21 @@ export async function readReportData(place: Place, since: string | undefined): P
   const error = errorFile(place).load();
   const endings = [...lastOfLoops.values()].filter(({ ending }) => ending);
   const stories = storiesOf(place, fromMs);
+  const plans = [...readHistory(place)].flatMap((line) =>
+    line.type === 'plan_reviewed' && Date.parse(line.at) >= fromMs ? line : [],
+  );
+  const shots = [
+    ...[...plans, ...entries].map(({ review }) => review),
+    ...endings.map(({ ending }) => ending),
+  ].flatMap((it) => it?.screenshots ?? []);
   return {
     status,
     entries,
     endings,
     loopId: record?.id,
     stories,
+    plans,
+    screenshots: new Map(shots.map((path) => [path, screenshotAsUrl(place, path)])),
     diffs: await diffsOf(place, endings, stories),
     heardAtMs: owner
       ? Math.max(lastHeardAtMs(place.home, owner), Date.parse(status.updated_at ?? '') || 0)

@@ -1,7 +1,15 @@
 import { isAbsolute, relative, resolve, sep } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../base/error.ts';
-import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from '../loop/options.ts';
+import {
+  type Flag,
+  flagName,
+  isSwitch,
+  OPPOSITES,
+  OPTION_HELP,
+  type Options,
+  readFlags,
+} from '../loop/options.ts';
 import { findPlace } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
 
@@ -30,7 +38,7 @@ export function repeatable(value: string, earlier: string[] = []): string[] {
 /** Gives `command` the loop options, and returns the way to read them once it has been parsed. */
 export function addLoopOptions(command: Command): () => Options {
   const flags: Flag[] = [];
-  for (const [key, [value, help]] of Object.entries(OPTION_HELP)) {
+  for (const [key, [value, help]] of Object.entries({ ...OPTION_HELP, ...OPPOSITES })) {
     command.option(isSwitch(key) ? flagName(key) : `${flagName(key)} <${value}>`, help);
     command.on(`option:${flagName(key).slice(2)}`, (given = 'true') => flags.push([key, given]));
   }
@@ -44,12 +52,20 @@ export function addAgentOptions(command: Command): Command {
     .option('--review-model <name>', "the reviewer's model (default: the same)")
     .option('--fallback-model <name>', 'the model to work with while the first is refused')
     .option('--max-wait <duration>', 'how long to wait for a provider that refuses (default: 12h)')
+
+    .addOption(agentName('--agent <name>', 'the agent (default: kimi)').conflicts(['acp', 'agentCommand']))
     .addOption(
       new Option('--agent-command <command>', 'any program that takes its prompt on stdin').conflicts('acp'),
     )
     .option('--acp <command>', 'any ACP agent')
     .addOption(
-      new Option('--review-agent-command <command>', 'the same, for the reviewer alone').conflicts(
+      agentName('--review-agent <name>', 'another agent for the reviewer alone').conflicts([
+        'reviewAcp',
+        'reviewAgentCommand',
+      ]),
+    )
+    .addOption(
+      new Option('--review-agent-command <command>', 'a program for the reviewer alone').conflicts(
         'reviewAcp',
       ),
     )
@@ -58,6 +74,10 @@ export function addAgentOptions(command: Command): Command {
     .option('--no-sandbox', 'run without a sandbox')
     .option('--idle-timeout <duration>', 'end a phase after this long without output (default: 15m)')
     .option('--hard-timeout <duration>', 'end a phase after this long (default: 2h)');
+}
+
+function agentName(flags: string, help: string): Option {
+  return new Option(flags, help).choices(['kimi', 'claude', 'codex', 'gemini']);
 }
 
 export function commaList(text: string, earlier: string[] = []): string[] {

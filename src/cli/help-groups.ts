@@ -11,12 +11,12 @@ const COMMANDS = {
 const RUN_OPTIONS = {
   'What to work on:': 'task-file source backlog jira github resume',
   'What counts as done:':
-    'verify no-verify accept protect no-review allow-old-failures no-baseline check-timeout completion-promise',
+    'verify no-verify accept protect review no-review allow-old-failures no-baseline check-timeout completion-promise',
   'Limits:':
     'max-iterations max-time max-tokens max-cost max-stagnant-iterations progress-scope max-attempts',
-  'Backlogs and tickets:': 'once stop-on-failure parallel worktree no-worktree pr no-commit',
+  'Backlogs and tickets:': 'once stop-on-failure parallel worktree no-worktree pr no-pr no-commit',
   'The agent:':
-    'model review-model fallback-model max-wait agent-command acp review-agent-command review-acp idle-timeout hard-timeout',
+    'agent agent-command acp model fallback-model max-wait review-agent review-model review-agent-command review-acp idle-timeout hard-timeout',
   'How to run:': 'sandbox no-sandbox dry-run detach json',
 };
 

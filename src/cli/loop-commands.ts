@@ -16,7 +16,7 @@ import { trustIfUsed, withUsualChecks } from '../control/terms.ts';
 import { missingProgramText } from '../loop/check-run.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { readLoop, type Transaction, transact } from '../store/transaction.ts';
-import { trustCommands, trustSandbox } from '../store/trust-file.ts';
+import { powersIn, trustCommands, trustPowers } from '../store/trust-file.ts';
 import { addLoopOptions, here } from './arguments.ts';
 import { example, say } from './output.ts';
 
@@ -67,11 +67,13 @@ export function addLoopCommands(program: Command): void {
     .action(() => {
       const place = here('new');
       const settings = withUsualChecks(place, loadSettings(place));
-      const { verify = [], setup, after, sandbox } = settings;
+      const { verify = [], setup, after } = settings;
+      const { sandbox, ...agents } = powersIn(settings);
       const commands = [
         ...verify.map((command) => `verify: ${command}`),
-        setup && `setup: ${setup}`,
-        after && `after: ${after}`,
+        ...Object.entries({ setup, after, ...agents }).map(
+          ([key, command]) => command && `${key}: ${command}`,
+        ),
         ...Object.entries(sandbox ?? {}).flatMap(([access, paths]) =>
           paths.map((path) => `sandbox may ${access}: ${path}`),
         ),
@@ -81,7 +83,7 @@ export function addLoopCommands(program: Command): void {
           `There are no commands in ${join(place.project, SETTINGS_PATH)}. Add your checks to "verify" there, or have \`omk-ralph init\` write the file.`,
         );
       trustCommands(place, settings);
-      trustSandbox(place, sandbox);
+      trustPowers(place, settings);
       say(
         `These commands of ${place.project} are trusted until they change:`,
         ...commands.map((line) => `  ${line}`),

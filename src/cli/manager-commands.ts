@@ -4,7 +4,9 @@ import { plan } from '../app/manager/plan.ts';
 import { retro } from '../app/manager/retro.ts';
 import { survey, surveyText } from '../app/manager/survey.ts';
 import { EXIT, InterruptedError } from '../base/error.ts';
+import { withAgentSettings } from '../run/agent-options.ts';
 import type { RunHost } from '../run/context.ts';
+import { loadSettings } from '../store/settings-file.ts';
 import { eventText } from '../ui/event-text.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { planText, retroText } from '../ui/manager-text.ts';
@@ -13,7 +15,7 @@ import { example, remark, say } from './output.ts';
 import type { PrepareRun } from './run-command.ts';
 import { type RunFlags, readRunOptions, readTask } from './run-request.ts';
 
-type Flags = RunFlags & { json?: boolean; split?: string; apply?: boolean };
+type Flags = RunFlags & { json?: boolean; split?: string; apply?: boolean; review?: boolean };
 
 export function addManagerCommands(program: Command, prepareRun: PrepareRun): void {
   const hostFor = (purpose: 'new' | 'existing'): RunHost => ({
@@ -39,7 +41,13 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
       const host = hostFor(flags.split === undefined ? 'new' : 'existing');
       const backlog = backlogPath(host.place, file && pathInProject(host.place, file));
       const options = readRunOptions(host.place, flags);
-      const planned = await plan(host, { request, split: flags.split, backlog, options });
+      const planned = await plan(host, {
+        request,
+        split: flags.split,
+        backlog,
+        options,
+        isReviewed: flags.review !== false,
+      });
       show(flags, planned, planText);
       if (planned.question) process.exitCode = EXIT.blocked;
     });
@@ -51,7 +59,15 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
     .addHelpText('after', example('omk-ralph retro', 'omk-ralph retro --apply'))
     .action(async (flags: Flags) => {
       const host = hostFor('existing');
-      show(flags, await retro(host, readRunOptions(host.place, flags), Boolean(flags.apply)), retroText);
+      show(
+        flags,
+        await retro(
+          host,
+          withAgentSettings(host.place, loadSettings(host.place), readRunOptions(host.place, flags)),
+          Boolean(flags.apply),
+        ),
+        retroText,
+      );
     });
 
   program

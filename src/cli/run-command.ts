@@ -1,9 +1,11 @@
 import { type Command, Option } from 'commander';
+import { REVIEW_COMMAND } from '../../hooks/rules.ts';
 import { DETACHED_FLAG, detach, requestFromParent, tellParentStarted } from '../app/detach.ts';
 import { type Launch, launch, planLaunch } from '../app/launch.ts';
 import { trustIfUsed } from '../control/terms.ts';
 import type { Project, RunHost } from '../run/context.ts';
 import type { Emit } from '../run/events.ts';
+import { reviewClaim } from '../run/review-claim.ts';
 import { type Place, placeOf } from '../store/place.ts';
 import { sandboxFile } from '../store/side-file.ts';
 import { ralphHome } from '../system/folders.ts';
@@ -24,6 +26,9 @@ interface Modes {
 export type PrepareRun = () => Omit<RunHost, keyof Project>;
 
 export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
+  program
+    .command(REVIEW_COMMAND, { hidden: true })
+    .action(() => reviewClaim({ ...prepareRun(), place: placeOf('.', ralphHome()), emit() {} }));
   const run = program.command('run');
   const loopFlags = addLoopOptions(run);
   run
@@ -32,7 +37,7 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--task-file <file>', 'read the task from a file')
     .option('--source <file>', 'a file to treat as the truth; repeatable', repeatable)
     .option('--resume', "go on with the project's loop, with the same options")
-    .option('--no-review', 'accept a claim once its checks pass')
+
     .option('--backlog [file]', 'work through a JSON or Markdown backlog (default: prd.json)')
     .addOption(
       new Option('--jira <jql>', 'work through the Jira tickets that a query finds').conflicts('backlog'),
@@ -44,6 +49,7 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
       ]),
     )
     .option('--pr', 'deliver each story or ticket as a pull request')
+    .option('--no-pr', 'commit to the branch, whatever the settings say')
     .option('--once', 'do one story or ticket')
     .option('--stop-on-failure', 'begin no story after one has failed')
     .option('--max-attempts <n>', 'park a story after this many refused claims (default: 3)', wholeNumber(1))

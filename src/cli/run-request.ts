@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { backlogPath, usualBacklog } from '../app/backlog-file.ts';
 import { decodeText, firstBadCharacter } from '../base/encoding.ts';
 import { UsageError } from '../base/error.ts';
+import { onlyGiven } from '../base/fields.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { isDuration } from '../loop/options.ts';
 import type { QueueOptions } from '../store/ledger.ts';
@@ -42,6 +43,8 @@ export async function readTask(words: string[], { taskFile, resume, backlog, jir
 
 const DURATIONS = ['idleTimeout', 'hardTimeout', 'maxWait'] as const;
 const AGENT_TEXTS = [
+  'agent',
+  'reviewAgent',
   'model',
   'reviewModel',
   'fallbackModel',
@@ -77,8 +80,8 @@ export function readRunOptions(place: Place, flags: RunFlags): Partial<RunOption
     if (!existsSync(path)) throw new UsageError(`--source ${path} does not exist. Check the path.`);
     return relative(place.project, resolve(path)) || '.';
   });
-  const review = flags.review ? undefined : false;
-  return onlyGiven({ ...pick(flags, [...AGENT_TEXTS, ...DURATIONS, 'sandbox']), sources, review });
+
+  return onlyGiven({ ...pick(flags, [...AGENT_TEXTS, ...DURATIONS, 'sandbox']), sources });
 }
 
 export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOptions> {
@@ -91,8 +94,4 @@ export function readQueueOptions(place: Place, flags: RunFlags): Partial<QueueOp
 
 function pick(flags: RunFlags, names: readonly (keyof RunFlags)[]): object {
   return Object.fromEntries(names.map((name) => [name, flags[name]]));
-}
-
-function onlyGiven<T extends object>(options: T): Partial<T> {
-  return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
 }

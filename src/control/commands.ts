@@ -50,7 +50,7 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
   const replaced = makeRoom(tx, owner);
 
   const { options: chosen, detected, untrusted } = chooseTerms(tx, request);
-  const options = { ...defaults, ...chosen };
+  const options = { ...defaults, ...(sourceSkill === 'ultrawork' && { review: true }), ...chosen };
   const state: State = {
     ...newState(task),
     completion_promise: options.completion_promise ?? DEFAULT_PROMISE,

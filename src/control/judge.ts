@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { claimInReview } from '../loop/claim.ts';
 import { decide, type Facts, type Findings, type Question } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
@@ -31,13 +32,23 @@ export async function decideAndCheck<T extends { kind: string }>(
 /** Decides on a stop, and writes the result. A claim is checked by one process at a time, for up to `checkTimeMs` a round. */
 export function judge(tx: Transaction, own: Present, facts: Omit<Facts, 'nowMs'>, checkTimeMs: number) {
   const { claim } = own.loop;
-  const checks = isCheckedHere(own.loop) || facts.delivery ? facts.checks : undefined;
-  const verdict = decide(own, { ...facts, checks, nowMs: tx.nowMs });
+  const inReview = claimInReview(own.loop);
+  const checks = isCheckedHere(own.loop) || facts.delivery ? facts.checks : inReview?.checks;
+  const { review = facts.review, whyUnreviewed } = inReview ?? {};
+  const verdict = decide(own, { ...facts, checks, review, whyUnreviewed, nowMs: tx.nowMs });
   if (verdict.kind === 'ask' && verdict.about === 'checks') {
     const isTaken = claim?.kind === 'checking' && isHeldElsewhere(claim, tx.nowMs);
     // The old tests may need a round of their own.
     const untilMs = tx.nowMs + 2 * checkTimeMs + REPORT_MS;
     if (!isTaken) tx.remember({ ...verdict.loop, claim: { kind: 'checking', pid: process.pid, untilMs } });
+  } else if (verdict.kind === 'ask' && !own.loop.run) {
+    // The names of all tests would be read at every event.
+    const passed =
+      checks?.kind === 'passed'
+        ? { ...checks, runs: checks.runs.map(({ tests, ...run }) => run) }
+        : undefined;
+    if (!inReview)
+      tx.publish({ ...verdict.loop, claim: { kind: 'reviewing', checks: passed, sinceMs: tx.nowMs } });
   } else if (verdict.kind === 'repair') tx.remember(verdict.loop);
   else tx.publish(verdict.loop);
   return verdict;

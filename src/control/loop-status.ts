@@ -1,8 +1,17 @@
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
 import { checksOf, hasChecks } from '../loop/checks.ts';
-import { receiptOf } from '../loop/claim.ts';
-import { haltOf, isLive, type Loop, reasonOf, runningRun, startNotes } from '../loop/loop.ts';
+import { isReviewUnderWay, receiptOf } from '../loop/claim.ts';
+import {
+  haltOf,
+  isLive,
+  isShipped,
+  type Loop,
+  reasonOf,
+  runningRun,
+  startNotes,
+  wantsReview,
+} from '../loop/loop.ts';
 import { unheardOf } from '../loop/messages.ts';
 import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
@@ -31,7 +40,8 @@ export function loopStatus(tx: Transaction, observation: Present | Absent): Show
   const status = isInvalid ? 'invalid' : isUnprovenClaim(loop) ? 'active' : state.status;
   return {
     status,
-    ...(status === 'done' && assurance),
+    ...(status === 'done' ? assurance : { criteria: loop.review?.criteria ?? [] }),
+    reviewed: isShipped(loop),
     last_failure: loop.lastFailure ?? null,
     usage: usageOf(loop.spent),
     cost: costOf(loop.spent, options.prices),
@@ -57,7 +67,7 @@ export function loopStatus(tx: Transaction, observation: Present | Absent): Show
 
 function isUnprovenClaim(loop: Loop): boolean {
   if (!isLive(loop) || loop.state.status === 'active') return false;
-  return loop.run !== undefined || hasChecks(loop) || !keepsPromise(loop.state);
+  return loop.run !== undefined || wantsReview(loop) || hasChecks(loop) || !keepsPromise(loop.state);
 }
 
 function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
@@ -77,7 +87,7 @@ function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
       isRunning(loop.baseline.pid) &&
       'The checks are being run once before the first change.',
     isUnprovenClaim(loop) &&
-      `The agent has claimed "${loop.state.status}", and the claim has not been accepted yet.`,
+      `The agent has claimed "${loop.state.status}", and the claim ${isReviewUnderWay(loop) ? 'is being reviewed' : 'has not been accepted yet'}.`,
     loop.ignoredLimit !== undefined &&
       `An edit of max_iterations to ${loop.ignoredLimit} was ignored: the file cannot raise a limit. \`omk-ralph resume --max-iterations N\` can.`,
     loop.state.task !== loop.task &&

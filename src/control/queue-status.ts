@@ -1,11 +1,11 @@
 import { runOwner } from '../loop/loop.ts';
 import { unheardOf } from '../loop/messages.ts';
-import { idsByResult, jointAssurance, resultLines } from '../loop/proof.ts';
+import { idsByResult, jointAssurance, jointCriteria, resultLines } from '../loop/proof.ts';
 import { queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { usageOf } from '../loop/usage.ts';
 import type { Underway } from '../store/ledger.ts';
-import { isProven } from '../store/ledger.ts';
+import { isAllReviewed, isProven } from '../store/ledger.ts';
 import { parkedIn } from '../store/parked-file.ts';
 import type { Place } from '../store/place.ts';
 import { placeOf } from '../store/place.ts';
@@ -32,6 +32,8 @@ export function queueStatus(place: Place, view: QueueRunView): Shown {
     stop_reason: halt?.stopReason ?? null,
     verified,
     ...(isDone && jointAssurance(passed)),
+    reviewed: isDone && isAllReviewed(passed),
+    criteria: jointCriteria(passed),
     last_failure:
       atWork.find(({ loop }) => loop.lastFailure)?.loop.lastFailure ??
       parked.findLast(({ failure }) => failure)?.failure ??

@@ -3,6 +3,7 @@ import { oneLine } from '../base/text.ts';
 import type { FailedCheck, Proof } from '../loop/assurance.ts';
 import type { StopReason } from '../loop/halt.ts';
 import type { FileReport } from '../loop/lost-work.ts';
+import type { Criterion } from '../loop/review.ts';
 import type { State } from '../loop/state.ts';
 import type { Usage } from '../loop/usage.ts';
 
@@ -22,6 +23,10 @@ export interface Status extends FileReport {
   shown_by: string[] | null;
   unchanged?: boolean;
   caveats: string[];
+  /** It is done, and a reviewer has shipped all of it. */
+  reviewed: boolean;
+  /** Of the last review. */
+  criteria: Criterion[];
   last_failure: FailedCheck | null;
   usage: Usage | null;
   cost: number | null;

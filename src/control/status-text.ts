@@ -1,9 +1,10 @@
-import { labelled, oneLine, plainText, plural } from '../base/text.ts';
+import { clip, labelled, oneLine, plainText, plural } from '../base/text.ts';
 import type { Assurance } from '../loop/assurance.ts';
 import { changedFilesText } from '../loop/lost-work.ts';
 import { inWords } from '../loop/plain-words.ts';
 import { withoutPromise } from '../loop/promise.ts';
 import { failureLines, proofDetails, proofText } from '../loop/proof.ts';
+import { criteriaRows } from '../loop/review.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { usageText } from '../loop/usage.ts';
 import { otherNotices } from './status.ts';
@@ -50,12 +51,22 @@ function loopText(status: Status): string {
     ['Proof', status.proof ? proofLines(status, { ...status, proof: status.proof }) : []],
     ['Refused', status.last_failure ? failureLines(status.last_failure, SHOWN_OUTPUT_LINES) : []],
   ];
-  return labelled(
-    rows.map(([label, values]) => [
+  const lengthOf = (label: string) => (['Task', 'You said', 'Evidence'].includes(label) ? 300 : 1000);
+  return labelled([
+    ...rows.map(([label, values]): [string, string[]] => [
       label,
-      values.map((it) => oneLine(it, ['Task', 'You said', 'Evidence'].includes(label) ? 300 : 1000)),
+      values.map((it) => oneLine(it, lengthOf(label))),
     ]),
-  ).join('\n');
+    ['Review', reviewLines(status)],
+  ]).join('\n');
+}
+
+function reviewLines({ status, reviewed, criteria }: Status): string[] {
+  const table = criteriaRows(criteria).map(
+    ([verdict, asked, evidence]) =>
+      verdict.padEnd(10) + clip(asked, 100) + (evidence && ` (${clip(evidence, 120)})`),
+  );
+  return status === 'done' ? [reviewed ? 'shipped' : 'none', ...table] : table;
 }
 
 export function shownMessages(messages: string[]): string[] {

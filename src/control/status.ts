@@ -40,6 +40,8 @@ export function statusOf(tx: Transaction, { work, andon, nextStep }: ProjectView
     proof: null,
     shown_by: null,
     caveats: [],
+    reviewed: false,
+    criteria: [],
     last_failure: null,
     usage: null,
     cost: null,

@@ -102,6 +102,7 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
   return {
     map,
     folder: mirrored(map, project),
+    root: mirrored(map, root),
     executor: withEnv(
       site.executor,
       environmentFor(map, site.executor.env, top),

@@ -113,25 +113,37 @@ export async function waitForCommands(
   const glance = () =>
     takeSnapshot(store, { isGlance: true, signal: AbortSignal.timeout(GLANCE_MS) }).catch(() => {});
   const before = await glance();
-  const hasTimedOut = await holdsUntil(place, ownerId, wait);
+  const { session, commands, untilMs } = wait;
+  const hasTimedOut = await holdStop(
+    place,
+    session,
+    untilMs,
+    (loop) =>
+      isOwnedBy(loop, ownerId) &&
+      canWait(loop, Date.now()) &&
+      commands.every((it) => isCommandRunning(session, it)),
+  );
   const after = await glance();
   const files = before && after ? (await compareSnapshots(store, before, after)).map(({ path }) => path) : [];
   return { ending: hasTimedOut ? (wait.isProbe ? 'probed' : 'timed_out') : 'over', files };
 }
 
-/** An editor's prompt is queued behind the stop, and no hook is told of it. It shows only in Kimi's log. */
-async function holdsUntil(
+/**
+ * Waits while the loop `stands`, and returns whether the time ran out first. An editor's prompt is queued behind
+ * the stop, and no hook is told of it. It shows only in the log of the `session`, and ends the wait too.
+ */
+export async function holdStop(
   place: Place,
-  ownerId: string,
-  { session, commands, untilMs }: Wait,
+  session: string | undefined,
+  untilMs: number,
+  stands: (loop: Loop) => boolean,
 ): Promise<boolean> {
   for (let logSize: number | undefined; Date.now() < untilMs; ) {
     await sleep(POLL_MS);
     const { loop } = readLoop(place);
-    const size = logEnds(session).main;
+    const size = session ? logEnds(session).main : 0;
     logSize ??= size;
-    const stands = loop && isOwnedBy(loop, ownerId) && canWait(loop, Date.now());
-    if (!stands || size !== logSize || !commands.every((it) => isCommandRunning(session, it))) return false;
+    if (!loop || size !== logSize || !stands(loop)) return false;
   }
   return true;
 }

@@ -19,6 +19,8 @@ export interface HookContext {
   isTitled: boolean;
   /** How this stop's last wait for background commands has ended, and which files changed in it. */
   wait?: { ending: 'over' | 'timed_out' | 'probed'; files: string[] };
+  /** This hook has waited for a review, which is still under way. */
+  isReviewLate: boolean;
   /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
   firedAtMs: number;
 }

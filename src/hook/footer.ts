@@ -7,7 +7,7 @@ import { checksOf } from '../loop/checks.ts';
 import { refusalText } from '../loop/claim.ts';
 import { type Loop, reasonOf } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { assuranceOf, failedCheckOf, proofText } from '../loop/proof.ts';
+import { failedCheckOf, resultText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { countedTokens, countText, usageOf } from '../loop/usage.ts';
 import { attempt, removeFile } from '../system/files.ts';
@@ -68,6 +68,7 @@ function activity({ loop, problem }: Present, reply: Reply): string {
   if (problem) return `the state file cannot be used: ${problem}`;
   if (reply.kind === 'wait' && !reply.isProbe) return `waiting for: ${commandsText(reply.commands)}`;
   if (claim?.kind === 'checking') return `checking: ${checks || 'the protected files'}`;
+  if (claim?.kind === 'reviewing') return 'a second agent is reviewing · Esc stops it';
   if (claim?.kind === 'refused') {
     const tests = failedCheckOf(claim.refusal)?.tests ?? [];
     const failing = tests.length > 0 ? `failing: ${listSome(tests, SHOWN_TESTS)} · ` : '';
@@ -82,7 +83,7 @@ function ending(loop: Loop): string | undefined {
   const goOn = '/skill:omk-ralph resume goes on';
   if (stage.kind === 'paused') return `paused · ${goOn} · ${stage.cause}`;
   if (stage.kind !== 'ended') return undefined;
-  if (stage.stopReason === 'task_complete') return `done · ${proofText(assuranceOf(loop))}`;
+  if (stage.stopReason === 'task_complete') return `done · ${resultText(loop)}`;
   const reason = oneLine(reasonOf(loop), CAUSE_LENGTH);
   return `${stage.stopReason === 'task_blocked' ? 'blocked: ' : ''}${reason} · ${goOn}`;
 }

@@ -25,6 +25,7 @@ import { onStop } from './on-stop.ts';
 import { onLook, onTool } from './on-tool.ts';
 import { onGoalTurn, onUserTurn } from './on-turn.ts';
 import type { HookEvent, Payload } from './payload.ts';
+import { awaitReview } from './review.ts';
 import { delayOfRefusal } from './spinning.ts';
 import { onAbort, onSubagentLost, onSubagentStart, onSubagentStop } from './subagents.ts';
 
@@ -49,6 +50,7 @@ export async function handle(
   let wait: HookContext['wait'];
   let timing: BaselineTiming | undefined;
   let delayMs = 0;
+  let isReviewLate = false;
   const withContext = <T extends Reply>(
     tx: Transaction,
     findings: Findings,
@@ -65,6 +67,7 @@ export async function handle(
       host,
       isTitled,
       wait,
+      isReviewLate,
       firedAtMs,
     };
     readMeter(context);
@@ -91,7 +94,16 @@ export async function handle(
         (timing !== 'postponed' && lacksBaseline(tx.loop)) || lacksCheckpoint(place, ownLoop(context)?.loop);
       return isUnready ? reply : announceAt(context, event, reply);
     });
-  const check = ({ loop }: Question) => checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
+  const check = async ({ about, loop }: Question): Promise<Findings> => {
+    if (about === 'checks') return checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
+    // Without a goal, no later stop would come for the verdict.
+    isReviewLate = await awaitReview(
+      place,
+      deadlineMs,
+      known?.goal.kind === 'open' ? known.session : undefined,
+    );
+    return {};
+  };
   try {
     let reply = await decideAndCheck<Answer | Wait>(place, step, check);
     while (reply.kind === 'wait') {

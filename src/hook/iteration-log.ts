@@ -2,10 +2,13 @@ import { isAbsolute, relative } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine, plainText } from '../base/text.ts';
 import { checkpointMoment, type Look } from '../checkpoint/record.ts';
+import type { ClaimInReview } from '../loop/claim.ts';
+import { claimInReview } from '../loop/claim.ts';
 import { withDecisions } from '../loop/decisions.ts';
-import { endingOf, iterationEvent } from '../loop/history.ts';
+import { endingOf, iterationEvent, reviewFields } from '../loop/history.ts';
 import { haltOf, isLive, isOwnedBy, type Loop } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
+import { addSpent } from '../loop/usage.ts';
 import { endingMessage } from '../notify/message.ts';
 import { isInProject } from '../snapshot/compare.ts';
 import { appendActivity } from '../store/activity.ts';
@@ -13,6 +16,7 @@ import { keepAndon } from '../store/andon-file.ts';
 import { appendHistory } from '../store/history.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { keepScreenshots } from '../store/screenshots.ts';
 import type { Transaction } from '../store/transaction.ts';
 import type { Reply } from './answer.ts';
 import type { HookContext } from './context.ts';
@@ -46,10 +50,12 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
   const hasEnded = wasLive && !isLive(loop) && tx.isPublished();
   if (!hasEnded && loop.state.iteration <= before.state.iteration) return;
 
+  const inReview = claimInReview(before) ?? claimInReview(tx.record);
   writeEntry(tx, loop, conversation, {
     id: owner.id,
     prompt: reply.kind === 'block' ? reply.text : conversation.turn.endPrompt,
-    checksMs: context.findings.checks && Math.round(tx.nowMs - firedAtMs),
+    checksMs: context.findings.checks && Math.round((inReview?.sinceMs ?? tx.nowMs) - firedAtMs),
+    inReview,
     look: lookAtFiles(context, loop),
   });
   conversation.work = undefined;
@@ -63,15 +69,18 @@ interface Entry {
   /** What the hook answered. */
   prompt?: string;
   checksMs?: number;
+  inReview?: ClaimInReview;
   /** Without one, Write and Edit calls are all there is to go by. */
   look?: Look;
 }
 
 /** An entry that ends the loop is also sent to the webhooks. */
 export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversation, entry: Entry): void {
-  const { id, prompt, checksMs, look } = entry;
+  const { id, prompt, checksMs = 0, inReview, look } = entry;
   const { tools = {}, files = [] } = conversation.work ?? {};
-  const spent = conversation.meter?.spent;
+  const spent = inReview?.spent
+    ? addSpent(conversation.meter?.spent, inReview.spent)
+    : conversation.meter?.spent;
   const sinceMs = Math.max(loop.clockStartedAtMs, conversation.workSinceMs ?? 0);
   const { place } = tx;
   tx.remember(withDecisions(loop));
@@ -86,11 +95,15 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
       conversation: id,
       prompt: prompt && keepFile(place, 'prompts', `${loop.state.iteration}-hook.md`, prompt),
     };
-    const event = iterationEvent(loop, 'hook', activity);
-    if (checksMs) {
-      const work = { phase: 'work', duration_ms: Math.max(0, event.duration_ms - checksMs) } as const;
-      event.phases = [work, { phase: 'checks', duration_ms: checksMs }];
-    }
+    const { review, trace, sinceMs: reviewedAtMs = tx.nowMs } = inReview ?? {};
+    const event = { ...iterationEvent(loop, 'hook', activity), ...reviewFields(review, trace) };
+    const later = [
+      { phase: 'checks', duration_ms: checksMs } as const,
+      { phase: 'review', duration_ms: tx.nowMs - reviewedAtMs } as const,
+    ].filter(({ duration_ms }) => duration_ms > 0);
+    const workMs = later.reduce((left, { duration_ms }) => left - duration_ms, event.duration_ms);
+    if (later.length > 0) event.phases = [{ phase: 'work', duration_ms: Math.max(0, workMs) }, ...later];
+    if (event.ending) event.ending.screenshots = keepScreenshots(place, event.ending.evidence);
     appendHistory(place, event);
     appendActivity(place, event);
     if (!isLive(loop)) makeEndingKnown(place, loop, look?.lost);

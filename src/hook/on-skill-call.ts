@@ -3,7 +3,16 @@ import { oneLine } from '../base/text.ts';
 import { startLoop } from '../control/commands.ts';
 import { checksOf } from '../loop/checks.ts';
 import { commandWord, parseInvocation } from '../loop/invocation.ts';
-import { activate, isLimit, isLive, isSameTask, type Loop, reopen, withoutRun } from '../loop/loop.ts';
+import {
+  activate,
+  isLimit,
+  isLive,
+  isOwnedBy,
+  isSameTask,
+  type Loop,
+  reopen,
+  withoutRun,
+} from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, refuseOnce } from './answer.ts';
 import { type HookContext, workOn } from './context.ts';
@@ -17,7 +26,12 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
   if (mayBeSubagent(context)) return ALLOW;
   if (commandWord(args)?.isAlone) return block(note('skill-command'));
   const old = tx.loop;
-  if (old && isLive(old)) return ALLOW;
+  if (old && isLive(old)) {
+    // ultrawork has no review of its own.
+    if (skill === 'ultrawork' && isOwnedBy(old, owner.id))
+      tx.remember({ ...old, options: { review: true, ...old.options } });
+    return ALLOW;
+  }
   // Only the user goes on from a limit, and they have not spoken since.
   if (conversation.turn.lateCalls && isLimit(old?.state.stop_reason))
     return block(note('halted', { why: whyHalted(context), close: '' }));

@@ -1,4 +1,5 @@
 import { judge } from '../control/judge.ts';
+import { claimInReview } from '../loop/claim.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
@@ -65,8 +66,11 @@ export function answerAgent(
   defersEnd = false,
 ): Reply {
   const { tx, conversation, findings } = context;
-  // A claim uses an iteration only if its checks fail.
-  const mayGoOn = awaitsJudgement(own) ? findings.checks && findings.checks.kind !== 'passed' : !own.problem;
+  // A claim uses an iteration only if its checks fail, or the reviewer sends it back.
+  const isRefused =
+    (findings.checks && findings.checks.kind !== 'passed') ||
+    claimInReview(own.loop)?.review?.decision === 'REVISE';
+  const mayGoOn = awaitsJudgement(own) ? isRefused : !own.problem;
   const progress = mayGoOn ? checkProgress(context, own.loop, unprompted) : undefined;
   const halt = overBudget(context, own.loop);
   const verdict = judge(tx, own, { ...findings, progress, halt }, checkTimeMs(own.loop, context.deadlineMs));
@@ -75,7 +79,9 @@ export function answerAgent(
     case 'allow':
       return ALLOW;
     case 'ask':
-      return verdict;
+      return verdict.about === 'review' && context.isReviewLate
+        ? block(note('review-under-way', { carry: carryNote(context, loop) }))
+        : verdict;
     case 'repair':
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':

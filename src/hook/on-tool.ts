@@ -1,9 +1,10 @@
 import { STATE_FILE_NAME } from '../base/paths.ts';
+import { claimInReview } from '../loop/claim.ts';
 import { isLimit, isLive } from '../loop/loop.ts';
 import { budgetHalt } from '../loop/usage.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, type Reply, refuseOnce } from './answer.ts';
-import { completeStateFile, type HookContext, isHalted, takeLoop } from './context.ts';
+import { completeStateFile, type HookContext, isHalted, ownLoop, takeLoop } from './context.ts';
 import { closeRequest, whyHalted } from './goal-notes.ts';
 import { noteTool } from './iteration-log.ts';
 import { deliverMessages, refuseRestOfReply } from './messages.ts';
@@ -82,10 +83,13 @@ function noteChange(context: HookContext, name: string, input: ToolInput): Answe
   const { conversation, host } = context;
   if (conversation.loopId === undefined) return ALLOW;
   const command = stringOrEmpty(input.command);
+  const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);
+  // The verdict must be about the files as they are.
+  if (claimInReview(ownLoop(context)?.loop) && !isWakeUp)
+    return block(note('review-under-way', { carry: '' }));
   noteTool(context, name, stringOrEmpty(input.path), command);
   if ((command + stringOrEmpty(input.path)).includes(STATE_FILE_NAME)) expectWrite(context);
   else if (conversation.background) conversation.background.isLastAct = false;
-  const isWakeUp = host === 'kimi-cli' && input.run_in_background && /\bsleep\b/i.test(command);
   if (isWakeUp) conversation.turn.hasSetWakeUp = true;
   return ALLOW;
 }

@@ -22,7 +22,7 @@ export function expectWrite({ tx, conversation, owner }: HookContext): void {
   const version = tx.stateFile.modifiedAtMs;
   if (watchedVersion(conversation) === version) return;
   conversation.stateWrite = { kind: 'watched', modifiedAtMs: version };
-  tx.alsoWrite(() => leaveProcess('ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
+  tx.alsoWrite(() => leaveProcess('hooks/ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
 }
 
 /** Waits for the file's next change, or the turn's end. If that change ends the loop, it goes on record. */

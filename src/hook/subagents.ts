@@ -1,5 +1,6 @@
 import { milliseconds } from 'date-fns/milliseconds';
 import { type SubagentActivity, subagentActivity } from '../kimi/session-files.ts';
+import { withoutReview } from '../loop/loop.ts';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, pauseLoop } from './context.ts';
 import { leaveMessage } from './leave-process.ts';
@@ -93,7 +94,7 @@ function reportPause({ tx, conversation, owner }: HookContext, cause: string): v
     loop.stage.owner.id !== owner.id
   )
     return;
-  tx.remember({ ...loop, stage: { kind: 'paused', owner, cause } });
+  tx.remember({ ...withoutReview(loop), stage: { kind: 'paused', owner, cause } });
   tx.alsoWrite(() => leaveMessage(pauseMessage(place.project, loop.task, cause)));
 }
 

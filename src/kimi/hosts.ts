@@ -2,6 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
+import { RalphError } from '../base/error.ts';
+import { errorCode } from '../system/files.ts';
 import { packagePath } from '../system/folders.ts';
 import { childEnv } from '../system/secrets.ts';
 import { kimiCodeHome } from './session-files.ts';
@@ -18,6 +20,8 @@ export interface Host {
 
 export const NO_KIMI =
   'No Kimi was found: no `kimi` on the PATH answers `--version`. Install Kimi Code (`npm install -g @moonshot-ai/kimi-code`, on Node 22.19 or later), then run `omk-ralph install`.';
+
+const ANSWER_S = 30;
 
 export function possibleHosts(): [code: Host, python: Host] {
   const codeHome = kimiCodeHome();
@@ -36,13 +40,19 @@ export function possibleHosts(): [code: Host, python: Host] {
 /** The Kimis that answer `--version`. If none does, those that have a config, as an editor's own Kimi leaves. */
 export function findHosts(): Host[] {
   const [code, python] = possibleHosts();
+  let slow: string | undefined;
   for (const program of programs(join(code.configFile, '..', 'bin'))) {
-    const [, isPython, version] =
-      /^(kimi, version )?v?(\d+\.\d+(?:\.\d+)?)/m.exec(ask(program, '--version').stdout) ?? [];
+    const { stdout, hasTimedOut } = ask(program, '--version');
+    if (hasTimedOut) slow ??= program;
+    const [, isPython, version] = /^(kimi, version )?v?(\d+\.\d+(?:\.\d+)?)/m.exec(stdout) ?? [];
     const host = isPython ? python : code;
     if (version && !host.version) Object.assign(host, { version, program });
   }
   const answering = [code, python].filter(({ version }) => version);
+  if (slow && answering.length === 0)
+    throw new RalphError(
+      `\`${slow} --version\` timed out after ${ANSWER_S} s. Run it yourself to see why, and try again.`,
+    );
   return answering.length > 0 ? answering : [code, python].filter(({ configFile }) => existsSync(configFile));
 }
 
@@ -66,10 +76,15 @@ function programs(nativeFolder: string): string[] {
     .filter(existsSync);
 }
 
-export function ask(program: string, word: string): { isOk: boolean; stdout: string; stderr: string } {
-  const options = { env: childEnv(), encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
-  const { status, stdout, stderr } = /\.(cmd|bat)$/.test(program)
+export function ask(program: string, word: string) {
+  const options = { env: childEnv(), encoding: 'utf8', timeout: ANSWER_S * 1000, windowsHide: true } as const;
+  const { status, stdout, stderr, error } = /\.(cmd|bat)$/.test(program)
     ? spawnSync(`"${program}" ${word}`, { ...options, shell: true })
     : spawnSync(program, [word], options);
-  return { isOk: status === 0, stdout: stdout ?? '', stderr: stderr ?? '' };
+  return {
+    isOk: status === 0,
+    stdout: stdout ?? '',
+    stderr: stderr ?? '',
+    hasTimedOut: error && errorCode(error) === 'ETIMEDOUT',
+  };
 }

@@ -1,3 +1,5 @@
+import type { Criterion } from './review.ts';
+
 /** What a "done" rests on: the user's checks, checks that the agent changed, or the agent's word. */
 export type Proof = 'checks' | 'checks_changed' | 'evidence';
 
@@ -8,8 +10,10 @@ export interface Assurance {
   shown_by: string[] | null;
   /** The checks passed on the files as they were at the start. */
   unchanged?: boolean;
-  /** Sentences on what the proof leaves open. */
+  /** Sentences on what the proof, the reviewer and the agent leave open. */
   caveats: string[];
+  /** The reviewer's verdict on each thing that was asked for, the most doubtful first. */
+  criteria?: Criterion[];
 }
 
 /** A refused claim, as people and programs are told of it. */

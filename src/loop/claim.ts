@@ -2,8 +2,9 @@ import { listSome, oneLine } from '../base/text.ts';
 import type { Assurance } from './assurance.ts';
 import type { CheckRun, CommandFailure } from './check-run.ts';
 import { failureText } from './check-run.ts';
-import type { Review } from './review.ts';
+import { objectionOf, type Review } from './review.ts';
 import { type Shortfall, shortfallText } from './shortfall.ts';
+import type { Spent } from './usage.ts';
 
 export interface Receipt extends Partial<Assurance> {
   atMs: number;
@@ -54,9 +55,34 @@ export type Refusal =
   | { kind: 'revise'; review: Review }
   | { kind: 'blocker_rejected'; blocker: string; review: Review };
 
+/** A conversation's claim that has passed its checks. A process of its own reviews it, and may outlast a hook. */
+export interface ClaimInReview {
+  kind: 'reviewing';
+  checks?: PassedChecks;
+  sinceMs: number;
+  /** Once it has taken the claim. */
+  reviewer?: { pid: number; started?: string };
+  /** One of these, once it has ended. */
+  review?: Review;
+  whyUnreviewed?: string;
+  /** For the history. */
+  spent?: Spent;
+  trace?: { conversation?: string; prompt?: string; output?: string };
+}
+
+export function claimInReview(loop: { claim?: Claim } | undefined): ClaimInReview | undefined {
+  return loop?.claim?.kind === 'reviewing' ? loop.claim : undefined;
+}
+
+export function isReviewUnderWay(loop: { claim?: Claim } | undefined): boolean {
+  const claim = claimInReview(loop);
+  return claim !== undefined && !claim.review && !claim.whyUnreviewed;
+}
+
 /** Where the agent's latest "done", or in a run its blocker, stands. */
 export type Claim =
   | { kind: 'checking'; pid: number; untilMs: number }
+  | ClaimInReview
   | { kind: 'refused'; refusal: Refusal }
   | { kind: 'proven'; receipt: Receipt };
 
@@ -81,9 +107,9 @@ export function refusalText(refusal: Refusal): string {
     case 'not_landed':
       return `The work could not be committed (${LANDING_FAULTS[refusal.cause]}): ${oneLine(refusal.detail, 200)}`;
     case 'revise':
-      return `The reviewer asked for changes: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
+      return `The reviewer asked for changes: ${oneLine(objectionOf(refusal.review), 200)}`;
     case 'blocker_rejected':
-      return `The reviewer rejected the blocker: ${oneLine(refusal.review.feedback || refusal.review.assessment, 200)}`;
+      return `The reviewer rejected the blocker: ${oneLine(objectionOf(refusal.review), 200)}`;
     case 'protected_changed':
       return `The claim was refused: protected files differ: ${listSome(refusal.changes, 3)}.`;
     case 'doubtful':

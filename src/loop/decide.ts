@@ -5,18 +5,18 @@ import { hasChecks } from './checks.ts';
 import { type CheckResult, type Claim, type Refusal, refusalText } from './claim.ts';
 import type { Halt } from './halt.ts';
 import { type ProgressCheck, spendIteration } from './limits.ts';
-import { activate, end, isLive, type Loop } from './loop.ts';
+import { activate, end, isLive, type Loop, wantsReview } from './loop.ts';
 import { allHeard, unheardOf } from './messages.ts';
 import type { Present } from './observe.ts';
 import { keepsPromise } from './promise.ts';
 import { assuranceOf, failedCheckOf } from './proof.ts';
-import type { Review } from './review.ts';
+import { objectionOf, type Review } from './review.ts';
 import { isAnswered } from './shortfall.ts';
 import { withoutOutcome } from './state.ts';
 
 const MAX_REPAIRS = 3;
 
-/** What the driver must find out before there is a verdict. Only a run's loop asks for more than checks. */
+/** What the driver must find out before there is a verdict. Only a queue's loop asks for delivery. */
 export interface Question {
   kind: 'ask';
   about: 'checks' | 'review' | 'delivery';
@@ -27,6 +27,8 @@ export interface Question {
 export interface Findings {
   checks?: CheckResult;
   review?: Review;
+  /** In a conversation: why no review could be had. */
+  whyUnreviewed?: string;
   delivery?: Refusal | { kind: 'delivered' };
 }
 
@@ -85,8 +87,8 @@ function judgeClaim(loop: Loop, facts: Facts): Verdict | Question {
     return refuse({ ...loop, wasAskedToShow: true }, { kind: 'unshown', shortfalls }, facts);
   if (review?.decision === 'REVISE') return refuse(loop, { kind: 'revise', review }, facts);
   if (unheardOf(loop).length > 0) return refuse(loop, { kind: 'unheard' }, facts);
-  if (loop.run?.options.review && !review) return askForReview(loop, facts);
-  if (review?.decision === 'BLOCKED') return block(loop, review.feedback || review.assessment);
+  if (wantsReview(loop) && !review && !whyUnreviewed(loop, facts)) return askForReview(loop, facts);
+  if (review?.decision === 'BLOCKED') return block({ ...loop, review }, objectionOf(review));
   return facts.queue ? { kind: 'ask', about: 'delivery', loop } : finish(loop, facts);
 }
 
@@ -95,7 +97,7 @@ function judgeBlocker(loop: Loop, facts: Facts): Verdict | Question {
   const { review } = facts;
   const blocker = loop.state.blocker_reason ?? '';
   if (unheardOf(loop).length > 0) return refuse(loop, { kind: 'unheard' }, facts);
-  if (!loop.run?.options.review || review?.decision === 'BLOCKED') return block(loop, blocker);
+  if (!loop.run || !wantsReview(loop) || review?.decision === 'BLOCKED') return block(loop, blocker);
   if (!review) return askForReview(loop, facts);
   return refuse(loop, { kind: 'blocker_rejected', blocker: oneLine(blocker, 500), review }, facts);
 }
@@ -104,6 +106,12 @@ function askForReview(loop: Loop, { halt }: Facts): Verdict | Question {
   return halt
     ? { kind: 'allow', loop: end(loop, halt.stopReason, halt.reason) }
     : { kind: 'ask', about: 'review', loop };
+}
+
+/** A conversation's claim stands without a review that cannot be had. A run stops, and is resumed. */
+function whyUnreviewed(loop: Loop, facts: Facts): string | undefined {
+  if (loop.run || facts.review || !wantsReview(loop)) return undefined;
+  return facts.whyUnreviewed ?? facts.halt?.reason;
 }
 
 function askForRepair(before: Loop, problem: string, facts: Facts): Verdict {
@@ -140,14 +148,11 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
   if (refusal.kind === 'command_failed' && !refusal.isOld)
     failures[refusal.failureClass] = (failures[refusal.failureClass] ?? 0) + 1;
   const refusedClaims = (before.run?.refusedClaims ?? 0) + Number(usesAttempt(refusal));
-  const run = before.run && {
-    ...before.run,
-    refusedClaims,
-    ...(refusal.kind === 'revise' && { revise: refusal.review }),
-  };
+  const run = before.run && { ...before.run, refusedClaims };
+  const review = refusal.kind === 'revise' ? refusal.review : before.review;
   const lastFailure =
     failedCheckOf(refusal) ?? (facts.checks?.kind === 'passed' ? undefined : before.lastFailure);
-  const loop = activate({ ...before, failures, run, lastFailure }, refusalText(refusal));
+  const loop = activate({ ...before, failures, run, review, lastFailure }, refusalText(refusal));
 
   const givesUp = facts.queue && usesAttempt(refusal) && refusedClaims >= facts.queue.maxAttempts;
   // A limit that is reached at the same time is the one that is named.
@@ -170,10 +175,17 @@ function block(loop: Loop, blocker: string): Verdict {
   return { kind: 'allow', loop: end(blocked, 'task_blocked', oneLine(blocker, 300)) };
 }
 
-function finish(before: Loop, { checks }: Facts): Verdict {
+function finish(before: Loop, facts: Facts): Verdict {
+  const { checks, review = before.review } = facts;
   const claim: Claim | undefined =
     checks?.kind === 'passed' ? { kind: 'proven', receipt: checks.receipt } : undefined;
-  const loop = { ...end(before, 'task_complete'), claim, lastFailure: undefined };
+  const loop = {
+    ...end(before, 'task_complete'),
+    claim,
+    review,
+    whyUnreviewed: whyUnreviewed(before, facts),
+    lastFailure: undefined,
+  };
   // A run has no conversation left to ask for a summary.
   if (loop.run || (loop.summaryWaived && !leavesDoubt(assuranceOf(loop)))) return { kind: 'allow', loop };
   return { kind: 'end', loop: { ...loop, state: { ...loop.state, end_prompt_sent: true } } };

@@ -1,10 +1,10 @@
 import { firstLine, oneLine } from '../base/text.ts';
 import type { Assurance, FailedCheck } from './assurance.ts';
 import type { FailureClass } from './check-run.ts';
-import { type Refusal, receiptOf, refusalOf } from './claim.ts';
+import { type ClaimInReview, type Refusal, receiptOf, refusalOf } from './claim.ts';
 import { type Choice, newDecisions } from './decisions.ts';
 import type { StopReason } from './halt.ts';
-import { isAndon, type Loop, reasonOf, summaryOf } from './loop.ts';
+import { isAndon, isShipped, type Loop, reasonOf, summaryOf } from './loop.ts';
 import type { LostWork } from './lost-work.ts';
 import { assuranceOf, failedCheckOf } from './proof.ts';
 import type { Review } from './review.ts';
@@ -53,6 +53,10 @@ export interface Ending extends Partial<Assurance> {
   checks: string[];
   evidence: string[];
   andon: boolean;
+  /** A reviewer has shipped it. */
+  reviewed?: boolean;
+  /** Our copies of those that the agent's evidence names. */
+  screenshots?: string[];
   /** The last refusal by the checks, if the loop ended without getting past it. */
   failure?: FailedCheck;
 }
@@ -106,9 +110,19 @@ export interface StoryEnded {
   usage?: Usage | null;
 }
 
+/** A plan's stories have all landed, and were held against its request. */
+export interface PlanReviewed {
+  type: 'plan_reviewed';
+  spec: string;
+  review: Review;
+  /** The ids of those that were added for what is missing. */
+  stories: string[];
+}
+
 export type HistoryEvent =
   | IterationEvent
   | StoryEnded
+  | PlanReviewed
   | { type: 'loop_replaced'; loop: string; task: string; state: State }
   | { type: 'mark'; label: string };
 
@@ -154,6 +168,11 @@ export function iterationEvent(loop: Loop, driver: Driver, activity: Activity): 
   };
 }
 
+export function reviewFields(review: Review | undefined, trace: ClaimInReview['trace']) {
+  const { conversation, prompt, output } = trace ?? {};
+  return { review, review_conversation_id: conversation, review_prompt: prompt, review_output: output };
+}
+
 export function endingOf(loop: Loop): Ending | undefined {
   const { stage } = loop;
   if (stage.kind !== 'ended') return undefined;
@@ -164,7 +183,9 @@ export function endingOf(loop: Loop): Ending | undefined {
     checks: receiptOf(loop)?.commands ?? [],
     evidence: briefEvidence(loop),
     andon: isAndon(loop),
-    ...(stage.stopReason === 'task_complete' ? assuranceOf(loop) : { failure: loop.lastFailure }),
+    ...(stage.stopReason === 'task_complete'
+      ? { ...assuranceOf(loop), reviewed: isShipped(loop) }
+      : { failure: loop.lastFailure }),
   };
 }
 

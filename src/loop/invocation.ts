@@ -1,5 +1,5 @@
 import { UsageError } from '../base/error.ts';
-import { type Flag, flagName, isSwitch, OPTION_HELP, type Options, readFlags } from './options.ts';
+import { type Flag, flagName, isSwitch, OPPOSITES, OPTION_HELP, type Options, readFlags } from './options.ts';
 
 export type Invocation =
   | { command: 'start'; task: string; options: Options }
@@ -7,7 +7,7 @@ export type Invocation =
   | { command: 'resume'; text?: string; options: Options }
   | { command: 'status' | 'cancel'; options: Options };
 
-const KEYS = new Map(Object.keys(OPTION_HELP).map((key) => [flagName(key), key]));
+const KEYS = new Map(Object.keys({ ...OPTION_HELP, ...OPPOSITES }).map((key) => [flagName(key), key]));
 const NAME = `(?:${[...KEYS.keys()].join('|')})(?=[=\\s]|$)`;
 const STEER = /^steer(?:[,:\s]+|$)/i;
 const CLOSING_QUOTES: Record<string, string> = { '"': '"', "'": "'", '“': '”', '‘': '’' };
@@ -73,7 +73,8 @@ export function withoutOptions(input: string): string {
 
 /** A word of the task that looks like an option, as a typo or missing quotes leave one. Backticks keep it text. */
 export function strayOption(task: string): string | undefined {
-  const words = task.replace(/`[^`]*`/g, '').match(/(?<!\S)--[\w-]{1,40}(?=[=\s]|$)/g);
+  // `--preview` is one letter from `--review`, and no slip.
+  const words = task.replace(/`[^`]*`|--preview/g, '').match(/(?<!\S)--[\w-]{1,40}(?=[=\s]|$)/g);
   const known = new Set([...KEYS.keys()].flatMap(lessOneLetter));
   return words?.find((word) => word.startsWith('--max-') || lessOneLetter(word).some((it) => known.has(it)));
 }

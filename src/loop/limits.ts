@@ -26,7 +26,8 @@ export function spendIteration(before: Loop, nowMs: number, check?: ProgressChec
   }
   if (stagnantLeft(loop) <= 0) {
     const count = plural(loop.progress?.stagnant ?? 0, 'iteration');
-    return end(loop, 'max_stagnant_iterations_reached', `Stopped after ${count} without progress.`);
+    const last = loop.run?.failure ? ` In the last, ${loop.run.failure}` : '';
+    return end(loop, 'max_stagnant_iterations_reached', `Stopped after ${count} without progress.${last}`);
   }
   return { ...loop, state: { ...loop.state, iteration: loop.state.iteration + 1 }, claim: undefined };
 }

@@ -1,7 +1,7 @@
 import { listSome, oneLine } from '../base/text.ts';
 import type { FailedCheck } from './assurance.ts';
 import { type FailureClass, quoted } from './check-run.ts';
-import { type Claim, refusalOf } from './claim.ts';
+import { type Claim, claimInReview, refusalOf } from './claim.ts';
 import type { Choice } from './decisions.ts';
 import { type Halt, STOP_REASONS, type StopReason } from './halt.ts';
 import { strayOption, withoutOptions } from './invocation.ts';
@@ -22,7 +22,6 @@ export interface Owner {
 
 /** How `omk-ralph run` drives a loop. */
 export interface RunOptions {
-  review: boolean;
   sources: string[];
   idleTimeout: string;
   hardTimeout: string;
@@ -30,8 +29,10 @@ export interface RunOptions {
   reviewModel?: string;
   fallbackModel?: string;
   maxWait?: string;
+  agent?: Options['agent'];
   agentCommand?: string;
   acp?: string;
+  reviewAgent?: Options['agent'];
   reviewAgentCommand?: string;
   reviewAcp?: string;
   /** `true` refuses to run without one, and `false` uses none. */
@@ -43,8 +44,7 @@ export interface Run {
   /** What the last work phase left, beyond the state file. */
   summary?: string;
   failure?: string;
-  /** The last review that sent a claim back. */
-  revise?: Review;
+
   refusedClaims?: number;
 }
 
@@ -81,6 +81,10 @@ export interface Loop {
   /** `unchanged` counts the iterations since a file changed, and `stagnant` those since any progress. */
   progress?: { tree?: string; evidence: string[]; stagnant: number; unchanged?: number };
   claim?: Claim;
+  /** The last review of a claim. */
+  review?: Review;
+  /** Why the claim that stood had no review, though one was wanted. */
+  whyUnreviewed?: string;
   baseline?: BaselineStage;
   /** The last claim that the checks refused, until they pass. */
   lastFailure?: FailedCheck;
@@ -199,7 +203,20 @@ export function runningRun({ stage }: Loop): Owner | undefined {
 
 export function pause(loop: Loop, cause: string): Loop {
   if (loop.stage.kind !== 'running') return loop;
-  return { ...loop, stage: { kind: 'paused', owner: loop.stage.owner, cause } };
+  return { ...withoutReview(loop), stage: { kind: 'paused', owner: loop.stage.owner, cause } };
+}
+
+export function wantsReview({ options, run }: Loop): boolean {
+  return options.review ?? run !== undefined;
+}
+
+export function isShipped({ stage, review }: Loop): boolean {
+  return stage.kind === 'ended' && stage.stopReason === 'task_complete' && review?.decision === 'SHIP';
+}
+
+/** Ends a conversation's review, whose verdict would be about other files or another task. The claim is judged anew. */
+export function withoutReview(loop: Loop): Loop {
+  return claimInReview(loop) ? { ...loop, claim: undefined } : loop;
 }
 
 export function isLimit(stopReason: string | null | undefined): boolean {
@@ -218,10 +235,11 @@ export function end(loop: Loop, stopReason: StopReason, reason = loop.state.reas
 
 /** Makes an ended loop live again, with its checks, and with time and stagnation counted afresh. */
 export function reopen(loop: Loop, nowMs: number): Loop {
-  const { progress, repairs, ignoredLimit, summaryWaived, ...kept } = loop;
+  const { progress, repairs, ignoredLimit, summaryWaived, whyUnreviewed, ...kept } = loop;
   return {
     ...kept,
     stage: { kind: 'waiting' },
+    review: isShipped(loop) ? undefined : loop.review,
     state: { ...withoutOutcome(loop.state), status: 'active' },
     clockStartedAtMs: nowMs,
     repairs: 0,
@@ -237,7 +255,7 @@ export function activate(loop: Loop, reason: string): Loop {
   return { ...loop, state, summaryWaived: undefined };
 }
 
-/** For a conversation, which has no reviewer: a claim that was waiting for one must be made again. */
+/** For a conversation. A report that was waiting for the run's reviewer must be made again. */
 export function withoutRun({ run, ...loop }: Loop): Loop {
   return run && loop.state.status !== 'active'
     ? activate(loop, 'Taken over from a run, with its last claim unreviewed.')

@@ -1,5 +1,5 @@
 import { clip } from '../base/text.ts';
-import { activate, type Loop } from './loop.ts';
+import { activate, type Loop, withoutReview } from './loop.ts';
 
 // What the user says to a loop stays with its task.
 
@@ -12,7 +12,7 @@ export function unheardOf({ messages, heard }: Loop): string[] {
 }
 
 export function withMessages(loop: Loop, more: string[]): Loop {
-  return { ...loop, messages: [...loop.messages, ...more] };
+  return { ...withoutReview(loop), messages: [...loop.messages, ...more] };
 }
 
 /** For words that the agent reads in its conversation. Behind unheard ones they are given again, as the later word. */

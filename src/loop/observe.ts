@@ -28,6 +28,7 @@ const OF_ONE_TASK = [
   'test_changes',
   'no_change_justification',
   'no_test_justification',
+  'gaps',
   'learnings',
   'decisions',
   'stop_reason',

@@ -28,6 +28,7 @@ export const OPTION_HELP = {
   ],
   allow_old_failures: ['', 'let tests that failed before the first change go on failing'],
   no_baseline: ['', 'do not run the checks before the first change'],
+  review: ['', 'have a second agent review each "done" (default: in a run, and for ultrawork)'],
 } as const satisfies Record<
   Exclude<
     keyof Options,
@@ -39,26 +40,38 @@ export const OPTION_HELP = {
     | 'copy'
     | 'commit_message'
     | 'prices'
+    | 'pr'
+    | 'parallel'
+    | `${'' | 'review_'}${'agent' | 'acp' | 'agent_command' | 'model'}`
+    | 'fallback_model'
     | `jira_${string}`
   >,
   [value: string, help: string]
 >;
 
+/** `key` may be that of an opposite. */
 export type Flag = [key: string, value: string];
+
+/** Flags that turn a switch off, and have no setting of their own. */
+export const OPPOSITES: Record<string, [key: string, help: string]> = {
+  no_review: ['review', 'accept a claim once its checks pass'],
+};
 
 export function flagName(key: string): string {
   return `--${key.replaceAll('_', '-')}`;
 }
 
 export function isSwitch(key: string): boolean {
-  return format.properties[key]?.type === 'boolean';
+  return format.properties[key]?.type === 'boolean' || key in OPPOSITES;
 }
 
 export function readFlags(flags: Flag[]): Options {
   const fields: Fields = {};
   for (const [key, value] of flags) {
     const isList = format.properties[key]?.type === 'array';
-    fields[key] = isList ? flags.filter(([other]) => other === key).map(([, item]) => item) : value;
+    const [opposite] = OPPOSITES[key] ?? [];
+    if (opposite) fields[opposite] = value === 'false';
+    else fields[key] = isList ? flags.filter(([other]) => other === key).map(([, item]) => item) : value;
   }
   const result = validateOptions(fields);
   if (result.kind === 'valid') return result.value;
@@ -82,6 +95,12 @@ function validateOptions(given: Fields): Validated<Options> {
   const tokens = readTokenCount(fields.max_tokens);
   if (tokens !== undefined) fields.max_tokens = tokens;
   const result = validateFields(fields, format) as Validated<Options>;
+  for (const prefix of ['', 'review_']) {
+    const [first, key] = ['agent', 'acp', 'agent_command'].flatMap((it) =>
+      fields[prefix + it] ? prefix + it : [],
+    );
+    if (key) return { kind: 'invalid', key, complaint: `names a second agent beside "${first}"` };
+  }
   const broken =
     result.kind === 'valid' ? result.value.deny?.find((pattern) => !isPattern(pattern)) : undefined;
   if (broken === undefined) return result;

@@ -4,7 +4,10 @@ import { failureText } from './check-run.ts';
 import type { Refusal } from './claim.ts';
 import { receiptOf } from './claim.ts';
 import { excerptOf } from './excerpt.ts';
-import { type Loop, uncheckedNotes } from './loop.ts';
+import { isShipped, type Loop, uncheckedNotes } from './loop.ts';
+import type { Criterion } from './review.ts';
+import { doubtfulFirst, reviewCaveats } from './review.ts';
+import { gapsOf } from './state.ts';
 
 /** A story or ticket that has passed. */
 type ProvenItem = Partial<Assurance> & { id: string; checks: string[] };
@@ -13,14 +16,29 @@ const NAMED_TESTS = 5;
 
 export function assuranceOf(loop: Loop, receipt = receiptOf(loop)): Assurance {
   const assurance = storedAssurance(receipt?.commands ?? [], receipt);
-  return { ...assurance, caveats: [...assurance.caveats, ...uncheckedNotes(loop)] };
+  const { review, whyUnreviewed } = loop;
+  const caveats = [
+    ...gapsOf(loop.state).map((gap) => `The agent says that this is missing: ${gap}`),
+    ...(whyUnreviewed ? [`Not reviewed: ${whyUnreviewed}`] : []),
+    ...reviewCaveats(review),
+    ...assurance.caveats,
+    ...uncheckedNotes(loop),
+  ];
+  const criteria = review?.decision === 'SHIP' && review.criteria;
+  return { ...assurance, caveats, ...(criteria && { criteria }) };
 }
 
 /** What earlier releases stored says which commands passed, and nothing of what shows the work. */
 export function storedAssurance(checks: string[], stored: Partial<Assurance> = {}): Assurance {
   const hasChecks = checks.length > 0;
-  const { proof = hasChecks ? 'checks' : 'evidence', shown_by, unchanged, caveats = [] } = stored;
-  return { proof, shown_by: hasChecks ? (shown_by ?? []) : null, ...(unchanged && { unchanged }), caveats };
+  const { proof = hasChecks ? 'checks' : 'evidence', shown_by, unchanged, caveats = [], criteria } = stored;
+  return {
+    proof,
+    shown_by: hasChecks ? (shown_by ?? []) : null,
+    ...(unchanged && { unchanged }),
+    caveats,
+    ...(criteria && { criteria }),
+  };
 }
 
 /** Of several items: the weakest proof, and each caveat with its item. */
@@ -35,6 +53,12 @@ export function jointAssurance(items: ProvenItem[]): Assurance {
     shown_by: all.some(({ shown_by }) => shown_by) ? names : null,
     caveats: items.flatMap(({ id, caveats = [] }) => caveats.map((caveat) => `${id}: ${caveat}`)),
   };
+}
+
+export function jointCriteria(items: ProvenItem[]): Criterion[] {
+  return doubtfulFirst(
+    items.flatMap(({ id, criteria = [] }) => criteria.map((it) => ({ ...it, asked: `${id}: ${it.asked}` }))),
+  );
 }
 
 /** The items' ids, by the words for their result. */
@@ -66,6 +90,11 @@ export function proofText(assurance: Assurance): string {
       : 'no test shows the work';
   if (proof === 'checks_changed') return `changed checks passed, and ${finding}`;
   return `${isShown(assurance) ? '' : 'nothing broke, but '}${finding}${caveats.length > 0 ? ' (with caveats)' : ''}`;
+}
+
+/** Of a loop that is done. */
+export function resultText(loop: Loop): string {
+  return `${proofText(assuranceOf(loop))}; ${isShipped(loop) ? 'reviewed' : 'unreviewed'}`;
 }
 
 /** What stands behind `proofText`, in sentences. */

@@ -1,5 +1,6 @@
 import { type EditedJson, type Fields, readEditedJson } from '../base/edited-json.ts';
 import { coerce, validateFields } from '../base/fields.ts';
+import { oneLine } from '../base/text.ts';
 import * as format from '../generated/state.js';
 
 export const DEFAULT_PROMISE = 'OMK_RALPH_DONE';
@@ -9,6 +10,7 @@ export const UNLIMITED = -1;
 export const ANNOUNCEMENT_FIELD = 'ralph_tell_user';
 
 const MAX_TASK_BYTES = 256 * 1024;
+const MAX_GAPS = 20;
 
 type Defaulted = 'completion_promise' | 'iteration' | 'max_iterations' | 'reason' | 'evidence';
 export type State = format.StateFields & Required<Pick<format.StateFields, Defaulted>>;
@@ -73,6 +75,19 @@ export function taskProblem(task: string): string | undefined {
   return 'the task is over the limit of 256 KiB; put it in a file, and name that file in a short task';
 }
 
+/** What the agent knows to be missing. */
+export function gapsOf({ gaps = [] }: State): string[] {
+  return gaps
+    .filter((gap) => !isNothing(gap))
+    .slice(0, MAX_GAPS)
+    .map((gap) => oneLine(gap, 300));
+}
+
+/** Models fill a field for which they have nothing. */
+export function isNothing(text: string): boolean {
+  return /^[\s.-]*(none|nothing|n\/a)?[\s.]*$/i.test(text.slice(0, 100));
+}
+
 /** The fields that a calling skill added. */
 export function callerFields(state: State): [string, unknown][] {
   return Object.entries(state).filter(
@@ -103,9 +118,8 @@ function asMeant(fields: Fields): Fields {
   if (fields.max_iterations === 0) fields.max_iterations = UNLIMITED;
   if (typeof fields.updated_at !== 'string') delete fields.updated_at;
   if (Array.isArray(fields.test_changes)) fields.test_changes = fields.test_changes.map(asText).join('; ');
-  if (Array.isArray(fields.evidence)) {
-    fields.evidence = fields.evidence.map(asText);
-  }
+  for (const key of ['evidence', 'gaps'])
+    if (Array.isArray(fields[key])) fields[key] = fields[key].map(asText);
   return fields;
 }
 

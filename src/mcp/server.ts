@@ -145,7 +145,13 @@ export async function serveMcp(): Promise<void> {
       interrupt: new AbortController().signal,
       emit() {},
     };
-    const planned = plan(host, { request, split, backlog: backlogPath(place), options: { review } });
+    const planned = plan(host, {
+      request,
+      split,
+      backlog: backlogPath(place),
+      options: {},
+      isReviewed: review,
+    });
     return planText(await planned.finally(() => planning.delete(place.project)));
   });
   tool('cancel', 'writes', {}, cancelFromOutside);

@@ -42,12 +42,12 @@ export function endingMessage(project: string, ending: Ending, lost?: LostWork):
   const { failure } = ending;
   const more =
     event === 'done'
-      ? proofSentences(assurance)
+      ? [...proofSentences(assurance), ending.reviewed ? 'Reviewed.' : 'Unreviewed.']
       : failure && !ending.text.includes(failure.summary)
         ? [failure.summary]
         : [];
   // A message is cut at its end, and the proof must not be what goes.
-  const text = [clip(ending.text, more.length > 1 ? 400 : 1000), ...lostWorkText(lost), ...more].join('\n');
+  const text = [clip(ending.text, more.length > 2 ? 400 : 1000), ...lostWorkText(lost), ...more].join('\n');
   return event && { event, project, task: ending.task, story: null, text };
 }
 

@@ -2,7 +2,7 @@ import { listSome, oneLine, plural } from '../base/text.ts';
 import { quoted } from '../loop/check-run.ts';
 import { checksOf } from '../loop/checks.ts';
 import { stagnantLimit } from '../loop/limits.ts';
-import { type Loop, startNotes } from '../loop/loop.ts';
+import { type Loop, startNotes, wantsReview } from '../loop/loop.ts';
 import { RESUMED } from '../loop/resume.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { countText } from '../loop/usage.ts';
@@ -33,7 +33,7 @@ export function announcement(loop: Loop, surface: Surface, notices: string[] = [
     options.max_cost && `a cost of ${options.max_cost}`,
     Number.isFinite(stagnant) && `${plural(stagnant, 'iteration')} without progress`,
   ];
-  const terms = `${checksText(loop)} Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
+  const terms = `${checksText(loop)}${wantsReview(loop) ? ' Review: on.' : ''} Limits: ${limits.filter(Boolean).join(', ') || 'none'}.`;
   const notes = oneLine([loop.replaced ?? '', ...notices, ...startNotes(loop)].join(' '), NOTES_LENGTH);
   return `Ralph has ${loop.state.reason.startsWith(RESUMED) ? 'resumed' : 'begun'}. ${terms} ${HOW_TO_STOP[surface]} ${notes}`.trim();
 }

@@ -8,9 +8,9 @@ import { hasStartNote, iterationsLeft, type Loop, startNotes } from '../loop/loo
 import type { LostWork } from '../loop/lost-work.ts';
 import { fitMessages, MAX_MESSAGE_LENGTH } from '../loop/messages.ts';
 import { resumeCommand } from '../loop/next-step.ts';
-import type { Review } from '../loop/review.ts';
+import { type Review, unmetOf } from '../loop/review.ts';
 import type { Shortfall } from '../loop/shortfall.ts';
-import { callerFields, UNLIMITED } from '../loop/state.ts';
+import { callerFields, gapsOf, UNLIMITED } from '../loop/state.ts';
 import { bullets, note } from './template.ts';
 
 export type Notes = (string | false | undefined)[];
@@ -71,6 +71,7 @@ export function standingNotes(loop: Loop): Notes {
       note('standing', { reason: oneLine(state.reason, 300) }),
     state.next_step && note('next-step', { step: oneLine(state.next_step, 300) }),
     evidence.length > 0 && note('evidence', { items: bullets(evidence) }),
+    gapsOf(state).length > 0 && note('gaps', { items: bullets(gapsOf(state)) }),
   ];
 }
 
@@ -161,6 +162,8 @@ export function limitNotes(loop: Loop, nowMs: number): Notes {
   ];
 }
 
-export function reviewText({ assessment, feedback, evidence }: Review): string {
-  return [assessment, feedback, bullets(evidence)].filter(Boolean).join('\n');
+export function reviewText(review: Review): string {
+  const { assessment, feedback, evidence } = review;
+  const unmet = unmetOf(review).map((it) => `Unmet: ${it.asked}. ${it.evidence}`.trim());
+  return [assessment, feedback, bullets([...unmet, ...evidence])].filter(Boolean).join('\n');
 }

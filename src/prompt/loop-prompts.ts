@@ -6,7 +6,7 @@ import { quoted } from '../loop/check-run.ts';
 import { receiptOf, refusalOf, refusalText } from '../loop/claim.ts';
 import type { Loop } from '../loop/loop.ts';
 import { type LostWork, lostWorkText } from '../loop/lost-work.ts';
-import { assuranceOf, proofDetails, proofText } from '../loop/proof.ts';
+import { assuranceOf, proofDetails, resultText } from '../loop/proof.ts';
 import { costOf, usageOf, usageText } from '../loop/usage.ts';
 import {
   limitNotes,
@@ -66,7 +66,7 @@ export function endPrompt(loop: Loop, close: string, lost?: LostWork): string {
     checks.length > 0 ? note('checks-run', { commands: checks.map(quoted).join(', ') }) : note('no-checks');
   return fill(endTemplate, {
     task: taskText(loop.task),
-    proof: note('result', { said: proofText(assurance), items: bullets([ran, ...proofDetails(assurance)]) }),
+    proof: note('result', { said: resultText(loop), items: bullets([ran, ...proofDetails(assurance)]) }),
     notes: paragraphs([
       lost && note('start', { items: bullets(lostWorkText(lost)) }),
       messagesNote(loop.messages),

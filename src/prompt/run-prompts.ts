@@ -1,14 +1,14 @@
 import blockedTemplate from '../../prompts/run/blocked.md';
 import parkedTemplate from '../../prompts/run/parked.md';
-import reviewTemplate from '../../prompts/run/review.md';
+
 import workTemplate from '../../prompts/run/work.md';
-import { clip, listSome, oneLine } from '../base/text.ts';
+import { clip, oneLine } from '../base/text.ts';
 import type { FailedCheck } from '../loop/assurance.ts';
-import { type CheckResult, refusalOf } from '../loop/claim.ts';
+import { refusalOf } from '../loop/claim.ts';
 import { isAndon, type Loop, reasonOf, startNotes } from '../loop/loop.ts';
 import { nextStepText, resumeOf } from '../loop/next-step.ts';
 import type { Present } from '../loop/observe.ts';
-import { assuranceOf, failureLines, proofDetails, proofText } from '../loop/proof.ts';
+import { failureLines } from '../loop/proof.ts';
 import type { Review } from '../loop/review.ts';
 import type { ParkedItem } from '../store/parked-file.ts';
 import {
@@ -26,8 +26,8 @@ import {
 import { bullets, fill, note, paragraphs } from './template.ts';
 
 /** A fresh context has seen nothing of the task, so it gets more than a conversation does. */
-const TASK_LENGTH = 32_000;
-const MESSAGES_LENGTH = 16_000;
+export const TASK_LENGTH = 32_000;
+export const MESSAGES_LENGTH = 16_000;
 const SHOWN_OUTPUT_LINES = 20;
 
 export interface Excerpt {
@@ -66,60 +66,6 @@ export function workPrompt(own: Present, reading: Reading, isGuarded: boolean, m
       ...limitNotes(loop, Date.now()),
     ]),
     promise: state.completion_promise,
-  });
-}
-
-export interface ReviewMaterial {
-  diff: string;
-  checks?: CheckResult;
-  isUnchanged: boolean;
-  /** Why the review before this one did not count. */
-  voided?: string;
-  /** More paragraphs, from a queue. */
-  notes?: string[];
-}
-
-export function reviewPrompt(loop: Loop, reading: Reading, material: ReviewMaterial): string {
-  const { diff, checks, isUnchanged, voided, notes = [] } = material;
-  const { status, blocker_reason = '', no_change_justification } = loop.state;
-  const { accept } = loop.options;
-  const passed = checks?.kind === 'passed' ? checks : undefined;
-  const results = passed?.runs.map(({ command, outputTail, failure }) =>
-    note(failure ? 'review-check-excused' : 'review-check', { command, outputTail }),
-  );
-  const { changedTests = [], receipt } = passed ?? {};
-  const assurance = assuranceOf(loop, receipt);
-  const caveats = receipt?.caveats ?? [];
-  const justification = isUnchanged && no_change_justification && clip(no_change_justification, 2000);
-  return fill(reviewTemplate, {
-    task: taskText(loop.task, TASK_LENGTH),
-    notes: paragraphs([
-      !!accept?.length && note('accept', { items: bullets(accept) }),
-      messagesNote(loop.messages, MESSAGES_LENGTH),
-      ...readingNotes(reading),
-      ...(results?.length ? results : [note('review-no-checks')]),
-      !!results?.length &&
-        note('review-result', {
-          said: proofText(assurance),
-          shown: proofDetails({ ...assurance, caveats: [] }).join(''),
-        }).trim(),
-      startNote(loop),
-      changedTests.length > 0 && note('review-changed-tests', { files: listSome(changedTests, 100) }),
-      caveats.length > 0 &&
-        note(receipt?.proof === 'checks' ? 'review-caveats' : 'review-doubts', { items: bullets(caveats) }),
-      status === 'blocked' &&
-        loop.lastFailure &&
-        note('review-last-failure', { summary: loop.lastFailure.summary }),
-      justification && note('review-no-change', { justification }),
-      ...notes,
-      earlierReview(loop),
-      voided && note('review-void', { problem: voided }),
-    ]),
-    diff,
-    question:
-      status === 'blocked'
-        ? note('review-blocker', { blocker: clip(blocker_reason, 2000) })
-        : note('review-claim'),
   });
 }
 
@@ -164,11 +110,11 @@ export function fileNote({ path, text, isCut }: Excerpt): string {
   return note('file', { path, text: isCut ? `${text}\n${note('file-cut')}` : text });
 }
 
-function earlierReview({ run }: Loop): string | undefined {
-  return run?.revise && note('earlier-review', { review: reviewText(run.revise) });
+export function earlierReview({ review }: Loop): string | undefined {
+  return review && note('earlier-review', { review: reviewText(review) });
 }
 
-function readingNotes({ sources, rules }: Reading): Notes {
+export function readingNotes({ sources, rules }: Reading): Notes {
   return [
     sources.length > 0 && [note('sources'), ...sources.map(fileNote)].join('\n'),
     rules.length > 0 && [note('guardrails'), ...rules.map(fileNote)].join('\n'),

@@ -1,3 +1,4 @@
+import type { Team } from '../agent/team.ts';
 import type { Mutex } from '../base/async.ts';
 import type { Repository } from '../git/repository.ts';
 import type { WorkTree } from '../git/work-tree.ts';
@@ -80,6 +81,12 @@ export interface Workspace {
   discardWork(item: Underway, tree: string | undefined): Promise<void>;
 }
 
+/** A worker with its reviewer, and where they work. */
+export interface AgentSlot {
+  team: Team;
+  workspace: Workspace;
+}
+
 export interface CommitRequest {
   /** The work that has passed, which stands on `base`. */
   tree: string;
@@ -112,4 +119,6 @@ export interface QueueLaunch {
   hasNewBudget: boolean;
   /** Also for a run that died, whose source may be another. */
   sourceFor(request: QueueRequest): SourceWithDelivery;
+  /** Runs when no item is left to begin. Returns whether it has added any. */
+  whenIdle(run: QueueRun, slot: AgentSlot, signal: AbortSignal): Promise<boolean>;
 }

@@ -14,12 +14,12 @@ import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { readIfPresent } from '../system/files.ts';
+import { mergeRunOptions } from './agent-options.ts';
 import { STOP_FILE_HALT } from './context.ts';
 import { RUN_OWNER } from './loop-guard.ts';
 
 const DEFAULT_MAX_ITERATIONS = 40;
 export const DEFAULT_RUN_OPTIONS: RunOptions = {
-  review: true,
   sources: [],
   idleTimeout: '15m',
   hardTimeout: '2h',
@@ -68,18 +68,6 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
   if (isOneTasks(blockedNote)) tx.alsoWrite(() => rmSync(noteFile, { force: true }));
   tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
-}
-
-/** The options given on a resume, over the earlier ones. Naming an agent of either kind replaces the old one. */
-export function mergeRunOptions(earlier: Partial<RunOptions> | undefined, given: Partial<RunOptions>) {
-  const namesAgent = given.agentCommand ?? given.acp;
-  const namesReviewer = given.reviewAgentCommand ?? given.reviewAcp;
-  return {
-    ...earlier,
-    ...(namesAgent && { agentCommand: undefined, acp: undefined }),
-    ...(namesReviewer && { reviewAgentCommand: undefined, reviewAcp: undefined }),
-    ...given,
-  };
 }
 
 function refuseTakeover(loop: Loop | undefined): void {

@@ -91,7 +91,8 @@ export interface RunContext extends Project {
 export interface IterationLog {
   phases: { phase: PhaseName; atMs: number }[];
   traces: { work?: Trace; review?: Trace };
-  failure?: { outcome: IterationOutcome; cause: string; kind?: Attempt['kind'] };
+  /** An `idle` agent has finished without a change or a report. */
+  failure?: { outcome: IterationOutcome; cause: string; kind?: Attempt['kind'] | 'idle' };
   spent?: Spent;
   review?: Review;
   /** A limit was reached before the reviewer had answered. */

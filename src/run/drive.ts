@@ -24,6 +24,8 @@ export interface Driven {
   last?: IterationEvent;
   /** It ended because the provider never came back. */
   isOutage?: boolean;
+  /** Its agent last did nothing but talk. */
+  isIdle?: boolean;
 }
 
 /** Drives a loop that has been begun to its end. On an error, the loop is left paused, to be resumed. */
@@ -40,7 +42,8 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
     while (isLive(driven.loop)) driven = await runIteration(context);
     await endCheckpoints(context, false);
     await markStop(driver.place, driven.loop);
-    return { ...driven, isOutage: context.log.failure?.kind === 'provider_error' };
+    const { kind } = context.log.failure ?? {};
+    return { ...driven, isOutage: kind === 'provider_error', isIdle: kind === 'idle' };
   } catch (thrown) {
     // Ctrl-C also ends a git command that is under way.
     let error = interrupt.aborted && thrown instanceof GitError ? new Halted() : thrown;

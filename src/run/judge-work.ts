@@ -39,8 +39,8 @@ export async function judgeWork(context: RunContext, look: Look | undefined): Pr
       return guard.watch((signal) =>
         checkClaim(place, loop, () => checkTimeMs(context, loop), signal, assignment),
       );
-    if (about === 'review') return runReview(context, { checks, isUnchanged });
     const passed = checks?.kind === 'passed' ? checks : undefined;
+    if (about === 'review') return runReview(context, passed);
     const refusal = await guard.watch(async (signal) =>
       assignment?.deliver(loop, passed, signal, log.review),
     );

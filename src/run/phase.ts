@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { type AgentCall, callAgent } from '../agent/call.ts';
+import { type AgentCall, type CallOutcome, callAgent } from '../agent/call.ts';
 import type { Attempt } from '../agent/retry.ts';
+import { describeRefusal } from '../agent/team.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
 import { unheldBudget } from '../control/terms.ts';
 import type { Halt } from '../loop/halt.ts';
@@ -17,7 +18,7 @@ import { MAX_FAILURES, type RunContext } from './context.ts';
 /** A call of the agent that did not end well. */
 export type Failure = Extract<Attempt, { cause: string }>;
 
-type PhaseCall = Pick<AgentCall, 'prompt' | 'reportFile' | 'messages' | 'filesMark'> & {
+type PhaseCall = Pick<AgentCall, 'place' | 'prompt' | 'reportFile' | 'messages' | 'filesMark'> & {
   phase: 'work' | 'review';
 };
 
@@ -28,7 +29,7 @@ export function beginPhase(context: RunContext, phase: PhaseName): void {
 }
 
 /** Calls the agent on the loop's terms, for as long as the loop is this run's. */
-export async function callInPhase(context: RunContext, request: PhaseCall): Promise<Failure | undefined> {
+export async function callInPhase(context: RunContext, request: PhaseCall): Promise<CallOutcome> {
   const { place, team, options, guard, emit } = context;
   const { loop } = guard.own();
   const isWork = request.phase === 'work';
@@ -40,7 +41,6 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
       ...request,
       // Files that are unknown count as changed, so nothing is taken for spinning.
       ...(loop.options.max_stagnant_iterations === 0 && { filesMark: async () => undefined }),
-      place,
       name: `${loop.state.iteration}-${request.phase}`,
       deny: loop.options.deny,
       // A claim is judged before any limit, so the time limit ends a wait for a review, but not the review.
@@ -57,17 +57,14 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
     context.log.traces[request.phase] = called.trace;
     return called;
   });
-  if (outcome.kind === 'login_error')
-    throw new ResumableError(`${agent.name} cannot log in (${outcome.cause}).`, agent.loginHint);
-  if (outcome.kind === 'fatal')
-    throw new ResumableError(
-      `${agent.name} cannot work: ${outcome.cause.replace(/\.$/, '')}.`,
-      'Put that right',
-    );
+  if (outcome.kind === 'login_error' || outcome.kind === 'fatal') {
+    const { problem, remedy } = describeRefusal(agent, outcome);
+    throw new ResumableError(problem, remedy);
+  }
   if (outcome.kind === 'finished' && !context.log.spent && hasBudget(loop.options))
     throw new UsageError(unheldBudget(agent.name));
   if (outcome.kind === 'at_limit' && !isWork) context.log.isReviewCutOff = true;
-  return 'cause' in outcome ? outcome : undefined;
+  return outcome;
 }
 
 export function overBudget({ assignment, place }: RunContext): Halt | undefined {

@@ -1,70 +1,57 @@
-import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
-import { REVIEW_PATH } from '../base/paths.ts';
-import { listSome } from '../base/text.ts';
-import { inScope } from '../checkpoint/progress.ts';
+import { existsSync } from 'node:fs';
+import { ResumableError } from '../base/error.ts';
+import { checksOf } from '../loop/checks.ts';
+import type { PassedChecks } from '../loop/claim.ts';
 import type { Findings } from '../loop/decide.ts';
 import { lostWorkText } from '../loop/lost-work.ts';
-import { readReview } from '../loop/review.ts';
-import { type ReviewMaterial, reviewPrompt } from '../prompt/run-prompts.ts';
+import { reviewPrompt } from '../prompt/review-prompts.ts';
 import { bullets, note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
-import { readIfPresent } from '../system/files.ts';
+import { siteOf } from '../store/site.ts';
+import { describeError } from '../system/describe-error.ts';
 import { agentsOwn, checkpoint } from './checkpoints.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 import { boundedDiff, diffOfWork, readMaterial } from './material.ts';
 import { callInPhase, countFailure, overBudget } from './phase.ts';
+import { openReviewCopy } from './review-copy.ts';
 
-type Known = Pick<ReviewMaterial, 'checks' | 'isUnchanged'>;
-
-/** Has a fresh context judge the claim or blocker that stands. A review that is void gives no verdict. */
-export async function runReview(context: RunContext, known: Known): Promise<Findings> {
-  const { place, guard, options, log } = context;
-  const reportFile = join(place.project, REVIEW_PATH);
-  const discard = () => rmSync(reportFile, { force: true, recursive: true });
+/** Has a fresh context judge the claim or blocker that stands. A review that fails gives no verdict. */
+export async function runReview(context: RunContext, checks: PassedChecks | undefined): Promise<Findings> {
+  const { place, guard, options, team, log } = context;
   const { loop } = guard.own();
-  const look = () => checkpoint(context, loop.id, loop.state.iteration);
-  const before = await look();
+  const look = await checkpoint(context, loop.id, loop.state.iteration);
   const { patch, notes: lacking = [] } = (await context.assignment?.forReview()) ?? {};
   const diff =
     patch === undefined
-      ? await diffOfWork(before && { ...before, work: agentsOwn(context, before.work) })
-      : boundedDiff(patch);
+      ? await diffOfWork(look && { ...look, work: agentsOwn(context, look.work) })
+      : boundedDiff(patch, siteOf(place).root ?? place.project);
   const notes = [
     ...lacking,
-    ...(context.lost ? [note('review-lost-work', { items: bullets(lostWorkText(context.lost)) })] : []),
+    context.lost && note('review-lost-work', { items: bullets(lostWorkText(context.lost)) }),
+    log.failure?.outcome === 'review_failed' && note('review-void', { problem: log.failure.cause }),
   ];
-  const voided = log.failure?.outcome === 'review_failed' ? log.failure.cause : undefined;
-  const prompt = () => {
-    // A verdict that is there already was not written by this reviewer.
-    discard();
-    return reviewPrompt(loop, readMaterial((place.main ?? place).project, options), {
-      ...known,
-      diff,
-      voided,
-      notes,
-    });
-  };
+  const copy = await guard.watch((signal) =>
+    openReviewCopy(place, options, checksOf(loop), signal).catch((error) => {
+      throw new ResumableError(
+        `The reviewer has no copy to work in. ${describeError(error)}`,
+        'Put that right or add --no-review',
+      );
+    }),
+  );
+  const reading = () => readMaterial((place.main ?? place).project, options);
+  const terms = copy.termsFor(() => reviewPrompt(loop, { diff, reading: reading(), checks, notes }));
+  // The copy changes before the next review, and Kimi would keep what it has read of it.
+  const outcome = await callInPhase(context, terms).finally(team.reviewer.agent.close);
+  if (guard.own().loop.state.status !== loop.state.status) return {};
 
-  const failure = await callInPhase(context, { phase: 'review', prompt, reportFile });
-  const bytes = readIfPresent(reportFile);
-  discard();
-  const changed = inScope(agentsOwn(context, (await look())?.changes ?? [])).map(({ path }) => path);
-  const asVoid = (cause: string): Findings => {
-    countFailure(context, 'review_failed', { kind: failure?.kind ?? 'failed', cause });
-    if (context.failures < MAX_FAILURES) context.emit({ type: 'retry', cause, wait_ms: 0 });
-    return changed.length > 0 ? { checks: undefined } : {};
-  };
-  const now = guard.own().loop;
-  if (changed.length > 0)
-    return asVoid(`the working tree changed during the review (${listSome(changed, 3)})`);
-  if (now.state.status !== loop.state.status) return asVoid('the state file changed during the review');
-  if (failure) return asVoid(failure.cause);
-  if (!bytes && (log.isReviewCutOff || overBudget(context) || existsSync(stopFile(place)))) return {};
-  if (!bytes) return asVoid('the reviewer wrote no verdict');
-  const read = readReview(bytes);
-  if ('problem' in read) return asVoid(`the verdict cannot be used: ${read.problem}`);
-
-  [log.review, log.failure, context.failures] = [read.review, undefined, 0];
-  return read;
+  const read = 'cause' in outcome ? { problem: outcome.cause } : copy.readVerdict(loop.options.accept);
+  if (read && 'review' in read) {
+    [log.review, log.failure, context.failures] = [read.review, undefined, 0];
+    return read;
+  }
+  if (!read && (log.isReviewCutOff || overBudget(context) || existsSync(stopFile(place)))) return {};
+  const cause = read?.problem ?? 'the reviewer wrote no verdict';
+  countFailure(context, 'review_failed', { kind: 'cause' in outcome ? outcome.kind : 'failed', cause });
+  if (context.failures < MAX_FAILURES) context.emit({ type: 'retry', cause, wait_ms: 0 });
+  return {};
 }

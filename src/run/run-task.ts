@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { chooseTeam } from '../agent/team.ts';
+import { chooseTeam, tryLogins } from '../agent/team.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { plainText } from '../base/text.ts';
 import { readFileReport } from '../checkpoint/work.ts';
 import { heedCordAtStart } from '../control/andon.ts';
 import { readWhatNext } from '../control/project-view.ts';
-import { haltOf, summaryOf } from '../loop/loop.ts';
+import { haltOf, isShipped, summaryOf, wantsReview } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
@@ -26,16 +26,18 @@ export async function runTask(host: SandboxedHost, request: RunRequest): Promise
   const startedAtMs = Date.now();
   await heedCordAtStart(place, request.task === undefined);
   const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
-  // A missing agent must show before the last loop is replaced.
+  // A missing agent or login must show before the last loop is replaced.
   const planned = await begin(true);
-  const team = (await chooseTeam(host.chooseAgent, planned.run.options))();
+  const team = (await chooseTeam(host.chooseAgent, planned.run.options, wantsReview(planned)))();
   refuseUnheldBudget(planned.options, team);
-  const begun = await begin(false);
-  emit(startedEvent(host, begun.task, team.worker.agent, request.task === undefined));
-  if (begun.replaced && request.task !== undefined) emit({ type: 'notice', text: begun.replaced });
-
-  const { loop, last } = await driveLoop(begun, { place, team, emit }, interrupt);
-  await team.close();
+  const drive = async () => {
+    await tryLogins(team, place, interrupt);
+    const begun = await begin(false);
+    emit(startedEvent(host, begun.task, team.worker.agent, request.task === undefined));
+    if (begun.replaced && request.task !== undefined) emit({ type: 'notice', text: begun.replaced });
+    return driveLoop(begun, { place, team, emit }, interrupt);
+  };
+  const { loop, last } = await drive().finally(team.close);
   rmSync(stopFile(place), { force: true });
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
@@ -54,7 +56,7 @@ export async function runTask(host: SandboxedHost, request: RunRequest): Promise
     ...(loop.state.stop_reason === 'task_complete' && { ...assurance, summary: summaryOf(loop) }),
     ...(await readFileReport(place)),
     failure: loop.lastFailure,
-    reviewed: last?.review?.decision === 'SHIP',
+    reviewed: isShipped(loop),
     blocked_note: hasBlocker ? BLOCKED_PATH : null,
     what_next: (await transact(place, readWhatNext)) ?? null,
   };

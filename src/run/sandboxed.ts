@@ -11,7 +11,7 @@ import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import type { Sandboxing } from '../store/side-file.ts';
 import { siteOf } from '../store/site.ts';
-import { isSandboxTrusted } from '../store/trust-file.ts';
+import { arePowersTrusted } from '../store/trust-file.ts';
 import { hostExecutor, withEnv } from '../system/executor/executor.ts';
 import type { PathRules } from '../system/executor/sandbox.ts';
 import { attempt } from '../system/files.ts';
@@ -56,10 +56,10 @@ export async function inSandbox<T>(
 
 /** A clone's settings are a stranger's, and an agent in the checkout can edit them. */
 function allowedPaths(place: Place, tell: (text: string) => void): PathRules {
-  const { sandbox } = attempt(() => loadSettings(place)) ?? {};
-  const { read = [], write = [] } = sandbox ?? {};
+  const settings = attempt(() => loadSettings(place)) ?? {};
+  const { read = [], write = [] } = settings.sandbox ?? {};
   if (read.length + write.length === 0) return {};
-  if (!isSandboxTrusted(place, sandbox)) {
+  if (!arePowersTrusted(place, settings)) {
     tell(
       `"sandbox" in ${SETTINGS_PATH} is not used, since you have not allowed it. Read it, and run \`omk-ralph trust\`.`,
     );

@@ -6,7 +6,7 @@ import type { Place } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 /** How many files each folder under .omk/state keeps. */
-const KEPT = { logs: 100, prompts: 200, runs: 20 };
+const KEPT = { logs: 100, prompts: 200, runs: 20, screenshots: 50 };
 
 /** Saves a file under a name that is never used twice, drops the oldest, and returns its path in the project. */
 export function keepFile(owner: Place, kind: keyof typeof KEPT, name: string, text: string | Buffer): string {

@@ -91,7 +91,11 @@ export interface Underway extends Pick<StoryText, 'lookalikes'> {
 
 /** `checks` are all that it passed, the run's own included. */
 export type Passed = Item &
-  Pick<Account, 'checks' | 'isReviewed' | keyof Assurance | 'excused'> & { commit?: string | null };
+  Pick<Account, 'checks' | 'isReviewed' | keyof Assurance | 'excused'> & {
+    commit?: string | null;
+    /** It has ended a plan, which was then reviewed as a whole. */
+    hasEndedPlan?: boolean;
+  };
 
 export interface Parked {
   id: string;
@@ -167,4 +171,8 @@ export function setGuardedFiles({ stage }: Ledger, files: Record<string, Buffer 
 /** Whether it has finished, with checks behind all that it passed. */
 export function isProven({ stage, passed }: Pick<Ledger, 'stage' | 'passed'>): boolean {
   return stage.kind === 'finished' && jointAssurance(passed).proof !== 'evidence';
+}
+
+export function isAllReviewed(passed: Passed[]): boolean {
+  return passed.length > 0 && passed.every(({ isReviewed }) => isReviewed);
 }

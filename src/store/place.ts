@@ -8,6 +8,8 @@ import { listIfPresent, unlessMissing } from '../system/files.ts';
 /** Where and how commands run. */
 export interface Site {
   folder: string;
+  /** In a copy: the top of its repository, or else `folder`. */
+  root?: string;
   executor: Executor;
   /** Has the paths in a text name the files at this site. */
   redirect(text: string): string;

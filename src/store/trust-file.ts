@@ -20,13 +20,18 @@ function commandsDigest({ verify, setup, after }: Options): string {
   return digestOf([verify, setup, after]);
 }
 
-const pathsFile = (place: Place) => partOf<string>(place, 'notes', 'sandbox-trust');
+const powersFile = (place: Place) => partOf<string>(place, 'notes', 'powers-trust');
 
-/** Only `omk-ralph trust` does this. To start a run is no consent to a wider sandbox. */
-export function trustSandbox(place: Place, sandbox: Options['sandbox']): void {
-  pathsFile(place).save(digestOf([sandbox]));
+/** The settings that widen the sandbox, or name the program that works in it. */
+export function powersIn({ sandbox, acp, agent_command, review_acp, review_agent_command }: Options) {
+  return { sandbox, acp, agent_command, review_acp, review_agent_command };
 }
 
-export function isSandboxTrusted(place: Place, sandbox: Options['sandbox']): boolean {
-  return pathsFile(place).load() === digestOf([sandbox]);
+/** Only `omk-ralph trust` does this. To start a run is no consent to them. */
+export function trustPowers(place: Place, settings: Options): void {
+  powersFile(place).save(digestOf([powersIn(settings)]));
+}
+
+export function arePowersTrusted(place: Place, settings: Options): boolean {
+  return powersFile(place).load() === digestOf([powersIn(settings)]);
 }

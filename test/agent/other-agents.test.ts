@@ -13,7 +13,8 @@ test('one ACP process serves fifty contexts, and is then replaced', async () => 
   await acpRun(box, '0', '--max-iterations', '51');
   const sessions = (await history(box)).map(({ conversation_id }) => conversation_id.split('-'));
   expect(new Set(sessions.map(([pid]) => pid)).size).toBe(2);
-  expect(sessions.slice(-2).map(([, count]) => count)).toEqual(['50', '1']);
+  // The first has gone to try the login.
+  expect(sessions.slice(-3).map(([, count]) => count)).toEqual(['50', '1', '2']);
 });
 
 test('an ACP process that dies is a failure with its last words, and is replaced', async () => {
@@ -87,7 +88,8 @@ echo '${event}'; ${FINISHES}`;
 
 test("the reviewer can be another agent, which gets its own model and not the worker's", async () => {
   const box = compiledSandbox();
-  const agent = (name, step) => `echo "${name} $OMK_RALPH_PHASE $OMK_RALPH_MODEL" >> ../calls; ${step}`;
+  const agent = (name, step) =>
+    `echo "${name} $OMK_RALPH_PHASE $OMK_RALPH_MODEL" >> ${box.root}/calls; ${step}`;
   const flags = ['--agent-command', agent('one', FINISHES), '--review-agent-command', agent('two', SHIPS)];
 
   const first = await box.cli(['run', 'fix it', ...flags, '--model', 'quick']);

@@ -25,7 +25,7 @@ test('--dry-run prints the settings and the prompt, and changes nothing', async 
   const { code, stdout } = await run('--dry-run');
   expect([code, stdout]).toEqual([
     0,
-    expect.stringMatching(/idle_timeout: "15m".*verify: \["npm test"\].*Iteration 1 of 7.*fix it/s),
+    expect.stringMatching(/verify: \["npm test"\].*idle_timeout: "15m".*Iteration 1 of 7.*fix it/s),
   ]);
   expect([calls(), readdirSync(box.path('.omk')), readdirSync(box.home)]).toEqual([[], ['ralph.json'], []]);
 });

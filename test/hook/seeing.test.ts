@@ -38,7 +38,7 @@ test('the footer follows a loop through a refusal to its end, which stays until 
   box.write('fixed', '');
   claimDone();
   for (const _ of [1, 2]) await chat.stop();
-  expect(await footer(box)).toBe('Ralph 1/30 · done · tests show the work (with caveats)');
+  expect(await footer(box)).toBe('Ralph 1/30 · done · tests show the work (with caveats); unreviewed');
   await chat.say('thanks');
   expect(await footer(box)).toBe('');
 });
@@ -48,7 +48,7 @@ test.for([
     { status: 'blocked', reason: 'Which\n\u001b[31mkey?' },
     'Ralph 0 · blocked: Which key? · /skill:omk-ralph resume goes on',
   ],
-  [{ status: 'done', reason: 'OMK_RALPH_DONE' }, "Ralph 0 · done · only the agent's word"],
+  [{ status: 'done', reason: 'OMK_RALPH_DONE' }, "Ralph 0 · done · only the agent's word; unreviewed"],
   [{ workflow: 'other' }, 'Ralph · stopped: its state file now names the workflow "other"'],
   [{ iteration: 'x' }, expect.stringMatching(/^Ralph 0 · the state file cannot be used: line \d/)],
 ])('after %j the footer says how the loop stands', async ([edit, line]) => {

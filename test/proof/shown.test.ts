@@ -176,7 +176,7 @@ test('the footer tells the results apart', async () => {
   }
   expect(footers).toEqual(
     ['tests show the work', 'nothing broke, but no test shows the work', "only the agent's word"].map(
-      (it) => `Ralph 0 · done · ${it}`,
+      (it) => `Ralph 0 · done · ${it}; unreviewed`,
     ),
   );
 });

@@ -136,9 +136,12 @@ export async function jsonFacts(newBox) {
   const alarmed = newBox();
   alarmed.write('.omk/ralph.json', { deny: ['forbidden'] });
   const writes = (state) => `require('fs').writeFileSync('${STATE}', '${JSON.stringify(state)}')`;
-  // The worker is refused a command and claims done, and its reviewer pulls the cord and waits to be killed.
+  // The worker is refused a command and claims done. It is sent back, pulls the cord, and waits to be killed.
+  const revises = JSON.stringify({ decision: 'REVISE', assessment: 'No', evidence: ['read'] });
   const agent = acpCommand(
-    `(globalThis.calls = (globalThis.calls ?? 0) + 1) === 1
+    `require('fs').readFileSync('${STATE}').includes('"done"')
+      ? require('fs').writeFileSync('.omk/state/ralph-review.json', '${revises}')
+      : (globalThis.calls = (globalThis.calls ?? 0) + 1) === 1
       ? ask('terminal/create', { command: 'echo forbidden' }).then(() => ${writes(CLAIM)})
       : new Promise(() => ${writes({ status: 'blocked', andon: true, reason: 'Danger' })})`,
   );

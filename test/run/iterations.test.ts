@@ -41,7 +41,7 @@ test('a task is complete only when the worker says so, the checks pass and the r
   expect(prompt('work', 4)).toMatch(/handle empty files.*last worker's summary: Finished/s);
   expect(prompt('work', 4)).not.toMatch(/No such file|ralph-review/);
   expect(prompt('review', 2)).toMatch(
-    /fix it.*- reads v2.*`ls fixed` passed.*b\/untracked\n@@.*\n\+new.*\+1\n\+2\n\+3/s,
+    /fix it.*1\. reads v2.*`ls fixed` passed.*b\/untracked\n@@.*\n\+new.*\+1\n\+2\n\+3/s,
   );
   expect(prompt('review', 1)).not.toContain('WORKER_CHAT');
   expect(stdout).toMatch(
@@ -154,16 +154,13 @@ test.for([
   },
 );
 
-test('a review that changes the tree is void, and the checks run again on what it left', async () => {
+test('a reviewer has the work in a copy, so nothing that it changes counts', async () => {
   const { box, run, calls } = runnable({
-    work: [FINISHES, `rm broken; ${FINISHES}`],
-    review: [`touch broken; ${SHIPS}`, SHIPS],
+    work: [FINISHES],
+    review: [`touch broken; echo { > ${STATE}; rm work.txt && ${SHIPS}`],
   });
-  expect([(await run('--verify', '! ls broken')).code, calls()]).toEqual([
-    0,
-    ['work', 'review', 'work', 'review'],
-  ]);
-  expect(await outcomes(box)).toEqual(['check_failed', 'task_complete']);
+  expect([(await run('--verify', '! ls broken')).code, calls()]).toEqual([0, ['work', 'review']]);
+  expect([box.exists('broken'), box.read('work.txt'), box.state().status]).toEqual([false, '1\n', 'done']);
 });
 
 test('a damaged state file is named to the next worker, and never taken as done', async () => {
@@ -231,7 +228,7 @@ test('--json prints one event a line, and the history has what each iteration di
 });
 
 test('the agent gets the phase and its model, and the hook is off for it', async () => {
-  const tell = 'echo "$OMK_RALPH_PHASE $OMK_RALPH_MODEL $OMK_RALPH" >> ../env';
+  const tell = 'echo "$OMK_RALPH_PHASE $OMK_RALPH_MODEL $OMK_RALPH" >> "$OUT/env"';
   const { box, run } = runnableProgram({ work: [`${tell}; ${FINISHES}`], review: [`${tell}; ${SHIPS}`] });
   await run('--model', 'fast', '--review-model', 'wise');
   expect(box.read('../env')).toBe('work fast 0\nreview wise 0\n');
@@ -250,10 +247,10 @@ test("the run's own log in the project is no change, and the reviewer can read a
 });
 
 test('a message that comes during a review goes to a worker first, and earlier feedback stays in the prompts', async () => {
-  const steer = () =>
+  const steer = ({ cwd }) =>
     box
       .cli(['steer', 'add docs'])
-      .then(() => box.write(REVIEW, { decision: 'SHIP', assessment: 'ok', evidence: ['read'] }));
+      .then(() => box.write(`${cwd}/${REVIEW}`, { decision: 'SHIP', assessment: 'ok', evidence: ['read'] }));
   const { box, run, calls, prompt } = runnable({
     work: [FINISHES, EDITS, FINISHES],
     review: [verdict('REVISE', 'USE TABS'), steer, SHIPS],
@@ -266,6 +263,9 @@ test('a message that comes during a review goes to a worker first, and earlier f
 });
 
 test('a state file that is damaged during a review goes to a worker for repair', async () => {
-  const { run, calls } = runnable({ work: [FINISHES], review: [`echo { > ${STATE}; ${SHIPS}`, SHIPS] });
+  const { run, calls } = runnable({
+    work: [FINISHES],
+    review: [`echo { > "$OUT/project/${STATE}"; ${SHIPS}`, SHIPS],
+  });
   expect([(await run()).code, calls().join()]).toEqual([0, 'work,review,work,review']);
 });

@@ -49,7 +49,7 @@ test.for([
 test('what a finished phase leaves behind is gone before the next', async () => {
   const { box, run } = runnableProgram({
     work: [`${LEAVES_CHILDREN}; ${FINISHES}`],
-    review: [`touch ../hanging; until [ -f ../go ]; do sleep 0.05; done; ${SHIPS}`],
+    review: [`touch "$OUT/hanging"; until [ -f "$OUT/go" ]; do sleep 0.05; done; ${SHIPS}`],
   });
   const done = run();
   await until(() => box.exists('../hanging'));

@@ -1,4 +1,5 @@
 // An ACP agent that is not Kimi. Its argument is a JavaScript expression to run for each prompt.
+// With `logged-out` after that, it opens no session.
 const { appendFileSync } = require('node:fs');
 const { createInterface } = require('node:readline');
 
@@ -34,6 +35,8 @@ async function answer(method, { sessionId }) {
 
 createInterface({ input: process.stdin }).on('line', async (line) => {
   const { id, method, params, result } = JSON.parse(line);
-  if (method) send({ id, result: await answer(method, params) });
+  if (method === 'session/new' && process.argv[3] === 'logged-out')
+    send({ id, error: { code: -32000, message: 'Authentication required' } });
+  else if (method) send({ id, result: await answer(method, params) });
   else waiting[id](result);
 });

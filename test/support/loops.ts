@@ -5,8 +5,7 @@ import { readStateFile } from '../../src/loop/state.ts';
 export const PROMISE = 'OMK_RALPH_DONE';
 export const MINUTE = 60_000;
 export const OWNER = { id: 'conversation-1' };
-export const RUN = { options: { review: true } };
-export const UNREVIEWED_RUN = { options: { review: false } };
+export const RUN = { options: {} };
 
 export const RECEIPT = { atMs: 5, commands: ['npm test'] };
 export const PASSED = { kind: 'passed', receipt: RECEIPT, runs: [], changedTests: [], shortfalls: [] };

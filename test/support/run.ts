@@ -14,13 +14,13 @@ export const reports = (fields) => put(STATE, fields);
 export const EDITS = 'echo "$n" >> work.txt';
 export const claims = (fields) => reports({ status: 'done', reason: 'Finished. OMK_RALPH_DONE', ...fields });
 export const FINISHES = `${EDITS}; ${claims()}`;
-export const verdict = (decision, feedback = '') =>
-  put(REVIEW, { decision, assessment: 'I looked', feedback, evidence: ['read it'] });
+export const verdict = (decision, feedback = '', more = {}) =>
+  put(REVIEW, { decision, assessment: 'I looked', feedback, evidence: ['read it'], ...more });
 export const SHIPS = verdict('SHIP');
 /** Leaves a child that ignores SIGTERM and holds the output open, and one in a session of its own. */
-export const LEAVES_CHILDREN = `sh -c 'trap "" TERM; exec sleep 300' & echo $! >> ../pids
+export const LEAVES_CHILDREN = `sh -c 'trap "" TERM; exec sleep 300' & echo $! >> "\${OUT:-..}/pids"
 ${shellQuote(process.execPath)} -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: true, stdio: "ignore" }); c.unref()'`;
-export const HANGS = `${LEAVES_CHILDREN}; touch ../hanging; sleep 300`;
+export const HANGS = `${LEAVES_CHILDREN}; touch "\${OUT:-..}/hanging"; sleep 300`;
 
 /** A project whose runs have a fake agent, which takes the next step of `work` or `review` at each call. */
 export function runnable({ work, review = [SHIPS] }, box = sandbox()) {
@@ -36,15 +36,17 @@ export function runnableProgram({ work, review = [SHIPS] }, box = compiledSandbo
       .join('\n');
   box.write(
     '../agent.sh',
-    `echo $OMK_RALPH_PHASE >> ../calls
-n=$(grep -c $OMK_RALPH_PHASE ../calls)
-cat /dev/stdin > ../$OMK_RALPH_PHASE-$n
+    `echo $OMK_RALPH_PHASE >> "$OUT/calls"
+n=$(grep -c $OMK_RALPH_PHASE "$OUT/calls")
+cat /dev/stdin > "$OUT/$OMK_RALPH_PHASE-$n"
 case $OMK_RALPH_PHASE-$n in\n${cases('work', work)}\n${cases('review', review)}\nesac\n`,
   );
   return controlsOf(box, ['--agent-command', 'sh ../agent.sh']);
 }
 
 function controlsOf(box, agent) {
+  // A reviewer works in a copy, from which no relative path leads back.
+  box.env.OUT = box.root;
   return {
     box,
     agent,

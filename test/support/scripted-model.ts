@@ -47,13 +47,16 @@ export async function startModel(script) {
   };
 }
 
-function describe({ messages, model }) {
+function describe(body) {
+  const { messages, model, tools = [] } = body;
   const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
   const inputsOf = (list) => list.filter(({ role }) => role === 'user' || role === 'tool').map(textOf);
   const inputs = inputsOf(messages.slice(lastReply + 1));
   return {
     inputs,
     modelName: model,
+    tools: tools.map((it) => it.function.name),
+    bytes: Buffer.byteLength(JSON.stringify(body)),
     system: textOf(messages[0]),
     news: inputs.join('\n'),
     context: inputsOf(messages).join('\n'),

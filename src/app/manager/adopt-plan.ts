@@ -27,7 +27,10 @@ export function adoptPlan(
   const old = split === undefined ? undefined : backlog.stories[indexIn(backlog, split)];
   if (old) refuseIfAtWork(place, old.id);
   const spec = freeSpecPath(place, old ? `split ${old.id}` : request);
-  const fresh = withFreeIds(plan.stories, backlog).map((story) => editOf(story, spec));
+  // The parts of a split story belong to that story's plan.
+  const plansSpec = old ? specOf(old.description) : spec;
+  const origin = [old && note('story-split', { spec }), plansSpec && note('story-spec', { spec: plansSpec })];
+  const fresh = withFreeIds(plan.stories, backlog).map((story) => editOf(story, origin));
   const stories = old ? heirsOf(old, fresh) : fresh;
 
   const ids = stories.map(({ id }) => id);
@@ -53,6 +56,12 @@ export function adoptPlan(
   };
 }
 
+/** The path of the plan that a story's text says it is part of. */
+export function specOf(text = ''): string | undefined {
+  const specs = text.match(new RegExp(`${SPECS_PATH}/[\\w-]+\\.md`, 'g'));
+  return specs?.find((spec) => text.includes(note('story-spec', { spec })));
+}
+
 function withFreeIds(stories: Story[], backlog: Backlog): Story[] {
   const old = backlog.stories.map(({ id }) => id);
   const taken = [...old, ...stories.map(({ id }) => id)];
@@ -63,13 +72,13 @@ function withFreeIds(stories: Story[], backlog: Backlog): Story[] {
   return stories.map((story) => ({ ...story, id: idOf(story.id), dependsOn: story.dependsOn?.map(idOf) }));
 }
 
-function editOf(story: Story, spec: string): NewStory {
+function editOf(story: Story, origin: (string | undefined)[]): NewStory {
   const { id, title, acceptanceCriteria, dependsOn, targetFiles, validationCommand, noTestWrites } = story;
   const told = [story.description, story.notes, ...(story.steps ?? []), ...(story.context ?? [])];
   return {
     id,
     title: publishable(title),
-    description: publishable([...told, note('story-spec', { spec })].filter(Boolean).join('\n')),
+    description: publishable([...told, ...origin].filter(Boolean).join('\n')),
     acceptanceCriteria: acceptanceCriteria?.map(publishable),
     dependsOn: dependsOn?.length ? dependsOn : undefined,
     targetFiles,

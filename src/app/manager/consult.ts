@@ -66,7 +66,7 @@ async function consultInCopy<T>(
   return withCopy(main, { signal, commands }, async (site) => {
     const { folder } = site;
     const place = { ...placeOf(folder, main.home), main, site };
-    const team = (await chooseTeam(host.chooseAgent, options))();
+    const team = (await chooseTeam(host.chooseAgent, options, true))();
 
     async function ask<Answer>({ phase, role, prompt, path, read }: Inquiry<Answer>): Promise<Answer> {
       const reportFile = join(folder, path);

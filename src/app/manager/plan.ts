@@ -11,6 +11,7 @@ import { type Review, readReview } from '../../loop/review.ts';
 import type { Usage } from '../../loop/usage.ts';
 import { fileNote } from '../../prompt/run-prompts.ts';
 import { bullets, fill, note, paragraphs } from '../../prompt/template.ts';
+import { withAgentSettings } from '../../run/agent-options.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import type { RunHost } from '../../run/context.ts';
 import { readMaterial } from '../../run/material.ts';
@@ -37,6 +38,7 @@ export interface PlanRequest {
   split?: string;
   backlog: string;
   options: Partial<RunOptions>;
+  isReviewed: boolean;
 }
 
 export interface Planned {
@@ -56,7 +58,7 @@ export interface Planned {
 /** Has a fresh context split a request into stories, and another criticise them, and adds them to the backlog. */
 export async function plan(
   host: RunHost,
-  { request, split, backlog: path, options }: PlanRequest,
+  { request, split, backlog: path, options: given, isReviewed }: PlanRequest,
 ): Promise<Planned> {
   const { place } = host;
   if (split === undefined && request.trim() === '')
@@ -64,6 +66,7 @@ export async function plan(
   if (request.length > LONGEST_REQUEST)
     throw new UsageError('The request is over 200,000 characters. Name its file in a short request.');
   const backlog = loadBacklogOrEmpty(place, path);
+  const options = withAgentSettings(place, loadSettings(place), given);
   const wanted = split === undefined ? request : splitRequest(place, path, backlog, split, request);
   const { verify = [], deny = DEFAULT_DENY } = loadSettings(place);
   const checks = [...new Set([...verify, ...backlog.checks])];
@@ -87,7 +90,7 @@ export async function plan(
       },
     };
     const values = { request: wanted, notes, id: nextId(ownIds(backlog)) };
-    const drafted = await draft(adviser, values, rules, options.review !== false);
+    const drafted = await draft(adviser, values, rules, isReviewed);
     return { ...drafted, usage: adviser.usage() };
   });
   const objection = review && review.decision !== 'SHIP' ? review.feedback || review.assessment : null;

@@ -2,7 +2,7 @@ import { oneLine } from '../../base/text.ts';
 import { checksOf } from '../../loop/checks.ts';
 import { withDecisions } from '../../loop/decisions.ts';
 import { briefEvidence } from '../../loop/history.ts';
-import { isAndon, type Loop, reasonOf, summaryOf } from '../../loop/loop.ts';
+import { isAndon, type Loop, reasonOf, summaryOf, wantsReview } from '../../loop/loop.ts';
 import type { Account, Underway } from '../../store/ledger.ts';
 import type { QueueContext } from '../context.ts';
 
@@ -15,7 +15,7 @@ export function openAccount({ account: earlier }: Underway): AccountFor {
     summary: oneLine(summaryOf(loop), 1000),
     evidence: briefEvidence(loop),
     checks: checksOf(loop),
-    isReviewed: Boolean(loop.run?.options.review),
+    isReviewed: wantsReview(loop),
     decisions: withDecisions(loop).decisions ?? [],
     startedAtMs: earlier?.startedAtMs ?? sinceMs,
     spentMs: (earlier?.spentMs ?? 0) + Date.now() - sinceMs,

@@ -81,7 +81,7 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns, accountFor: Ac
       // The delivery writes it down.
       underway.account = {
         ...accountFor(loop),
-        ...assuranceOf(loop, receipt),
+        ...assuranceOf({ ...loop, review: review ?? loop.review }, receipt),
         excused,
         assessment: review?.assessment,
       };

@@ -15,11 +15,10 @@ import { siteOf } from '../../store/site.ts';
 import { readLoop, type Transaction, transact } from '../../store/transaction.ts';
 import { assertCheckoutUsable } from '../checkout.ts';
 import { rememberSlowChecks, setNextBaseline } from '../checks.ts';
-import type { ItemRun, QueueRun } from '../context.ts';
+import type { AgentSlot, ItemRun, QueueRun } from '../context.ts';
 import { InTheWay } from '../delivery/land.ts';
 import { forgetParked, keepParked } from '../parking/parked-items.ts';
 import { saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
-import type { AgentSlot } from '../workspace/workspaces.ts';
 import { type AccountFor, claimIn, openAccount, reportBlocked } from './account.ts';
 import { assignmentFor } from './assignment.ts';
 import { followEdits, requestFor, Withdrawn } from './edits.ts';
@@ -115,14 +114,14 @@ function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): U
 function beginItem(tx: Transaction, run: ItemRun): RunLoop {
   const { item, stage, carried } = run.underway;
   const request = { ...requestFor(run, item), task: siteOf(tx.place).redirect(item.task) };
-  const { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, verify } =
+  const { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, review, verify } =
     request.flags;
   // Until its baseline, no work stands on the checks, and a mistyped one can be corrected.
   const checks = tx.loop?.baseline?.kind === 'due' && { verify };
   const goOn = {
     ...request,
     task: undefined,
-    flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, ...checks },
+    flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, review, ...checks },
   };
   const answers = readParked(run.place, run.source.name).find(({ id }) => id === item.id)?.answers ?? [];
   run.underway.answersHeard = answers.length;
@@ -134,7 +133,7 @@ function beginItem(tx: Transaction, run: ItemRun): RunLoop {
 
 async function endItem(
   run: ItemRun,
-  { loop, last, isOutage }: Driven,
+  { loop, last, isOutage, isIdle }: Driven,
   accountFor: AccountFor,
 ): Promise<ItemResult> {
   const { ledger, source, underway, workspace, emit } = run;
@@ -162,7 +161,10 @@ async function endItem(
     ledger.note(underway, { crashes });
     if (crashes < source.maxCrashes) return { kind: 'stopped', halt };
   }
-  const fault = await faultOf(run, loop, last);
+  // A model words the same trouble anew each time.
+  const fault = isIdle
+    ? { mark: 'idle', cause: last.reason.replace(/\.$/, '') }
+    : await faultOf(run, loop, last);
   return { ...(await park(run, loop, accountFor)), fault };
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, rmSync } from 'node:fs';
 import type { Team } from '../../agent/team.ts';
-import { chooseTeam } from '../../agent/team.ts';
+import { chooseTeam, tryLogins } from '../../agent/team.ts';
 import { newMutex } from '../../base/async.ts';
 import { durationMs } from '../../base/duration.ts';
 import { loadCheckpoints } from '../../checkpoint/checkpoints-file.ts';
@@ -22,7 +22,7 @@ import { loadLedger } from '../../store/ledger-file.ts';
 import { stopFile } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
 import { transact } from '../../store/transaction.ts';
-import type { QueueLaunch, QueueRun, SourceWithDelivery, Workspace } from '../context.ts';
+import type { AgentSlot, QueueLaunch, QueueRun, SourceWithDelivery, Workspace } from '../context.ts';
 import { newCrowding } from '../crowding.ts';
 import { usualDelivery } from '../delivery/deliveries.ts';
 import { withCheckpoints } from '../delivery/land.ts';
@@ -30,7 +30,7 @@ import { updateParked } from '../parking/parked-items.ts';
 import type { Listing } from '../source.ts';
 import { readFiles } from '../source-files.ts';
 import { openStateView } from '../state-view.ts';
-import { type AgentSlot, openWorkspaces } from '../workspace/workspaces.ts';
+import { openWorkspaces } from '../workspace/workspaces.ts';
 import { type Finish, finishQueue } from './finish.ts';
 import { openQueue } from './open-queue.ts';
 import { lockQueue } from './queue-lock.ts';
@@ -102,12 +102,13 @@ async function workThrough(
     if (event.type === 'retry' && event.crowded) crowding.noteRefusal();
     host.emit(event);
   };
-  // Another loop, faulty settings and a missing agent must show before anything is changed.
+  // Another loop, faulty settings and a missing agent or login must show before anything is changed.
   const replaced = await transact(place, (tx) => makeRoom(tx), { isDryRun: true });
   const terms = () => ({ ...loadSettings(place), ...request.flags });
-  const newTeam = await chooseTeam(host.chooseAgent, request.options);
+  const newTeam = await chooseTeam(host.chooseAgent, request.options, terms().review ?? true);
   const teams = Array.from({ length: request.queue.parallel }, newTeam) as [Team, ...Team[]];
   refuseUnheldBudget(terms(), teams[0]);
+  await tryLogins(teams[0], place, interrupt).finally(teams[0].close);
   const context = await openQueue({ place, emit }, source);
   const isItemsLoop = loadLedger(place)?.underway.some(({ stage }) => stage.kind !== 'saved');
   await startQueue(context, launch, interrupt);
@@ -149,7 +150,7 @@ async function workThrough(
     emit(startedEvent(host, queueTask(source.name), teams[0].worker.agent, isResume));
     // Or `undo` would take back the loop before, for as long as no item has landed.
     if (usesCopies(request.queue)) await withCheckpoints(run, async () => {});
-    ending = await workItems(run, slots, interrupt);
+    ending = await workItems(run, slots, launch, interrupt);
     await source.flush(interrupt);
     listing = run.sourceFiles.list();
   } finally {
@@ -174,12 +175,15 @@ async function workThrough(
 async function workItems(
   run: QueueRun,
   slots: AgentSlot[],
+  { whenIdle }: QueueLaunch,
   interrupt: AbortSignal,
 ): Promise<Partial<Finish>> {
   const { place, view } = run;
   const signal = AbortSignal.any([interrupt, view.signal]);
   const plan = schedule(run, slots, signal);
-  const stopped = await plan.workAll();
+  let stopped = await plan.workAll();
+  const mayGoOn = () => !stopped && !signal.aborted && !existsSync(stopFile(place));
+  while (mayGoOn() && (await whenIdle(run, slots[0] as AgentSlot, signal))) stopped = await plan.workAll();
   if (!stopped) await transact(place, refuseOverAndon);
   const early = stopped ?? (existsSync(stopFile(place)) ? { halt: STOP_FILE_HALT } : undefined);
   const ending =

@@ -3,12 +3,11 @@ import { changeParked, readParked } from '../../control/parked.ts';
 import type { Halt } from '../../loop/halt.ts';
 import type { Item } from '../../store/ledger.ts';
 import { stopFile } from '../../store/place.ts';
-import type { QueueRun } from '../context.ts';
+import type { AgentSlot, QueueRun } from '../context.ts';
 import { findOpen } from '../item/edits.ts';
 import type { Fault } from '../item/shared-fault.ts';
 import { isQueueWide, workItem } from '../item/work-item.ts';
 import { updateParked } from '../parking/parked-items.ts';
-import type { AgentSlot } from '../workspace/workspaces.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
 export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) {

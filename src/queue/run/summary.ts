@@ -4,7 +4,7 @@ import { listSome } from '../../base/text.ts';
 import { idsByResult, jointAssurance } from '../../loop/proof.ts';
 import { usageOf } from '../../loop/usage.ts';
 import { packageManager } from '../../proof/detect.ts';
-import { isProven } from '../../store/ledger.ts';
+import { isAllReviewed, isProven } from '../../store/ledger.ts';
 import { messagesFile } from '../../store/side-file.ts';
 import type { QueueRun } from '../context.ts';
 import { updateParked } from '../parking/parked-items.ts';
@@ -44,7 +44,7 @@ export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing) 
     shown_by: isDone ? jointAssurance(passed).shown_by : null,
     results: idsByResult(passed),
     caveats: jointAssurance(passed).caveats,
-    reviewed: isDone && passed.length > 0 && passed.every(({ isReviewed }) => isReviewed),
+    reviewed: isDone && isAllReviewed(passed),
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
     exit_code: !halt ? EXIT.interrupted : hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done,
     left_behind: leftBehindNotes(run),

@@ -10,16 +10,10 @@ import { usesCopies } from '../../store/ledger.ts';
 import { type Place, placeOf, type Site } from '../../store/place.ts';
 import { listIfPresent } from '../../system/files.ts';
 import { runEach } from '../checks.ts';
-import type { QueueRun, Workspace } from '../context.ts';
+import type { AgentSlot, QueueRun } from '../context.ts';
 import { checkoutWorkspace } from './checkout-workspace.ts';
 import { copyWorkspace, type Shared } from './copy-workspace.ts';
 import { INSTALLS_FOLDER } from './installs.ts';
-
-/** A worker with its reviewer, and where they work. */
-export interface AgentSlot {
-  team: Team;
-  workspace: Workspace;
-}
 
 export function workspacesFolder({ home, key }: Place): string {
   return join(placeOf(home, home).project, 'workspaces', key);

@@ -3,6 +3,7 @@ import { type CheckRun, hasRunTests } from '../../loop/check-run.ts';
 import { decisionText } from '../../loop/decisions.ts';
 import type { Loop } from '../../loop/loop.ts';
 import { storedAssurance } from '../../loop/proof.ts';
+import { criteriaRows } from '../../loop/review.ts';
 import { costOf, usageOf, usageText } from '../../loop/usage.ts';
 import type { Account } from '../../store/ledger.ts';
 import type { Block } from '../tracker/blocks.ts';
@@ -34,6 +35,10 @@ export function accountBlocks(
       text: isReviewed
         ? `A second agent reviewed it, and accepted it. ${assessment}`
         : 'It was not reviewed.',
+      table: assurance.criteria && [
+        ['Verdict', 'Asked for', 'Evidence'],
+        ...criteriaRows(assurance.criteria),
+      ],
     },
     { text: 'Decisions to look over:', items: decisions.slice(-SHOWN).map(decisionText) },
     { text: "The agent's evidence:", items: evidence },

@@ -7,14 +7,25 @@ export interface Block {
   /** An address of our own finding, which follows the text and stays live. */
   link?: string;
   items?: string[];
+  /** Only for Markdown. The first row is the head. */
+  table?: string[][];
 }
 
 export function toLines(blocks: Block[], bullet = '- ', asText = (text: string) => text): string {
   return tidy(blocks)
-    .map(({ text, link, items }) =>
-      [asText(text) + link, ...items.map((item) => bullet + asText(item))].join('\n'),
+    .map(({ text, link, items, table }) =>
+      [asText(text) + link, ...items.map((item) => bullet + asText(item)), ...tableLines(table, asText)].join(
+        '\n',
+      ),
     )
     .join('\n\n');
+}
+
+function tableLines([head, ...rows]: string[][], asText: (text: string) => string): string[] {
+  const line = (cells: string[]) => `| ${cells.join(' | ')} |`;
+  return head
+    ? ['', line(head), line(head.map(() => '---')), ...rows.map((row) => line(row.map(asText)))]
+    : [];
 }
 
 /** ADF takes no empty text, and a list's heading goes with its list. */
@@ -24,6 +35,11 @@ export function tidy(blocks: Block[]): Required<Block>[] {
     const [text, items] = [clean(block.text), block.items?.map(clean).filter(Boolean)];
     return text === '' || items?.length === 0
       ? []
-      : { text, link: block.link ? ` ${clean(block.link)}` : '', items: items ?? [] };
+      : {
+          text,
+          link: block.link ? ` ${clean(block.link)}` : '',
+          items: items ?? [],
+          table: block.table?.map((row) => row.map(clean)) ?? [],
+        };
   });
 }

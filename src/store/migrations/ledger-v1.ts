@@ -1,12 +1,12 @@
 import { oneLine } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
-import type { Item, Ledger, Underway } from '../ledger.ts';
+import type { Item, Underway } from '../ledger.ts';
 import type { Place } from '../place.ts';
 import { loadRecord } from '../record-file.ts';
 import type { LedgerV2 } from './ledger-v2.ts';
 
 /** test/release/ holds real ones. */
-export interface LedgerV1 extends Pick<Ledger, 'request' | 'branch' | 'spared' | 'parked' | 'isAfterDue'> {
+export interface LedgerV1 extends Pick<LedgerV2, 'request' | 'branch' | 'spared' | 'parked' | 'isAfterDue'> {
   version: 1;
   pid?: number;
   files?: Record<string, string | null>;

@@ -7,6 +7,7 @@ import type { Place } from '../place.ts';
 /** Version 2 worked in the checkout by default, and otherwise in git worktrees. test/release/ holds real ones. */
 export interface LedgerV2 extends Omit<Ledger, 'version' | 'stage' | 'leftOut' | 'underway'> {
   version: 2;
+  request: Ledger['request'] & { options: { review?: boolean } };
   /** `leftTree` is the checkout as a run left it, with its unfinished work. */
   stage: RunStage & { leftTree?: string; outcome?: { remedy?: string } };
   /** Each is a path, and after a NUL any stamp. */
@@ -22,7 +23,9 @@ export interface LedgerV2 extends Omit<Ledger, 'version' | 'stage' | 'leftOut' |
 export function migrateLedgerV2(place: Place, old: LedgerV2): Ledger {
   const { leftTree, ...stage } = old.stage;
   if (stage.kind !== 'running' && stage.outcome) stage.outcome.sequel = sequelOf(stage.outcome.remedy);
-  const { queue } = old.request;
+  const { queue, flags, options } = old.request;
+  const request =
+    options.review === false ? { ...old.request, flags: { ...flags, review: false } } : old.request;
   const hadWorktrees = queue.worktree || queue.parallel > 1 || queue.pr;
   const leftOut = (old.leftOut ?? []).map((key) => key.split('\0')).sort((a, b) => a.length - b.length);
   const stamps = Object.fromEntries(leftOut.map(([path, stamp = '']) => [path, stamp]));
@@ -42,7 +45,7 @@ export function migrateLedgerV2(place: Place, old: LedgerV2): Ledger {
   return {
     ...old,
     version: 3,
-    request: goesOnInCheckout ? { ...old.request, queue: { ...queue, worktree: false } } : old.request,
+    request: goesOnInCheckout ? { ...request, queue: { ...queue, worktree: false } } : request,
     stage: stage.kind === 'running' && !goesOnInCheckout ? { ...stage, files: {} } : stage,
     spared: [...old.spared, ...old.underway.flatMap(({ spared = [] }) => spared)],
     leftOut: stamps,

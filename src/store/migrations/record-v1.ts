@@ -1,5 +1,6 @@
 import type { Claim, Receipt, Refusal } from '../../loop/claim.ts';
 import type { Loop, Run, Stage } from '../../loop/loop.ts';
+import type { Review } from '../../loop/review.ts';
 
 /** Version 1 of a record. test/release/ holds real ones. */
 interface RecordV1 extends Omit<Loop, 'stage' | 'claim' | 'run' | 'messages' | 'heard'> {
@@ -10,7 +11,7 @@ interface RecordV1 extends Omit<Loop, 'stage' | 'claim' | 'run' | 'messages' | '
   /** Messages that came after those of `run`. */
   steering?: string[];
   /** `unheard` are the last of `messages`. */
-  run?: Run & { messages?: string[]; unheard?: string[] };
+  run?: Run & { messages?: string[]; unheard?: string[]; revise?: Review; options: { review?: boolean } };
 }
 
 export function migrateRecord(old: RecordV1): Loop {
@@ -19,10 +20,15 @@ export function migrateRecord(old: RecordV1): Loop {
     (receipt && { kind: 'proven', receipt }) ??
     (checker && { kind: 'checking', ...checker }) ??
     (refusal && !isAboutGit(refusal) ? { kind: 'refused', refusal } : undefined);
-  const { messages = [], unheard = [], ...run } = oldRun ?? {};
+  const { messages = [], unheard = [], revise, ...run } = oldRun ?? {};
   const isRuns = oldRun && !('owner' in stage && !stage.owner.isRun);
+  const isDone = stage.kind === 'ended' && stage.stopReason === 'task_complete';
+  const shipped: Review = { decision: 'SHIP', assessment: '', feedback: '', evidence: [] };
+  const isReviewed = isRuns && oldRun.options.review;
   return {
     ...rest,
+    ...(isReviewed === false && isRuns && { options: { ...rest.options, review: false } }),
+    review: isDone ? (isReviewed ? shipped : undefined) : revise,
     stage,
     claim,
     run: isRuns ? (run as Run) : undefined,

@@ -12,6 +12,7 @@ import { diffView } from './diff.ts';
 import { type Content, html, Markup, withCode } from './html.ts';
 import { isQuiet, type Need, needsOf } from './needs.ts';
 import styles from './page.css';
+import { criteriaTable, reviewRows, screenshots } from './reviews.ts';
 import { clock, nameOf, timeline } from './timeline.ts';
 
 const LISTED = 200;
@@ -27,13 +28,14 @@ export function reportPage(data: ReportData): string {
     ({ ending, story = '' }) =>
       ending?.stop_reason === 'task_complete' && data.stories.get(story)?.outcome !== 'regressed',
   );
+  const reviews = reviewRows(data);
   const isWorking = status.status === 'active' && status.owner && !status.paused && !isQuiet(data);
   return html`<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>${name}: Ralph's report</title>
 <style>${new Markup(styles)}</style>
 </head>
@@ -50,7 +52,7 @@ ${section('Still working', isWorking && html`<p class="card">${clip(status.task 
 ${section('Finished', finished.length > 0 ? newest(finished.map((entry) => finishedCard(data, entry))) : html`<p class="quiet">Nothing was finished.</p>`)}
 ${section('Timeline', entries.length > 0 && timeline(entries))}
 ${section('Failures by class', failures(entries))}
-${section('Reviews', list(entries.flatMap(reviewItem)))}
+${section('Reviews', reviews.length > 0 && newest(reviews))}
 ${section('Decisions', list(entries.flatMap(decisionItems)))}
 ${section('Commits', list(commits.toReversed().map(({ hash, at, subject }) => html`<code>${hash}</code> ${subject} <span class="quiet">${clock(at)}</span>`)))}
 </main>
@@ -100,7 +102,8 @@ ${lines.filter(Boolean).map((line) => html`<p>${withCode(clip(line, 1500))}</p>`
 ${failure && html`<pre>${failureLines(failure, SHOWN_OUTPUT_LINES).join('\n')}</pre>`}</article>`;
 }
 
-function finishedCard({ stories, status, loopId, entries, diffs }: ReportData, entry: LogEntry): Markup {
+function finishedCard(data: ReportData, entry: LogEntry): Markup {
+  const { stories, status, loopId, entries, diffs } = data;
   const { ending, review, loop, story = '' } = entry;
   const { task, text, checks = [], evidence = [] } = ending ?? {};
   const commit = stories.get(story)?.commit;
@@ -119,7 +122,9 @@ function finishedCard({ stories, status, loopId, entries, diffs }: ReportData, e
   return html`<article class="card"><h3>${task}</h3>${text && html`<p>${text}</p>`}
 <p class="proof">${proof.map((part) => part && html`<span>${part}</span>`)}</p>
 ${proofDetails(assurance).map((caveat) => html`<p>${withCode(caveat)}</p>`)}
+${criteriaTable(assurance.criteria)}
 ${evidence.length > 0 && html`<p class="quiet">The agent's own evidence: ${evidence.join('; ')}</p>`}
+${screenshots(data, [...(ending?.screenshots ?? []), ...(review?.screenshots ?? [])])}
 ${diffView(diffs.get(loop))}</article>`;
 }
 
@@ -137,15 +142,6 @@ function failures(entries: LogEntry[]): Content {
         html`<tr><th scope="row">${name}</th><td>${count}</td><td><span class="bar"><i class="bad" style="width:${(100 * count) / most}%"></i></span></td></tr>`,
     );
   return rows.length > 0 && html`<table>${rows}</table>`;
-}
-
-function reviewItem(entry: LogEntry): Markup[] {
-  if (!entry.review) return [];
-  const { decision, assessment, feedback } = entry.review;
-  const tone = decision === 'SHIP' ? 'good' : 'warn';
-  return [
-    html`<b class="tag ${tone}">${decision}</b> ${clip(`${assessment} ${feedback}`, 1000)} <span class="quiet">${nameOf(entry)}</span>`,
-  ];
 }
 
 function decisionItems(entry: LogEntry): Markup[] {

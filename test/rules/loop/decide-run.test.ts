@@ -10,7 +10,6 @@ import {
   PROVEN,
   RUN,
   reviewOf,
-  UNREVIEWED_RUN,
 } from '../../support/loops.ts';
 
 const CLAIM = { status: 'done', reason: PROMISE };
@@ -50,10 +49,12 @@ describe('a claim', () => {
   });
 
   test.for([
-    ['the reviewer ships', RUN, SHIP],
-    ['the run has no review', UNREVIEWED_RUN, undefined],
-  ])('stands if %s, and no summary is asked for', ([, run, review]) => {
-    expect(stop(CLAIM, { checks: PASSED, review }, { run })).toMatchObject({
+    ['the reviewer ships', true, SHIP],
+    ['the run has no review', false, undefined],
+  ])('stands if %s, and no summary is asked for', ([, isWanted, review]) => {
+    expect(
+      stop(CLAIM, { checks: PASSED, review }, { options: { verify: ['npm test'], review: isWanted } }),
+    ).toMatchObject({
       kind: 'allow',
       loop: { stage: ended('task_complete'), claim: PROVEN },
     });
@@ -70,13 +71,11 @@ describe('a claim', () => {
       { kind: 'revise', review: REVISE },
       undefined,
     ]);
-    expect(loop.run).toMatchObject({ revise: REVISE, refusedClaims: 1 });
+    expect(loop).toMatchObject({ review: REVISE, run: { refusedClaims: 1 } });
   });
 
   test('that fails its checks leaves the last review in place', () => {
-    expect(stop(CLAIM, { checks: FAILED }, { run: { ...RUN, revise: REVISE } }).loop.run.revise).toEqual(
-      REVISE,
-    );
+    expect(stop(CLAIM, { checks: FAILED }, { review: REVISE }).loop.review).toEqual(REVISE);
   });
 
   test.for([
@@ -120,10 +119,10 @@ describe("a worker's blocker", () => {
   });
 
   test.for([
-    ['the reviewer confirms it', RUN, reviewOf('BLOCKED', 'So it is.')],
-    ['the run has no review', UNREVIEWED_RUN, undefined],
-  ])("ends the loop in the worker's words if %s", ([, run, review]) => {
-    expect(stop(BLOCKER, { review }, { run })).toMatchObject({
+    ['the reviewer confirms it', true, reviewOf('BLOCKED', 'So it is.')],
+    ['the run has no review', false, undefined],
+  ])("ends the loop in the worker's words if %s", ([, isWanted, review]) => {
+    expect(stop(BLOCKER, { review }, { options: { review: isWanted } })).toMatchObject({
       kind: 'allow',
       loop: { stage: ended('task_blocked'), state: { ...BLOCKER, reason: 'I need the key.' } },
     });

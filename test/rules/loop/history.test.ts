@@ -91,6 +91,7 @@ test('a finish is recorded with its summary, its proof and its newest five items
     checks: ['npm test'],
     evidence: ['3', '4', '5', '6', 'ran it'],
     andon: false,
+    reviewed: false,
     proof: 'checks',
     shown_by: [],
     caveats: [],
