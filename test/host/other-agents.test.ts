@@ -63,3 +63,10 @@ agentsTest("Kimi's work is sent back by Codex, and then shipped", async () => {
   expect([code, model.heard('NOT FIVE').length]).toEqual([0, 1]);
   expect(await history(box)).toMatchObject([{ outcome: 'revise' }, { review: { decision: 'SHIP' } }]);
 });
+
+agentsTest('`codex exec` works and reviews as a program, with its own sandbox inside ours', async () => {
+  const box = repository(compiledSandbox(OUTSIDE));
+  await withAgents(box, [{ command: `echo 5 > sum.txt; ${claims()}` }, ENDS, { command: SHIPS }]);
+  await box.cli(['run', 'fix the sum', '--agent-command', 'codex exec --sandbox workspace-write -']);
+  expect([box.read('sum.txt'), (await box.status()).reviewed]).toEqual(['5\n', true]);
+});
