@@ -44,6 +44,7 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
     const known = underWay.get(toolCallId);
     const call = { name: known?.name ?? toolName(title, kind), input: rawInput ?? known?.input ?? title };
     underWay.set(toolCallId, call);
+    job.onOutput(title ? `\n[${title}]\n` : '');
     const command = commandIn(rawInput);
     if (command) commands.set(toolCallId, command);
     if (title === 'Agent' || title === 'AgentSwarm') delegations.add(toolCallId);
@@ -61,7 +62,7 @@ export function contextFor(given: Job, asksAlways: boolean, interrupt: () => voi
     }
     // Kimi first announces a call by the bare name of its tool.
     if (title && status !== 'pending') job.onAction(title);
-    job.onOutput(title ? `\n[${title}]\n` : '');
+
     last = 'tool';
   };
 

@@ -12,7 +12,7 @@ import { siteOf } from '../store/site.ts';
 import { guarded } from '../system/executor/executor.ts';
 import { modifiedAtMs } from '../system/files.ts';
 import { askGit } from '../system/git.ts';
-import { collectOutput, lastWordsOf } from '../system/output.ts';
+import { collectOutput, tailOf } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
 import type { Job } from './agent.ts';
 import { DEFAULT_DENY, deniedBy } from './deny.ts';
@@ -27,6 +27,9 @@ const ACTION_GAP_MS = 200;
 const BUDGET_POLL_MS = 200;
 /** An agent that says no more than this, and does nothing, may only be telling of its usage limit. */
 const SHORT_ANSWER_LENGTH = 500;
+
+const LAST_WORDS_BYTES = 1000;
+const LAST_WORDS_LINES = 15;
 
 export type AgentEvent =
   | { type: 'action'; text: string }
@@ -99,6 +102,7 @@ async function attemptCall(
     BUDGET_POLL_MS,
   );
   const output = collectOutput();
+  let sinceTool = collectOutput(LAST_WORDS_BYTES);
   const match = async (command: string, type: 'command_denied' | 'deny_breached') => {
     const pattern = await deniedBy(
       command,
@@ -133,12 +137,16 @@ async function attemptCall(
       onOutput(chunk) {
         timers.noteLife();
         output.add(chunk);
+        sinceTool.add(chunk);
       },
       onTool(tool) {
         trace.tools[tool] = (trace.tools[tool] ?? 0) + 1;
         [lastActionAtMs, hasUsedTool] = [0, true];
       },
-      afterTool: spinWatch.onCall,
+      afterTool(tool) {
+        sinceTool = collectOutput(LAST_WORDS_BYTES);
+        spinWatch.onCall(tool);
+      },
       hasNews: () => Boolean(warning || call.messages?.has()),
       takeNews() {
         const news = paragraphs([call.messages?.take(), warning, note('go-on')]).trim();
@@ -167,7 +175,8 @@ async function attemptCall(
     const words = result.kind === 'finished' && !hasUsedTool ? plainText(output.text()).trim() : '';
     const limit =
       words.length <= SHORT_ANSWER_LENGTH && limitIn(`the agent said only: ${oneLine(words, 300)}`, words);
-    return (limit || { ...result, lastWords: lastWordsOf(output) }) as Attempt;
+    const lastWords = tailOf(plainText(sinceTool.text()), LAST_WORDS_LINES, LAST_WORDS_BYTES).trim();
+    return (limit || { ...result, lastWords }) as Attempt;
   } finally {
     timers.clear();
     await spinWatch.settled();

@@ -11,11 +11,10 @@ const LOGIN =
   /\b401\b.*\b(unauthori[sz]ed|auth|api.?key)|(error|status)\W*(code\W*)?401\b|not logged in|invalid api.?key|LLM not set/i;
 const RATE_LIMIT = /\b429\b.*too many|(error|status)\W*(code\W*)?429\b|rate.?limit(ed| exceeded| reached)/i;
 const OUTAGE =
-  /(error|status)\W*(code\W*)?(50[0234]|529)\b|overloaded_error|\b(is|are) (currently )?overloaded|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|connection error|fetch failed|stream disconnected|unable to connect to api/i;
-const REFUSED = /\bAPI error\W*(40[034]|422)\b/i;
+  /(error|status)\W*(code\W*)?(50[0234]|529)\b|overloaded_error|\b(is|are) (currently )?overloaded|\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|high demand|at capacity|connection error|fetch failed|stream disconnected|unable to connect to api/i;
 /** Of one conversation, and not of the provider: another prompt may well work. */
 const OWN_FAULT =
-  /context|too long|too large|exceed.*tokens|tokens.*exceed|token limit|message size|high risk|content.filter/i;
+  /context|too long|too large|exceed.*tokens|tokens.*exceed|token limit|message size|high risk|flagged|invalid.prompt|content.filter/i;
 /** A line of a test's output may name any error. */
 const OF_A_TEST = /^.*(\b(FAIL(ED)?|not ok|[Ee]xpected|[Aa]ssert\w*)\b|[✕✗✖●]).*$/gm;
 /** Of the 4xx, these pass: an unpaid bill, a timeout, a conflict, and a request that was cut off. */
@@ -24,6 +23,7 @@ const PASSING = [402, 408, 409, 499];
 const ERROR_KINDS: Record<string, number> = {
   authentication_failed: 401,
   billing_error: 402,
+  model_not_found: 404,
   rate_limit: 429,
   server_error: 500,
   overloaded: 529,
@@ -45,11 +45,12 @@ function statusFailure(status: number, cause: string): JobResult {
 /** Where there are only the agent's last words. */
 export function failure(cause: string, lastWords = cause): JobResult {
   const words = lastWords.replace(OF_A_TEST, '');
-  const refusal = limitIn(cause, words);
+  const status = /\bAPI error\W*([45]\d\d)\b/i.exec(words)?.[1];
+  const refusal = status ? statusFailure(Number(status), cause) : limitIn(cause, words);
   if (refusal) return refusal;
   if (LOGIN.test(words)) return { kind: 'login_error', cause };
   if (RATE_LIMIT.test(words)) return { kind: 'provider_error', cause, isCrowded: true };
-  if (REFUSED.test(words) && !OWN_FAULT.test(words)) return { kind: 'fatal', cause };
+
   return { kind: OUTAGE.test(words) ? 'provider_error' : 'failed', cause };
 }
 
@@ -67,8 +68,9 @@ export function requestFailure(error: { code?: number; message: string; data?: u
 export function codexFailure(message: string): JobResult {
   const cause = oneLine(message, 400) || 'the provider failed';
   const named = /(?:status|code)\W+([45]\d\d)\b/.exec(message)?.[1];
-  const isRefused = /invalid_request|context window/.test(message);
-  return statusFailure(Number(named ?? (isRefused ? 400 : 500)), cause);
+  // The body of a 400 is passed on as it is.
+  const status = named ?? (message.trimStart().startsWith('{') && 400);
+  return status ? statusFailure(Number(status), cause) : failure(cause);
 }
 
 export function exitFailure(code: number | null, cause: string, lastWords = cause): JobResult {

@@ -57,15 +57,16 @@ function ownReviewer(options: Partial<RunOptions>): Partial<RunOptions> | undefi
 /** Throws if an agent lacks its login, or cannot be started. What may pass is left to the first phase, which waits for it. */
 export async function tryLogins({ worker, reviewer }: Team, place: Place, interrupt: AbortSignal) {
   const { executor } = siteOf(place);
-  const others = reviewer.agent.name === worker.agent.name ? [] : [reviewer.agent];
-  for (const agent of [worker.agent, ...others]) {
+  const isAlike = reviewer.agent.name === worker.agent.name && reviewer.model === worker.model;
+  for (const agent of isAlike ? [worker.agent] : [worker.agent, reviewer.agent]) {
     const signal = AbortSignal.any([interrupt, AbortSignal.timeout(LOGIN_MS)]);
     const result = await guarded(executor, async () =>
       agent.tryLogin?.({ cwd: place.project, executor, signal }),
     );
     if (interrupt.aborted) throw new InterruptedError('Interrupted. Nothing was started.');
-    if (result?.kind === 'login_error' || result?.kind === 'fatal') {
-      const { problem, remedy } = describeRefusal(agent, result);
+    if (result && 'cause' in result && result.kind !== 'provider_error') {
+      const cause = signal.aborted ? 'it did not start within five minutes' : result.cause;
+      const { problem, remedy } = describeRefusal(agent, { ...result, cause });
       throw new RalphError(`${problem} ${remedy}, and run again.`);
     }
   }

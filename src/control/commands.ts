@@ -14,6 +14,7 @@ import {
   type Owner,
   runningRun,
   type Stage,
+  withoutReview,
   withoutRun,
 } from '../loop/loop.ts';
 import { shownHalt } from '../loop/observe.ts';
@@ -137,7 +138,8 @@ export function resumeLoop(tx: Transaction, flags: Options, owner?: Owner): Loop
       : { prices: { ...loadSettings(tx.place).prices, ...before.options.prices }, ...flags };
   const resumed = { ...resume(before, pinToProject(tx, priced), tx.nowMs), stage };
   refuseUnpriced(resumed.options);
-  const loop = owner && !owner.isRun ? withoutRun(resumed) : resumed;
+  const taken = owner ? withoutReview(resumed) : resumed;
+  const loop = owner && !owner.isRun ? withoutRun(taken) : taken;
   tx.alsoWrite(andonFile(tx.place).remove);
   tx.publish(loop);
   return loop;

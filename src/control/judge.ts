@@ -34,8 +34,8 @@ export function judge(tx: Transaction, own: Present, facts: Omit<Facts, 'nowMs'>
   const { claim } = own.loop;
   const inReview = claimInReview(own.loop);
   const checks = isCheckedHere(own.loop) || facts.delivery ? facts.checks : inReview?.checks;
-  const { review = facts.review, whyUnreviewed } = inReview ?? {};
-  const verdict = decide(own, { ...facts, checks, review, whyUnreviewed, nowMs: tx.nowMs });
+
+  const verdict = decide(own, { ...facts, checks, nowMs: tx.nowMs });
   if (verdict.kind === 'ask' && verdict.about === 'checks') {
     const isTaken = claim?.kind === 'checking' && isHeldElsewhere(claim, tx.nowMs);
     // The old tests may need a round of their own.

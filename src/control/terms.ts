@@ -33,7 +33,8 @@ export function chooseTerms(
     return { options, detected: detectedFor(tx.place, detectsChecks ? { ...options, verify: [] } : options) };
   }
   // The agent has no say in how it is judged.
-  const { verify, no_verify, allow_old_failures, no_baseline, review, ...harmless } = flags;
+  const { verify, no_verify, allow_old_failures, no_baseline, review, ...rest } = flags;
+  const harmless = { ...rest, ...(review && { review }) };
   const { verify: given, ...others } = settings;
   const usual = withUsualChecks(tx.place, settings);
   if (usual.verify?.length && !isTrusted(tx.place, usual))

@@ -1,4 +1,12 @@
-import { mkdirSync, readFileSync, realpathSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
@@ -48,6 +56,8 @@ export interface CopyRequest extends Pick<MirrorRequest, 'signal' | 'skipped' | 
   root?: string;
   /** Those that will be run there. What they name outside the repository is brought along. */
   commands?: string[];
+  /** An agent may change its packages, so the next update looks into them. */
+  isForAgent?: boolean;
 }
 
 /** The copy that a project's loop keeps, brought up to date. */
@@ -81,6 +91,7 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
   await removeLeftovers(place.home);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   const top = realpathSync.native(folder);
+  const agentsMark = join(top, 'used-by-agent');
   const commands = (request.commands ?? []).map(site.redirect);
   const map: PathMap = { root, scripts: [], base: join(top, 'files'), home: realpathSync.native(place.home) };
   map.alias = aliasFor(mirrored(map, root), top);
@@ -91,11 +102,14 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
     data: (await listIgnored(root)).map((path) => resolve(root, path)),
     commands: { folder: project, texts: commands },
     // Each story of a workspace would otherwise pay for the size of its packages.
-    trustsPackages: place.main !== undefined,
+    trustsPackages: place.main !== undefined && !existsSync(agentsMark),
   }).catch(async (error) => {
     await removeCopyIn(folder);
     throw error;
   });
+
+  if (request.isForAgent) writeFileSync(agentsMark, '');
+  else removeFile(agentsMark);
 
   const redirect = (text: string) => redirectPaths(map, text);
   const inProject = (path: string) => relative(project, path).replaceAll(sep, '/');

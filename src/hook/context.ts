@@ -1,5 +1,6 @@
 import { durationMs } from '../base/duration.ts';
 import { adoptLoop } from '../control/adopt.ts';
+import type { ClaimInReview } from '../loop/claim.ts';
 import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
@@ -19,8 +20,8 @@ export interface HookContext {
   isTitled: boolean;
   /** How this stop's last wait for background commands has ended, and which files changed in it. */
   wait?: { ending: 'over' | 'timed_out' | 'probed'; files: string[] };
-  /** This hook has waited for a review, which is still under way. */
-  isReviewLate: boolean;
+  /** The claim whose review this hook has waited for. Without an outcome, that is still under way. */
+  inReview?: ClaimInReview;
   /** When Kimi started this hook. Events that it does not await can reach the lock in another order. */
   firedAtMs: number;
 }

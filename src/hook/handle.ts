@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ensureBaseline, lacksBaseline } from '../control/baseline.ts';
 import { checkClaim, decideAndCheck } from '../control/judge.ts';
+import type { ClaimInReview } from '../loop/claim.ts';
 import type { Findings, Question } from '../loop/decide.ts';
 import type { Loop, Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
@@ -50,7 +51,7 @@ export async function handle(
   let wait: HookContext['wait'];
   let timing: BaselineTiming | undefined;
   let delayMs = 0;
-  let isReviewLate = false;
+  let inReview: ClaimInReview | undefined;
   const withContext = <T extends Reply>(
     tx: Transaction,
     findings: Findings,
@@ -67,7 +68,7 @@ export async function handle(
       host,
       isTitled,
       wait,
-      isReviewLate,
+      inReview,
       firedAtMs,
     };
     readMeter(context);
@@ -96,13 +97,9 @@ export async function handle(
     });
   const check = async ({ about, loop }: Question): Promise<Findings> => {
     if (about === 'checks') return checkClaim(place, loop, () => checkTimeMs(loop, deadlineMs));
-    // Without a goal, no later stop would come for the verdict.
-    isReviewLate = await awaitReview(
-      place,
-      deadlineMs,
-      known?.goal.kind === 'open' ? known.session : undefined,
-    );
-    return {};
+    // Only where a goal will bring another stop is this one let go for a prompt.
+    inReview = await awaitReview(place, deadlineMs, known?.goal.kind === 'open' ? known.session : undefined);
+    return { review: inReview?.review, whyUnreviewed: inReview?.whyUnreviewed };
   };
   try {
     let reply = await decideAndCheck<Answer | Wait>(place, step, check);

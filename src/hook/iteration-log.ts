@@ -50,7 +50,7 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
   const hasEnded = wasLive && !isLive(loop) && tx.isPublished();
   if (!hasEnded && loop.state.iteration <= before.state.iteration) return;
 
-  const inReview = claimInReview(before) ?? claimInReview(tx.record);
+  const inReview = context.inReview ?? claimInReview(tx.record);
   writeEntry(tx, loop, conversation, {
     id: owner.id,
     prompt: reply.kind === 'block' ? reply.text : conversation.turn.endPrompt,

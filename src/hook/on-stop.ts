@@ -1,5 +1,4 @@
 import { judge } from '../control/judge.ts';
-import { claimInReview } from '../loop/claim.ts';
 import { awaitsJudgement } from '../loop/decide.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
@@ -17,6 +16,8 @@ import { noticeWakeUp } from './on-turn.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { checkProgress, lookAtFiles, lostWorkRequest } from './progress.ts';
 import { mayBeSubagent } from './subagents.ts';
+
+const NO_TIME_FOR_REVIEW = 'it took longer than Kimi lets a hook wait, and there was no goal to wait with.';
 
 export function onStop(context: HookContext): Reply {
   const reply = answerStop(context);
@@ -68,20 +69,28 @@ export function answerAgent(
   const { tx, conversation, findings } = context;
   // A claim uses an iteration only if its checks fail, or the reviewer sends it back.
   const isRefused =
-    (findings.checks && findings.checks.kind !== 'passed') ||
-    claimInReview(own.loop)?.review?.decision === 'REVISE';
+    (findings.checks && findings.checks.kind !== 'passed') || findings.review?.decision === 'REVISE';
   const mayGoOn = awaitsJudgement(own) ? isRefused : !own.problem;
   const progress = mayGoOn ? checkProgress(context, own.loop, unprompted) : undefined;
   const halt = overBudget(context, own.loop);
-  const verdict = judge(tx, own, { ...findings, progress, halt }, checkTimeMs(own.loop, context.deadlineMs));
+  const isLate = context.inReview && !findings.review && !findings.whyUnreviewed;
+  // Without a goal, no later stop would come for the verdict.
+  const givesUp = isLate && conversation.goal.kind === 'declined' && { whyUnreviewed: NO_TIME_FOR_REVIEW };
+  const verdict = judge(
+    tx,
+    own,
+    { ...findings, ...givesUp, progress, halt },
+    checkTimeMs(own.loop, context.deadlineMs),
+  );
   const { loop } = verdict;
   switch (verdict.kind) {
     case 'allow':
       return ALLOW;
     case 'ask':
-      return verdict.about === 'review' && context.isReviewLate
-        ? block(note('review-under-way', { carry: carryNote(context, loop) }))
-        : verdict;
+      if (verdict.about !== 'review' || !isLate) return verdict;
+      // The turns that wait come on top of the goal's budget.
+      if (conversation.goal.kind === 'open') conversation.goal.budgetedLimit = undefined;
+      return block(note('review-under-way', { carry: carryNote(context, loop) }));
     case 'repair':
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':

@@ -62,6 +62,8 @@ export interface ClaimInReview {
   sinceMs: number;
   /** Once it has taken the claim. */
   reviewer?: { pid: number; started?: string };
+  /** A digest of the files that it was given. */
+  tree?: string;
   /** One of these, once it has ended. */
   review?: Review;
   whyUnreviewed?: string;

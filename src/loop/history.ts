@@ -106,6 +106,8 @@ export interface StoryEnded {
   branch: string | null;
   reason: string;
   failure?: FailedCheck;
+  /** What the user had said to one that has passed. */
+  messages?: string[];
   /** Of this try at it. */
   usage?: Usage | null;
 }

@@ -1,5 +1,5 @@
-import { readEditedJson } from '../base/edited-json.ts';
-import { coerce, isObject, validateFields } from '../base/fields.ts';
+import { type Fields, readEditedJson } from '../base/edited-json.ts';
+import { coerce, isObject, onlyGiven, validateFields } from '../base/fields.ts';
 import { clip, listSome, oneLine } from '../base/text.ts';
 import * as format from '../generated/review.js';
 import { asText, isNothing } from './state.ts';
@@ -23,9 +23,11 @@ export interface Review
   criteria?: Criterion[];
   /** Our copies of those that its evidence names. */
   screenshots?: string[];
+  /** The files changed while it was under way. */
+  isStale?: boolean;
 }
 
-/** `accept` are the user's criteria, which the reviewer was given with numbers. */
+/** `accept` are the user's criteria, which the reviewer was given as C1, C2 and so on. */
 export function readReview(
   bytes: Uint8Array,
   accept: string[] = [],
@@ -36,7 +38,7 @@ export function readReview(
   if (typeof fields.decision === 'string') fields.decision = fields.decision.trim().toUpperCase();
   if (Array.isArray(fields.feedback)) fields.feedback = fields.feedback.map(asText).join('\n');
   if (Array.isArray(fields.criteria)) fields.criteria = fields.criteria.map(asMeant);
-  const result = validateFields(fields, format);
+  const result = validateFields(fields.decision === 'REVISE' ? asObjection(fields) : fields, format);
   if (result.kind === 'invalid')
     return { problem: `${locate(result.key)}"${result.key}" ${result.complaint}` };
 
@@ -65,13 +67,34 @@ function asMeant(row: unknown): unknown {
   };
 }
 
+/** An objection counts whatever its form. Void, it might let a conversation's claim stand. */
+function asObjection({ assessment, feedback, evidence, criteria }: Fields): Fields {
+  const texts = (...values: unknown[]) => values.flat().flatMap((it) => (it ? asText(it).trim() || [] : []));
+  const rows = [criteria]
+    .flat()
+    .filter(isObject)
+    .map((row) => ({
+      ...row,
+      asked: texts(row.asked, row.evidence)[0] ?? '?',
+      verdict: VERDICTS.find((it) => it === row.verdict) ?? 'unmet',
+    }));
+  const seen = texts(evidence);
+  return onlyGiven({
+    decision: 'REVISE',
+    assessment: texts(assessment, feedback, criteria)[0],
+    feedback: texts(feedback)[0],
+    evidence: seen.length > 0 ? seen : ['No evidence was given.'],
+    criteria: rows,
+  });
+}
+
 /** A criterion that the reviewer has passed over is unchecked. */
 function completeCriteria(
   marked: NonNullable<format.ReviewFields['criteria']>,
   accept: string[],
 ): Criterion[] {
   const rows = marked.map(({ asked, verdict, evidence = '' }) => {
-    const number = /^\W*(\d+)([.:)]\s.*|\W*)$/s.exec(String(asked))?.[1];
+    const number = /^\W*C(\d+)\b/.exec(String(asked))?.[1];
     return { asked: accept[Number(number) - 1] ?? String(asked), verdict, evidence };
   });
   const missed = accept
@@ -112,6 +135,7 @@ export function reviewCaveats(review: Review | undefined): string[] {
     return [`The last review had asked for changes: ${oneLine(objectionOf(review), 600)}`];
   const unchecked = (review.criteria ?? []).flatMap((it) => (it.verdict === 'unchecked' ? it.asked : []));
   return [
+    ...(review.isStale ? ['Files changed during the review, which has not seen that.'] : []),
     ...(unchecked.length > 0 ? [`The reviewer did not check: ${oneLine(listSome(unchecked, 5), 600)}`] : []),
     ...(isNothing(review.feedback) ? [] : [`The reviewer remarks: ${oneLine(review.feedback, 1000)}`]),
   ];

@@ -22,12 +22,12 @@ export interface ReviewMaterial {
 /** For a claim, or a run's blocker. */
 export function reviewPrompt(loop: Loop, { diff, reading, checks, notes }: ReviewMaterial): string {
   const { status, blocker_reason = '' } = loop.state;
-  const accept = (loop.options.accept ?? []).map((text, index) => `${index + 1}. ${text}`);
+  const accept = (loop.options.accept ?? []).map((text, index) => `C${index + 1}. ${text}`);
   const isBlocker = status === 'blocked';
   return fill(reviewTemplate, {
     task: taskText(loop.task, TASK_LENGTH),
     notes: paragraphs([
-      accept.length > 0 && note('accept', { items: accept.join('\n') }),
+      accept.length > 0 && note('review-accept', { items: accept.join('\n') }),
       messagesNote(loop.messages, MESSAGES_LENGTH),
       ...readingNotes(reading),
       ...(checks?.runs.length ? checkNotes(checks) : [note('review-no-checks')]),

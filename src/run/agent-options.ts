@@ -13,17 +13,26 @@ const workerIn = ({ agent, acp, agentCommand }: Given) => agent ?? acp ?? agentC
 const reviewerIn = ({ reviewAgent, reviewAcp, reviewAgentCommand }: Given) =>
   reviewAgent ?? reviewAcp ?? reviewAgentCommand;
 
-/** Later options over earlier ones. Naming an agent in any way replaces the old one. */
-export function mergeRunOptions(earlier: Given | undefined, given: Given): Given {
-  return {
+const workerOf = (options: Given) => workerIn(options) ?? 'kimi';
+const reviewerOf = (options: Given) => reviewerIn(options) ?? workerOf(options);
+
+/** Later options over earlier ones. Naming an agent in any way replaces the old one, whose models go with it. */
+export function mergeRunOptions(earlier: Given, given: Given): Given {
+  const kept = {
     ...earlier,
     ...(workerIn(given) && { agent: undefined, acp: undefined, agentCommand: undefined }),
     ...(reviewerIn(given) && { reviewAgent: undefined, reviewAcp: undefined, reviewAgentCommand: undefined }),
-    ...given,
   };
+  const chosen = { ...kept, ...given };
+  return onlyGiven({
+    ...kept,
+    ...(workerOf(chosen) !== workerOf(earlier) && { model: undefined, fallbackModel: undefined }),
+    ...(reviewerOf(chosen) !== reviewerOf(earlier) && { reviewModel: undefined }),
+    ...given,
+  });
 }
 
-/** The flags over the settings' agents. The settings' models go only to the agents that they stand beside. */
+/** The flags over the settings' agents.  */
 export function withAgentSettings(place: Place, settings: Options, given: Given): Given {
   const agents: Given = {
     agent: settings.agent,
@@ -32,6 +41,9 @@ export function withAgentSettings(place: Place, settings: Options, given: Given)
     reviewAgent: settings.review_agent,
     reviewAcp: settings.review_acp,
     reviewAgentCommand: settings.review_agent_command,
+    model: settings.model,
+    reviewModel: settings.review_model,
+    fallbackModel: settings.fallback_model,
   };
   const chosen = mergeRunOptions(agents, given);
   const command = agentCommands(chosen).find((it) => !agentCommands(given).includes(it));
@@ -39,14 +51,5 @@ export function withAgentSettings(place: Place, settings: Options, given: Given)
     throw new UsageError(
       `${SETTINGS_PATH} names \`${command}\` as an agent, and you have not allowed that. Read it, and run \`omk-ralph trust\`.`,
     );
-  const worker = (it: Given) => workerIn(it) ?? 'kimi';
-  const reviewer = (it: Given) => reviewerIn(it) ?? worker(it);
-  return onlyGiven({
-    ...(worker(chosen) === worker(agents) && {
-      model: settings.model,
-      fallbackModel: settings.fallback_model,
-    }),
-    ...(reviewer(chosen) === reviewer(agents) && { reviewModel: settings.review_model }),
-    ...chosen,
-  });
+  return chosen;
 }

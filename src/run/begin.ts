@@ -49,7 +49,7 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
       ? resumeLoop(tx, flags, RUN_OWNER)
       : startLoop(tx, { task, flags, owner: RUN_OWNER, defaults, requester: 'user', detectsChecks });
 
-  const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options, options) };
+  const merged = { ...DEFAULT_RUN_OPTIONS, ...mergeRunOptions(loop.run?.options ?? {}, options) };
   const run = { ...loop.run, options: merged };
   const noteFile = join(place.project, BLOCKED_PATH);
   const blockedNote = decodeText(readIfPresent(noteFile));

@@ -3,11 +3,13 @@ import { lookAtWork } from '../checkpoint/record.ts';
 import { whileStanding } from '../control/judge.ts';
 import { checksOf } from '../loop/checks.ts';
 import { type ClaimInReview, claimInReview } from '../loop/claim.ts';
+import { timeLeftMs } from '../loop/limits.ts';
 import { type Loop, withSpent } from '../loop/loop.ts';
 import { lostWorkText } from '../loop/lost-work.ts';
 import { addSpent, budgetHalt, type Spent } from '../loop/usage.ts';
 import { reviewPrompt } from '../prompt/review-prompts.ts';
 import { bullets, note } from '../prompt/template.ts';
+import { contentDigest } from '../snapshot/digest.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
 import { attempt } from '../system/files.ts';
@@ -43,12 +45,13 @@ export async function reviewClaim(host: RunHost): Promise<void> {
   const onUsage = (more: Spent) =>
     void change(({ spent }) => ({ spent: addSpent(spent, more) }), more).catch(() => {});
 
+  const tree = claimInReview(begun)?.checks?.receipt.tree ?? (await contentDigest(place));
   const outcome = await whileStanding(place, isOurs, interrupt, (signal) =>
     review({ ...host, interrupt: signal }, begun, onUsage).catch((error) => ({
       whyUnreviewed: describeError(error),
     })),
   );
-  if (outcome) await change(() => outcome);
+  if (outcome) await change(() => ({ ...outcome, tree }));
 }
 
 async function review(host: RunHost, loop: Loop, onUsage: (spent: Spent) => void) {
@@ -68,7 +71,7 @@ async function review(host: RunHost, loop: Loop, onUsage: (spent: Spent) => void
         onlyReads && note('review-only-reads'),
       ],
     });
-    return obtainReview(reviewer, await openReviewCopy(place, options, checksOf(loop), signal), {
+    return obtainReview(reviewer, () => openReviewCopy(place, options, checksOf(loop), signal), {
       ...options,
       name: `${loop.state.iteration}-review`,
       prompt,
@@ -76,6 +79,7 @@ async function review(host: RunHost, loop: Loop, onUsage: (spent: Spent) => void
       deny: loop.options.deny,
       onlyReads: !sandboxing.name,
       maxWait: MAX_WAIT,
+      mustYield: () => timeLeftMs(loop, Date.now()) <= 0,
       isSpent: () => Boolean(attempt(() => budgetHalt(loop.options, readLoop(place).record?.spentOfBudget))),
       onUsage,
       signal,

@@ -22,7 +22,11 @@ export async function openReviewCopy(
   checks: string[],
   signal: AbortSignal,
 ) {
-  const site = await updateCopy(original, { signal, commands: [...checks, ...agentCommands(options)] });
+  const site = await updateCopy(original, {
+    signal,
+    commands: [...checks, ...agentCommands(options)],
+    isForAgent: true,
+  });
   const place: Place = { ...placeOf(site.folder, original.home), main: original.main ?? original, site };
   const reportFile = join(place.project, REVIEW_PATH);
   return {
@@ -60,10 +64,11 @@ type ReviewCall = Omit<AgentCall, 'phase' | 'place' | 'reportFile' | 'prompt'> &
 /** For a review that is no phase of a run's task, and so can be done without. */
 export async function obtainReview(
   reviewer: Role,
-  copy: ReviewCopy,
+  openCopy: () => Promise<ReviewCopy>,
   call: ReviewCall,
 ): Promise<{ review?: Review; whyUnreviewed?: string; trace: Trace }> {
   for (let [tries, voided] = [1, '']; ; tries++) {
+    const copy = await openCopy();
     const terms = copy.termsFor(() => call.prompt + voided);
     const outcome = await callAgent(reviewer, { ...call, ...terms }).finally(reviewer.agent.close);
     const { trace } = outcome;

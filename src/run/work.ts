@@ -2,6 +2,7 @@ import type { CallOutcome } from '../agent/call.ts';
 import { oneLine } from '../base/text.ts';
 import { inScope, workMark } from '../checkpoint/progress.ts';
 import { type Look, lookAtWork } from '../checkpoint/record.ts';
+import { hasBudget } from '../loop/usage.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import { transact } from '../store/transaction.ts';
 import { redact } from '../system/secrets.ts';
@@ -11,7 +12,10 @@ import { readMaterial } from './material.ts';
 import { messagesForWorker } from './messages.ts';
 import { beginPhase, callInPhase, countFailure } from './phase.ts';
 
-const QUESTION = /\p{L}[^\n]*[?？][*_")]*$/mu;
+const QUESTION = /\p{L}[`*_")]*(\?[*_")]*(\s|$)|？)/u;
+
+/** The loop is the answer to this one. */
+const ASKS_TO_GO_ON = /\b(I|me to) (go on|go ahead|continue|proceed)\?/gi;
 
 /** Nothing for a run that was cut off while a claim was being judged, which goes straight back to judging it. */
 export async function runWork(context: RunContext): Promise<CallOutcome | undefined> {
@@ -54,7 +58,8 @@ export async function noteOutcome(context: RunContext, outcome: CallOutcome, loo
   const failure = state.status === 'active' && 'cause' in outcome ? outcome : undefined;
   // Of an agent that has done nothing and reported nothing, there are only its words.
   const words = (hasMoved === false && outcome.kind === 'finished' && outcome.lastWords) || '';
-  const question = failure?.kind === 'question' ? failure.cause : QUESTION.test(words) && words;
+  const question =
+    failure?.kind === 'question' ? failure.cause : QUESTION.test(words.replace(ASKS_TO_GO_ON, '')) && words;
   const quote = (text: string, length: number) => oneLine(redact(text), length);
 
   if (failure && !question) countFailure(context, 'agent_failed', failure);
@@ -64,9 +69,10 @@ export async function noteOutcome(context: RunContext, outcome: CallOutcome, loo
       kind: 'idle',
       cause: `the agent changed nothing, and said: ${quote(words, 300)}`,
     };
+  // Under a budget, only work whose tokens are known is worth another phase.
+  const isWorthwhile = hasMoved && failure?.kind !== 'provider_error' && (log.spent || !hasBudget(options));
   // One that spins is for the limit on stagnation.
-  const counts =
-    failure && !question && failure.kind !== 'spinning' && (failure.kind === 'provider_error' || !hasMoved);
+  const counts = failure && !question && failure.kind !== 'spinning' && !isWorthwhile;
   if (!counts) context.failures = 0;
   await transact(place, (tx) => {
     const { loop, problem } = guard.own(tx);

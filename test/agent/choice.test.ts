@@ -36,6 +36,15 @@ test.for([
   },
 );
 
+test('a run that is resumed with another agent leaves the models of the last', async () => {
+  const { box, run } = runnable({ work: ['true'] });
+  await run('--model', 'quick', '--fallback-model', 'slow', '--max-iterations', '1');
+  expect(await settingsOf(box, '--resume')).toMatchObject({ model: 'quick', fallback_model: 'slow' });
+  expect(Object.values(await settingsOf(box, '--resume', '--agent', 'codex')).join()).not.toMatch(
+    /quick|slow/,
+  );
+});
+
 test.for([
   [[], 3],
   [['--parallel', '2'], 2],

@@ -55,6 +55,8 @@ test.for([
   [{ code: 400, message: 'The tool wrote: fetch failed' }, 'fatal'],
   [{ code: -32603, message: 'Request rejected', data: { errorKind: 'rate_limit' } }, 'crowded'],
   [{ code: -32603, message: 'API Error: 400 odd', data: { errorKind: 'unknown' } }, 'fatal'],
+  [{ code: -32603, message: 'API Error: 402 pay', data: { errorKind: 'unknown' } }, 'provider_error'],
+  [{ code: -32603, message: 'No such model', data: { errorKind: 'model_not_found' } }, 'fatal'],
   [{ code: -32603, message: 'Internal error' }, 'failed'],
   [{ code: -32000, message: 'Authentication required' }, 'login_error'],
   [{ code: -32000, message: "You've reached your usage limit" }, 'provider_error'],
@@ -66,6 +68,8 @@ test.for([
   ['We’re currently experiencing high demand, which may cause temporary errors.', 'provider_error'],
   ['exceeded retry limit, last status: 429 Too Many Requests', 'crowded'],
   ['{"error":{"type":"invalid_request_error","message":"No such parameter"}}', 'fatal'],
+  ['{"detail":"The model is not supported with this account."}', 'fatal'],
+  ['Invalid prompt: your prompt was flagged', 'failed'],
   ["Codex ran out of room in the model's context window.", 'failed'],
 ])("Codex's %s is taken as %s", ([message, kind]) => {
   expect(kindOf(codexFailure(message))).toBe(kind);

@@ -19,15 +19,21 @@ async function claimed(review, text = 'fix it --review') {
   return { ...reviewer, ...loop, footer: () => box.read(`${box.ralphHome}/footers/A`) };
 }
 
+/** A stop whose hook has no time left. */
+function lateStop(box) {
+  const stop = { sessionId: 'A', cwd: box.project, host: 'kimi-code', event: { kind: 'stop' } };
+  return handle(stop, { home: box.ralphHome, firedAtMs: Date.now(), deadlineMs: Date.now() });
+}
+
 test('a claim is sent back by the reviewer, and then ships with its table', async () => {
-  const table = (mark) => ({ criteria: [{ asked: 1, verdict: mark, evidence: 'tried it' }] });
+  const table = (mark) => ({ criteria: [{ asked: 'C1', verdict: mark, evidence: 'tried it' }] });
   const { box, chat, claimDone, prompt, footer } = await claimed(
     [`rm work.txt; ${verdict('SHIP', '', table('unmet'))}`, verdict('SHIP', 'It is slow.', table('met'))],
     'fix it --review --accept "reads v2" --verify "echo ran >> $OUT/checks"',
   );
 
   expect(await chat.stop()).toEqual(blockedWith(new RegExp(`${CONTINUE}.*Unmet: reads v2. tried it`, 's')));
-  expect(prompt('review', 1)).toMatch(/1\. reads v2.*missing.*- the docs.*\+half/s);
+  expect(prompt('review', 1)).toMatch(/C1\. reads v2.*missing.*- the docs.*\+half/s);
   expect([box.read('work.txt'), (await box.status()).reviewed]).toEqual(['half\n', false]);
 
   await chat.goalTurn();
@@ -61,15 +67,17 @@ test.for([
 test('a review outlasts a hook, and the agent can change nothing meanwhile', async () => {
   const { box, chat, calls, untilHanging } = await claimed(
     [WAITS],
-    'fix it --review --verify "echo ran >> $OUT/checks"',
+    'fix it --review --max-iterations 1 --verify "echo ran >> $OUT/checks"',
   );
+  await chat.tool('SetGoalBudget');
   const first = chat.launch('Stop');
   await untilHanging();
   first.child.kill('SIGKILL');
 
-  const stop = { sessionId: 'A', cwd: box.project, host: 'kimi-code', event: { kind: 'stop' } };
-  const late = await handle(stop, { home: box.ralphHome, firedAtMs: Date.now(), deadlineMs: Date.now() });
-  expect(late).toEqual({ kind: 'block', text: expect.stringContaining('still reviewing') });
+  expect(await lateStop(box)).toEqual({
+    kind: 'block',
+    text: expect.stringMatching(/still reviewing.*SetGoalBudget/s),
+  });
   await chat.goalTurn();
   expect(await chat.bash()).toEqual(blockedWith('still reviewing'));
   const checks = box.read('../checks');
@@ -79,6 +87,34 @@ test('a review outlasts a hook, and the agent can change nothing meanwhile', asy
   expect([calls(), box.read('../checks')]).toEqual([['review'], checks]);
   expect(await box.status()).toMatchObject({ reviewed: true, iteration: 0 });
 });
+
+test('where the user has declined the goal, a review that outlasts the hook is given up', async () => {
+  const { box, chat, untilHanging } = await claimed([HANGS]);
+  await chat.send('PermissionResult', { tool_name: 'CreateGoal', decision: 'cancelled' });
+  const first = chat.launch('Stop');
+  await untilHanging();
+  first.child.kill('SIGKILL');
+  expect((await lateStop(box)).text).toContain('Not reviewed: it took longer');
+  await until(() => survivors(box).length === 0);
+});
+
+test.for([
+  ['half, and more', new RegExp(`${END}.*Files changed during the review`, 's')],
+  ['broken', 'a check failed'],
+])(
+  'a file that becomes "%s" during a review is checked again, and not reviewed again',
+  async ([text, said]) => {
+    const { box, chat, calls, untilHanging } = await claimed(
+      [WAITS],
+      'fix it --review --verify "grep half work.txt"',
+    );
+    const held = chat.stop();
+    await untilHanging();
+    box.write('work.txt', text);
+    box.write('../go', '');
+    expect([await held, calls()]).toEqual([blockedWith(said), ['review']]);
+  },
+);
 
 test('a message ends a review, and goes to the agent', async () => {
   const { box, chat, untilHanging } = await claimed([HANGS]);
@@ -100,8 +136,8 @@ test('claims that a reviewer keeps sending back, with nothing changed, end the l
   expect((await box.status()).stop_reason).toBe('max_stagnant_iterations_reached');
 });
 
-test('without a verdict after three tries, the claim stands as not reviewed', async () => {
-  const { box, chat, calls } = await claimed(['true']);
+test('without a verdict after three tries, each in a clean copy, the claim stands as not reviewed', async () => {
+  const { box, chat, calls } = await claimed([`if [ -f mended ]; then ${SHIPS}; fi; touch mended`]);
   expect(await chat.stop()).toEqual(blockedWith(/unreviewed.*Not reviewed: the reviewer wrote no verdict/s));
   expect([calls().length, await box.status()]).toMatchObject([3, { status: 'done', reviewed: false }]);
 });
@@ -120,6 +156,11 @@ test.for([
   [
     'by a model that wants none',
     (chat) => chat.tool('Skill', { skill: 'ultrawork', args: 'fix it --no-review' }),
+    'Not reviewed',
+  ],
+  [
+    'as omk-ralph, by a model that wants one',
+    (chat) => chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it --review' }),
     'Not reviewed',
   ],
   [

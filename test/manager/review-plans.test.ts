@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { committableRepository } from '../support/backlog.ts';
+import { commitAll, committableRepository, OMK_RALPH } from '../support/backlog.ts';
 import { callsIn, fakeAgent } from '../support/fake-agent.ts';
 import { claims, SHIPS, verdict } from '../support/run.ts';
 import { shellQuote } from '../support/sandbox.ts';
@@ -12,7 +12,7 @@ const LACKS_HEADER = verdict('REVISE', '', {
 });
 
 /** A project with a plan of two stories. The review of the whole takes the step `whole`. */
-async function planned(whole) {
+async function planned(whole, more = {}) {
   const box = committableRepository();
   const stories = ['US-001', 'US-002'].map((id) => ({
     id,
@@ -24,6 +24,7 @@ async function planned(whole) {
     plan: `printf %s ${shellQuote(JSON.stringify({ stories }))} > .omk/state/ralph-plan.json`,
     review: SHIPS,
     whole,
+    ...more,
   };
   box.agents.fake = fakeAgent(box, ({ phase, prompt }) => {
     const name =
@@ -73,6 +74,31 @@ test.for([
 ])('where the reviewer of a plan %s, the result says so', async ([, whole, said]) => {
   const { box, run } = await planned(whole);
   expect([(await run()).code, (await box.status()).caveats]).toEqual([0, [expect.stringContaining(said)]]);
+});
+
+test("a plan's reviewer hears what the user has said since, and sees no older plan's work", async () => {
+  const steers = `[ $n != 2 ] || (cd "$OUT/project"; ${OMK_RALPH} steer "No header after all"); echo "try $n" > $id.txt; ${claims()}`;
+  const { box, run } = await planned(SHIPS, {
+    'US-001': steers,
+    'US-002': `echo "second $n" > $id.txt; ${claims()}`,
+  });
+  box.env.OUT = box.root;
+  await run();
+  box.git('rm', '-q', 'prd.json');
+  commitAll(box, 'Mine', { 'mine.txt': 'BY THE USER' });
+  await box.cli(['plan', 'Export more', '--no-review', '--agent-command', 'fake']);
+  await run();
+  expect(box.read('../whole-2')).toMatch(/US-002: Build US-002; works.*No header after all.*\+try 3/s);
+  expect(box.read('../whole-2')).not.toContain('BY THE USER');
+});
+
+test('a plan that its reviewer calls blocked gets a story too, and what it has met is in the table', async () => {
+  const { box, run, calls } = await planned(LACKS_HEADER.replace('REVISE', 'BLOCKED'));
+  await run();
+  expect([calls().at(-1), (await box.status()).criteria]).toMatchObject([
+    'US-003',
+    [{ asked: 'US-002: of its plan, Rows' }],
+  ]);
 });
 
 test('--no-review has no plan reviewed', async () => {

@@ -41,7 +41,7 @@ test('a task is complete only when the worker says so, the checks pass and the r
   expect(prompt('work', 4)).toMatch(/handle empty files.*last worker's summary: Finished/s);
   expect(prompt('work', 4)).not.toMatch(/No such file|ralph-review/);
   expect(prompt('review', 2)).toMatch(
-    /fix it.*1\. reads v2.*`ls fixed` passed.*b\/untracked\n@@.*\n\+new.*\+1\n\+2\n\+3/s,
+    /fix it.*C1\. reads v2.*`ls fixed` passed.*b\/untracked\n@@.*\n\+new.*\+1\n\+2\n\+3/s,
   );
   expect(prompt('review', 1)).not.toContain('WORKER_CHAT');
   expect(stdout).toMatch(

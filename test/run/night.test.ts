@@ -11,8 +11,14 @@ test('phases that fail but move the work on are no failures in a row', async () 
   expect(await outcomes(box)).toEqual([...Array(4).fill('agent_failed'), 'task_complete']);
 });
 
+test('under a budget, they are failures if their tokens are unknown', async () => {
+  const { box, run, calls } = runnable({ work: [`${EDITS}; exit 1`] });
+  await run('--max-tokens', '500');
+  expect([calls().length, (await box.status()).stop_reason]).toEqual([3, 'max_consecutive_failures_reached']);
+});
+
 test.for([
-  ['in its last words', 'echo "Which database should I use?"; echo "- Postgres"'],
+  ['in its last words', 'printf "Which database should I use? Tell me.\\n\\n1. A\\n2. B\\n3. C\\n"'],
   ['with a tool', (job) => job.onQuestion('Which database should I use?')],
 ])('a question that the agent asks %s is a blocker', async ([, asks]) => {
   const { box, run, prompt } = runnable({ work: [asks], review: [verdict('BLOCKED')] });
@@ -21,10 +27,13 @@ test.for([
   expect(box.read('.omk/state/RALPH-BLOCKED.md')).toContain('Which database should I use?');
 });
 
-test('an agent that has worked, and asks whether to go on, is sent on', async () => {
-  const { run, calls } = runnable({ work: [`${EDITS}; echo "Shall I go on?"`, FINISHES] });
-  expect([(await run()).code, calls()]).toEqual([0, ['work', 'work', 'review']]);
-});
+test.for([`${EDITS}; echo "Are tabs fine?"`, 'echo "Shall I go on?"'])(
+  'an agent that runs `%s` is sent on',
+  async (step) => {
+    const { run, calls } = runnable({ work: [step, FINISHES] });
+    expect([(await run()).code, calls()]).toEqual([0, ['work', 'work', 'review']]);
+  },
+);
 
 test('an agent that only talks, story after story, halts the queue with its words', async () => {
   const steps = { A: 'echo "I cannot start a shell."', B: 'echo "No shell will start here."' };
@@ -61,4 +70,30 @@ test("the reviewer's login is tried too", async () => {
   const { run, calls } = runnable({ work: [FINISHES] }, repository());
   const { stderr } = await run('--review-acp', `${acpCommand('0')} logged-out`);
   expect([stderr, calls()]).toEqual([expect.stringContaining('cannot log in'), []]);
+});
+
+test('an agent that dies at its start is refused before --detach returns', async () => {
+  const result = await compiledSandbox().cli([
+    'run',
+    'fix it',
+    '--acp',
+    'echo Unknown flag >&2; exit 1',
+    '--detach',
+  ]);
+  expect(result).toMatchObject({ code: 1, stderr: expect.stringMatching(/cannot work.*Unknown flag/) });
+});
+
+test("a model that the reviewer's agent lacks is refused before the work, also where that is the worker's agent", async () => {
+  const [box, agent] = [compiledSandbox(), acpCommand('0')];
+  const { code } = await box.cli([
+    'run',
+    'fix it',
+    '--acp',
+    agent,
+    '--review-acp',
+    agent,
+    '--review-model',
+    'wise',
+  ]);
+  expect([code, box.exists('work.txt')]).toEqual([2, false]);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { commitAll } from '../support/backlog.ts';
+import { backlog, commitAll, story } from '../support/backlog.ts';
 import { repository } from '../support/fixtures.ts';
 import { claims, runnable, verdict } from '../support/run.ts';
 
@@ -41,4 +41,15 @@ test("the report has the reviewer's table, and the screenshots that either agent
   const images = [...page.matchAll(/src="data:image\/png;base64,([^"]*)/g)].map(([, data]) => atob(data));
   expect(images).toEqual(['WORKER', 'REVIEWER']);
   expect(page).toMatch(/>met<\/b><\/td><td>A &#60;b&#62;blue/);
+});
+
+test("what one story's reviewer does to a package is gone for the next", async () => {
+  const { box } = backlog([story('A'), story('B')]);
+  commitAll(box, 'Plan', { '.gitignore': 'node_modules\n', 'node_modules/dep/index.js': 'mine\n' });
+  const meddles = `cat node_modules/dep/index.js >> "$OUT/seen"; echo theirs > node_modules/dep/index.js; ${verdict('SHIP')}`;
+  const flags = ['--agent-command', `echo x >> work; ${claims()}`, '--review-agent-command', meddles];
+  expect([(await box.cli(['run', '--backlog', ...flags])).code, box.read('../seen')]).toEqual([
+    0,
+    'mine\nmine\n',
+  ]);
 });

@@ -43,7 +43,7 @@ export interface Adviser {
 /** Lends `action` an agent that works in a copy, so that nothing which it does there reaches the project. */
 export function consult<T>(
   host: RunHost,
-  given: Partial<RunOptions>,
+  given: Partial<RunOptions> & { hasCritic?: boolean },
   action: (adviser: Adviser) => Promise<T>,
 ): Promise<T> {
   return inSandbox(host, given, (inside) => {
@@ -54,7 +54,7 @@ export function consult<T>(
 
 async function consultInCopy<T>(
   host: RunHost,
-  given: Partial<RunOptions>,
+  given: Partial<RunOptions> & { hasCritic?: boolean },
   action: (adviser: Adviser) => Promise<T>,
 ): Promise<T> {
   const { place: main, interrupt: signal, emit } = host;
@@ -66,7 +66,7 @@ async function consultInCopy<T>(
   return withCopy(main, { signal, commands }, async (site) => {
     const { folder } = site;
     const place = { ...placeOf(folder, main.home), main, site };
-    const team = (await chooseTeam(host.chooseAgent, options, true))();
+    const team = (await chooseTeam(host.chooseAgent, options, Boolean(given.hasCritic)))();
 
     async function ask<Answer>({ phase, role, prompt, path, read }: Inquiry<Answer>): Promise<Answer> {
       const reportFile = join(folder, path);

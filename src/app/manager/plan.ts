@@ -78,21 +78,25 @@ export async function plan(
     ...readMaterial(place.project, { ...DEFAULT_RUN_OPTIONS, ...options }).rules.map(fileNote),
   ]);
 
-  const { answer, review, usage } = await consult(host, options, async (adviser) => {
-    const rules: PlanRules = {
-      known: others.map(({ id }) => id),
-      hasChecks: checks.length > 0,
-      async faultOf(command) {
-        if (secretsIn('', command).length > 0)
-          return 'has a check with a secret in it; read that from the environment';
-        if (command.includes(adviser.folder)) return 'has a check with an absolute path; make it relative';
-        return (await deniedBy(command, deny, async () => '')) && 'has a check that the project denies';
-      },
-    };
-    const values = { request: wanted, notes, id: nextId(ownIds(backlog)) };
-    const drafted = await draft(adviser, values, rules, isReviewed);
-    return { ...drafted, usage: adviser.usage() };
-  });
+  const { answer, review, usage } = await consult(
+    host,
+    { ...options, hasCritic: isReviewed },
+    async (adviser) => {
+      const rules: PlanRules = {
+        known: others.map(({ id }) => id),
+        hasChecks: checks.length > 0,
+        async faultOf(command) {
+          if (secretsIn('', command).length > 0)
+            return 'has a check with a secret in it; read that from the environment';
+          if (command.includes(adviser.folder)) return 'has a check with an absolute path; make it relative';
+          return (await deniedBy(command, deny, async () => '')) && 'has a check that the project denies';
+        },
+      };
+      const values = { request: wanted, notes, id: nextId(ownIds(backlog)) };
+      const drafted = await draft(adviser, values, rules, isReviewed);
+      return { ...drafted, usage: adviser.usage() };
+    },
+  );
   const objection = review && review.decision !== 'SHIP' ? review.feedback || review.assessment : null;
   const common = { backlog: path, checks, objection, usage, question: answer.question ?? null };
   if (answer.question) return { ...common, spec: null, stories: [], notices: [] };

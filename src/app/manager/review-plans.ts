@@ -3,8 +3,9 @@ import { decodeText } from '../../base/encoding.ts';
 import { clip, listSome, oneLine } from '../../base/text.ts';
 import { removeCopy } from '../../copy/copy.ts';
 import { objectionOf, type Review, reviewCaveats, unmetOf } from '../../loop/review.ts';
+import { messagesNote } from '../../prompt/loop-notes.ts';
 import { planReviewPrompt } from '../../prompt/review-prompts.ts';
-import { note } from '../../prompt/template.ts';
+import { bullets, note } from '../../prompt/template.ts';
 import { assertCheckoutUsable } from '../../queue/checkout.ts';
 import type { AgentSlot, QueueRun } from '../../queue/context.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
@@ -12,6 +13,7 @@ import { boundedDiff, readMaterial } from '../../run/material.ts';
 import { obtainReview, openReviewCopy } from '../../run/review-copy.ts';
 import { appendHistory, readHistory } from '../../store/history.ts';
 import type { Passed } from '../../store/ledger.ts';
+import { messagesFile } from '../../store/side-file.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { readIfPresent } from '../../system/files.ts';
 import { git, unlessGitFails } from '../../system/git.ts';
@@ -45,13 +47,19 @@ export async function reviewPlans(run: QueueRun, slot: AgentSlot, signal: AbortS
       whyUnreviewed: describeError(error),
     }));
     if (signal.aborted) break;
-    const stories = review?.decision === 'REVISE' ? addMissing(run, backlog, spec, review) : [];
+    const stories = review && review.decision !== 'SHIP' ? addMissing(run, backlog, spec, review) : [];
     const result = resultOf(review, stories) ?? `It was not reviewed: ${whyUnreviewed}`;
     emit({ type: 'notice', text: `${spec}: ${result || 'The reviewer found nothing missing.'}` });
     if (review) appendHistory(run.place, { type: 'plan_reviewed', spec, review, stories });
     ledger.change((stored) => {
       const item = stored.passed.find(({ id }) => id === last.id) as Passed;
+      // What is unmet has a story now, and with that its own verdict.
+      const rows = (review?.criteria ?? []).flatMap((it) =>
+        it.verdict === 'unmet' ? [] : { ...it, asked: `of its plan, ${it.asked}` },
+      );
       item.hasEndedPlan = true;
+      item.isReviewed &&= review !== undefined;
+      item.criteria = [...(item.criteria ?? []), ...rows];
       if (result) item.caveats = [...(item.caveats ?? []), `Of its plan as a whole: ${result}`];
     });
     hasAdded ||= stories.length > 0;
@@ -66,13 +74,9 @@ async function reviewPlan(run: QueueRun, { team, workspace }: AgentSlot, spec: s
   const whyNot = bytes ? budget.halt()?.reason : `${spec} is gone.`;
   if (whyNot) return { review: undefined, whyUnreviewed: whyNot };
   await workspace.prepare(undefined, run.repository && (await assertCheckoutUsable(run)), signal);
-  const copy = await openReviewCopy(workspace.place, options, run.options.verify ?? [], signal);
-  const material = {
-    diff: await diffOfPlan(run, spec),
-    reading: readMaterial(place.project, options),
-    notes: [],
-  };
-  return obtainReview(team.reviewer, copy, {
+  const openCopy = () => openReviewCopy(workspace.place, options, run.options.verify ?? [], signal);
+  const material = { ...(await workOfPlan(run, spec)), reading: readMaterial(place.project, options) };
+  return obtainReview(team.reviewer, openCopy, {
     ...options,
     name: 'plan-review',
     prompt: planReviewPrompt(clip(decodeText(bytes), SPEC_LENGTH), material),
@@ -85,26 +89,28 @@ async function reviewPlan(run: QueueRun, { team, workspace }: AgentSlot, spec: s
   }).finally(() => removeCopy(workspace.place));
 }
 
-/** From before its first story, which may have landed in an earlier run. */
-async function diffOfPlan({ place, source, repository }: QueueRun, spec: string): Promise<string> {
+/** Its stories may have landed in earlier runs, and an older plan's may have had the same ids. */
+async function workOfPlan({ place, source, repository }: QueueRun, spec: string) {
   const stories = loadBacklog(place, source.name).stories.filter((it) => specOf(it.description) === spec);
-  const first = [...readHistory(place)]
-    .filter((line) => line.type === 'story_ended')
-    .find(({ story, commit }) => commit && stories.some(({ id }) => id === story));
-  const own = source.paths.map((path) => `:(exclude)${path}`);
-  const args = [
-    'diff-tree',
-    '-p',
-    '--find-renames',
-    '--end-of-options',
-    `${first?.commit}^`,
-    'HEAD',
-    '--',
-    ':/',
-    ...own,
-  ];
+  const landed = [...readHistory(place)].flatMap((it) =>
+    it.type === 'story_ended' && it.outcome === 'passed' ? it : [],
+  );
+  const ends = stories
+    .flatMap(({ id }) => landed.findLast(({ story }) => story === id) ?? [])
+    .sort((a, b) => a.at.localeCompare(b.at));
+  const messages = [...ends.flatMap((it) => it.messages ?? []), ...(messagesFile(place).load() ?? [])];
+  const lines = stories.map(({ id, title, acceptanceCriteria = [] }) =>
+    oneLine(`${id}: ${[title, ...acceptanceCriteria].join('; ')}`, 600),
+  );
+
+  const first = ends[0]?.commit;
+  const paths = [':/', ...source.paths.map((path) => `:(exclude)${path}`)];
+  const args = ['diff-tree', '-p', '--find-renames', '--end-of-options', `${first}^`, 'HEAD', '--', ...paths];
   const patch = first && (await unlessGitFails(git(place.project, args)));
-  return patch && repository ? boundedDiff(patch, repository.root) : note('diff-unknown');
+  return {
+    diff: patch && repository ? boundedDiff(patch, repository.root) : note('diff-unknown'),
+    notes: [note('review-stories', { items: bullets(lines) }), messagesNote([...new Set(messages)])],
+  };
 }
 
 /** Returns their ids. They are no part of the plan, so no second review follows them. */

@@ -146,6 +146,7 @@ async function endItem(
       commit,
       branch: null,
       reason: '',
+      messages: loop.messages,
       usage: usageOf(loop.spent),
     });
     run.view.keepMessagesForNext(unheardOf(readLoop(workspace.place).record ?? loop));

@@ -26,17 +26,38 @@ test('an unmet criterion cannot ship', () => {
   });
 });
 
-test("the user's criteria are known by number or by text, and one that was passed over is unchecked", () => {
-  const criteria = [row(1, 'met'), row('2. writes it', 'met'), row('logs', 'met'), row('3 retries', 'met')];
+test("the user's criteria are known by label or by text, and one that was passed over is unchecked", () => {
+  const criteria = [
+    row('C1', 'met'),
+    row('C2. writes it', 'met'),
+    row('logs', 'met'),
+    row('3. retries', 'met'),
+  ];
   const { review } = read({ criteria }, ['Reads', 'Writes', 'Is fast', 'Logs']);
   expect([review.decision, review.criteria.map(({ asked, verdict }) => `${verdict} ${asked}`)]).toEqual([
     'SHIP',
-    ['unchecked Is fast', 'met Reads', 'met Writes', 'met logs', 'met 3 retries'],
+    ['unchecked Is fast', 'met Reads', 'met Writes', 'met logs', 'met 3. retries'],
   ]);
 });
 
-test('a mark that is none of the three is named, and not guessed', () => {
+test('work does not ship with a mark that is none of the three', () => {
   expect(read({ criteria: [row('reads', 'partly')] }).problem).toMatch(/"criteria" must be.*"unchecked"/);
+});
+
+test('an objection counts whatever its form', () => {
+  const fields = {
+    decision: 'revise',
+    assessment: '',
+    feedback: 'It crashes',
+    evidence: [],
+    criteria: [row('reads', 'partly'), 'odd'],
+  };
+  expect(read(fields).review).toMatchObject({
+    decision: 'REVISE',
+    feedback: 'It crashes',
+    criteria: [row('reads', 'unmet')],
+  });
+  expect(read({ decision: 'REVISE', assessment: ' ' }).problem).toContain('"assessment"');
 });
 
 test('a long table is cut after what is doubtful', () => {
