@@ -151,7 +151,7 @@ test('an agent that cannot run blocks no ticket, and one that a person has taken
 
   jira.tickets[0].assignee = 'bo';
   expect((await run()).code).toBe(0);
-  expect([jira.statuses(), calls().slice(3)]).toEqual([['In Progress', 'Done'], ['APP-2']]);
+  expect([jira.statuses(), calls().slice(4)]).toEqual([['In Progress', 'Done'], ['APP-2']]);
 });
 
 test.each([true, false])('a lagging search brings no ticket back (Cloud: %s)', async (isCloud) => {
