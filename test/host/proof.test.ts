@@ -35,6 +35,6 @@ kimiTest.for([
 
   expect(stdout).toContain('Checks: `npm test` (detected');
   expect(model.heard('is sent back once')).toHaveLength(asked);
-  expect(model.heard(END)).toEqual([expect.stringContaining(`The result is: ${said}.`)]);
+  expect(model.heard(END)).toEqual([expect.stringContaining(`The result is: ${said}; unreviewed.`)]);
   expect(await box.status()).toMatchObject({ status: 'done', proof: 'checks', shown_by });
 });
