@@ -3,7 +3,14 @@ import { basename, resolve } from 'node:path';
 import { RalphError, UsageError } from '../base/error.ts';
 import { DEFAULT_BACKLOG } from '../base/paths.ts';
 import { shellWord } from '../base/text.ts';
-import { type Backlog, BacklogError, NoBacklogError, readBacklog } from '../sources/backlog/backlog.ts';
+import {
+  type Backlog,
+  BacklogError,
+  fileOf,
+  NoBacklogError,
+  readBacklog,
+  refuseFolder,
+} from '../sources/backlog/backlog.ts';
 import { keepFile } from '../store/kept-files.ts';
 import { guardedFiles, type Ledger, setGuardedFiles } from '../store/ledger.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
@@ -23,6 +30,7 @@ const USUAL_PATHS = [
   '.taskmaster/tasks/tasks.json',
   'tasks.json',
   'tasks.md',
+  'tasks.yaml',
 ];
 
 /** The backlog that the last run used, or else the project's usual one. */
@@ -62,15 +70,16 @@ export function loadBacklogOrEmpty(place: Place, path: string): Backlog {
 /** Makes all the changes or none. They go into any guarded copy too, or they would be undone as the agent's. */
 export function changeBacklog(
   place: Place,
-  path: string,
+  name: string,
   ...changes: ((backlog: Backlog) => Buffer)[]
 ): void {
+  const path = fileOf(name);
   updateLedger(place, (ledger) => {
     let bytes = trueContent(place, ledger, path) ?? emptyFor(path);
-    let backlog = readBacklog(path, bytes);
+    let backlog = readBacklog(name, bytes);
     for (const change of changes) {
       bytes = change(backlog);
-      backlog = readChanged(path, bytes);
+      backlog = readChanged(name, bytes);
     }
     const found = readIfPresent(resolve(place.project, path));
     const isEditedByHand = found && guardedFiles(ledger)[path]?.equals(found) === false;
@@ -101,9 +110,12 @@ function readChanged(path: string, bytes: Buffer): Backlog {
 }
 
 function emptyFor(path: string): Buffer {
-  return Buffer.from(/\.(md|markdown)$/i.test(path) ? '' : EMPTY_BACKLOG);
+  if (/\.ya?ml$/i.test(path)) return Buffer.from('tasks: []\n');
+  return Buffer.from(/\.(md|markdown|jsonl|ndjson)$/i.test(path) ? '' : EMPTY_BACKLOG);
 }
 
-function trueContent({ project }: Place, ledger: Ledger | undefined, path: string): Buffer | undefined {
+function trueContent({ project }: Place, ledger: Ledger | undefined, name: string): Buffer | undefined {
+  const path = fileOf(name);
+  refuseFolder(project, path);
   return guardedFiles(ledger)[path] ?? readIfPresent(resolve(project, path));
 }

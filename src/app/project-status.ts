@@ -5,6 +5,7 @@ import { listSome } from '../base/text.ts';
 import { type ProjectView, readProjectView } from '../control/project-view.ts';
 import { statusOf } from '../control/status.ts';
 import type { Status } from '../control/status-fields.ts';
+import { fileOf } from '../sources/backlog/backlog.ts';
 import { GITHUB } from '../sources/github/tracker.ts';
 import { JIRA } from '../sources/jira/tracker.ts';
 import { trackerFile } from '../sources/tracker/tracker-file.ts';
@@ -46,7 +47,7 @@ function readBacklogStatus(place: Place): {
   problem?: string;
 } {
   const file = backlogPath(place);
-  if (!existsSync(resolve(place.project, file))) return { backlog: null };
+  if (!existsSync(resolve(place.project, fileOf(file)))) return { backlog: null };
   try {
     const backlog = loadBacklog(place, file);
     const { format, notices } = backlog;

@@ -29,7 +29,7 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
   addAgentOptions(program.command('plan'))
     .description('split a request into stories, and add them to the backlog')
     .argument('[request...]', 'what is wanted; read from stdin if not given')
-    .option('--task-file <file>', 'read the request from a file')
+    .option('--task-file <file>', 'read the request from a file, or from the files of a folder')
     .option('--split <id>', 'replace a parked story with smaller ones')
     .option('--backlog <file>', "the backlog (default: the project's)")
     .option('--no-review', 'have no second context criticise the plan')

@@ -1,10 +1,11 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { backlogPath, usualBacklog } from '../app/backlog-file.ts';
 import { decodeText, firstBadCharacter } from '../base/encoding.ts';
 import { UsageError } from '../base/error.ts';
 import { onlyGiven } from '../base/fields.ts';
+import { plural } from '../base/text.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { isDuration } from '../loop/options.ts';
 import type { QueueOptions } from '../store/ledger.ts';
@@ -18,7 +19,10 @@ export interface RunFlags extends Partial<Omit<RunOptions & QueueOptions, 'sourc
   backlog?: string | true;
 }
 
-/** The task from the arguments, a file or stdin. Nothing with `--resume` or a queue. */
+const TASK_FILE = /\.(md|markdown|txt|org|rst|jsonl?|ya?ml|toml)$/i;
+const MAX_TASK_FILES = 500;
+
+/** The task from the arguments, a file, a folder or stdin. Nothing with `--resume` or a queue. */
 export async function readTask(words: string[], { taskFile, resume, backlog, jira, github }: RunFlags) {
   const isQueued = resume || backlog || jira || github;
   if ([words.length > 0, taskFile !== undefined, isQueued].filter(Boolean).length > 1) {
@@ -31,10 +35,26 @@ export async function readTask(words: string[], { taskFile, resume, backlog, jir
   if (taskFile === undefined && typed !== '-' && (words.length > 0 || process.stdin.isTTY)) return typed;
 
   const isStdin = taskFile === undefined || taskFile === '-';
-  if (!isStdin && (!existsSync(taskFile) || statSync(taskFile).isDirectory())) {
-    throw new UsageError(`--task-file ${taskFile} is not a file. Check the path.`);
-  }
-  const bytes = isStdin ? await buffer(process.stdin) : readFileSync(taskFile);
+  if (isStdin) return taskIn(await buffer(process.stdin));
+  if (!existsSync(taskFile)) throw new UsageError(`--task-file ${taskFile} does not exist. Check the path.`);
+  return statSync(taskFile).isDirectory() ? tasksInFolder(taskFile) : taskIn(readFileSync(taskFile));
+}
+
+/** Each of its text files, under its name. */
+function tasksInFolder(folder: string): string {
+  const names = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((name) => TASK_FILE.test(name) && !/(^|[\\/])(\.|node_modules)/.test(name))
+    .sort(new Intl.Collator('en', { numeric: true }).compare);
+  if (names.length === 0 || names.length > MAX_TASK_FILES)
+    throw new UsageError(
+      `--task-file ${folder} has ${plural(names.length, 'file')} of Markdown, text, JSON or YAML. Give a folder with 1 to ${MAX_TASK_FILES}.`,
+    );
+  return names
+    .map((name) => `## ${join(folder, name)}\n\n${taskIn(readFileSync(join(folder, name)))}`)
+    .join('\n\n');
+}
+
+function taskIn(bytes: Buffer): string {
   const text = decodeText(bytes);
   if (firstBadCharacter(bytes, text) !== undefined)
     throw new UsageError('The task is not UTF-8 text. Save it as UTF-8.');

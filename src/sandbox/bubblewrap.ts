@@ -14,10 +14,9 @@ const ROOTS_CAPABILITIES = [
   'SETUID',
   'SETGID',
   'KILL',
-    'NET_BIND_SERVICE',
+  'NET_BIND_SERVICE',
   // Without it, root cannot start a sandbox inside this one, as Codex does. Mounts stay locked in there.
   'SETFCAP',
-
 ];
 
 /** The first process of a namespace cannot be ended from inside, reaps its orphans, and takes all others with it. */

@@ -70,3 +70,20 @@ test('a backlog with a fault is not hidden by a new prd.json', async () => {
     false,
   ]);
 });
+
+test('open work under another tag keeps a run from being done, and can be chosen', async () => {
+  const tag = (id, status) => ({ tasks: [{ id, title: id, status }] });
+  const { box, run, calls } = project('tasks.json', { master: tag('A', 'done'), v2: tag('B', 'pending') });
+  expect(await run()).toMatchObject({ code: 3, stdout: expect.stringContaining("'tasks.json#v2.tasks'") });
+  expect([(await run('--backlog', 'tasks.json#v2')).code, calls()]).toEqual([0, ['B']]);
+  expect(JSON.parse(box.git('show', 'HEAD:tasks.json')).v2).toEqual(tag('B', 'done'));
+  expect((await box.cli(['story', 'list'])).stdout).toMatch(/^passed +B/);
+});
+
+test('a folder is pointed to plan', async () => {
+  const { run } = project('todo/1.md', 'Add a cart\n');
+  expect(await run('--backlog', 'todo')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("plan --task-file 'todo' --backlog prd.json"),
+  });
+});

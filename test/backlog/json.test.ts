@@ -40,8 +40,8 @@ test('stories are read as people and models write them', () => {
 test.for([
   ['{\n"userStories": [', /line 2, column 17: a closing \] is missing/],
   ['{"stories": [], "stories": [{}]}', /"stories" is there twice/],
-  [{ name: 'x', dependencies: { a: '1' } }, /expected \{"userStories": \[/],
-  [[{ name: 'Ann', description: 'a person' }], /expected \{"userStories": \[/],
+  [{ name: 'x', dependencies: { a: '1' } }, /has no list of tasks.*omk-ralph plan/],
+  [[{ name: 'Ann', description: 'a person' }], /has no list of tasks.*omk-ralph plan/],
   [{ version: '2.0.0', tasks: [{ label: 'build', command: 'make' }] }, /"title" must be text/],
   [{ tasks: ['a', { title: 'b' }] }, /tasks.0 is no object/],
   [stories({ id: 'a' }, { id: 'a' }), /line 7, column 5: stories 1 and 2 both have the id "a"/],
@@ -112,6 +112,8 @@ test.for([
   [{ status: 'Completed' }, true],
   [{ state: 'in-progress' }, false],
   [{ status: "won't fix" }, 'dropped'],
+  [{ status: 'partial' }, false],
+  [{ status: 'invalid' }, 'dropped'],
   [{ status: 'review' }, 'held'],
   [{ passes: 'maybe' }, 'held'],
   [{ passes: false, status: 'done' }, 'held'],
@@ -135,7 +137,7 @@ test.for([
   [[{ status: 'TODO' }], { status: 'DONE' }],
   [[{ status: 'failing' }], { status: 'passing' }],
   [[{}, { done: true }], { done: true }],
-  [[{ passes: false, status: 'open' }], { passes: true, status: 'done' }],
+  [[{ passes: false, status: 'open' }], { passes: true, status: 'closed' }],
 ])('a tick among %j is %j', ([list, tick]) => {
   const ticked = read(stories(...list)).withChange(0, { passes: true });
   expect(JSON.parse(ticked).userStories[0]).toEqual({ title: 't', ...tick });
@@ -198,8 +200,8 @@ test('a state may be the name of its list, or that of a group that was given up'
 });
 
 test.for([
-  [{ tasks: TWO, bugs: TWO }, '"bugs" is not worked on'],
-  [{ stories: [], tasks: TWO }, '"tasks" is not worked on'],
+  [{ tasks: TWO, bugs: TWO }, 'not worked on: the list under "bugs"'],
+  [{ stories: [], tasks: TWO }, 'not worked on: the list under "tasks"'],
   [{ tasks: [{ title: 'a', completedAt: '2026-01-01' }] }, '"completedAt" is not read'],
   [stories({ depends_on: 'the backend is deployed' }), 'nothing waits for that'],
   [stories({ requires: ['t'], testCommand: { unit: 'x' } }), 'nothing waits for that'],
@@ -215,4 +217,36 @@ test('stories under their ids can be added and removed, and a comment stays', ()
   const text = '{"a": {"done": 0}, // mine\n"b": {"done": 1}}';
   expect(read(String(read(text).withStory({ id: 'c', title: 't', passes: false }))).stories).toHaveLength(3);
   expect(String(read(text).withoutStory(1))).toBe('{"a": {"done": 0} // mine\n}');
+});
+
+test.for([
+  { project: { roadmap: { phases: [{ status: 'active', epics: [{ name: 'e', stories: TWO }] }] } } },
+  { phases: { one: { tasks: [TWO[0]] }, two: { tasks: [TWO[1]] } } },
+  { waves: TWO.map((task) => ({ name: 'w', status: 'pending', tasks: [task] })) },
+  { features: { accounts: [TWO[0]], cart: [TWO[1]] } },
+  { workItems: TWO },
+])('groups of any depth and name are read, and ticked in one place: %j', (content) => {
+  expect([states(content), read(content).unread]).toEqual([[true, false], undefined]);
+  const text = JSON.stringify(content);
+  expect(String(withStoryFields(Buffer.from(text), 1, { passes: true }))).toBe(text.replace('false', 'true'));
+});
+
+test.for([
+  [{ master: { tasks: [TWO[0]] }, 'v2.1': { tasks: [TWO[1]] } }, 'v2.1.tasks'],
+  [{ tasks: [TWO[0]], later: { bugs: [{ title: 'b' }] } }, 'later.bugs'],
+  [{ phases: [{ tasks: [TWO[0]], fixes: [TWO[1]] }] }, 'phases.0.fixes'],
+])('open work that is passed over in %j is named, and can be chosen', ([content, key]) => {
+  expect(read(content).unread).toContain(`--backlog 'prd.json#${key}'`);
+  const chosen = readBacklog(`prd.json#${key}`, Buffer.from(JSON.stringify(content)));
+  expect([chosen.stories.map(({ title }) => title), chosen.unread]).toEqual([['b'], undefined]);
+});
+
+test('a list that is finished, or only names stories, is not open work', () => {
+  const content = { tasks: [{ id: 'a', title: 'a' }], archive: [TWO[0]], sprints: [{ tasks: ['a'] }] };
+  expect(read(content).unread).toBeUndefined();
+});
+
+test('thousands of titles that begin alike get ids of their own', () => {
+  const titles = Array.from({ length: 10_000 }, (_, index) => ({ title: `Add a test ${index % 5000}` }));
+  expect(new Set(read({ tasks: titles }).stories.map(({ id }) => id)).size).toBe(10_000);
 });

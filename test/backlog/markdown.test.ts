@@ -110,7 +110,7 @@ test('a mark that is unclear is named, and a link is no box', () => {
 });
 
 test('prose points to plan', () => {
-  expect(() => read('# Idea\n\nA shop.\n')).toThrow(/omk-ralph plan --task-file plan.md/);
+  expect(() => read('# Idea\n\nA shop.\n')).toThrow(/omk-ralph plan --task-file 'plan.md'/);
 });
 
 test.for([
@@ -156,9 +156,31 @@ test('a word in a box is ticked with a word', () => {
   );
 });
 
-test('boxes and task headings that are not read are named', () => {
-  const { notices } = read('### Task 1: a\nprose\n## Last\n- [ ] b\n\n> - [ ] c\n');
-  expect(notices.join()).toMatch(/"Task 1: a".*line 6/);
+test.for([
+  '### Task 1: a\nprose\n## Last\n- [x] b\n',
+  '- [x] a\n## Later\n> - [ ] c\n',
+  '### Task 1: a\n- [x] x\n- [x] y\n## Bugs\n- [ ] z\n',
+  '## Done\n- [x] a\n## TODO\n- b\n',
+  '## Done\n- [x] a\n## More\n| Task | State |\n|---|---|\n| b | Not started |\n',
+  '## Done\n- [x] a\n## More\n- ⬜ b\n',
+])('%j has open work that is no story, and says so', (text) => {
+  expect(read(text).unread).toMatch(/under ".*omk-ralph plan --task-file 'plan.md'/);
+});
+
+test('criteria, examples and a box that is nested in a story are not open work', () => {
+  expect([read(CHECKLIST).unread, read(HEADINGS).unread]).toEqual([undefined, undefined]);
+});
+
+test('a box that sums up a later section is not listed beside its boxes', () => {
+  const text = '- [ ] Phase 1: Cart\n- [ ] Phase 2: Pay\n\n### Phase 1: The cart\n- [ ] **T1.1** Total\n';
+  expect([brief(text), read(text).unread]).toEqual([
+    [
+      ['phase-2-pay-*', 'Phase 2: Pay', false],
+      ['T1.1', 'Total', false],
+    ],
+    undefined,
+  ]);
+  expect(read(text).notices.join()).toContain('"Phase 1: Cart"');
 });
 
 test("an edit touches only the story's own labels, whole", () => {

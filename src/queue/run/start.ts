@@ -173,7 +173,7 @@ async function switchToSourceBranch(context: QueueContext, { request }: QueueLau
   if (name.startsWith('-') || (await runGit(project, ['check-ref-format', ref])).kind === 'no')
     throw new UsageError(`branchName ${JSON.stringify(name)} is not a name that git accepts. Correct it.`);
   const exists = await objectId(project, ref);
-  const hasSource = (revision: string) => objectId(project, `${revision}:./${source.name}`);
+  const hasSource = (revision: string) => objectId(project, `${revision}:./${source.paths[0]}`);
   if (exists && (await hasSource('HEAD')) && !(await hasSource(ref)))
     throw new RalphError(
       `branchName is ${name}, and that branch has no ${source.name}. Merge this branch into it, or choose another name.`,

@@ -1,11 +1,20 @@
 import { bare, type Fields } from '../../base/edited-json.ts';
-import { coerce, validateFields } from '../../base/fields.ts';
+import { coerce, isObject, validateFields } from '../../base/fields.ts';
 import { firstLine, listSome, oneLine, shortHash } from '../../base/text.ts';
 import * as format from '../../generated/story.js';
 import type { BacklogDocument, Entry, Refuse } from './format.ts';
 import { findCycle } from './order.ts';
 import { meaningOf, stateKeys } from './state-words.ts';
-import { asList, contextLines, fieldText, keyOf, priorityOf, type Story, sortFields } from './story.ts';
+import {
+  asList,
+  contextLines,
+  fieldText,
+  keyFinder,
+  keyOf,
+  priorityOf,
+  type Story,
+  sortFields,
+} from './story.ts';
 
 /** Makes stories of what a format has found: each with an id of its own, and dependencies that can be met. */
 export function storiesOf(
@@ -24,13 +33,18 @@ export function storiesOf(
   const lasts = new Map(stories.map(({ id }, index) => [id, index]));
   const shared = new Set(stories.flatMap(({ id }, index) => (lasts.get(id) === index ? [] : id)));
   const indexes = new Map<string, number>();
+  const twins = new Map<string, number>();
   for (const [index, story] of stories.entries()) {
     const { idPrefix, context } = entries[index] as Entry;
     const { id, title, hasDerivedId } = story;
-    if (shared.has(id) && (hasDerivedId || idPrefix || !isStrict)) {
+    const isTaken = indexes.has(id) && hasDerivedId;
+    if (isTaken || (shared.has(id) && (hasDerivedId || idPrefix || !isStrict))) {
       const stem = idPrefix && !hasDerivedId ? idPrefix + id : derivedId(title, context[0]);
       Object.assign(story, { id: stem, hasDerivedId: true });
-      for (let count = 2; indexes.has(story.id); count++) story.id = `${stem}-${count}`;
+      while (indexes.has(story.id)) {
+        twins.set(stem, (twins.get(stem) ?? 1) + 1);
+        story.id = `${stem}-${twins.get(stem)}`;
+      }
     }
     const earlier = indexes.get(story.id);
     if (earlier !== undefined)
@@ -55,6 +69,7 @@ export function storiesOf(
     story.context = [...(story.context ?? []), `Depends on: ${unknown.join(', ')}`];
     for (const name of unknown) strangers.add(`"${oneLine(name, 60)}"`);
   }
+  const parts = waitForParts(stories, entries, indexes);
   const cycle = findCycle(stories);
   if (cycle) {
     const circle = listSome(cycle, 20).replaceAll(', ', ' → ');
@@ -67,9 +82,43 @@ export function storiesOf(
   const notices = [
     unclear.size > 0 && `A priority of ${listSome([...unclear], 5)} is not understood, and counts as none.`,
     strangers.size > 0 && `No story has the id ${listSome([...strangers], 5)}, so nothing waits for that.`,
+    parts.length > 0 && `These come after their parts, which are stories too: ${listSome(parts, 5)}.`,
     rebel && `${rebel.id} depends on a later story, so only the dependencies that are named count.`,
   ];
   return { stories, notices: notices.filter((it) => typeof it === 'string') };
+}
+
+/** The ids that a field of dependencies names. In beads' objects, a `type` says how they are linked. */
+function linksOf(value: unknown, wanted: 'blocks' | 'parent-child'): string[] {
+  const links = [value].flat().flatMap((link) => {
+    const key = isObject(link) && keyFinder(link)(['dependsOnId', 'id', 'taskId']);
+    const [type, id] = key ? [link.type ?? 'blocks', link[key]] : ['blocks', link];
+    return (type === 'parent-child' || /^(related|discovered|relates)/.test(`${type}`) ? type : 'blocks') ===
+      wanted
+      ? asList(id)
+      : [];
+  });
+  return links.map((name) => name.trim());
+}
+
+/** An epic that stands beside its own tasks is done last, unless they wait for it. Returns the ids of those that are open. */
+function waitForParts(stories: Story[], entries: Entry[], indexes: Map<string, number>): string[] {
+  const parts = new Map<Story, string[]>();
+  for (const [index, { fields }] of entries.entries()) {
+    const named = fields[keyFinder(fields)(['parent', 'parentId']) ?? ''];
+    const [id = ''] = [
+      ...asList(named),
+      ...linksOf(fields[keyOf(fields, 'dependsOn') ?? ''], 'parent-child'),
+    ];
+    const whole = stories[indexes.get(id) ?? -1];
+    const part = stories[index] as Story;
+    if (!whole || whole.passes || part.isDropped) continue;
+    if (!parts.has(whole)) parts.set(whole, [...(whole.dependsOn ?? [])]);
+    parts.get(whole)?.push(part.id);
+  }
+  if (findCycle(stories.map((it) => ({ ...it, dependsOn: parts.get(it) ?? it.dependsOn })))) return [];
+  for (const [whole, ids] of parts) whole.dependsOn = ids;
+  return [...parts.keys()].map(({ id }) => id);
 }
 
 function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Set<string>): Fields {
@@ -96,7 +145,7 @@ function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Se
     acceptanceCriteria: list(known.acceptanceCriteria),
     steps: list(known.steps),
     targetFiles: list(known.targetFiles),
-    dependsOn: list(known.dependsOn)?.map((name) => name.trim()),
+    dependsOn: known.dependsOn === undefined ? undefined : linksOf(known.dependsOn, 'blocks'),
     validationCommand: Array.isArray(command) ? command.join(' && ') : command,
     context: told.length > 0 ? told : undefined,
     priority,

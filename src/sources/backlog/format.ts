@@ -28,6 +28,8 @@ export interface BacklogDocument {
   gates: string[];
   branchName?: string;
   notices: string[];
+  /** Where it has open work that is no story, and the key that chooses that work, if one does. */
+  passedOver: { places: string[]; key?: string };
   edit(index: number, change: StoryEdit): string;
   /** Puts it after the story at `index`; by default, last. */
   add(story: StoryEdit, index?: number, isFormatted?: boolean): string;
@@ -36,3 +38,16 @@ export interface BacklogDocument {
 
 /** Throws an error that names the file. Without a `problem`, the file is no backlog at all. */
 export type Refuse = (problem?: string) => never;
+
+export type Path = (string | number)[];
+
+/** A file of lists and objects, in any syntax. Each edit returns the new text. */
+export interface ListText {
+  syntax: string;
+  root: unknown;
+  offsetOf(path: Path): number;
+  withFields(path: Path, fields: Fields): string;
+  /** Puts it after the one at `path`. A project that `isFormatted` has a formatter, which must find nothing to change. */
+  withMember(path: Path, story: { id: string; fields: Fields }, isFormatted: boolean): string;
+  withoutMember(path: Path): string;
+}

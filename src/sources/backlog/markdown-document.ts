@@ -2,8 +2,9 @@ import { positionIn } from '../../base/json-syntax.ts';
 import { clip, listSome } from '../../base/text.ts';
 import type { BacklogDocument, Entry } from './format.ts';
 import { codeIn, editedTask, meaningOfMark, readLabels, withoutTask, withTask } from './markdown-edit.ts';
-import { outline, type Section, type Span } from './markdown-outline.ts';
-import { findTasks, splitId, type Task } from './markdown-tasks.ts';
+import { outline, type Section } from './markdown-outline.ts';
+import { findTasks, isAside, splitId, summaryBoxes, type Task } from './markdown-tasks.ts';
+import { unreadWork } from './markdown-unread.ts';
 import { meaningOf, stateFrom } from './state-words.ts';
 
 const SECTION_LENGTH = 1500;
@@ -15,8 +16,20 @@ const PARALLEL = /^(\[\w+\]\s*)*\[P\]/;
 
 export function readMarkdownDocument(text: string): BacklogDocument {
   const sections = outline(text);
-  const { tasks, leftOut, passedOver } = findTasks(text, sections);
+  const summary = summaryBoxes(text, sections);
+  // What is nested in one of those goes with it.
+  let isInSummary = false;
+  for (const section of sections)
+    section.boxes = section.boxes.filter((box) => {
+      if (!box.isNested) isInSummary = summary.has(box);
+      if (isInSummary) section.literals.push(box);
+      return !isInSummary;
+    });
+  const found = findTasks(text, sections);
+  const { tasks } = found;
+  const asides = found.leftOut.filter((it) => isAside(text, it));
   const body = (section: Section, end = section.end) => text.slice(section.bodyStart, end).trim();
+  const contexts = new Map<Section, string[]>();
   const contextOf = ({ section, isHeading }: Task) => {
     const headings = [...section.above, ...(isHeading ? [] : [section])].map(({ heading }) => heading);
     const intro = isHeading || section === tasks[0]?.section ? '' : body(section, section.boxes[0]?.start);
@@ -32,12 +45,13 @@ export function readMarkdownDocument(text: string): BacklogDocument {
     const parallelIn = PARALLEL.test(title) ? task.section : undefined;
     if (!parallelIn || parallelIn !== lastParallelIn) stage++;
     lastParallelIn = parallelIn;
+    if (!contexts.has(task.section)) contexts.set(task.section, contextOf(task));
     const { fields, rest } = readLabels(text, task);
     return {
       fields: { id, title: title.replace(/\[P\]\s/, ''), ...fields, ...(rest && { notes: rest }) },
       state: stateOf(task, text.slice(task.line.start, task.line.end)),
       stage,
-      context: contextOf(task),
+      context: contexts.get(task.section) ?? [],
       position: () => positionIn(text, task.start),
     };
   });
@@ -52,12 +66,14 @@ export function readMarkdownDocument(text: string): BacklogDocument {
       .filter(({ heading }) => GATES_HEADING.test(heading))
       .flatMap((it) => commandsIn(text, it)),
     notices: Object.entries({
-      'The boxes under these headings are no stories': leftOut.map(
+      'The boxes under these headings are no stories': asides.map(
         (it) => `"${it.heading}" (${it.boxes.length})`,
       ),
-      'These headings have no box, and are no stories': passedOver.map(({ heading }) => `"${heading}"`),
-      'A box that begins no list item is not read': strayBoxes(text, sections, [...tasks, ...leftOut]),
+      'These boxes sum up a section, whose own boxes are the stories': [...summary].map(
+        ({ line }) => `"${clip(text.slice(line.start, line.end), 40)}"`,
+      ),
     }).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${listSome(names, 5)}.` : [])),
+    passedOver: { places: unreadWork(text, sections, found) },
     edit: (index, change) => editedTask(text, tasks[index] as Task, change),
     add: (story, index = tasks.length - 1) => withTask(text, tasks[index], story),
     remove: (index) => withoutTask(text, tasks[index] as Task),
@@ -88,15 +104,4 @@ function commandsIn(text: string, { items, literals }: Section): string[] {
     ...items.flatMap(({ start, end }) => codeIn(text.slice(start, end).split(/[\r\n]/)[0] ?? '') ?? []),
     ...lines.map((line) => line.trim().replace(/^\$ /, '')).filter((line) => /^[^#]/.test(line)),
   ];
-}
-
-/** The lines of open boxes in a table, a quote or a sentence. */
-function strayBoxes(text: string, sections: Section[], known: Span[]): string[] {
-  const starts = new Set(sections.flatMap(({ boxes }) => boxes.map(({ markAt }) => markAt - 1)));
-  const spans = [...known, ...sections.flatMap(({ literals }) => literals)];
-  return [...text.matchAll(/(?<!`[^`\n]{0,3})\[ \]/g)]
-    .filter(
-      ({ index }) => !starts.has(index) && !spans.some(({ start, end }) => index >= start && index < end),
-    )
-    .map(({ index }) => positionIn(text, index).replace(/,.*/, ''));
 }

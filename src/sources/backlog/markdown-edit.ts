@@ -26,7 +26,8 @@ function labelledItems(text: string, { items }: Task) {
     const [, label, value = ''] =
       /^[-*+]\s+([^:\r\n]+):[^\S\r\n]+(\S.*)$/s.exec(text.slice(item.start, item.end)) ?? [];
     const field = FIELDS.find((it) => LABELS[it] === label?.replace(/\s/g, ' '));
-    const start = lineStartOf(text, item) - eolOf(text).length;
+    const lineStart = lineStartOf(text, item);
+    const start = lineStart - (text.startsWith('\r\n', lineStart - 2) ? 2 : 1);
     return field ? { field, value: value.replace(/\s*[\r\n]\s*/g, ' ').trim(), start, end: item.end } : [];
   });
 }

@@ -1,5 +1,4 @@
-import type { Nodes } from 'mdast';
-import { fromMarkdown } from 'mdast-util-from-markdown';
+import MarkdownIt from 'markdown-it';
 
 /** A part of the text, by offsets. */
 export interface Span {
@@ -65,38 +64,47 @@ export function outline(original: string): Section[] {
     const line = { start: words.start, end: words.end - match.length };
     return { ...words, mark, markAt: words.end - mark.length - 1, line, isNested: false };
   };
-  const visit = (node: Nodes, isNested: boolean, parentStart?: number): void => {
-    const [section, span] = [sections.at(-1) as Section, spanOf(node)];
-    if (node.type === 'code' || node.type === 'html') section.literals.push(span);
-    if (node.type === 'list') for (const child of node.children) visit(child, isNested, parentStart);
-    if (node.type !== 'listItem') return;
-    const box = boxAt(span, isNested);
-    section.items.push({ ...span, parentStart });
-    if (box) section.boxes.push(box);
-    for (const child of node.children) visit(child, isNested || box !== undefined, span.start);
+  const lineStarts = [0, ...[...text.matchAll(/\r\n?|\n/g)].map((it) => it.index + it[0].length)];
+  const spanOf = ([first, after]: [number, number]): Span => {
+    const from = lineStarts[first] ?? 0;
+    const lines = text.slice(from, lineStarts[after]);
+    return { start: from + lines.length - lines.trimStart().length, end: from + lines.trimEnd().length };
   };
-  for (const node of fromMarkdown(text).children) {
-    visit(node, false);
-    if (node.type !== 'heading' || node.children.length === 0) continue;
-    const last = sections.at(-1) as Section;
-    const words = { start: spanOf(node.children[0]).start, end: spanOf(node.children.at(-1)).end };
+  const tokens = new MarkdownIt({ html: true }).disable(['table', 'inline']).parse(text, {});
+  const openItems: { start: number; isInBox: boolean }[] = [];
+  let quotes = 0;
+  for (const [index, { type, map, level, tag, nesting }] of tokens.entries()) {
+    if (tag === 'blockquote') quotes += nesting;
+    if (type === 'list_item_close' && quotes === 0) openItems.pop();
+    if (!map || quotes > 0) continue;
+    const [section, span] = [sections.at(-1) as Section, spanOf(map)];
+    if (['fence', 'code_block', 'html_block'].includes(type)) section.literals.push(span);
+    if (type === 'list_item_open') {
+      const parent = openItems.at(-1);
+      const box = parent?.start === span.start ? undefined : boxAt(span, parent?.isInBox ?? false);
+      section.items.push({ ...span, parentStart: parent?.start });
+      if (box) section.boxes.push(box);
+      openItems.push({ start: span.start, isInBox: Boolean(box || parent?.isInBox) });
+    }
+    const [heading] =
+      type === 'heading_open' && level === 0 ? (tokens[index + 1]?.content.split('\n') ?? []) : [];
+    if (!heading) continue;
+    const start = text.indexOf(heading, span.start + (text[span.start] === '#' ? Number(tag[1]) : 0));
+    const words = { start, end: start + heading.length };
     const box = boxAt(words, false) ?? boxAfter(words);
     const line = box?.line ?? words;
-    last.end = spanOf(node).start;
+    const depth = Number(tag[1]);
+    section.end = span.start;
     sections.push({
       heading: text.slice(line.start, line.end),
       line,
       box,
-      depth: node.depth,
-      above: [...last.above, last].filter(({ depth }) => depth > 0 && depth < node.depth),
-      start: last.end,
-      bodyStart: spanOf(node).end,
+      depth,
+      above: [...section.above, section].filter((it) => it.depth > 0 && it.depth < depth),
+      start: span.start,
+      bodyStart: span.end,
       ...empty(),
     });
   }
   return sections;
-}
-
-function spanOf(node: Nodes | undefined): Span {
-  return { start: node?.position?.start.offset ?? 0, end: node?.position?.end.offset ?? 0 };
 }

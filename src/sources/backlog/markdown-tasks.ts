@@ -16,8 +16,8 @@ export interface Task extends Span {
 const TASK_WORD = '(?:Task|Iteration|Story|User Story|Ticket|Step)';
 /** US-001, but not UTF-8. */
 const KEY = String.raw`(?!UTF|SHA|ISO|RFC|AES|CVE)(?:[A-Z][A-Z\d]*-)+\d+(?:\.\d+)*[a-z]?`;
-/** T012, 2.3 or "2." */
-const NUMBER = String.raw`T\d{2,}[a-z]?|\d+(?:\.\d+)+|\d+(?=\.)`;
+/** T1.1, T012, 2.3 or "2." */
+const NUMBER = String.raw`T\d+(?:\.\d+)+[a-z]?|T\d{2,}[a-z]?|\d+(?:\.\d+)+|\d+(?=\.)`;
 const SEPARATOR = String.raw`[.:)]|\s[-–—](?=\s)|(?=\s|$)`;
 const ID = new RegExp(
   String.raw`^[*_[]*(?:(?:${TASK_WORD}\s#?|#)([A-Z]*-?\d[\w.-]*?)|(${KEY}|${NUMBER}))[*_\]]*(?:${SEPARATOR})[*_]*(?:\s+|$)`,
@@ -34,7 +34,43 @@ export function splitId(line: string): { id?: string; title: string } {
   return title ? { id: named ?? plain, title } : { title: line.trim() };
 }
 
-/** The stories of a plan, the sections whose boxes are `leftOut`, and task headings that are `passedOver`. */
+/** Whether what stands here is to be checked or kept in mind. spec-kit has real tasks in "Success criteria validation". */
+export function isAside(text: string, section: Section): boolean {
+  return (
+    [...section.above.filter(({ depth }) => depth > 1), section].some(({ heading }) => ASIDE.test(heading)) &&
+    !section.boxes.some(({ line }) => /^[*_[]*T\d/.test(text.slice(line.start, line.end)))
+  );
+}
+
+/** What a box and a heading have in common if they mean the same work: "phase 1", or else all their words. */
+export function topicOf(line: string): string {
+  const words = line.replace(/\]\([^)\n]*\)|[*_`[\]]/g, '').toLowerCase();
+  const label =
+    /^\P{L}*((?:phase|stage|milestone|sprint|part|step|task|epic|story) [\w.]*\w)\s*([:.)(–—-]|$)/u.exec(
+      words,
+    );
+  return label?.[1] ?? (words.match(/[\p{L}\d]+/gu) ?? []).join(' ');
+}
+
+/** The boxes of an overview: most of a list's boxes only repeat headings that have boxes of their own. */
+export function summaryBoxes(text: string, sections: Section[]): Set<Box> {
+  const detailed = sections.flatMap((it) => (it.boxes.length > 0 || it.box ? [...it.above, it] : []));
+  const headings = new Map(detailed.map((it) => [topicOf(it.heading), it]));
+  return new Set(
+    sections.flatMap((section) => {
+      const outermost = section.boxes.filter(({ isNested }) => !isNested);
+      const repeats = outermost.filter(({ line }) => {
+        const head = headings.get(topicOf(text.slice(line.start, line.end)));
+        return (
+          head?.heading && head !== section && !section.above.includes(head) && head.start > section.start
+        );
+      });
+      return repeats.length * 2 >= outermost.length ? repeats : [];
+    }),
+  );
+}
+
+/** The stories of a plan, the sections whose boxes are `leftOut`, and the task headings that have no box. */
 export function findTasks(text: string, sections: Section[]) {
   const idOf = ({ line }: { line: Span }) => splitId(text.slice(line.start, line.end)).id ?? '';
   const titles = sections.filter(({ depth }) => depth === 1);
@@ -46,18 +82,15 @@ export function findTasks(text: string, sections: Section[]) {
   const heads = new Map<Section, Section[]>();
   for (const section of sections) {
     const head = [...section.above, section].find(isTask);
-    if (head) heads.set(head, [...(heads.get(head) ?? []), section]);
+    if (head === section) heads.set(head, []);
+    if (head) heads.get(head)?.push(section);
   }
   const underHeads = new Set([...heads.values()].flat());
-  // spec-kit has real tasks in a phase such as "Success criteria validation".
-  const isAside = (it: Section) =>
-    [...it.above.filter(({ depth }) => depth > 1), it].some(({ heading }) => ASIDE.test(heading)) &&
-    !it.boxes.some((box) => /^T\d/.test(idOf(box)));
   const others = sections.filter((it) => !underHeads.has(it) && it.boxes.length > 0);
 
   // The headings are the stories if they have at least half of the boxes, and those are not tasks with ids of their own.
   const steps = [...underHeads].flatMap(({ boxes }) => boxes);
-  const loose = others.filter((it) => !isAside(it)).flatMap(({ boxes }) => boxes);
+  const loose = others.filter((it) => !isAside(text, it)).flatMap(({ boxes }) => boxes);
   const own = [...heads.keys()].filter(({ box }) => box).length;
   const plain = own + steps.filter((box) => !/^[A-Z]/.test(idOf(box))).length;
   if (plain > 0 && plain >= (own + steps.length + loose.length) / 2) {
@@ -72,14 +105,14 @@ export function findTasks(text: string, sections: Section[]) {
         isHeading: true,
       }),
     );
-    return { tasks, leftOut: others, passedOver: [] };
+    return { tasks, leftOut: others, boxless: [] };
   }
 
   const filled = sections.filter(({ boxes }) => boxes.length > 0);
   return {
-    tasks: filled.filter((it) => !isAside(it)).flatMap((it) => listedTasks(it, idOf)),
-    leftOut: filled.filter(isAside),
-    passedOver: [...heads].flatMap(([head, parts]) => (parts.some((it) => it.boxes.length > 0) ? [] : head)),
+    tasks: filled.filter((it) => !isAside(text, it)).flatMap((it) => listedTasks(it, idOf)),
+    leftOut: filled.filter((it) => isAside(text, it)),
+    boxless: [...heads].flatMap(([head, parts]) => (parts.some((it) => it.boxes.length > 0) ? [] : head)),
   };
 }
 

@@ -5,7 +5,7 @@ import type { Files, Source } from '../../queue/source.ts';
 import { readHistory } from '../../store/history.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
-import { type Backlog, readBacklog } from './backlog.ts';
+import { type Backlog, fileOf, readBacklog, refuseFolder } from './backlog.ts';
 import { openStories } from './order.ts';
 import { relevantLearnings, withEntry } from './progress.ts';
 import type { Story } from './story.ts';
@@ -14,17 +14,19 @@ const TEST_FILES = '**/{test,tests,__tests__,spec,*.test.*,*.spec.*,test_*.py,*_
 const RECENT_ITERATIONS = 30;
 const OVERVIEW_LENGTH = 4000;
 
-export function backlogSource(place: Place, path: string): Source {
+export function backlogSource(place: Place, name: string): Source {
+  const path = fileOf(name);
+  refuseFolder(place.project, name);
   const progressPath = posix.join(posix.dirname(path), 'progress.txt');
   let last: { bytes?: Buffer; backlog: Backlog } | undefined;
   /** A run asks many times between two changes. */
   const backlogIn = ({ [path]: bytes }: Files): Backlog => {
-    if (!last || !bytes || !last.bytes?.equals(bytes)) last = { bytes, backlog: readBacklog(path, bytes) };
+    if (!last || !bytes || !last.bytes?.equals(bytes)) last = { bytes, backlog: readBacklog(name, bytes) };
     return last.backlog;
   };
   return {
-    name: path,
-    id: path,
+    name,
+    id: name,
     paths: [path, progressPath],
     itemsName: 'Stories',
     maxCrashes: 1,
@@ -46,7 +48,8 @@ export function backlogSource(place: Place, path: string): Source {
           ? `${path} has no story yet. \`omk-ralph story add\` adds one, and \`omk-ralph plan\` writes them for you.`
           : undefined;
       const ticked = backlog.stories.filter(({ passes }) => passes).map(({ id }) => id);
-      return { open, ticked, branch: backlog.branchName, whyEmpty, notices: backlog.notices };
+      const { branchName: branch, notices, unread: trouble } = backlog;
+      return { open, ticked, branch, whyEmpty, notices, trouble };
     },
     notes(files, { task, accept }) {
       const learnings = relevantLearnings(files[progressPath], [task, ...accept].join(' '));

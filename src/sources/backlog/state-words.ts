@@ -18,9 +18,13 @@ const WORD_NAMES = ['status', 'state'];
 
 const MEANINGS = {
   done: /^(true|1|yes|done|completed?|finished|pass(ed|es|ing)?|closed|resolved|implemented|verified|shipped|merged)$/,
-  open: /^(|false|0|no|open|todo|pending|new|ready|planned|backlog|not(started|done)|incomplete|inprogress|doing|wip|active|fail(ed|ing)?)$/,
-  dropped: /^(cancell?ed|wont(do|fix)|skip(ped)?|deferred|obsolete|duplicate|superseded)$/,
+  open: /^(|false|0|no|open|todo|pending|new|ready|planned|backlog|not(started|done)|incomplete|partial(ly(done|completed?|implemented))?|inprogress|doing|wip|active|fail(ed|ing)?)$/,
+  dropped: /^(cancell?ed|wont(do|fix)|skip(ped)?|deferred|obsolete|duplicate|superseded|invalid|tombstone)$/,
 };
+const PAIRS: [done: string, open: string][] = [
+  ['passing', 'failing'],
+  ['closed', 'open'],
+];
 type Meaning = keyof typeof MEANINGS;
 
 export type State = Pick<Story, 'passes' | 'held' | 'isDropped' | 'doubt'>;
@@ -68,7 +72,7 @@ export function stateFields(story: Fields, all: Fields[], passes: boolean): Fiel
     if (typeof model[key] === 'number') return Number(passes);
     if (!WORD_NAMES.includes(bare(key)) || typeof model[key] === 'boolean') return passes;
     const isFit = (it: unknown) =>
-      it && meaningOf(it) === wanted && !/progress|doing|wip|active|failed/i.test(`${it}`);
+      it && meaningOf(it) === wanted && !/progress|doing|wip|active|failed|partial/i.test(`${it}`);
     return all.map((it) => it[key]).find(isFit) ?? wordLike(String(model[key]), passes);
   };
   // Beside a flag, a word that is not understood is the user's own note.
@@ -77,7 +81,7 @@ export function stateFields(story: Fields, all: Fields[], passes: boolean): Fiel
 }
 
 export function wordLike(other: string, passes: boolean): string {
-  const [done, open] = /^(fail|pass)ing$/i.test(other) ? ['passing', 'failing'] : ['done', 'pending'];
+  const [done, open] = PAIRS.find((pair) => pair.includes(other.toLowerCase())) ?? ['done', 'pending'];
   const word = passes ? done : open;
   if (/^[A-Z_ -]+$/.test(other)) return word.toUpperCase();
   return /^[A-Z]/.test(other) ? capitalised(word) : word;

@@ -1,13 +1,61 @@
-import { type JSONPath, type Node, parseTree } from 'jsonc-parser';
-import type { Fields } from '../../base/edited-json.ts';
+import { type Node, parseTree } from 'jsonc-parser';
+import { bare, type Fields, readEditedJson } from '../../base/edited-json.ts';
 import { eolOf } from '../../base/encoding.ts';
 import { withShortLists } from '../../base/json-layout.ts';
+import { parseLeniently, valueIn } from '../../base/json-syntax.ts';
+import { attempt } from '../../system/files.ts';
+import type { ListText, Path, Refuse } from './format.ts';
+import { LISTS } from './lists.ts';
 
 // The text is edited in place, so the file keeps its dialect, key order, comments and layout.
 // jsonc-parser's own `modify` would reformat the lines that it touches.
 
+export function readJson(text: string, refuse: Refuse): ListText {
+  return {
+    syntax: 'JSON',
+    root: parse(text, refuse),
+    offsetOf: (path) => nodeAt(parseTree(text) as Node, path).offset,
+    withFields: (...args) => withFields(text, ...args),
+    withMember: (...args) => withMember(text, ...args),
+    withoutMember: (path) => withoutMember(text, path),
+  };
+}
+
+/** With commas between its lines and brackets around them, it is JSON. */
+export function readJsonLines(text: string, refuse: Refuse): ListText {
+  const lines = text.trimEnd();
+  const json = readJson(`[${lines.replace(/\}(?=[ \t]*[\r\n]\s*\{)/g, '},')}]`, refuse);
+  const asLines = (array: string) =>
+    array.slice(1, -1).replace(/\},(?=[ \t]*[\r\n]\s*\{)/g, '}') +
+    (text.slice(lines.length) || (lines ? '' : '\n'));
+  return {
+    syntax: 'JSON Lines',
+    root: json.root,
+    offsetOf: (path) => json.offsetOf(path) - 1 - Number(path[0]),
+    withFields: (...args) => asLines(json.withFields(...args)),
+    withMember(path, story) {
+      if (path.length > 1 || !lines) return asLines(json.withMember(path, story, false));
+      const end = [...text.matchAll(/\}[ \t]*$/gm)][Number(path[0])] as RegExpExecArray;
+      const at = end.index + end[0].length;
+      return text.slice(0, at) + eolOf(text) + JSON.stringify(story.fields) + text.slice(at);
+    },
+    withoutMember: (path) => asLines(json.withoutMember(path)),
+  };
+}
+
+function parse(text: string, refuse: Refuse): unknown {
+  const names = [...LISTS, 'branchName'];
+  // The lenient reader takes half a second over 10,000 stories, and the usual file does not need it.
+  const keys = text.match(new RegExp(`"(${names.join('|')}|user.stories)"(?=\\s*:)`, 'gi'))?.map(bare) ?? [];
+  const plain = new Set(keys).size === keys.length && attempt(() => JSON.parse(text));
+  if (plain) return plain;
+  const { root, problem } = parseLeniently(text);
+  const fault = root?.type === 'object' ? readEditedJson(Buffer.from(text), names).problem : problem;
+  return fault ? refuse(fault) : valueIn(root as Node);
+}
+
 /** Of a key that is there twice, the last counts, as it does when the file is read. */
-export function nodeAt(root: Node, path: JSONPath): Node {
+function nodeAt(root: Node, path: Path): Node {
   const step = (node: Node | undefined, key: string | number) =>
     typeof key === 'number'
       ? node?.children?.[key]
@@ -15,7 +63,7 @@ export function nodeAt(root: Node, path: JSONPath): Node {
   return path.reduce<Node | undefined>(step, root) as Node;
 }
 
-export function withFields(original: string, path: JSONPath, fields: Fields): string {
+function withFields(original: string, path: Path, fields: Fields): string {
   let text = original;
   for (const [key, value] of Object.entries(fields)) {
     const story = nodeAt(parseTree(text) as Node, path);
@@ -30,10 +78,9 @@ export function withFields(original: string, path: JSONPath, fields: Fields): st
   return text;
 }
 
-/** Puts `story` after the one at `path`. A project that `isFormatted` has a formatter, which must find nothing to change. */
-export function withMember(
+function withMember(
   text: string,
-  path: JSONPath,
+  path: Path,
   story: { id: string; fields: Fields },
   isFormatted: boolean,
 ): string {
@@ -51,7 +98,7 @@ export function withMember(
 }
 
 /** The comments around it stay. */
-export function withoutMember(text: string, path: JSONPath): string {
+function withoutMember(text: string, path: Path): string {
   const { list, index } = placeOf(text, path);
   const [before, story, next] = [-1, 0, 1].map((step) => list.children?.[index + step]);
   const cut = (from: number, to: number, kept = '') => text.slice(0, from) + kept + text.slice(to);
@@ -65,7 +112,7 @@ export function withoutMember(text: string, path: JSONPath): string {
 }
 
 /** A story is a member of an array, or of an object that has it under its id. */
-function placeOf(text: string, path: JSONPath): { list: Node; index: number } {
+function placeOf(text: string, path: Path): { list: Node; index: number } {
   const list = nodeAt(parseTree(text) as Node, path.slice(0, -1));
   const at = path.at(-1);
   const index =
