@@ -161,6 +161,8 @@ test.for([
   '- [x] a\n## Later\n> - [ ] c\n',
   '### Task 1: a\n- [x] x\n- [x] y\n## Bugs\n- [ ] z\n',
   '## Done\n- [x] a\n## TODO\n- b\n',
+  '## Completed\n- [x] a\n## Ideas\n- b\n',
+  '- [x] a\n## High priority\n### Cart\nProse.\n',
   '## Done\n- [x] a\n## More\n| Task | State |\n|---|---|\n| b | Not started |\n',
   '## Done\n- [x] a\n## More\n- ⬜ b\n',
 ])('%j has open work that is no story, and says so', (text) => {
@@ -168,7 +170,10 @@ test.for([
 });
 
 test('criteria, examples and a box that is nested in a story are not open work', () => {
-  expect([read(CHECKLIST).unread, read(HEADINGS).unread]).toEqual([undefined, undefined]);
+  expect([read(`Write \`- [ ] a\`.\n${CHECKLIST}`).unread, read(HEADINGS).unread]).toEqual([
+    undefined,
+    undefined,
+  ]);
 });
 
 test('a box that sums up a later section is not listed beside its boxes', () => {

@@ -139,7 +139,7 @@ function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Se
   const meant = {
     ...known,
     ...(id ? { id } : { id: derivedId(title), hasDerivedId: true }),
-    title: title || undefined,
+    title: title || (state.passes && id) || undefined,
     description: known.title === undefined && description === title ? undefined : description,
     notes: known.notes === undefined ? undefined : text(known.notes),
     acceptanceCriteria: list(known.acceptanceCriteria),

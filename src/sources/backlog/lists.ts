@@ -112,7 +112,7 @@ function workKeys(fields: Fields): string[] {
 
 /** As in "notStarted" or "completedFeatures". */
 function stateInName(name: string) {
-  const word = bare(name).replace(/(features|tasks|stories|items)$/, '');
+  const word = bare(name).replace(/(features|tasks|stories|items|(?<=todo)s)$/, '');
   return /^\p{L}{3}/u.test(word) ? meaningOf(word) : undefined;
 }
 

@@ -56,12 +56,13 @@ export function meaningOfMark(mark: string) {
 
 export function editedTask(text: string, task: Task, { passes, title, ...fields }: StoryEdit): string {
   const isWord = (mark: string) => /\w\w/.test(mark);
+  const tick = /[-*+] \[([xX])\]/.exec(text)?.[1] ?? 'x';
   const marks = task.boxes
     .filter(({ mark }) => passes !== undefined && meaningOfMark(mark) !== (passes ? 'done' : 'open'))
     .map(({ mark, markAt }) => ({
       start: markAt,
       end: markAt + mark.length,
-      text: isWord(mark) ? wordLike(mark, Boolean(passes)) : passes ? tickIn(text) : ' ',
+      text: isWord(mark) ? wordLike(mark, Boolean(passes)) : passes ? tick : ' ',
     }));
   const line = text.slice(task.line.start, task.line.end);
   const kept = line.slice(0, line.lastIndexOf(splitId(line).title.replace(/^(\[\w+\] )+/, '')));
@@ -120,16 +121,14 @@ export function codeIn(text: string): string | undefined {
 }
 
 function spliced(text: string, edits: (Span & { text?: string })[]): string {
-  return edits
-    .toReversed()
-    .sort((a, b) => b.start - a.start)
-    .reduce((result, edit) => result.slice(0, edit.start) + (edit.text ?? '') + result.slice(edit.end), text);
+  let [result, at] = ['', 0];
+  for (const edit of edits.toSorted((a, b) => a.start - b.start)) {
+    result += text.slice(at, Math.max(at, edit.start)) + (edit.text ?? '');
+    at = Math.max(at, edit.end);
+  }
+  return result + text.slice(at);
 }
 
 function lineStartOf(text: string, { start }: Span): number {
   return start - (/[ \t]*$/.exec(text.slice(Math.max(0, start - 80), start))?.[0].length ?? 0);
-}
-
-function tickIn(text: string): string {
-  return /[-*+] \[([xX])\]/.exec(text)?.[1] ?? 'x';
 }
