@@ -7,8 +7,9 @@ import { readsAlike } from '../loop/story-identity.ts';
 import { sumUsage, type Usage } from '../loop/usage.ts';
 import { loadLedger, otherQueueRun } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { pullsFile } from '../store/pulls-file.ts';
 import { redact } from '../system/secrets.ts';
-import { loadBacklog } from './backlog-file.ts';
+import { loadBacklog, runCommandFor } from './backlog-file.ts';
 import { type LogEntry, readLog } from './log.ts';
 import { indexOfStory } from './stories.ts';
 import { type ListedStory, listStories, openItems, parkedStories } from './story-list.ts';
@@ -53,7 +54,14 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
     throw new UsageError(
       `An answer is limited to ${LONGEST_ANSWER} characters. Put the text in a file, and name that file.`,
     );
-  const { status } = findStory(place, path, id);
+  const story = findStory(place, path, id);
+  const { status } = story;
+  const url = pullsFile(place).inReview(path)(story);
+  if (url && text) {
+    const answer = { url, id, text, at: new Date().toISOString() };
+    pullsFile(place).change(({ answers = [] }) => ({ answers: [...answers, answer] }));
+    return `${id} is in review, and gets a round on your answer.\nNext: ${runCommandFor(path)} --pr`;
+  }
   const ledger = loadLedger(place);
   const isRunning = otherQueueRun(ledger) !== undefined;
   const { items } = matchParked(place, path, openItems(loadBacklog(place, path)), []);

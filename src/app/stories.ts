@@ -5,6 +5,7 @@ import { type Backlog, readBacklog } from '../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../sources/backlog/story.ts';
 import { loadLedger, otherQueueRun, updateLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
+import { pullsFile } from '../store/pulls-file.ts';
 import { attempt } from '../system/files.ts';
 import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
@@ -51,6 +52,10 @@ export function editStory(place: Place, path: string, id: string, change: StoryC
     const pinsId = change.title !== undefined && backlog.stories[index]?.hasDerivedId;
     return backlog.withChange(index, { ...wanted, ...(pinsId && { id }) });
   });
+  if (reopens)
+    pullsFile(place).change(({ reopened = [] }) => ({
+      reopened: [...reopened.filter((it) => it.source !== path || it.id !== id), { source: path, id }],
+    }));
   const { title, task } = openItems(loadBacklog(place, path)).find((item) => item.id === id) ?? {};
   changeParked(place, path, (items) =>
     items.map((it) => (it.id === id && title ? { ...it, title, task, claim: undefined } : it)),

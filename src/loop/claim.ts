@@ -34,6 +34,7 @@ export type CheckResult = PassedChecks | CheckFailure;
 const LANDING_FAULTS = {
   secrets: 'secrets',
   commit: 'commit',
+  push: 'the pre-push hook',
   conflict: 'conflict',
   markers: 'conflict markers',
   edited: 'the story was edited',

@@ -101,6 +101,8 @@ export async function serveMcp(): Promise<void> {
   const run = {
     task: z.string().optional(),
     backlog: z.boolean().optional(),
+    github: z.string().trim().min(1).optional(),
+    pr: z.boolean().optional(),
     resume: z.boolean().optional(),
     max_iterations: count.optional(),
     max_tokens: count.optional(),
@@ -113,14 +115,16 @@ export async function serveMcp(): Promise<void> {
     'run',
     'writes',
     run,
-    async (place, { task, backlog, resume, parallel, worktree, fallback_model, ...flags }) => {
-      if ([task !== undefined, backlog, resume].filter(Boolean).length !== 1) {
-        throw new UsageError('Give exactly one of task, backlog and resume.');
+    async (place, { task, backlog, github, pr, resume, parallel, worktree, fallback_model, ...flags }) => {
+      if ([task !== undefined, backlog, github, resume].filter(Boolean).length !== 1) {
+        throw new UsageError('Give exactly one of task, backlog, github and resume.');
       }
       // Only a person releases the cord.
       await transact(place, refuseOverAndon);
       const queue = {
         ...(backlog && { backlog: backlogPath(place) }),
+        ...(github && { github }),
+        ...(pr && { pr }),
         ...(parallel && { parallel }),
         ...(worktree !== undefined && { worktree }),
       };

@@ -55,6 +55,8 @@ interface Check {
 interface MadeCheck extends Check {
   old: CheckDefinition;
   fresh: CheckDefinition;
+  /** It had nothing to run at the start. */
+  wasEmpty: boolean;
 }
 
 /** What the steps of `findEdits` read. */
@@ -70,9 +72,13 @@ interface Scene {
 }
 
 export function findEdits(project: string, versions: Versions, programs: Digests, runs: Check[]): Edits {
+  const isNewProject = !versions.before.paths.some((it) => isCode(it) || mayBePart(it) || isTestPath(it));
   const checks = runs.map((check) => {
     const old = definitionOf(check.now.command, versions.before);
-    return { ...check, old, fresh: definitionOf(check.now.command, versions.now, old.lines) };
+    const fresh = definitionOf(check.now.command, versions.now, old.lines);
+    const isBegun =
+      isNewProject && !hasRunTests(check.before ?? {}) && (hasRunTests(check.now) || fresh.parts.size > 0);
+    return { ...check, old, fresh, wasEmpty: isBegun || failsForWantOfTests(check.before) };
   });
   const scripts = checks.flatMap(({ old, fresh }) => [
     ...old.scripts,
@@ -104,7 +110,7 @@ export function findEdits(project: string, versions: Versions, programs: Digests
   edits.touchesSettings = [...edits.undo.keys()].some(
     (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
   );
-  noteChangedParts(scene, edits, changedPrograms(programs, digestPrograms(project), wordsOf(reached)));
+  noteChangedParts(scene, edits, changedPrograms(programs, digestPrograms(project), checks));
   return edits;
 }
 
@@ -163,7 +169,7 @@ function noteAddedFiles({ versions: { now }, checks, watched, scripts }: Scene, 
   const haveFailed = checks.some((check) => !check.before || check.before.failure);
   const wanted = checks.flatMap((check) => {
     const named = namedByCheck(added, check.old.lines, now);
-    const isFirst = named.some((path) => edits.checksSide.has(path)) || failsForWantOfTests(check.before);
+    const isFirst = named.some((path) => edits.checksSide.has(path)) || check.wasEmpty;
     if (isFirst) edits.firstWritten.push(check.now.command);
     return named;
   });
@@ -208,18 +214,22 @@ function namedByCheck(added: string[], lines: string[], now: Version): string[] 
 }
 
 /** A check that had nothing to run may get its script, and once it is seen to run tests, its settings too. */
-function isFirstOfItsKind(part: string, { before, now }: Check): boolean {
+function isFirstOfItsKind(part: string, { before, now, wasEmpty }: MadeCheck): boolean {
   const isScript = /^(the script )?"/.test(part);
   // make takes a folder named `test` for a target that is up to date.
-  const hadNothingToRun =
-    failsForWantOfTests(before) || /Nothing to be done for/.test(before?.outputTail ?? '');
+  const hadNothingToRun = wasEmpty || /Nothing to be done for/.test(before?.outputTail ?? '');
   return hadNothingToRun && part.endsWith('(added)') && (isScript || hasRunTests(now));
 }
 
-function changedPrograms(before: Digests, now: Digests, words: string[]): string[] {
-  const names = new Set(words.map((word) => posix.basename(word)));
+/** A check that had nothing to run may get its runner. */
+function changedPrograms(before: Digests, now: Digests, checks: MadeCheck[]): string[] {
+  const isUsedBy = ({ old, fresh }: MadeCheck, path: string) =>
+    wordsOf([...old.lines, ...fresh.lines].join('\n')).some(
+      (word) => posix.basename(word) === posix.basename(path),
+    );
   return Object.keys(now)
-    .filter((path) => names.has(posix.basename(path)) && before[path] !== now[path])
+    .filter((path) => before[path] !== now[path])
+    .filter((path) => checks.some((check) => (path in before || !check.wasEmpty) && isUsedBy(check, path)))
     .map((path) => `${path} (${path in before ? 'changed' : 'added'})`);
 }
 

@@ -59,6 +59,8 @@ export interface Source {
   take(item: Item, signal: AbortSignal): Promise<boolean>;
   /** Paragraphs for the item's work prompt. */
   notes(files: Files, item: Item): string[];
+  /** What the user has asked for as a whole, of which the item is a part. */
+  requestOf?(files: Files, item: Item): string;
   /** Those of its files that change when an item ends so. It may be asked before that is certain. */
   filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
   /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */

@@ -19,7 +19,9 @@ export interface ParkedItem extends Parked, StoryText {
   isDue?: boolean;
   /** It is due, but after the others: it halted the queue, and may do so again. */
   isDeferred?: boolean;
-  /** Its work had passed, and only the user's files were in the way. */
+  /** Another try would end the same way, so it waits until it is answered or retried. */
+  needsPerson?: boolean;
+  /** Its work had passed, and only its delivery was held back. */
   claim?: Partial<State>;
   /** Its run was stopped, and it needs nobody. */
   isUnfinished?: boolean;

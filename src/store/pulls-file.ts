@@ -3,11 +3,11 @@ import { withLock } from './lock.ts';
 import type { Place } from './place.ts';
 import { partOf } from './side-file.ts';
 
-/** What the forge is owed once `commit` is on the remote's `branch`: a pull request to `base`, or else a comment on the one there. */
+/** What the forge is owed once `commit` is on the remote's `branch`: a comment, or with `opens` an item's place in a pull request to `base`. */
 export interface PendingPullUpdate {
   branch: string;
   commit?: string;
-  opens?: { id: string; base: string; title: string };
+  opens?: { id: string; base: string; title: string; request?: string };
   body: string;
 }
 
@@ -16,6 +16,10 @@ interface Stored {
   owed: PendingPullUpdate[];
   /** As the last run with --pr saw them, for commands that do not ask the forge. */
   inReview: { source: string; id: string; url: string; title?: string }[];
+  /** What `story answer` has said to stories in review. Once a run has taken one, its round follows. */
+  answers?: { url: string; id: string; text: string; at: string; isTaken?: boolean }[];
+  /** Stories that are to be done again, though the pull request at `url` has ended. The next run fills that in. */
+  reopened?: { source: string; id: string; url?: string }[];
 }
 
 export function pullsFile(place: Place) {

@@ -5,6 +5,8 @@ import { RalphError } from '../base/error.ts';
 import { errorCode } from './files.ts';
 
 const FIRST_WAIT_MS = 250;
+/** GitHub asks for this wait where it names none. */
+const SECONDARY_LIMIT_MS = 60_000;
 
 export interface HttpRequest {
   method?: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -53,7 +55,11 @@ export async function sendHttp(url: string | URL, request: HttpRequest) {
     const waitS = /"retry_after":\s*([\d.]+)/.exec(text)?.[1] ?? response.headers['retry-after'];
     const isSpent = response.headers['x-ratelimit-remaining'] === '0';
     const resetMs = isSpent ? Number(response.headers['x-ratelimit-reset']) * 1000 - Date.now() : 0;
-    throw new PassingFault(explain(`HTTP ${status}`), Number(waitS) * 1000 || Math.max(0, resetMs || 0));
+    const usualMs = /secondary rate limit/i.test(text) ? SECONDARY_LIMIT_MS : 0;
+    throw new PassingFault(
+      explain(`HTTP ${status}`),
+      Number(waitS) * 1000 || Math.max(usualMs, resetMs || 0),
+    );
   } catch (error) {
     if (error instanceof PassingFault) throw error;
     const code = errorCode(error);

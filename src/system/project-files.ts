@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { attempt } from './files.ts';
+import { attempt, listIfPresent } from './files.ts';
 import { gitIfRepository, isIgnored, splitNul } from './git.ts';
 
 export const OUTSIDE_STATE = ':(exclude).omk/state';
@@ -27,6 +27,15 @@ export async function listProjectFiles(project: string): Promise<string[] | unde
 export async function listIgnored(project: string): Promise<string[]> {
   const list = ['ls-files', '-z', '--others', '--exclude-standard', '--ignored', '--directory'];
   return (await isIgnored(project, '.')) ? [] : splitNul(await gitIfRepository(project, list));
+}
+
+/** Whether the project is yet to be begun: it has nothing but notes, a backlog and hidden files. */
+export function hasOnlyPlans(project: string): boolean {
+  return listIfPresent(project).every((name) =>
+    /^(\..*|.*\.md|licen[cs]e.*|(prd|tasks|stories|idea|spec|plan|progress)\.(jsonl?|ya?ml|txt))$/i.test(
+      name,
+    ),
+  );
 }
 
 export function isRepository(folder: string): boolean {

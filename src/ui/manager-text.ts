@@ -1,7 +1,7 @@
 import { runCommandFor } from '../app/backlog-file.ts';
 import type { Planned } from '../app/manager/plan.ts';
 import type { Retro } from '../app/manager/retro.ts';
-import { GUARDRAILS_PATH } from '../base/paths.ts';
+import { GUARDRAILS_PATH, SETTINGS_PATH } from '../base/paths.ts';
 import { oneLine, plural } from '../base/text.ts';
 import { usageText } from '../loop/usage.ts';
 
@@ -11,6 +11,8 @@ export function planText({
   question,
   stories,
   checks,
+  assumptions,
+  settings: { verify = [], setup },
   objection,
   notices,
   usage,
@@ -27,17 +29,22 @@ export function planText({
       validationCommand ? `  ${id}: ${validationCommand}` : [],
     ),
     ...checks.map((command) => `  each story, from the project: ${command}`),
+    ...verify.map((command) => `  each story, now in ${SETTINGS_PATH}: ${command}`),
+    ...(setup ? [`  each workspace, now in ${SETTINGS_PATH}: ${setup}`] : []),
   ];
   return [
     `Added to ${backlog}, with the spec in ${spec}:`,
     '',
     ...listed,
     '',
+    ...(assumptions.length > 0
+      ? ['The planner assumes:', ...assumptions.map((it) => `  - ${oneLine(it, 300)}`), '']
+      : []),
     ...notices,
     ...(objection ? [`The critic still objects: ${objection}`] : []),
     tokens,
     '',
-    "A run would execute these commands. A model wrote the stories' own, so read them:",
+    'A run would execute these commands. A model wrote the new ones, so read them:',
     ...commands,
     '',
     `Next: ${runCommandFor(backlog)}`,

@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { sendHttp } from '../../src/system/http.ts';
 import { BUILDS, backlog, commitAll, queue, story } from '../support/backlog.ts';
 import { startGitHub, TOKEN, user } from '../support/github.ts';
 import { reports } from '../support/run.ts';
@@ -143,6 +144,14 @@ test.for([
   ['no remote', (box) => box.git('remote', 'remove', 'origin'), 'no remote "origin"'],
   ['no right to push', (_box, hub) => Object.assign(hub.permissions, { push: false }), 'no right to push'],
   [
+    'a repository that has moved',
+    (_box, hub) =>
+      Object.assign(hub, {
+        fault: () => [301, { message: 'Moved' }, { location: 'https://github.example/new' }],
+      }),
+    'has moved to https://github.example/new. Give its new name',
+  ],
+  [
     'a remote that is gone',
     (box) => box.git('remote', 'set-url', 'origin', box.path('../gone')),
     'Nothing can be pushed',
@@ -172,8 +181,7 @@ test("the token may be gh's", async () => {
 
 test('another machine makes the pull request that the first could not', async () => {
   const { box, hub, run } = await issues([{}], { 1: `touch try$n; ${BUILDS}` });
-  hub.fault = ({ method, url }) =>
-    method === 'POST' && url.pathname.endsWith('pulls') ? [403, { message: 'No' }] : undefined;
+  hub.fault = ({ body }) => (body?.head === 'ralph/1' ? [403, { message: 'No' }] : undefined);
   expect([(await run('--pr')).code, labelsOf(hub.issues[0])]).toEqual([3, ['ralph', 'ralph-working']]);
   hub.fault = undefined;
   for (const folder of [box.ralphHome, box.path('.omk')]) rmSync(folder, { recursive: true });
@@ -205,4 +213,21 @@ test("a round has the issue's text and no stranger's reply, and a merge after a 
   hub.merge(pull);
   await run('--pr');
   expect([issue.state, labelsOf(issue)]).toEqual(['closed', ['ralph', 'ralph-done']]);
+});
+
+test('an issue waits for the one that blocks it, and shares its pull request', async () => {
+  const { hub, run, calls } = await issues([
+    { blockers: [2], issue_dependencies_summary: { blocked_by: 1 } },
+    {},
+  ]);
+  expect([(await run('--pr')).code, calls(), hub.pulls().length]).toEqual([0, ['2', '1'], 1]);
+  expect(hub.pulls()[0].body.match(/Closes #\d/g)).toEqual(['Closes #2', 'Closes #1']);
+});
+
+test('a secondary rate limit asks for a minute', async () => {
+  const { box, hub } = await issues([]);
+  hub.fault = () => [403, { message: 'You have exceeded a secondary rate limit' }];
+  await expect(sendHttp(box.env.GITHUB_API_URL, { timeoutMs: 30_000 })).rejects.toMatchObject({
+    waitMs: 60_000,
+  });
 });

@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
 import { BUILDS, backlog, commitAll, queue, story } from '../support/backlog.ts';
-import { startGitHub } from '../support/github.ts';
+import { startGitHub, user } from '../support/github.ts';
 import { QUERY, startJira } from '../support/jira.ts';
 import { claims, reports } from '../support/run.ts';
+import { until } from '../support/sandbox.ts';
 
 const AGAIN = `echo $n >> "$id.txt"; ${claims()}`;
 
@@ -18,7 +19,7 @@ const pushes = (branch, file, text) =>
   `(cd "$(mktemp -d "$OUT/clone.XXXX")" && git clone -q -b ${branch} "$OUT/origin.git" . && echo ${text} > ${file} && git add . && git -c user.name=Al -c user.email=al@example.com commit -qm Mine && git push -q)`;
 const push = (box, ...args) => box.start('sh', ['-c', pushes(...args)]).done;
 
-test('each story gets one pull request with only its work, stacked where it depends, and is ticked once merged', async () => {
+test('stories that depend on each other share a pull request with a commit each, and are ticked once it is merged', async () => {
   const list = [
     story('A', { validationCommand: 'ls A.txt' }),
     story('B', { dependsOn: ['A'], validationCommand: 'ls A.txt B.txt' }),
@@ -27,14 +28,19 @@ test('each story gets one pull request with only its work, stacked where it depe
   const { box, hub, run, calls, ticks } = await stories(list);
   const [head, main] = [commitAll(box, 'Not pushed', { private: 'x' }), hub.git('rev-parse', 'main')];
   expect((await run()).code).toBe(0);
-  expect(basesOf(hub)).toEqual(['ralph/A>main', 'ralph/B>ralph/A', 'ralph/C>main']);
-  expect([filesIn(hub, 'main..ralph/B'), filesIn(hub, 'main..ralph/C')]).toEqual([
+  expect(basesOf(hub)).toEqual(['ralph/A>main', 'ralph/C>main']);
+  expect([filesIn(hub, 'main..ralph/A'), filesIn(hub, 'main..ralph/C')]).toEqual([
     ['A.txt', 'B.txt'],
     ['C.txt'],
   ]);
+  expect([hub.git('rev-list', '--count', 'main..ralph/A'), hub.pulls()[0].title]).toEqual([
+    '2',
+    'A: Build A (and 1 more)',
+  ]);
   expect(hub.pulls()[0].body).toMatch(
-    /ls A.txt: passed. Before the work: failed.*not reviewed.*Tokens: unknown/s,
+    /### A: Build A.*not reviewed.*ls A.txt: passed. Before the work: failed.*Tokens: unknown.*### B/s,
   );
+  expect(hub.pulls()[0].body).not.toContain('to come');
   expect([box.git('rev-parse', 'HEAD').trim(), hub.git('rev-parse', 'main'), ticks()]).toEqual([
     head,
     main,
@@ -43,12 +49,7 @@ test('each story gets one pull request with only its work, stacked where it depe
   expect((await box.status()).backlog).toMatchObject({ open: 0, next: [{ status: 'review' }, {}, {}] });
 
   hub.merge(hub.pulls()[0]);
-  expect([(await run()).code, calls(), ticks(), basesOf(hub)[1]]).toEqual([
-    0,
-    ['A', 'B', 'C'],
-    ['A'],
-    'ralph/B>main',
-  ]);
+  expect([(await run()).code, calls(), ticks()]).toEqual([0, ['A', 'B', 'C'], ['A', 'B']]);
   await box.cli(['run', '--backlog', '--no-review', '--agent-command', 'sh "$OUT/stories.sh"']);
   expect(calls()).toHaveLength(3);
 });
@@ -73,40 +74,223 @@ test('a corrected title keeps its pull request, and a new story under that id is
   expect([ticks(), calls(), hub.pulls().length]).toEqual([['A'], ['A', 'B', 'B'], 3]);
 });
 
-test('a story that depends on two stands on both, and says so', async () => {
+test('stories that are done side by side, and that a third needs, share its pull request', async () => {
   const both = story('C', { dependsOn: ['A', 'B'], validationCommand: 'ls A.txt B.txt' });
   const { hub, run } = await stories([story('A'), story('B'), both]);
-  expect([(await run('--parallel', '2')).code, filesIn(hub, 'main..ralph/C')]).toEqual([
-    0,
+  expect([(await run('--parallel', '2')).code, hub.pulls().length]).toEqual([0, 1]);
+  const range = `main..${hub.pulls()[0].head.ref}`;
+  expect([filesIn(hub, range), hub.git('rev-list', '--count', range)]).toEqual([
     ['A.txt', 'B.txt', 'C.txt'],
+    '3',
   ]);
-  expect(hub.pulls()[2]).toMatchObject({
-    base: { ref: 'main' },
-    body: expect.stringContaining('merge those first'),
+});
+
+test('it says what was asked for, what is parked and what is to come, and grows in a later run', async () => {
+  const list = [
+    story('A', { acceptanceCriteria: ['It adds'] }),
+    story('B', { dependsOn: ['A'] }),
+    story('C', { dependsOn: ['B'] }),
+  ];
+  const asks = reports({ status: 'blocked', blocker_reason: 'Which tax?' });
+  const { box, hub, run } = await stories(list, { B: `if [ $n = 1 ]; then ${asks}; else ${BUILDS}; fi` });
+  box.write('prd.json', { description: 'A shop for @bo', userStories: list });
+  await run();
+  const [pull] = hub.pulls();
+  expect(pull.body).toMatch(
+    /A shop for @\u200bbo.*Parked.*B: Build B. .*Which tax.*Still to come:\n- C: Build C.*It adds/s,
+  );
+  await box.cli(['story', 'answer', 'B', 'VAT']);
+  expect([(await run()).code, hub.pulls().length, pull.body.match(/### .|Parked|to come|A shop/g)]).toEqual([
+    0,
+    1,
+    ['A shop', '### A', '### B', '### C'],
+  ]);
+});
+
+/** As a release has left them: B's pull request goes to A's branch. */
+async function stacked() {
+  const setup = await stories([story('A'), story('B')]);
+  await setup.run();
+  setup.hub.pulls()[1].base = { ref: 'ralph/A' };
+  return setup;
+}
+
+test('a pull request that was stacked is moved to the base', async () => {
+  const { hub, run } = await stacked();
+  expect([(await run()).code, basesOf(hub)]).toEqual([0, ['ralph/A>main', 'ralph/B>main']]);
+});
+
+test.for([[[1, 0]], [[0, 1]]])(
+  'stacked pull requests that are merged in the order %j all reach the base',
+  async ([order]) => {
+    const { hub, run, ticks, calls } = await stacked();
+    for (const index of order) hub.merge(hub.pulls()[index]);
+    await run();
+    for (const pull of hub.pulls().filter(({ state }) => state === 'open')) hub.merge(pull);
+    await run();
+    expect([ticks(), calls(), hub.git('ls-tree', '--name-only', 'main', 'A.txt', 'B.txt')]).toEqual([
+      ['A', 'B'],
+      ['A', 'B'],
+      'A.txt\nB.txt',
+    ]);
+  },
+);
+
+test.for(['closed', 'merged'])(
+  'one that was %s is done again once it is reopened, without what its branch held',
+  async (state) => {
+    const { box, hub, run, calls, ticks } = await stories([story('A')], { A: `touch try$n; ${claims()}` });
+    await run();
+    if (state === 'merged') hub.merge(hub.pulls()[0]);
+    else hub.pulls()[0].state = 'closed';
+    const { code, stdout } = await run();
+    expect([code, stdout.includes('closed without a merge')]).toEqual(
+      state === 'closed' ? [3, true] : [0, false],
+    );
+    await box.cli(['story', 'edit', 'A', '--reopen']);
+    expect([(await run()).code, calls().length, filesIn(hub, 'main..ralph/A-2'), ticks()]).toEqual([
+      0,
+      2,
+      ['try2'],
+      [],
+    ]);
+    hub.merge(hub.pulls()[1]);
+    await run();
+    expect([ticks(), calls().length]).toEqual([['A'], 2]);
+  },
+);
+
+test('what is left on a branch of that name is not published', async () => {
+  const { box, hub, run } = await stories([story('A')]);
+  hub.git('branch', 'ralph/A', 'main');
+  await push(box, 'ralph/A', 'leftover', 'x');
+  await run();
+  expect([basesOf(hub), filesIn(hub, 'main..ralph/A-2')]).toEqual([['ralph/A-2>main'], ['A.txt']]);
+});
+
+test("any word from a maintainer starts one round, from the token's account too, and praise makes no commit", async () => {
+  const answers = claims({ no_change_justification: 'Nothing was asked for' });
+  const { box, hub, run, calls, prompt } = await stories([story('A'), story('B', { dependsOn: ['A'] })], {
+    A: `if [ $n = 3 ]; then ${answers}; else ${AGAIN}; fi`,
   });
+  hub.self = 'owner';
+  await run();
+  const [pull] = hub.pulls();
+  const commits = () => hub.git('rev-list', '--count', 'main..ralph/A');
+  hub.comment(pull, 'owner', 'Use tabs');
+  hub.review(pull, 'owner', 'COMMENTED', '', [{ id: 1, user: user('owner'), path: 'B.txt', body: 'Louder' }]);
+  hub.review(pull, 'owner', 'PENDING', 'A draft');
+  await run();
+  await run();
+  expect([calls(), commits()]).toEqual([['A', 'B', 'A'], '3']);
+  expect(prompt('A', 2)).toMatch(/Build A.*Build B.*Use tabs.*on B.txt.*Louder/s);
+  expect(prompt('A', 2)).not.toContain('A draft');
+
+  hub.comment(pull, 'owner', `> ${pull.comments.at(-1).body.replaceAll('\n', '\n> ')}\nThanks`);
+  await run();
+  await run();
+  expect([calls().length, commits(), pull.comments.at(-1).body]).toEqual([
+    4,
+    '3',
+    expect.stringContaining('Nothing was changed.'),
+  ]);
+
+  expect((await box.cli(['story', 'answer', 'B', 'Add a total'])).stdout).toContain('run --backlog --pr');
+  await run();
+  await run();
+  expect([calls().length, commits(), prompt('A', 4)]).toEqual([
+    5,
+    '4',
+    expect.stringContaining('Add a total'),
+  ]);
 });
 
-test('what is merged into the branch below it is done only once that is merged', async () => {
-  const { hub, run, ticks } = await stories([story('A'), story('B', { dependsOn: ['A'] })]);
+test('a bot that copies our marker hides no request', async () => {
+  const { hub, run, calls } = await stories([story('A')], { A: AGAIN });
   await run();
-  hub.merge(hub.pulls()[1]);
-  expect([(await run()).code, ticks()]).toEqual([0, []]);
+  const [pull] = hub.pulls();
+  hub.comment(pull, 'owner', 'Use tabs');
+  await run();
+  pull.comments.at(-1).user = user('parrot[bot]');
+  await run();
+  await run();
+  expect(calls()).toHaveLength(3);
+});
+
+test('a round whose pull request is merged meanwhile gets a new one', async () => {
+  const waits = 'touch "$OUT/begun"; until [ -f "$OUT/merged" ]; do sleep 0.05; done';
+  const { box, hub, run, ticks } = await stories([story('A')], {
+    A: `[ $n = 2 ] && { ${waits}; }; ${AGAIN}`,
+  });
+  await run();
+  hub.comment(hub.pulls()[0], 'owner', 'Use tabs');
+  const running = run();
+  await until(() => box.exists('../begun'));
   hub.merge(hub.pulls()[0]);
-  await run();
-  expect(ticks()).toEqual(['A', 'B']);
+  box.write('../merged', '');
+  expect([(await running).code, basesOf(hub)[1], hub.git('rev-list', '--count', 'main..ralph/A-2')]).toEqual([
+    0,
+    'ralph/A-2>main',
+    '1',
+  ]);
+  expect([hub.pulls()[1].body, (await run()).code, ticks()]).toEqual([
+    expect.stringMatching(/Use tabs.*merged meanwhile/s),
+    0,
+    ['A'],
+  ]);
 });
 
-test('one that was closed is left for a person; under a new title it is done again, without force', async () => {
-  const { box, hub, run, calls } = await stories([story('A')], { A: `touch try$n; ${claims()}` });
+test('red CI gets three rounds with the end of its log, also where the token may not read checks', async () => {
+  const { hub, run, calls, prompt } = await stories([story('A')], { A: AGAIN });
+  hub.fault = ({ url }) => (/check-runs|status$/.test(url.pathname) ? [403, { message: 'No' }] : undefined);
+  for (const _ of [1, 2, 3, 4, 5, 6]) {
+    await run();
+    hub.logs[hub.git('rev-parse', 'ralph/A')] =
+      `${'early\n'.repeat(9000)}2026-01-01T00:00:00.0Z ##[error]no tax\ntidying up`;
+  }
+  expect(prompt('A', 2)).toMatch(/early\n##\[error\]no tax\n(?!tidying)/);
+  expect([calls().length, hub.pulls()[0].comments.length]).toEqual([4, 4]);
+  expect(hub.pulls()[0].comments.at(-1).body).toContain('its 3 rounds');
+  hub.comment(hub.pulls()[0], 'owner', 'Try the other way');
   await run();
-  hub.git('config', 'receive.denyNonFastForwards', 'true');
-  hub.pulls()[0].state = 'closed';
-  expect(await run()).toMatchObject({ code: 3, stdout: expect.stringContaining('closed without a merge') });
-  await box.cli(['story', 'edit', 'A', '--title', 'Another way']);
-  expect([(await run()).code, calls().length, filesIn(hub, 'main...ralph/A')]).toEqual([0, 2, ['try2']]);
+  expect(calls()).toHaveLength(5);
 });
 
-test("feedback is acted on once, only a maintainer's, in at most three rounds, and people's commits are kept", async () => {
+test('a push that origin refuses parks its story once, the rest go on, and a retry needs no more work', async () => {
+  const { box, hub, run, calls } = await stories([story('A'), story('B')]);
+  box.write(
+    '../origin.git/hooks/update',
+    '#!/bin/sh\n[ "$1" != refs/heads/ralph/A ] || ! echo no workflow scope\n',
+    0o755,
+  );
+  expect(await run()).toMatchObject({ code: 3, stdout: expect.stringContaining('no workflow scope') });
+  expect([(await run()).code, calls(), basesOf(hub)]).toEqual([3, ['A', 'B'], ['ralph/B>main']]);
+  box.write('../origin.git/hooks/update', '#!/bin/sh\n', 0o755);
+  await box.cli(['story', 'retry', 'A']);
+  expect([(await run()).code, calls(), filesIn(hub, 'main..ralph/A')]).toEqual([0, ['A', 'B'], ['A.txt']]);
+});
+
+test('what a pre-push hook objects to goes back to the agent', async () => {
+  const { box, run, prompt } = await stories([story('A')], {
+    A: `[ $n = 2 ] && touch "$OUT/mended"; ${AGAIN}`,
+  });
+  box.write('.git/hooks/pre-push', '#!/bin/sh\n[ -f "$OUT/mended" ] || ! echo lint failed\n', 0o755);
+  expect([(await run()).code, prompt('A', 2)]).toEqual([0, expect.stringContaining('lint failed')]);
+});
+
+test('an old git, and a token that may not open pull requests, are refused before any work', async () => {
+  const { box, hub, run, calls } = await stories([story('A')]);
+  hub.fault = ({ method }) => (method === 'POST' ? [403, { message: 'Not accessible' }] : undefined);
+  expect((await run()).stderr).toContain('may not open pull requests');
+  box.write(
+    `${box.bin}/git`,
+    '#!/bin/sh\ncase "$*" in *--version) exec echo git version 2.34.1;; esac\nPATH=/usr/bin:/bin exec git "$@"\n',
+    0o755,
+  );
+  expect([(await run()).stderr, calls()]).toEqual([expect.stringContaining('needs git 2.38'), []]);
+});
+
+test("feedback is acted on once, only a maintainer's, and people's commits are kept", async () => {
   const { box, hub, run, calls, prompt } = await stories([story('A')], {
     A: `[ $n = 2 ] && ${pushes('ralph/A', 'meanwhile', 'x')}; ${AGAIN}`,
   });
@@ -124,29 +308,21 @@ test("feedback is acted on once, only a maintainer's, in at most three rounds, a
   expect(prompt('A', 2)).toMatch(/Build A.*Use tabs.*Lint failed\na.js:3: no such name/s);
   expect(prompt('A', 2)).not.toContain('miner');
   expect(pull.comments).toMatchObject([
-    { body: expect.stringContaining('changes that owner asked for, the failed check lint') },
-  ]);
-
-  for (const text of ['b', 'c', 'd', 'e']) {
-    hub.review(pull, 'owner', 'CHANGES_REQUESTED', text);
-    await run();
-  }
-  expect([calls().length, pull.comments.length, pull.comments.at(-1).body]).toEqual([
-    4,
-    4,
-    expect.stringContaining('its 3 rounds'),
+    { body: expect.stringContaining('a review by owner, the failed check lint') },
   ]);
 });
 
-test('a round that is blocked says so on the pull request, once', async () => {
+test('a round that is blocked says so on the pull request, once, and a reply takes it up again', async () => {
   const asks = reports({ status: 'blocked', blocker_reason: 'Which tabs?' });
-  const { hub, run, calls } = await stories([story('A')], {
-    A: `if [ $n = 1 ]; then ${BUILDS}; else ${asks}; fi`,
+  const { hub, run, calls, prompt } = await stories([story('A')], {
+    A: `if [ $n = 2 ]; then ${asks}; else ${AGAIN}; fi`,
   });
   await run();
   hub.review(hub.pulls()[0], 'owner', 'CHANGES_REQUESTED', 'Use tabs');
   expect([(await run()).code, (await run()).code, calls().length]).toEqual([3, 0, 2]);
   expect(hub.pulls()[0].comments).toMatchObject([{ body: expect.stringContaining('Which tabs?') }]);
+  hub.comment(hub.pulls()[0], 'owner', 'Wide ones');
+  expect([(await run()).code, prompt('A', 3)]).toEqual([0, expect.stringMatching(/Wide ones.*Use tabs/s)]);
 });
 
 test('a conflict is resolved in one merge commit, and markers are never pushed', async () => {
@@ -181,23 +357,23 @@ test('--dry-run changes nothing', async () => {
   expect([dirt(), hub.requests.slice(asked).filter((it) => !it.startsWith('GET'))]).toEqual([before, []]);
 });
 
-test('a Jira ticket is stacked on its blocker, and is Done once merged, or Blocked once closed', async () => {
+test('a Jira ticket shares the pull request of its blocker, and is Done once that is merged, or Blocked once it is closed', async () => {
   const { box, run, calls } = queue(['--jira', QUERY, '--pr'], {});
   const hub = await startGitHub(box);
-  const jira = await startJira(box, [{ blockedBy: ['APP-2'] }, {}]);
+  const jira = await startJira(box, [{ blockedBy: ['APP-2'] }, {}, {}]);
   await run();
   expect([basesOf(hub), jira.statuses()]).toEqual([
-    ['ralph/APP-2>main', 'ralph/APP-1>ralph/APP-2'],
-    ['In Progress', 'In Progress'],
+    ['ralph/APP-2>main', 'ralph/APP-3>main'],
+    ['In Progress', 'In Progress', 'In Progress'],
   ]);
   hub.merge(hub.pulls()[0]);
   hub.pulls()[1].state = 'closed';
   await run();
   await run();
   expect([jira.statuses(), calls().length, jira.tickets.map(({ comments }) => comments.length)]).toEqual([
-    ['Blocked', 'Done'],
-    2,
-    [2, 2],
+    ['Done', 'Done', 'Blocked'],
+    3,
+    [2, 2, 2],
   ]);
 });
 

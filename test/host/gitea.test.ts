@@ -1,9 +1,11 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, inject, test } from 'vitest';
 import { BUILDS, queue } from '../support/backlog.ts';
 import { startGitea } from '../support/gitea.ts';
 import { REVIEW, reports } from '../support/run.ts';
-import { until } from '../support/sandbox.ts';
+import { shellQuote, until } from '../support/sandbox.ts';
 import { bash, claimDone, write } from '../support/scripted-agent.ts';
 import { bareKimi, kimiTest } from './real-kimi.ts';
 
@@ -19,7 +21,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
   async function publish(box, permission = 'write') {
     const name = `shop${++count}`;
     await gitea.as('owner')('POST', 'user/repos', { name });
-    const [owner, stranger] = ['owner', 'stranger'].map(
+    const [owner, stranger, bot] = ['owner', 'stranger', 'bot'].map(
       (who) => (method, path, body) => gitea.as(who)(method, `repos/owner/${name}/${path}`, body),
     );
     await owner('PUT', 'collaborators/bot', { permission });
@@ -33,7 +35,14 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
     box.git('remote', 'add', 'origin', `${gitea.url}/owner/${name}.git`);
     Object.assign(box.env, { GITHUB_API_URL: `${gitea.url}/api/v1`, GH_TOKEN: gitea.tokens.bot });
     const labels = async () => (await owner('GET', 'issues/1')).labels.map((it) => it.name);
-    return { owner, stranger, labels };
+    const squash = (number) =>
+      until(() =>
+        owner('POST', `pulls/${number}/merge`, { Do: 'squash', delete_branch_after_merge: true }).then(
+          () => true,
+          () => sleep(300),
+        ),
+      );
+    return { owner, stranger, bot, labels, squash };
   }
 
   kimiTest(
@@ -55,7 +64,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
       box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
       box.git('init', '-q');
       box.git('commit', '-qm', 'Begin', '--allow-empty');
-      const { owner, labels } = await publish(box);
+      const { owner, labels, squash } = await publish(box);
       const run = async () =>
         expect(await box.cli(['run', '--github', 'ralph', '--pr', '--verify', 'ls greeting'])).toMatchObject({
           code: 0,
@@ -65,7 +74,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
 
       await run();
       expect((await owner('GET', 'pulls/2')).body).toMatch(
-        /ls greeting: passed.*It greets.*Tokens: \d.*Closes #1/s,
+        /Say hello.*It greets.*ls greeting: passed.*Tokens: \d.*Closes #1/s,
       );
       expect(await labels()).toEqual(['ralph', 'ralph-review']);
       const comments = [{ path: 'greeting', new_position: 1, body: 'Be louder' }];
@@ -82,12 +91,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
         box.git('rev-list', '--count', `main..${tip()}`),
       ]).toEqual(['hello\nBe louder\nLint failed\n', '3\n']);
 
-      await until(() =>
-        owner('POST', 'pulls/2/merge', { Do: 'squash', delete_branch_after_merge: true }).then(
-          () => true,
-          () => sleep(300),
-        ),
-      );
+      await squash(2);
       await run();
       expect([(await owner('GET', 'issues/1')).state, await labels()]).toEqual([
         'closed',
@@ -99,6 +103,70 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
       ]);
     },
   );
+
+  test('an idea goes from an empty folder to one pull request, which gets a comment, a fix and a squash merge', async () => {
+    const testOf = (id) =>
+      `echo "require('assert')(require('picomatch')('*')('a') && require('fs').existsSync('${id}.txt'))" > ${id}.test.js`;
+    const { box, run, calls, ticks } = queue(['--backlog', '--pr', '--parallel', '2'], {
+      A: `if [ $n = 1 ]; then echo '{"scripts": {"test": "node --test"}}' > package.json; echo node_modules > .gitignore
+        cp "$OUT"/picomatch-*.tgz dep.tgz; npm install --offline --no-audit ./dep.tgz; ${testOf('A')}; else touch fixed.txt; ${testOf('fixed')}; fi; ${BUILDS}`,
+      B: `${testOf('B')}; ${BUILDS}`,
+      C: `${testOf('C')}; ${BUILDS}`,
+    });
+    for (const name of readdirSync(box.path('.'))) rmSync(box.path(name), { recursive: true });
+    box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+    await box.start('sh', [
+      '-c',
+      `cd "$OUT" && npm pack --ignore-scripts ${shellQuote(resolve('node_modules/picomatch'))}`,
+    ]).done;
+    const stories = ['A', 'B', 'C'].map((id) => ({
+      id,
+      title: `Build ${id}`,
+      acceptanceCriteria: ['works'],
+      dependsOn: id === 'A' ? [] : ['A'],
+    }));
+    const plan = shellQuote(
+      JSON.stringify({ stories, verify: ['npm test'], setup: 'npm ci --offline --no-audit' }),
+    );
+    await box.cli([
+      'plan',
+      'A shop',
+      '--no-review',
+      '--agent-command',
+      `echo ${plan} > .omk/state/ralph-plan.json`,
+    ]);
+    const { owner, bot, squash } = await publish(box);
+
+    expect(await run()).toMatchObject({ code: 0, stderr: '' });
+    const [pull, other] = await owner('GET', 'pulls');
+    expect([pull.body, other]).toEqual([
+      expect.stringMatching(/Request\s+> A shop(.*### .: Build .*?Tests show the work){3}/s),
+      undefined,
+    ]);
+    await bot('POST', 'issues/2/comments', { body: 'Please fix it' });
+    expect([(await run()).code, (await run()).code, calls().length]).toEqual([0, 0, 4]);
+    expect(await owner('GET', 'pulls/2/commits')).toHaveLength(4);
+    await squash(2);
+    expect([(await run()).code, ticks()]).toEqual([0, ['A', 'B', 'C']]);
+    expect(box.git('ls-tree', '--name-only', 'origin/main')).toMatch(
+      /A.txt.*B.txt.*C.txt.*fixed.*package-lock.json/s,
+    );
+  });
+
+  test('an issue waits for its blocker, and one whose push is refused is blocked once', async () => {
+    const { box, run, calls } = queue(['--github', 'ralph', '--pr'], {});
+    const { owner, labels } = await publish(box);
+    const { id } = (await owner('GET', 'labels'))[0];
+    for (const title of ['Second', 'Third']) await owner('POST', 'issues', { title, labels: [id] });
+    await owner('POST', 'issues/2/dependencies', { owner: 'owner', repo: `shop${count}`, index: 3 });
+    await owner('POST', 'branch_protections', { rule_name: 'ralph/1', enable_push: false });
+
+    await run();
+    await run();
+    const pulls = await owner('GET', 'pulls');
+    expect([calls(), await labels(), pulls.length]).toEqual([['1', '3', '2'], ['ralph', 'ralph-blocked'], 1]);
+    expect(pulls[0].body).toMatch(/Closes #3.*Closes #2/s);
+  });
 
   test('a run that is killed between the push and the pull request leaves exactly one', async () => {
     const { box, launch, run, calls } = queue(['--github', 'ralph', '--pr'], {});

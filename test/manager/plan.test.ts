@@ -1,6 +1,14 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { BUILDS, backlog, commitAll, committableRepository, FAILS, story } from '../support/backlog.ts';
+import {
+  BUILDS,
+  backlog,
+  commitAll,
+  committableRepository,
+  FAILS,
+  queue,
+  story,
+} from '../support/backlog.ts';
 import { callsIn, fakeAgent } from '../support/fake-agent.ts';
 import { shellQuote } from '../support/sandbox.ts';
 
@@ -134,4 +142,58 @@ test('a story in a worktree finds its spec, though neither is committed', async 
   const { box, run } = backlog([], { A: `cp .omk/specs/x.md "$OUT/spec"; ${BUILDS}` });
   await planner({ plan: [plans(planned('A'))] }, box).plan('x');
   expect([(await run('--worktree')).code, box.read('../spec')]).toEqual([0, box.read('.omk/specs/x.md')]);
+});
+
+test("an idea in an empty folder gets a repository, checks and stories, which are held to each other's tests", async () => {
+  const { box, run, calls, prompt } = queue(['--backlog'], {
+    A: `echo 'test -f A.txt' > all.sh; ${BUILDS}`,
+    B: `if [ $n = 1 ]; then rm A.txt; else touch A.txt; fi; ${BUILDS}`,
+  });
+  for (const name of readdirSync(box.path('.'))) rmSync(box.path(name), { recursive: true });
+  box.write(`${box.home}/.gitconfig`, '[user]\nname = Bo\nemail = bo@example.com\n');
+  const stories = [planned('A'), planned('B', { dependsOn: ['A'], validationCommand: 'true' })];
+  const proposal = {
+    stories,
+    assumptions: ['Prices are in euros'],
+    verify: ['sh all.sh'],
+    setup: 'ls all.sh',
+  };
+  const { stdout } = await planner({ plan: [writes('plan', proposal)] }, box).plan('A shop');
+
+  expect(stdout).toMatch(
+    /assumes:\n {2}- Prices are in euros.*pass before any work.*: B\..*Made a git repository.*sh all.sh.*ls all.sh/s,
+  );
+  expect([box.git('ls-files'), box.git('status', '--porcelain')]).toEqual([
+    '.omk/ralph.json\n.omk/specs/a-shop.md\nprd.json\n',
+    '',
+  ]);
+  expect([(await run()).code, calls().slice(-3), prompt('B', 2)]).toEqual([
+    0,
+    ['A', 'B', 'B'],
+    expect.stringContaining('sh all.sh'),
+  ]);
+});
+
+test("proposed checks join the user's settings, but a setup that fails does not, and an ignored spec is named", async () => {
+  const { box, plan } = planner({
+    plan: [writes('plan', { stories: [planned('A')], verify: 'ls', setup: 'false' })],
+  });
+  commitAll(box, 'Begin', {
+    'main.c': '',
+    '.gitignore': '.*\n',
+    '.omk/ralph.json': '{ "review": false } // mine\n',
+  });
+  expect((await plan('A shop')).stdout).toMatch(
+    /`false` fails, and is left out.*Git ignores .omk\/specs\/a-shop.md/s,
+  );
+  expect(box.read('.omk/ralph.json')).toBe('{ "review": false, "verify": ["ls"] } // mine\n');
+});
+
+test('a folder of task files is one request', async () => {
+  const { box, plan } = planner({ plan: [plans(planned('A'))] });
+  commitAll(box, 'Begin', { 'todo/10.md': 'Pay', 'todo/2.md': 'Cart', 'todo/a.png': 'x' });
+  await plan('--task-file', 'todo');
+  expect(box.read(`.omk/specs/${readdirSync(box.path('.omk/specs'))[0]}`)).toContain(
+    '## todo/2.md\n\nCart\n\n## todo/10.md\n\nPay\n',
+  );
 });

@@ -3,7 +3,7 @@ import { BUILDS, backlog, story } from '../support/backlog.ts';
 import { ADDS_TAX, NEEDS_KEY, RENAME, runsOf, shop, TESTS_TAX } from '../support/calculator.ts';
 import { conversation } from '../support/conversation.ts';
 import { DRIVERS } from '../support/drivers.ts';
-import { sandbox } from '../support/fixtures.ts';
+import { repository, sandbox } from '../support/fixtures.ts';
 import { claims } from '../support/run.ts';
 
 const NODE = ['--verify', 'node --test'];
@@ -117,6 +117,15 @@ describe.for(Object.keys(DRIVERS))('through the %s', (name) => {
       proof: 'checks',
       shown_by: ['node test/a.js'],
     });
+  });
+
+  test('nor is all that a new project gets: its manifest, its runner and its tests', async () => {
+    const box = repository(sandbox());
+    const runner =
+      "mkdir -p node_modules/.bin; printf '#!/bin/sh\\nexec node --test\\n' > node_modules/.bin/runner; chmod +x node_modules/.bin/runner";
+    const files = `echo '{"scripts":{"test":"runner"}}' > package.json; echo 'exports.a = 1' > a.js; echo "require('./a.js')" > a.test.js`;
+    await drive(box, ['--verify', 'npm test'], [done(`${runner}; ${files}`)]);
+    expect(await box.status()).toMatchObject({ status: 'done', proof: 'checks' });
   });
 
   test("neither is a project's first test script", async () => {

@@ -4,7 +4,7 @@ import { startService } from './service.ts';
 export const TOKEN = 'hush-hush-token';
 const PAGE_SIZE = 2;
 const RIGHTS = { owner: 'admin', bot: 'write', triager: 'read', stranger: 'read' };
-const QUERY = ['state', 'labels', 'sort', 'direction', 'per_page', 'page'];
+const QUERY = ['state', 'labels', 'sort', 'direction', 'per_page', 'page', 'head_sha'];
 export const user = (login) => ({ login, type: login.endsWith('[bot]') ? 'Bot' : 'User' });
 
 /**
@@ -31,7 +31,14 @@ export async function startGitHub(box, given = []) {
       timeline: [],
       edits: [],
     };
-    issues.push({ number, title: `Build ${number}`, updated_at: now(), ...blank, ...fields });
+    issues.push({
+      number,
+      html_url: `https://github.example/acme/shop/issues/${number}`,
+      title: `Build ${number}`,
+      updated_at: now(),
+      ...blank,
+      ...fields,
+    });
     return issues.at(-1);
   };
   const hub = {
@@ -42,6 +49,8 @@ export async function startGitHub(box, given = []) {
     self: 'bot',
     permissions: { pull: true, push: true },
     checkRuns: {},
+    /** By commit, the log of a job of Actions that has failed on it. */
+    logs: {},
     pulls: () => issues.filter((it) => it.pull_request),
     comment: (issue, login, body) =>
       issue.comments.push({ id: clock, user: user(login), body, created_at: now() }),
@@ -68,9 +77,11 @@ export async function startGitHub(box, given = []) {
     },
   };
   for (const { labeller = 'owner', ...fields } of given) hub.label(add(fields), labeller, 'ralph');
+  const failedJob = (id) => ({ id, name: 'build', conclusion: 'failure' });
   const invalid = (message) => [422, { message: 'Validation Failed', errors: [{ message }] }];
 
   function open({ head, base, title, body }) {
+    if (head === base) return invalid('No commits');
     if (hub.pulls().some((it) => it.state === 'open' && it.head.ref === head))
       return invalid('A pull request already exists');
     if (git('rev-list', `${base}..${head}`) === '') return invalid('No commits');
@@ -82,6 +93,7 @@ export async function startGitHub(box, given = []) {
       ...refs,
       user: user(hub.self),
       pull_request: {},
+      created_at: now(),
       merged_at: null,
       reviews: [],
     });
@@ -89,16 +101,22 @@ export async function startGitHub(box, given = []) {
   }
 
   function answer({ method, url, headers, body }) {
+    // As on GitHub, a log's own address takes no token.
+    if (url.pathname.startsWith('/logs/'))
+      return headers.authorization ? [400, ''] : [200, hub.logs[url.pathname.slice(6)]];
     if (headers.authorization !== `Bearer ${TOKEN}`) return [401, { message: 'Bad credentials' }];
     if ([...url.searchParams.keys()].some((name) => !QUERY.includes(name))) return invalid(url.search);
     if (url.pathname === '/graphql') {
+      if (body.query.includes('viewer')) return [200, { data: { viewer: user(hub.self) } }];
       const nodes = issues[body.variables.number - 1].edits;
       return [
         200,
         { data: { repository: { issue: { userContentEdits: { totalCount: nodes.length, nodes } } } } },
       ];
     }
-    const [, kind = '', id, ...rest] = url.pathname.replace('/repos/acme/shop', '').split('/');
+    const [, kind = '', id, ...rest] = url.pathname
+      .replace(/^\/repos\/acme\/shop(\/actions)?/, '')
+      .split('/');
     const issue = issues[id - 1];
     const page = (list, key) => {
       const end = Number(url.searchParams.get('page')) * PAGE_SIZE;
@@ -130,7 +148,16 @@ export async function startGitHub(box, given = []) {
       },
       'GET pulls': () => inState(hub.pulls()),
       'POST pulls': () => open(body),
-      'PATCH pulls/*': () => [200, Object.assign(issue, { base: { ref: body.base } })],
+      'GET pulls/*': () => [200, issue],
+      'PATCH pulls/*': () =>
+        body.body?.length > 65_536
+          ? invalid('too long')
+          : [200, Object.assign(issue, body, { base: { ref: body.base ?? issue.base.ref } })],
+      'GET issues/*/dependencies/*': () => page(issue.blockers.map((number) => issues[number - 1])),
+      'GET runs': () =>
+        page([url.searchParams.get('head_sha')].filter((it) => hub.logs[it]).map(failedJob), 'workflow_runs'),
+      'GET runs/*/jobs': () => page([failedJob(id)], 'jobs'),
+      'GET jobs/*/logs': () => [302, '', { location: `${address}/logs/${id}` }],
       'GET pulls/*/reviews': () => page(issue.reviews),
       'GET pulls/*/reviews/*/comments': () =>
         page(issue.reviews.find((it) => it.id === Number(rest[1])).comments),

@@ -4,6 +4,7 @@ import { SPECS_PATH } from '../../base/paths.ts';
 import { shellWord } from '../../base/text.ts';
 import { note } from '../../prompt/template.ts';
 import type { Backlog } from '../../sources/backlog/backlog.ts';
+import { specOf, specText } from '../../sources/backlog/spec.ts';
 import type { Story, StoryEdit } from '../../sources/backlog/story.ts';
 import type { Place } from '../../store/place.ts';
 import { writeAtomic } from '../../system/files.ts';
@@ -48,7 +49,7 @@ export function adoptPlan(
     );
   const removal = old ? [(now: Backlog) => withoutStory(path, now, indexIn(now, old.id))] : [];
   changeBacklog(place, path, ...additions, ...handovers, ...removal);
-  writeAtomic(join(place.project, spec), publishable(specText(request, plan.spec, stories)));
+  writeAtomic(join(place.project, spec), publishable(specText(request, plan, stories)));
   return {
     spec,
     stories,
@@ -56,13 +57,7 @@ export function adoptPlan(
   };
 }
 
-/** The path of the plan that a story's text says it is part of. */
-export function specOf(text = ''): string | undefined {
-  const specs = text.match(new RegExp(`${SPECS_PATH}/[\\w-]+\\.md`, 'g'));
-  return specs?.find((spec) => text.includes(note('story-spec', { spec })));
-}
-
-function withFreeIds(stories: Story[], backlog: Backlog): Story[] {
+export function withFreeIds(stories: Story[], backlog: Backlog): Story[] {
   const old = backlog.stories.map(({ id }) => id);
   const taken = [...old, ...stories.map(({ id }) => id)];
   const renamed = new Map<string, string>();
@@ -119,10 +114,4 @@ function freeSpecPath({ project }: Place, request: string): string {
     const path = `${SPECS_PATH}/${stem}${count > 1 ? `-${count}` : ''}.md`;
     if (!existsSync(join(project, path))) return path;
   }
-}
-
-function specText(request: string, spec: string, stories: NewStory[]): string {
-  const list = stories.map(({ id, title }) => `- ${id}: ${title}`).join('\n');
-  const parts = ['# Request', request.trim(), ...(spec ? ['# Spec', spec] : []), '# Stories', list];
-  return `${parts.join('\n\n')}\n`;
 }

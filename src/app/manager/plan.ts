@@ -2,7 +2,7 @@ import criticTemplate from '../../../prompts/manager/critic.md';
 import planTemplate from '../../../prompts/manager/plan.md';
 import { DEFAULT_DENY, deniedBy } from '../../agent/deny.ts';
 import { UsageError } from '../../base/error.ts';
-import { PLAN_PATH, REVIEW_PATH } from '../../base/paths.ts';
+import { PLAN_PATH, REVIEW_PATH, SETTINGS_PATH } from '../../base/paths.ts';
 import { clip, oneLine } from '../../base/text.ts';
 import { secretsIn } from '../../git/secret-scan.ts';
 import type { RunOptions } from '../../loop/loop.ts';
@@ -11,21 +11,27 @@ import { type Review, readReview } from '../../loop/review.ts';
 import type { Usage } from '../../loop/usage.ts';
 import { fileNote } from '../../prompt/run-prompts.ts';
 import { bullets, fill, note, paragraphs } from '../../prompt/template.ts';
+import { detectChecks } from '../../proof/detect.ts';
 import { withAgentSettings } from '../../run/agent-options.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import type { RunHost } from '../../run/context.ts';
 import { readMaterial } from '../../run/material.ts';
 import type { Backlog } from '../../sources/backlog/backlog.ts';
+import { fileOf } from '../../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../../sources/backlog/story.ts';
 import type { Place } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
+import { isIgnored } from '../../system/git.ts';
+import { hasOnlyPlans } from '../../system/project-files.ts';
 import { loadBacklogOrEmpty } from '../backlog-file.ts';
 import { showStory } from '../parked-stories.ts';
 import { indexOfStory, nextId, ownIds, refuseIfAtWork } from '../stories.ts';
-import { adoptPlan } from './adopt-plan.ts';
+import { adoptPlan, withFreeIds } from './adopt-plan.ts';
 import { type Adviser, consult } from './consult.ts';
+import { addSettings, ensureFirstCommit } from './new-project.ts';
 import { type Plan, type PlanRules, readPlan } from './plan-file.ts';
 import { survey, surveyText } from './survey.ts';
+import { tryPlan } from './try-plan.ts';
 
 const MAX_REVIEWS = 2;
 const LONGEST_REQUEST = 200_000;
@@ -49,6 +55,9 @@ export interface Planned {
   stories: StoryEdit[];
   /** The checks that each of them gets, beside its own. */
   checks: string[];
+  /** What the planner has chosen where the request is silent, and what it has added to the settings. */
+  assumptions: string[];
+  settings: Plan['settings'];
   /** What the critic still has against the plan. */
   objection: string | null;
   notices: string[];
@@ -68,12 +77,15 @@ export async function plan(
   const backlog = loadBacklogOrEmpty(place, path);
   const options = withAgentSettings(place, loadSettings(place), given);
   const wanted = split === undefined ? request : splitRequest(place, path, backlog, split, request);
-  const { verify = [], deny = DEFAULT_DENY } = loadSettings(place);
+  const { verify = [], setup, deny = DEFAULT_DENY } = loadSettings(place);
   const checks = [...new Set([...verify, ...backlog.checks])];
+  const isUnchecked = checks.length + detectChecks(place.project).length === 0 && split === undefined;
   const others = backlog.stories.filter(({ id }) => id !== split);
   const notes = paragraphs([
     note('plan-survey', { survey: surveyText(await survey(place.project, host.interrupt)) }),
     checks.length > 0 && note('plan-checks', { items: bullets(checks) }),
+    isUnchecked && note('plan-settings'),
+    hasOnlyPlans(place.project) && others.length === 0 && note('plan-new-project'),
     others.length > 0 && note('plan-backlog', { file: path, items: bullets(storyLines(others)) }),
     ...readMaterial(place.project, { ...DEFAULT_RUN_OPTIONS, ...options }).rules.map(fileNote),
   ]);
@@ -85,6 +97,7 @@ export async function plan(
       const rules: PlanRules = {
         known: others.map(({ id }) => id),
         hasChecks: checks.length > 0,
+        lacking: isUnchecked ? ['verify', ...(setup ? [] : ['setup' as const])] : [],
         async faultOf(command) {
           if (secretsIn('', command).length > 0)
             return 'has a check with a secret in it; read that from the environment';
@@ -98,9 +111,25 @@ export async function plan(
     },
   );
   const objection = review && review.decision !== 'SHIP' ? review.feedback || review.assessment : null;
-  const common = { backlog: path, checks, objection, usage, question: answer.question ?? null };
-  if (answer.question) return { ...common, spec: null, stories: [], notices: [] };
-  return { ...common, ...adoptPlan(place, path, answer, { request: wanted, split }) };
+  const { assumptions } = answer;
+  const common = { backlog: path, checks, assumptions, objection, usage, question: answer.question ?? null };
+  if (answer.question) return { ...common, spec: null, stories: [], settings: {}, notices: [] };
+
+  const { settings, notices } = await tryPlan(host, options, {
+    ...answer,
+    stories: withFreeIds(answer.stories, backlog),
+  });
+  const adopted = adoptPlan(place, path, answer, { request: wanted, split });
+  addSettings(place, settings);
+  notices.push(
+    ...adopted.notices,
+    ...(await ensureFirstCommit(place, [fileOf(path), adopted.spec, SETTINGS_PATH])),
+  );
+  if (await isIgnored(place.project, adopted.spec))
+    notices.push(
+      `Git ignores ${adopted.spec}, to which the stories point, so other clones will lack it. Add \`!.omk/\` to .gitignore.`,
+    );
+  return { ...common, ...adopted, settings, notices };
 }
 
 async function draft(

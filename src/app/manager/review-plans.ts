@@ -11,6 +11,7 @@ import type { AgentSlot, QueueRun } from '../../queue/context.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import { boundedDiff, readMaterial } from '../../run/material.ts';
 import { obtainReview, openReviewCopy } from '../../run/review-copy.ts';
+import { specOf } from '../../sources/backlog/spec.ts';
 import { appendHistory, readHistory } from '../../store/history.ts';
 import type { Passed } from '../../store/ledger.ts';
 import { messagesFile } from '../../store/side-file.ts';
@@ -20,7 +21,6 @@ import { git, unlessGitFails } from '../../system/git.ts';
 import { publishable } from '../../system/leaks.ts';
 import { loadBacklog } from '../backlog-file.ts';
 import { addStory } from '../stories.ts';
-import { specOf } from './adopt-plan.ts';
 
 const SPEC_LENGTH = 60_000;
 

@@ -13,6 +13,7 @@ import { queueTask } from '../../loop/queue-view.ts';
 import { QUIET_MS } from '../../run/checkpoints.ts';
 import { NotDelivered } from '../../run/context.ts';
 import { withLock } from '../../store/lock.ts';
+import type { ParkedItem } from '../../store/parked-file.ts';
 import { isIgnored, runGit } from '../../system/git.ts';
 import { waitForCheckout } from '../checkout.ts';
 import { setNextBaseline } from '../checks.ts';
@@ -24,10 +25,22 @@ import { catchUp } from './catch-up.ts';
 import { committablePaths } from './commit.ts';
 import type { Checked } from './gather.ts';
 
-/** The user's uncommitted files stand where an item's work must go. No agent can put that right. */
-export class InTheWay extends NotDelivered {
+/** Work that has passed cannot be delivered, and no agent can put that right. It is parked with these `details`. */
+export class HeldBack extends NotDelivered {
+  readonly details: Partial<ParkedItem>;
+  constructor(reason: string, details: Partial<ParkedItem>) {
+    super(reason);
+    this.details = details;
+  }
+}
+
+/** It needs no answer, and goes on in the next run. */
+class InTheWay extends HeldBack {
   constructor(files: string) {
-    super(`It passed, but would write over what you have not committed: ${files}. Commit or move that.`);
+    super(`It passed, but would write over what you have not committed: ${files}. Commit or move that.`, {
+      isDue: true,
+      isDeferred: true,
+    });
   }
 }
 

@@ -12,8 +12,8 @@ import type { ItemRun, QueueContext, QueueRun } from '../context.ts';
 
 /** The user has deleted, ticked or struck out an item that is at work. */
 export class Withdrawn extends NotDelivered {
-  constructor({ id }: Item) {
-    super(`${id} is no longer open, so its work was not delivered.`);
+  constructor({ id }: Item, why = 'is no longer open') {
+    super(`${id} ${why}, so its work was not delivered.`);
   }
 }
 

@@ -25,8 +25,8 @@ export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): P
   if (outcome === 'agent_failed' || outcome === 'review_failed')
     return failure_class === 'timeout' ? undefined : fault(reason);
   const refusal = loop.claim?.kind === 'refused' ? loop.claim.refusal : undefined;
-  if (refusal?.kind === 'not_landed' && refusal.cause === 'commit')
-    return fault(`\`git commit\` fails: ${refusal.detail}`);
+  if (refusal?.kind === 'not_landed' && ['commit', 'push'].includes(refusal.cause))
+    return fault(`\`git ${refusal.cause}\` fails: ${refusal.detail}`);
   const common = [...(run.options.verify ?? []), ...shared, ...(loop.detected ?? [])];
   if (refusal?.kind !== 'command_failed' || !common.includes(refusal.command)) return undefined;
   const { command, ending, outputTail, tests = [], logPath } = refusal;

@@ -16,7 +16,7 @@ import { readLoop, type Transaction, transact } from '../../store/transaction.ts
 import { assertCheckoutUsable } from '../checkout.ts';
 import { rememberSlowChecks, setNextBaseline } from '../checks.ts';
 import type { AgentSlot, ItemRun, QueueRun } from '../context.ts';
-import { InTheWay } from '../delivery/land.ts';
+import { HeldBack } from '../delivery/land.ts';
 import { forgetParked, keepParked } from '../parking/parked-items.ts';
 import { saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
 import { type AccountFor, claimIn, openAccount, reportBlocked } from './account.ts';
@@ -62,12 +62,10 @@ export async function workItem(
     return driven ? await endItem(run, driven, accountFor) : { kind: 'stopped' };
   } catch (error) {
     if (error instanceof Withdrawn) return withdraw(run, error.message);
-    const loop = error instanceof InTheWay && readLoop(place).loop;
+    const loop = error instanceof HeldBack && readLoop(place).loop;
     if (!loop) throw error;
-    // It needs no answer, and goes on in the next run.
     await park(run, end(loop, 'task_blocked', error.message), accountFor, {
-      isDue: true,
-      isDeferred: true,
+      ...error.details,
       claim: claimIn(loop),
     });
     return { kind: 'deferred' };
@@ -94,7 +92,7 @@ async function chooseBase(run: QueueRun, item: Item) {
 function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): Underway {
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   if (earlier && earlier.stage.kind !== 'saved') return earlier;
-  const { isDue, branch, commit, claim, task } =
+  const { isDue, needsPerson, branch, commit, claim, task } =
     readParked(place, source.name).find(({ id }) => id === item.id) ?? {};
   const others = sourceFiles.list().open.map((it) => it.item);
   const carried =
@@ -106,7 +104,7 @@ function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): U
     lookalikes: source.canReopen ? lookalikesOf(item, others) : undefined,
     stage: { kind: 'preparing' },
     work: { files: [] },
-    resumes: earlier?.resumes ?? (isDue && branch ? { branch, commit } : undefined),
+    resumes: earlier?.resumes ?? ((isDue || needsPerson) && branch ? { branch, commit } : undefined),
     carried: earlier ? carried : task === item.task ? { claim } : undefined,
   };
 }

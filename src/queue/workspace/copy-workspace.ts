@@ -17,7 +17,7 @@ import { indexFile, type Place, placeOf, type Site } from '../../store/place.ts'
 import { withEnv } from '../../system/executor/executor.ts';
 import { attempt, copyWithTimes, writeAtomic } from '../../system/files.ts';
 import { readGitStatus } from '../../system/git-status.ts';
-import { walk } from '../../system/project-files.ts';
+import { hasOnlyPlans, walk } from '../../system/project-files.ts';
 import { runEach } from '../checks.ts';
 import type { QueueRun, Workspace } from '../context.ts';
 import { commitInCopy } from '../delivery/commit.ts';
@@ -92,7 +92,10 @@ export function copyWorkspace(
 
   async function setUp(signal: AbortSignal): Promise<void> {
     const { setup } = options;
-    const { failure } = await runEach(run, place, setup ? [setup] : [], signal);
+    const isPlanned = () => existsSync(join(main.project, SPECS_PATH));
+    // A new project's first story makes what `setup` needs.
+    if (!setup || (isPlanned() && hasOnlyPlans(place.project))) return;
+    const { failure } = await runEach(run, place, [setup], signal);
     if (!failure || signal.aborted) return;
     if (failure.sandboxRefusal)
       throw new ResumableError(

@@ -26,7 +26,7 @@ const TASK_HEADING = new RegExp(String.raw`^[*_[]*(?:${TASK_WORD} #?[A-Z]*-?\d|#
 const TASKS_HEADING = /^\W*(tasks|(implementation )?steps)$/i;
 /** Boxes here are things to check or to keep in mind, and no work of their own. */
 const ASIDE =
-  /(acceptance|success|exit|completion) criteria|definition of done|(validation|review|verification) checklist|standard verification|legend|post-completion|success metrics|open questions|pitfalls|out of scope|current status|(work|progress|status) summary/i;
+  /(acceptance|success|exit|completion) criteria|definition of done|(validation|review|verification) checklist|standard verification|legend|^format:|post-completion|success metrics|open questions|pitfalls|out of scope|current status|(work|progress|status) summary/i;
 
 export function splitId(line: string): { id?: string; title: string } {
   const [match = '', named, plain] = ID.exec(line) ?? [];

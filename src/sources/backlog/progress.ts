@@ -7,6 +7,7 @@ import { publishable } from '../../system/leaks.ts';
 
 const SEARCHED = 2000;
 const SHOWN = 5;
+const FEW = 20;
 const COMMON =
   /^(the|and|for|that|this|with|from|are|was|not|but|has|have|can|its|all|when|then|into|should|must|use|will|which)$/i;
 
@@ -18,10 +19,11 @@ export function withEntry(progress: Buffer | undefined, heading: string, learnin
   return withAppended(progress, decodeText(progress) === '' ? lines : ['', ...lines]);
 }
 
-/** The few bullet points of progress.txt that have most to do with `query`. */
+/** The bullet points of progress.txt: all while they are few, and then those that have most to do with `query`. */
 export function relevantLearnings(progress: Buffer | undefined, query: string): string[] {
   const bullets = decodeText(progress).match(/(?<=^\s*[-*] ).*\S/gm) ?? [];
   const lines = [...new Set(bullets.slice(-SEARCHED))];
+  if (lines.length <= FEW) return lines.map((line) => oneLine(line, 400));
   const index = new MiniSearch({
     fields: ['text'],
     processTerm: (term) => (term.length > 2 && !COMMON.test(term) ? term.toLowerCase() : null),

@@ -1,13 +1,16 @@
-import { posix } from 'node:path';
+import { posix, resolve } from 'node:path';
+import { decodeText } from '../../base/encoding.ts';
 import { clip } from '../../base/text.ts';
 import { bullets, note } from '../../prompt/template.ts';
 import type { Files, Source } from '../../queue/source.ts';
 import { readHistory } from '../../store/history.ts';
 import type { Item } from '../../store/ledger.ts';
 import type { Place } from '../../store/place.ts';
+import { readIfPresent } from '../../system/files.ts';
 import { type Backlog, fileOf, readBacklog, refuseFolder } from './backlog.ts';
 import { openStories } from './order.ts';
 import { relevantLearnings, withEntry } from './progress.ts';
+import { requestIn, specOf } from './spec.ts';
 import type { Story } from './story.ts';
 
 const TEST_FILES = '**/{test,tests,__tests__,spec,*.test.*,*.spec.*,test_*.py,*_test.*,conftest.py}';
@@ -61,6 +64,12 @@ export function backlogSource(place: Place, name: string): Source {
         ...(learnings.length > 0 ? [note('learnings', { items: bullets(learnings) })] : []),
         ...(failures.length > 0 ? [note('recurring-failures', { classes: failures.join(', ') })] : []),
       ];
+    },
+    requestOf(files, { task }) {
+      const spec = specOf(task);
+      return spec
+        ? requestIn(decodeText(readIfPresent(resolve(place.project, spec))))
+        : backlogIn(files).overview;
     },
     filesAfter(files, { id, title }, outcome, learnings) {
       const index =

@@ -1,7 +1,7 @@
 import { RalphError } from '../../base/error.ts';
 import { oneLine } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
-import { type HttpRequest, sendHttp } from '../../system/http.ts';
+import { type HttpRequest, sendHttp, webAddress } from '../../system/http.ts';
 import { redact } from '../../system/secrets.ts';
 import { explainFor, persistently, Refused } from '../tracker/service-errors.ts';
 import type { Access } from './access.ts';
@@ -30,24 +30,38 @@ export type ForgeApi = ReturnType<typeof forgeApi>;
 export function forgeApi(access: Access, signal?: AbortSignal) {
   const { title, api, repository, token } = access;
 
+  const request = { signal, timeoutMs: TIMEOUT_MS, explain: explainFor(title, 'GITHUB_API_URL') };
   /** `path` is under the repository, or a whole address. */
-  async function send(path: string, method?: HttpRequest['method'], json?: object) {
-    const url = /^https?:/.test(path) ? path : `${api}/repos/${repository}${path}`;
-    const { status, text, headers } = await sendHttp(url, {
+  const call = (path: string, method?: HttpRequest['method'], json?: object) =>
+    sendHttp(/^https?:/.test(path) ? path : `${api}/repos/${repository}${path}`, {
+      ...request,
       method,
       json,
-      signal,
       headers: { authorization: `Bearer ${token}`, accept: 'application/vnd.github+json' },
-      timeoutMs: TIMEOUT_MS,
-      explain: explainFor(title, 'GITHUB_API_URL'),
     });
+  async function send(...args: Parameters<typeof call>) {
+    const { status, text, headers } = await call(...args);
     const body = attempt(() => JSON.parse(text));
     if (status < 300 && (body !== undefined || text === '')) return { body, link: String(headers.link) };
     if (status === 401) throw new RalphError(`${title} did not accept the token. Check GH_TOKEN.`);
     const reasons = [body?.errors ?? []].flat().map((it) => it?.message);
-    const said = oneLine(redact([body?.message, ...reasons].filter(Boolean).join(' ')), 400);
-    throw new Refused(title, said || `HTTP ${status}`);
+    const said =
+      status < 400 && headers.location
+        ? `it has moved to ${headers.location}`
+        : [body?.message, ...reasons].filter(Boolean).join(' ');
+    throw new Refused(title, oneLine(redact(said), 400) || `HTTP ${status}`, status);
   }
+
+  /** GitHub keeps a log on another host, which does not get the token. */
+  async function download(path: string): Promise<string> {
+    const first = await call(path);
+    const elsewhere = first.status === 302 && webAddress(String(first.headers.location));
+    const { status, text } = elsewhere ? await sendHttp(elsewhere, request) : first;
+    if (status !== 200) throw new Refused(title, `HTTP ${status}`, status);
+    return text;
+  }
+  const query = async <T>(text: string, variables = {}): Promise<T | undefined> =>
+    (await send(`${api.replace(/\/v3$/, '')}/graphql`, 'POST', { query: text, variables })).body.data;
   const read = async <T>(path: string): Promise<T> => (await persistently(signal, () => send(path))).body;
 
   /** The list may stand under `key`. It stops after `most` entries. */
@@ -58,8 +72,8 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
     const [name, size] = PAGE_SIZES[title];
     const found = new Map<string, T>();
     for (let page = 1; ; page++) {
-      const query = `${path}${path.includes('?') ? '&' : '?'}${name}=${size}&page=${page}`;
-      const { body, link } = await persistently(signal, () => send(query));
+      const address = `${path}${path.includes('?') ? '&' : '?'}${name}=${size}&page=${page}`;
+      const { body, link } = await persistently(signal, () => send(address));
       const [entries, before] = [((key ? body?.[key] : body) ?? []) as T[], found.size];
       for (const entry of entries) found.set(JSON.stringify(entry), entry);
       // Gitea gives some lists whole on every page, and others with no link to the next.
@@ -83,18 +97,31 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
     return right;
   }
 
+  let self: Promise<{ viewer?: User } | undefined> | undefined;
+  async function isOwnApp(login: string): Promise<boolean> {
+    self ??= unlessRefused(persistently(signal, () => query('{ viewer { login } }')));
+    const names = ['github-actions', (await self)?.viewer?.login];
+    return names.some((it) => it?.replace('[bot]', '') === login.replace('[bot]', ''));
+  }
+
   return {
     ...access,
+    query,
+    download: (path: string) => persistently(signal, () => download(path)),
     read,
     all,
     canWrite,
     write: async <T>(method: HttpRequest['method'], path: string, json?: object): Promise<T> =>
       (await send(path, method, json)).body,
     /** Whether this may be another run of ours. An app's token, such as that of Actions, has no rights of its own to look up. */
-    mayBeUs: async (user: User) => user?.type === 'Bot' || canWrite(user),
+    mayBeUs: async (user: User) => (user?.type === 'Bot' && (await isOwnApp(user.login))) || canWrite(user),
     logIn: () =>
       read<Repository>('').catch((error: unknown) => {
         if (!(error instanceof Refused)) throw error;
+        if (error.status < 400 && error.status >= 300)
+          throw new RalphError(
+            `${title} says of ${repository} that ${error.said}. Give its new name with \`git remote set-url origin\`, or in GITHUB_REPOSITORY.`,
+          );
         throw new RalphError(
           `${title} does not show ${repository} to this token (${error.said}). Check the token's rights, GITHUB_REPOSITORY and GITHUB_API_URL.`,
         );

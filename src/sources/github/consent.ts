@@ -10,6 +10,8 @@ export interface Issue {
   updated_at: string;
   /** GitHub lists pull requests among the issues. */
   pull_request?: object | null;
+  html_url: string;
+  issue_dependencies_summary?: { blocked_by: number };
 }
 
 /** GitHub's names, and then Gitea's. */
@@ -75,11 +77,11 @@ export async function lackOfConsent(api: ForgeApi, issue: Issue, label: string):
 async function gitHubsEdits(api: ForgeApi, { number }: Issue): Promise<Edit[] | undefined> {
   type History = { totalCount: number; nodes: { editedAt: string; editor: User }[] };
   const [owner, name] = api.repository.split('/');
-  const { data } = await api.write<{ data?: { repository?: { issue?: { userContentEdits?: History } } } }>(
-    'POST',
-    `${api.api.replace(/\/v3$/, '')}/graphql`,
-    { query: EDITS, variables: { owner, name, number } },
-  );
+  const data = await api.query<{ repository?: { issue?: { userContentEdits?: History } } }>(EDITS, {
+    owner,
+    name,
+    number,
+  });
   const history = data?.repository?.issue?.userContentEdits;
   if (!history || history.totalCount > history.nodes.length) return undefined;
   return history.nodes.slice(0, -1).map(({ editedAt, editor }) => ({ at: editedAt, by: editor }));

@@ -4,7 +4,7 @@ import type { Comment, Service, Session, TicketSummary, Tracker } from '../track
 import { unlessGone } from '../tracker/service-errors.ts';
 import { markIn } from '../tracker/ticket.ts';
 import { type Access, readAccess } from './access.ts';
-import { type ForgeApi, forgeApi, type Remark } from './api.ts';
+import { type ForgeApi, forgeApi, type Remark, unlessRefused } from './api.ts';
 import { type Issue, isNamed, lackOfConsent } from './consent.ts';
 import { toMarkdown } from './markdown.ts';
 
@@ -44,6 +44,18 @@ function issueService(api: ForgeApi, label: string, { write }: Session): Service
     status: issue.state !== 'open' ? issue.state : has(issue, label) ? 'open' : 'unlabelled',
   });
 
+  /** Without --pr, one that is done stays open. One of another repository goes by its address. */
+  async function blockersOf({ number, html_url, issue_dependencies_summary }: Issue): Promise<string[]> {
+    const isGitea = api.title === 'Gitea';
+    if (!isGitea && !issue_dependencies_summary?.blocked_by) return [];
+    const blockers = await unlessRefused(
+      api.all<Issue>(`/issues/${number}/dependencies${isGitea ? '' : '/blocked_by'}`),
+    );
+    return (blockers ?? [])
+      .filter((it) => it.state === 'open' && !has(it, LABELS.done))
+      .map((it) => it.html_url.replace(html_url.replace(/\d+$/, ''), ''));
+  }
+
   async function showAs(key: string, wanted: string): Promise<void> {
     const issue = await readIssue(key);
     if (!has(issue, wanted)) {
@@ -75,7 +87,13 @@ function issueService(api: ForgeApi, label: string, { write }: Session): Service
       const issue = await unlessGone(api, readIssue(key));
       if (!issue) return undefined;
       const [isClosed, awaitsAnswer] = [issue.state !== 'open', has(issue, LABELS.blocked)];
-      return { ...summaryOf(issue), description: issue.body?.trim() ?? '', isClosed, awaitsAnswer };
+      return {
+        ...summaryOf(issue),
+        description: issue.body?.trim() ?? '',
+        isClosed,
+        awaitsAnswer,
+        blockedBy: await blockersOf(issue),
+      };
     },
     // Its history is read after its text, so that no edit can slip in between.
     refusal: async (key) => lackOfConsent(api, await readIssue(key), label),

@@ -6,54 +6,60 @@ import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import { persistently } from '../tracker/service-errors.ts';
-import { type Feedback, readFeedback, readRounds, roundMarker } from './feedback.ts';
+import { withStatus } from './body.ts';
+import { feedbackOf, readComments, readFeedback } from './feedback.ts';
 import { type Forge, openForge, sendPullUpdate } from './forge.ts';
-import { type Pull, readMarker, readPulls } from './pulls.ts';
-
-const MAX_ROUNDS = 3;
+import { readRoundMarker, readStoryMarkers, roundMarker } from './markers.ts';
+import { type Pull, pullsIn, type RawPull, readPulls, stateOf } from './pulls.ts';
+import { dueFeedback, type Round } from './rounds.ts';
 
 export type PullBoard = ReturnType<typeof pullBoard>;
 
-/** One run's view of a source's pull requests: as they stood at its start, and those that it has added. */
+/** One run's view of a source's pull requests: as they stood at its start, and what it has added. */
 export function pullBoard(place: Place, source: string, emit: Emit) {
   const tell = (text: string) => emit({ type: 'notice', text });
   const file = pullsFile(place);
   const troubles = new Set<string>();
   /** By the ids of their items. */
   const pulls = new Map<string, Pull>();
-  /** What each pull request's next round is to act on. */
-  const rounds = new Map<string, Feedback[]>();
-  /** The branches of other sources' open pull requests. */
-  const taken = new Set<string>();
-  const spent: Pull[] = [];
+  const rounds = new Map<string, Round>();
+  /** What `read` has found the forge to be owed. */
+  const due: PendingPullUpdate[] = [];
+  /** By the id of a reopened story, the address of the pull request that no longer counts for it. */
+  const setAside = new Map<string, string | undefined>();
   let forge: Forge | undefined;
 
-  /** The nearest branch below a pull request that has not been merged. */
-  function trueBase(pull: Pull, all: Pull[], depth = 0): string {
-    const below = all.find(({ branch, state }) => branch === pull.base && state === 'merged');
-    return below && depth < all.length ? trueBase(below, all, depth + 1) : pull.base;
-  }
-  const retargets: Pull[] = [];
-  const isLive = ({ state, isAbsorbed }: Pull) => state === 'open' && !isAbsorbed;
+  const membersOf = (branch: string) =>
+    [...pulls.values()].filter((it) => it.state === 'open' && it.branch === branch);
+  /** One item of each that is open. */
+  const firstMembers = () => {
+    const open = [...pulls.values()].filter(({ state }) => state === 'open');
+    return [...new Map(open.reverse().map((it) => [it.branch, it])).values()];
+  };
 
-  function noteOpened({ branch, opens, body }: PendingPullUpdate, url?: string): void {
-    const marker = readMarker(body);
-    if (opens && marker?.source === source)
-      pulls.set(opens.id, {
+  function noteSent(raw: RawPull): void {
+    for (const pull of pullsIn(raw)) if (pull.source === source) pulls.set(pull.id, pull);
+  }
+
+  function noteOwed({ branch, opens, body }: PendingPullUpdate): void {
+    for (const marker of opens ? readStoryMarkers(body).filter((it) => it.source === source) : [])
+      pulls.set(marker.id, {
         ...marker,
-        ...opens,
+        title: marker.title ?? opens?.title.replace(/^\S+: /, '') ?? '',
         branch,
+        base: opens?.base ?? '',
         state: 'open',
-        url: url ?? `the branch ${branch}`,
-        isOwed: !url,
+        url: `the branch ${branch}`,
+        isOwed: true,
       });
   }
 
+  /** What is wrong with one pull request holds up no other. */
   async function complainOf(what: string, action: () => Promise<unknown>): Promise<void> {
     await action().catch((error: unknown) => {
       const text = `${what}, which the next run tries again: ${describeError(error)}`;
+      if (!troubles.has(text)) tell(text);
       troubles.add(text);
-      tell(text);
     });
   }
 
@@ -68,33 +74,47 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       const [open, { branch, opens }] = [forge, update];
       await complainOf(`${branch} still lacks its ${opens ? 'pull request' : 'comment'}`, async () => {
         const pull = await sendPullUpdate(open, place, update).catch((error: unknown) => {
-          noteOpened(update);
+          noteOwed(update);
           throw error;
         });
-        if (pull) noteOpened(update, pull.html_url);
+        if (pull) noteSent(pull);
         if (pull) tell(`${opens ? 'In review' : 'Commented on'}: ${pull.html_url}`);
       });
     }
     const inReview = [...pulls.values()]
       .filter(({ state }) => state === 'open')
-      .map(({ id, url, title }) => ({ source, id, url, title: title.replace(/^\S+: /, '') }));
-    if (
-      isDeepStrictEqual(
-        file.load().inReview.filter((it) => it.source === source),
-        inReview,
-      )
-    )
-      return;
-    file.change((stored) => ({
-      inReview: [...stored.inReview.filter((it) => it.source !== source), ...inReview],
-    }));
+      .map(({ id, url, title }) => ({ source, id, url, title }));
+    const stored = file.load().inReview.filter((it) => it.source === source);
+    if (!isDeepStrictEqual(stored, inReview))
+      file.change((now) => ({
+        inReview: [...now.inReview.filter((it) => it.source !== source), ...inReview],
+      }));
+  }
+
+  async function findRound(opened: Forge, pull: Pull): Promise<void> {
+    const members = membersOf(pull.branch) as Round['members'];
+    const { owed, answers = [] } = file.load();
+    const { rounds: posted, others } = await readComments(opened.api, pull.raw as RawPull);
+    const unposted = owed.flatMap(
+      ({ branch, body }) => (branch === pull.branch && [readRoundMarker(body)]) || [],
+    );
+    const past = [...posted, ...unposted.filter((it) => it !== undefined)];
+    const all = await readFeedback(opened, place.project, pull, others);
+    for (const { id, text, at } of answers.filter((it) => it.url === pull.url))
+      all.push(feedbackOf('review', at, `the user's word on ${id}`, [text]));
+    const { feedback, giveUp } = dueFeedback(all, past);
+    if (feedback.length > 0) rounds.set(pull.id, { members, feedback });
+    if (!giveUp) return;
+    tell(`${pull.url}: ${giveUp}`);
+    due.push({ branch: pull.branch, body: `${toMarkdown([{ text: giveUp }])}\n\n${roundMarker([])}` });
   }
 
   return {
     pulls,
     rounds,
-    taken,
     troubles,
+    membersOf,
+    firstMembers,
     sendUpdates,
     enqueue: <T>(update: PendingPullUpdate, push: () => Promise<T>) =>
       inTurn(() => {
@@ -107,46 +127,67 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     async read(base: string | undefined, signal?: AbortSignal): Promise<void> {
       const opened = await openForge(place, base, tell, signal);
       const { api, remote } = opened;
-      const all = await readPulls(api);
-      for (const pull of all) {
-        if (pull.source === source) pulls.set(pull.id, pull);
-        else if (pull.state === 'open') taken.add(pull.branch);
+      for (const pull of await readPulls(api)) if (pull.source === source) pulls.set(pull.id, pull);
+      const bases = firstMembers().flatMap((it) => (it.base === remote.base ? [] : it.base));
+      if (bases.length > 0) await remote.fetch(...bases);
+      for (const { id, url } of file.load().reopened?.filter((it) => it.source === source) ?? []) {
+        const pull = pulls.get(id);
+        if (pull && pull.state !== 'open' && (url ?? pull.url) === pull.url) pulls.delete(id);
+        setAside.set(id, pulls.has(id) ? undefined : pull?.url);
       }
-      const live = [...pulls.values()].filter(isLive);
-      for (const pull of live.filter((it) => trueBase(it, all) !== it.base)) {
-        pull.base = trueBase(pull, all);
-        retargets.push(pull);
-      }
-      const otherBases = live
-        .map(({ base }) => base)
-        .filter((it) => it !== remote.base && !it.startsWith('ralph/'));
-      if (otherBases.length > 0) await remote.fetch(...otherBases);
-
-      const isOwed = ({ key }: Feedback) => file.load().owed.some(({ body }) => body.includes(key));
-      for (const pull of live) {
-        const feedback = await readFeedback(api, remote, place.project, pull);
-        const past = feedback.length > 0 ? await readRounds(api, pull.number ?? 0) : [];
-        const fresh = feedback.filter((it) => !past.flat().includes(it.key) && !isOwed(it));
-        const hasSaidSo = past.some((keys) => keys.length === 0);
-        if (fresh.length > 0 && past.length < MAX_ROUNDS) rounds.set(pull.id, fresh);
-        else if (fresh.length > 0 && !hasSaidSo) spent.push(pull);
-      }
+      for (const { id, isStranded, branch, base, raw } of pulls.values())
+        if (isStranded && raw && readStoryMarkers(raw.body)[0]?.id === id && (await remote.tipOf(branch)))
+          due.push({ branch, opens: { id, base, title: raw.title }, body: raw.body ?? '' });
+      for (const pull of firstMembers())
+        await complainOf(`${pull.url} could not be read`, () => findRound(opened, pull));
+      for (const update of due) noteOwed(update);
       forge = opened;
     },
     /** Makes the changes that `read` has found to be due. */
     async tidy(): Promise<void> {
       const { api } = forge as Forge;
-      for (const { number, base, url } of retargets.splice(0))
-        await complainOf(`${url} could not be moved onto ${base}`, () =>
-          persistently(undefined, () => api.write('PATCH', `/pulls/${number}`, { base })),
-        );
-      const text = `There is new feedback, but this has had its ${MAX_ROUNDS} rounds. It needs a person.`;
-      for (const { branch, url } of spent.splice(0)) {
-        tell(`${url}: ${text}`);
-        const body = `${toMarkdown([{ text }])}\n\n${roundMarker([])}`;
-        file.change(({ owed }) => ({ owed: [...owed, { branch, body }] }));
-      }
+      for (const { raw, base, url } of firstMembers())
+        if (raw && raw.base.ref !== base)
+          await complainOf(`${url} could not be moved onto ${base}`, () =>
+            persistently(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { base })),
+          );
+      const { answers = [] } = file.load();
+      const isOver = (url: string) => [...pulls.values()].some((it) => it.url === url && it.state !== 'open');
+      for (const { id, text } of answers.filter(({ url, isTaken }) => isOver(url) && !isTaken))
+        tell(`The pull request of ${id} has ended, so this reached no worker: ${text}`);
+      if (due.length + setAside.size + answers.length > 0)
+        file.change(({ owed, answers = [], reopened = [] }) => ({
+          owed: [...owed, ...due],
+          answers: answers.flatMap((it) => (isOver(it.url) ? [] : { ...it, isTaken: true })),
+          reopened: reopened.flatMap((it) => {
+            if (it.source !== source || !setAside.has(it.id)) return it;
+            return setAside.get(it.id) ? { ...it, url: setAside.get(it.id) } : [];
+          }),
+        }));
       await sendUpdates();
     },
+    /** Looks whether the pull request on `branch` has been merged or closed since the run began. */
+    async recheck(branch: string): Promise<void> {
+      const number = membersOf(branch).find(({ raw }) => raw)?.raw?.number;
+      const raw = number && (await forge?.api.read<RawPull>(`/pulls/${number}`));
+      if (raw) for (const pull of membersOf(branch)) Object.assign(pull, { raw, state: stateOf(raw) });
+    },
+    /** Has each open one say what `statusOf` its items does. */
+    showStatus: (statusOf: (ids: string[]) => string) =>
+      inTurn(async () => {
+        const { api } = forge as Forge;
+        for (const { raw, branch, url } of firstMembers()) {
+          const status = statusOf(membersOf(branch).map(({ id }) => id));
+          if (!raw || withStatus(raw.body ?? '', status) === raw.body || tried.has(url + status)) continue;
+          await complainOf(`${url} could not be brought up to date`, async () => {
+            tried.add(url + status);
+            // A person may have edited it meanwhile.
+            const body = withStatus((await api.read<RawPull>(`/pulls/${raw.number}`)).body ?? '', status);
+            await persistently(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { body }));
+            tried.delete(url + status);
+            for (const pull of membersOf(branch)) pull.raw = { ...raw, body };
+          });
+        }
+      }),
   };
 }

@@ -1,55 +1,56 @@
-import { oneLine, plural } from '../../base/text.ts';
-import { type CheckRun, hasRunTests } from '../../loop/check-run.ts';
-import { decisionText } from '../../loop/decisions.ts';
-import type { Loop } from '../../loop/loop.ts';
-import { storedAssurance } from '../../loop/proof.ts';
-import { criteriaRows } from '../../loop/review.ts';
-import { costOf, usageOf, usageText } from '../../loop/usage.ts';
-import type { Account } from '../../store/ledger.ts';
-import type { Block } from '../tracker/blocks.ts';
-import { proofBlocks } from '../tracker/outcome-text.ts';
+import { clip } from '../../base/text.ts';
+import { toMarkdown } from '../github/markdown.ts';
+import { readStoryMarkers, STORY_MARKER } from './markers.ts';
 
-const SHOWN = 20;
+// A body is the request, a status, and a section for each item. What people add outside the status stays.
 
-/** What a pull request says of a piece of proven work. */
-export function accountBlocks(
-  account: Account,
-  loop: Loop | undefined,
-  runs: CheckRun[],
-  baseline: CheckRun[],
-): Block[] {
-  const { summary, checks, evidence, decisions, isReviewed, assessment = '' } = account;
-  const assurance = storedAssurance(checks, account);
-  const results = runs.slice(0, SHOWN).map((run) => {
-    const before = baseline.find(({ command }) => command === run.command);
-    return `${oneLine(run.command, 200)}: ${resultText(run)}. Before the work: ${before ? resultText(before) : 'not run'}.`;
-  });
-  const testChanges = loop?.state.test_changes ?? '';
-  const isSaid = assurance.caveats.some((it) => it.includes(testChanges));
-  return [
-    { text: summary },
-    results.length > 0 ? { text: 'Checks:', items: results } : { text: 'No checks were run.' },
-    ...proofBlocks(assurance),
-    { text: testChanges && !isSaid ? `Tests were changed: ${testChanges}` : '' },
-    {
-      text: isReviewed
-        ? `A second agent reviewed it, and accepted it. ${assessment}`
-        : 'It was not reviewed.',
-      table: assurance.criteria && [
-        ['Verdict', 'Asked for', 'Evidence'],
-        ...criteriaRows(assurance.criteria),
-      ],
-    },
-    { text: 'Decisions to look over:', items: decisions.slice(-SHOWN).map(decisionText) },
-    { text: "The agent's evidence:", items: evidence },
-    { text: `Tokens: ${usageText(usageOf(loop?.spent), costOf(loop?.spent, loop?.options.prices))}` },
-  ];
+const [STATUS, SECTIONS] = ['<!-- omk-ralph status -->', '<!-- omk-ralph stories -->'];
+/** GitHub takes 65,536 characters. */
+const LONGEST = 60_000;
+const TEXT_LENGTH = 3000;
+
+interface Body {
+  request: string;
+  status: string;
+  /** Each ends with its marker. */
+  sections: string[];
+  rest: string;
 }
 
-function resultText({ failure, tests }: CheckRun): string {
-  const outcome = failure ? 'failed' : 'passed';
-  if (!tests) return outcome;
-  const ran =
-    tests.ran === 0 && hasRunTests({ tests }) ? 'its tests are not counted' : plural(tests.ran, 'test');
-  return `${outcome} (${ran}${tests.failed > 0 ? `, ${tests.failed} failing` : ''})`;
+/** Someone's text, as paragraphs in which words stay words. */
+export function quoted(text: string): string {
+  const lines = clip(text.trim(), TEXT_LENGTH).split(/[\r\n]+/);
+  return lines.flatMap((line) => (line.trim() ? `> ${toMarkdown([{ text: line }])}` : [])).join('\n>\n');
+}
+
+/** The most doubtful section comes first. */
+export function withSection(text: string, section: string, request = ''): string {
+  const body = readBody(text);
+  const certainty = (it: string) => readStoryMarkers(it)[0]?.certainty ?? 0;
+  const sections = [...body.sections, section].sort((a, b) => certainty(a) - certainty(b));
+  return writeBody({ ...body, request: body.request || request, sections });
+}
+
+export function withStatus(text: string, status: string): string {
+  const body = readBody(text);
+  return body.status === status ? text : writeBody({ ...body, status });
+}
+
+function readBody(text: string): Body {
+  const [top = '', ...below] = text.includes(SECTIONS) ? text.split(SECTIONS) : ['', text];
+  const [request = '', status = ''] = top.split(STATUS).map((it) => it.trim());
+  const rest = below.join('');
+  const ends = [0, ...[...rest.matchAll(STORY_MARKER)].map((it) => it.index + it[0].length)];
+  const sections = ends.slice(1).map((end, index) => rest.slice(ends[index], end).trim());
+  return { request, status, sections, rest: rest.slice(ends.at(-1)).trim() };
+}
+
+/** If it is too long, the surest sections keep only their heading and their last lines. */
+function writeBody({ request, status, sections, rest }: Body): string {
+  const joined = () => [request, STATUS, status, SECTIONS, ...sections, rest].filter(Boolean).join('\n\n');
+  for (let index = sections.length - 1; index >= 0 && joined().length > LONGEST; index--) {
+    const lines = sections[index]?.split('\n') ?? [];
+    sections[index] = lines.filter((line) => /^(### |Closes #|<!-- )/.test(line)).join('\n\n');
+  }
+  return joined();
 }

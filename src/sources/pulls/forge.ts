@@ -1,14 +1,19 @@
 import { RalphError } from '../../base/error.ts';
-import { plural } from '../../base/text.ts';
+import { clip, plural } from '../../base/text.ts';
 import { branchOf, isAncestor } from '../../git/repository.ts';
 import type { Place } from '../../store/place.ts';
 import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { git, objectId } from '../../system/git.ts';
 import { readAccess } from '../github/access.ts';
-import { type ForgeApi, forgeApi, type Remark } from '../github/api.ts';
-import { persistently } from '../tracker/service-errors.ts';
+import { type ForgeApi, forgeApi } from '../github/api.ts';
+import { persistently, Refused } from '../tracker/service-errors.ts';
+import { withSection } from './body.ts';
+import { readComments } from './feedback.ts';
+import { readRoundMarker, readStoryMarkers } from './markers.ts';
 import { headBranchOf, openPulls, type RawPull } from './pulls.ts';
 import { openRemote, type Remote } from './remote.ts';
+
+const OLDEST_GIT = '2.38';
 
 /** The repository that pull requests go to, by its API and by git. */
 export interface Forge {
@@ -33,6 +38,12 @@ export async function openForge(
   const bases = [wanted, current?.startsWith('ralph/') ? undefined : current, default_branch].filter(
     (it) => it !== undefined,
   );
+  const [version = ''] = /\d+\.\d+/.exec(await git(project, ['--version'])) ?? [];
+  if (version.localeCompare(OLDEST_GIT, 'en', { numeric: true }) < 0)
+    throw new RalphError(
+      `--pr needs git ${OLDEST_GIT} to merge branches, and this is ${version}. Upgrade git.`,
+    );
+
   const remote = await openRemote(project, access, bases, signal);
   const unpushed = Number(
     await git(project, ['rev-list', '--count', `refs/remotes/origin/${remote.base}..HEAD`]),
@@ -44,37 +55,51 @@ export async function openForge(
   return { api, remote };
 }
 
+/** Only an attempt shows this right. A pull request from the base to itself is never made. */
+export async function assertMayOpenPulls({ api, remote: { base } }: Forge): Promise<void> {
+  await api.write('POST', '/pulls', { head: base, base, title: 'Access check' }).catch((error: unknown) => {
+    if (error instanceof Refused && [403, 404].includes(error.status))
+      throw new RalphError(
+        `This token may not open pull requests in ${api.repository} (${error.said}). Give it that right. In Actions, the repository's settings must allow it too.`,
+      );
+  });
+}
+
 /** Each write looks first, so that all can be repeated. Returns the pull request, unless its commit never got there. */
 export async function sendPullUpdate(
-  { api, remote }: Forge,
+  forge: Forge,
   place: Place,
   update: PendingPullUpdate,
 ): Promise<RawPull | undefined> {
-  const { branch, commit, opens, body } = update;
-  const tip = await remote.tipOf(branch);
+  const { branch, commit, body } = update;
+  const tip = await forge.remote.tipOf(branch);
   const isThere =
     tip &&
     (!commit ||
       ((await objectId(place.project, `${commit}^{commit}`)) &&
         (await isAncestor(place.project, commit, tip))));
-  const paid = isThere
-    ? await persistently(undefined, async () => {
-        const pull = (await openPulls(api)).find((it) => headBranchOf(it) === branch);
-        if (!pull && opens) {
-          // The branch below it may have been merged and deleted meanwhile.
-          const base = (await remote.tipOf(opens.base)) ? opens.base : remote.base;
-          return api.write<RawPull>('POST', '/pulls', { head: branch, base, title: opens.title, body });
-        }
-        if (!pull || opens) return pull;
-        const comments = `/issues/${pull.number}/comments`;
-        const marker = body.slice(body.lastIndexOf('<!--'));
-        if (!(await api.all<Remark>(comments)).some((it) => it.body?.includes(marker)))
-          await api.write('POST', comments, { body });
-        return pull;
-      })
-    : undefined;
+  const pull = isThere ? await persistently(undefined, () => write(forge, update)) : undefined;
   pullsFile(place).change(({ owed }) => ({
     owed: owed.filter((it) => it.branch !== branch || it.body !== body),
   }));
-  return paid;
+  return pull;
+}
+
+async function write({ api, remote }: Forge, { branch, opens, body }: PendingPullUpdate) {
+  const pull = (await openPulls(api)).find((it) => headBranchOf(it) === branch);
+  if (!opens) {
+    const keys = String(readRoundMarker(body));
+    if (pull && String((await readComments(api, pull)).rounds.at(-1)) !== keys)
+      await api.write('POST', `/issues/${pull.number}/comments`, { body });
+    return pull;
+  }
+  const whole = withSection(pull?.body ?? '', body, opens.request);
+  if (!pull) {
+    const base = (await remote.tipOf(opens.base)) ? opens.base : remote.base;
+    return api.write<RawPull>('POST', '/pulls', { head: branch, base, title: opens.title, body: whole });
+  }
+  const members = readStoryMarkers(pull.body);
+  if (members.some(({ id }) => id === opens.id)) return pull;
+  const title = `${clip(pull.title.replace(/ \(and \d+ more\)$/, ''), 230)} (and ${members.length} more)`;
+  return api.write<RawPull>('PATCH', `/pulls/${pull.number}`, { title, body: whole });
 }

@@ -1,49 +1,103 @@
+import { listSome } from '../../base/text.ts';
 import type { Source } from '../../queue/source.ts';
 import type { Item } from '../../store/ledger.ts';
+import { withoutSpecNote } from '../backlog/spec.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import type { PullBoard } from './board.ts';
+import { quoted } from './body.ts';
 import type { PullPlans } from './delivery.ts';
 import type { Forge } from './forge.ts';
-import { markerFor } from './pulls.ts';
-import { branchFor } from './remote.ts';
+import { digestOf, storyMarker } from './markers.ts';
+import type { Pull } from './pulls.ts';
 import { roundComment } from './rounds.ts';
 
-/** Where each item's work begins, and the pull request or comment that it ends in. `needs` are the ids that an item builds on. */
-export function pullPlans(board: PullBoard, inner: Source, needs: Map<string, string[]>): PullPlans {
+/** In the place of a title's digest: it holds a round whose pull request had been merged, and is no item's. */
+export const FOLLOW_UP = 'followup';
+
+/** How a source's items hang together, as it last listed them. */
+export interface Links {
+  /** The ids that an item builds on, and all that are to share its pull request. */
+  needsOf(id: string): string[];
+  groupOf(id: string): string[];
+  requestOf(item: Item): string;
+}
+
+/** Where each item's work begins, and the pull request or comment that it ends in. */
+export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPlans {
   const { pulls, rounds, openPull } = board;
   const remote = () => (board.forge() as Forge).remote;
-  /** Those of the pull requests that an item builds on, or else the base. */
-  const stackOf = ({ id }: Item) => {
-    const below = (needs.get(id) ?? []).flatMap((it) => openPull(it) ?? []);
-    const tops = below.filter(({ branch }) => !below.some(({ base }) => base === branch));
-    return tops.length > 0 ? tops.map((it) => (it.isAbsorbed ? it.base : it.branch)) : [remote().base];
+  const openAmong = (ids: string[]) => [
+    ...new Map(ids.flatMap((id) => openPull(id) ?? []).map((it) => [it.branch, it])).values(),
+  ];
+  /** The open pull requests that an item builds on. It joins the first. */
+  const below = ({ id }: Item): Pull[] => {
+    if (rounds.has(id)) return openAmong([id]);
+    const needed = openAmong(links.needsOf(id));
+    return needed.length > 0 ? needed : openAmong(links.groupOf(id)).slice(0, 1);
   };
   return {
     remote,
     enqueue: board.enqueue,
     sendUpdates: board.sendUpdates,
-    branchesBelow(item) {
-      const pull = pulls.get(item.id);
-      // A branch without a pull request may be that of a run which died on another machine.
-      if (!rounds.has(item.id)) return [...(pull ? [] : [branchFor(item.id)]), ...stackOf(item)];
-      const hasConflict = rounds.get(item.id)?.some(({ kind }) => kind === 'conflict');
-      return [branchFor(item.id), ...(hasConflict && pull ? [pull.base] : [])];
+    async footingOf(item) {
+      for (const { branch } of below(item)) await board.recheck(branch);
+      const round = rounds.get(item.id);
+      const [joined, ...others] = below(item);
+      const openedAtMs = Date.parse(joined?.raw?.created_at ?? '');
+      // It may build on what has been merged since.
+      const needsBase = round
+        ? round.feedback.some(({ kind }) => kind === 'conflict')
+        : [...pulls.values()].some(({ raw }) => Date.parse(raw?.merged_at ?? '') >= openedAtMs);
+      return {
+        branch: joined?.branch,
+        others: [
+          ...others.map(({ branch }) => branch),
+          ...(!joined || needsBase ? [joined?.base ?? remote().base] : []),
+        ],
+        isRound: round !== undefined,
+        isRejected: (round ? [item.id] : links.needsOf(item.id)).some(
+          (id) => pulls.get(id)?.state === 'closed',
+        ),
+      };
     },
-    updateFor(item, account, title) {
-      const feedback = rounds.get(item.id);
-      if (feedback) return roundComment(item.id, feedback, account);
-      const [first = '', ...more] = stackOf(item);
+    updateFor(item, { blocks, certainty, subject }) {
+      const round = rounds.get(item.id);
+      const [joined, ...others] = below(item);
+      if (round && joined) return { body: roundComment(round, blocks) };
+      const merged = round?.members[0];
+      const { id, title } = merged ? { id: `${item.id}+${merged.raw?.number}`, title: item.title } : item;
+      const task = merged
+        ? round.feedback.map(({ text }) => text).join('\n')
+        : withoutSpecNote(item.task).split('\n').slice(1).join('\n');
       const remarks = [
-        more.length > 0 &&
-          `It also holds the work of ${[first, ...more].join(' and ')}, so merge those first.`,
-        pulls.get(item.id)?.state === 'closed' &&
-          'It keeps the commits of an earlier pull request, and none of their changes.',
+        { text: merged ? 'It follows a pull request that was merged meanwhile:' : '', link: merged?.url },
+        {
+          text:
+            others.length > 0
+              ? `It brings along the work of ${listSome(
+                  others.map((it) => it.branch),
+                  5,
+                )}, which it needs.`
+              : '',
+        },
       ];
-      const blocks = [...account, ...remarks.map((text) => ({ text: text || '' }))];
-      const lines = [toMarkdown(blocks), inner.tickets?.closingLine?.(item.id), markerFor(inner.id, item)];
-      // Against one of several, the others' work would come along with that one's merge.
-      const opens = { id: item.id, title, base: more.length > 0 ? remote().base : first };
-      return { branch: branchFor(item.id), opens, body: lines.filter(Boolean).join('\n\n') };
+      const section = [
+        `### ${toMarkdown([{ text: `${item.id}: ${title}` }])}`,
+        quoted(task),
+        toMarkdown([...remarks, ...blocks]),
+        !merged && inner.tickets?.closingLine?.(id),
+        storyMarker({ source: inner.id, id, digest: merged ? FOLLOW_UP : digestOf(title), certainty, title }),
+      ];
+      const request = merged ? '' : quoted(links.requestOf(item));
+      return {
+        opens: {
+          id,
+          title: subject,
+          base: joined?.base ?? remote().base,
+          request: request && `## Request\n\n${request}`,
+        },
+        body: section.filter(Boolean).join('\n\n'),
+      };
     },
   };
 }

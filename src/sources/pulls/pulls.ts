@@ -1,13 +1,11 @@
-import { unescape as decoded } from 'node:querystring';
 import { filterAsync } from '../../base/async.ts';
-import { shortHash } from '../../base/text.ts';
 import { readsAlike } from '../../loop/story-identity.ts';
 import type { ItemPull } from '../../queue/source.ts';
 import type { ForgeApi, User } from '../github/api.ts';
+import { digestOf, readStoryMarkers, type StoryMarker } from './markers.ts';
 
 /** One that was closed before these is no longer looked for. */
 const READ_CLOSED = 500;
-const MARKER = /<!-- omk-ralph (\S+) (\S+) (\w+) -->/;
 
 export interface RawPull {
   number: number;
@@ -15,45 +13,27 @@ export interface RawPull {
   title: string;
   body: string | null;
   state: string;
+  created_at: string;
   merged_at: string | null;
   user: User;
   head: { ref: string; label?: string; repo: { full_name: string } | null };
   base: { ref: string };
 }
 
-/** One of ours. */
-export interface Pull extends ItemPull {
-  number?: number;
+/** One of our pull requests, as that of one of its items. */
+export interface Pull extends ItemPull, StoryMarker {
+  /** The item's, as it was then. */
   title: string;
   branch: string;
   base: string;
-  /** The id of its item's source, and a digest of the item's title. */
-  source: string;
-  digest: string;
-  /** The forge shows it as merged. If that was into another branch of ours, `state` is that branch's. */
-  isAbsorbed?: boolean;
+  /** Nothing while it is owed. */
+  raw?: RawPull;
+  /** It was merged into a branch of ours that had been merged already, and so never reached the base. */
+  isStranded?: boolean;
 }
 
-export function digestOf(title: string): string {
-  return shortHash(title).slice(-8);
-}
-
-/** Its title is the story's as that was then, after the id or the prefix of a conventional commit. */
 export function isPullOf({ digest, title }: Pull, story: { title: string }): boolean {
-  return (
-    digest === digestOf(story.title) ||
-    readsAlike({ title: title.replace(/^\S+: /, '') }, { title: story.title })
-  );
-}
-
-/** The last line of a body. It is all the memory that other machines have. */
-export function markerFor(source: string, { id, title }: { id: string; title: string }): string {
-  return `<!-- omk-ralph ${[source, id].map((it) => encodeURIComponent(it).replaceAll('-', '%2D')).join(' ')} ${digestOf(title)} -->`;
-}
-
-export function readMarker(body: string | null): Pick<Pull, 'source' | 'id' | 'digest'> | undefined {
-  const [, source = '', id = '', digest] = MARKER.exec(body ?? '') ?? [];
-  return digest ? { source: decoded(source), id: decoded(id), digest } : undefined;
+  return digest === digestOf(story.title) || readsAlike({ title }, { title: story.title });
 }
 
 /** Gitea has a deleted branch's name only in `label`. */
@@ -61,43 +41,64 @@ export function headBranchOf({ head }: RawPull): string {
   return head.ref.startsWith('refs/pull/') ? (head.label ?? '') : head.ref;
 }
 
+export function stateOf({ merged_at, state }: RawPull): Pull['state'] {
+  return merged_at ? 'merged' : state === 'open' ? 'open' : 'closed';
+}
+
+/** One for each item that the body of `raw` tells of. Its work lies in `holder`. */
+export function pullsIn(raw: RawPull, holder = raw): Pull[] {
+  return readStoryMarkers(raw.body).map((marker) => ({
+    ...marker,
+    title: marker.title ?? raw.title.replace(/^\S+: /, ''),
+    url: holder.html_url,
+    state: stateOf(holder),
+    branch: headBranchOf(holder),
+    base: holder.base.ref,
+    raw: holder,
+  }));
+}
+
 export async function openPulls(api: ForgeApi): Promise<RawPull[]> {
   return inRepository(api, await api.all<RawPull>('/pulls?state=open'));
 }
 
-/** For each of our branches, the open pull request, or else the newest. */
+/** The closed ones, oldest first, and then the open ones. The `base` of each is no other's branch. */
 export async function readPulls(api: ForgeApi): Promise<Pull[]> {
   const order = api.title === 'Gitea' ? 'sort=recentupdate' : 'sort=updated&direction=desc';
   const closed = inRepository(
     api,
     await api.all<RawPull>(`/pulls?state=closed&${order}`, { most: READ_CLOSED }),
   );
-  const marked = [...closed.sort((a, b) => a.number - b.number), ...(await openPulls(api))].filter((it) =>
-    readMarker(it.body),
+  const marked = [...closed.sort((a, b) => a.number - b.number), ...(await openPulls(api))].filter(
+    (it) => readStoryMarkers(it.body).length > 0,
   );
-  // Anyone can open one from a branch that is there.
-  const newest = new Map(
-    (await filterAsync(marked, ({ user }) => api.mayBeUs(user))).map((it) => [headBranchOf(it), it]),
-  );
+  // Anyone can open one from a branch that is there. An app may be another run of ours.
+  const ours = await filterAsync(marked, async ({ user }) => user?.type === 'Bot' || api.canWrite(user));
+  const byBranch = new Map(ours.map((it) => [headBranchOf(it), it]));
 
-  /** What is merged into another of our branches shares the fate of that. */
-  const stateOf = (pull: RawPull, depth = 0): Pull['state'] => {
-    if (!pull.merged_at) return pull.state === 'open' ? 'open' : 'closed';
-    const below = newest.get(pull.base.ref);
-    if (!below || depth > newest.size) return 'merged';
-    const cameTooLate = below.merged_at && Date.parse(below.merged_at) < Date.parse(pull.merged_at);
-    return cameTooLate ? 'closed' : stateOf(below, depth + 1);
-  };
-  return [...newest].map(([branch, pull]) => ({
-    ...(readMarker(pull.body) as Pull),
-    number: pull.number,
-    url: pull.html_url,
-    title: pull.title,
-    state: stateOf(pull),
-    isAbsorbed: pull.merged_at !== null,
-    branch,
-    base: pull.base.ref,
-  }));
+  return ours.flatMap((raw) => {
+    const stack = [raw];
+    for (
+      let below = byBranch.get(raw.base.ref);
+      below && !stack.includes(below);
+      below = byBranch.get(below.base.ref)
+    )
+      stack.push(below);
+    // What is merged into another of our branches shares the fate of that, unless it came too late.
+    const last = stack.findIndex(({ merged_at }, index) => {
+      const belowMergedAt = stack[index + 1]?.merged_at;
+      return (
+        !merged_at ||
+        !stack[index + 1] ||
+        (belowMergedAt && Date.parse(belowMergedAt) < Date.parse(merged_at))
+      );
+    });
+    const holder = stack[last] as RawPull;
+    const stranded =
+      holder.merged_at && stack[last + 1] ? { state: 'closed' as const, isStranded: true } : {};
+    const base = (stack.at(-1) as RawPull).base.ref;
+    return pullsIn(raw, holder).map((pull) => ({ ...pull, base, ...stranded }));
+  });
 }
 
 function inRepository({ repository }: ForgeApi, pulls: RawPull[]): RawPull[] {

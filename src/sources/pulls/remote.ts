@@ -19,8 +19,10 @@ const PUSH = [
 
 export type Remote = Awaited<ReturnType<typeof openRemote>>;
 
-export function branchFor(id: string): string {
-  return `ralph/${id.replace(/[^\p{L}\p{N}_.-]+|^\.|\.(?=\.|lock$|$)/gu, '-')}`;
+/** Who has refused a push: the `remote`, the user's pre-push `hook`, or nobody, as the `network` failed. */
+interface PushFailure {
+  by: 'remote' | 'hook' | 'network';
+  said: string;
 }
 
 /** The project's `origin`, which must take a push. Its base is the first of `bases` that it has. */
@@ -48,7 +50,7 @@ export async function openRemote(project: string, access: Access, bases: string[
     );
   const tipOf = (branch: string) => objectId(project, TRACKING + branch);
   const fetch = (...more: string[]) => {
-    const specs = [...new Set([base, ...more, 'ralph/*'])].map(
+    const specs = [...new Set([base, ...more.filter((it) => !it.startsWith('ralph/')), 'ralph/*'])].map(
       (name) => `+refs/heads/${name}:${TRACKING}${name}`,
     );
     const flags = ['--quiet', '--prune', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules'];
@@ -59,21 +61,34 @@ export async function openRemote(project: string, access: Access, bases: string[
     base,
     tipOf,
     fetch,
-    /** Never by force. Returns what git said if it failed. */
+    /** What is left on a branch of that name is no part of the item's work. */
+    async freeBranchFor(id: string): Promise<string> {
+      const name = `ralph/${id.replace(/[^\p{L}\p{N}_.-]+|^\.|\.(?=\.|lock$|$)/gu, '-')}`;
+      for (let count = 1; ; count++) {
+        const branch = count > 1 ? `${name}-${count}` : name;
+        if (!(await tipOf(branch))) return branch;
+      }
+    },
+    /** Never by force. */
     async push(
       place: Place,
       commit: string,
       branch: string,
       until: AbortSignal,
-    ): Promise<string | undefined> {
+    ): Promise<PushFailure | undefined> {
       const run = (hooks: string[]) =>
-        runGit(project, [...hooks, ...PUSH, target, `${commit}:refs/heads/${branch}`], {
+        runGit(project, [...hooks, ...PUSH, '--porcelain', target, `${commit}:refs/heads/${branch}`], {
           env,
           signal: until,
         });
       // Hooks run the project's code, and would see the token, so a push that has it runs none.
       const pushed = await (env === QUIET ? withCheckoutHooks(place, run) : run([]));
-      if (pushed.kind !== 'ok') return pushed.said;
+      if (pushed.kind !== 'ok') {
+        const [, rejection] = /^!\t\S+\t(.*)/m.exec(pushed.stdout) ?? [];
+        if (rejection) return { by: 'remote', said: `${rejection} ${pushed.said}` };
+        const isHooks = pushed.kind === 'no' && !/fatal: |RPC failed/.test(pushed.said);
+        return { by: isHooks ? 'hook' : 'network', said: `${pushed.stdout.slice(-3000)}${pushed.said}` };
+      }
       await git(project, ['update-ref', TRACKING + branch, commit]);
       return undefined;
     },
@@ -119,7 +134,7 @@ export async function mergeOf(project: string, one: string, other: string) {
   ]);
   if (result.kind !== 'ok' && !result.stdout)
     throw new RalphError(
-      `Two branches cannot be merged: ${result.said} That needs git 2.38, and a clone that is not shallow.`,
+      `Two branches cannot be merged: ${result.said} That needs a clone that is not shallow.`,
     );
   const [tree = '', ...conflicts] = result.stdout.split('\0').filter(Boolean);
   return { tree, conflicts };

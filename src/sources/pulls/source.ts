@@ -5,14 +5,26 @@ import type { Files, Listing, Source } from '../../queue/source.ts';
 import { readFiles, writeFiles } from '../../queue/source-files.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Item } from '../../store/ledger.ts';
+import type { ParkedItem } from '../../store/parked-file.ts';
+import { parkedIn } from '../../store/parked-file.ts';
 import type { Place } from '../../store/place.ts';
 import { pullsFile } from '../../store/pulls-file.ts';
+import { attempt } from '../../system/files.ts';
+import { toMarkdown } from '../github/markdown.ts';
 import { pullBoard } from './board.ts';
 import { asPullRequest } from './delivery.ts';
-import { pullPlans } from './plans.ts';
-import { digestOf, isPullOf, type Pull } from './pulls.ts';
-import { branchFor } from './remote.ts';
+import type { Forge } from './forge.ts';
+import { assertMayOpenPulls } from './forge.ts';
+import { groupsOf } from './groups.ts';
+import { digestOf } from './markers.ts';
+import type { Links } from './plans.ts';
+import { FOLLOW_UP, pullPlans } from './plans.ts';
+import { isPullOf } from './pulls.ts';
 import { roundComment, roundItem } from './rounds.ts';
+
+/** Their hidden lines alone would soon fill its body. */
+const MAX_MEMBERS = 100;
+const SHOWN = 20;
 
 /** A source whose items go to pull requests: those in review are left out, and those with feedback come again. */
 export function withPullRequests(place: Place, inner: Source, emit: Emit): SourceWithDelivery {
@@ -31,18 +43,30 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const pull = inner.tickets ? undefined : openPull(item.id);
     return pull !== undefined && !isPullOf(pull, item);
   };
+  const heedPulls = () =>
+    inner.tickets?.heedPulls([...pulls.values()].filter(({ digest }) => digest !== FOLLOW_UP));
   /** Of the rounds, the tickets as they read now. */
   const tickets = new Map<string, Item | undefined>();
-  /** By item, as last listed, those that it builds on. */
+  /** As last listed: the files, by item those that it builds on, their groups, and the items that are yet to be done. */
+  let lastFiles: Files = {};
   const needs = new Map<string, string[]>();
+  let groups = groupsOf(needs);
+  let toDo: Item[] = [];
+  const links: Links = {
+    needsOf: (id) => needs.get(id) ?? [],
+    groupOf: (id) => groups.get(id) ?? [id],
+    requestOf: (item) => inner.requestOf?.(lastFiles, item) ?? '',
+  };
   const finishedRounds = new Set<string>();
   let isTidied = false;
+  let accessCheck: Promise<void> | undefined;
 
   async function read(signal?: AbortSignal): Promise<void> {
     if (board.forge()) return;
     await board.read(inner.list(ownFiles()).branch, signal);
-    inner.tickets?.heedPulls([...pulls.values()]);
-    for (const id of rounds.keys()) tickets.set(id, await inner.tickets?.read(id, signal));
+    heedPulls();
+    for (const { id, digest } of [...rounds.values()].flatMap(({ members }) => members))
+      if (digest !== FOLLOW_UP) tickets.set(id, await inner.tickets?.read(id, signal));
   }
 
   /** Before the run has taken the files over, so the ticks count as the user's own. */
@@ -56,36 +80,73 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     }
   }
 
+  /** Why only a person can have a story go on, if so. */
+  function whyLeft(item: Item, parked: ParkedItem[]): string | undefined {
+    const { id } = item;
+    const ended = endedPull(item);
+    if (ended) {
+      const fate = ended.isStranded ? 'merged into a branch that leads nowhere' : 'closed without a merge';
+      return `${ended.url} was ${fate}. \`omk-ralph story edit ${id} --reopen\` has it done again`;
+    }
+    if (isAnothers(item))
+      return `${openPull(id)?.branch} has the pull request of another story. Give this one another id`;
+    if (!inner.tickets && parked.some((it) => it.id === id && it.needsPerson && !it.isDue))
+      return `its push was refused. Once that is put right, \`omk-ralph story retry ${id}\` pushes its work`;
+    const joined = links.needsOf(id).flatMap((it) => openPull(it) ?? []);
+    const full = joined.find(({ branch }) => board.membersOf(branch).length >= MAX_MEMBERS);
+    return full && `${full.url} is full, with ${MAX_MEMBERS} stories. Merge that`;
+  }
+
+  /** What the pull request of these items says of the rest of their group. */
+  function statusOf(ids: string[]): string {
+    const parked = new Map(parkedIn(place, inner.name).map((it) => [it.id, it]));
+    const group = new Set([...new Set(ids.map(links.groupOf))].flat());
+    const rest = toDo.filter(({ id }) => group.has(id) && !openPull(id));
+    const block = (text: string, items: Item[]) => {
+      const lines = items
+        .slice(0, SHOWN)
+        .map(({ id, title }) => [`${id}: ${title}`, parked.get(id)?.reason ?? []].flat().join('. '));
+      return { text, items: items.length > SHOWN ? [...lines, `and ${items.length - SHOWN} more`] : lines };
+    };
+    return toMarkdown([
+      block(
+        'Parked, and not in here:',
+        rest.filter(({ id }) => parked.has(id)),
+      ),
+      block(
+        'Still to come:',
+        rest.filter(({ id }) => !parked.has(id)),
+      ),
+    ]);
+  }
+
   function list(files: Files): Listing {
     const listing = inner.list(files);
     const notices = [...(listing.notices ?? [])];
-    const isMet = (id: string) =>
-      (openPull(id) && !listing.open.some(({ item }) => item.id === id && isAnothers(item))) ||
-      listing.open.some(({ item }) => item.id === id && endedPull(item)?.state === 'merged');
-    const fresh = listing.open.flatMap(({ item, isReady, waitsFor }) => {
-      const ended = endedPull(item);
-      if ((openPull(item.id) && !isAnothers(item)) || ended?.state === 'merged') return [];
-      const fate = ended?.isAbsorbed
-        ? `merged into ${ended.base}, which leads nowhere`
-        : 'closed without a merge';
-      const why = ended
-        ? `${ended.url} was ${fate}. To have the story done again, give it another title`
-        : (board.taken.has(branchFor(item.id)) || isAnothers(item)) &&
-          `${branchFor(item.id)} has the pull request of another ${isAnothers(item) ? 'story. Give this one another id' : 'queue'}`;
+    const unmerged = listing.open.filter(({ item }) => endedPull(item)?.state !== 'merged');
+    const isDone = (item: Item) => openPull(item.id) && !isAnothers(item);
+    const undone = unmerged.filter(({ item }) => !isDone(item));
+    // A ticket is listed only until it has passed.
+    if (!inner.tickets) needs.clear();
+    for (const { item, waitsFor = [] } of unmerged) needs.set(item.id, waitsFor);
+    [lastFiles, groups, toDo] = [files, groupsOf(needs), undone.map(({ item }) => item)];
+
+    const unmet = new Set(toDo.map(({ id }) => id));
+    const isMet = (id: string) => !unmet.has(id) && pulls.has(id) && pulls.get(id)?.state !== 'closed';
+    const parked = parkedIn(place, inner.name);
+    const fresh = undone.map(({ item, isReady, waitsFor }) => {
+      const why = whyLeft(item, parked);
       if (why) notices.push(`${item.id} is left for a person: ${why}.`);
-      needs.set(item.id, waitsFor ?? []);
       return { item, isReady: !why && (isReady || Boolean(waitsFor?.every(isMet))) };
     });
+    const originals = inner.tickets
+      ? tickets
+      : new Map(listing.open.flatMap(({ item }) => (isAnothers(item) ? [] : [[item.id, item] as const])));
     const again = [...rounds]
       .filter(([id]) => !finishedRounds.has(id))
-      .map(([id, feedback]) => {
-        const item = inner.tickets
-          ? tickets.get(id)
-          : listing.open.find((it) => it.item.id === id && !isAnothers(it.item))?.item;
-        return { item: roundItem(pulls.get(id) as Pull, feedback, item), isReady: true };
-      });
+      .map(([, round]) => ({ item: roundItem(round, originals), isReady: true }));
     const open = [...again, ...fresh];
-    const inReview = [...pulls.keys()].filter(openPull).length;
+    const inReview = board.firstMembers().length;
     const waiting =
       inReview > 0 ? `Nothing is open, and ${plural(inReview, 'pull request')} in review.` : listing.whyEmpty;
     const trouble = [listing.trouble ?? [], ...board.troubles].flat().join(' ') || undefined;
@@ -100,11 +161,16 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
 
   return {
     ...inner,
-    delivery: asPullRequest(place.project, pullPlans(board, inner, needs)),
+    delivery: asPullRequest(place.project, pullPlans(board, inner, links)),
     list,
     notes: (files, item) => [...inner.notes(files, item), note('pull-rules')],
     refresh: (signal) => read(signal).then(() => inner.refresh(signal)),
-    take: async (item, signal) => rounds.has(item.id) || inner.take(item, signal),
+    async take(item, signal) {
+      if (rounds.has(item.id)) return true;
+      accessCheck ??= assertMayOpenPulls(board.forge() as Forge);
+      await accessCheck;
+      return inner.take(item, signal);
+    },
     filesAfter(files, item, ending, learnings) {
       const after = inner.filesAfter(files, item, ending, learnings);
       // The tick waits for the merge.
@@ -112,16 +178,19 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       return ending === 'passed' ? rest : after;
     },
     report(item, outcome) {
-      const feedback = rounds.get(item.id);
-      if (!feedback) {
-        const pull = openPull(item.id) ?? { url: '', state: 'open' as const, isOwed: true };
+      const round = rounds.get(item.id);
+      if (!round) {
+        const { url = '', isOwed = !url } = openPull(item.id) ?? {};
+        const pull = { url, state: 'open' as const, isOwed };
         return inner.report(item, outcome.kind === 'passed' ? { ...outcome, pull } : outcome);
       }
       if (outcome.kind === 'passed') return void finishedRounds.add(item.id);
-      const update = roundComment(item.id, feedback, [
+      const blocks = [
         { text: 'It could not be finished, and needs a person:' },
         { text: outcome.reason },
-      ]);
+        { text: 'Answer in a comment here.' },
+      ];
+      const update = { branch: round.members[0].branch, body: roundComment(round, blocks, true) };
       pullsFile(place).change(({ owed }) => ({ owed: [...owed, update] }));
     },
     async flush(signal) {
@@ -129,10 +198,12 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       if (isTidied) await board.sendUpdates();
       else {
         await board.tidy();
-        inner.tickets?.heedPulls([...pulls.values()]);
+        heedPulls();
         tickMerged();
       }
       isTidied = true;
+      attempt(() => list(ownFiles()));
+      await board.showStatus(statusOf);
       await inner.flush(signal);
     },
   };

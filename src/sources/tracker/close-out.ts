@@ -14,7 +14,7 @@ export async function enqueuePullUpdates({ service, file }: Connection, pulls: I
     // One that is still taken was pushed by a run that died before it could say so.
     const isUnreported = state === 'open' && taken.some((it) => it.key === key);
     const ref = refOf(url, state);
-    const isOver = state !== 'open' && !settled.includes(ref);
+    const isOver = state !== 'open' && !settled.includes(`${ref} ${key}`);
     if (!(isUnreported || isOver) || owed.some((it) => it.key === key)) continue;
 
     const ticket = await readWhole(service, key);
@@ -37,7 +37,7 @@ export async function enqueuePullUpdates({ service, file }: Connection, pulls: I
     file.change((stored) => ({
       taken: isDue ? withTaken(stored.taken, key) : stored.taken,
       owed: [...stored.owed, ...updates],
-      settled: [...settled, ...(isOver ? [ref] : [])].slice(-REMEMBERED),
+      settled: [...settled, ...(isOver ? [`${ref} ${key}`] : [])].slice(-REMEMBERED),
     }));
   }
 }

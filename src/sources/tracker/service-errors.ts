@@ -6,10 +6,12 @@ import type { Service } from './service.ts';
 export class Refused extends RalphError {
   /** Its own words, or the status. */
   readonly said: string;
+  readonly status: number;
 
-  constructor(service: string, said: string) {
+  constructor(service: string, said: string, status = 400) {
     super(`${service} refused a request: ${said}`);
     this.said = said;
+    this.status = status;
   }
 }
 

@@ -1,0 +1,18 @@
+/** For each id, those of all the items that it is linked to by dependencies, in either direction. */
+export function groupsOf(needs: Map<string, string[]>): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  const groupOf = (id: string) => groups.get(id) ?? (groups.set(id, [id]).get(id) as string[]);
+  for (const [id, others] of needs)
+    for (const other of others) {
+      const [small, large] = [groupOf(id), groupOf(other)].sort((a, b) => a.length - b.length) as [
+        string[],
+        string[],
+      ];
+      if (small === large) continue;
+      for (const member of small) {
+        large.push(member);
+        groups.set(member, large);
+      }
+    }
+  return groups;
+}
