@@ -107,7 +107,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
   test('an idea goes from an empty folder to one pull request, which gets a comment, a fix and a squash merge', async () => {
     const testOf = (id) =>
       `echo "require('assert')(require('picomatch')('*')('a') && require('fs').existsSync('${id}.txt'))" > ${id}.test.js`;
-    const { box, run, calls, ticks } = queue(['--backlog', '--pr', '--parallel', '2'], {
+    const { box, run, calls } = queue(['--backlog', '--pr', '--parallel', '2'], {
       A: `if [ $n = 1 ]; then echo '{"scripts": {"test": "node --test"}}' > package.json; echo node_modules > .gitignore
         cp "$OUT"/picomatch-*.tgz dep.tgz; npm install --offline --no-audit ./dep.tgz; ${testOf('A')}; else touch fixed.txt; ${testOf('fixed')}; fi; ${BUILDS}`,
       B: `${testOf('B')}; ${BUILDS}`,
@@ -147,7 +147,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
     expect([(await run()).code, (await run()).code, calls().length]).toEqual([0, 0, 4]);
     expect(await owner('GET', 'pulls/2/commits')).toHaveLength(4);
     await squash(2);
-    expect([(await run()).code, ticks()]).toEqual([0, ['A', 'B', 'C']]);
+    expect([(await run()).code, (await box.status()).backlog.passed]).toEqual([0, 3]);
     expect(box.git('ls-tree', '--name-only', 'origin/main')).toMatch(
       /A.txt.*B.txt.*C.txt.*fixed.*package-lock.json/s,
     );
