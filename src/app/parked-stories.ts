@@ -57,10 +57,11 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
   const story = findStory(place, path, id);
   const { status } = story;
   const url = pullsFile(place).inReview(path)(story);
-  if (url && text) {
-    const answer = { url, id, text, at: new Date().toISOString() };
+  if (url) {
+    const answer = { url, id, text: text ?? '', at: new Date().toISOString() };
     pullsFile(place).change(({ answers = [] }) => ({ answers: [...answers, answer] }));
-    return `${id} is in review, and gets a round on your answer.\nNext: ${runCommandFor(path)} --pr`;
+    const round = text ? 'gets a round on your answer' : 'a round that was blocked is tried again';
+    return `${id} is in review, and ${round}.\nNext: ${runCommandFor(path)} --pr`;
   }
   const ledger = loadLedger(place);
   const isRunning = otherQueueRun(ledger) !== undefined;

@@ -174,7 +174,7 @@ export function isAndon(loop: Loop): boolean {
 
 /** Why the loop has ended, or where it stands. */
 export function reasonOf({ state }: Loop): string {
-  return state.blocker_reason ?? state.reason;
+  return state.blocker_reason || state.reason;
 }
 
 export function haltOf(loop: Loop): Halt | undefined {

@@ -31,7 +31,7 @@ export interface Resume {
   /** The option that names a queue, where `--resume` alone would go on with something else. */
   source?: string;
   /** In a queue: the parked items that nobody has answered. */
-  unanswered?: { id: string; isTicket?: boolean; failure?: FailedCheck }[];
+  unanswered?: { id: string; isTicket?: boolean; needsPerson?: boolean; failure?: FailedCheck }[];
 }
 
 export const AFTER_ERROR = 'Put right what has failed, then run `omk-ralph run --resume`.';
@@ -99,6 +99,8 @@ function stepFor(stop: Resume): string {
   if (first?.isTicket) return `Answer ${ids} in the tracker, as our comment there says, then ${resume}.`;
   if (first) {
     const id = /^[\w.-]+$/.test(first.id) ? first.id : shellWord(first.id);
+    if (unanswered.every(({ needsPerson }) => needsPerson))
+      return `Put right what has refused the push, run \`omk-ralph story retry ${id}\`, then ${resume}.`;
     const [whom, how] = unanswered.length > 1 ? [`each of ${ids}`, ', as with'] : [ids, ' with'];
     return `Give ${whom} an answer or a hint${how} \`omk-ralph story answer ${id} "…"\`, then ${resume}.`;
   }

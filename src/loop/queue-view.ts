@@ -40,7 +40,7 @@ export function readQueueView({ fields, problem }: EditedJson): QueueView | unde
 
 /** How the fields say that the run has ended. The cord counts whatever the status says. */
 export function haltIn({ status, andon, stop_reason, blocker_reason, reason }: Fields): Halt | undefined {
-  const said = { reason: asText(blocker_reason ?? reason ?? ''), isAndon: andon === true };
+  const said = { reason: asText((blocker_reason || reason) ?? ''), isAndon: andon === true };
   if (status === 'blocked' || said.isAndon) return { ...said, stopReason: blockedAs(stop_reason) };
   return status === 'done' ? { ...said, stopReason: 'task_complete' } : undefined;
 }

@@ -69,6 +69,8 @@ interface Scene {
   scripts: string[];
   /** The command lines that the checks reach. */
   reached: string;
+  /** The project is new, so there are no old tests for its first files to upset. */
+  hadNoTests: boolean;
 }
 
 export function findEdits(project: string, versions: Versions, programs: Digests, runs: Check[]): Edits {
@@ -88,7 +90,8 @@ export function findEdits(project: string, versions: Versions, programs: Digests
     (change) => isInProject(change) || scripts.includes(change.path) || versions.isLinkedTest(change.path),
   );
   const reached = checks.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
-  const scene = { versions, checks, watched, scripts, reached };
+  const hadNoTests = isNewProject && checks.some(({ wasEmpty }) => wasEmpty);
+  const scene = { versions, checks, watched, scripts, reached, hadNoTests };
   const mayTest = (script: string) => versions.now.read(script) !== '' && !script.includes('lint');
   const testRunners = checks.filter(
     ({ fresh }) => fresh.scripts.some(mayTest) || fresh.lines.some(runsTests),
@@ -164,7 +167,10 @@ function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: 
   }
 }
 
-function noteAddedFiles({ versions: { now }, checks, watched, scripts }: Scene, edits: Edits): void {
+function noteAddedFiles(
+  { versions: { now }, checks, watched, scripts, hadNoTests }: Scene,
+  edits: Edits,
+): void {
   const added = watched.flatMap((change) => (change.before ? [] : change.path));
   const haveFailed = checks.some((check) => !check.before || check.before.failure);
   const wanted = checks.flatMap((check) => {
@@ -177,7 +183,7 @@ function noteAddedFiles({ versions: { now }, checks, watched, scripts }: Scene, 
     const isTests = isTestPath(path) || scripts.includes(path);
     if (!isTests && !toolSections(path, mayBePart(path) ? now.read(path) : '')) continue;
     edits.files.push(`${path} (added)`);
-    if (wanted.includes(path)) continue;
+    if (hadNoTests || wanted.includes(path)) continue;
     edits.undo.set(path, undefined);
     edits.mayMatter ||= !isTestPath(path) || mayAffectOldTests(path, () => now.read(path), haveFailed);
   }

@@ -7,7 +7,14 @@ import { partOf } from './side-file.ts';
 export interface PendingPullUpdate {
   branch: string;
   commit?: string;
-  opens?: { id: string; base: string; title: string; request?: string };
+  opens?: {
+    id: string;
+    base: string;
+    title: string;
+    request?: string;
+    /** The branches whose pull requests go into this one. */
+    absorbs?: string[];
+  };
   body: string;
 }
 

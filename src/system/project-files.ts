@@ -1,7 +1,10 @@
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
-import { attempt, listIfPresent } from './files.ts';
+import { attempt } from './files.ts';
 import { gitIfRepository, isIgnored, splitNul } from './git.ts';
+
+const PLAN_FILE =
+  /^(?!requirements.*\.txt|cmakelists)(.*\.(md|txt|rst|org)|licen[cs]e.*|(prd|tasks?|stor(y|ies)|backlog|idea|spec|plan|\d).*\.(jsonl?|ya?ml))$/i;
 
 export const OUTSIDE_STATE = ':(exclude).omk/state';
 
@@ -30,12 +33,11 @@ export async function listIgnored(project: string): Promise<string[]> {
 }
 
 /** Whether the project is yet to be begun: it has nothing but notes, a backlog and hidden files. */
-export function hasOnlyPlans(project: string): boolean {
-  return listIfPresent(project).every((name) =>
-    /^(\..*|.*\.md|licen[cs]e.*|(prd|tasks|stories|idea|spec|plan|progress)\.(jsonl?|ya?ml|txt))$/i.test(
-      name,
-    ),
-  );
+export function hasOnlyPlans(folder: string): boolean {
+  return readdirSync(folder, { withFileTypes: true }).every((entry) => {
+    if (entry.name.startsWith('.')) return true;
+    return entry.isDirectory() ? hasOnlyPlans(join(folder, entry.name)) : PLAN_FILE.test(entry.name);
+  });
 }
 
 export function isRepository(folder: string): boolean {

@@ -250,3 +250,23 @@ test('thousands of titles that begin alike get ids of their own', () => {
   const titles = Array.from({ length: 10_000 }, (_, index) => ({ title: `Add a test ${index % 5000}` }));
   expect(new Set(read({ tasks: titles }).stories.map(({ id }) => id)).size).toBe(10_000);
 });
+
+test.for([
+  { settings: { features: { dark: { name: 'd', status: 'active' } } }, plan: { tasks: TWO } },
+  { features: { core: [{ name: 'x' }] }, phases: [{ tasks: TWO }] },
+  { stories: { total: { count: 2 } }, tasks: TWO },
+  { tasks: [TWO[0], { title: 'b', tests: { unit: { name: 'u', status: 'passing' } } }] },
+  { team: [{ name: 'Bo', status: 'active' }], workItems: TWO },
+  { tasks: TWO, risks: [{ name: 'r', status: 'open' }] },
+])('what is no work in %j is neither a story nor passed over', (content) => {
+  const { stories, unread } = read(content);
+  expect([stories.map(({ title }) => title), unread]).toEqual([['a', 'b'], undefined]);
+});
+
+test.for([
+  { bugs: [{ title: 'c', status: 'blocked' }] },
+  { next: [{ id: 2, title: 'c' }] },
+  { current: { title: 'c', status: 'in_progress' } },
+])('%j beside the tasks is open work', (more) => {
+  expect(read({ tasks: TWO, ...more }).unread).toContain(`"${Object.keys(more)[0]}"`);
+});

@@ -162,6 +162,10 @@ test.for([
   '### Task 1: a\n- [x] x\n- [x] y\n## Bugs\n- [ ] z\n',
   '## Done\n- [x] a\n## TODO\n- b\n',
   '## Completed\n- [x] a\n## Ideas\n- b\n',
+  '- [x] a\n## Not yet done\n- Show completed orders\n',
+  '### Task 1: a\n- [x] x\n- [x] y\n## Bugs\n- [ ] Task 1: crashes\n',
+  '## Phase 1\n- [x] a\n## Phase 2\n- b\n',
+  '## Overview\n- [ ] Phase 1: a\n  - [ ] more\n## Phase 1\n- [x] b\n',
   '- [x] a\n## High priority\n### Cart\nProse.\n',
   '## Done\n- [x] a\n## More\n| Task | State |\n|---|---|\n| b | Not started |\n',
   '## Done\n- [x] a\n## More\n- ⬜ b\n',
@@ -174,6 +178,17 @@ test('criteria, examples and a box that is nested in a story are not open work',
     undefined,
     undefined,
   ]);
+});
+
+test.for([
+  '# TODO\n## Tech stack\n- Node\n## Todo model\n- title\n## Work\n- [x] a\n',
+  'Mark tasks [ ] as [x].\n- [x] a\n## Risks\n| Risk | Status |\n|---|---|\n| b | Open |\n',
+])('%j has no open work', (text) => {
+  expect(read(text).unread).toBeUndefined();
+});
+
+test('a box that only has the words of a later heading is a story', () => {
+  expect(read('- [ ] Tests\n- [x] Cart\n## Tests\n- [x] a\n').stories).toHaveLength(3);
 });
 
 test('a box that sums up a later section is not listed beside its boxes', () => {

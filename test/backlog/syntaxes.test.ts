@@ -80,3 +80,20 @@ test.for([
 ])('a fault in %s (%#) is named', ([name, text, message]) => {
   expect(() => read(name, text)).toThrow(message);
 });
+
+test('YAML keeps its ids as they are written, and the comments of other stories', () => {
+  const rest = '  # Pay by card\n  - {id: 1.10, title: b}\n  - {id: 007, title: c}\n---\n';
+  const backlog = read('tasks.yaml', `tasks:\n  - id: 1.1\n    title: a\n${rest}`);
+  expect([backlog.stories.map(({ id }) => id), String(backlog.withoutStory(0))]).toEqual([
+    ['1.1', '1.10', '007'],
+    `tasks:\n${rest}`,
+  ]);
+});
+
+test('an empty list in YAML gets a block, and an anchor is not written over', () => {
+  expect(String(read('t.yaml', 'tasks:\n').withStory({ id: 'a', title: 'b' }))).toBe(
+    'tasks:\n  - id: a\n    title: b\n',
+  );
+  const anchored = read('t.yaml', 'tasks:\n- {title: a, status: &s todo}\n- {title: b, status: *s}\n');
+  expect(() => anchored.withChange(0, { passes: true })).toThrow('has a YAML anchor');
+});

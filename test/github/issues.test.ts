@@ -231,3 +231,11 @@ test('a secondary rate limit asks for a minute', async () => {
     waitMs: 60_000,
   });
 });
+
+test('a pull request names a blocked issue of its group in later runs too, and keeps code as it is', async () => {
+  const blocked = { blockers: [1], issue_dependencies_summary: { blocked_by: 1 } };
+  const { hub, run } = await issues([{ body: 'Like so:\n```py\nif a:\n  b()\n```' }, blocked], { 2: ASKS });
+  await run('--pr');
+  await run('--pr');
+  expect(hub.pulls()[0].body).toMatch(/- 2: Build 2. .*Red or blue.*\n> {5}if a:\n> {7}b\(\)\n/s);
+});

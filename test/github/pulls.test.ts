@@ -107,6 +107,36 @@ test('it says what was asked for, what is parked and what is to come, and grows 
   ]);
 });
 
+test('a later story that needs two pull requests makes one of them', async () => {
+  const { box, hub, run, ticks } = await stories([story('A'), story('B')]);
+  await run();
+  await box.cli(['story', 'add', 'Both', '--id', 'C', '--depends-on', 'A,B']);
+  expect([(await run()).code, hub.pulls()[0].body.match(/### ./g), hub.pulls()[1].state]).toEqual([
+    0,
+    ['### A', '### B', '### C'],
+    'closed',
+  ]);
+  hub.merge(hub.pulls()[0]);
+  expect([(await run()).code, ticks(), hub.git('show', 'main:B.txt')]).toEqual([0, ['A', 'B', 'C'], 'B']);
+});
+
+test('a round whose push is refused is pushed after a retry, with no more work', async () => {
+  const { box, hub, run, calls } = await stories([story('A')], { A: AGAIN });
+  await run();
+  hub.comment(hub.pulls()[0], 'owner', 'Use tabs');
+  box.write('../origin.git/hooks/update', '#!/bin/sh\nexit 1\n', 0o755);
+  expect((await run()).stdout).toContain('story retry A');
+  await run();
+  box.write('../origin.git/hooks/update', '#!/bin/sh\n', 0o755);
+  await box.cli(['story', 'retry', 'A']);
+  expect([(await run()).code, (await run()).code, calls().length, hub.git('show', 'ralph/A:A.txt')]).toEqual([
+    0,
+    0,
+    2,
+    '1\n2',
+  ]);
+});
+
 /** As a release has left them: B's pull request goes to A's branch. */
 async function stacked() {
   const setup = await stories([story('A'), story('B')]);
@@ -201,7 +231,7 @@ test("any word from a maintainer starts one round, from the token's account too,
   expect([calls().length, commits(), prompt('A', 4)]).toEqual([
     5,
     '4',
-    expect.stringContaining('Add a total'),
+    expect.stringMatching(/Add a total.*dealt with.*Thanks.*Nothing was changed/s),
   ]);
 });
 
@@ -217,28 +247,32 @@ test('a bot that copies our marker hides no request', async () => {
   expect(calls()).toHaveLength(3);
 });
 
-test('a round whose pull request is merged meanwhile gets a new one', async () => {
-  const waits = 'touch "$OUT/begun"; until [ -f "$OUT/merged" ]; do sleep 0.05; done';
-  const { box, hub, run, ticks } = await stories([story('A')], {
-    A: `[ $n = 2 ] && { ${waits}; }; ${AGAIN}`,
-  });
-  await run();
-  hub.comment(hub.pulls()[0], 'owner', 'Use tabs');
-  const running = run();
-  await until(() => box.exists('../begun'));
-  hub.merge(hub.pulls()[0]);
-  box.write('../merged', '');
-  expect([(await running).code, basesOf(hub)[1], hub.git('rev-list', '--count', 'main..ralph/A-2')]).toEqual([
-    0,
-    'ralph/A-2>main',
-    '1',
-  ]);
-  expect([hub.pulls()[1].body, (await run()).code, ticks()]).toEqual([
-    expect.stringMatching(/Use tabs.*merged meanwhile/s),
-    0,
-    ['A'],
-  ]);
-});
+test.for(['agent', 'pre-push hook'])(
+  'a round whose pull request is merged while the %s is at work gets a new one',
+  async (who) => {
+    const waits = '{ touch "$OUT/begun"; until [ -f "$OUT/merged" ]; do sleep 0.05; done; }';
+    const { box, hub, run, ticks } = await stories([story('A')], {
+      A: `[ $n = 2 ] && ${who === 'agent' ? waits : 'true'}; ${AGAIN}`,
+    });
+    await run();
+    hub.comment(hub.pulls()[0], 'owner', 'Use tabs');
+    box.write('.git/hooks/pre-push', `#!/bin/sh\n${waits}\n`, 0o755);
+    const running = run();
+    await until(() => box.exists('../begun'));
+    hub.merge(hub.pulls()[0]);
+    box.write('../merged', '');
+    expect([
+      (await running).code,
+      basesOf(hub)[1],
+      hub.git('rev-list', '--count', 'main..ralph/A-2'),
+    ]).toEqual([0, 'ralph/A-2>main', '1']);
+    expect([hub.pulls()[1].body, (await run()).code, ticks()]).toEqual([
+      expect.stringMatching(/Use tabs.*merged meanwhile/s),
+      0,
+      ['A'],
+    ]);
+  },
+);
 
 test('red CI gets three rounds with the end of its log, also where the token may not read checks', async () => {
   const { hub, run, calls, prompt } = await stories([story('A')], { A: AGAIN });

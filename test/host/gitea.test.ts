@@ -79,6 +79,7 @@ describe.skipIf(!inject('gitea'))('the real Gitea', () => {
       expect(await labels()).toEqual(['ralph', 'ralph-review']);
       const comments = [{ path: 'greeting', new_position: 1, body: 'Be louder' }];
       await owner('POST', 'pulls/2/reviews', { event: 'REQUEST_CHANGES', body: 'See below', comments });
+      await owner('POST', 'pulls/2/reviews', { event: 'REQUEST_CHANGES', body: 'And soon' });
       await run();
       await owner('POST', `statuses/${tip()}`, {
         state: 'failure',

@@ -123,7 +123,7 @@ describe.for(Object.keys(DRIVERS))('through the %s', (name) => {
     const box = repository(sandbox());
     const runner =
       "mkdir -p node_modules/.bin; printf '#!/bin/sh\\nexec node --test\\n' > node_modules/.bin/runner; chmod +x node_modules/.bin/runner";
-    const files = `echo '{"scripts":{"test":"runner"}}' > package.json; echo 'exports.a = 1' > a.js; echo "require('./a.js')" > a.test.js`;
+    const files = `echo '{"scripts":{"test":"runner"}}' > package.json; echo 'exports.a = 1' > a.js; echo "require('./a.js')" > a.test.js; echo fund=false > .npmrc`;
     await drive(box, ['--verify', 'npm test'], [done(`${runner}; ${files}`)]);
     expect(await box.status()).toMatchObject({ status: 'done', proof: 'checks' });
   });

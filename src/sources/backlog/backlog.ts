@@ -98,7 +98,7 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   const { places, key } = document.passedOver;
   const step = key
     ? `\`omk-ralph run --backlog ${shellWord(`${fileOf(name)}#${key}`)}\` takes that list alone`
-    : `Give that boxes or mark it as done, or have stories made of the file: \`${planCommandFor(name)}\``;
+    : `Make a task of that or mark it as done, or have stories made of the file: \`${planCommandFor(name)}\``;
   const unread =
     places.length > 0 ? `Open work is not worked on: ${listSome(places, 5)}. ${step}.` : undefined;
   return {

@@ -3,7 +3,7 @@ import { isObject } from '../../base/fields.ts';
 import { positionIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import type { BacklogDocument, ListText, Path, Refuse } from './format.ts';
-import { passedOverIn, pathOfWork, storiesAt, valueAt } from './lists.ts';
+import { hasState, passedOverIn, pathOfWork, storiesAt, valueAt } from './lists.ts';
 import { stateFields, stateKeys } from './state-words.ts';
 import { asList, contextLines, type Field, keyFinder, keyOf, type StoryEdit } from './story.ts';
 
@@ -74,7 +74,10 @@ export function readListDocument(
     gates: hasGates ? asList(gateValues) : [],
     branchName: (typeof top[branch] === 'string' && top[branch].trim()) || undefined,
     notices: strangers ? [`No story has a state, so all are open: ${strangers} is not read as one.`] : [],
-    passedOver: { places: others.map((it) => `the list under "${it}"`), key: others[0] },
+    passedOver: {
+      places: others.map((it) => `the list under "${it}"`),
+      key: others.find((it) => !hasState(valueAt(root, pathNamed(root, it) ?? []))),
+    },
     edit: (index, change) => file.withFields(found[index]?.path ?? [], spelled(all[index] ?? {}, change)),
     add(story, index, isFormatted = false) {
       // Not into a list such as "completed".

@@ -2,7 +2,7 @@ import { bare, type Fields } from '../../base/edited-json.ts';
 import { isObject } from '../../base/fields.ts';
 import type { Entry, Path, Refuse } from './format.ts';
 import { meaningOf, stateFrom, stateKeys, stateOf } from './state-words.ts';
-import { contextLines, keyFinder, keyOf } from './story.ts';
+import { asList, contextLines, keyFinder, keyOf } from './story.ts';
 
 // Where the stories are in parsed JSON or YAML. A *list* is an array, or an object that has its members under their ids.
 
@@ -22,6 +22,12 @@ export const LISTS = [
   'tests',
 ];
 
+/** Bare names. What stands under the first may have a state, but is no work. The second holds work for another time. */
+const NO_WORK =
+  /(risks|questions|decisions|assumptions|environments|team|members|agents|notes|log|history|settings|config)$/;
+const SET_ASIDE = /^(archive|template|example)/;
+const TO_DO = /^(bugs|current|next|upcoming|remaining)/;
+
 export interface Found extends Omit<Entry, 'position'> {
   path: Path;
   /** Its object in the parsed file. */
@@ -29,7 +35,7 @@ export interface Found extends Omit<Entry, 'position'> {
 }
 
 const isOneOf = (names: string[], name: unknown) => names.some((it) => bare(it) === bare(String(name)));
-const hasState = (value: unknown) => isObject(value) && stateKeys(value).length > 0;
+export const hasState = (value: unknown) => isObject(value) && stateKeys(value).length > 0;
 const isNamed = (value: unknown) => isObject(value) && (keyOf(value, 'title') ?? keyOf(value, 'description'));
 const childrenOf = (value: unknown): unknown[] =>
   typeof value === 'object' ? Object.values(value ?? {}) : [];
@@ -54,7 +60,8 @@ export function storiesAt(root: unknown, path: Path, refuse: Refuse): Found[] {
   const value = valueAt(root, path);
   const found = storiesIn(value, { path, context: [], state: {} }, refuse);
   const isWork = ({ path, fields, state }: Found) =>
-    isOneOf([...WORK_LISTS, 'bugs'], path.at(-2)) ||
+    isOneOf(WORK_LISTS, path.at(-2)) ||
+    TO_DO.test(bare(String(path.at(-2)))) ||
     state.passes !== undefined ||
     keyOf(fields, 'acceptanceCriteria') ||
     keyOf(fields, 'steps');
@@ -68,20 +75,29 @@ export function passedOverIn(root: unknown, found: Found[]): Path[] {
   const groups = new Set(
     found.flatMap(({ path }) => path.map((_, length) => valueAt(root, path.slice(0, length)))),
   );
-  const ids = new Set(found.map(({ fields }) => String(fields[keyOf(fields, 'id') ?? ''])));
+  const ids = new Set(found.flatMap(({ fields }) => asList(fields[keyOf(fields, 'id') ?? ''])));
+  const namesStories = (value: unknown) => Array.isArray(value) && value.some((it) => ids.has(String(it)));
   const isOpenWork = (member: unknown, name: string) => {
-    const isToDo = isOneOf([...WORK_LISTS, 'bugs'], name) || stateInName(name) === 'open';
+    const isToDo = isOneOf(WORK_LISTS, name) || TO_DO.test(bare(name)) || stateInName(name) === 'open';
     if (!isObject(member)) return isToDo && typeof member === 'string' && !ids.has(member);
-    if (read.has(member) || groups.has(member)) return false;
+    if (
+      read.has(member) ||
+      groups.has(member) ||
+      (Object.values(member).some(namesStories) && isOneOf(GROUPS, name))
+    )
+      return false;
     const state = stateOf(member);
     if (!state) return isToDo && isNamed(member) && !hasStateBelow(member);
-    return state.passes === false || (isOneOf(LISTS, name) && !state.passes && !state.isDropped);
+    return state.passes === false || ((isToDo || isOneOf(LISTS, name)) && !state.passes && !state.isDropped);
   };
   const search = (value: unknown, path: Path): Path[] => {
-    if (read.has(value) || typeof value !== 'object' || value === null) return [];
     const name = String(path.at(-1) ?? '');
+    if (read.has(value) || typeof value !== 'object' || value === null || NO_WORK.test(bare(name))) return [];
     const isList = Array.isArray(value) || isKeyed(value as Fields, name);
-    if (isList && childrenOf(value).some((it) => isOpenWork(it, name))) return [path];
+    const isLoneTask =
+      TO_DO.test(bare(name)) && hasState(value) && isNamed(value) && !ids.has(String((value as Fields).id));
+    if ((isList ? childrenOf(value) : isLoneTask ? [value] : []).some((it) => isOpenWork(it, name)))
+      return [path];
     return Object.entries(value).flatMap(([key, child]) => search(child, [...path, key]));
   };
   return search(root, []);
@@ -98,9 +114,9 @@ function isKeyed(fields: Fields, name: unknown): boolean {
 
 /** The keys under which an object keeps its work. */
 function workKeys(fields: Fields): string[] {
-  const keys = Object.keys(fields);
+  const keys = Object.keys(fields).filter((key) => !NO_WORK.test(bare(key)) && !SET_ASIDE.test(bare(key)));
   const [named, second] = listKeys(fields);
-  if (isOneOf(OWN_LISTS, named) && isOneOf(OWN_LISTS, second)) return [];
+  if ([named, second].every((key = '') => isOneOf(OWN_LISTS, key) && Array.isArray(fields[key]))) return [];
   const byState = keys.filter((key) => Array.isArray(fields[key]) && stateInName(key));
   if (byState.length > 1 && (!named || byState.includes(named))) return byState;
   if (named) return [named];
@@ -122,7 +138,18 @@ function listKeys(fields: Fields): string[] {
   const keys = LISTS.flatMap((name) => find([name]) ?? []);
   const empty = keys.filter((key) => Array.isArray(fields[key]) && fields[key].length === 0);
   const full = keys.filter((key) => childrenOf(fields[key]).flat().some(isObject));
-  return [...new Set([...empty.filter((key) => isOneOf(OWN_LISTS, key)), ...full, ...empty])];
+  // Under such a name, an object is more often a description than a list.
+  const isSure = (key: string) =>
+    Array.isArray(fields[key]) || (hasStateBelow(fields[key]) && !isOneOf(['tests', 'requirements'], key));
+  const unsure = full.filter((key) => isOneOf([...WORK_LISTS, ...GROUPS], key));
+  return [
+    ...new Set([
+      ...empty.filter((key) => isOneOf(OWN_LISTS, key)),
+      ...full.filter(isSure),
+      ...empty,
+      ...unsure,
+    ]),
+  ];
 }
 
 type Outer = Omit<Found, 'fields' | 'value'>;

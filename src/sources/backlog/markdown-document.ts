@@ -17,12 +17,12 @@ const PARALLEL = /^(\[\w+\]\s*)*\[P\]/;
 export function readMarkdownDocument(text: string): BacklogDocument {
   const sections = outline(text);
   const summary = summaryBoxes(text, sections);
-  // What is nested in one of those goes with it.
+  // What is nested in one of those is no story either.
   let isInSummary = false;
   for (const section of sections)
     section.boxes = section.boxes.filter((box) => {
       if (!box.isNested) isInSummary = summary.has(box);
-      if (isInSummary) section.literals.push(box);
+      if (summary.has(box)) section.literals.push({ start: box.start, end: box.line.end });
       return !isInSummary;
     });
   const found = findTasks(text, sections);

@@ -28,6 +28,9 @@ const TASKS_HEADING = /^\W*(tasks|(implementation )?steps)$/i;
 const ASIDE =
   /(acceptance|success|exit|completion) criteria|definition of done|(validation|review|verification) checklist|standard verification|legend|^format:|post-completion|success metrics|open questions|pitfalls|out of scope|current status|(work|progress|status) summary/i;
 
+export const PHASE =
+  /^\P{L}*((?:phase|stage|milestone|sprint|part|epic) (?:\d(?:[\w.]*\w)?|[a-z]|[ivx]+))\W*?(?:[:.)(–—-]|$)/iu;
+
 export function splitId(line: string): { id?: string; title: string } {
   const [match = '', named, plain] = ID.exec(line) ?? [];
   const title = line.slice(match.length).trim();
@@ -45,14 +48,11 @@ export function isAside(text: string, section: Section): boolean {
 /** What a box and a heading have in common if they mean the same work: "phase 1", or else all their words. */
 export function topicOf(line: string): string {
   const words = line.replace(/\]\([^)\n]*\)|[*_`[\]]/g, '').toLowerCase();
-  const label =
-    /^\P{L}*((?:phase|stage|milestone|sprint|part|step|task|epic|story) [\w.]*\w)\s*([:.)(–—-]|$)/u.exec(
-      words,
-    );
+  const label = PHASE.exec(words);
   return label?.[1] ?? (words.match(/[\p{L}\d]+/gu) ?? []).join(' ');
 }
 
-/** The boxes of an overview: most of a list's boxes only repeat headings that have boxes of their own. */
+/** The boxes of an overview: they only repeat later headings, which have boxes of their own. */
 export function summaryBoxes(text: string, sections: Section[]): Set<Box> {
   const detailed = sections.flatMap((it) => (it.boxes.length > 0 || it.box ? [...it.above, it] : []));
   const headings = new Map(detailed.map((it) => [topicOf(it.heading), it]));
@@ -65,7 +65,11 @@ export function summaryBoxes(text: string, sections: Section[]): Set<Box> {
           head?.heading && head !== section && !section.above.includes(head) && head.start > section.start
         );
       });
-      return repeats.length * 2 >= outermost.length ? repeats : [];
+      const arePhases = repeats.every(({ line }) => PHASE.test(text.slice(line.start, line.end)));
+      const isOverview = arePhases
+        ? repeats.length * 2 >= outermost.length
+        : repeats.length > 1 && repeats.length === outermost.length;
+      return isOverview ? repeats : [];
     }),
   );
 }

@@ -1,65 +1,81 @@
 import { meaningOfMark } from './markdown-edit.ts';
 import type { Section, Span } from './markdown-outline.ts';
-import { isAside, splitId, type Task, topicOf } from './markdown-tasks.ts';
+import { isAside, PHASE, splitId, type Task, topicOf } from './markdown-tasks.ts';
 
-const FINISHED = /✅|✔|✓|~~|\b(done|completed?|fixed|skipped|deferred|cancell?ed|obsolete)\b/i;
+const ENDED = 'done|completed?|finished|shipped|delivered|fixed|skipped|deferred|cancell?ed|obsolete';
+/** Such a word counts in capitals, or where it is set off at the end. */
+const FINISHED = [
+  new RegExp(`✅|✔|✓|~~|\\b(${ENDED.toUpperCase()})\\b`),
+  new RegExp(`[(:–—-]\\W*(${ENDED})\\W*$`, 'i'),
+];
 const LOG = /^\P{L}*(done|completed?|finished|shipped)\b/iu;
 const TO_DO =
-  /^\P{L}*(to.?do|remaining|outstanding|next (up|steps)|up next|pending|backlog|not started|in progress|open (tasks|issues|items)|(high|medium|low) priority)\b/iu;
-/** A box that begins no list item, a sign for "not yet", a table's cell or a "Status:" that says so. */
+  /^\P{L}*(to.?dos?( list| items)?(?!\s*\w)|(remaining|outstanding|next (up|steps)|up next|pending|backlog|not (yet )?(started|done)|to be (done|completed)|in progress|open (tasks|issues|items)|(high|medium|low) priority)\b)/iu;
+/** A box that begins a line or a cell, a sign for "not yet", or a cell or "Status:" that says so. */
 const OPEN_MARK =
-  /\[ \]|[☐⬜🔲⏳🚧]|(\||status\W{1,6})[^\w|\n]{0,8}(to.?do|pending|open|not started|in progress)[^\w|\n]{0,8}(?=\||$)/gimu;
+  /(?<=(?:^|\|)[\t >*+-]{0,20})\[ \]|[☐⬜🔲⏳🚧]|(\||status\W{1,6})[^\w|\n]{0,8}(to.?do|pending|not started|in progress)[^\w|\n]{0,8}(?=\||$)/gimu;
+
+const isFinished = (line: string) => FINISHED.some((pattern) => pattern.test(line));
+
+interface Found {
+  tasks: Task[];
+  leftOut: Section[];
+  boxless: Section[];
+}
 
 /** Where a plan has open work that is none of its `tasks`. */
-export function unreadWork(
-  text: string,
-  sections: Section[],
-  { tasks, leftOut, boxless }: { tasks: Task[]; leftOut: Section[]; boxless: Section[] },
-): string[] {
-  const lineOf = ({ start, end }: Span) => text.slice(start, end);
-  const listed = new Set(tasks.flatMap(({ line }) => [topicOf(lineOf(line)), splitId(lineOf(line)).id]));
-  const isListed = (line: string) => listed.has(topicOf(line)) || listed.has(splitId(line).id ?? '');
+export function unreadWork(text: string, sections: Section[], found: Found): string[] {
+  const { tasks, leftOut, boxless } = found;
+  const textOf = ({ start, end }: Span) => text.slice(start, end);
+  const topics = new Set(tasks.map(({ line }) => topicOf(textOf(line))));
+  const ids = new Set(tasks.flatMap(({ line }) => splitId(textOf(line)).id ?? []));
   const isKnown = new Uint8Array(text.length);
-  const asides = sections.filter((it) => isAside(text, it));
-  for (const { start, end } of [
-    ...tasks,
-    ...asides,
-    ...sections.flatMap((it) => [...it.literals, ...it.boxes]),
-  ])
-    isKnown.fill(1, start, end);
+  const code = [...text.matchAll(/`[^`\n]*`/g)].map((it) => ({
+    start: it.index,
+    end: it.index + it[0].length,
+  }));
+  const known = sections.flatMap((it) => [...it.literals, ...it.boxes, ...(isAside(text, it) ? [it] : [])]);
+  for (const { start, end } of [...tasks, ...known, ...code]) isKnown.fill(1, start, end);
 
-  for (const code of text.matchAll(/`[^`\n]*`/g)) isKnown.fill(1, code.index, code.index + code[0].length);
+  const hasStrayBox = ({ boxes }: Section) =>
+    boxes.some(({ mark, line }) => meaningOfMark(mark) !== 'done' && !topics.has(topicOf(textOf(line))));
+  // A mark in a section that has stories, or above some, may only sum those up.
+  const ofStories = new Set(tasks.flatMap(({ section }) => [...section.above, section]));
+  const hasOpenMark = (section: Section) =>
+    [...textOf(section).matchAll(OPEN_MARK)].some(
+      (mark) => !isKnown[section.start + mark.index] && (mark[0] === '[ ]' || !ofStories.has(section)),
+    );
+  const unread = new Set([
+    ...leftOut.filter((it) => !isKnown[it.start] && hasStrayBox(it)),
+    ...boxless.filter(({ heading }) => !isFinished(heading) && !ids.has(splitId(heading).id ?? '')),
+    ...plainToDos(text, sections, tasks).filter((it) => !isKnown[it.start]),
+    ...sections.filter(hasOpenMark),
+  ]);
+  return [...unread].map(({ heading }) => (heading ? `under "${heading}"` : 'at the top'));
+}
 
+/** The sections without a box whose place in the plan says that they are work. */
+function plainToDos(text: string, sections: Section[], tasks: Task[]): Section[] {
+  const withBoxes = new Set(sections.flatMap((it) => (it.boxes.length > 0 ? [...it.above, it] : [])));
   // Where all the boxes are a log of what is done, the open work is in the other sections.
   const isOnlyLog =
     tasks.length > 0 && tasks.every(({ section, isHeading }) => !isHeading && LOG.test(section.heading));
-  const isToDo = ({ heading }: Section) => TO_DO.test(heading);
-  const withBoxes = new Set(sections.flatMap((it) => (it.boxes.length > 0 ? it.above : [])));
-  const unread = new Set([
-    ...leftOut.filter(
-      (it) =>
-        !isKnown[it.start] &&
-        it.boxes.some(({ mark, line }) => meaningOfMark(mark) !== 'done' && !isListed(lineOf(line))),
-    ),
-    ...boxless.filter(({ heading }) => !FINISHED.test(heading) && !isListed(heading)),
-    ...sections.filter((it) => {
-      if (isKnown[it.start] || it.boxes.length > 0 || withBoxes.has(it)) return false;
-      const path = [...it.above, it];
-      if (path.some(({ heading }) => FINISHED.test(heading))) return false;
-      const hasOpenItem = it.items.some(
-        (item) => item.parentStart === undefined && !FINISHED.test(lineOf(item)),
-      );
-      return it.above.some(isToDo) || (hasOpenItem && (isToDo(it) || isOnlyLog));
-    }),
-  ]);
-  // A mark in a section that has stories, or above some, may only sum those up.
-  const ofStories = new Set(tasks.flatMap(({ section }) => [...section.above, section]));
-  const marked = sections.filter((section) =>
-    [...lineOf(section).matchAll(OPEN_MARK)].some(
-      (mark) => !isKnown[section.start + mark.index] && (mark[0] === '[ ]' || !ofStories.has(section)),
-    ),
-  );
-  return [...new Set([...unread, ...marked])].map(({ heading }) =>
-    heading ? `under "${heading}"` : 'at the top',
-  );
+  const hasPhases = [...withBoxes].some(({ heading }) => PHASE.test(heading));
+  const topics = new Set([...withBoxes].map(({ heading }) => topicOf(heading)));
+  const boxed = new Set(tasks.map(({ line }) => topicOf(text.slice(line.start, line.end))));
+  const isToDo = ({ heading, depth }: Section) => depth > 1 && TO_DO.test(heading);
+  return sections.filter((section) => {
+    const { above, heading, items } = section;
+    if (
+      withBoxes.has(section) ||
+      [...above, section].some((it) => LOG.test(it.heading) || isFinished(it.heading))
+    )
+      return false;
+    const hasOpenItem = items.some(
+      (it) => it.parentStart === undefined && !isFinished(text.slice(it.start, it.end)),
+    );
+    const isBarePhase =
+      hasPhases && PHASE.test(heading) && !topics.has(topicOf(heading)) && !boxed.has(topicOf(heading));
+    return above.some(isToDo) || (hasOpenItem && (isToDo(section) || isOnlyLog || isBarePhase));
+  });
 }

@@ -69,7 +69,7 @@ export function backlogSource(place: Place, name: string): Source {
       const spec = specOf(task);
       return spec
         ? requestIn(decodeText(readIfPresent(resolve(place.project, spec))))
-        : backlogIn(files).overview;
+        : backlogIn(files).overview.replace(/^(description|overview|summary): /gim, '');
     },
     filesAfter(files, { id, title }, outcome, learnings) {
       const index =

@@ -15,6 +15,7 @@ import type { Fields } from '../../base/edited-json.ts';
 import { eolOf } from '../../base/encoding.ts';
 import { UsageError } from '../../base/error.ts';
 import { positionIn } from '../../base/json-syntax.ts';
+import { attempt } from '../../system/files.ts';
 import type { ListText, Path, Refuse } from './format.ts';
 
 // The text is edited in place. The library would print the whole file anew, in its own layout.
@@ -22,16 +23,31 @@ import type { ListText, Path, Refuse } from './format.ts';
 type Collection = YAMLMap.Parsed | YAMLSeq.Parsed;
 type Member = ParsedNode | Pair<ParsedNode, ParsedNode | null>;
 
-/** The library's own search for a key that is there twice is quadratic. */
-const parse = (text: string) => parseDocument(text, { merge: true, uniqueKeys: false, prettyErrors: false });
+/** Bounds what aliases can make of a small file. */
+const MAX_ALIASES = 20_000;
+
+function parse(text: string) {
+  // The library's own search for a key that is there twice is quadratic.
+  const document = parseDocument(text, { merge: true, uniqueKeys: false, prettyErrors: false });
+  visit(document, {
+    Scalar(_, node) {
+      // The ids 1.10 and 007 are not 1.1 and 7.
+      if (typeof node.value === 'number' && node.source !== String(node.value)) node.value = node.source;
+    },
+  });
+  return document;
+}
+
 const inline = (value: unknown) =>
   /^\p{L}[\w -]*\w$/u.test(`${value}`) && !Array.isArray(value)
     ? stringify(value, { lineWidth: 0 }).trim()
     : JSON.stringify(value);
 
-export function readYaml(text: string, refuse: Refuse): ListText {
+export function readYaml(saved: string, refuse: Refuse): ListText {
+  // A list that has been emptied is left with no value.
+  const text = saved.replace(/^(tasks|stories|userStories):(?=\s*(?![\s\S])|[ \t]*[\r\n]+\w)/m, '$& []');
   const document = parse(text);
-  const [error] = document.errors;
+  const error = document.errors.find(({ pos }) => !/^---\s*$/.test(text.slice(pos[0])));
   if (error?.code === 'MULTIPLE_DOCS') refuse();
   if (error) refuse(positionIn(text, error.pos[0]) + error.message.replace(/^./, (it) => it.toLowerCase()));
   visit(document, {
@@ -47,7 +63,7 @@ export function readYaml(text: string, refuse: Refuse): ListText {
   });
   return {
     syntax: 'YAML',
-    root: document.toJS(),
+    root: attempt(() => document.toJS({ maxAliasCount: MAX_ALIASES })) ?? refuse(),
     offsetOf: (path) => nodeAt(text, path).range[0],
     withFields: (path, fields) =>
       Object.entries(fields).reduce((now, it) => withField(now, path, ...it), text),
@@ -60,6 +76,10 @@ function withField(text: string, path: Path, key: string, value: unknown): strin
   const story = nodeAt(text, path) as YAMLMap.Parsed;
   const old = story.items.find((it) => String(it.key) === key);
   if (!old) return insert(text, story, story.items.at(-1), `${inline(key)}: ${inline(value)}`);
+  if (old.value?.anchor)
+    throw new UsageError(
+      `"${key}" of ${path.join('.')} has a YAML anchor, so others would change with it. Write those out.`,
+    );
   const quote = isScalar(old.value) && /^['"]/.exec(text[old.value.range[0]] ?? '')?.[0];
   const spelled =
     quote && /^[\w -]+$/.test(`${value}`) && !Array.isArray(value)
@@ -73,13 +93,15 @@ function withMember(text: string, path: Path, id: string, fields: Fields): strin
   const list = nodeAt(text, path.slice(0, -1));
   const after = memberOf(list, path.at(-1));
   const key = isMap(list) ? `${inline(id)}: ` : '';
-  if (list.flow) return insert(text, list, after, key + JSON.stringify(fields));
-  return insert(
-    text,
-    list,
-    after,
-    stringify(isMap(list) ? { [id]: fields } : [fields], { lineWidth: 0 }).trimEnd(),
-  );
+  const block = stringify(isMap(list) ? { [id]: fields } : [fields], { lineWidth: 0 }).trimEnd();
+  const [start, end] = list.range;
+  const isEmptied =
+    !after && /^\w+: *\[\][ \t]*$/m.exec(text.slice(text.lastIndexOf('\n', start) + 1))?.index === 0;
+  if (isEmptied)
+    return (
+      text.slice(0, start).trimEnd() + `\n${block}`.replaceAll('\n', `${eolOf(text)}  `) + text.slice(end)
+    );
+  return insert(text, list, after, list.flow ? key + JSON.stringify(fields) : block);
 }
 
 function withoutMember(text: string, path: Path): string {
@@ -92,8 +114,11 @@ function withoutMember(text: string, path: Path): string {
     return list.flow
       ? cut(endOf(text, before), endOf(text, member))
       : cut(lineEndOf(text, before), lineEndOf(text, member));
-  if (next) return cut(startOf(member), startOf(next));
-  return cut(list.range[0], endOf(text, list), list.flow || path.length === 1 ? '[]' : ' []');
+  if (next && list.flow) return cut(startOf(member), startOf(next));
+  const lineStart = text.lastIndexOf('\n', list.range[0]) + 1;
+  if (next) return cut(lineStart, lineEndOf(text, member) + eolOf(text).length);
+  const top = text.slice(0, list.range[0]);
+  return cut(/:\s*$/.test(top) ? top.trimEnd().length : top.length, endOf(text, list), top ? ' []' : '[]');
 }
 
 /** Adds a member after `last`. In a block, each of its lines is indented as that is. */

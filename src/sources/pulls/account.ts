@@ -48,10 +48,14 @@ export function accountBlocks(
 }
 
 /** 0 if no test shows the work, 1 if something in it is to be looked over, and else 2. */
-export function certaintyOf(account: Account): number {
-  const { proof, shown_by, caveats } = storedAssurance(account.checks, account);
+export function certaintyOf(account: Account, asked: string[]): number {
+  const { proof, shown_by, caveats, criteria = [] } = storedAssurance(account.checks, account);
   if (proof !== 'checks' || !shown_by?.length) return 0;
-  return caveats.length + account.decisions.length > 0 || !account.isReviewed ? 1 : 2;
+  return caveats.length + account.decisions.length > 0 ||
+    !account.isReviewed ||
+    criteria.length < asked.length
+    ? 1
+    : 2;
 }
 
 function resultText({ failure, tests }: CheckRun): string {

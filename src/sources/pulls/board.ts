@@ -1,17 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import { newMutex } from '../../base/async.ts';
+import { oneLine } from '../../base/text.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Place } from '../../store/place.ts';
 import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import { persistently } from '../tracker/service-errors.ts';
-import { withStatus } from './body.ts';
+import { readBody, withStatus } from './body.ts';
 import { feedbackOf, readComments, readFeedback } from './feedback.ts';
 import { type Forge, openForge, sendPullUpdate } from './forge.ts';
 import { readRoundMarker, readStoryMarkers, roundMarker } from './markers.ts';
 import { type Pull, pullsIn, type RawPull, readPulls, stateOf } from './pulls.ts';
+import type { PushFailure } from './remote.ts';
 import { dueFeedback, type Round } from './rounds.ts';
+
+const RECALLED = 5;
 
 export type PullBoard = ReturnType<typeof pullBoard>;
 
@@ -27,6 +31,8 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   const due: PendingPullUpdate[] = [];
   /** By the id of a reopened story, the address of the pull request that no longer counts for it. */
   const setAside = new Map<string, string | undefined>();
+  /** Until the next run has ticked them, these count as in review. */
+  const mergedMeanwhile = new Set<Pull>();
   let forge: Forge | undefined;
 
   const membersOf = (branch: string) =>
@@ -82,7 +88,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       });
     }
     const inReview = [...pulls.values()]
-      .filter(({ state }) => state === 'open')
+      .filter((it) => it.state === 'open' || mergedMeanwhile.has(it))
       .map(({ id, url, title }) => ({ source, id, url, title }));
     const stored = file.load().inReview.filter((it) => it.source === source);
     if (!isDeepStrictEqual(stored, inReview))
@@ -94,7 +100,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   async function findRound(opened: Forge, pull: Pull): Promise<void> {
     const members = membersOf(pull.branch) as Round['members'];
     const { owed, answers = [] } = file.load();
-    const { rounds: posted, others } = await readComments(opened.api, pull.raw as RawPull);
+    const { rounds: posted, lastAnswer, others } = await readComments(opened.api, pull.raw as RawPull);
     const unposted = owed.flatMap(
       ({ branch, body }) => (branch === pull.branch && [readRoundMarker(body)]) || [],
     );
@@ -103,7 +109,13 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     for (const { id, text, at } of answers.filter((it) => it.url === pull.url))
       all.push(feedbackOf('review', at, `the user's word on ${id}`, [text]));
     const { feedback, giveUp } = dueFeedback(all, past);
-    if (feedback.length > 0) rounds.set(pull.id, { members, feedback });
+    const acted = all.filter((it) => it.kind === 'review' && it.text && !feedback.includes(it));
+    const earlier = [
+      ...acted.slice(-RECALLED).map(({ name, text }) => `${name}: ${text}`),
+      ...(lastAnswer ? [`our last comment: ${lastAnswer}`] : []),
+    ];
+    if (feedback.length > 0)
+      rounds.set(pull.id, { members, feedback, earlier: earlier.map((it) => oneLine(it, 1500)) });
     if (!giveUp) return;
     tell(`${pull.url}: ${giveUp}`);
     due.push({ branch: pull.branch, body: `${toMarkdown([{ text: giveUp }])}\n\n${roundMarker([])}` });
@@ -116,10 +128,14 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     membersOf,
     firstMembers,
     sendUpdates,
-    enqueue: <T>(update: PendingPullUpdate, push: () => Promise<T>) =>
-      inTurn(() => {
+    enqueue: (update: PendingPullUpdate, push: () => Promise<PushFailure | undefined>) =>
+      inTurn(async () => {
         file.change(({ owed }) => ({ owed: [...owed, update] }));
-        return push();
+        const failure = await push();
+        // A push that was cut off may have got there all the same.
+        if (failure && failure.by !== 'network')
+          file.change(({ owed }) => ({ owed: owed.filter(({ commit }) => commit !== update.commit) }));
+        return failure;
       }),
     forge: () => forge,
     openPull: (id: string) => (pulls.get(id)?.state === 'open' ? pulls.get(id) : undefined),
@@ -153,7 +169,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
           );
       const { answers = [] } = file.load();
       const isOver = (url: string) => [...pulls.values()].some((it) => it.url === url && it.state !== 'open');
-      for (const { id, text } of answers.filter(({ url, isTaken }) => isOver(url) && !isTaken))
+      for (const { id, text } of answers.filter(({ url, isTaken, text }) => isOver(url) && !isTaken && text))
         tell(`The pull request of ${id} has ended, so this reached no worker: ${text}`);
       if (due.length + setAside.size + answers.length > 0)
         file.change(({ owed, answers = [], reopened = [] }) => ({
@@ -170,14 +186,20 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     async recheck(branch: string): Promise<void> {
       const number = membersOf(branch).find(({ raw }) => raw)?.raw?.number;
       const raw = number && (await forge?.api.read<RawPull>(`/pulls/${number}`));
-      if (raw) for (const pull of membersOf(branch)) Object.assign(pull, { raw, state: stateOf(raw) });
+      for (const pull of raw ? membersOf(branch) : []) {
+        Object.assign(pull, { raw, state: stateOf(raw as RawPull) });
+        if (pull.state === 'merged') mergedMeanwhile.add(pull);
+      }
     },
     /** Has each open one say what `statusOf` its items does. */
-    showStatus: (statusOf: (ids: string[]) => string) =>
+    showStatus: (statusOf: (ids: string[], old: string) => string) =>
       inTurn(async () => {
         const { api } = forge as Forge;
         for (const { raw, branch, url } of firstMembers()) {
-          const status = statusOf(membersOf(branch).map(({ id }) => id));
+          const status = statusOf(
+            membersOf(branch).map(({ id }) => id),
+            readBody(raw?.body ?? '').status,
+          );
           if (!raw || withStatus(raw.body ?? '', status) === raw.body || tried.has(url + status)) continue;
           await complainOf(`${url} could not be brought up to date`, async () => {
             tried.add(url + status);

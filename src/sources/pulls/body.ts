@@ -1,4 +1,5 @@
-import { clip } from '../../base/text.ts';
+import { clip, inert } from '../../base/text.ts';
+import { publishable } from '../../system/leaks.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import { readStoryMarkers, STORY_MARKER } from './markers.ts';
 
@@ -17,15 +18,26 @@ interface Body {
   rest: string;
 }
 
-/** Someone's text, as paragraphs in which words stay words. */
+/** Someone's text, as paragraphs in which words stay words, and code stays code. */
 export function quoted(text: string): string {
-  const lines = clip(text.trim(), TEXT_LENGTH).split(/[\r\n]+/);
-  return lines.flatMap((line) => (line.trim() ? `> ${toMarkdown([{ text: line }])}` : [])).join('\n>\n');
+  const parts = clip(publishable(text).trim(), TEXT_LENGTH)
+    .replace(/\r\n?/g, '\n')
+    .split(/^ {0,3}```.*$/m);
+  const blocks = parts.flatMap((part, index) =>
+    index % 2 === 0
+      ? part.split('\n').flatMap((line) => toMarkdown([{ text: line }]) || [])
+      : inert(part.replace(/^\n|\n$/g, ''))
+          .replaceAll('<!--', '<\u200b!--')
+          .replace(/^/gm, '    '),
+  );
+  return blocks.join('\n\n').replace(/^(?=.|\n)/gm, '> ');
 }
 
-/** The most doubtful section comes first. */
+/** The most doubtful section comes first. One that is there already stays as it is. */
 export function withSection(text: string, section: string, request = ''): string {
   const body = readBody(text);
+  const idOf = (it: string) => readStoryMarkers(it)[0]?.id;
+  if (body.sections.some((it) => idOf(it) === idOf(section))) return text;
   const certainty = (it: string) => readStoryMarkers(it)[0]?.certainty ?? 0;
   const sections = [...body.sections, section].sort((a, b) => certainty(a) - certainty(b));
   return writeBody({ ...body, request: body.request || request, sections });
@@ -36,7 +48,7 @@ export function withStatus(text: string, status: string): string {
   return body.status === status ? text : writeBody({ ...body, status });
 }
 
-function readBody(text: string): Body {
+export function readBody(text: string): Body {
   const [top = '', ...below] = text.includes(SECTIONS) ? text.split(SECTIONS) : ['', text];
   const [request = '', status = ''] = top.split(STATUS).map((it) => it.trim());
   const rest = below.join('');

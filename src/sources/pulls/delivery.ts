@@ -16,6 +16,7 @@ import { readLoop } from '../../store/transaction.ts';
 import { git, objectId, runGit } from '../../system/git.ts';
 import type { Block } from '../tracker/blocks.ts';
 import { accountBlocks, certaintyOf } from './account.ts';
+import type { PushFailure } from './remote.ts';
 import { independent, mergeOf, type Remote } from './remote.ts';
 
 /** What an item's work stands on. */
@@ -39,8 +40,11 @@ export interface PullPlans {
     item: Item,
     account: { blocks: Block[]; certainty: number; subject: string },
   ): Pick<PendingPullUpdate, 'opens' | 'body'>;
-  /** Records the update and then pushes, so that a crash leaves no branch without its pull request. */
-  enqueue<T>(update: PendingPullUpdate, push: () => Promise<T>): Promise<T>;
+  /** Records the update and then pushes, so that a crash leaves no branch without its pull request. A failure takes it back. */
+  enqueue(
+    update: PendingPullUpdate,
+    push: () => Promise<PushFailure | undefined>,
+  ): Promise<PushFailure | undefined>;
   /** Tells the forge what it is owed. */
   sendUpdates(): Promise<void>;
 }
@@ -103,14 +107,20 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
     if (isUnchanged) {
       const blocks = [{ text: 'Nothing was changed.' }, { text: account.summary }];
       const { body } = plans.updateFor(item, { blocks, certainty: 0, subject: '' });
-      if (now.branch) await plans.enqueue({ branch, body }, async () => {});
+      if (now.branch) await plans.enqueue({ branch, body }, async () => undefined);
     } else {
       const commit = await workspace.commit(run, { tree, base, parents, ownFiles: {} }, signal);
       if (typeof commit !== 'string') return commit;
       const update = { ...plans.updateFor(item, await accountOf(run, runs, commit)), branch, commit };
-      const failure = await plans.enqueue(update, () =>
-        inRepository(() => remote.push(run.place, commit, branch, signal)),
-      );
+      const failure = await plans.enqueue(update, async () => {
+        const refused = await inRepository(() => remote.push(run.place, commit, branch, signal));
+        // Hooks take their time, and a pull request that has been merged meanwhile lacks the commit.
+        const after = refused || !now.branch ? now : await plans.footingOf(item).catch(() => now);
+        return (
+          refused ??
+          (after.branch === now.branch ? undefined : { by: 'remote', said: 'its pull request has ended.' })
+        );
+      });
       if (failure) {
         signal.throwIfAborted();
         const isOvertaken = hasMoved(await lookAgain()) || (!now.branch && (await remote.tipOf(branch)));
@@ -139,7 +149,7 @@ async function accountOf({ place, underway, workspace }: ItemRun, runs: CheckRun
   const subject = await git(place.project, ['log', '-1', '--no-show-signature', '--format=%s', commit]);
   return {
     blocks: accountBlocks(account, loop, runs, baseline, underway.item.accept),
-    certainty: certaintyOf(account),
+    certainty: certaintyOf(account, underway.item.accept),
     subject: oneLine(inert(subject), 230),
   };
 }

@@ -49,6 +49,7 @@ export async function readComments(api: ForgeApi, pull: RawPull) {
   );
   return {
     rounds: ours.map(({ body }) => readRoundMarker(body) ?? []),
+    lastAnswer: ours.at(-1)?.body?.replace(/<!--.*-->/g, ''),
     others: comments.filter((it) => !ours.includes(it)),
   };
 }
@@ -89,10 +90,12 @@ export async function readFeedback(
 
 /** Without drafts, those that were dismissed, and requests for changes whose author has approved since. */
 function standing(reviews: Review[]): Review[] {
-  const isWithdrawn = ({ state, user }: Review, index: number) =>
-    ['CHANGES_REQUESTED', 'REQUEST_CHANGES'].includes(state) &&
-    reviews.slice(index).some((later) => later.state === 'APPROVED' && later.user?.login === user?.login);
-  return reviews.filter(
-    (it, index) => !['PENDING', 'DISMISSED'].includes(it.state) && !it.dismissed && !isWithdrawn(it, index),
-  );
+  return reviews.filter(({ state, dismissed, user }, index) => {
+    const later = reviews.slice(index + 1).flatMap((it) => (it.user?.login === user?.login ? it.state : []));
+    const isWithdrawn =
+      ['CHANGES_REQUESTED', 'REQUEST_CHANGES'].includes(state) && later.includes('APPROVED');
+    // Gitea dismisses a review by itself when its author asks for more changes.
+    const isDismissed = state === 'DISMISSED' || (dismissed && !later.includes('REQUEST_CHANGES'));
+    return state !== 'PENDING' && !isWithdrawn && !isDismissed;
+  });
 }

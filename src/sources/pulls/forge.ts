@@ -7,9 +7,9 @@ import { git, objectId } from '../../system/git.ts';
 import { readAccess } from '../github/access.ts';
 import { type ForgeApi, forgeApi } from '../github/api.ts';
 import { persistently, Refused } from '../tracker/service-errors.ts';
-import { withSection } from './body.ts';
+import { readBody, withSection } from './body.ts';
 import { readComments } from './feedback.ts';
-import { readRoundMarker, readStoryMarkers } from './markers.ts';
+import { readRoundMarker, readStoryMarkers, STORY_MARKER } from './markers.ts';
 import { headBranchOf, openPulls, type RawPull } from './pulls.ts';
 import { openRemote, type Remote } from './remote.ts';
 
@@ -86,20 +86,28 @@ export async function sendPullUpdate(
 }
 
 async function write({ api, remote }: Forge, { branch, opens, body }: PendingPullUpdate) {
-  const pull = (await openPulls(api)).find((it) => headBranchOf(it) === branch);
+  const open = await openPulls(api);
+  const pull = open.find((it) => headBranchOf(it) === branch);
   if (!opens) {
     const keys = String(readRoundMarker(body));
     if (pull && String((await readComments(api, pull)).rounds.at(-1)) !== keys)
       await api.write('POST', `/issues/${pull.number}/comments`, { body });
     return pull;
   }
-  const whole = withSection(pull?.body ?? '', body, opens.request);
-  if (!pull) {
-    const base = (await remote.tipOf(opens.base)) ? opens.base : remote.base;
-    return api.write<RawPull>('POST', '/pulls', { head: branch, base, title: opens.title, body: whole });
-  }
-  const members = readStoryMarkers(pull.body);
-  if (members.some(({ id }) => id === opens.id)) return pull;
-  const title = `${clip(pull.title.replace(/ \(and \d+ more\)$/, ''), 230)} (and ${members.length} more)`;
-  return api.write<RawPull>('PATCH', `/pulls/${pull.number}`, { title, body: whole });
+  const absorbed = open.filter((it) => opens.absorbs?.includes(headBranchOf(it)));
+  const sections = [...absorbed.map((it) => it.body ?? ''), body].flatMap((it) => readBody(it).sections);
+  const whole = sections.reduce((text, it) => withSection(text, it, opens.request), pull?.body ?? '');
+  const more = readStoryMarkers(whole).length - 1;
+  const title = `${clip((pull ?? opens).title.replace(/ \(and \d+ more\)$/, ''), 230)}${more > 0 ? ` (and ${more} more)` : ''}`;
+  const base = (await remote.tipOf(opens.base)) ? opens.base : remote.base;
+  const written = await (pull
+    ? api.write<RawPull>('PATCH', `/pulls/${pull.number}`, { title, body: whole })
+    : api.write<RawPull>('POST', '/pulls', { head: branch, base, title, body: whole }));
+  // Without its markers, it is no longer any item's.
+  for (const { number, body: old } of absorbed)
+    await api.write('PATCH', `/pulls/${number}`, {
+      state: 'closed',
+      body: `Its work has moved to ${written.html_url}, where a later story needs it.\n\n${old?.replace(STORY_MARKER, '')}`,
+    });
+  return written;
 }

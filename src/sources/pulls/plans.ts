@@ -1,4 +1,3 @@
-import { listSome } from '../../base/text.ts';
 import type { Source } from '../../queue/source.ts';
 import type { Item } from '../../store/ledger.ts';
 import { withoutSpecNote } from '../backlog/spec.ts';
@@ -69,22 +68,14 @@ export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPl
       const task = merged
         ? round.feedback.map(({ text }) => text).join('\n')
         : withoutSpecNote(item.task).split('\n').slice(1).join('\n');
-      const remarks = [
-        { text: merged ? 'It follows a pull request that was merged meanwhile:' : '', link: merged?.url },
-        {
-          text:
-            others.length > 0
-              ? `It brings along the work of ${listSome(
-                  others.map((it) => it.branch),
-                  5,
-                )}, which it needs.`
-              : '',
-        },
-      ];
+      const remark = {
+        text: merged ? 'It follows a pull request that was merged meanwhile:' : '',
+        link: merged?.url,
+      };
       const section = [
         `### ${toMarkdown([{ text: `${item.id}: ${title}` }])}`,
         quoted(task),
-        toMarkdown([...remarks, ...blocks]),
+        toMarkdown([remark, ...blocks]),
         !merged && inner.tickets?.closingLine?.(id),
         storyMarker({ source: inner.id, id, digest: merged ? FOLLOW_UP : digestOf(title), certainty, title }),
       ];
@@ -93,6 +84,7 @@ export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPl
         opens: {
           id,
           title: subject,
+          absorbs: others.map(({ branch }) => branch),
           base: joined?.base ?? remote().base,
           request: request && `## Request\n\n${request}`,
         },

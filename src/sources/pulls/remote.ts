@@ -20,7 +20,7 @@ const PUSH = [
 export type Remote = Awaited<ReturnType<typeof openRemote>>;
 
 /** Who has refused a push: the `remote`, the user's pre-push `hook`, or nobody, as the `network` failed. */
-interface PushFailure {
+export interface PushFailure {
   by: 'remote' | 'hook' | 'network';
   said: string;
 }

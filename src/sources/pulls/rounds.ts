@@ -20,8 +20,12 @@ const [ASKED, BLOCKED] = ['asked', 'blocked'];
 export interface Round {
   members: [Pull, ...Pull[]];
   feedback: Feedback[];
+  /** What was said before, to which the feedback may refer. */
+  earlier: string[];
 }
 
+/** `story retry` says nothing, and only has a round that was blocked done again. */
+const saysSomething = ({ kind, text }: Feedback) => kind !== 'review' || text !== '';
 const isByPerson = ({ kind }: Feedback) => kind === 'review';
 
 /** What is yet to be acted on after the `past` rounds, or else the comment that asks for a person. */
@@ -35,7 +39,8 @@ export function dueFeedback(all: Feedback[], past: string[][]): { feedback: Feed
   if (!limit) {
     // A reply to a round that was blocked answers its question.
     const finished = past.slice(0, past.findLastIndex((keys) => !keys.includes(BLOCKED)) + 1);
-    return { feedback: isAsked ? without(finished) : fresh };
+    const feedback = isAsked ? without(finished) : fresh;
+    return { feedback: feedback.some(saysSomething) ? feedback : [] };
   }
   const hasSaidSo = past.at(-1)?.length === 0;
   const text = `There is new feedback, but this has had its ${limit} rounds. It needs a person.`;
@@ -50,7 +55,9 @@ export function roundItem(
   const items = members.flatMap((it) => originals.get(it.id) ?? []);
   const union = (key: 'verify' | 'shared' | 'accept') => [...new Set(items.flatMap((it) => it[key] ?? []))];
   const tasks = members.map((it) => originals.get(it.id)?.task ?? `${it.id}: ${it.title}`).join('\n\n');
-  const points = feedback.map(({ kind, name, text }) => note(`feedback-${kind}`, { name, text }));
+  const points = feedback
+    .filter(saysSomething)
+    .map(({ kind, name, text }) => note(`feedback-${kind}`, { name, text }));
   return {
     id,
     title: `Address ${namesOf(feedback, 3)}`,
@@ -75,5 +82,5 @@ export function roundComment({ feedback }: Round, blocks: Block[], isBlocked = f
 }
 
 function namesOf(feedback: Feedback[], most: number): string {
-  return listSome([...new Set(feedback.map(({ name }) => name))], most);
+  return listSome([...new Set(feedback.filter(saysSomething).map(({ name }) => name))], most);
 }

@@ -1,5 +1,5 @@
-import { plural } from '../../base/text.ts';
-import { note } from '../../prompt/template.ts';
+import { plainText, plural } from '../../base/text.ts';
+import { bullets, note } from '../../prompt/template.ts';
 import type { SourceWithDelivery } from '../../queue/context.ts';
 import type { Files, Listing, Source } from '../../queue/source.ts';
 import { readFiles, writeFiles } from '../../queue/source-files.ts';
@@ -10,7 +10,8 @@ import { parkedIn } from '../../store/parked-file.ts';
 import type { Place } from '../../store/place.ts';
 import { pullsFile } from '../../store/pulls-file.ts';
 import { attempt } from '../../system/files.ts';
-import { toMarkdown } from '../github/markdown.ts';
+import { redact } from '../../system/secrets.ts';
+
 import { pullBoard } from './board.ts';
 import { asPullRequest } from './delivery.ts';
 import type { Forge } from './forge.ts';
@@ -21,10 +22,10 @@ import type { Links } from './plans.ts';
 import { FOLLOW_UP, pullPlans } from './plans.ts';
 import { isPullOf } from './pulls.ts';
 import { roundComment, roundItem } from './rounds.ts';
+import { statusText } from './status.ts';
 
 /** Their hidden lines alone would soon fill its body. */
 const MAX_MEMBERS = 100;
-const SHOWN = 20;
 
 /** A source whose items go to pull requests: those in review are left out, and those with feedback come again. */
 export function withPullRequests(place: Place, inner: Source, emit: Emit): SourceWithDelivery {
@@ -97,29 +98,6 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     return full && `${full.url} is full, with ${MAX_MEMBERS} stories. Merge that`;
   }
 
-  /** What the pull request of these items says of the rest of their group. */
-  function statusOf(ids: string[]): string {
-    const parked = new Map(parkedIn(place, inner.name).map((it) => [it.id, it]));
-    const group = new Set([...new Set(ids.map(links.groupOf))].flat());
-    const rest = toDo.filter(({ id }) => group.has(id) && !openPull(id));
-    const block = (text: string, items: Item[]) => {
-      const lines = items
-        .slice(0, SHOWN)
-        .map(({ id, title }) => [`${id}: ${title}`, parked.get(id)?.reason ?? []].flat().join('. '));
-      return { text, items: items.length > SHOWN ? [...lines, `and ${items.length - SHOWN} more`] : lines };
-    };
-    return toMarkdown([
-      block(
-        'Parked, and not in here:',
-        rest.filter(({ id }) => parked.has(id)),
-      ),
-      block(
-        'Still to come:',
-        rest.filter(({ id }) => !parked.has(id)),
-      ),
-    ]);
-  }
-
   function list(files: Files): Listing {
     const listing = inner.list(files);
     const notices = [...(listing.notices ?? [])];
@@ -163,7 +141,12 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     ...inner,
     delivery: asPullRequest(place.project, pullPlans(board, inner, links)),
     list,
-    notes: (files, item) => [...inner.notes(files, item), note('pull-rules')],
+    notes(files, item) {
+      const { earlier = [] } = rounds.get(item.id) ?? {};
+      const recalled =
+        earlier.length > 0 ? [note('pull-earlier', { items: redact(plainText(bullets(earlier))) })] : [];
+      return [...inner.notes(files, item), note('pull-rules'), ...recalled];
+    },
     refresh: (signal) => read(signal).then(() => inner.refresh(signal)),
     async take(item, signal) {
       if (rounds.has(item.id)) return true;
@@ -203,7 +186,12 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       }
       isTidied = true;
       attempt(() => list(ownFiles()));
-      await board.showStatus(statusOf);
+      const parked = parkedIn(place, inner.name);
+      await board.showStatus((ids, old) => {
+        const group = new Set([...new Set(ids.map(links.groupOf))].flat());
+        const rest = toDo.filter(({ id }) => group.has(id) && !openPull(id));
+        return statusText(rest, parked, inner.tickets && { old, isSettled: (id) => pulls.has(id) });
+      });
       await inner.flush(signal);
     },
   };
