@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { decodeText } from '../../src/base/encoding.ts';
+import { relevantLearnings } from '../../src/sources/backlog/progress.ts';
 import { asUser, BUILDS, backlog, FAILS, HANGS, kill, OMK_RALPH, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { claims, EDITS, history, reports } from '../support/run.ts';
@@ -106,7 +107,7 @@ test('a story added during the run is picked up, and one that a later story brok
   expect(stdout).toMatch(/\[A\] regressed \(`ls A.txt` now fails.*Reopened: A/s);
 });
 
-test('learnings are kept unless empty, and a prompt gets those that bear on its story, and recurring failures', async () => {
+test('learnings are kept unless empty, and a prompt gets all of a few or those of many that bear on its story, and recurring failures', async () => {
   const learnings = {
     discovered: ['The invoice exporter rounds every amount to cents before it sums them.', 'none'],
     avoid: 'Do not restart the websocket gateway while its handshake is under way.',
@@ -127,7 +128,12 @@ test('learnings are kept unless empty, and a prompt gets those that bear on its 
   );
   expect(stdout.match(/empty learning was dropped: "none"/g)).toHaveLength(1);
   expect(prompt('B', 1)).toMatch(/rounds every amount.*type_error ×2/s);
-  expect(prompt('B', 1)).not.toContain('websocket');
+  expect(prompt('B', 1)).toContain('websocket');
+  const many =
+    box.read('progress.txt') + Array.from({ length: 20 }, (_, index) => `- Note ${index}\n`).join('');
+  expect(relevantLearnings(Buffer.from(many), 'Add tax to amounts')).toEqual([
+    expect.stringContaining('rounds every amount'),
+  ]);
 });
 
 test('with --no-commit, parking a story keeps the uncommitted work of those before it', async () => {
