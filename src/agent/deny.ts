@@ -1,5 +1,5 @@
 /** `git push`, with git's own options before it, and what follows up to the end of that command. */
-const PUSH = String.raw`\bgit(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+push\b`;
+const PUSH = String.raw`\bgit(?:\.exe)?["']?(?:\s+(?:-[Cc]\s+\S+|--\S+))*\s+push\b`;
 const WITHIN = '[^;&|\\n]*';
 
 export const DEFAULT_DENY = [

@@ -114,15 +114,12 @@ export async function waitForCommands(
     takeSnapshot(store, { isGlance: true, signal: AbortSignal.timeout(GLANCE_MS) }).catch(() => {});
   const before = await glance();
   const { session, commands, untilMs } = wait;
-  const hasTimedOut = await holdStop(
-    place,
-    session,
-    untilMs,
-    (loop) =>
-      isOwnedBy(loop, ownerId) &&
-      canWait(loop, Date.now()) &&
-      commands.every((it) => isCommandRunning(session, it)),
-  );
+  // A command's end is written to the log, and any change of that ends the wait.
+  let areRunning: boolean | undefined;
+  const hasTimedOut = await holdStop(place, session, untilMs, (loop) => {
+    areRunning ??= commands.every((it) => isCommandRunning(session, it));
+    return areRunning && isOwnedBy(loop, ownerId) && canWait(loop, Date.now());
+  });
   const after = await glance();
   const files = before && after ? (await compareSnapshots(store, before, after)).map(({ path }) => path) : [];
   return { ending: hasTimedOut ? (wait.isProbe ? 'probed' : 'timed_out') : 'over', files };

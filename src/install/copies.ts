@@ -2,7 +2,7 @@ import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { packagePath, ralphHome } from '../system/folders.ts';
-import { quote, type Target } from './rule-command.ts';
+import { NODE_FINDER, quote, type Target } from './rule-command.ts';
 
 const HOOKS = ['notify', 'picomatch', 'proof', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
 const OWNER_MARK = '.installed-by-omk-ralph';
@@ -15,6 +15,7 @@ export function runtimeCopies({ node, home, platform }: Target): Copies {
   const files = [
     ...HOOKS,
     'hooks/footer.sh',
+    'hooks/with-node.sh',
     'dist/omk-ralph.cjs',
     ...filesIn('schemas'),
     ...skillNames().flatMap((name) => filesIn(`skills/${name}`)),
@@ -23,11 +24,13 @@ export function runtimeCopies({ node, home, platform }: Target): Copies {
     files.map((file) => [join(home, 'runtime', file), readFileSync(packagePath(file))]),
   );
   const cli = join(home, 'runtime', 'dist', 'omk-ralph.cjs');
-  const [nodePath, cliPath, homePath] = [node, cli, home].map((path) => quote(path, 'linux'));
+  const [nodePath, cliPath, homePath, finder] = [node, cli, home, join(home, NODE_FINDER)].map((path) =>
+    quote(path, 'linux'),
+  );
   const launcher =
     platform === 'win32'
       ? `@echo off\r\nsetlocal\r\nset "OMK_RALPH_HOME=%~dp0.."\r\n"${node.replaceAll('%', '%%')}" "%~dp0..\\runtime\\dist\\omk-ralph.cjs" %*\r\n`
-      : `#!/bin/sh\nnode=${nodePath}\n[ -x "$node" ] || node=node\nOMK_RALPH_HOME=${homePath} exec "$node" ${cliPath} "$@"\n`;
+      : `#!/bin/sh\nexport OMK_RALPH_HOME=${homePath}\n[ -x ${nodePath} ] && exec ${nodePath} ${cliPath} "$@"\nexec /bin/sh ${finder} ${cliPath} "$@"\n`;
   return copies.set(launcherPath(home, platform), Buffer.from(launcher));
 }
 

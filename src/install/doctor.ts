@@ -50,7 +50,10 @@ function examine(host: Host, target: Target): string[] {
 
     const installed = { ...target, node: nodeOf(stop.command) ?? target.node };
     if (!existsSync(installed.node)) {
-      return [...problems, `Node has moved: the rules start ${installed.node}, which is gone. ${REINSTALL}`];
+      return [
+        ...problems,
+        `Node has moved: the rules start ${installed.node}, which is gone, and have to search for another. ${REINSTALL}`,
+      ];
     }
     const wanted = rulesFor(host).map((rule) => configRule(rule, installed));
     if (!isDeepStrictEqual(ours, wanted)) {

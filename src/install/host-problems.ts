@@ -6,6 +6,8 @@ import { isReplaceable, isShadowed } from './takeover.ts';
 
 /** A program with ralph in its name. */
 const OTHER_RALPH = /(?:^|[/\\])[\w.-]*ralph[\w.-]*["']?(?:\s|$)|ralph[\w-]*\.\w+/i;
+/** Kimi's changelog has the mend in 2.6.3. It does not say which release brought the fault. */
+const FAULTY_STOP_HOOK = /^2\.6\.[0-2]$/;
 const REPLACE = '`omk-ralph install --replace` takes over from it, with a backup.';
 const UPGRADE = 'Run `kimi upgrade`, then `omk-ralph install`.';
 
@@ -28,6 +30,8 @@ function versionProblem(host: Host): string | undefined {
   if (!host.version) {
     return 'No Kimi on the PATH answers `--version`, so only the rules that every version accepts apply, and loops stop early. Put `kimi` on the PATH, then run `omk-ralph install`.';
   }
+  if (host.name === 'Kimi Code' && FAULTY_STOP_HOOK.test(host.version))
+    return `Kimi Code 2.6.0 to 2.6.2 may not run the Stop hook after each turn, so loops end early and unchecked. ${UPGRADE}`;
   if (host.name !== 'Kimi Code' || isAtLeast(host, OLDEST_KIMI_CODE)) return undefined;
   return `This Kimi is too old: loops need Kimi Code ${OLDEST_KIMI_CODE} or later. ${UPGRADE}`;
 }

@@ -29,13 +29,23 @@ export interface Target {
 /** Tested in the shell too, so that a run's own agent does not start Node at each of its events. */
 const OFF_SWITCH = '[ "$OMK_RALPH" = 0 ] && exit 0; ';
 
+/** The shell's parent is Kimi, whose exit the hook can then notice. */
+const KIMI_PID = `${KIMI_PID_FLAG} $PPID`;
+/** Under our home. */
+export const NODE_FINDER = 'runtime/hooks/with-node.sh';
+
 export function configRule(rule: Rule, { node, home, platform }: Target): ConfigRule {
   const { join } = platform === 'win32' ? win32 : posix;
-  const [program, hook, folder] = [node, join(home, 'runtime/hooks/ralph.cjs'), home].map((path) =>
-    quote(path, platform),
-  );
-  const marker = quote(join(home, MARKER_FOLDER), platform);
-  return ruleFor(rule, platform, `${program} ${hook} ${HOME_FLAG} ${folder}`, marker);
+  const [program, hook, folder, marker, finder] = [
+    node,
+    ...['runtime/hooks/ralph.cjs', '.', MARKER_FOLDER, NODE_FINDER].map((path) => join(home, path)),
+  ].map((path) => quote(path, platform));
+  const args = `${hook} ${HOME_FLAG} ${folder}`;
+  const run =
+    platform === 'win32'
+      ? `${program} ${args}`
+      : `set -- ${args} ${KIMI_PID}; [ -x ${program} ] && exec ${program} "$@"; exec /bin/sh ${finder} "$@"`;
+  return ruleFor(rule, platform, run, marker as string);
 }
 
 /** A plugin is the same for everyone, so it leaves Node and our home to the shell. It runs in its own folder. */
@@ -43,16 +53,21 @@ export function pluginRule(rule: Rule, platform: NodeJS.Platform): ConfigRule {
   const run = `node hooks/ralph.cjs ${PLUGIN_FLAG}`;
   // cmd.exe has no default for a variable, so there the guard is left out.
   if (platform === 'win32') return ruleFor({ ...rule, isGuarded: false }, platform, run, '');
-  return ruleFor(rule, platform, run, `"\${OMK_RALPH_HOME:-$HOME/.omk-ralph}/${MARKER_FOLDER}"`);
+  return ruleFor(
+    rule,
+    platform,
+    `exec ${run} ${KIMI_PID}`,
+    `"\${OMK_RALPH_HOME:-$HOME/.omk-ralph}/${MARKER_FOLDER}"`,
+  );
 }
 
 function ruleFor(rule: Rule, platform: NodeJS.Platform, run: string, marker: string): ConfigRule {
   const { event, matcher, timeoutS, isGuarded } = rule;
-  // The shell's parent is Kimi, whose exit the hook can then notice.
+
   const command =
     platform === 'win32'
       ? `${isGuarded ? `if exist ${marker} ` : ''}${run}`
-      : `${OFF_SWITCH}${isGuarded ? `[ -d ${marker} ] || exit 0; ` : ''}exec ${run} ${KIMI_PID_FLAG} $PPID`;
+      : `${OFF_SWITCH}${isGuarded ? `[ -d ${marker} ] || exit 0; ` : ''}${run}`;
   return { event, ...(matcher && { matcher }), command, ...(timeoutS && { timeout: timeoutS }) };
 }
 

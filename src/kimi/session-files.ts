@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { addSpent, type Spent } from '../loop/usage.ts';
-import { attempt, listIfPresent, loadIfWhole, modifiedAtMs, readRange } from '../system/files.ts';
+import { attempt, listIfPresent, modifiedAtMs, readRange } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
 
 // Kimi Code's own files, which are no public interface: what cannot be read is taken as not there.
@@ -50,16 +50,19 @@ export function findSession(sessionId: string): string | undefined {
   return attempt(() => (listed(-TAIL_BYTES) ?? listed(0))?.sessionDir) ?? attempt(unlisted);
 }
 
-/** No hook's payload says so. */
+/** No hook's payload says so. Releases after 2.1.0 have renamed the mark. */
 export function isEditorSession(session: string): boolean {
-  return Boolean(attempt(() => readRange(logOf(session), 0, HEAD_BYTES).includes('"runtimeId":"acp:')));
+  const head = attempt(() => readRange(logOf(session), 0, HEAD_BYTES));
+  return ['runtimeId', 'environmentId'].some((key) => head?.includes(`"${key}":"acp:`));
 }
 
 export function isCommandRunning(session: string, { taskId }: BackgroundCommand): boolean {
-  return (
-    loadIfWhole<{ status?: string }>(join(session, 'agents/main/tasks', `${taskId}.json`))?.status ===
-    'running'
-  );
+  type Line = { info?: { taskId?: string; status?: string } };
+  const last = (from: number) =>
+    linesWith<Line>(readRange(logOf(session), from), '"type":"task.').findLast(
+      ({ info }) => info?.taskId === taskId,
+    );
+  return attempt(() => last(-TAIL_BYTES) ?? last(0))?.info?.status === 'running';
 }
 
 /** The ends of the logs, of subagents too. */

@@ -7,6 +7,9 @@ import { type Digests, digestFiles, MISSING } from '../system/file-digests.ts';
 import { isIgnored } from '../system/git.ts';
 import { listIgnored, listProjectFiles, staticPart, walk } from '../system/project-files.ts';
 
+/** Finder and Explorer write these into any folder that is looked at. */
+const FILE_MANAGERS = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
+
 export async function snapshotProtected(project: string, globs: string[]): Promise<Digests> {
   const files = await listProtected(project, globs);
   if (!files) {
@@ -47,7 +50,9 @@ async function listProtected(project: string, globs: string[]): Promise<string[]
 
   const byName = wanted.filter((glob) => /\*[^/]*$/.test(glob) && !/(^|\/)\*+$/.test(glob));
   const named = (await listIgnored(project)).filter(matcher(byName));
-  return [...listed, ...inIgnored, ...named].filter(matcher(wanted)).filter((file) => !isSpared(file));
+  return [...listed, ...inIgnored, ...named]
+    .filter(matcher(wanted))
+    .filter((file) => !isSpared(file) && !FILE_MANAGERS.test(file));
 }
 
 /** A folder stands for all in it, and a glob with a star and no slash applies at any depth. */

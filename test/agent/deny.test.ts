@@ -6,6 +6,7 @@ const isDenied = async (command, branch) =>
 
 test.for([
   'git push --force',
+  'git.exe push --force',
   'git push origin topic --force-with-lease',
   'git push -uf origin topic',
   'git push origin +topic',

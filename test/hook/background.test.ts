@@ -1,3 +1,4 @@
+import { appendFileSync, mkdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { ALLOWED, blockedWith, kimiSession, loopWithGoal } from '../support/conversation.ts';
 import { CONTINUE } from '../support/fixtures.ts';
@@ -10,7 +11,14 @@ async function withCommand(text = 'fix it --max-stagnant-iterations 1') {
   await chat.stop();
   await chat.goalTurn();
   const sessionDir = kimiSession(box);
-  const setStatus = (status) => box.write(`${sessionDir}/agents/main/tasks/bash-1.json`, { status });
+  const setStatus = (status) => {
+    const type = status === 'running' ? 'task.started' : 'task.terminated';
+    mkdirSync(`${sessionDir}/agents/main`, { recursive: true });
+    appendFileSync(
+      `${sessionDir}/agents/main/wire.jsonl`,
+      `${JSON.stringify({ type, info: { taskId: 'bash-1', status } })}\n`,
+    );
+  };
   const start = async () => {
     await chat.bash();
     setStatus('running');

@@ -36,6 +36,11 @@ test.for([
     /too old.*0\.33.*kimi upgrade/,
   ],
   [
+    'a Kimi whose Stop hook is faulty',
+    ({ setVersion }) => setVersion('kimi', '2.6.2'),
+    /may not run the Stop hook.*kimi upgrade/,
+  ],
+  [
     'a Node that has moved',
     editConfig((text) => text.replaceAll(process.execPath, '/gone/node')),
     /Node has moved.*\/gone\/node.*omk-ralph install/,

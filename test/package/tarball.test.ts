@@ -44,6 +44,7 @@ test('the tarball holds only what runs', () => {
     'dist/omk-ralph.cjs',
     'hooks/footer.sh',
     ...['notify', 'picomatch', 'proof', 'ralph', 'respond'].map((name) => `hooks/${name}.cjs`),
+    'hooks/with-node.sh',
     'package.json',
     ...['review', 'settings', 'state', 'story'].map((name) => `schemas/${name}.schema.json`),
     ...['cancel-ralph', 'omk-ralph', 'ralph-loop', 'ralph-prompt', 'ultrawork'].map(

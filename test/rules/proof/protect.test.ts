@@ -22,7 +22,7 @@ test.for([
 ])('protecting `%s` covers `%s`', async ([globs, files]) => {
   const box = project(
     empty(
-      'app/[a-c]/page.js app/[d-f].js src/c.js src/c.test.js src/test/d.js test/.hidden test/a.js test/data/b.json',
+      'app/[a-c]/page.js app/[d-f].js src/c.js src/c.test.js src/test/d.js test/.DS_Store test/.hidden test/a.js test/data/b.json',
     ),
   );
   expect(await covered(box, globs)).toBe(files);
