@@ -48,7 +48,7 @@ test('--detach returns while the run goes on, and its output goes to a log', asy
 test.for([
   [[], 2, 'no task was given'],
   [['x', '--resume'], 2, 'Give only one of'],
-  [['--task-file', 'gone.md'], 2, '--task-file gone.md is not a file'],
+  [['--task-file', 'gone.md'], 2, '--task-file gone.md does not exist'],
   [['x', '--source', 'gone.md'], 2, '--source gone.md does not exist'],
   [['x', '--idle-timeout', '15'], 2, '--idle-timeout must be a duration'],
   [['x', '--acp', 'a', '--agent-command', 'b'], 2, 'cannot be used with'],

@@ -40,13 +40,13 @@ test('no secret reaches progress.txt, a commit message, a webhook or the report'
   }
 });
 
-test("no secret reaches a pull request, from the agent's evidence or a check's command", async () => {
-  const { box, run } = withSecrets({ A: `echo x > x; ${claims({ evidence: [TELLS] })}` });
+test("no secret reaches a pull request, from the agent's words or a check's command", async () => {
+  const { box, run } = withSecrets({ A: `echo x > x; ${claims({ gaps: [TELLS] })}` });
   const hub = await startGitHub(box);
 
   await run('--pr', '--verify', 'DATABASE_URL=postgres://app:pw@db/shop true');
 
-  expect(hub.pulls()[0].body).toMatch(/postgres:\/\/app:.*PASSWORD.*true on localhost/s);
+  expect(hub.pulls()[0].body).toMatch(/true on localhost.*postgres:\/\/app:.*PASSWORD/s);
   expect(hub.pulls()[0].body).not.toMatch(SECRETS);
 });
 

@@ -131,7 +131,7 @@ test('learnings are kept unless empty, and a prompt gets all of a few or those o
   expect(prompt('B', 1)).toContain('websocket');
   const many =
     box.read('progress.txt') + Array.from({ length: 20 }, (_, index) => `- Note ${index}\n`).join('');
-  expect(relevantLearnings(Buffer.from(many), 'Add tax to amounts')).toEqual([
+  expect(relevantLearnings(Buffer.from(many), 'Add tax to the exporter')).toEqual([
     expect.stringContaining('rounds every amount'),
   ]);
 });
