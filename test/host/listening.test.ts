@@ -38,7 +38,12 @@ terminalTest(
     await terminal.type('/compact');
     await terminal.waitFor('Compaction complete');
 
-    plan.push(bash('touch stale'), bash('echo YAML > format'), QUIT, CLAIM);
+    // Kimi does not wait for the hook that takes the message, which a model this quick could overtake.
+    const staleCall = async () => {
+      await until(async () => (await box.status()).messages.length === 2, terminal.screen);
+      return bash('touch stale');
+    };
+    plan.push(staleCall, bash('echo YAML > format'), QUIT, CLAIM);
     await terminal.type('/skill:omk-ralph steer and keep it short');
     await terminal.waitFor(SUMMARY);
     expect([box.exists('stale'), box.read('format')]).toEqual([false, 'YAML\n']);
