@@ -30,7 +30,6 @@ const USUAL_PATHS = [
   '.taskmaster/tasks/tasks.json',
   'tasks.json',
   'tasks.md',
-  'tasks.yaml',
 ];
 
 /** The backlog that the last run used, or else the project's usual one. */

@@ -38,7 +38,7 @@ export function addRunCommand(program: Command, prepareRun: PrepareRun): void {
     .option('--source <file>', 'a file to treat as the truth; repeatable', repeatable)
     .option('--resume', "go on with the project's loop, with the same options")
 
-    .option('--backlog [file]', 'work through a JSON or Markdown backlog (default: prd.json)')
+    .option('--backlog [file]', 'work through a JSON, YAML or Markdown backlog (default: prd.json)')
     .addOption(
       new Option('--jira <jql>', 'work through the Jira tickets that a query finds').conflicts('backlog'),
     )

@@ -87,3 +87,10 @@ test('a folder is pointed to plan', async () => {
     stderr: expect.stringContaining("plan --task-file 'todo' --backlog prd.json"),
   });
 });
+
+test("a task runner's tasks.yaml is not taken for the backlog", async () => {
+  const runner = 'tasks:\n  - name: build\n    cmd: make\n';
+  const { box } = project('tasks.yaml', runner);
+  await box.cli(['story', 'add', 'Cart']);
+  expect([box.read('tasks.yaml'), box.exists('prd.json')]).toEqual([runner, true]);
+});

@@ -266,6 +266,7 @@ test.for([
 test.for([
   { bugs: [{ title: 'c', status: 'blocked' }] },
   { next: [{ id: 2, title: 'c' }] },
+  { backlog: [{ title: 'c' }] },
   { current: { title: 'c', status: 'in_progress' } },
 ])('%j beside the tasks is open work', (more) => {
   expect(read({ tasks: TWO, ...more }).unread).toContain(`"${Object.keys(more)[0]}"`);

@@ -24,7 +24,7 @@ export const LISTS = [
 
 /** Bare names. What stands under the first may have a state, but is no work. The second holds work for another time. */
 const NO_WORK =
-  /(risks|questions|decisions|assumptions|environments|team|members|agents|notes|log|history|settings|config)$/;
+  /(risks|questions|decisions|assumptions|environments|team|members|agents|notes|(?<!back)log|history|settings|config)$/;
 const SET_ASIDE = /^(archive|template|example)/;
 const TO_DO = /^(bugs|current|next|upcoming|remaining)/;
 
