@@ -4,6 +4,8 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { expect, test } from 'vitest';
 import { isRunning } from '../../src/system/process.ts';
 import { committableRepository } from '../support/backlog.ts';
+import { startGitHub } from '../support/github.ts';
+import { claims } from '../support/run.ts';
 import { CLI, until } from '../support/sandbox.ts';
 
 async function connect(box) {
@@ -79,4 +81,18 @@ until [ -f '${box.root}/go' ]; do sleep 0.05; done; echo '${plan}' > .omk/state/
   box.write('../go', '');
   expect(await first).toContain('ls out.csv');
   expect(await json('story_list')).toMatchObject({ total: 1 });
+});
+
+test('it makes pull requests of the issues with a label', async () => {
+  const box = committableRepository();
+  const kimi = `[ "$1" = --version ] && echo 'kimi, version 1.49.0' && exit\necho x > work; ${claims()}`;
+  box.write(join(box.bin, 'kimi'), `#!/bin/sh\n${kimi}\n`, 0o755);
+  box.write('.omk/ralph.json', { review: false });
+  const hub = await startGitHub(box, [{}]);
+  const { json } = await connect(box);
+
+  const { pid } = await json('run', { github: 'ralph', pr: true });
+  box.onDispose(() => isRunning(pid) && process.kill(pid));
+  await until(() => !isRunning(pid));
+  expect(hub.pulls()).toMatchObject([{ body: expect.stringContaining('Closes #1') }]);
 });
