@@ -8,7 +8,6 @@ export interface PendingPullUpdate {
   branch: string;
   commit?: string;
   opens?: {
-    id: string;
     base: string;
     title: string;
     request?: string;

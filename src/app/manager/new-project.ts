@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { filterAsync } from '../../base/async.ts';
 import { decodeText, encodeLike } from '../../base/encoding.ts';
@@ -41,7 +42,7 @@ export async function ensureFirstCommit({ project }: Place, paths: string[]): Pr
   if (made && made.kind !== 'ok') return [`A run needs a repository, and \`git init\` failed: ${made.said}`];
   const kept = await filterAsync(
     paths,
-    async (path) => readIfPresent(join(project, path)) !== undefined && !(await isIgnored(project, path)),
+    async (path) => existsSync(join(project, path)) && !(await isIgnored(project, path)),
   );
   await runGit(project, ['add', '--', ...kept]);
   const committed = await runGit(project, [

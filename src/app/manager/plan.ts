@@ -75,9 +75,10 @@ export async function plan(
   if (request.length > LONGEST_REQUEST)
     throw new UsageError('The request is over 200,000 characters. Name its file in a short request.');
   const backlog = loadBacklogOrEmpty(place, path);
-  const options = withAgentSettings(place, loadSettings(place), given);
+  const saved = loadSettings(place);
+  const options = withAgentSettings(place, saved, given);
   const wanted = split === undefined ? request : splitRequest(place, path, backlog, split, request);
-  const { verify = [], setup, deny = DEFAULT_DENY } = loadSettings(place);
+  const { verify = [], setup, deny = DEFAULT_DENY } = saved;
   const checks = [...new Set([...verify, ...backlog.checks])];
   const isUnchecked = checks.length + detectChecks(place.project).length === 0 && split === undefined;
   const others = backlog.stories.filter(({ id }) => id !== split);

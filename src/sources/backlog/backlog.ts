@@ -55,7 +55,7 @@ export function fileOf(name: string): string {
 }
 
 /** The command that makes stories of a file or folder. */
-export function planCommandFor(name: string): string {
+function planCommandFor(name: string): string {
   return `omk-ralph plan --task-file ${shellWord(fileOf(name))} --backlog ${fileOf(name) === DEFAULT_BACKLOG ? 'stories.json' : DEFAULT_BACKLOG}`;
 }
 

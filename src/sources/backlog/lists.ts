@@ -201,11 +201,7 @@ function storiesOfMember(fields: Fields, index: number, outer: Outer, refuse: Re
   const about = Object.fromEntries(Object.entries(fields).filter(([key]) => !(key in lists)));
   const group = {
     path: outer.path,
-    state: own?.isDropped
-      ? { ...own, held: `its group's ${own.held}` }
-      : own?.passes && !areTickable
-        ? own
-        : outer.state,
+    state: own?.isDropped ? { ...own, held: `its group's ${own.held}` } : outer.state,
     context: [...outer.context, `Part of: ${contextLines(about).join('; ')}`],
     stage: isOneOf(['phases'], name) ? index : outer.stage,
     idPrefix: `${outer.idPrefix ?? ''}${index + 1}.`,

@@ -153,7 +153,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       }
       for (const { id, isStranded, branch, base, raw } of pulls.values())
         if (isStranded && raw && readStoryMarkers(raw.body)[0]?.id === id && (await remote.tipOf(branch)))
-          due.push({ branch, opens: { id, base, title: raw.title }, body: raw.body ?? '' });
+          due.push({ branch, opens: { base, title: raw.title }, body: raw.body ?? '' });
       for (const pull of firstMembers())
         await complainOf(`${pull.url} could not be read`, () => findRound(opened, pull));
       for (const update of due) noteOwed(update);

@@ -82,7 +82,6 @@ export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPl
       const request = merged ? '' : quoted(links.requestOf(item));
       return {
         opens: {
-          id,
           title: subject,
           absorbs: others.map(({ branch }) => branch),
           base: joined?.base ?? remote().base,
