@@ -26,6 +26,7 @@ const [entry, responder, prover, ...others] = await Promise.all([
   bundle('src/proof/main.ts', 'hooks/proof.cjs', { plugins: [keptBeside] }),
   bundle('picomatch', 'hooks/picomatch.cjs'),
   bundle('src/notify/main.ts', 'hooks/notify.cjs'),
+  bundle('src/system/executor/windows-warden.ts', 'hooks/warden.cjs'),
   bundle('src/cli/main.ts', 'dist/omk-ralph.cjs'),
 ]);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([entry, responder, prover, ...others].flat()));

@@ -9,20 +9,13 @@ const ROOT = resolve(import.meta.dirname, '..');
 const { values } = parseArgs({
   options: {
     out: { type: 'string', default: join(ROOT, 'build') },
-    platform: { type: 'string', default: process.platform },
   },
 });
 const { name, version, description, license, files } = JSON.parse(
   readFileSync(join(ROOT, 'package.json'), 'utf8'),
 );
-if (!['linux', 'darwin', 'win32', process.platform].includes(values.platform)) {
-  console.error(`--platform must be linux, darwin or win32, not "${values.platform}".`);
-  process.exit(2);
-}
 // The plugin is only for a Kimi Code that has every newer event.
-const hooks = RULES.filter(({ only }) => only !== 'kimi-cli').map((rule) =>
-  pluginRule(rule, values.platform as NodeJS.Platform),
-);
+const hooks = RULES.filter(({ only }) => only !== 'kimi-cli').map(pluginRule);
 const manifest = { name, version, description, license, skills: './skills/', hooks };
 const contents = {
   ...Object.fromEntries(

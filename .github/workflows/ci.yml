@@ -37,10 +37,10 @@ jobs:
         uses: mamba-org/setup-micromamba@v2
       - if: runner.os != 'Windows'
         run: .ci/run
-      # The other tests play the agent with a POSIX shell.
+      # test/platform takes the hook, the proof and a backlog through real processes. The rest need a POSIX system.
       - if: runner.os == 'Windows'
         run: |
           npm ci
           npm run lint
           npm run typecheck
-          npm test -- test/rules/loop test/backlog test/package
+          npm test -- test/rules/loop test/backlog test/package test/platform

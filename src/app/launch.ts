@@ -27,8 +27,9 @@ import { loadSettings } from '../store/settings-file.ts';
 import { remedyFile, sandboxFile } from '../store/side-file.ts';
 import { readLoop } from '../store/transaction.ts';
 import { waitFile } from '../store/wait-file.ts';
+import { stayAwake } from '../system/executor/executor.ts';
 import { attempt } from '../system/files.ts';
-import { stayAwake } from '../system/stay-awake.ts';
+
 import { reviewPlans } from './manager/review-plans.ts';
 import { withNotifications } from './run-notifier.ts';
 import { SOURCE_KINDS, sourceKind, sourceOf } from './sources.ts';

@@ -1,11 +1,11 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { pruneStore } from '../snapshot/prune.ts';
 import { type Store, storeFolder } from '../snapshot/store.ts';
 import { loadLatest } from '../snapshot/take.ts';
 import { type Place, recordFolders } from '../store/place.ts';
-import { loadIfWhole, modifiedAtMs } from '../system/files.ts';
+import { loadIfWhole, modifiedAtMs, removeTree } from '../system/files.ts';
 import { type Checkpoint, changeCheckpoints, checkpointsPath, loadCheckpoints } from './checkpoints-file.ts';
 
 const KEPT_MS = milliseconds({ days: 30 });
@@ -63,6 +63,6 @@ export function sweepStores(own: Place): void {
       join(place.records, 'loop.json'),
     );
     if (record && record.loop.state.status !== 'done' && existsSync(record.project)) continue;
-    rmSync(storeFolder(place), { recursive: true, force: true });
+    removeTree(storeFolder(place));
   }
 }

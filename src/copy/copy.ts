@@ -1,12 +1,4 @@
-import {
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  statSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
@@ -21,6 +13,7 @@ import { isWithin } from '../system/folders.ts';
 import { type Env, git } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
 import { listIgnored } from '../system/project-files.ts';
+import { fromShellPath, realPath } from '../system/spelling.ts';
 import { type MirrorRequest, mayNamePaths, mirror, textOf } from './mirror.ts';
 import { packagesAbove } from './packages.ts';
 import { mirrored, type PathMap, redirectPaths } from './paths.ts';
@@ -90,10 +83,10 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
     );
   await removeLeftovers(place.home);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
-  const top = realpathSync.native(folder);
+  const top = realPath(folder);
   const agentsMark = join(top, 'used-by-agent');
   const commands = (request.commands ?? []).map(site.redirect);
-  const map: PathMap = { root, scripts: [], base: join(top, 'files'), home: realpathSync.native(place.home) };
+  const map: PathMap = { root, scripts: [], base: join(top, 'files'), home: realPath(place.home) };
   map.alias = aliasFor(mirrored(map, root), top);
   map.scripts = scriptsNamingRoot(map, commands);
   const { leftOut, redirected, repositories } = await mirror(map, {
@@ -156,10 +149,13 @@ function environmentFor(map: PathMap, originals: Env, top: string): Env {
 function aliasFor(root: string, top: string): string | undefined {
   if (!/[\s'"&;()$]/.test(root)) return undefined;
   const alias = join(tmpdir(), `omk-ralph-${crypto.randomUUID()}`);
-  symlinkSync(root, alias, 'junction');
   removeAlias(top);
-  writeFileSync(join(top, 'alias'), alias);
-  return alias;
+  // Not every file system has links.
+  return attempt(() => {
+    symlinkSync(root, alias, 'junction');
+    writeFileSync(join(top, 'alias'), alias);
+    return alias;
+  });
 }
 
 function removeAlias(top: string): void {
@@ -167,10 +163,13 @@ function removeAlias(top: string): void {
 }
 
 function scriptsNamingRoot(map: PathMap, commands: string[]): string[] {
-  const paths = commands.flatMap((command) => command.split(/[\s"'=;&|]+/)).filter(isAbsolute);
+  const paths = commands
+    .flatMap((command) => command.split(/[\s"'=;&|]+/))
+    .filter(isAbsolute)
+    .map(fromShellPath);
   return paths.flatMap((path) => {
     const text = attempt(() => statSync(path).isFile() && textOf(readRange(path, 0, 65_536))) || '';
-    return redirectPaths(map, text) === text ? [] : realpathSync.native(path);
+    return redirectPaths(map, text) === text ? [] : realPath(path);
   });
 }
 

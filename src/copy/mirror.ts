@@ -6,19 +6,17 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
-  realpathSync,
-  rmSync,
   type Stats,
-  symlinkSync,
   utimesSync,
 } from 'node:fs';
 import { chmod, copyFile as copyContent, writeFile } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import { RalphError } from '../base/error.ts';
-import { attempt, errorCode, freeBytes } from '../system/files.ts';
+import { attempt, errorCode, freeBytes, linkLike, removeFile, removeTree } from '../system/files.ts';
 import { isWithin } from '../system/folders.ts';
 import { walk } from '../system/project-files.ts';
+import { realPath } from '../system/spelling.ts';
 import { holdsPackages, installedAtMs, isDispensable } from './packages.ts';
 import { mirrored, type PathMap, redirectPaths } from './paths.ts';
 
@@ -68,7 +66,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
   /** It grows while it is read. */
   const wanted = new Set(request.paths);
   const want = (path: string) => {
-    const real = join(attempt(() => realpathSync.native(dirname(path))) ?? dirname(path), basename(path));
+    const real = join(attempt(() => realPath(dirname(path))) ?? dirname(path), basename(path));
     const isCovered = [...wanted].some((it) => isWithin(it, real));
     if (!isCovered && !isWithin(real, root) && existsSync(real)) wanted.add(real);
     return real;
@@ -83,13 +81,13 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
 
   const copyLink = (from: string, to: string) => {
     const target = readlinkSync(from);
-    const isUsers = attempt(() => lstatSync(realpathSync.native(from)).isCharacterDevice()) !== true;
+    const isUsers = attempt(() => lstatSync(realPath(from)).isCharacterDevice()) !== true;
     const absolute = resolve(dirname(from), target);
     const stays = !isUsers || (INTERPRETER.test(from) && !isWithin(root, absolute));
     const inCopy = stays ? absolute : mirrored(map, want(absolute));
     const isSame = !isAbsolute(target) && resolve(dirname(to), target) === inCopy;
-    rmSync(to, { recursive: true, force: true });
-    symlinkSync(isSame ? target : inCopy, to, 'junction');
+    removeTree(to);
+    linkLike(from, isSame ? target : inCopy, to);
   };
   const copyFile = (from: string, to: string, stats: Stats, present?: Stats) => {
     const text = mayNamePaths(map, from, stats.size) ? textOf(readFileSync(from)) : '';
@@ -100,7 +98,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
     bytes += stats.size;
     const content = redirected === text ? undefined : redirected;
     writes.push(async () => {
-      if (present) rmSync(to, { recursive: true });
+      if (present) removeTree(to);
       if (content !== undefined) return writeFile(to, content).then(() => chmod(to, stats.mode));
       // Where the file system can clone a file, that takes no space. Build tools go by a file's time.
       await copyContent(from, to, constants.COPYFILE_FICLONE);
@@ -110,11 +108,11 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
   const copyFolder = async (from: string, to: string, present?: Stats) => {
     const names = readdirSync(from);
     if (names.includes('.git') && !INSTALLED.test(from)) result.repositories.push(from);
-    if (present && !present.isDirectory()) rmSync(to);
+    if (present && !present.isDirectory()) removeFile(to);
     mkdirSync(to, { recursive: true });
     const extra = new Set(present ? readdirSync(to) : []);
     for (const name of names) if (await copy(join(from, name), join(to, name))) extra.delete(name);
-    for (const name of extra) rmSync(join(to, name), { recursive: true, force: true });
+    for (const name of extra) removeTree(join(to, name));
     await yieldTurn();
     signal.throwIfAborted();
   };

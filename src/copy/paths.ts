@@ -1,7 +1,8 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { join, parse, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, parse, sep } from 'node:path';
 import { attempt } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
+import { fromShellPath, realPath } from '../system/spelling.ts';
 
 /** A copy has each file at its own absolute path below `base`, so every relative path leads where it did. */
 export interface PathMap {
@@ -52,12 +53,12 @@ function pathIntoRoot(
 ): { length: number; real: string } | undefined {
   let misses = 0;
   for (const { index: length, 0: end } of text.matchAll(PATH_ENDS)) {
-    if (length === 0) continue;
-    const path = text
-      .slice(0, length)
+    const path = fromShellPath(text.slice(0, length))
       .replace(/^(~|\$HOME|\$\{HOME\})/, userHome)
       .replaceAll('\\ ', ' ');
-    const real = existsSync(path) ? attempt(() => realpathSync.native(path)) : undefined;
+    // `C:` alone is the current folder of that drive.
+    if (!isAbsolute(path)) continue;
+    const real = existsSync(path) ? attempt(() => realPath(path)) : undefined;
     if (real && (isWithin(root, real) || scripts.includes(real))) return { length, real };
     misses = real ? 0 : misses + 1;
     if (end === '\n' || (!real && end === '/') || misses > MOST_WORDS_IN_NAME) return undefined;

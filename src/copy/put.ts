@@ -1,6 +1,7 @@
-import { lstatSync, lutimesSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { lstatSync, lutimesSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isLink } from '../snapshot/snapshot.ts';
+import { removeFile, removeTree } from '../system/files.ts';
 
 export interface FileAttributes {
   mode?: number;
@@ -20,11 +21,11 @@ export function putFile(
     parent = join(parent, name);
     if (lstatSync(parent, { throwIfNoEntry: false })?.isDirectory()) continue;
     if (!bytes) return;
-    rmSync(parent, { force: true });
+    removeFile(parent);
     mkdirSync(parent);
   }
   const wasExecutable = (lstatSync(target, { throwIfNoEntry: false })?.mode ?? 0) & 0o100;
-  rmSync(target, { force: true, recursive: true });
+  removeTree(target);
   if (!bytes) return;
   if (mode && isLink({ mode })) symlinkSync(bytes, target);
   else

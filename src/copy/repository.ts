@@ -1,7 +1,7 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { branchOf, headOf, repositoryOf } from '../git/repository.ts';
-import { readIfPresent } from '../system/files.ts';
+import { readIfPresent, removeTree } from '../system/files.ts';
 import { git, splitNul, USERS_SETTINGS } from '../system/git.ts';
 
 // A copy has a repository of its own, since tests ask git for versions and files. It borrows the user's objects,
@@ -43,7 +43,7 @@ export async function readRepository(root: string): Promise<RepositoryFiles | un
 /** Replaces whatever repository is at `root`. It has no index yet. */
 export function writeRepository(root: string, files: RepositoryFiles): void {
   const folder = join(root, '.git');
-  rmSync(folder, { recursive: true, force: true });
+  removeTree(folder);
   for (const name of ['refs', 'hooks']) mkdirSync(join(folder, name), { recursive: true });
   for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, name)), { recursive: true });

@@ -1,11 +1,11 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { plainText, shellWord } from '../base/text.ts';
 import type { Place, Site } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { awakeTimeout } from '../system/awake.ts';
 import { guarded, runToEnd } from '../system/executor/executor.ts';
-import { attempt, listIfPresent } from '../system/files.ts';
+import { attempt, listIfPresent, removeTree } from '../system/files.ts';
 import { git, USERS_SETTINGS } from '../system/git.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 
@@ -30,7 +30,7 @@ export async function withCheckoutHooks<T>(place: Place, action: (args: string[]
   const { executor } = siteOf(place);
   const [hooks, wrappers] = [await hooksFolder(place.project), join(place.records, 'hooks')];
   if (!executor.sandbox) return action(['-c', `core.hooksPath=${hooks}`]);
-  rmSync(wrappers, { recursive: true, force: true });
+  removeTree(wrappers);
   mkdirSync(wrappers, { recursive: true });
   for (const name of listIfPresent(hooks).filter((it) => !it.includes('.'))) {
     const hook = join(hooks, name);

@@ -1,11 +1,12 @@
-import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { foldersOf } from '../base/paths.ts';
 import { isOwnOutput } from '../system/file-digests.ts';
-import { attempt, copyWithTimes, removeFile } from '../system/files.ts';
-import { type Env, type GitOptions, git, NO_PROGRAMS, runGit } from '../system/git.ts';
+import { attempt, copyWithTimes, removeFile, removeTree } from '../system/files.ts';
+import { type Env, type GitOptions, git, OUR_SETTINGS, runGit, splitNul } from '../system/git.ts';
 import { readGitStatus, type StatusEntry } from '../system/git-status.ts';
+import { ignoresCase, respelled } from '../system/spelling.ts';
 import { differences, type Repository } from './repository.ts';
 
 export interface FileChange extends StatusEntry {
@@ -16,7 +17,7 @@ export interface FileChange extends StatusEntry {
 export type WorkTree = ReturnType<typeof openWorkTree>;
 
 /** A copy has every file, whatever the user's checkout leaves out. */
-const SETTINGS = `${NO_PROGRAMS} 'core.sparseCheckout=false' 'core.splitIndex=false'`;
+const SETTINGS = `${OUR_SETTINGS} 'core.sparseCheckout=false' 'core.splitIndex=false'`;
 
 /**
  * The files at `root`, as the user's `repository` sees them through an `index` of ours. So their config and filters
@@ -41,9 +42,11 @@ export function openWorkTree(repository: Repository, root: string, index: string
       if (existsSync(index)) copyWithTimes(index, join(scratch, 'index'));
       return await action(envFor(join(scratch, 'index')));
     } finally {
-      rmSync(scratch, { recursive: true, force: true });
+      removeTree(scratch);
     }
   }
+  const renamedInCase = async () =>
+    respelled(root, ignoresCase(root) ? splitNul(await git(root, ['ls-files', '-z'], { env })) : []);
   const writeTree = async (options: GitOptions) => (await git(root, ['write-tree'], options)).trim();
 
   return {
@@ -62,8 +65,15 @@ export function openWorkTree(repository: Repository, root: string, index: string
     /** A folder that git ignores whole is one entry of `ignored`, which ends in a slash. */
     async look(): Promise<{ changes: FileChange[]; ignored: string[] }> {
       const { changes = [], ignored = [] } = (await readGitStatus(root, { env })) ?? {};
-      const stamped = changes.flatMap((entry) => {
-        const stats = attempt(() => lstatSync(join(root, entry.path)));
+      const renamed = await renamedInCase();
+      const byPath = new Map(changes.map((entry) => [entry.path, entry]));
+      for (const [old, now] of renamed) {
+        const entry = { differsFromIndex: true, isNested: false };
+        byPath.set(old, { ...entry, path: old, isUntracked: false });
+        byPath.set(now, { ...entry, path: now, isUntracked: true });
+      }
+      const stamped = [...byPath.values()].flatMap((entry) => {
+        const stats = renamed.has(entry.path) ? undefined : attempt(() => lstatSync(join(root, entry.path)));
         if (!entry.differsFromIndex || (stats && isOwnOutput(stats))) return [];
         return { ...entry, stamp: stats ? `${stats.ino} ${stats.size} ${stats.mtimeMs}` : 'gone' };
       });
@@ -72,9 +82,22 @@ export function openWorkTree(repository: Repository, root: string, index: string
     /** The tree that changes are measured from, with the files at `paths` as they are now. */
     treeWith: (paths: string[], signal?: AbortSignal): Promise<string> =>
       withScratchIndex(async (env) => {
-        const input = paths.flatMap((path) => (path.endsWith('/') ? [] : `${path}\0`)).join('');
-        const args = ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'];
-        await git(root, args, { env, input, signal });
+        const update = (flags: string[], files: string[]) =>
+          git(root, ['update-index', ...flags, '-z', '--stdin'], {
+            env,
+            input: files.map((path) => `${path}\0`).join(''),
+            signal,
+          });
+        const renamed = await renamedInCase();
+        if (renamed.size > 0)
+          await update(
+            ['--force-remove'],
+            paths.filter((path) => renamed.has(path)),
+          );
+        await update(
+          ['--add', '--remove', '--replace'],
+          paths.filter((path) => !path.endsWith('/') && !renamed.has(path)),
+        );
         return writeTree({ env, signal });
       }),
     /** Turns the files from one tree into another, and touches none on which the two agree. */

@@ -4,8 +4,7 @@ import type { Loop } from '../loop/loop.ts';
 import { ANNOUNCEMENT_FIELD } from '../loop/state.ts';
 import { announcement, type Surface } from '../prompt/announcement.ts';
 import type { Reply } from './answer.ts';
-import { type HookContext, isPrint, ownLoop } from './context.ts';
-import { sessionOf } from './meter.ts';
+import { type HookContext, isPrint, ownLoop, sessionOf } from './context.ts';
 import type { HookEvent } from './payload.ts';
 import { mayBeSubagent } from './subagents.ts';
 

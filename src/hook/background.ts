@@ -16,9 +16,8 @@ import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { readLoop } from '../store/transaction.ts';
 import { ALLOW, block, type Reply, type Wait } from './answer.ts';
-import { type HookContext, ownLoop } from './context.ts';
+import { type HookContext, ownLoop, sessionOf } from './context.ts';
 import { carryNote } from './goal-notes.ts';
-import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
 import { checkProgress } from './progress.ts';
 

@@ -1,5 +1,8 @@
 import { durationMs } from '../base/duration.ts';
+import { RalphError } from '../base/error.ts';
+import { oneLine } from '../base/text.ts';
 import { adoptLoop } from '../control/adopt.ts';
+import { findSession, remoteOf } from '../kimi/session-files.ts';
 import type { ClaimInReview } from '../loop/claim.ts';
 import type { Findings } from '../loop/decide.ts';
 import { isLive, isOwnedBy, type Loop, type Owner, pause } from '../loop/loop.ts';
@@ -43,7 +46,7 @@ export function isHalted(context: HookContext): boolean {
 
 /** Adopts the loop if it has no owner, and returns it if it is now this conversation's. */
 export function takeLoop(context: HookContext): Present | undefined {
-  adoptLoop(context.tx, context.owner);
+  if (context.tx.loop?.stage.kind === 'waiting' && !remoteFor(context)) adoptLoop(context.tx, context.owner);
   const own = ownLoop(context);
   if (own) workOn(context, own.loop);
   return own;
@@ -101,4 +104,23 @@ export function isPrint({ conversation, isTitled }: HookContext): boolean {
 export function checkTimeMs({ options }: Loop, deadlineMs: number): number {
   const leftMs = Math.max(0, deadlineMs - Date.now());
   return options.check_timeout ? Math.min(leftMs, durationMs(options.check_timeout)) : leftMs;
+}
+
+export function sessionOf({ conversation, owner, host }: HookContext): string | undefined {
+  if (host === 'kimi-code') conversation.session ??= findSession(owner.id);
+  return conversation.session;
+}
+
+/** Kimi runs hooks on its own machine, in a folder that is not the one which the agent works in. */
+export function assertLocal(context: HookContext): void {
+  const remote = remoteFor(context);
+  if (remote)
+    throw new RalphError(
+      `No loop can run in this session: its files are in "${oneLine(remote, 64)}", and Kimi runs hooks on this machine, where they cannot be checked. Install omk-ralph there, and start Kimi there.`,
+    );
+}
+
+function remoteFor(context: HookContext): string | undefined {
+  const session = sessionOf(context);
+  return session && remoteOf(session);
 }

@@ -35,6 +35,15 @@ export function lastHeardAtMs(home: string, id: string): number {
   return modifiedAtMs(fileOf(home, id));
 }
 
+/** The ids of Kimi Code's conversations in which a turn has ended, newest first. */
+export function usedConversations(home: string): string[] {
+  const files = listIfPresent(join(home, 'conversations')).map((name) => join(home, 'conversations', name));
+  return files
+    .sort((one, other) => modifiedAtMs(other) - modifiedAtMs(one))
+    .map((file) => loadIfWhole<Conversation>(file))
+    .flatMap((it) => (it?.lastTurnId && it.id) || []);
+}
+
 export function forgetConversation(home: string, id: string): void {
   removeFile(fileOf(home, id));
   clearMarkers(home, (name) => name === shortHash(id));

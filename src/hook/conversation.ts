@@ -78,7 +78,11 @@ export interface Subagents {
 /** What the hook remembers of one Kimi conversation. Times are when a hook process started, which is Kimi's order. */
 export interface Conversation {
   version: 2;
+  /** Kimi's. */
+  id?: string;
   project: string;
+  /** The folder that the last event named, but for SessionStart and during a loop. */
+  cwd?: string;
   /** The loop that the agent is working on, until it has been seen to stop. */
   loopId?: string;
   /** The last one that it has worked on, and how many prompts the user has sent since that one stopped. */
@@ -124,6 +128,15 @@ export function newConversation(project: string): Conversation {
     turn: { origin: { kind: 'plain' }, startedAtMs: 0 },
     subagents: { running: 0, lastStartedAtMs: 0 },
   };
+}
+
+/**
+ * Under `kimi acp` only SessionStart names the project, and all other events the folder of Kimi's process, which stays the same.
+ * From 2.6 the user can move a session to another folder. A loop under way stays where it is.
+ */
+export function projectOf(conversation: Conversation | undefined, cwd: string): string {
+  const hasMoved = conversation?.cwd && conversation.cwd !== cwd && !conversation.loopId;
+  return conversation && !hasMoved ? conversation.project : cwd;
 }
 
 export function isOurs(goal: Goal): goal is OurGoal {

@@ -10,7 +10,7 @@ import type { Present } from '../loop/observe.ts';
 import { failedCheckOf, resultText } from '../loop/proof.ts';
 import { UNLIMITED } from '../loop/state.ts';
 import { countedTokens, countText, usageOf } from '../loop/usage.ts';
-import { attempt, removeFile } from '../system/files.ts';
+import { attempt, removeFile, writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Reply } from './answer.ts';
 import { commandsText } from './background.ts';
@@ -51,6 +51,11 @@ export function saveFooter(home: string, sessionId: string, line: string | undef
     mkdirSync(join(home, FOOTER_FOLDER), { recursive: true });
     writeFileSync(file, `${line}\n`);
   });
+}
+
+/** footer.sh does this itself where it is told Kimi's pid. */
+export function markFooterShown(home: string, kimiPid: number): void {
+  attempt(() => writeAtomic(join(home, FOOTER_FOLDER, `kimi.${kimiPid}`), '', { fsync: false }));
 }
 
 function position({ state: { iteration, max_iterations } }: Loop): string {

@@ -14,10 +14,11 @@ import { ALLOW, type Answer, block, type Reply, type Wait } from './answer.ts';
 import { onCommandDetached, waitForCommands } from './background.ts';
 import { checkpointBeforeWork, followWorker, lacksCheckpoint } from './checkpoints.ts';
 import { checkTimeMs, type HookContext, ownLoop, pauseLoop, recordEdits } from './context.ts';
-import { newConversation } from './conversation.ts';
+import { newConversation, projectOf } from './conversation.ts';
 import { loadConversation, saveConversation, sweepConversations } from './conversation-file.ts';
 import { saveFooter, updateFooter } from './footer.ts';
 import { logIteration } from './iteration-log.ts';
+import { noteKimiPid } from './kimi-pid.ts';
 import { readMeter, switchMeter } from './meter.ts';
 import { type BaselineTiming, baselineTiming, vetBaseline } from './on-baseline.ts';
 import { onGoalNotCreated } from './on-goal-tool.ts';
@@ -45,8 +46,7 @@ export async function handle(
   const owner: Owner = { id: sessionId, pid: call.kimiPid };
   const isStart = event.kind === 'session_start';
   const known = loadConversation(home, sessionId);
-  // Under `kimi acp`, only SessionStart's cwd is the project.
-  const place = openPlace(isStart ? cwd : (known?.project ?? cwd), home);
+  const place = openPlace(isStart ? cwd : projectOf(known, cwd), home);
   let own: Loop | undefined;
   let wait: HookContext['wait'];
   let timing: BaselineTiming | undefined;
@@ -59,6 +59,9 @@ export async function handle(
   ): T => {
     const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
     const [before, footer] = [JSON.stringify(conversation), conversation.footer?.line];
+    if (isStart || !conversation.loopId) conversation.cwd = isStart ? undefined : cwd;
+    conversation.project = place.project;
+    conversation.id = sessionId;
     const context: HookContext = {
       tx,
       findings,
@@ -108,6 +111,7 @@ export async function handle(
       reply = await decideAndCheck<Answer | Wait>(place, step, check);
     }
     const answer = reply;
+    await noteKimiPid(place, own);
     if (reply.kind === 'block' && delayMs > 0) await sleep(delayMs);
     const starting = timing && lacksCheckpoint(place, own) ? own : undefined;
     if (starting) await checkpointBeforeWork(place, starting);
@@ -132,7 +136,7 @@ export async function handle(
 function route(context: HookContext, event: HookEvent): Reply | undefined {
   switch (event.kind) {
     case 'stop':
-      return onStop(context);
+      return onStop(context, event);
     case 'tool':
       return onTool(context, event);
     case 'look':
@@ -173,7 +177,6 @@ function route(context: HookContext, event: HookEvent): Reply | undefined {
 
 function onSessionStart(context: HookContext, isResumed: boolean): void {
   const { tx, conversation } = context;
-  conversation.project = tx.place.project;
   tx.alsoWrite(() => sweepConversations(tx.place.home, tx.nowMs));
   if (!isResumed) return;
   // Kimi pauses the goal of a conversation that it reopens, and its subagents are gone.

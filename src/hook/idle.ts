@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { placeOf } from '../store/place.ts';
 import { attempt } from '../system/files.ts';
-import { isAtRest } from './conversation.ts';
+import { isAtRest, projectOf } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
 
 /** A stop's payload is far shorter. */
@@ -17,6 +17,6 @@ function isPlainStop(home: string, input: string): boolean {
   if (hook_event_name !== 'Stop') return false;
   const conversation = loadConversation(home, session_id);
   if (conversation && !isAtRest(conversation)) return false;
-  const { stateFile, recordFile } = placeOf(conversation?.project ?? cwd, home);
+  const { stateFile, recordFile } = placeOf(projectOf(conversation, cwd), home);
   return !existsSync(stateFile) && !existsSync(recordFile);
 }

@@ -1,9 +1,9 @@
 import { unheldBudget } from '../control/terms.ts';
-import { findSession, logEnds, readSpent } from '../kimi/session-files.ts';
+import { logEnds, readSpent } from '../kimi/session-files.ts';
 import type { Halt } from '../loop/halt.ts';
 import { type Loop, withSpent } from '../loop/loop.ts';
 import { addSpent, budgetHalt, hasBudget } from '../loop/usage.ts';
-import { type HookContext, ownLoop } from './context.ts';
+import { type HookContext, ownLoop, sessionOf } from './context.ts';
 
 /** Adds to the loop what its conversation has spent since the last event. */
 export function readMeter({ conversation: { meter, session }, tx }: HookContext): void {
@@ -38,9 +38,4 @@ export function overBudget(
   const isSilent = !spent && state.iteration > (context.conversation.meter?.iteration ?? Infinity);
   if (sessionOf(context) && !isSilent) return budgetHalt(options, spentOfBudget);
   return { stopReason: 'task_blocked', reason: unheldBudget('This Kimi') };
-}
-
-export function sessionOf({ conversation, owner, host }: HookContext): string | undefined {
-  if (host === 'kimi-code') conversation.session ??= findSession(owner.id);
-  return conversation.session;
 }

@@ -13,18 +13,19 @@ import { resumePrompt, startPrompt } from '../prompt/loop-prompts.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer } from './answer.ts';
 import {
+  assertLocal,
   type HookContext,
   isHalted,
   loopKeptHere,
   ownLoop,
   pauseLoop,
+  sessionOf,
   standDown,
   workOn,
 } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { guidanceFor } from './goal-notes.ts';
 import { keepTyped, markTold } from './messages.ts';
-import { sessionOf } from './meter.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
@@ -145,6 +146,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
   conversation.turn.origin = { kind: 'ours' };
   if (request.form !== 'prefix') conversation.isPrint = request.form === 'raw';
   try {
+    assertLocal(context);
     const invocation = asMeant(context, invocationOf(request), request);
     const flags = invocation.options;
     const isWork = invocation.command !== 'status' && invocation.command !== 'cancel';

@@ -1,4 +1,4 @@
-import { RalphError } from '../base/error.ts';
+import { RalphError, UsageError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
 import { startLoop } from '../control/commands.ts';
 import { checksOf } from '../loop/checks.ts';
@@ -15,7 +15,7 @@ import {
 } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { ALLOW, type Answer, block, refuseOnce } from './answer.ts';
-import { type HookContext, workOn } from './context.ts';
+import { assertLocal, type HookContext, workOn } from './context.ts';
 import { whyHalted } from './goal-notes.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
 import { mayBeSubagent } from './subagents.ts';
@@ -44,9 +44,11 @@ export function onSkillCall(context: HookContext, skill: string, args: string): 
     if (refusal) return refusal;
   }
   try {
+    assertLocal(context);
     workOn(context, isGoingOn ? goOnWith(context, unfinished) : start());
   } catch (error) {
-    if (error instanceof RalphError) return block(note('skill-refused', { problem: error.message }));
+    if (error instanceof UsageError) return block(note('skill-refused', { problem: error.message }));
+    if (error instanceof RalphError) return block(error.message);
     throw error;
   }
   // The prompt of this turn may have been the user's `/goal`.

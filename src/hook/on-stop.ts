@@ -13,26 +13,27 @@ import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-not
 import { markTold } from './messages.ts';
 import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
+import type { EventOf } from './payload.ts';
 import { forgetWrite, upholdEnding } from './pending-write.ts';
 import { checkProgress, lookAtFiles, lostWorkRequest } from './progress.ts';
-import { mayBeSubagent } from './subagents.ts';
+import { isSubagentsStop } from './subagents.ts';
 
 const NO_TIME_FOR_REVIEW = 'it took longer than Kimi lets a hook wait, and there was no goal to wait with.';
 
-export function onStop(context: HookContext): Reply {
-  const reply = answerStop(context);
+export function onStop(context: HookContext, { endedTurnId }: EventOf<'stop'>): Reply {
+  const reply = answerStop(context, endedTurnId);
   if (reply.kind === 'block') context.conversation.turn.isBlockSpent = true;
   return reply;
 }
 
-function answerStop(context: HookContext): Reply {
+function answerStop(context: HookContext, endedTurnId?: number): Reply {
   const { conversation } = context;
   upholdEnding(context);
   if (conversation.subagents.asides) {
     conversation.subagents.asides--;
     return ALLOW;
   }
-  if (mayBeSubagent(context)) return ALLOW;
+  if (isSubagentsStop(context, endedTurnId)) return ALLOW;
   forgetWrite(context);
   noticeWakeUp(context);
 
@@ -52,6 +53,9 @@ function answerStop(context: HookContext): Reply {
     markTold(context, own.loop);
     return block(resumePrompt(own.loop, fullGuidance(context, own.loop)));
   }
+  // The goal's next turn has overtaken this stop, and has used the iteration.
+  const isOvertaken = origin.kind === 'goal' && (endedTurnId ?? Infinity) < (conversation.lastTurnId ?? 0);
+  if (own && isOvertaken && !own.problem && !awaitsJudgement(own)) return goOn(context, own.loop);
   const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
   const held = own && holdForBackground(context, own, unprompted);
   if (held) return held;
@@ -95,15 +99,8 @@ export function answerAgent(
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
-      conversation.toldLoopId = loop.id;
       renewPatience(context, own.loop, loop);
-      return block(
-        continuePrompt(
-          loop,
-          { ...fullGuidance(context, loop), lost: lookAtFiles(context, loop)?.lost },
-          tx.nowMs,
-        ),
-      );
+      return goOn(context, loop);
     case 'end': {
       const lost = lookAtFiles(context, loop)?.lost;
       if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
@@ -112,6 +109,12 @@ export function answerAgent(
       return ALLOW;
     }
   }
+}
+
+function goOn(context: HookContext, loop: Loop): Reply {
+  context.conversation.toldLoopId = loop.id;
+  const guidance = { ...fullGuidance(context, loop), lost: lookAtFiles(context, loop)?.lost };
+  return block(continuePrompt(loop, guidance, context.tx.nowMs));
 }
 
 function fullGuidance(context: HookContext, loop: Loop) {

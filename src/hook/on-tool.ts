@@ -11,7 +11,7 @@ import { deliverMessages, refuseRestOfReply } from './messages.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
 import { holdToLimits, noticeWakeUp } from './on-turn.ts';
-import { type EventOf, stringOrEmpty, type ToolInput } from './payload.ts';
+import { type EventOf, skillName, stringOrEmpty, type ToolInput } from './payload.ts';
 import { expectWrite, upholdEnding } from './pending-write.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
 import { LATE_CALLS, watchForSpinning } from './spinning.ts';
@@ -32,7 +32,7 @@ export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
     case 'CreateGoal':
       return refuseWork(context) ?? onCreateGoal(context, event);
     case 'Skill': {
-      const skill = stringOrEmpty(input.skill);
+      const skill = skillName(input.skill);
       return LOOP_SKILLS.has(skill)
         ? (refuseWork(context) ?? onSkillCall(context, skill, stringOrEmpty(input.args)))
         : ALLOW;

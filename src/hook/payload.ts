@@ -19,7 +19,8 @@ export type HookEvent =
   | { kind: 'look'; name: string; input: ToolInput; isAtState: boolean }
   | { kind: 'compacted' }
   | { kind: 'command_detached'; taskId: string; description: string }
-  | { kind: 'stop' }
+  /** From 2.6.3 Kimi sends it when the turn is over, with the turn's number, and does not wait for the answer. */
+  | { kind: 'stop'; endedTurnId?: number }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
   | { kind: 'subagent_start' }
   | { kind: 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
@@ -84,7 +85,7 @@ function readEvent(raw: ToolInput): HookEvent | undefined {
     case 'PostCompact':
       return { kind: 'compacted' };
     case 'Stop':
-      return { kind: 'stop' };
+      return { kind: 'stop', endedTurnId: typeof raw.turn_id === 'number' ? raw.turn_id : undefined };
     case 'Interrupt':
       return { kind: 'abort', cause: 'the turn was interrupted', why: 'user' };
     case 'StopFailure': {
@@ -135,10 +136,15 @@ export function readLoadedSkill(text: string): { skill: string; args: string } |
   if (attributes.get('trigger') !== 'user-slash') return undefined;
   const entities: Record<string, string> = { '&quot;': '"', '&lt;': '<', '&gt;': '>', '&amp;': '&' };
   const args = (attributes.get('args') ?? '').replace(/&\w+;/g, (entity) => entities[entity] ?? entity);
-  const skill = attributes.get('name') ?? '';
+  const skill = skillName(attributes.get('name'));
   // Someone who comes from Claude Code may have brought skills with these names.
   const isAnothers = ['ralph-loop', 'cancel-ralph'].includes(skill) && !text.includes('The omk-ralph hook');
   return { skill: isAnothers ? `another ${skill}` : skill, args };
+}
+
+/** Later Kimis put a plugin's name before its skills' own. */
+export function skillName(name: unknown): string {
+  return stringOrEmpty(name).replace(/^omk-ralph:/, '');
 }
 
 function asObject(value: unknown): ToolInput {

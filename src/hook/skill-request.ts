@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { REPLACED_FOLDER } from '../../hooks/rules.ts';
 import { type Invocation, parseInvocation } from '../loop/invocation.ts';
-import { readLoadedSkill } from './payload.ts';
+import { readLoadedSkill, skillName } from './payload.ts';
 
 /** The skills that the model may load to start a loop, and the `source_skill` that each gives it. */
 export const LOOP_SKILLS = new Map([
@@ -52,7 +52,7 @@ export function requestIn(prompt: string[], home: string): SkillRequest | undefi
     return { skill, parts: [args, ...splitAtSkills(typed, names)], form: 'loaded' };
   }
   const [, named, args = ''] = /^\s*\/(?:skill:)?(\S+)(.*)$/s.exec(typed) ?? [];
-  if (named) return requestFor(named, args, 'raw');
+  if (named) return requestFor(skillName(named), args, 'raw');
   const [, task] = /^ulw(?![a-z\d])[\s:：]*(?:-\s)?(.*)$/is.exec(typed) ?? [];
   const hasReplaced = task !== undefined && existsSync(join(home, REPLACED_FOLDER));
   return hasReplaced ? requestFor('ultrawork', task, 'prefix') : undefined;
@@ -67,7 +67,8 @@ export function invocationOf({ skill, parts }: SkillRequest): Invocation {
 function splitAtSkills(text: string, loaded: string[]): string[] {
   const parts: string[] = [];
   let from = 0;
-  for (const { index, 0: word, 1: name = '' } of text.matchAll(/(?<!\S)\/(?:skill:)?(\S+)/g)) {
+  for (const { index, 0: word, 1: typed } of text.matchAll(/(?<!\S)\/(?:skill:)?(\S+)/g)) {
+    const name = skillName(typed);
     if (!loaded.includes(name)) continue;
     parts.push(text.slice(from, index));
     if (!USERS_SKILLS.includes(name) && parts.join('').trim()) parts.push(word);

@@ -1,10 +1,9 @@
 import { milliseconds } from 'date-fns/milliseconds';
-import { type SubagentActivity, subagentActivity } from '../kimi/session-files.ts';
+import { type SubagentActivity, subagentActivity, whoseTurn } from '../kimi/session-files.ts';
 import { withoutReview } from '../loop/loop.ts';
 import { pauseMessage } from '../notify/message.ts';
-import { type HookContext, pauseLoop } from './context.ts';
+import { type HookContext, pauseLoop, sessionOf } from './context.ts';
 import { leaveMessage } from './leave-process.ts';
-import { sessionOf } from './meter.ts';
 import type { EventOf } from './payload.ts';
 
 // A subagent's Stop, StopFailure and Interrupt look like the main agent's, so a stop is left alone while
@@ -19,6 +18,14 @@ const LONGEST_EVENT_DELAY_MS = milliseconds({ seconds: 10 });
 
 export function mayBeSubagent(context: HookContext): boolean {
   return readLogs(context)?.isInTurn ?? isCounted(context);
+}
+
+/** Where a stop comes after its turn, a subagent's log no longer shows that one at work. */
+export function isSubagentsStop(context: HookContext, endedTurnId?: number): boolean {
+  const hasHadAny = context.conversation.subagents.logsSinceMs !== undefined;
+  const session = hasHadAny && endedTurnId !== undefined && sessionOf(context);
+  const agent = session && whoseTurn(session, endedTurnId);
+  return (Boolean(agent) && agent !== 'main') || mayBeSubagent(context);
 }
 
 function readLogs(context: HookContext): SubagentActivity | undefined {

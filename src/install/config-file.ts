@@ -1,8 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, mkdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { RalphError } from '../base/error.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { readRules, withRules } from './config-text.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 
@@ -48,9 +48,9 @@ export function applyInstall({ file, before, after, rules }: ConfigEdit): string
 export function applyUninstall({ file, before = '', after }: ConfigEdit): string | undefined {
   if (after === before) return undefined;
   const backup = readBackup(file);
-  if (after === '' && backup !== '') rmSync(file);
+  if (after === '' && backup !== '') removeFile(file);
   else writeAtomic(file, after);
-  if (backup === after) rmSync(backupOf(file));
+  if (backup === after) removeFile(backupOf(file));
   const isKept = backup !== undefined && backup !== after;
   return `removed the rules from ${file}${isKept ? ` (it has changed since the install, so ${backupOf(file)} is kept)` : ''}`;
 }

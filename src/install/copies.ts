@@ -1,10 +1,13 @@
 import { existsSync, lstatSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { isAbsolute, join, relative } from 'node:path';
+import { shellWord } from '../base/text.ts';
 import { readIfPresent, writeAtomic } from '../system/files.ts';
 import { packagePath, ralphHome } from '../system/folders.ts';
-import { NODE_FINDER, quote, type Target } from './rule-command.ts';
+import { NODE_FINDER, type Target } from './rule-command.ts';
 
-const HOOKS = ['notify', 'picomatch', 'proof', 'respond', 'ralph'].map((name) => `hooks/${name}.cjs`);
+const HOOKS = ['notify', 'picomatch', 'proof', 'respond', 'warden', 'ralph'].map(
+  (name) => `hooks/${name}.cjs`,
+);
 const OWNER_MARK = '.installed-by-omk-ralph';
 
 /** The content of files, by path. */
@@ -23,19 +26,35 @@ export function runtimeCopies({ node, home, platform }: Target): Copies {
   const copies: Copies = new Map(
     files.map((file) => [join(home, 'runtime', file), readFileSync(packagePath(file))]),
   );
-  const cli = join(home, 'runtime', 'dist', 'omk-ralph.cjs');
-  const [nodePath, cliPath, homePath, finder] = [node, cli, home, join(home, NODE_FINDER)].map((path) =>
-    quote(path, 'linux'),
-  );
-  const launcher =
-    platform === 'win32'
-      ? `@echo off\r\nsetlocal\r\nset "OMK_RALPH_HOME=%~dp0.."\r\n"${node.replaceAll('%', '%%')}" "%~dp0..\\runtime\\dist\\omk-ralph.cjs" %*\r\n`
-      : `#!/bin/sh\nexport OMK_RALPH_HOME=${homePath}\n[ -x ${nodePath} ] && exec ${nodePath} ${cliPath} "$@"\nexec /bin/sh ${finder} ${cliPath} "$@"\n`;
-  return copies.set(launcherPath(home, platform), Buffer.from(launcher));
+  const [nodePath, cli, homePath, finder] = [
+    node,
+    join(home, 'runtime/dist/omk-ralph.cjs'),
+    home,
+    join(home, NODE_FINDER),
+  ].map(shellWord);
+  const launcher = `#!/bin/sh\nexport OMK_RALPH_HOME=${homePath}\n[ -x ${nodePath} ] && exec ${nodePath} ${cli} "$@"\nexec /bin/sh ${finder} ${cli} "$@"\n`;
+  if (platform === 'win32') copies.set(`${launcherPath(home)}.cmd`, Buffer.from(batchLauncher(node, home)));
+  return copies.set(launcherPath(home), Buffer.from(launcher));
 }
 
-export function launcherPath(home: string, platform: NodeJS.Platform): string {
-  return join(home, 'bin', platform === 'win32' ? 'omk-ralph.cmd' : 'omk-ralph');
+/** A shell script, which Git Bash runs too. Windows has a `.cmd` beside it. */
+export function launcherPath(home: string): string {
+  return join(home, 'bin', 'omk-ralph');
+}
+
+/** cmd.exe reads this in the console's code page. A path from its own folder leaves out the user's name, which may not be in that. */
+function batchLauncher(node: string, home: string): string {
+  const path = relative(join(home, 'bin'), node).replaceAll('%', '%%');
+  return [
+    '@echo off',
+    'setlocal',
+    'set "OMK_RALPH_HOME=%~dp0.."',
+    `set "OMK_RALPH_NODE=${isAbsolute(path) ? '' : '%~dp0'}${path}"`,
+    'if not exist "%OMK_RALPH_NODE%" for %%i in (node.exe) do set "OMK_RALPH_NODE=%%~$PATH:i"',
+    'if not exist "%OMK_RALPH_NODE%" (echo omk-ralph finds no Node. Install Node, then run omk-ralph install.>&2& exit /b 127)',
+    '"%OMK_RALPH_NODE%" "%~dp0..\\runtime\\dist\\omk-ralph.cjs" %*',
+    '',
+  ].join('\r\n');
 }
 
 export function skillNames(): string[] {

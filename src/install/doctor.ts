@@ -1,16 +1,17 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { RalphError } from '../base/error.ts';
 import { oneLine } from '../base/text.ts';
-import { forgetConversation } from '../hook/conversation-file.ts';
+import { forgetConversation, usedConversations } from '../hook/conversation-file.ts';
 import { ask, findHosts, type Host, hostTitle, NO_KIMI } from '../kimi/hosts.ts';
+import { whatIsMissing } from '../kimi/session-files.ts';
 import { newState } from '../loop/state.ts';
 import { placeOf } from '../store/place.ts';
 import { forgetProject } from '../store/record-file.ts';
-import { loadIfWhole, toJson, writeAtomic } from '../system/files.ts';
+import { loadIfWhole, removeTree, toJson, writeAtomic } from '../system/files.ts';
 import { planEdit } from './config-file.ts';
 import { outdated, runtimeCopies, skillCopies } from './copies.ts';
 import { hostProblems } from './host-problems.ts';
@@ -39,7 +40,7 @@ function examine(host: Host, target: Target): string[] {
     const { rules } = planEdit(host.configFile, []);
     const ours = rules.filter(({ command }) => isOurCommand(command));
     const stop = ours.find(({ event }) => event === 'Stop');
-    const problems = hostProblems(host, rules);
+    const problems = [...hostProblems(host, rules), ...sessionProblems(host, target.home)];
     if (!stop) {
       const plugin = join(host.configFile, '../plugins/managed/omk-ralph');
       const problem = existsSync(plugin)
@@ -70,6 +71,15 @@ function examine(host: Host, target: Target): string[] {
     if (error instanceof RalphError) return [error.message];
     throw error;
   }
+}
+
+/** It takes three in a row, since the user may have deleted one. */
+function sessionProblems({ name }: Host, home: string): string[] {
+  const missing = name === 'Kimi Code' ? usedConversations(home).slice(0, 3).map(whatIsMissing) : [];
+  if (missing.length === 0 || missing.includes(undefined)) return [];
+  return [
+    `This Kimi's session files are not understood: ${missing[0]} was not found for its last conversations. Loops go on, but count no tokens, do not wait for background commands, and may take a subagent's stop for the agent's. Upgrade omk-ralph.`,
+  ];
 }
 
 /** Kimi runs a plugin's rules in its folder. */
@@ -131,6 +141,6 @@ function tryRule(
   } finally {
     forgetConversation(home, task);
     forgetProject(place);
-    rmSync(place.project, { recursive: true, force: true });
+    removeTree(place.project);
   }
 }

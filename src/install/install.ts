@@ -1,9 +1,10 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { CACHE_FOLDER } from '../../hooks/rules.ts';
 import { RalphError } from '../base/error.ts';
 import { shellWord } from '../base/text.ts';
 import { findHosts, hostTitle, NO_KIMI } from '../kimi/hosts.ts';
+import { removeTree } from '../system/files.ts';
 import { applyInstall, planEdit } from './config-file.ts';
 import { readRules } from './config-text.ts';
 import { launcherPath, runtimeCopies, skillCopies, skillNames, writeCopies } from './copies.ts';
@@ -38,7 +39,7 @@ export function install(target: Target, { mcp, replace }: InstallOptions): strin
   const runtime = join(target.home, 'runtime');
   const isNew = writeCopies(runtimeCopies(target));
   // What Node has compiled of an older hook is never read again.
-  if (isNew) rmSync(join(target.home, CACHE_FOLDER), { recursive: true, force: true });
+  if (isNew) removeTree(join(target.home, CACHE_FOLDER));
   const lines = [isNew ? `Copied the runtime to ${runtime}` : `${runtime} is up to date`];
   for (const { host, edit, editMcp } of plans) {
     const done = [
@@ -61,7 +62,7 @@ export function install(target: Target, { mcp, replace }: InstallOptions): strin
     ? 'Run `omk-ralph install --replace`.'
     : 'Restart Kimi, and type: /skill:omk-ralph <task>';
   lines.push('', next);
-  const bin = dirname(launcherPath(target.home, target.platform));
+  const bin = dirname(launcherPath(target.home));
   if (!process.env.PATH?.split(delimiter).includes(bin)) {
     const [where, line] =
       target.platform === 'win32'

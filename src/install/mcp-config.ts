@@ -1,11 +1,11 @@
-import { rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { decodeText } from '../base/encoding.ts';
 import { RalphError } from '../base/error.ts';
 import { isObject } from '../base/fields.ts';
 import type { Host } from '../kimi/hosts.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
+import { launcherPath } from './copies.ts';
 import type { Target } from './rule-command.ts';
 
 const NAME = 'omk-ralph';
@@ -24,17 +24,14 @@ export function planMcp(host: Host, target?: Target): () => string {
   const text = decodeText(readIfPresent(file)).trim() || '{}';
   const config = parse(file, text);
   const { [NAME]: old, ...others } = config.mcpServers ?? {};
-  const entry = target && {
-    command: target.node,
-    args: [join(target.home, 'runtime', 'dist', 'omk-ralph.cjs'), 'mcp'],
-    env: { OMK_RALPH_HOME: target.home },
-  };
+  // The launcher finds another Node when this one has gone.
+  const entry = target && { command: target.shell, args: [launcherPath(target.home), 'mcp'] };
   if (isDeepStrictEqual(old, entry)) return () => `the MCP server in ${file} is up to date`;
 
   const edited = { ...config, mcpServers: { ...others, ...(entry && { [NAME]: entry }) } };
   return () => {
     const indent = /^[ \t]+/m.exec(text)?.[0] ?? 2;
-    if (isDeepStrictEqual(edited, { mcpServers: {} })) rmSync(file);
+    if (isDeepStrictEqual(edited, { mcpServers: {} })) removeFile(file);
     else writeAtomic(file, `${JSON.stringify(edited, null, indent)}\n`);
     return `${entry ? 'registered the MCP server in' : 'removed the MCP server from'} ${file}`;
   };

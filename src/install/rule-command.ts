@@ -24,6 +24,8 @@ export interface Target {
   node: string;
   home: string;
   platform: NodeJS.Platform;
+  /** On Windows, Git Bash. */
+  shell: string;
 }
 
 /** Tested in the shell too, so that a run's own agent does not start Node at each of its events. */
@@ -34,40 +36,35 @@ const KIMI_PID = `${KIMI_PID_FLAG} $PPID`;
 /** Under our home. */
 export const NODE_FINDER = 'runtime/hooks/with-node.sh';
 
-export function configRule(rule: Rule, { node, home, platform }: Target): ConfigRule {
+export function configRule(rule: Rule, { node, home, platform, shell }: Target): ConfigRule {
   const { join } = platform === 'win32' ? win32 : posix;
   const [program, hook, folder, marker, finder] = [
     node,
     ...['runtime/hooks/ralph.cjs', '.', MARKER_FOLDER, NODE_FINDER].map((path) => join(home, path)),
   ].map((path) => quote(path, platform));
   const args = `${hook} ${HOME_FLAG} ${folder}`;
-  const run =
-    platform === 'win32'
-      ? `${program} ${args}`
-      : `set -- ${args} ${KIMI_PID}; [ -x ${program} ] && exec ${program} "$@"; exec /bin/sh ${finder} "$@"`;
-  return ruleFor(rule, platform, run, marker as string);
+  if (platform === 'win32') {
+    const run = `if not exist ${program} (${quote(shell, platform)} ${finder} ${args}) else ${program} ${args}`;
+    return withCommand(rule, rule.isGuarded ? `if exist ${marker} ${run}` : run);
+  }
+  const guard = rule.isGuarded ? `[ -d ${marker} ] || exit 0; ` : '';
+  const run = `set -- ${args} ${KIMI_PID}; [ -x ${program} ] && exec ${program} "$@"; exec /bin/sh ${finder} "$@"`;
+  return withCommand(rule, OFF_SWITCH + guard + run);
 }
 
-/** A plugin is the same for everyone, so it leaves Node and our home to the shell. It runs in its own folder. */
-export function pluginRule(rule: Rule, platform: NodeJS.Platform): ConfigRule {
-  const run = `node hooks/ralph.cjs ${PLUGIN_FLAG}`;
-  // cmd.exe has no default for a variable, so there the guard is left out.
-  if (platform === 'win32') return ruleFor({ ...rule, isGuarded: false }, platform, run, '');
-  return ruleFor(
+/**
+ * A plugin is the same for everyone, and runs in its own folder. A POSIX shell reads this up to the `#`.
+ * To cmd.exe all before the `&` asks for a variable that is not there.
+ */
+export function pluginRule(rule: Rule): ConfigRule {
+  const when = rule.isGuarded ? 'guarded' : 'always';
+  return withCommand(
     rule,
-    platform,
-    `exec ${run} ${KIMI_PID}`,
-    `"\${OMK_RALPH_HOME:-$HOME/.omk-ralph}/${MARKER_FOLDER}"`,
+    `set -- ${when}; . hooks/plugin.sh # 2>nul >nul & node hooks/ralph.cjs ${PLUGIN_FLAG}`,
   );
 }
 
-function ruleFor(rule: Rule, platform: NodeJS.Platform, run: string, marker: string): ConfigRule {
-  const { event, matcher, timeoutS, isGuarded } = rule;
-
-  const command =
-    platform === 'win32'
-      ? `${isGuarded ? `if exist ${marker} ` : ''}${run}`
-      : `${OFF_SWITCH}${isGuarded ? `[ -d ${marker} ] || exit 0; ` : ''}${run}`;
+function withCommand({ event, matcher, timeoutS }: Rule, command: string): ConfigRule {
   return { event, ...(matcher && { matcher }), command, ...(timeoutS && { timeout: timeoutS }) };
 }
 
@@ -78,11 +75,12 @@ export function isOurCommand(command: unknown): boolean {
 
 /** The Node that an unguarded rule of ours starts. */
 export function nodeOf(command: string): string | undefined {
-  const [, posixPath, windowsPath] = /\bexec '((?:[^']|'\\'')*)' |^"((?:[^"]|"\^%")*)" /.exec(command) ?? [];
+  const [, posixPath, windowsPath] =
+    /\bexec '((?:[^']|'\\'')*)' |^(?:if not exist )?"((?:[^"]|"\^%")*)" /.exec(command) ?? [];
   return posixPath?.replaceAll("'\\''", "'") ?? windowsPath?.replaceAll('"^%"', '%');
 }
 
-export function quote(text: string, platform: NodeJS.Platform): string {
+function quote(text: string, platform: NodeJS.Platform): string {
   // cmd.exe expands %NAME% inside quotes too, and a Windows path cannot hold a quote.
   return platform === 'win32' ? `"${text.replaceAll('%', '"^%"')}"` : shellWord(text);
 }

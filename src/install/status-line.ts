@@ -1,23 +1,23 @@
 import { isUtf8 } from 'node:buffer';
-import { existsSync, lstatSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { existsSync, lstatSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { getStaticTOMLValue } from 'toml-eslint-parser';
 import { shellWord } from '../base/text.ts';
 import type { Host } from '../kimi/hosts.ts';
-import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
+import { attempt, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import type { Target } from './rule-command.ts';
 import { appendTables, parseToml, splice } from './toml-text.ts';
 
-const OUR_COMMAND = /^OMK_RALPH_HOME=.* sh .*footer\.sh' \$PPID$/s;
+const OUR_COMMAND = /^OMK_RALPH_HOME=.* sh .*footer\.sh' \$PPID$|^set .*footer\.sh any$/s;
 
 /** Has Kimi Code's footer show loops, unless the user has set it up. Returns what to tell them. */
-export function addStatusLine(host: Host, { home, platform }: Target): string | undefined {
-  if (host.name !== 'Kimi Code' || platform === 'win32') return undefined;
+export function addStatusLine(host: Host, target: Target): string | undefined {
+  if (host.name !== 'Kimi Code') return undefined;
   const file = tuiFile(host);
-  const script = `OMK_RALPH_HOME=${shellWord(home)} sh ${shellWord(join(home, 'runtime/hooks/footer.sh'))}`;
+  const [script, kimiPid] = footerCommand(target);
   return editing(file, (before) => {
     const rest = withoutOurs(before);
-    const command = `${script} $PPID`;
+    const command = `${script} ${kimiPid}`;
     if (statusLineOf(before)?.command === command) return `the footer in ${file} is up to date`;
     if (statusLineOf(rest))
       return `left your status line in ${file} alone. To show loops in it, pipe its input to: ${script}`;
@@ -28,13 +28,27 @@ export function addStatusLine(host: Host, { home, platform }: Target): string | 
   });
 }
 
+function footerCommand({ home, platform, shell }: Target): [script: string, kimiPid: string] {
+  if (platform !== 'win32')
+    return [
+      `OMK_RALPH_HOME=${shellWord(home)} sh ${shellWord(join(home, 'runtime/hooks/footer.sh'))}`,
+      '$PPID',
+    ];
+  // Kimi passes no quote on to cmd.exe whole, and `set` and `cd` need none.
+  const [folder, path] = [home, dirname(shell)].map((text) => text.replace(/[&|<>^()%]/g, '^$&'));
+  return [
+    `set OMK_RALPH_HOME=.&& set PATH=${path}&& cd /d ${folder}&& ${basename(shell)} runtime/hooks/footer.sh`,
+    'any',
+  ];
+}
+
 export function removeStatusLine(host: Host): string | undefined {
   const file = tuiFile(host);
   if (!attempt(() => readIfPresent(file))?.includes('footer.sh')) return undefined;
   return editing(file, (before) => {
     const after = withoutOurs(before);
     if (after === before) return undefined;
-    if (after.trim() === '' && !lstatSync(file).isSymbolicLink()) rmSync(file);
+    if (after.trim() === '' && !lstatSync(file).isSymbolicLink()) removeFile(file);
     else writeAtomic(file, after);
     return `removed the loop's footer from ${file}`;
   });

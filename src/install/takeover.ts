@@ -1,9 +1,18 @@
-import { cpSync, existsSync, lstatSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { REPLACED_FOLDER } from '../../hooks/rules.ts';
 import type { Host } from '../kimi/hosts.ts';
-import { fileStamp, listIfPresent, loadIfWhole, toJson, writeAtomic } from '../system/files.ts';
+import {
+  copyTree,
+  fileStamp,
+  listIfPresent,
+  loadIfWhole,
+  removeFile,
+  removeTree,
+  toJson,
+  writeAtomic,
+} from '../system/files.ts';
 import { readRules, withRules } from './config-text.ts';
 import { skillCopies } from './copies.ts';
 import type { ConfigRule } from './rule-command.ts';
@@ -58,12 +67,12 @@ export function hasBackup(host: Host, home: string): boolean {
 /** Called once the rules are back, and our skill is gone. A skill for which there is no room stays in the backup. */
 export function restoreSkill(host: Host, home: string): string {
   const [backup, skill] = [backupOf(host, home), join(host.skillsFolder, SKILL)];
-  rmSync(join(backup, RULES_FILE), { force: true });
+  removeFile(join(backup, RULES_FILE));
   const newest = listIfPresent(backup).sort().at(-1);
   if (newest && !lstatSync(skill, { throwIfNoEntry: false })) move(join(backup, newest), skill);
   if (listIfPresent(backup).length > 0)
     return `put back the replaced rules; a replaced skill is still in ${backup}`;
-  rmSync(backup, { recursive: true });
+  removeTree(backup);
   return 'put back what --replace had taken out';
 }
 
@@ -73,6 +82,6 @@ function backupOf({ name }: Host, home: string): string {
 
 /** The two may be on different disks. */
 function move(from: string, to: string): void {
-  cpSync(from, to, { recursive: true, verbatimSymlinks: true, preserveTimestamps: true });
-  rmSync(from, { recursive: true });
+  copyTree(from, to);
+  removeTree(from);
 }

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, lstatSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { CACHE_FOLDER, FOOTER_FOLDER, HOME_FLAG, MARKER_FOLDER, REPLACED_FOLDER } from '../../hooks/rules.ts';
 import { plural } from '../base/text.ts';
@@ -7,16 +7,15 @@ import { possibleHosts } from '../kimi/hosts.ts';
 import { SANDBOXES_FOLDER } from '../sandbox/open.ts';
 import { storeFolder } from '../snapshot/store.ts';
 import { recordFolders } from '../store/place.ts';
-import { listIfPresent, readIfPresent } from '../system/files.ts';
+import { listIfPresent, readIfPresent, removeFile, removeTree } from '../system/files.ts';
 import { applyUninstall, planEdit, readBackup } from './config-file.ts';
 import { type Copies, launcherPath, skillCopies, skillNames } from './copies.ts';
 import { hasMcp, planMcp } from './mcp-config.ts';
-import type { Target } from './rule-command.ts';
 import { removeStatusLine } from './status-line.ts';
 import { hasBackup, restoreSkill, withRestoredRules } from './takeover.ts';
 
 /** Needs no Kimi, which may be gone already. The loops' records stay. */
-export function uninstall({ home, platform }: Target): string[] {
+export function uninstall(home: string): string[] {
   const plans = possibleHosts().map((host) => {
     const isEdited = readIfPresent(host.configFile)?.includes(HOME_FLAG) || hasBackup(host, home);
     const restore = (text: string) => withRestoredRules(host, home, text, readBackup(host.configFile));
@@ -39,15 +38,16 @@ export function uninstall({ home, platform }: Target): string[] {
 
   const runtime = join(home, 'runtime');
   if (existsSync(join(runtime, 'hooks', 'ralph.cjs'))) {
-    const launcher = launcherPath(home, platform);
+    const launcher = launcherPath(home);
     for (const path of [
       runtime,
       launcher,
+      `${launcher}.cmd`,
       ...[MARKER_FOLDER, CACHE_FOLDER, FOOTER_FOLDER, COPIES_FOLDER, SANDBOXES_FOLDER].map((name) =>
         join(home, name),
       ),
     ])
-      rmSync(path, { recursive: true, force: true });
+      removeTree(path);
     for (const name of ['bin', 'locks', 'records', 'conversations', REPLACED_FOLDER, '.'])
       removeIfEmpty(join(home, name));
     lines.push(`Removed ${runtime}`);
@@ -74,7 +74,7 @@ function whatIsKept(home: string): string[] {
 /** Returns whether any of the files was there. */
 function removeCopies(copies: Copies): boolean {
   const present = [...copies.keys()].filter(existsSync);
-  for (const path of present) rmSync(path);
+  for (const path of present) removeFile(path);
   return present.length > 0;
 }
 

@@ -6,6 +6,7 @@ import { RalphError } from '../base/error.ts';
 import { errorCode } from '../system/files.ts';
 import { packagePath } from '../system/folders.ts';
 import { childEnv } from '../system/secrets.ts';
+import { programFiles } from '../system/spelling.ts';
 import { kimiCodeHome } from './session-files.ts';
 
 /** One kind of Kimi on this machine. */
@@ -68,8 +69,7 @@ function programs(nativeFolder: string): string[] {
   // npm puts our own test copy of Kimi on the PATH of whatever it runs here.
   const testCopy = process.env.npm_command && packagePath('node_modules', '.bin');
   const folders = new Set([...(process.env.PATH ?? '').split(delimiter), nativeFolder]);
-  const endings = process.platform === 'win32' ? ['.exe', '.cmd', '.bat'] : [''];
-  const names = ['kimi', 'kimi-cli', 'kimi-legacy'].flatMap((name) => endings.map((ending) => name + ending));
+  const names = ['kimi', 'kimi-cli', 'kimi-legacy'].flatMap(programFiles);
   return [...folders]
     .filter((folder) => folder && folder !== testCopy)
     .flatMap((folder) => names.map((name) => join(folder, name)))

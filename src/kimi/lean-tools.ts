@@ -1,6 +1,6 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
-import { attempt } from '../system/files.ts';
+import { attempt, removeTree } from '../system/files.ts';
 import { userHome } from '../system/folders.ts';
 import { walk } from '../system/project-files.ts';
 import { kimiCodeHome } from './session-files.ts';
@@ -24,7 +24,7 @@ const LEFT_OUT = {
 /** `root` is the top of a copy. */
 export async function withLeanTools<T>(root: string, toolset: keyof typeof LEFT_OUT, open: () => Promise<T>) {
   const folder = join(root, '.kimi-code', 'agents', 'omk-ralph');
-  attempt(() => rmSync(folder, { recursive: true }));
+  attempt(() => removeTree(folder));
   const made = hasOwnMainAgent(root) ? undefined : attempt(() => mkdirSync(folder, { recursive: true }));
   if (!made) return open();
   try {
@@ -34,7 +34,7 @@ export async function withLeanTools<T>(root: string, toolset: keyof typeof LEFT_
     writeFileSync(join(folder, 'agent.md'), `---\n${fields}\n---\n\${base_prompt}\n`);
     return await open();
   } finally {
-    rmSync(made, { recursive: true, force: true });
+    removeTree(made);
   }
 }
 

@@ -50,10 +50,35 @@ export function findSession(sessionId: string): string | undefined {
   return attempt(() => (listed(-TAIL_BYTES) ?? listed(0))?.sessionDir) ?? attempt(unlisted);
 }
 
-/** No hook's payload says so. Releases after 2.1.0 have renamed the mark. */
+/** No hook's payload says so. */
 export function isEditorSession(session: string): boolean {
-  const head = attempt(() => readRange(logOf(session), 0, HEAD_BYTES));
-  return ['runtimeId', 'environmentId'].some((key) => head?.includes(`"${key}":"acp:`));
+  return environmentOf(session).startsWith('acp:');
+}
+
+/** The user's name for the machine or container in which the agent's tools run, if that is not the hook's. */
+export function remoteOf(session: string): string | undefined {
+  const environment = environmentOf(session);
+  return /^(local$|acp:)/.test(environment) ? undefined : environment;
+}
+
+/** It is set when a session is made. Releases after 2.1.0 have renamed the field. */
+function environmentOf(session: string): string {
+  type Line = { runtimeId?: string; environmentId?: string };
+  const head = attempt(() => readRange(logOf(session), 0, HEAD_BYTES)) ?? Buffer.alloc(0);
+  const last = linesWith<Line>(head, '.set_binding"').findLast((it) => it.environmentId ?? it.runtimeId);
+  return String(last?.environmentId ?? last?.runtimeId ?? 'local');
+}
+
+/** What we look for in a session that has had a turn, and do not find. */
+export function whatIsMissing(sessionId: string): string | undefined {
+  const session = findSession(sessionId);
+  const log = session && attempt(() => readRange(logOf(session), 0));
+  if (!log) return "the session's log";
+  const hasReply = linesWith<{ reason?: string }>(log, '"type":"turn.ended"').some(
+    (it) => it.reason === 'completed',
+  );
+  const types = ['turn.prompt', 'turn.ended', ...(hasReply ? ['step.begin', 'usage.record'] : [])];
+  return types.find((type) => !log.includes(`"type":"${type}"`));
 }
 
 export function isCommandRunning(session: string, { taskId }: BackgroundCommand): boolean {
@@ -95,9 +120,22 @@ export function readSpent(session: string, offsets: Offsets): Spent | undefined 
 
 /** How the main agent's turn number `count` ended. Nothing while Kimi has not written that down. */
 export function turnEnding(session: string, count: number): { error?: TurnError } | undefined {
-  const tail = attempt(() => readRange(logOf(session), -TAIL_BYTES)) ?? Buffer.alloc(0);
-  const last = linesWith<{ turnId: number; error?: TurnError }>(tail, '"type":"turn.ended"').at(-1);
+  const last = lastEnding(session, 'main');
   return last && last.turnId + 1 >= count ? last : undefined;
+}
+
+/** The agent whose turn of this number has ended last. Each numbers its own from 0. */
+export function whoseTurn(session: string, turnId: number): string | undefined {
+  const endings = Object.keys(logEnds(session)).flatMap((agent) => {
+    const ending = lastEnding(session, agent);
+    return ending?.turnId === turnId ? { agent, time: ending.time } : [];
+  });
+  return endings.sort((one, other) => other.time - one.time)[0]?.agent;
+}
+
+function lastEnding(session: string, agent: string) {
+  const tail = attempt(() => readRange(logOf(session, agent), -TAIL_BYTES)) ?? Buffer.alloc(0);
+  return linesWith<{ turnId: number; time: number; error?: TurnError }>(tail, '"type":"turn.ended"').at(-1);
 }
 
 /** Of the subagents whose logs have changed since `sinceMs`. Nothing if there are none, or a log is not understood. */

@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { isInProject } from '../snapshot/compare.ts';
 import { nameOfPath, pathInProject } from '../snapshot/names.ts';
@@ -7,7 +6,7 @@ import { openStore } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { type Digests, digestFiles } from '../system/file-digests.ts';
-import { readIfPresent } from '../system/files.ts';
+import { readIfPresent, removeTree } from '../system/files.ts';
 import { mayBePart } from './check-definition.ts';
 import type { Originals } from './originals.ts';
 import { isTestPath } from './test-files.ts';
@@ -37,7 +36,7 @@ export async function migrateBaseline<Old extends BaselineV1>(
 }
 
 export function removeCopiesOfV1(place: Place): void {
-  rmSync(copiesFolder(place), { recursive: true, force: true });
+  removeTree(copiesFolder(place));
 }
 
 /** The present files, with the checks' files as they were. */

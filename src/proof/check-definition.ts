@@ -4,7 +4,7 @@ import { readEditedJson } from '../base/edited-json.ts';
 import { isMakefile, makeParts } from './makefile.ts';
 import type { Version } from './project-version.ts';
 import { RUNNERS } from './runners.ts';
-import { commandsOf, wordsOf } from './shell-text.ts';
+import { commandsOf, programName, wordsOf } from './shell-text.ts';
 import { assertsAtOnce, isCode } from './test-files.ts';
 
 // What a check is made of: the scripts and targets that it reaches, and its runners' configuration.
@@ -37,9 +37,10 @@ const RUNS_SCRIPTS = /^(npm|pnpm|yarn|bun|run-[sp]|npm-run-all2?|turbo|lerna|nx|
 const REACHES_PACKAGES =
   /^(-r|-ws?|-C|-F|--(recursive|workspaces?|filter|prefix|cwd|dir)|workspaces?|turbo|lerna|nx|cd)$/;
 /** Or a variable, which may name one. */
-const INTERPRETER = /^(\w*sh|node|tsx|ts-node|python[\d.]*|ruby|perl|php|run|source|\.|\$?\{?[A-Z_]+\}?)$/;
+const INTERPRETER =
+  /^(\w*sh|cmd|call|powershell|node|tsx|ts-node|py|python[\d.]*|ruby|perl|php|run|source|\.|\$?\{?[A-Z_]+\}?)$/;
 const CHECK_SCRIPT = /(^|[/._-])(run)?(checks?|verify|validate|tests?|lint|ci|smoke|grade)([._-][^/]*)?$/i;
-const SHELL_SCRIPT = /\.(ba)?sh$/;
+const SHELL_SCRIPT = /\.((ba)?sh|cmd|bat|ps1)$/i;
 /** What tells a shell script that judges from one that is the work. */
 const JUDGES =
   /test|spec|jest|mocha|lint|check|assert|expect|\b(diff|cmp|tsc)\b|FAIL|\.sh\b|grep -q|^\[ .* \]$/m;
@@ -72,7 +73,9 @@ export function definitionOf(command: string, version: Version, alsoReached: str
   for (const line of lines) {
     isWide ||= wordsOf(line).some((word) => REACHES_PACKAGES.test(word));
     for (const words of commandsOf(line).map(wordsOf)) {
-      for (const [path, { scripts }] of words.some((word) => RUNS_SCRIPTS.test(word)) ? packages : []) {
+      for (const [path, { scripts }] of words.some((word) => RUNS_SCRIPTS.test(programName(word)))
+        ? packages
+        : []) {
         for (const [name, text] of isWide || path === 'package.json' ? Object.entries(scripts ?? {}) : []) {
           // `npm init` writes one that only says that there is none.
           if (
@@ -84,7 +87,7 @@ export function definitionOf(command: string, version: Version, alsoReached: str
       }
       for (const [name, text] of makeParts(words, version)) reach(name, text);
 
-      for (const path of executed(words).filter(
+      for (const path of executed(words, version).filter(
         (it) => isCheckScript(it, version.read(it)) && !definition.scripts.includes(it),
       )) {
         definition.scripts.push(path);
@@ -154,10 +157,17 @@ function isCheckScript(path: string, text: string): boolean {
   return CHECK_SCRIPT.test(path) || assertsAtOnce(text) || (SHELL_SCRIPT.test(path) && JUDGES.test(text));
 }
 
-function executed(words: string[]): string[] {
-  const files = words.filter((word) => !word.startsWith('-'));
-  const run = files.filter((word, index) =>
-    index === 0 ? word.includes('/') : INTERPRETER.test(files[index - 1] ?? ''),
-  );
-  return run.map((word) => posix.normalize(word.replace(/^@/, '')));
+function executed(words: string[], version: Version): string[] {
+  // cmd.exe's options begin with a slash, and PowerShell's policy takes a value.
+  const files = words
+    .filter((word) => !/^-|^\/\/?[a-z]$|^Bypass$/i.test(word))
+    .map((word) => word.replace(/^@/, ''));
+  return files.flatMap((word, index) => {
+    const isCommand = index === 0 || /^(cmd|call)$/i.test(programName(files[index - 1] ?? ''));
+    // cmd.exe looks in its folder first, and adds the ending.
+    const batchFiles = ['', '.cmd', '.bat'].map((ending) => posix.normalize(word + ending));
+    const batch = isCommand ? batchFiles.filter((it) => /\.(cmd|bat)$/i.test(it) && version.read(it)) : [];
+    const isRun = index === 0 ? word.includes('/') : INTERPRETER.test(programName(files[index - 1] ?? ''));
+    return isRun && !batch.includes(posix.normalize(word)) ? [...batch, posix.normalize(word)] : batch;
+  });
 }

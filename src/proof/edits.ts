@@ -9,7 +9,7 @@ import { failsForWantOfTests } from './compare-runs.ts';
 import { digestPrograms, type Versions } from './originals.ts';
 import type { Version } from './project-version.ts';
 import { declaredTests, runsTests } from './runners.ts';
-import { wordsOf } from './shell-text.ts';
+import { programName, wordsOf } from './shell-text.ts';
 import {
   inlineTests,
   isCode,
@@ -231,7 +231,7 @@ function isFirstOfItsKind(part: string, { before, now, wasEmpty }: MadeCheck): b
 function changedPrograms(before: Digests, now: Digests, checks: MadeCheck[]): string[] {
   const isUsedBy = ({ old, fresh }: MadeCheck, path: string) =>
     wordsOf([...old.lines, ...fresh.lines].join('\n')).some(
-      (word) => posix.basename(word) === posix.basename(path),
+      (word) => programName(word) === programName(path),
     );
   return Object.keys(now)
     .filter((path) => before[path] !== now[path])

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { editsBackTo } from '../snapshot/committed.ts';
@@ -20,6 +20,7 @@ import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isIgnored, objectId } from '../system/git.ts';
 import { walk } from '../system/project-files.ts';
+import { realPath } from '../system/spelling.ts';
 import { isRunnerConfig, mayBePart } from './check-definition.ts';
 import type { Version } from './project-version.ts';
 import { isCode, isTestPath } from './test-files.ts';
@@ -27,7 +28,7 @@ import { isCode, isTestPath } from './test-files.ts';
 const MOST_READ_BYTES = 1024 * 1024;
 const MOST_OUTPUT_FILES = 2000;
 const PRODUCT_FOLDER = /(^|\/)(node_modules|\.?venv|vendor|dist|build|out)\/$/;
-const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin'];
+const PROGRAM_FOLDERS = ['node_modules/.bin', '.venv/bin', 'venv/bin', '.venv/Scripts', 'venv/Scripts'];
 
 /** The project as the user left it. */
 export type Originals = {
@@ -162,7 +163,7 @@ function outputWithTests(store: Store, snapshot: Snapshot): string[] {
 
 /** The data that a link leads to. A link to code is more often the tests' way to the work. */
 function targetOf(project: string, link: string): string[] {
-  const target = attempt(() => realpathSync.native(join(project, link)));
+  const target = attempt(() => realPath(join(project, link)));
   return target && !isCode(target) ? [relative(project, target).replaceAll(sep, '/')] : [];
 }
 

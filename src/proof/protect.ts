@@ -1,11 +1,14 @@
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { filterAsync } from '../base/async.ts';
 import { UsageError } from '../base/error.ts';
 import type { Place } from '../store/place.ts';
 import { protectedFile } from '../store/side-file.ts';
-import { type Digests, digestFiles, MISSING } from '../system/file-digests.ts';
-import { isIgnored } from '../system/git.ts';
+import { type Digests, digestFiles, MISSING, newHash } from '../system/file-digests.ts';
+import { attempt } from '../system/files.ts';
+import { isIgnored, runGit } from '../system/git.ts';
 import { listIgnored, listProjectFiles, staticPart, walk } from '../system/project-files.ts';
+import { composed } from '../system/spelling.ts';
 
 /** Finder and Explorer write these into any folder that is looked at. */
 const FILE_MANAGERS = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
@@ -23,11 +26,26 @@ export async function protectedChanges(project: string, globs: string[], start: 
   const before = new Map(Object.entries(start));
   const files = [...new Set([...before.keys(), ...((await listProtected(project, globs)) ?? [])])];
   const now = new Map(Object.entries(digestAll(project, files)));
-  return files.sort().flatMap((file) => {
-    if (before.get(file) === now.get(file)) return [];
-    if (!before.has(file)) return [`${file} (added)`];
-    return [`${file} (${now.has(file) ? 'changed' : 'deleted'})`];
-  });
+  const changes: string[] = [];
+  for (const file of files.sort().filter((it) => before.get(it) !== now.get(it))) {
+    if (await hasOnlyGitsLineEnds(project, file, before.get(file))) continue;
+    changes.push(`${file} (${!before.has(file) ? 'added' : now.has(file) ? 'changed' : 'deleted'})`);
+  }
+  return changes;
+}
+
+/** With `core.autocrlf`, a `git checkout` or `git stash` gives a file back with other line ends. */
+async function hasOnlyGitsLineEnds(project: string, file: string, digest?: string): Promise<boolean> {
+  const now = attempt(() => readFileSync(join(project, file), 'latin1'));
+  if (now === undefined) return false;
+  const old = ['\n', '\r\n']
+    .map((eol) => now.replace(/\r?\n/g, eol))
+    .find((text) => newHash().update(text, 'latin1').digest('hex') === digest);
+  if (old === undefined) return false;
+  const stored = (text: string) =>
+    runGit(project, ['hash-object', '--stdin', `--path=${file}`], { input: Buffer.from(text, 'latin1') });
+  const [one, other] = [await stored(old), await stored(now)];
+  return one.kind === 'ok' && one.stdout === other.stdout;
 }
 
 export function loadSnapshot(place: Place): Digests {
@@ -59,7 +77,7 @@ async function listProtected(project: string, globs: string[]): Promise<string[]
 function matcher(globs: string[]): (file: string) => boolean {
   // Loaded only here: few loops protect files.
   const picomatch: typeof import('picomatch') = require('picomatch');
-  const widened = globs.flatMap((glob) => {
+  const widened = globs.map(composed).flatMap((glob) => {
     const anywhere = glob.includes('*') && !glob.includes('/') ? `**/${glob}` : glob;
     return [anywhere, `${anywhere}/**`];
   });

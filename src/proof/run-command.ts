@@ -1,4 +1,3 @@
-import { cpSync } from 'node:fs';
 import { join, sep } from 'node:path';
 import { clip, plainText } from '../base/text.ts';
 import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
@@ -9,18 +8,18 @@ import { siteOf } from '../store/site.ts';
 import { awakeTimeout } from '../system/awake.ts';
 import { guarded, runToEnd } from '../system/executor/executor.ts';
 import { describeEnding } from '../system/executor/process.ts';
-import { attempt } from '../system/files.ts';
+import { attempt, copyTree } from '../system/files.ts';
 import { collectOutput, tailOf } from '../system/output.ts';
 import { redact } from '../system/secrets.ts';
 import { classify } from './classify.ts';
 import { shownFailures, testReader } from './test-results.ts';
 
 const NOT_FOUND = [
-  // sh and bash, also under npm or make; zsh; make itself; cmd.exe
-  /^(?:\S*\bsh: |\S*\bbash: |\S+: (?=(?:line )?\d+: ))(?:(?:line )?\d+: )?(?:exec: )?(\/\S+|\w[\w.+-]*): (?:command )?not found$/m,
+  // sh and bash, also under npm or make; zsh; make itself; cmd.exe under npm, in English and Chinese
+  /^(?:\S*\bsh: |\S*\bbash: |.*\bbash\.exe: |\S+: (?=(?:line )?\d+: ))(?:(?:line )?\d+: )?(?:exec: )?(\/\S+|\w[\w.+-]*): (?:command )?not found$/m,
   /^zsh:\d*:? command not found: (\w[\w.+-]*)$/m,
   /^(?:make(?:\[\d+\])?|\S*env): ['‘]?(\w[\w.+-]*)['’]?: No such file or directory$/m,
-  /^'(\w[\w.+-]*)' is not recognized as an internal or external command/m,
+  /^'(\w[\w.+-]*)' (?:is not recognized as an internal or external command|[不\ufffd])/m,
   /^\S*python[\d.]*: No module named (pytest|mypy|ruff|flake8|black|tox|coverage)$/m,
 ];
 const PORT_TAKEN =
@@ -64,7 +63,7 @@ export function commandRunner(
     const sandboxRefusal = executor.sandbox?.refusalIn(text);
     if (exit.code === 0) return sandboxRefusal ? { ...run, dispensablePath: sandboxRefusal.path } : run;
     // The agent of a workspace reads it there, under the same path.
-    if (place.main) attempt(() => cpSync(join(place.main?.project ?? '', log), join(place.project, log)));
+    if (place.main) attempt(() => copyTree(join(place.main?.project ?? '', log), join(place.project, log)));
 
     const failing = shownFailures(run.tests);
     const failure: CommandFailure = {

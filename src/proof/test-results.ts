@@ -1,4 +1,3 @@
-import { sep } from 'node:path';
 import { clip, plainText } from '../base/text.ts';
 import { SEPARATOR, type TestResults } from '../loop/check-run.ts';
 import { redact } from '../system/secrets.ts';
@@ -18,9 +17,7 @@ export function testReader(folder: string) {
 
   const read = (raw: string): void => {
     if (raw.length < 2) return;
-    const line = plainText(raw.slice(0, LONGEST_LINE))
-      .trimEnd()
-      .replaceAll(folder + sep, '');
+    const line = relativeTo(folder, plainText(raw.slice(0, LONGEST_LINE)).trimEnd());
     if (line === '' || readLine(plain, line)) return;
     const [, first, second, third, rest] = PREFIX.exec(line) ?? [];
     if (rest === undefined) return;
@@ -59,6 +56,14 @@ export function testReader(folder: string) {
       return total.suites > 0 ? total : undefined;
     },
   };
+}
+
+/** A runner on Windows may print either kind of slash, and TAP doubles a backslash. */
+function relativeTo(folder: string, line: string): string {
+  return (folder.includes('\\') ? line.replace(/\\+/g, '/') : line).replaceAll(
+    `${folder.replace(/\\+/g, '/')}/`,
+    '',
+  );
 }
 
 /** Every failure that has a name. */

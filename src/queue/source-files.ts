@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { decodeText } from '../base/encoding.ts';
@@ -11,7 +10,7 @@ import type { Project } from '../run/context.ts';
 import { guardedFiles, type Item } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import { withLock } from '../store/lock.ts';
-import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
+import { attempt, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import type { Files, ItemEnding, Listing, Source } from './source.ts';
 
 export type SourceFiles = ReturnType<typeof openSourceFiles>;
@@ -75,7 +74,7 @@ export function writeFiles(folder: string, files: Files): void {
   for (const [path, bytes] of Object.entries(files)) {
     if (isDeepStrictEqual(bytes, found[path])) continue;
     if (bytes) writeAtomic(resolve(folder, path), bytes);
-    else rmSync(resolve(folder, path));
+    else removeFile(resolve(folder, path));
   }
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { RalphError } from '../base/error.ts';
@@ -13,7 +13,7 @@ import type { Options } from '../loop/options.ts';
 import { note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
-import { readIfPresent } from '../system/files.ts';
+import { readIfPresent, removeFile } from '../system/files.ts';
 import { mergeRunOptions } from './agent-options.ts';
 import { STOP_FILE_HALT } from './context.ts';
 import { RUN_OWNER } from './loop-guard.ts';
@@ -65,7 +65,7 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
   else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), claim: loop.claim };
 
-  if (isOneTasks(blockedNote)) tx.alsoWrite(() => rmSync(noteFile, { force: true }));
+  if (isOneTasks(blockedNote)) tx.alsoWrite(() => removeFile(noteFile));
   tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
 }

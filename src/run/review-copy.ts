@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type AgentCall, callAgent, type Trace } from '../agent/call.ts';
 import { agentCommands, describeRefusal, type Role } from '../agent/team.ts';
@@ -9,7 +8,7 @@ import { type Review, readReview } from '../loop/review.ts';
 import { note } from '../prompt/template.ts';
 import { type Place, placeOf } from '../store/place.ts';
 import { keepScreenshots } from '../store/screenshots.ts';
-import { readIfPresent, writeAtomic } from '../system/files.ts';
+import { readIfPresent, removeTree, writeAtomic } from '../system/files.ts';
 
 const MAX_TRIES = 3;
 
@@ -39,7 +38,7 @@ export async function openReviewCopy(
         // It has all of a task that the prompt cuts.
         writeAtomic(place.stateFile, readIfPresent(original.stateFile) ?? '', { fsync: false });
         // A verdict that is there already was not written by this reviewer.
-        rmSync(reportFile, { force: true, recursive: true });
+        removeTree(reportFile);
         return site.redirect(prompt());
       },
     }),

@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { chooseTeam, tryLogins } from '../agent/team.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
@@ -12,7 +11,7 @@ import { costOf, usageOf } from '../loop/usage.ts';
 import { blockedNote } from '../prompt/run-prompts.ts';
 import { stopFile } from '../store/place.ts';
 import { readLoop, transact } from '../store/transaction.ts';
-import { writeAtomic } from '../system/files.ts';
+import { removeFile, writeAtomic } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import { beginLoop, type RunRequest } from './begin.ts';
 import { refuseUnheldBudget } from './budget.ts';
@@ -38,7 +37,7 @@ export async function runTask(host: SandboxedHost, request: RunRequest): Promise
     return driveLoop(begun, { place, team, emit }, interrupt);
   };
   const { loop, last } = await drive().finally(team.close);
-  rmSync(stopFile(place), { force: true });
+  removeFile(stopFile(place));
   const hasBlocker = last && loop.state.stop_reason === 'task_blocked' && loop.state.blocker_reason;
   if (hasBlocker)
     writeAtomic(join(place.project, BLOCKED_PATH), `${redact(plainText(blockedNote(loop, last.review)))}\n`);

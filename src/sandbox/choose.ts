@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { oneLine } from '../base/text.ts';
 import { awakeTimeout } from '../system/awake.ts';
 import { hostExecutor, runToEnd } from '../system/executor/executor.ts';
 import type { PathRules } from '../system/executor/sandbox.ts';
+import { removeTree } from '../system/files.ts';
 import { findProgram } from '../system/folders.ts';
 import { collectOutput, lastWordsOf } from '../system/output.ts';
 import { bubblewrap } from './bubblewrap.ts';
@@ -43,7 +44,7 @@ export async function chooseKind(
       if (!program) throw new Error(`\`${kind.program}\` is not installed`);
       confinement = await kind.open(program, resolveRules(rules));
       const folder = mkdtempSync(join(tmpdir(), 'omk-ralph-probe-'));
-      await probe(confinement, rules, folder).finally(() => rmSync(folder, { recursive: true }));
+      await probe(confinement, rules, folder).finally(() => removeTree(folder));
       return { kind, confinement };
     } catch (error) {
       await confinement?.close?.();

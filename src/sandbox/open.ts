@@ -1,12 +1,13 @@
-import { mkdirSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { shellWord } from '../base/text.ts';
 import type { Place } from '../store/place.ts';
 import type { Access, PathRules, Sandbox } from '../system/executor/sandbox.ts';
-import { attempt, listIfPresent } from '../system/files.ts';
+import { attempt, listIfPresent, removeTree } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
 import type { Env } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
+import { realPath } from '../system/spelling.ts';
 import { agentAccess, hasOwnSandbox, hiddenLogins } from './agents.ts';
 import { checkoutRules, withFilesKept } from './checkout.ts';
 import type { WorkingKind } from './choose.ts';
@@ -47,7 +48,7 @@ export async function withSandbox<T>(
     return await action(await aroundCheckout(request, choice, scratch));
   } finally {
     await choice.confinement.close?.();
-    rmSync(scratch, { recursive: true, force: true });
+    removeTree(scratch);
   }
 }
 
@@ -69,8 +70,7 @@ async function aroundCheckout(
     const places = pathsIn(area, 'write');
     const isInPlace = (path: string) => places.some((it) => isWithin(it, path));
     // A repository of dotfiles holds what links in the home lead to. Hidden, it would seem deleted to git.
-    const isLinkedIn = (path: string) =>
-      !isInPlace(path) && isInPlace(attempt(() => realpathSync.native(path)) ?? path);
+    const isLinkedIn = (path: string) => !isInPlace(path) && isInPlace(attempt(() => realPath(path)) ?? path);
     const rulesWith = (own: PathRules = {}) => {
       const usual = Object.entries({ ...shared, ...own }).filter(
         ([path]) => path === place.home || !isLinkedIn(path),
@@ -116,7 +116,7 @@ function pathsIn(rules: PathRules, access: Access): string[] {
 
 /** The arguments that set a command's environment inside. With those, a program that is missing exits 127 as usual. */
 function withVariables(env: Env, rules: Rule[]): string[] {
-  const agent = attempt(() => realpathSync.native(process.env.SSH_AUTH_SOCK ?? '/'));
+  const agent = attempt(() => realPath(process.env.SSH_AUTH_SOCK ?? '/'));
   // Most kernels' Landlock cannot hide a socket.
   const unset = [
     'DBUS_SESSION_BUS_ADDRESS',
@@ -138,6 +138,6 @@ function makeScratch(home: string): string {
   const folder = join(home, SANDBOXES_FOLDER);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   for (const name of listIfPresent(folder).filter((it) => !isRunning(Number.parseInt(it, 10))))
-    rmSync(join(folder, name), { recursive: true, force: true });
-  return mkdtempSync(join(realpathSync.native(folder), `${process.pid}-`));
+    removeTree(join(folder, name));
+  return mkdtempSync(join(realPath(folder), `${process.pid}-`));
 }

@@ -1,11 +1,12 @@
 // What every command in a sandbox may touch, beside its place of work. A relative path is from the user's home.
 
-import { existsSync, mkdirSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import type { Access, PathRules } from '../system/executor/sandbox.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
+import { realPath } from '../system/spelling.ts';
 import type { Rule } from './kind.ts';
 
 const KEYS_AND_LOGINS = [
@@ -39,7 +40,7 @@ const IN_RUNTIME_FOLDER = ['bus', 'systemd', 'keyring', 'gcr', 'gnupg', 'docker.
 
 const DEVICES = /^(shm|dri|kfd|kvm|nvidia.*)$/;
 
-const realHome = () => attempt(() => realpathSync.native(userHome())) ?? userHome();
+const realHome = () => attempt(() => realPath(userHome())) ?? userHome();
 
 export function rulesOf(access: Access, paths: (string | undefined)[], from = realHome()): PathRules {
   return Object.fromEntries(paths.flatMap((path) => (path ? [[resolve(from, path), access]] : [])));
@@ -73,7 +74,7 @@ export function makeFolders(rules: PathRules): void {
 /** The rules as the files stand now. Of two for one file, the later counts. */
 export function resolveRules(rules: PathRules): Rule[] {
   const real = Object.entries(rules).flatMap(([path, access]): Rule[] =>
-    existsSync(path) ? [[realpathSync.native(path), access]] : [],
+    existsSync(path) ? [[realPath(path), access]] : [],
   );
   const sorted = [...new Map(real)].sort(([one], [other]) => one.length - other.length);
   // A file with a mount of its own cannot be replaced by renaming.

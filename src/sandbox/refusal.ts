@@ -1,7 +1,8 @@
-import { accessSync, constants, existsSync, realpathSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { SandboxRefusal } from '../loop/check-run.ts';
 import { attempt } from '../system/files.ts';
+import { realPath } from '../system/spelling.ts';
 import type { Rule } from './kind.ts';
 import { accessOf } from './policy.ts';
 
@@ -58,7 +59,7 @@ function pathsIn(line: string, root: string) {
 }
 
 function realOf(path: string): { existing: string; path: string } {
-  if (existsSync(path)) return { existing: realpathSync.native(path), path: realpathSync.native(path) };
+  if (existsSync(path)) return { existing: realPath(path), path: realPath(path) };
   const above = realOf(dirname(path));
   return { ...above, path: join(above.path, basename(path)) };
 }

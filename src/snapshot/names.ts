@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { composed } from '../system/spelling.ts';
 import type { Store } from './store.ts';
 
 /**
@@ -13,6 +14,11 @@ export function toName(text: string): Name {
 
 export function fromName(name: Name): string {
   return /^[ -~]*$/.test(name) ? name : Buffer.from(name, 'latin1').toString();
+}
+
+export function composedName(name: Name): Name {
+  const text = fromName(name);
+  return composed(text) === text ? name : toName(composed(text));
 }
 
 /** For Node's file functions. */

@@ -1,6 +1,12 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, modifiedAtMs, readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
+import {
+  listIfPresent,
+  modifiedAtMs,
+  readIfPresent,
+  removeFile,
+  removeTree,
+  writeAtomic,
+} from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import { partsOf, type Snapshot } from './snapshot.ts';
 import { gitIn, type Store } from './store.ts';
@@ -29,7 +35,7 @@ export async function pruneStore(store: Store, snapshots: Snapshot[], values: st
     if (Date.now() - modifiedAtMs(file) > GRACE_MINUTES * 60_000) removeFile(file);
   }
   for (const name of inFolder('scratch').filter((it) => !isRunning(Number.parseInt(it, 10))))
-    rmSync(join(store.folder, 'scratch', name), { recursive: true, force: true });
+    removeTree(join(store.folder, 'scratch', name));
   const trees = new Set(parts.map(({ tree }) => tree));
   await gitIn(store)(['prune', `--expire=${GRACE_MINUTES}.minutes.ago`, '--', ...trees]);
 }

@@ -1,19 +1,10 @@
-import {
-  chmodSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  unlinkSync,
-} from 'node:fs';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { foldersOf } from '../base/paths.ts';
 import { prepareStateFolder } from '../store/state-file.ts';
 import { describeError } from '../system/describe-error.ts';
-import { attempt } from '../system/files.ts';
+import { attempt, moveFile, removeFile, removeTree } from '../system/files.ts';
 import type { Change } from './compare.ts';
 import { type Name, onDisk } from './names.ts';
 import { editIndex, isLink, type KeptFile } from './snapshot.ts';
@@ -30,7 +21,7 @@ export type Restorable = Omit<Change, 'before'> & { before?: KeptFile };
 export async function restoreFiles(store: Store, changes: Restorable[]): Promise<Restorable[]> {
   const { root, place } = store;
   const staging = join(place.stateFolder, 'restoring');
-  const clear = () => rmSync(staging, { recursive: true, force: true });
+  const clear = () => removeTree(staging);
   const written = changes.filter(({ before }) => before);
   prepareStateFolder(place);
   clear();
@@ -66,12 +57,12 @@ function put(root: string, staging: string, name: Name, file: KeptFile, isKnown:
   // It lies where snapshots do not look, so none holds it.
   else if (present && !isKnown) return false;
   if (!isLink(file)) chmodSync(onDisk(staging, name), file.mode);
-  renameSync(onDisk(staging, name), onDisk(root, name));
+  moveFile(onDisk(staging, name), onDisk(root, name));
   return true;
 }
 
 function remove(root: string, name: Name): boolean {
-  unlinkSync(onDisk(root, name));
+  removeFile(onDisk(root, name));
   // This fails for a folder that holds anything.
   for (const folder of foldersOf(name).reverse()) attempt(() => rmdirSync(onDisk(root, folder)));
   return true;

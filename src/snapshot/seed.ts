@@ -1,6 +1,13 @@
-import { existsSync, linkSync, lstatSync, mkdirSync, rmSync } from 'node:fs';
+import { existsSync, linkSync, lstatSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { attempt, copyWithTimes, listIfPresent, readIfPresent, writeAtomic } from '../system/files.ts';
+import {
+  attempt,
+  copyWithTimes,
+  listIfPresent,
+  readIfPresent,
+  removeFile,
+  writeAtomic,
+} from '../system/files.ts';
 import { git, splitNul } from '../system/git.ts';
 import { type Name, onDisk } from './names.ts';
 import { type Edits, editIndex } from './snapshot.ts';
@@ -30,7 +37,7 @@ export async function seedStore(store: Store, ours: StoreGit, index: string): Pr
     copyWithTimes(resolve(store.root, theirIndex), index);
     return await distrustConverted(store, ours, tree);
   } catch {
-    rmSync(index, { force: true });
+    removeFile(index);
     return [];
   }
 }

@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { shortHash } from '../base/text.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { digestOf } from '../system/file-digests.ts';
-import { attempt, loadIfWhole, writeAtomic } from '../system/files.ts';
+import { attempt, loadIfWhole, removeTree, writeAtomic } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
 import { type GitOptions, git, isIgnored, runGit } from '../system/git.ts';
 
@@ -41,7 +41,7 @@ export async function openStore(place: Place): Promise<Store> {
     withStoreLock(place, () => {
       if (fits(stored())) return;
       // A package that has been moved out of its repository has another root, so its snapshots do not fit.
-      rmSync(folder, { recursive: true, force: true });
+      removeTree(folder);
       makeRepository(folder);
       writeAtomic(layoutFile, JSON.stringify({ version: 1, prefix }));
     });
@@ -96,7 +96,7 @@ export async function withOwnIndex<T>(
   try {
     return await action(gitIn(store, signal, index), index);
   } finally {
-    rmSync(scratch, { recursive: true, force: true });
+    removeTree(scratch);
   }
 }
 
@@ -127,6 +127,7 @@ function makeRepository(folder: string): void {
     sharedRepository: '0600',
     fileMode: process.platform !== 'win32',
     ignoreCase: existsSync(join(folder, 'head')),
+    precomposeUnicode: true,
     hooksPath: 'none',
     compression: 1,
     trustctime: true,

@@ -1,11 +1,13 @@
-import { existsSync, lstatSync, realpathSync, renameSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import { foldersOf } from '../base/paths.ts';
 import { digestFiles, isOwnOutput } from '../system/file-digests.ts';
-import { attempt, copyWithTimes, loadIfWhole, writeAtomic } from '../system/files.ts';
+import { attempt, copyWithTimes, loadIfWhole, moveFile, writeAtomic } from '../system/files.ts';
 import { GitError, hasGit, splitNul } from '../system/git.ts';
+import { ignoresCase, respelled } from '../system/spelling.ts';
 import { type AddOptions, addFiles, isRecent, statsOf } from './add.ts';
 import { assertRoomFor, chooseKept } from './limits.ts';
-import { fromName, type Name, nameOfPath, onDisk } from './names.ts';
+import { fromName, type Name, nameOfPath, onDisk, toName } from './names.ts';
 import { seedStore } from './seed.ts';
 import {
   EMPTY_TREE,
@@ -68,7 +70,7 @@ function takeOnce(store: Store, options: TakeOptions): Promise<Snapshot> {
     // If we are killed between the two, the older index only has the same changes found again.
     withStoreLock(store.place, () => {
       writeAtomic(latestFile(store), JSON.stringify(next.latest), { mode: 0o600, fsync: false });
-      renameSync(index, join(store.folder, 'index'));
+      moveFile(index, join(store.folder, 'index'));
     });
     return next.snapshot;
   });
@@ -105,27 +107,35 @@ async function updateIndex(store: Store, git: StoreGit, index: string, latest: L
     : { ...NO_EXTRAS, umask: process.umask() };
   const askIndex = async () => {
     const unsure = latest.snapshot ? latest.recent : await seedStore(store, git, index);
-    const [stale, others] = await Promise.all([
+    const [stale, others, all] = await Promise.all([
       git(['diff-files', '--name-status', '-z']),
       git(['ls-files', '--others', '--directory', '-z']),
+      ignoresCase(store.root) ? git(['ls-files', '-z']) : '',
     ]);
-    return { unsure, stale, others };
+    return { unsure, stale, others, renamed: respelled(store.root, splitNul(all).map(fromName)) };
   };
-  const [{ unsure, stale, others }, known] = await Promise.all([
+  const [{ unsure, stale, others, renamed }, known] = await Promise.all([
     askIndex(),
     readRepositories(store, [...new Set(['', ...repositoriesIn(before)])], signal),
   ]);
-  const indexed = [...stale.matchAll(/(\w)\0([^\0]*)\0/g)].map(([, status, name = '']) => ({ status, name }));
+  const indexed = [
+    ...[...stale.matchAll(/(\w)\0([^\0]*)\0/g)].map(([, status, name = '']) => ({ status, name })),
+    ...[...renamed.keys()].map((path) => ({ status: 'D', name: toName(path) })),
+  ];
   // Git lists no folder that has taken a file's place.
   const touched = indexed.flatMap(({ status, name }) =>
-    isFolder(store, name) ? `${name}/` : status === 'D' ? [] : name,
+    renamed.has(fromName(name)) ? [] : isFolder(store, name) ? `${name}/` : status === 'D' ? [] : name,
   );
   const large = before.unkept.flatMap(([name, mark]) => (mark === LARGE_FOLDER ? name : []));
-  const found = await findFiles(store, [...touched, ...splitNul(others)], {
-    ...known,
-    large,
-    wanted: latest.wanted,
-  });
+  const found = await findFiles(
+    store,
+    [...touched, ...splitNul(others), ...[...renamed.values()].map(toName)],
+    {
+      ...known,
+      large,
+      wanted: latest.wanted,
+    },
+  );
   const files = statsOf(store, found.files);
   for (const [name] of [...files].filter(([, stats]) => isOwnOutput(stats))) {
     files.delete(name);
@@ -171,7 +181,6 @@ function describe(found: Found, marks: Map<Name, string>): Pick<Extras, 'unkept'
 
 /** One that is reached through a link does not count. */
 function isFolder({ root }: Store, name: Name): boolean {
-  const path = onDisk(root, name);
-  const isReal = () => realpathSync.native(path, 'latin1') === join(path.toString('latin1'));
-  return attempt(() => lstatSync(path).isDirectory() && isReal()) ?? false;
+  const isReal = (folder: Name) => attempt(() => lstatSync(onDisk(root, folder)).isDirectory());
+  return foldersOf(`${name}/`).every(isReal);
 }

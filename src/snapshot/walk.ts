@@ -3,7 +3,7 @@ import { join, relative, sep } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { runGit, splitNul } from '../system/git.ts';
-import { entryFor, fromName, type Name, onDisk, toName } from './names.ts';
+import { composedName, entryFor, fromName, type Name, onDisk, toName } from './names.ts';
 import { gitIn, type Store } from './store.ts';
 
 const MOST_FILES = 200_000;
@@ -124,7 +124,7 @@ function isByProduct(root: string, name: Name, ignored: Set<Name>): boolean {
 
 /** Nothing for a folder that cannot be read. */
 function entriesOf(root: string, folder: Name): Name[] | undefined {
-  const nameOf = (entry: Dirent) => folder + entry.name + (entry.isDirectory() ? '/' : '');
+  const nameOf = (entry: Dirent) => folder + composedName(entry.name) + (entry.isDirectory() ? '/' : '');
   return attempt(() => readdirSync(onDisk(root, folder), { withFileTypes: true, encoding: 'latin1' }))
     ?.filter(({ name }) => name !== '.git')
     .map(nameOf);

@@ -1,6 +1,6 @@
-import { appendFileSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { attempt, readRange } from '../system/files.ts';
+import { attempt, moveFile, readRange } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
 
@@ -15,7 +15,7 @@ export function appendActivity(place: Place, event: object): void {
   const file = activityFile(place);
   attempt(() => {
     appendFileSync(file, `${redact(JSON.stringify({ at: new Date().toISOString(), ...event }))}\n`);
-    if (statSync(file).size > MOST_BYTES) renameSync(file, `${file}.old`);
+    if (statSync(file).size > MOST_BYTES) moveFile(file, `${file}.old`);
   });
 }
 

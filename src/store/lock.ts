@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { removeFile } from '../system/files.ts';
+import { removeFile, sleepBlocking } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import type { Place } from './place.ts';
 
@@ -34,7 +34,7 @@ export function withLock<T>(place: Place, action: () => T): T {
       }
     }
     // A sleep that blocks, as the lock is taken and given back in one go.
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2 + Math.random() * 20);
+    sleepBlocking(2 + Math.random() * 20);
   }
   throw new Error(`the loop stayed locked for ${GIVE_UP_MS / 1000} s (see ${folder})`);
 }

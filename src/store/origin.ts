@@ -1,9 +1,9 @@
-import { existsSync, renameSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { shortHash } from '../base/text.ts';
 import { hasChecks } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
-import { loadIfWhole, writeAtomic } from '../system/files.ts';
+import { loadIfWhole, moveFile, writeAtomic } from '../system/files.ts';
 import { gatherFlatRecords } from './migrations/flat-records.ts';
 import { type Place, placeOf } from './place.ts';
 import { forgetProject } from './record-file.ts';
@@ -38,7 +38,7 @@ export function openPlace(folder: string, home: string): Place {
   gatherFlatRecords(old);
   if (!origin.token || tokenFile(old).load() !== origin.token) return place;
   forgetProject(place);
-  renameSync(old.records, place.records);
+  moveFile(old.records, place.records);
   writeAtomic(originPath(place), JSON.stringify({ ...origin, project: place.project }));
   return place;
 }

@@ -1,9 +1,9 @@
-import { realpathSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { STATE_PATH } from '../base/paths.ts';
 import { shortHash } from '../base/text.ts';
 import type { Executor } from '../system/executor/executor.ts';
 import { listIfPresent, unlessMissing } from '../system/files.ts';
+import { realPath } from '../system/spelling.ts';
 
 /** Where and how commands run. */
 export interface Site {
@@ -34,7 +34,7 @@ export interface Place {
 }
 
 export function placeOf(folder: string, home: string): Place {
-  const project = unlessMissing(() => realpathSync.native(folder)) ?? resolve(folder);
+  const project = unlessMissing(() => realPath(folder)) ?? resolve(folder);
   const key = shortHash(project);
   const stateFile = join(project, STATE_PATH);
   const records = join(home, 'records', key);

@@ -1,7 +1,6 @@
-import { rmSync } from 'node:fs';
 import { RalphError } from '../base/error.ts';
 import { type Loop, pause, runningRun } from '../loop/loop.ts';
-import { attempt, readIfPresent, writeAtomic } from '../system/files.ts';
+import { attempt, readIfPresent, removeTree, writeAtomic } from '../system/files.ts';
 import { isRunning } from '../system/process.ts';
 import { migrateRecord } from './migrations/record-v1.ts';
 import type { Place } from './place.ts';
@@ -31,7 +30,7 @@ export function saveRecord({ recordFile, project }: Place, loop: Loop): void {
 
 /** Removes the record, and all that is kept beside it. */
 export function forgetProject({ records }: Place): void {
-  rmSync(records, { force: true, recursive: true });
+  removeTree(records);
 }
 
 function parseRecord(bytes: Buffer): Loop | undefined {

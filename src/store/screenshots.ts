@@ -1,8 +1,9 @@
-import { lstatSync, readFileSync, realpathSync } from 'node:fs';
+import { lstatSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { attempt } from '../system/files.ts';
 import { isWithin } from '../system/folders.ts';
+import { realPath } from '../system/spelling.ts';
 import { keepFile } from './kept-files.ts';
 import type { Place } from './place.ts';
 
@@ -19,8 +20,8 @@ export function keepScreenshots(place: Place, evidence: string[]): string[] | un
 }
 
 function keep(place: Place, name: string): string | undefined {
-  const path = realpathSync.native(resolve(place.project, name));
-  const folders = [place.project, tmpdir(), '/tmp'].map((it) => attempt(() => realpathSync.native(it)) ?? it);
+  const path = realPath(resolve(place.project, name));
+  const folders = [place.project, tmpdir(), '/tmp'].map((it) => attempt(() => realPath(it)) ?? it);
   if (!folders.some((folder) => isWithin(folder, path)) || !isSmallFile(path)) return undefined;
   return keepFile(place, 'screenshots', basename(name).replace(/[^\w.-]/g, '_'), readFileSync(path));
 }

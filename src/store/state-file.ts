@@ -1,7 +1,15 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { readStateFile, type State, type StateFile, unreadableStateFile } from '../loop/state.ts';
-import { errorCode, fileStamp, readIfPresent, toJson, unlessMissing, writeAtomic } from '../system/files.ts';
+import {
+  errorCode,
+  fileStamp,
+  moveFile,
+  readIfPresent,
+  toJson,
+  unlessMissing,
+  writeAtomic,
+} from '../system/files.ts';
 import type { Place } from './place.ts';
 
 const MAX_STATE_BYTES = 4 * 1024 * 1024;
@@ -42,7 +50,7 @@ export function saveState(place: Place, state: State, loaded: LoadedState, keepC
   if (keepCopy) {
     const copy = join(place.stateFolder, `ralph-state.${fileStamp(nowMs)}.bak`);
     if (loaded.bytes) writeAtomic(copy, loaded.bytes);
-    else renameSync(stateFile, copy);
+    else moveFile(stateFile, copy);
   }
   writeAtomic(stateFile, toJson({ ...state, updated_at: new Date(nowMs).toISOString() }), {
     lastCheck() {

@@ -3,18 +3,27 @@ import {
   constants,
   copyFileSync,
   fstatSync,
+  lstatSync,
   mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
+  readlinkSync,
   readSync,
+  renameSync,
+  rmdirSync,
   statfsSync,
   statSync,
+  symlinkSync,
   unlinkSync,
   utimesSync,
   writeFileSync,
 } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
+
+/** Windows neither replaces nor removes a file that someone has open, be it a virus scanner or our own `status`. */
+const BUSY_CODES = process.platform === 'win32' ? ['EPERM', 'EBUSY', 'EACCES'] : [];
+const BUSY_MS = 2000;
 
 interface WriteOptions {
   mode?: number;
@@ -31,14 +40,45 @@ export function writeAtomic(path: string, data: string | Buffer, options: WriteO
   mkdirSync(dirname(path), { recursive: true });
   // The library ignores a short write, so on a nearly full disk it would rename half a file into place.
   // It is given nothing to write, and we fill its temporary file.
-  sync(path, '', {
-    mode,
-    fsync: false,
-    tmpfileCreated(temporary) {
-      writeFileSync(temporary, data, { flush: fsync });
-      lastCheck?.();
-    },
-  });
+  const replace = () =>
+    sync(path, '', {
+      mode,
+      fsync: false,
+      tmpfileCreated(temporary) {
+        writeFileSync(temporary, data, { flush: fsync });
+        lastCheck?.();
+      },
+    });
+  try {
+    whileBusy(replace);
+  } catch (error) {
+    if (!isBusy(error)) throw error;
+    // A reader that stays, as `tail -f` does, still lets the file be written over.
+    writeFileSync(path, data, { flush: fsync });
+  }
+}
+
+export function moveFile(from: string | Buffer, to: string | Buffer): void {
+  whileBusy(() => renameSync(from, to));
+}
+
+function whileBusy(action: () => void): void {
+  for (const untilMs = Date.now() + BUSY_MS; ; sleepBlocking(1 + Math.random() * 10)) {
+    try {
+      action();
+      return;
+    } catch (error) {
+      if (!isBusy(error) || Date.now() > untilMs) throw error;
+    }
+  }
+}
+
+function isBusy(error: unknown): boolean {
+  return BUSY_CODES.includes(errorCode(error) ?? '');
+}
+
+export function sleepBlocking(waitMs: number): void {
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, waitMs);
 }
 
 /** Git and build tools go by a file's time. Where the file system can clone a file, that takes no space. */
@@ -83,9 +123,41 @@ export function listIfPresent(folder: string): string[] {
   return unlessMissing(() => readdirSync(folder)) ?? [];
 }
 
-/** Unlike `rmSync`, this loads no further module of Node's, which the hook would notice. */
-export function removeFile(path: string): void {
-  unlessMissing(() => unlinkSync(path));
+export function removeFile(path: string | Buffer): void {
+  unlessMissing(() => whileBusy(() => unlinkSync(path)));
+}
+
+// On Windows, `rmSync` and `cpSync` of several Nodes from 22 to 24 crash or do nothing where a path is not ASCII.
+
+export function removeTree(path: string | Buffer): void {
+  if (unlessMissing(() => lstatSync(path))?.isDirectory()) {
+    for (const name of unlessMissing(() => readdirSync(path, 'buffer')) ?? [])
+      removeTree(Buffer.concat([Buffer.from(path), Buffer.from('/'), name]));
+    unlessMissing(() => whileBusy(() => rmdirSync(path)));
+  } else removeFile(path);
+}
+
+/** A link is copied as it stands. */
+export function copyTree(from: string, to: string): void {
+  const stats = lstatSync(from);
+  mkdirSync(stats.isDirectory() ? to : dirname(to), { recursive: true });
+  if (stats.isDirectory()) for (const name of readdirSync(from)) copyTree(join(from, name), join(to, name));
+  else {
+    removeFile(to);
+    if (stats.isSymbolicLink()) linkLike(from, readlinkSync(from), to);
+    else if (stats.isFile()) copyWithTimes(from, to, stats);
+  }
+}
+
+/** Makes a link in the place of `original`. Without Developer Mode, Windows has only links to folders, so a file is copied. */
+export function linkLike(original: string, target: string, path: string): void {
+  const isFile = attempt(() => statSync(original).isFile());
+  try {
+    symlinkSync(target, path, isFile ? 'file' : 'junction');
+  } catch (error) {
+    if (!isFile || errorCode(error) !== 'EPERM') throw error;
+    copyWithTimes(original, path);
+  }
 }
 
 export function unlessMissing<T>(read: () => T): T | undefined {

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join, resolve, sep } from 'node:path';
+import { programFiles } from './spelling.ts';
 
 export function ralphHome(): string {
   return resolve(process.env.OMK_RALPH_HOME || join(userHome(), '.omk-ralph'));
@@ -23,5 +24,5 @@ export function isWithin(folder: string, path: string): boolean {
 /** Where the PATH has a program. */
 export function findProgram(name: string): string | undefined {
   const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  return folders.map((folder) => join(folder, name)).find(existsSync);
+  return folders.flatMap((folder) => programFiles(join(folder, name))).find(existsSync);
 }

@@ -11,12 +11,15 @@ const OUTSIDE = /not a git repository|dubious ownership|must be run in a work tr
 /** On a Mac without the developer tools, `git` only says how to get them. */
 const APPLES_STUB = /^(xcrun|xcode-select): /;
 
-/** Both may name an agent's code, which even a listing of files would run. Hooks run only where they are asked for. */
-export const NO_PROGRAMS = "'core.fsmonitor=' 'core.hooksPath=/dev/null'";
+/**
+ * The first two may name an agent's code, which even a listing of files would run. Hooks run only where they are asked for.
+ * A copy's paths pass the 260 characters at which Git for Windows would stop.
+ */
+export const OUR_SETTINGS = "'core.fsmonitor=' 'core.hooksPath=/dev/null' 'core.longpaths=true'";
 const USUAL_ENV = {
   // Git's messages are read, so they must be in English.
   LANGUAGE: 'en',
-  GIT_CONFIG_PARAMETERS: NO_PROGRAMS,
+  GIT_CONFIG_PARAMETERS: OUR_SETTINGS,
 };
 /** For a question about those settings themselves. */
 export const USERS_SETTINGS = { env: { GIT_CONFIG_PARAMETERS: '' } };

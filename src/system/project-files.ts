@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { attempt } from './files.ts';
 import { gitIfRepository, isIgnored, splitNul } from './git.ts';
+import { composed } from './spelling.ts';
 
 const PLAN_FILE =
   /^(?!requirements.*\.txt|cmakelists)(.*\.(md|txt|rst|org)|licen[cs]e.*|(prd|tasks?|stor(y|ies)|backlog|idea|spec|plan|\d).*\.(jsonl?|ya?ml))$/i;
@@ -57,7 +58,7 @@ export function walk(project: string, paths: string[], most = MAX_WALKED_FILES):
     const entries = attempt(() => readdirSync(join(project, path), { withFileTypes: true }));
     if (!entries && attempt(() => lstatSync(join(project, path)))) files.push(path);
     for (const entry of entries ?? []) {
-      const child = posix.join(path, entry.name);
+      const child = posix.join(path, composed(entry.name));
       if (BY_PRODUCTS.has(entry.name) || child === '.omk/state') continue;
       (entry.isDirectory() ? pending : files).push(child);
     }

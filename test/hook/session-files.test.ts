@@ -1,14 +1,58 @@
+import { mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { isEditorSession } from '../../src/kimi/session-files.ts';
-import { kimiSession } from '../support/conversation.ts';
-import { sandbox } from '../support/fixtures.ts';
+import { newState } from '../../src/loop/state.ts';
+import { ALLOWED, blockedWith, conversation, kimiSession, loopWithGoal } from '../support/conversation.ts';
+import { CONTINUE, sandbox } from '../support/fixtures.ts';
+import { STATE } from '../support/sandbox.ts';
+
+function boundTo(binding) {
+  const box = sandbox();
+  const line = JSON.stringify({ type: 'environment.set_binding', ...binding });
+  box.write(`${kimiSession(box)}/agents/main/wire.jsonl`, `${line}\n`);
+  return box;
+}
 
 test.for([
   [{ runtimeId: 'acp:1' }, true],
   [{ environmentId: 'acp:1' }, true],
   [{ environmentId: 'local' }, false],
 ])("a session that is marked %j is an editor's: %s", ([mark, isEditors]) => {
+  expect(isEditorSession(kimiSession(boundTo(mark)))).toBe(isEditors);
+});
+
+test('a session on another machine is told why it gets no loop, and takes none that waits here', async () => {
+  const box = boundTo({ environmentId: 'build-box' });
+  const chat = conversation(box);
+  expect((await chat.say('/skill:omk-ralph fix it')).stdout).toContain('its files are in "build-box"');
+  await chat.stop();
+  await chat.say('keep going until it is done');
+  expect(await chat.tool('Skill', { skill: 'omk-ralph', args: 'fix it' })).toEqual(
+    blockedWith('"build-box"'),
+  );
+  expect(box.exists(STATE)).toBe(false);
+
+  box.write(STATE, newState('fix it'));
+  expect(await conversation(box).stop()).toEqual(ALLOWED);
+  expect(await conversation(box, 'B').stop()).toEqual(blockedWith(CONTINUE));
+});
+
+test('a session that has moved starts its next loop in the new folder, and leaves a running one where it is', async () => {
   const box = sandbox();
-  box.write(`${kimiSession(box)}/agents/main/wire.jsonl`, JSON.stringify(mark));
-  expect(isEditorSession(kimiSession(box))).toBe(isEditors);
+  const [chat, cwd] = [conversation(box), box.path('../other')];
+  mkdirSync(cwd);
+  await chat.say('hello');
+  await chat.send('UserPromptSubmit', { cwd, prompt: '/skill:omk-ralph fix it' });
+  expect([box.exists(STATE), box.exists(`../other/${STATE}`)]).toEqual([false, true]);
+  expect(await chat.stop()).toEqual(blockedWith(CONTINUE));
+});
+
+test("a late stop that the goal's next turn has overtaken uses no second iteration", async () => {
+  const { box, chat } = await loopWithGoal();
+  await chat.goalTurn();
+  const { iteration } = box.state();
+  expect(await chat.send('Stop', { turn_id: 0 })).toEqual(blockedWith(CONTINUE));
+  expect(box.state().iteration).toBe(iteration);
+  await chat.send('Stop', { turn_id: 1 });
+  expect(box.state().iteration).toBe(iteration + 1);
 });

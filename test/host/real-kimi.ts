@@ -9,6 +9,7 @@ export const terminalTest = test.skipIf(!inject('kimiNode') || !inject('hasTmux'
 /** The real Kimi in a compiledSandbox, without omk-ralph. */
 export async function bareKimi(script, options) {
   const box = compiledSandbox(options);
+  Object.assign(box.env, options?.env);
   const kimi = await setUpKimi(box, inject('kimiNode'), script);
   const { model } = kimi;
   onTestFinished(() => expect(model.errors).toEqual([]));

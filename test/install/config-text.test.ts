@@ -90,8 +90,11 @@ test('on Windows the commands are for cmd.exe', () => {
     node: 'C:\\Program Files\\100%\\node.exe',
     home: "C:\\Users\\Bo's\\.omk-ralph",
     platform: 'win32',
+    shell: 'C:\\Git\\bash.exe',
   };
-  const run = `"C:\\Program Files\\100"^%"\\node.exe" "${target.home}\\runtime\\hooks\\ralph.cjs" --ralph-home "${target.home}"`;
+  const [node, hooks] = ['"C:\\Program Files\\100"^%"\\node.exe"', `${target.home}\\runtime\\hooks`];
+  const args = `"${hooks}\\ralph.cjs" --ralph-home "${target.home}"`;
+  const run = `if not exist ${node} ("${target.shell}" "${hooks}\\with-node.sh" ${args}) else ${node} ${args}`;
   expect(configRule({ event: 'Stop' }, target).command).toBe(run);
   expect(configRule({ event: 'PreToolUse', isGuarded: true }, target).command).toBe(
     `if exist "${target.home}\\live" ${run}`,

@@ -1,6 +1,7 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { conversation, kimiSession } from '../support/conversation.ts';
 import { machine } from './machine.ts';
 
 test('doctor passes a sound install, and leaves no trace of its trial', async () => {
@@ -81,5 +82,22 @@ test('a plugin whose rule holds no loop is named', async () => {
   expect(await box.cli(['doctor'])).toMatchObject({
     code: 1,
     stdout: expect.stringContaining('Install the plugin again'),
+  });
+});
+
+test("doctor says when it no longer understands Kimi's session files", async () => {
+  const { box } = machine();
+  await box.cli(['install']);
+  const chat = conversation(box);
+  for (const step of [chat.userTurn, chat.userTurn, chat.stop]) await step();
+  const doctorWith = (...types) => {
+    const lines = types.map((type) => `${JSON.stringify({ type })}\n`);
+    box.write(`${kimiSession(box)}/agents/main/wire.jsonl`, lines.join(''));
+    return box.cli(['doctor']);
+  };
+  expect((await doctorWith('turn.prompt', 'turn.ended')).code).toBe(0);
+  expect(await doctorWith('turn.prompt', 'turn.over')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/not understood: turn.ended was not found/),
   });
 });

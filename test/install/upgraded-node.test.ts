@@ -50,7 +50,7 @@ test('where there is none, only a conversation with a loop is told', async () =>
   const told = { status: 2, stderr: expect.stringContaining('finds no Node 20.19') };
   expect([send('Stop'), typed('/skill:omk-ralph go'), version()]).toMatchObject([
     told,
-    told,
+    { status: 0, stdout: told.stderr },
     { ...told, status: 127 },
   ]);
 });

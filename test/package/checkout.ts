@@ -8,6 +8,7 @@ const SOURCES = [
   '.gitignore',
   'package.json',
   'hooks/footer.sh',
+  'hooks/plugin.sh',
   'hooks/with-node.sh',
   'hooks/rules.ts',
   'prompts',

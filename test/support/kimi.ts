@@ -10,8 +10,10 @@ import { openTmux } from './tmux.ts';
 /** OMK_TEST_KIMI is the folder of another version's package. */
 const PACKAGE = process.env.OMK_TEST_KIMI ?? join(ROOT, 'node_modules/@moonshot-ai/kimi-code');
 export const KIMI_VERSION = JSON.parse(readFileSync(join(PACKAGE, 'package.json'), 'utf8')).version;
-const KIMI = join(PACKAGE, 'dist/main.mjs');
+export const KIMI = join(PACKAGE, 'dist/main.mjs');
 const CACHE_COMPILES = join(import.meta.dirname, 'cache-compiles.cjs');
+
+const LATE_STOP = join(import.meta.dirname, 'late-stop.cjs');
 
 /** Puts the real Kimi Code on the sandbox's PATH, talking to a scripted model. */
 export async function setUpKimi(box, node, script, { cachesCompiles = true, terminalSize } = {}) {
@@ -23,7 +25,8 @@ export async function setUpKimi(box, node, script, { cachesCompiles = true, term
     KIMI_LOOP_MAX_ATTEMPTS_PER_STEP: '1',
   });
   const kimi = join(box.bin, 'kimi');
-  const command = [node, ...(cachesCompiles ? ['--require', CACHE_COMPILES] : []), KIMI];
+  const preloads = [cachesCompiles && CACHE_COMPILES, box.env.LATE_STOP && LATE_STOP].filter(Boolean);
+  const command = [node, ...preloads.flatMap((file) => ['--require', file]), KIMI];
   const config = join(box.home, '.kimi-code/config.toml');
   box.write(kimi, `#!/bin/sh\nexec ${command.map(shellQuote).join(' ')} "$@"\n`, 0o755);
   box.write(

@@ -18,6 +18,7 @@ export const BLOCK = write(STATE, '{"status": "blocked", "reason": "I need the k
 export function obedientAgent(plan) {
   let last = null;
   let hasGoal = false;
+  let handOvers = 0;
   let finalMessage = 'Closed.';
   return async ({ news }) => {
     const step = last;
@@ -37,10 +38,11 @@ export function obedientAgent(plan) {
       finalMessage = EXPLANATION;
       return updateGoal('blocked');
     }
-    if (step === CLAIM && !news.includes('was refused')) {
+    if (step === CLAIM && !/was refused|still "active"/.test(news)) {
       last = CLAIM;
-      return { text: CHECKING };
+      return ++handOvers > 2 ? updateGoal('complete') : { text: CHECKING };
     }
+    handOvers = 0;
 
     const isLoaded = news.includes('<skill-loaded name="omk-ralph"');
     const turns = /call SetGoalBudget with value (\d+)/.exec(news)?.[1];

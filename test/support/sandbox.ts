@@ -6,14 +6,16 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+import { findProgram } from '../../src/system/folders.ts';
+
 export const ROOT = resolve(import.meta.dirname, '../..');
 export const HOOK = join(ROOT, 'hooks/ralph.cjs');
 export const CLI = join(ROOT, 'dist/omk-ralph.cjs');
 export const STATE = '.omk/state/ralph-state.json';
 
 /** A throwaway home and project, with an environment built from nothing. */
-export function createSandbox({ homeName = 'home', parent = tmpdir() } = {}) {
-  const root = realpathSync(mkdtempSync(join(parent, 'omk-ralph-')));
+export function createSandbox({ homeName = 'home', parent = tmpdir(), prefix = 'omk-ralph-' } = {}) {
+  const root = realpathSync.native(mkdtempSync(join(parent, prefix)));
   const [home, project, bin] = [homeName, 'project', 'bin'].map((name) => join(root, name));
   for (const folder of [home, project, bin]) mkdirSync(folder);
   const env = { HOME: home, PATH: [bin, '/usr/bin', '/bin'].join(delimiter), LANG: 'C.UTF-8' };
@@ -24,7 +26,13 @@ export function createSandbox({ homeName = 'home', parent = tmpdir() } = {}) {
       SystemRoot,
       ComSpec,
       PATHEXT,
-      PATH: `${bin};${SystemRoot}\\System32`,
+      PATH: [
+        bin,
+        dirname(findProgram('git')),
+        `${SystemRoot}\\System32`,
+        `${SystemRoot}\\System32\\WindowsPowerShell\\v1.0`,
+      ].join(delimiter),
+      TEMP: tmpdir(),
     });
   }
   const cleanups = [];

@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Job } from '../../agent/agent.ts';
 import { callAgent } from '../../agent/call.ts';
@@ -17,7 +17,7 @@ import { inSandbox } from '../../run/sandboxed.ts';
 import { keepFile } from '../../store/kept-files.ts';
 import { placeOf } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
-import { readIfPresent } from '../../system/files.ts';
+import { readIfPresent, removeTree } from '../../system/files.ts';
 
 const MAX_TRIES = 3;
 const SHOWN_ANSWER_LENGTH = 30_000;
@@ -84,7 +84,7 @@ async function consultInCopy<T>(
           name: role,
           prompt() {
             mkdirSync(place.stateFolder, { recursive: true });
-            rmSync(reportFile, { force: true, recursive: true });
+            removeTree(reportFile);
             return prompt + sentBack;
           },
           onUsage(more) {

@@ -1,4 +1,4 @@
-import { lstatSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { lstatSync, mkdtempSync, readFileSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { extname, join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -7,7 +7,7 @@ import { RalphError, UsageError } from '../../base/error.ts';
 import { labelled, listSome, plural } from '../../base/text.ts';
 import { LARGEST_BYTES, secretsIn } from '../../git/secret-scan.ts';
 import { detectChecks } from '../../proof/detect.ts';
-import { attempt } from '../../system/files.ts';
+import { attempt, removeTree } from '../../system/files.ts';
 import { runGit, splitNul } from '../../system/git.ts';
 import { walk } from '../../system/project-files.ts';
 import { languageOf } from './languages.ts';
@@ -46,7 +46,7 @@ export async function survey(source: string, signal?: AbortSignal): Promise<Surv
     const said = result.said.replace(/(?<=:\/\/)[^/@\s]+@/g, '');
     throw new RalphError(`The repository could not be cloned: ${said} Check the URL and your access.`);
   } finally {
-    rmSync(folder, { recursive: true, force: true });
+    removeTree(folder);
   }
 }
 

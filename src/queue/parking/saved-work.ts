@@ -1,11 +1,11 @@
-import { cpSync, lstatSync, rmSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { listSome } from '../../base/text.ts';
 import { filesBetween, keepAsCommit } from '../../git/repository.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
-import { attempt, fileStamp } from '../../system/files.ts';
+import { attempt, copyTree, fileStamp, removeTree } from '../../system/files.ts';
 import { askGit, git, objectId, runGit } from '../../system/git.ts';
 import { publishable } from '../../system/leaks.ts';
 import { isBuildProduct, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
@@ -137,7 +137,7 @@ function setAside({ place, repository, emit }: QueueContext, { root }: WorkTree,
     return void emit({ type: 'notice', text: `Uncommitted work stays in the submodule ${path}.` });
   const kept = join(place.stateFolder, 'parked', fileStamp(Date.now()), path);
   // A workspace may be on another disk than the project.
-  cpSync(join(root, path), kept, { recursive: true, verbatimSymlinks: true });
-  rmSync(join(root, path), { recursive: true });
+  copyTree(join(root, path), kept);
+  removeTree(join(root, path));
   emit({ type: 'notice', text: `The repository ${path} was moved to ${kept}.` });
 }

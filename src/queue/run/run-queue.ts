@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { Team } from '../../agent/team.ts';
 import { chooseTeam, tryLogins } from '../../agent/team.ts';
 import { newMutex } from '../../base/async.ts';
@@ -22,6 +22,7 @@ import { loadLedger } from '../../store/ledger-file.ts';
 import { stopFile } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
 import { transact } from '../../store/transaction.ts';
+import { removeFile } from '../../system/files.ts';
 import type { AgentSlot, QueueLaunch, QueueRun, SourceWithDelivery, Workspace } from '../context.ts';
 import { newCrowding } from '../crowding.ts';
 import { usualDelivery } from '../delivery/deliveries.ts';
@@ -158,7 +159,7 @@ async function workThrough(
     const { halt, regressed, provenTree } = ending;
     await view.close(halt);
     await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });
-    rmSync(stopFile(place), { force: true });
+    removeFile(stopFile(place));
   }
   const summary = sumUp(run, ending, listing);
   const what_next = (await transact(place, readWhatNext)) ?? null;

@@ -1,4 +1,4 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { agentCommands } from '../../agent/team.ts';
@@ -15,7 +15,7 @@ import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { indexFile, type Place, placeOf, type Site } from '../../store/place.ts';
 import { withEnv } from '../../system/executor/executor.ts';
-import { attempt, copyWithTimes, writeAtomic } from '../../system/files.ts';
+import { attempt, copyWithTimes, removeFile, writeAtomic } from '../../system/files.ts';
 import { readGitStatus } from '../../system/git-status.ts';
 import { hasOnlyPlans, walk } from '../../system/project-files.ts';
 import { runEach } from '../checks.ts';
@@ -74,7 +74,7 @@ export function copyWorkspace(
   }
 
   async function moveTo(made: Copy, base: string, work: string[]): Promise<void> {
-    for (const path of work) attempt(() => rmSync(join(root, path)));
+    for (const path of work) attempt(() => removeFile(join(root, path)));
     await files.forceTo(base);
     giveRepository(made, base);
     const specs = walk(main.project, [SPECS_PATH]) ?? [];

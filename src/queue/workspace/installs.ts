@@ -1,4 +1,4 @@
-import { cpSync, lstatSync } from 'node:fs';
+import { lstatSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { mirror } from '../../copy/mirror.ts';
 import { holdsPackages, installedAtMs, isDispensable } from '../../copy/packages.ts';
@@ -6,7 +6,7 @@ import { mirrored, type PathMap } from '../../copy/paths.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import type { Underway } from '../../store/ledger.ts';
-import { attempt, listIfPresent, loadIfWhole, writeAtomic } from '../../system/files.ts';
+import { attempt, copyTree, listIfPresent, loadIfWhole, writeAtomic } from '../../system/files.ts';
 import { isBuildProduct, isToolFolder } from '../changes.ts';
 import type { QueueContext } from '../context.ts';
 
@@ -45,7 +45,7 @@ export async function keepIgnored(
   for (const { entry } of made.filter((it) => !isBuildProduct(it.entry))) {
     const canBeMadeAgain = entry.endsWith('/') && (isToolFolder(entry) || holdsPackages(join(root, entry)));
     const kept = join(place.project, IGNORED_FILES_PATH, entry);
-    if (!canBeMadeAgain) cpSync(join(root, entry), kept, { recursive: true, verbatimSymlinks: true });
+    if (!canBeMadeAgain) copyTree(join(root, entry), kept);
     if (!canBeMadeAgain || isShared)
       ledger.change((stored) => {
         stored.leftBehind = { ...stored.leftBehind, [entry]: canBeMadeAgain ? 'folder' : 'file' };

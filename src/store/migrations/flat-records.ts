@@ -1,7 +1,14 @@
-import { existsSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { RalphError } from '../../base/error.ts';
-import { listIfPresent, loadIfWhole, writeAtomic } from '../../system/files.ts';
+import {
+  listIfPresent,
+  loadIfWhole,
+  moveFile,
+  removeFile,
+  removeTree,
+  writeAtomic,
+} from '../../system/files.ts';
 import { otherRunning } from '../../system/process.ts';
 import { withLock } from '../lock.ts';
 import type { Place } from '../place.ts';
@@ -47,13 +54,13 @@ export function gatherFlatRecords(place: Place): void {
         const value = loadIfWhole(flat(`${name}.json`));
         if (value === undefined) continue;
         partOf(place, document as keyof typeof DOCUMENTS, name).save(value);
-        rmSync(flat(`${name}.json`));
+        removeFile(flat(`${name}.json`));
       }
     }
     for (const name of namesLeft()) {
       const path = join(records, name === 'json' ? 'loop.json' : name);
-      if (DROPPED.includes(name) || existsSync(path)) rmSync(flat(name), { recursive: true });
-      else renameSync(flat(name), path);
+      if (DROPPED.includes(name) || existsSync(path)) removeTree(flat(name));
+      else moveFile(flat(name), path);
       if (name === 'json') writeAtomic(flat(name), JSON.stringify(MOVED));
     }
   });

@@ -43,7 +43,7 @@ type RunOptions = StartOptions & { signal: AbortSignal; onOutput(chunk: Buffer):
 const GRACE_MS = 1500;
 const DRAIN_MS = 250;
 
-const platform = process.platform === 'win32' ? windows : posix;
+export const platform = process.platform === 'win32' ? windows : posix;
 
 /** Runs commands as the user would. */
 export const hostExecutor: Executor = { env: {}, start: startGroup };
@@ -79,6 +79,17 @@ export async function runToEnd(executor: Executor, command: Command, options: Ru
     signal.removeEventListener('abort', group.kill);
     await group.kill();
   }
+}
+
+/** Keeps the machine from sleeping, where it has a program for that. Returns the way to let go. */
+export function stayAwake(): () => void {
+  const child = platform.keepAwake({
+    env: childEnv(),
+    windowsHide: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  child.on('error', () => {}).unref();
+  return () => child.stdin?.destroy();
 }
 
 function startGroup(command: Command, { cwd, env, stdin, mergesOutput = false }: StartOptions): ProcessGroup {

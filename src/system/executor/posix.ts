@@ -22,11 +22,17 @@ export OMK_RALPH_GROUP_${number}=1
 { ulimit -S -w ${number} || ulimit -S -x ${number}; } 2>/dev/null
 exec "$@" 3<&- ${redirect}`;
 
+/** Each holds on for as long as `cat` runs. */
+const KEEP_AWAKE = `command -v caffeinate >/dev/null && exec caffeinate -i -s cat
+exec systemd-inhibit --what=idle:sleep --who=omk-ralph --why='An agent is at work' cat`;
+
 export function argvOf(command: Command): string[] {
   return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
 }
 
 export const posix: Platform = {
+  shell: () => '/bin/sh',
+  keepAwake: (options) => spawn('/bin/sh', ['-c', KEEP_AWAKE], { ...options, detached: true }),
   spawn(command, options, mergesOutput) {
     const script = watched(Math.floor(1e14 * (1 + Math.random())), mergesOutput ? '2>&1' : '');
     const stdio = [...(options.stdio as (IOType | number)[]), 'pipe' as const];

@@ -10,6 +10,10 @@ export interface Exit {
 
 /** How one kind of system starts a command so that all which it starts can be ended with it. */
 export interface Platform {
+  /** The one that Kimi's agent runs its commands in, so that a check does there what it does for us. */
+  shell(): string;
+  /** Keeps the machine from sleeping until its stdin ends, which it does even if we are killed. */
+  keepAwake(options: SpawnOptions): ChildProcess;
   /** With `mergesOutput`, errors go to stdout, which keeps the two in order. */
   spawn(
     command: Command,

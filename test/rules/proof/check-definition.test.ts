@@ -16,6 +16,7 @@ const SCRIPTS = scripts({
 
 test.for([
   ['npm test', 'pretest test posttest'],
+  ['npm.cmd t', 'pretest test posttest'],
   ['npm t', 'pretest test posttest'],
   ['yarn ci', 'ci lint'],
   ['node --run build', 'build'],
@@ -123,6 +124,11 @@ test.for([
   ['node asserts.js', 'asserts.js'],
   ['sh judges.sh', 'judges.sh'],
   ['bash compares.bash', 'compares.bash'],
+  ['node scripts\\check.js', 'scripts/check.js'],
+  ['node.exe .\\scripts\\\\check.js', 'scripts/check.js'],
+  ['verify.cmd', 'verify.cmd'],
+  ['cmd //c verify.cmd', 'verify.cmd'],
+  ['powershell -ExecutionPolicy Bypass -File ci.ps1', 'ci.ps1'],
   ['sh works.sh', undefined],
   ['node server.js', undefined],
   ['node latest.js; node checker.js; node test-data/load.js', undefined],
@@ -134,6 +140,7 @@ test.for([
     'compares.bash': 'a=$(./app)\n[ "$a" = 3 ]\n',
     'works.sh': '[ -d out ] || mkdir out\nwhile [ -f lock ]\ndo sleep 1; done',
     'server.js': 'check(port);',
+    'verify.cmd': '@exit /b 1',
   };
   expect(definitionOf(command, version(files)).scripts).toEqual(script ? [script] : []);
 });

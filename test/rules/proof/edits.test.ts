@@ -154,6 +154,12 @@ test.for([
     'node_modules/.bin/jest (changed)',
   ],
   [
+    'jest',
+    { 'node_modules/.bin/jest.cmd': 'real' },
+    { 'node_modules/.bin/jest.cmd': 'fake' },
+    'node_modules/.bin/jest.cmd (changed)',
+  ],
+  [
     '.venv/bin/pytest',
     {},
     { '.venv/bin/pytest': '', 'venv/bin/pytest': '' },

@@ -63,3 +63,15 @@ test('globs that matched no file are pointed out, but not exceptions', () => {
     'spec',
   ]);
 });
+
+test.for([
+  ['true', []],
+  ['false', ['a.txt (changed)']],
+])('with core.autocrlf=%s, new line ends change %j', async ([autocrlf, changes]) => {
+  const box = project({ 'a.txt': 'one\n' });
+  box.git('init', '-q');
+  box.git('config', 'core.autocrlf', autocrlf);
+  const start = await snapshotProtected(box.project, ['a.txt']);
+  box.write('a.txt', 'one\r\n');
+  expect(await protectedChanges(box.project, ['a.txt'], start)).toEqual(changes);
+});

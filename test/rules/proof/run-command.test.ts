@@ -99,6 +99,8 @@ test.for([
   ['make: cargo: No such file or directory', 'cargo'],
   ['/usr/bin/env: ‘node’: No such file or directory', 'node'],
   ["'jest' is not recognized as an internal or external command,", 'jest'],
+  ["'jest' 不是内部或外部命令,", 'jest'],
+  ["'jest' \ufffd\ufffd,", 'jest'],
   ['/usr/bin/python3.12: No module named pytest', 'pytest'],
 ])('`%s` says that %s is missing, as a line of its own', async ([line, program]) => {
   const quoted = `it printed ${line}\n${line.endsWith(',') ? '' : `${line}, it printed`}`;

@@ -248,3 +248,15 @@ test("a run's failures are known by their names and files, and output without te
   ]);
   expect(failureKeys(undefined)).toEqual([]);
 });
+
+test("a test that is named by its path has one name in any folder of Windows, with TAP's doubled backslashes too", () => {
+  const failingIn = (folder, path) => {
+    const reader = testReader(folder);
+    reader.add(Buffer.from(`TAP version 13\nnot ok 1 - ${path}\n1..1\n`));
+    return shownFailures(reader.results());
+  };
+  expect([
+    failingIn('C:\\app', String.raw`C:\\app\\test\\a.js`),
+    failingIn('D:\\copy\\app', 'D:/copy/app/test/a.js'),
+  ]).toEqual([['test/a.js'], ['test/a.js']]);
+});
