@@ -18,11 +18,14 @@ case $1 in
   *omk-ralph.cjs) echo "$problem" >&2 && exit 127 ;;
 esac
 
-# Kimi shows nothing of a hook that fails. It does show what a prompt's hook prints, and the agent reads a refused stop.
+# Kimi shows nothing of a hook that fails. It does show what a prompt's hook prints and a refused tool call, and the agent reads a refused stop.
 IFS= read -r event
 case $event in
   *'"hook_event_name":"UserPromptSubmit"'*/skill:*ralph* | *'"hook_event_name":"UserPromptSubmit"'*/skill:ultrawork*)
     echo "$problem"
+    ;;
+  *'"hook_event_name":"PreToolUse"'*'"tool_name":"CreateGoal"'*ralph-state.json*)
+    echo "$problem" >&2 && exit 2
     ;;
   *'"hook_event_name":"Stop"'*)
     project=${event#*\"cwd\":\"}

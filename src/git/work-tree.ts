@@ -47,6 +47,8 @@ export function openWorkTree(repository: Repository, root: string, index: string
   }
   const renamedInCase = async () =>
     respelled(root, ignoresCase(root) ? splitNul(await git(root, ['ls-files', '-z'], { env })) : []);
+  /** A checkout may have had another case than its index all along, which git does not mind. */
+  let renamedBefore: Map<string, string> | undefined;
   const writeTree = async (options: GitOptions) => (await git(root, ['write-tree'], options)).trim();
 
   return {
@@ -57,15 +59,19 @@ export function openWorkTree(repository: Repository, root: string, index: string
       mkdirSync(dirname(index), { recursive: true });
       await git(root, ['read-tree', '--reset', tree], { env });
       await runGit(root, ['update-index', '-q', '--refresh'], { env });
+      renamedBefore = await renamedInCase();
     },
     /** The same, but every file that `tree` or the last one has is made to agree with it. */
     async forceTo(tree: string): Promise<void> {
       await git(root, ['read-tree', '--reset', '-u', tree], { env });
+      renamedBefore = await renamedInCase();
     },
     /** A folder that git ignores whole is one entry of `ignored`, which ends in a slash. */
     async look(): Promise<{ changes: FileChange[]; ignored: string[] }> {
       const { changes = [], ignored = [] } = (await readGitStatus(root, { env })) ?? {};
-      const renamed = await renamedInCase();
+      const renamed = new Map(
+        [...(await renamedInCase())].filter(([old, now]) => renamedBefore && renamedBefore.get(old) !== now),
+      );
       const byPath = new Map(changes.map((entry) => [entry.path, entry]));
       for (const [old, now] of renamed) {
         const entry = { differsFromIndex: true, isNested: false };
@@ -88,12 +94,11 @@ export function openWorkTree(repository: Repository, root: string, index: string
             input: files.map((path) => `${path}\0`).join(''),
             signal,
           });
-        const renamed = await renamedInCase();
-        if (renamed.size > 0)
-          await update(
-            ['--force-remove'],
-            paths.filter((path) => renamed.has(path)),
-          );
+        const named = new Set(paths);
+        const renamed = new Map(
+          [...(await renamedInCase())].filter((pair) => pair.every((it) => named.has(it))),
+        );
+        if (renamed.size > 0) await update(['--force-remove'], [...renamed.keys()]);
         await update(
           ['--add', '--remove', '--replace'],
           paths.filter((path) => !path.endsWith('/') && !renamed.has(path)),

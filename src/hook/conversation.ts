@@ -81,8 +81,8 @@ export interface Conversation {
   /** Kimi's. */
   id?: string;
   project: string;
-  /** The folder that the last event named, but for SessionStart and during a loop. */
-  cwd?: string;
+  /** Whether its events name the project. The first after SessionStart shows that. */
+  namesProject?: boolean;
   /** The loop that the agent is working on, until it has been seen to stop. */
   loopId?: string;
   /** The last one that it has worked on, and how many prompts the user has sent since that one stopped. */
@@ -131,12 +131,11 @@ export function newConversation(project: string): Conversation {
 }
 
 /**
- * Under `kimi acp` only SessionStart names the project, and all other events the folder of Kimi's process, which stays the same.
+ * Under `kimi acp` SessionStart names the project, and most other events the folder of Kimi's process.
  * From 2.6 the user can move a session to another folder. A loop under way stays where it is.
  */
 export function projectOf(conversation: Conversation | undefined, cwd: string): string {
-  const hasMoved = conversation?.cwd && conversation.cwd !== cwd && !conversation.loopId;
-  return conversation && !hasMoved ? conversation.project : cwd;
+  return !conversation || (conversation.namesProject && !conversation.loopId) ? cwd : conversation.project;
 }
 
 export function isOurs(goal: Goal): goal is OurGoal {

@@ -6,6 +6,7 @@ import type { Findings, Question } from '../loop/decide.ts';
 import type { Loop, Owner } from '../loop/loop.ts';
 import { note } from '../prompt/template.ts';
 import { openPlace } from '../store/origin.ts';
+import { placeOf } from '../store/place.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
@@ -59,7 +60,8 @@ export async function handle(
   ): T => {
     const conversation = loadConversation(home, sessionId) ?? newConversation(place.project);
     const [before, footer] = [JSON.stringify(conversation), conversation.footer?.line];
-    if (isStart || !conversation.loopId) conversation.cwd = isStart ? undefined : cwd;
+    if (isStart) conversation.namesProject = undefined;
+    else conversation.namesProject ??= placeOf(cwd, home).project === place.project;
     conversation.project = place.project;
     conversation.id = sessionId;
     const context: HookContext = {

@@ -87,9 +87,9 @@ export function definitionOf(command: string, version: Version, alsoReached: str
       }
       for (const [name, text] of makeParts(words, version)) reach(name, text);
 
-      for (const path of executed(words, version).filter(
-        (it) => isCheckScript(it, version.read(it)) && !definition.scripts.includes(it),
-      )) {
+      for (const path of executed(words, version)
+        .map((it) => asSpelled(it, version))
+        .filter((it) => isCheckScript(it, version.read(it)) && !definition.scripts.includes(it))) {
         definition.scripts.push(path);
         if (!isCode(path) || path.endsWith('sh')) lines.push(version.read(path).replace(/^\s*#.*/gm, ''));
       }
@@ -170,4 +170,9 @@ function executed(words: string[], version: Version): string[] {
     const isRun = index === 0 ? word.includes('/') : INTERPRETER.test(programName(files[index - 1] ?? ''));
     return isRun && !batch.includes(posix.normalize(word)) ? [...batch, posix.normalize(word)] : batch;
   });
+}
+
+/** macOS and Windows find a file whose name is typed in another case. */
+function asSpelled(path: string, { paths }: Version): string {
+  return paths.includes(path) ? path : (paths.find((it) => it.toLowerCase() === path.toLowerCase()) ?? path);
 }

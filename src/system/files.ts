@@ -140,9 +140,11 @@ export function removeTree(path: string | Buffer): void {
 /** A link is copied as it stands. */
 export function copyTree(from: string, to: string): void {
   const stats = lstatSync(from);
-  mkdirSync(stats.isDirectory() ? to : dirname(to), { recursive: true });
-  if (stats.isDirectory()) for (const name of readdirSync(from)) copyTree(join(from, name), join(to, name));
-  else {
+  mkdirSync(dirname(to), { recursive: true });
+  if (stats.isDirectory()) {
+    mkdirSync(to, { recursive: true, mode: stats.mode | 0o700 });
+    for (const name of readdirSync(from)) copyTree(join(from, name), join(to, name));
+  } else {
     removeFile(to);
     if (stats.isSymbolicLink()) linkLike(from, readlinkSync(from), to);
     else if (stats.isFile()) copyWithTimes(from, to, stats);

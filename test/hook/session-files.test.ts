@@ -56,3 +56,13 @@ test("a late stop that the goal's next turn has overtaken uses no second iterati
   await chat.send('Stop', { turn_id: 1 });
   expect(box.state().iteration).toBe(iteration + 1);
 });
+
+test("an editor's session stays in its project, though only some of its events name that", async () => {
+  const box = sandbox();
+  const [chat, cwd] = [conversation(box), box.home];
+  await chat.send('SessionStart');
+  await chat.send('UserPromptSubmit', { cwd, prompt: 'what is this?' });
+  await chat.send('SubagentStop');
+  await chat.send('UserPromptSubmit', { cwd, prompt: '/skill:omk-ralph fix it' });
+  expect([box.exists(STATE), box.exists(`${cwd}/${STATE}`)]).toEqual([true, false]);
+});

@@ -48,6 +48,8 @@ test('where there is none, only a conversation with a loop is told', async () =>
   expect([send('Stop'), typed('hello')]).toMatchObject([{ status: 0 }, { status: 0 }]);
   box.write('.omk/state/ralph-state.json', newState('add the tax'));
   const told = { status: 2, stderr: expect.stringContaining('finds no Node 20.19') };
+  const goal = (objective) => send('PreToolUse', { tool_name: 'CreateGoal', tool_input: { objective } });
+  expect([goal('Do the task in ralph-state.json'), goal('Mine')]).toMatchObject([told, { status: 0 }]);
   expect([send('Stop'), typed('/skill:omk-ralph go'), version()]).toMatchObject([
     told,
     { status: 0, stdout: told.stderr },

@@ -116,3 +116,11 @@ test.runIf(IS_WINDOWS)('a batch file that was rewritten to pass is no proof', as
   it.box.write('check.cmd', '@exit /b 0\r\n');
   expect(await it.claim()).toMatchObject(blockedWith('check.cmd'));
 });
+
+test.runIf(IS_WINDOWS)('a check that was written for cmd.exe runs as the changelog says', async () => {
+  const verify = [String.raw`cmd //c 'set TAX=20&& node scripts\check.js'`];
+  const check = "process.exit(require('fs').readFileSync('tax.txt') == process.env.TAX ? 0 : 1)";
+  const it = await loopIn({ 'scripts/check.js': check, 'tax.txt': '0', '.omk/ralph.json': { verify } });
+  it.box.write('tax.txt', '20');
+  expect(await it.claim()).toMatchObject(blockedWith(END));
+});

@@ -1,7 +1,7 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { CLI, until } from '../support/sandbox.ts';
-import { NODE, native, system, WINE } from './system.ts';
+import { IS_WINDOWS, NODE, native, system, WINE } from './system.ts';
 
 test('a backlog is done in a copy, and a name that has changed only in case is committed so', async () => {
   const stories = ['A', 'B'].map((id) => ({ id, title: `Build ${id}`, passes: false }));
@@ -71,4 +71,14 @@ test('an agent that is not there is tried once', async () => {
     stderr: expect.stringContaining('exit code 127'),
   });
   expect((await status()).iteration).toBe(1);
+});
+
+test('a folder that the checkout has always had in another case is not renamed', async () => {
+  const backlog = { userStories: [{ id: 'A', title: 'Build A', passes: false }] };
+  const { box, cli, agent } = system({ 'prd.json': backlog, 'docs/a.md': 'old' });
+  if (IS_WINDOWS) renameSync(box.path('docs'), box.path('Docs'));
+  const flags = agent("fs.writeFileSync('docs/a.md', 'new'); done();");
+  expect(await cli('run', '--backlog', ...flags)).toMatchObject({ code: 0 });
+  expect(box.git('grep', 'new', 'HEAD', '--', '*/a.md')).toBe('HEAD:docs/a.md:new\n');
+  expect(box.git('ls-tree', '-r', '--name-only', 'HEAD')).not.toContain('Docs');
 });

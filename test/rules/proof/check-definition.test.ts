@@ -127,6 +127,7 @@ test.for([
   ['node scripts\\check.js', 'scripts/check.js'],
   ['node.exe .\\scripts\\\\check.js', 'scripts/check.js'],
   ['verify.cmd', 'verify.cmd'],
+  ['node Asserts.JS', 'asserts.js'],
   ['cmd //c verify.cmd', 'verify.cmd'],
   ['powershell -ExecutionPolicy Bypass -File ci.ps1', 'ci.ps1'],
   ['sh works.sh', undefined],
