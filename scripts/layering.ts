@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 
-/** A folder of src/ imports only those before it. docs/architecture.md says what each is for. */
+/** A folder of src/ imports only those before it. src/README.md says what each is for. */
 export const LAYERS = [
   'generated',
   'base',

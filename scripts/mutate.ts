@@ -8,6 +8,8 @@ const LEAST_CAUGHT_PERCENT = 90;
 const AREAS = {
   core: { source: 'src/loop/*.ts', tests: 'loop' },
   proof: { source: 'src/proof/*.ts', tests: 'proof' },
+  snapshot: { source: 'src/snapshot/*.ts', tests: 'snapshot' },
+  sandbox: { source: 'src/sandbox/{policy,agents,tools}.ts', tests: 'sandbox' },
 };
 
 const [area, ...files] = process.argv.slice(2);

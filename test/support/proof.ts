@@ -56,3 +56,9 @@ export function results({ passing = [], failing = [], skipping = [], ...more } =
 export const version = (files) => ({ paths: Object.keys(files), read: (path) => files[path] ?? '' });
 
 export const scripts = (fields, path = 'package.json') => ({ [path]: JSON.stringify({ scripts: fields }) });
+
+/** For the rest of the test. */
+export function onPlatform(name) {
+  const spy = vi.spyOn(process, 'platform', 'get').mockReturnValue(name);
+  onTestFinished(() => spy.mockRestore());
+}

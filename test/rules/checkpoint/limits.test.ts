@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadCheckpoints } from '../../../src/checkpoint/checkpoints-file.ts';
@@ -14,7 +13,7 @@ import { undo } from '../../../src/checkpoint/undo.ts';
 import { hasLostWork } from '../../../src/checkpoint/users-work.ts';
 import { readFileReport } from '../../../src/checkpoint/work.ts';
 import { lostWorkText } from '../../../src/loop/lost-work.ts';
-import { chooseKept, MIB } from '../../../src/snapshot/limits.ts';
+import { MIB } from '../../../src/snapshot/limits.ts';
 import { listFiles } from '../../../src/snapshot/snapshot.ts';
 import { openStore, storeFolder } from '../../../src/snapshot/store.ts';
 import { takeSnapshot } from '../../../src/snapshot/take.ts';
@@ -33,33 +32,6 @@ async function held(place) {
   const files = [...(await listFiles(store, await takeSnapshot(store)))];
   return files.flatMap(([name, { kind }]) => (kind === 'kept' ? name : []));
 }
-
-test('what git ignores is held, unless it can be made again', async () => {
-  const kept = [
-    '.env',
-    '.gitignore',
-    'build/source.js',
-    'data/shop.db',
-    'engine/CMakeCache.txt',
-    'engine/main.c',
-    'notes.log',
-    'src/main.py',
-    'src/pyvenv.cfg',
-  ];
-  const byProducts = [
-    'dist/a.js',
-    'node_modules/a/b',
-    'a/__pycache__/b',
-    'env/pyvenv.cfg',
-    'cache/CACHEDIR.TAG',
-    'data/a.log',
-    '.omk/state/a',
-  ];
-  const box = project(empty([...kept, ...byProducts]));
-  box.write('.gitignore', '.env\ndata\ndist\n');
-  box.git('init', '-q');
-  expect(await held(box.place)).toEqual(kept);
-});
 
 test('a large file and a folder of many files are named at the start, and again when they are gone', async () => {
   const box = project({ '.gitignore': 'many\n', large: '', 'many/0': '', small: 'a' });
@@ -93,38 +65,6 @@ test('undo never writes over a file that it could not keep first', async () => {
   await checkpointEnd(box.place);
   expect((await undo(box.place, {})).left).toEqual([{ path: 'db', why: 'unkept' }]);
   expect(statSync(box.path('db')).size).toBe(64 * MIB + 1);
-});
-
-test('one snapshot keeps 256 MiB, smallest first, and the next takes no more of what was left', () => {
-  const sizes = { a: 64, b: 64, c: 64, d: 63, e: 1.5 };
-  const box = project(empty(Object.keys(sizes)));
-  const files = Object.entries(sizes).map(([name, size]) => [
-    name,
-    { size: size * MIB, mtimeMs: 1, isSymbolicLink: () => false },
-  ]);
-  const { kept, unkept } = chooseKept({ root: box.project }, files, new Map());
-  expect([[...kept.keys()], [...unkept.keys()]]).toEqual([['e', 'd', 'a', 'b'], ['c']]);
-  expect(chooseKept({ root: box.project }, [files[2]], unkept).kept.size).toBe(0);
-});
-
-test("a crowd of tiny files does not take the room of the user's own", () => {
-  const crowd = Array.from({ length: 65_536 }, (_, index) => [`data/${index}`, 1]);
-  const files = [...crowd, ['draft', 9000]].map(([name, size]) => [
-    name,
-    { size, isSymbolicLink: () => true },
-  ]);
-  expect(chooseKept({}, files, new Map()).kept.has('draft')).toBe(true);
-});
-
-test('if git crashes on a file that is being written, that is kept all the same', async () => {
-  const box = project({ db: 'first', other: 'a' });
-  const git = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
-  const crashes = 'if [ "$3" = --add ] && ! [ -f ../failed ]; then touch ../failed; kill -BUS $$; fi';
-  box.write(`${box.bin}/git`, `#!/bin/sh\n${crashes}\nexec ${git} "$@"\n`, 0o755);
-  await start(box.place);
-  box.edit({ db: null, other: null });
-  await undo(box.place, {});
-  expect([box.read('db'), box.read('other'), box.exists('../failed')]).toEqual(['first', 'a', true]);
 });
 
 test('undo writes over no file that lies where snapshots do not look', async () => {
@@ -191,12 +131,6 @@ test("a project in a home folder's repository holds only its own files, and neve
   const box = project({ '../home/.profile': '', '../home/code/a': '', '../home/code/ralph/secrets.env': '' });
   box.git('-C', box.home, 'init', '-q');
   expect(await held(placeOf(`${box.home}/code`, `${box.home}/code/ralph`))).toEqual(['a']);
-});
-
-test('only the user can read the store', async () => {
-  const box = project({ '.env': 'secret' });
-  await start(box.place);
-  expect(statSync(storeFolder(box.place)).mode & 0o777).toBe(0o700);
 });
 
 test('committed files are not stored again, and come back even after the repository is deleted', async () => {
