@@ -18,7 +18,7 @@ export function eolOf(text: string): string {
 }
 
 /** Adds whole lines to a file, in its encoding and with its line ends. The old bytes stay, also any that are no text. */
-export function withAppended(before: Buffer = Buffer.alloc(0), lines: string[] = []): Buffer {
+export function withAppended(before: Buffer = Buffer.alloc(0), lines: string[]): Buffer {
   const text = decodeText(before);
   const added = [...(/[^\r\n]$/.test(text) ? [''] : []), ...lines, ''].join(eolOf(text));
   return Buffer.concat([before, encodeLike(before, added).subarray(encodeLike(before, '').length)]);

@@ -1,5 +1,5 @@
 import type { ValidateFunction } from 'ajv';
-import type { Fields } from './edited-json.ts';
+import type { EditedJson, Fields } from './edited-json.ts';
 import { clip } from './text.ts';
 
 /** What the build makes of a schema. A property's description says what is expected of it. */
@@ -8,7 +8,8 @@ export interface Format<T> {
   properties: Record<string, { type?: string; description: string }>;
 }
 
-export type Validated<T> = { kind: 'valid'; value: T } | { kind: 'invalid'; key: string; complaint: string };
+type Invalid = { kind: 'invalid'; key: string; complaint: string };
+export type Validated<T> = { kind: 'valid'; value: T } | Invalid;
 
 /** Gives known fields the type that was plainly meant: "5" for 5, one item for a list, null for absent. */
 export function coerce(fields: Fields, { properties }: Format<unknown>): Fields {
@@ -32,6 +33,11 @@ export function validateFields<T>(fields: Fields, { validate, properties }: Form
   const key: string = instancePath.split('/')[1] ?? params.missingProperty;
   const found = key in fields ? `not ${clip(JSON.stringify(fields[key]), 60)}` : 'and is missing';
   return { kind: 'invalid', key, complaint: `must be ${properties[key]?.description}, ${found}` };
+}
+
+/** Such as `line 3, column 5: "status" must be …`. */
+export function describeInvalid({ key, complaint }: Invalid, locate: EditedJson['locate']): string {
+  return `${locate(key)}"${key}" ${complaint}`;
 }
 
 function asType(value: unknown, type: string | undefined): unknown {

@@ -1,16 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { oneLine } from '../base/text.ts';
 import { checkpointBaseline } from '../checkpoint/record.ts';
-import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
-import { hasRunTests, missingProgramText } from '../loop/check-run.ts';
+import { type CheckRun, type CommandFailure, hasRunTests, missingProgramText } from '../loop/check-run.ts';
 import { checksOf, isDetected, withUsableChecks } from '../loop/checks.ts';
 import { timeLeftMs } from '../loop/limits.ts';
-import type { BaselineStage, Loop } from '../loop/loop.ts';
-import { activate, end, isLive, startNotes } from '../loop/loop.ts';
+import { type BaselineStage, end, isLive, type Loop, withStartNotes } from '../loop/loop.ts';
 import type { BaselineRequest } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
-import type { Transaction } from '../store/transaction.ts';
-import { transact } from '../store/transaction.ts';
+import { type Transaction, transact } from '../store/transaction.ts';
 import { isHeldElsewhere, POLL_MS, REPORT_MS, whileStanding } from './judge.ts';
 
 export const INSTALL_IT = 'Install it (or add --no-baseline, if installing it is part of the task)';
@@ -108,12 +104,6 @@ async function reserveWhenFree(
     await sleep(POLL_MS);
   } while (!cancel?.aborted && Date.now() < untilMs);
   return undefined;
-}
-
-/** The state file is the first thing that a conversation's agent reads. */
-export function withStartNotes(loop: Loop): Loop {
-  const reason = oneLine(startNotes(loop).join(' '), 1000);
-  return reason && loop.state.status === 'active' && !loop.state.reason ? activate(loop, reason) : loop;
 }
 
 /** Whether no agent has been at work yet. Kimi lets its agent go on when a hook dies in the baseline. */

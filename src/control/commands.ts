@@ -16,6 +16,7 @@ import {
   type Stage,
   withoutReview,
   withoutRun,
+  withStartNotes,
 } from '../loop/loop.ts';
 import { shownHalt } from '../loop/observe.ts';
 import type { Options } from '../loop/options.ts';
@@ -30,7 +31,6 @@ import { type Place, stopFile } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
 import { writeAtomic } from '../system/files.ts';
-import { withStartNotes } from './baseline.ts';
 import { chooseTerms, pinToProject, refuseUnpriced, type TermsRequest } from './terms.ts';
 
 const CANCELLED: Halt = { stopReason: 'cancelled', reason: 'Cancelled by the user.' };
@@ -75,7 +75,7 @@ export function startLoop(tx: Transaction, request: StartRequest): Loop {
 export function makeRoom(tx: Transaction, owner?: Owner): string | undefined {
   const { observation, loop: old } = tx;
   if (observation.kind === 'absent' && observation.foreignWorkflow) {
-    const workflow = oneLine(observation.foreignWorkflow, 60);
+    const workflow = observation.foreignWorkflow;
     throw new RalphError(`${STATE_PATH} belongs to the workflow "${workflow}". Move it away first.`);
   }
   refuseOverQueue(loadLedger(tx.place));

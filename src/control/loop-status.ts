@@ -1,5 +1,4 @@
 import { STATE_PATH } from '../base/paths.ts';
-import { oneLine } from '../base/text.ts';
 import { checksOf, hasChecks } from '../loop/checks.ts';
 import { isReviewUnderWay, receiptOf } from '../loop/claim.ts';
 import {
@@ -25,7 +24,7 @@ import { type Notice, problemNotice, type Shown, steeringNotice } from './status
 
 export function loopStatus(tx: Transaction, observation: Present | Absent): Shown {
   if (observation.kind === 'absent') {
-    const workflow = observation.foreignWorkflow && oneLine(observation.foreignWorkflow, 60);
+    const workflow = observation.foreignWorkflow;
     return {
       notices: [workflow && `${STATE_PATH} belongs to the workflow "${workflow}", and is left alone.`],
     };

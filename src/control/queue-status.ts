@@ -4,11 +4,9 @@ import { idsByResult, jointAssurance, jointCriteria, resultLines } from '../loop
 import { queueTask } from '../loop/queue-view.ts';
 import { DEFAULT_PROMISE } from '../loop/state.ts';
 import { usageOf } from '../loop/usage.ts';
-import type { Underway } from '../store/ledger.ts';
-import { isAllReviewed, isProven } from '../store/ledger.ts';
+import { isAllReviewed, isProven, type Underway } from '../store/ledger.ts';
 import { parkedIn } from '../store/parked-file.ts';
-import type { Place } from '../store/place.ts';
-import { placeOf } from '../store/place.ts';
+import { type Place, placeOf } from '../store/place.ts';
 import { loadRecord } from '../store/record-file.ts';
 import { messagesFile } from '../store/side-file.ts';
 import { attempt } from '../system/files.ts';

@@ -37,8 +37,7 @@ export function lastHeardAtMs(home: string, id: string): number {
 
 /** The ids of Kimi Code's conversations in which a turn has ended, newest first. */
 export function usedConversations(home: string): string[] {
-  const files = listIfPresent(join(home, 'conversations')).map((name) => join(home, 'conversations', name));
-  return files
+  return allFiles(home)
     .sort((one, other) => modifiedAtMs(other) - modifiedAtMs(one))
     .map((file) => loadIfWhole<Conversation>(file))
     .flatMap((it) => (it?.lastTurnId && it.id) || []);
@@ -52,10 +51,7 @@ export function forgetConversation(home: string, id: string): void {
 /** Forgets old conversations, and what was kept for a Kimi that is gone. */
 export function sweepConversations(home: string, nowMs: number): void {
   const isOld = (path: string) => nowMs - modifiedAtMs(path) > KEPT_MS;
-  for (const name of listIfPresent(join(home, 'conversations'))) {
-    const path = join(home, 'conversations', name);
-    if (isOld(path)) removeFile(path);
-  }
+  for (const path of allFiles(home)) if (isOld(path)) removeFile(path);
   for (const name of listIfPresent(join(home, FOOTER_FOLDER))) {
     const [path, pid] = [join(home, FOOTER_FOLDER, name), /^kimi\.(\d+)$/.exec(name)?.[1]];
     if (pid ? !isRunning(Number(pid)) : isOld(path)) removeFile(path);
@@ -65,6 +61,11 @@ export function sweepConversations(home: string, nowMs: number): void {
     const pid = Number(String(readIfPresent(path)));
     return isOld(path) || (pid > 0 && !isRunning(pid));
   });
+}
+
+function allFiles(home: string): string[] {
+  const folder = join(home, 'conversations');
+  return listIfPresent(folder).map((name) => join(folder, name));
 }
 
 function fileOf(home: string, id: string): string {

@@ -73,7 +73,7 @@ export function losesFinalMessage(context: HookContext): boolean {
 
 export function whyHalted({ tx: { observation } }: HookContext): string {
   if (observation.kind === 'absent') {
-    const workflow = observation.foreignWorkflow && oneLine(observation.foreignWorkflow, 60);
+    const workflow = observation.foreignWorkflow;
     return `its state file ${workflow ? `now names the workflow "${workflow}"` : 'was removed'}`;
   }
   if (observation.kind === 'queue') return "a queue's run has taken its place";

@@ -1,4 +1,4 @@
-import type { Loop } from '../loop/loop.ts';
+import { isOwnedBy, type Loop } from '../loop/loop.ts';
 import type { Place } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { markFooterShown } from './footer.ts';
@@ -14,7 +14,6 @@ export async function noteKimiPid(place: Place, own: Loop | undefined): Promise<
   const owner = { id: own.stage.owner.id, pid: starterOfShell() ?? 0 };
   if (owner.pid) markFooterShown(place.home, owner.pid);
   await transact(place, ({ loop, remember }) => {
-    if (loop?.stage.kind === 'running' && loop.stage.owner.id === owner.id)
-      remember({ ...loop, stage: { ...loop.stage, owner } });
+    if (loop && isOwnedBy(loop, owner.id)) remember({ ...loop, stage: { kind: 'running', owner } });
   });
 }

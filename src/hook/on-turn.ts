@@ -2,7 +2,7 @@ import { awaitsJudgement } from '../loop/decide.ts';
 import { enforceTime, spendIteration } from '../loop/limits.ts';
 import { end, isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
-import { type HookContext, takeLoop } from './context.ts';
+import { type HookContext, loopKeptHere, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
 import { takeBackTyped } from './messages.ts';
 import { overBudget } from './meter.ts';
@@ -58,10 +58,8 @@ export function runGoal(context: HookContext, goal: OurGoal): Present | undefine
   goal.turns++;
   conversation.goal = goal;
   if (conversation.turn.origin.kind === 'plain') conversation.turn.origin = { kind: 'ours' };
-  const loop = tx.loop;
-  if (loop?.stage.kind === 'paused' && loop.stage.owner.id === owner.id) {
-    tx.remember({ ...loop, stage: { kind: 'running', owner } });
-  }
+  const loop = loopKeptHere(context);
+  if (loop?.stage.kind === 'paused') tx.remember({ ...loop, stage: { kind: 'running', owner } });
   return takeLoop(context);
 }
 

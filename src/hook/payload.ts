@@ -22,8 +22,7 @@ export type HookEvent =
   /** From 2.6.3 Kimi sends it when the turn is over, with the turn's number, and does not wait for the answer. */
   | { kind: 'stop'; endedTurnId?: number }
   | { kind: 'abort'; cause: string; why: 'user' | 'error' | 'step_cap' }
-  | { kind: 'subagent_start' }
-  | { kind: 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
+  | { kind: 'subagent_start' | 'subagent_stop' | 'subagent_detached' | 'subagent_lost' };
 
 export type EventOf<Kind> = Extract<HookEvent, { kind: Kind }>;
 

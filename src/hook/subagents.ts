@@ -2,7 +2,7 @@ import { milliseconds } from 'date-fns/milliseconds';
 import { type SubagentActivity, subagentActivity, whoseTurn } from '../kimi/session-files.ts';
 import { withoutReview } from '../loop/loop.ts';
 import { pauseMessage } from '../notify/message.ts';
-import { type HookContext, pauseLoop, sessionOf } from './context.ts';
+import { type HookContext, loopKeptHere, pauseLoop, sessionOf } from './context.ts';
 import { leaveMessage } from './leave-process.ts';
 import type { EventOf } from './payload.ts';
 
@@ -92,17 +92,12 @@ export function onAbort(context: HookContext, { cause, why }: EventOf<'abort'>):
 }
 
 /** `kimi -p` has often exited by now, which has paused the loop for a less useful reason. */
-function reportPause({ tx, conversation, owner }: HookContext, cause: string): void {
-  const { loop, place } = tx;
-  if (
-    !loop ||
-    loop.id !== conversation.loopId ||
-    !('owner' in loop.stage) ||
-    loop.stage.owner.id !== owner.id
-  )
-    return;
+function reportPause(context: HookContext, cause: string): void {
+  const { tx, conversation, owner } = context;
+  const loop = loopKeptHere(context);
+  if (!loop || loop.id !== conversation.loopId) return;
   tx.remember({ ...withoutReview(loop), stage: { kind: 'paused', owner, cause } });
-  tx.alsoWrite(() => leaveMessage(pauseMessage(place.project, loop.task, cause)));
+  tx.alsoWrite(() => leaveMessage(pauseMessage(tx.place.project, loop.task, cause)));
 }
 
 /** Kimi has told the main agent that a background subagent failed. This can overtake the abort itself. */

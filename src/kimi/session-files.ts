@@ -71,8 +71,7 @@ function environmentOf(session: string): string {
 
 /** What we look for in a session that has had a turn, and do not find. */
 export function whatIsMissing(sessionId: string): string | undefined {
-  const session = findSession(sessionId);
-  const log = session && attempt(() => readRange(logOf(session), 0));
+  const log = readWholeLog(sessionId);
   if (!log) return "the session's log";
   const hasReply = linesWith<{ reason?: string }>(log, '"type":"turn.ended"').some(
     (it) => it.reason === 'completed',
@@ -166,7 +165,13 @@ function lastTurnMark(log: string, from: number): string | undefined {
   return [...marks].at(-1)?.[1];
 }
 
-export function logOf(session: string, agent = 'main'): string {
+/** The main agent's. Nothing if the session or its log is not found. */
+export function readWholeLog(sessionId: string): Buffer | undefined {
+  const session = findSession(sessionId);
+  return session ? attempt(() => readRange(logOf(session), 0)) : undefined;
+}
+
+function logOf(session: string, agent = 'main'): string {
   return join(session, 'agents', agent, 'wire.jsonl');
 }
 

@@ -1,6 +1,5 @@
 import { clip, oneLine } from '../base/text.ts';
-import { attempt, readRange } from '../system/files.ts';
-import { findSession, linesWith, logOf } from './session-files.ts';
+import { linesWith, readWholeLog } from './session-files.ts';
 
 const ARGUMENTS_LENGTH = 300;
 const RESULT_LENGTH = 1500;
@@ -18,8 +17,7 @@ interface Line {
 
 /** What the main agent said and did between two moments. Nothing if Kimi has no such session. */
 export function kimiTranscript(sessionId: string, fromMs: number, toMs: number): string | undefined {
-  const session = findSession(sessionId);
-  const log = session && attempt(() => readRange(logOf(session), 0));
+  const log = readWholeLog(sessionId);
   if (!log) return undefined;
   const lines = linesWith<Line>(log, '"type":"context.append_loop_event"');
   return (

@@ -1,5 +1,4 @@
-import type { CheckRun } from './check-run.ts';
-import { namesItsFailures, quoted, sandboxRefusalText } from './check-run.ts';
+import { type CheckRun, namesItsFailures, quoted, sandboxRefusalText } from './check-run.ts';
 import type { Loop } from './loop.ts';
 
 /** The commands that a claim must pass: the user's own, and then those that were detected. */

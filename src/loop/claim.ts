@@ -1,7 +1,6 @@
 import { listSome, oneLine } from '../base/text.ts';
 import type { Assurance } from './assurance.ts';
-import type { CheckRun, CommandFailure } from './check-run.ts';
-import { failureText } from './check-run.ts';
+import { type CheckRun, type CommandFailure, failureText } from './check-run.ts';
 import { objectionOf, type Review } from './review.ts';
 import { type Shortfall, shortfallText } from './shortfall.ts';
 import type { Spent } from './usage.ts';

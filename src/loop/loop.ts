@@ -134,7 +134,6 @@ export function startNotes(loop: Loop): string[] {
   return [...(stray ? [warning] : []), ...found, ...uncheckedNotes(loop)];
 }
 
-/** Whether the state's reason is still what we put there at the start. */
 const LOST_TERMS =
   "This loop's checks and time limit are gone: the project is a copy, or omk-ralph's records were lost. Give them again with `resume --verify`.";
 
@@ -149,6 +148,13 @@ export function uncheckedNotes({ untrusted, dropped = [], options, hasLostTerms 
   ];
 }
 
+/** Puts the start notes in an empty `reason`, since the state file is the first thing that a conversation's agent reads. */
+export function withStartNotes(loop: Loop): Loop {
+  const reason = oneLine(startNotes(loop).join(' '), 1000);
+  return reason && loop.state.status === 'active' && !loop.state.reason ? activate(loop, reason) : loop;
+}
+
+/** Whether the state's reason is still what we put there at the start. */
 export function hasStartNote(loop: Loop): boolean {
   const [first] = startNotes(loop);
   return first !== undefined && loop.state.reason.startsWith(oneLine(first, 60).replace('…', ''));

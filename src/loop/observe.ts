@@ -1,4 +1,5 @@
 import type { EditedJson, Fields } from '../base/edited-json.ts';
+import { oneLine } from '../base/text.ts';
 import { refusalOf } from './claim.ts';
 import type { Halt } from './halt.ts';
 import {
@@ -48,6 +49,7 @@ export interface Present {
 
 export interface Absent {
   kind: 'absent';
+  /** Its name, shortened for messages. */
   foreignWorkflow?: string;
   /** The loop that ended just now, because its file is gone. */
   orphan?: Loop;
@@ -65,7 +67,8 @@ export interface Moment {
 export function observe(file: StateFile, record: Loop | undefined, moment: Moment): Observation {
   if (file.kind !== 'ours') {
     const orphan = record && isLive(record) ? end(record, 'cancelled', STATE_REMOVED) : undefined;
-    return { kind: 'absent', foreignWorkflow: file.kind === 'foreign' ? file.workflow : undefined, orphan };
+    const foreignWorkflow = file.kind === 'foreign' ? oneLine(file.workflow, 60) : undefined;
+    return { kind: 'absent', foreignWorkflow, orphan };
   }
   const queue = record && isLive(record) ? undefined : readQueueView(file);
   if (queue) return queue;

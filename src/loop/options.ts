@@ -1,6 +1,6 @@
 import { type Fields, readEditedJson } from '../base/edited-json.ts';
 import { UsageError } from '../base/error.ts';
-import { coerce, type Validated, validateFields } from '../base/fields.ts';
+import { coerce, describeInvalid, type Validated, validateFields } from '../base/fields.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import * as format from '../generated/settings.js';
 
@@ -82,7 +82,7 @@ export function readSettings(bytes: Uint8Array): Options {
   const { fields, problem, locate } = readEditedJson(bytes, Object.keys(format.properties));
   const result = validateOptions(fields);
   if (!problem && result.kind === 'valid') return result.value;
-  const cause = result.kind === 'invalid' && `${locate(result.key)}"${result.key}" ${result.complaint}`;
+  const cause = result.kind === 'invalid' && describeInvalid(result, locate);
   throw new UsageError(`${SETTINGS_PATH}, ${problem ?? cause}. Correct the file and try again.`);
 }
 
@@ -121,7 +121,7 @@ export function isDuration(text: string): boolean {
 }
 
 /** Reads "500k", "1.5M" or "2,000,000". Anything else is left as it is. */
-export function readTokenCount(value: unknown): unknown {
+function readTokenCount(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   const [, amount, unit = ''] =
     /^\s*(\d{1,3}(?:[,_]\d{3})+|\d+|\d+\.\d+(?= ?[km])) ?([km]?)\s*$/i.exec(value) ?? [];

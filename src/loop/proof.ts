@@ -1,12 +1,10 @@
 import { capitalised, clip, listSome } from '../base/text.ts';
 import type { Assurance, FailedCheck } from './assurance.ts';
 import { failureText } from './check-run.ts';
-import type { Refusal } from './claim.ts';
-import { receiptOf } from './claim.ts';
+import { type Refusal, receiptOf } from './claim.ts';
 import { excerptOf } from './excerpt.ts';
 import { isShipped, type Loop, uncheckedNotes } from './loop.ts';
-import type { Criterion } from './review.ts';
-import { doubtfulFirst, reviewCaveats } from './review.ts';
+import { type Criterion, doubtfulFirst, reviewCaveats } from './review.ts';
 import { gapsOf } from './state.ts';
 
 /** A story or ticket that has passed. */

@@ -1,5 +1,5 @@
 import { type Fields, readEditedJson } from '../base/edited-json.ts';
-import { coerce, isObject, onlyGiven, validateFields } from '../base/fields.ts';
+import { coerce, describeInvalid, isObject, onlyGiven, validateFields } from '../base/fields.ts';
 import { clip, listSome, oneLine } from '../base/text.ts';
 import * as format from '../generated/review.js';
 import { asText, isNothing } from './state.ts';
@@ -39,8 +39,7 @@ export function readReview(
   if (Array.isArray(fields.feedback)) fields.feedback = fields.feedback.map(asText).join('\n');
   if (Array.isArray(fields.criteria)) fields.criteria = fields.criteria.map(asMeant);
   const result = validateFields(fields.decision === 'REVISE' ? asObjection(fields) : fields, format);
-  if (result.kind === 'invalid')
-    return { problem: `${locate(result.key)}"${result.key}" ${result.complaint}` };
+  if (result.kind === 'invalid') return { problem: describeInvalid(result, locate) };
 
   const { decision, assessment, feedback = '', evidence, criteria: marked } = result.value;
   const criteria = marked?.length ? completeCriteria(marked, accept) : undefined;

@@ -1,5 +1,5 @@
 import { type EditedJson, type Fields, readEditedJson } from '../base/edited-json.ts';
-import { coerce, validateFields } from '../base/fields.ts';
+import { coerce, describeInvalid, validateFields } from '../base/fields.ts';
 import { oneLine } from '../base/text.ts';
 import * as format from '../generated/state.js';
 
@@ -60,9 +60,7 @@ export function newState(task: string): State {
 export function completeState(file: EditedJson, fallback: Fields): { state: State } | { problem: string } {
   if (file.problem) return { problem: file.problem };
   const result = validateFields({ workflow: 'ralph', ...fallback, ...file.fields }, format);
-  if (result.kind === 'invalid') {
-    return { problem: `${file.locate(result.key)}"${result.key}" ${result.complaint}` };
-  }
+  if (result.kind === 'invalid') return { problem: describeInvalid(result, file.locate) };
   const tooLong = taskProblem(result.value.task);
   if (tooLong) return { problem: file.locate('task') + tooLong };
   const state: State = { ...newState(result.value.task), ...result.value };

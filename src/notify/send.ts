@@ -22,12 +22,12 @@ export function openSender(onProblem: (text: string) => void) {
       for (const channel of channels) {
         channel.last = channel.last.then(async () => {
           if (channel.isGone) return;
-          const problem = await post(channel.webhook, fitToSend(message), closed.signal);
-          if (!problem) return;
+          const failure = await post(channel.webhook, fitToSend(message), closed.signal);
+          if (!failure) return;
           // Discord bans a client that keeps calling a deleted webhook.
-          channel.isGone = problem === 'HTTP 404';
+          channel.isGone = failure.status === 404;
           if (!channel.isReported)
-            onProblem(`A message to ${channel.webhook.name} was not delivered (${problem}).`);
+            onProblem(`A message to ${channel.webhook.name} was not delivered (${failure.text}).`);
           channel.isReported = true;
         });
       }
@@ -44,13 +44,13 @@ export function openSender(onProblem: (text: string) => void) {
 /** Returns what went wrong, if anything did. */
 async function post({ name, query = {}, body }: Webhook, message: Message, closed: AbortSignal) {
   const url = webAddress(secret(name) ?? '');
-  if (!url) return 'it is not an http or https address';
+  if (!url) return { text: 'it is not an http or https address' };
   for (const [key, value] of Object.entries(query)) url.searchParams.set(key, value);
   const request = { method: 'POST', json: body(message), timeoutMs: TIMEOUT_MS, signal: closed } as const;
   try {
     const { status } = await withRetries({ ...RETRIES, signal: closed }, () => sendHttp(url, request));
-    return status < 300 ? undefined : `HTTP ${status}`;
+    return status < 300 ? undefined : { text: `HTTP ${status}`, status };
   } catch (error) {
-    return error instanceof RalphError ? error.message : 'no answer';
+    return { text: error instanceof RalphError ? error.message : 'no answer' };
   }
 }

@@ -23,7 +23,7 @@ const HOW_TO_STOP: Record<Surface, string> = {
 };
 
 /** What the user is told once, when a loop begins in a conversation. */
-export function announcement(loop: Loop, surface: Surface, notices: string[] = []): string {
+export function announcement(loop: Loop, surface: Surface, notices: string[]): string {
   const { options, state } = loop;
   const stagnant = stagnantLimit(loop);
   const limits = [

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { DEFAULT_BACKLOG, SETTINGS_PATH, STATE_PATH } from '../base/paths.ts';
 import { attempt } from '../system/files.ts';
 import { ralphHome, userHome } from '../system/folders.ts';
+import { isRepository } from '../system/project-files.ts';
 import { ledgerFile, loadLedger, otherQueueRun } from './ledger-file.ts';
 import { openPlace } from './origin.ts';
 import type { Place } from './place.ts';
@@ -38,7 +39,7 @@ function findProject(from: string, purpose: 'new' | 'existing'): string {
   for (let folder = from; ; folder = dirname(folder)) {
     if (purpose === 'new' && folder === userHome()) return from;
     if ([STATE_PATH, SETTINGS_PATH].some((path) => existsSync(join(folder, path)))) return folder;
-    if (existsSync(join(folder, '.git'))) repository ??= folder;
+    if (isRepository(folder)) repository ??= folder;
     if (folder === dirname(folder) || (repository && purpose === 'new')) return fallback();
   }
 }

@@ -7,7 +7,7 @@ import { composed } from './spelling.ts';
 const PLAN_FILE =
   /^(?!requirements.*\.txt|cmakelists)(.*\.(md|txt|rst|org)|licen[cs]e.*|(prd|tasks?|stor(y|ies)|backlog|idea|spec|plan|\d).*\.(jsonl?|ya?ml))$/i;
 
-export const OUTSIDE_STATE = ':(exclude).omk/state';
+const OUTSIDE_STATE = ':(exclude).omk/state';
 
 const MAX_WALKED_FILES = 200_000;
 /** Outside git there is no .gitignore to say what is only a by-product. */
