@@ -48,18 +48,18 @@ export async function ensureBaseline(
   if (timing === 'early' && !isUnreserved && !loop.options.no_baseline)
     await checkpointBaseline(place, loop.id);
 
-  const isHopeless = (run: CheckRun) => {
+  const cannotPass = (run: CheckRun) => {
     const { missingProgram, sandboxRefusal } = run.failure ?? {};
     // Where tests have run, the work may be what they lack.
-    const isKeptOut = sandboxRefusal?.isLast && !hasRunTests(run) && !loop.options.allow_old_failures;
-    return (missingProgram ? !strict.includes(run.command) : isKeptOut) && !isDetected(loop, run.command);
+    const isDenied = sandboxRefusal?.isLast && !hasRunTests(run) && !loop.options.allow_old_failures;
+    return (missingProgram ? !strict.includes(run.command) : isDenied) && !isDetected(loop, run.command);
   };
-  const hopeless = baseline?.runs.find(isHopeless)?.failure;
-  // Only a run has a sandbox, and that throws.
-  const problem = hopeless?.missingProgram && missingProgramText(hopeless);
+  const fatal = baseline?.runs.find(cannotPass)?.failure;
+  // A sandbox refusal needs no text here: only a run has a sandbox, and the run throws.
+  const problem = fatal?.missingProgram && missingProgramText(fatal);
   // One that was cut off, or could not pass, is taken again.
   const again: BaselineStage | undefined = timing === 'early' ? { kind: 'due' } : undefined;
-  const taken = hopeless ? undefined : baseline;
+  const taken = fatal ? undefined : baseline;
   const usable = (it: Loop) => (taken ? withUsableChecks(it, taken.runs) : it);
   const stage: BaselineStage | undefined = taken
     ? { kind: 'taken', notes: await baselineNotes(place, taken, usable(loop), strict) }
@@ -68,7 +68,7 @@ export async function ensureBaseline(
     place,
     (tx) => isOurs(tx.loop) && conclude(tx, { ...usable(tx.loop), baseline: stage }, problem),
   );
-  return hopeless;
+  return fatal;
 }
 
 function conclude(
@@ -76,11 +76,11 @@ function conclude(
   loop: Loop,
   problem: string | undefined,
 ): void {
-  const isConversations = !loop.run && observation.kind === 'present' && !observation.problem;
+  const isConversationLoop = !loop.run && observation.kind === 'present' && !observation.problem;
   // A run throws instead, so that a queue parks no story over it. A loop that waits may yet meet another PATH.
   if (problem && !loop.run && loop.stage.kind === 'running')
     publish(end(loop, 'task_blocked', `${problem} ${INSTALL_IT}, and resume.`));
-  else if (isConversations && withStartNotes(loop) !== loop) publish(withStartNotes(loop));
+  else if (isConversationLoop && withStartNotes(loop) !== loop) publish(withStartNotes(loop));
   else remember(loop);
 }
 

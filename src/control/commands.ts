@@ -97,8 +97,11 @@ export function archive(tx: Transaction, { id, task, state }: Loop): void {
 
 /** A run takes its own last checkpoint. An idle Kimi never hears of a cancel, so its loop gets that here. */
 export async function cancelFromOutside(place: Place): Promise<string> {
-  const [answer, isRuns] = await transact(place, (tx) => [cancelLoop(tx), !tx.loop || tx.loop.run] as const);
-  if (!isRuns) await checkpointEnd(place, { isLate: true }).catch(goOnWithout(place));
+  const [answer, isRunOrAbsent] = await transact(
+    place,
+    (tx) => [cancelLoop(tx), !tx.loop || tx.loop.run] as const,
+  );
+  if (!isRunOrAbsent) await checkpointEnd(place, { isLate: true }).catch(goOnWithout(place));
   return answer;
 }
 

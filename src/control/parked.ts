@@ -72,7 +72,7 @@ export function keepAnswers(place: Place): void {
 export function readParkedAmong(place: Place, source: string, open: () => StoryText[]): ParkedItem[] {
   const { items, absent = [] } = withNoteRead(place);
   const all = [...items, ...absent].filter((item) => item.source === source);
-  return all.length > 0 ? sortOut(all, open()).present : [];
+  return all.length > 0 ? matchToStories(all, open()).present : [];
 }
 
 /**
@@ -86,7 +86,7 @@ export function matchParked(place: Place, source: string, open: StoryText[], tic
   return withLock(place, () => {
     const stored = withNoteRead(place);
     const [shown, hidden] = [stored.items.filter(isOwn), stored.absent?.filter(isOwn) ?? []];
-    const { present, missing } = sortOut([...shown, ...hidden], open);
+    const { present, missing } = matchToStories([...shown, ...hidden], open);
     const kept = missing.filter(({ id }) => ticked && !ticked.includes(id));
     const others = stored.absent?.filter((item) => !isOwn(item)) ?? [];
     const items = writeParked(place, source, () => present, [...others, ...kept]);
@@ -94,7 +94,7 @@ export function matchParked(place: Place, source: string, open: StoryText[], tic
   });
 }
 
-function sortOut(items: ParkedItem[], open: StoryText[]) {
+function matchToStories(items: ParkedItem[], open: StoryText[]) {
   const [present, missing]: [ParkedItem[], ParkedItem[]] = [[], []];
   for (const item of items) {
     const story = item.isTicket ? open.find(({ id }) => id === item.id) : findSameStory(item, open);

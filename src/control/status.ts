@@ -25,8 +25,8 @@ export function statusOf(tx: Transaction, { work, andon, nextStep }: ProjectView
   const waiting = shown.owner && !shown.paused ? presentWait(place, tx.nowMs) : undefined;
   const tree = provenTree && tx.waitFor('content', () => contentDigest(place));
   const files = tx.waitFor('files', () => readFileReport(place, AbortSignal.timeout(GLANCE_MS)));
-  const isRuns = work.kind === 'queue' || (work.kind === 'present' && work.loop.run);
-  const sandboxing = isRuns ? sandboxFile(place).load() : undefined;
+  const belongsToRun = work.kind === 'queue' || (work.kind === 'present' && work.loop.run);
+  const sandboxing = belongsToRun ? sandboxFile(place).load() : undefined;
   const next = nextStep && nextStepText(nextStep);
   return {
     status: 'none',

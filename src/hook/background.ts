@@ -27,8 +27,8 @@ import { checkProgress } from './progress.ts';
 /** The command may be a server, which the agent is then told not to wait for. */
 const FIRST_WAIT_MS = minutesToMilliseconds(1);
 /** For all the waits between two signs of progress. After that, idle turns are stagnant as ever. */
-const PATIENCE_MS = minutesToMilliseconds(30);
-/** What a short wait uses of that, so that starting one command after another ends too. */
+const MAX_TOTAL_WAIT_MS = minutesToMilliseconds(30);
+/** Each wait counts as at least this long, so that a series of short commands reaches the total too. */
 const LEAST_CHARGE_MS = minutesToMilliseconds(3);
 /** Long enough for a busy command to write its files again. */
 const PROBE_MS = 1500;
@@ -71,7 +71,7 @@ export function holdForBackground(
     const carry = carryNote(context, own.loop);
     return block(note('background-running', { commands: commandsText(commands), carry }));
   }
-  const doing = agentsDoing(context, own.loop, unprompted);
+  const doing = agentActivity(context, own.loop, unprompted);
   if (doing === 'unclear' && !wait)
     return {
       kind: 'wait',
@@ -80,7 +80,7 @@ export function holdForBackground(
       untilMs: tx.nowMs + PROBE_MS,
       isProbe: true,
     };
-  if (background.waitedMs >= PATIENCE_MS) for (const command of commands) command.isEndless = true;
+  if (background.waitedMs >= MAX_TOTAL_WAIT_MS) for (const command of commands) command.isEndless = true;
   else if (doing === 'waiting' && commands.length > 0)
     return {
       kind: 'wait',
@@ -92,7 +92,7 @@ export function holdForBackground(
 }
 
 /** Called when an iteration has been used. */
-export function renewPatience(
+export function resetWaitBudget(
   { conversation: { background } }: HookContext,
   before: Loop,
   after: Loop,
@@ -161,7 +161,7 @@ function canWait(loop: Loop, nowMs: number): boolean {
 }
 
 /** An agent that works beside its server is not held up. Changes that it did not make with Write or Edit may be either's. */
-function agentsDoing(
+function agentActivity(
   context: HookContext,
   loop: Loop,
   unprompted: boolean,

@@ -57,7 +57,7 @@ export interface Background {
   isLastAct: boolean;
   /** Those that have changed while the agent did nothing, such as a server's log. */
   files: string[];
-  /** How much of its patience the hook has used since the last progress. */
+  /** How long the hook has waited for them since the last progress. */
   waitedMs: number;
 }
 
@@ -78,7 +78,7 @@ export interface Subagents {
 /** What the hook remembers of one Kimi conversation. Times are when a hook process started, which is Kimi's order. */
 export interface Conversation {
   version: 2;
-  /** Kimi's. */
+  /** Kimi's session id. */
   id?: string;
   project: string;
   /** Whether its events name the project. The first after SessionStart shows that. */

@@ -63,7 +63,7 @@ export function logIteration(context: HookContext, before: Loop | undefined, rep
 }
 
 interface Entry {
-  /** The conversation's. */
+  /** The conversation's id. */
   id: string;
   /** What the hook answered. */
   prompt?: string;
@@ -105,11 +105,11 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
     if (event.ending) event.ending.screenshots = keepScreenshots(place, event.ending.evidence);
     appendHistory(place, event);
     appendActivity(place, event);
-    if (!isLive(loop)) makeEndingKnown(place, loop, look?.lost);
+    if (!isLive(loop)) reportEnding(place, loop, look?.lost);
   });
 }
 
-function makeEndingKnown(place: Place, loop: Loop, lost: LostWork | undefined): void {
+function reportEnding(place: Place, loop: Loop, lost: LostWork | undefined): void {
   keepAndon(place, haltOf(loop));
   const ending = endingOf(loop);
   leaveMessage(ending && endingMessage(place.project, ending, lost));

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { CACHE_FOLDER, HOME_FLAG, KIMI_PID_FLAG, PLUGIN_FLAG, WATCH_FLAG } from '../../hooks/rules.ts';
 import { ralphHome } from '../system/folders.ts';
 import { isIdle } from './idle.ts';
-import { holdsKimi } from './plugin.ts';
+import { claimEvents } from './plugin.ts';
 
 // This runs in every Kimi conversation, so it takes in little, and loads the rest only when there is work.
 
@@ -13,7 +13,7 @@ if (process.env.OMK_RALPH !== '0') {
   // Descriptors are used directly, because Node takes several milliseconds to set up its streams.
   const input = readFileSync(0);
   const kimiPid = Number(flagValue(KIMI_PID_FLAG)) || undefined;
-  if (!isIdle(home, input) && holdsKimi(home, process.argv.includes(PLUGIN_FLAG), kimiPid)) {
+  if (!isIdle(home, input) && claimEvents(home, process.argv.includes(PLUGIN_FLAG), kimiPid)) {
     // The rule's home is the one that holds the secrets.
     process.env.OMK_RALPH_HOME = home;
     // Node has this from 22.1. It would make our home, which is not for a hook that may have nothing to do.

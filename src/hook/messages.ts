@@ -21,7 +21,7 @@ const REPLY_MS = 5000;
 const PROMPTS_AFTER_STOP = 5;
 
 /** What the user types in a loop's conversation stays with the task. */
-export function keepTyped(context: HookContext, typed: string): void {
+export function recordUserMessage(context: HookContext, typed: string): void {
   const { tx, conversation } = context;
   const loop = loopSpokenTo(context);
   if (!loop || typed === '') return;
@@ -33,7 +33,7 @@ export function keepTyped(context: HookContext, typed: string): void {
 }
 
 /** A `/btw` question looks like a prompt until its turn starts. */
-export function takeBackTyped(context: HookContext): void {
+export function retractUserMessage(context: HookContext): void {
   const { tx, conversation } = context;
   const loop = conversation.turn.hasMessage && loopSpokenTo(context);
   conversation.turn.hasMessage = undefined;

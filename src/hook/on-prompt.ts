@@ -25,7 +25,7 @@ import {
 } from './context.ts';
 import { isCommand, isTurnCounted } from './conversation.ts';
 import { guidanceFor } from './goal-notes.ts';
-import { keepTyped, markTold } from './messages.ts';
+import { markTold, recordUserMessage } from './messages.ts';
 import { runGoal } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
 import { forgetWrite } from './pending-write.ts';
@@ -56,7 +56,7 @@ export function onPrompt(context: HookContext, { parts }: EventOf<'prompt'>): An
   }
   const request = requestIn(parts, context.tx.place.home);
   if (!request) {
-    keepTyped(context, typedIn(parts));
+    recordUserMessage(context, typedIn(parts));
     return ALLOW;
   }
 
@@ -147,7 +147,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
   if (request.form !== 'prefix') conversation.isPrint = request.form === 'raw';
   try {
     assertLocal(context);
-    const invocation = asMeant(context, invocationOf(request), request);
+    const invocation = disambiguate(context, invocationOf(request), request);
     const flags = invocation.options;
     const isWork = invocation.command !== 'status' && invocation.command !== 'cancel';
     if (isWork && hasBudget(flags) && !sessionOf(context)) throw new UsageError(unheldBudget('This Kimi'));
@@ -157,7 +157,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
       case 'cancel':
         return { kind: 'answer', text: cancelLoop(tx) };
       case 'resume':
-        return setTo(context, 'resumed', resumeLoop(tx, flags, owner), invocation.text);
+        return beginWork(context, 'resumed', resumeLoop(tx, flags, owner), invocation.text);
       case 'steer':
         return {
           kind: 'answer',
@@ -167,7 +167,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
         const sourceSkill = LOOP_SKILLS.get(request.skill);
         const loop = startLoop(tx, { task: invocation.task, flags, owner, sourceSkill, requester: 'user' });
         tx.alsoWrite(() => trustIfUsed(tx.place, flags));
-        return setTo(context, 'started', loop);
+        return beginWork(context, 'started', loop);
       }
     }
   } catch (error) {
@@ -177,7 +177,7 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
 }
 
 /** "resume, the key is in .env" is a task by the rules, and would replace the very loop that it means. */
-function asMeant(context: HookContext, invocation: Invocation, { parts }: SkillRequest): Invocation {
+function disambiguate(context: HookContext, invocation: Invocation, { parts }: SkillRequest): Invocation {
   const { loop } = context.tx;
   // The user has pressed Esc only to be able to type it.
   if (invocation.command === 'steer' && invocation.text && loopKeptHere(context))
@@ -194,7 +194,12 @@ function asMeant(context: HookContext, invocation: Invocation, { parts }: SkillR
   );
 }
 
-function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop, message = ''): CommandResult {
+function beginWork(
+  context: HookContext,
+  kind: 'started' | 'resumed',
+  loop: Loop,
+  message = '',
+): CommandResult {
   const { conversation } = context;
   const { goal } = conversation;
   // The user may have changed their mind, or dropped their own goal, which no hook is told of.
@@ -206,7 +211,7 @@ function setTo(context: HookContext, kind: 'started' | 'resumed', loop: Loop, me
   if (kind === 'resumed' && goal.kind === 'open') goal.kind = 'idle';
   workOn(context, loop);
   if (message) context.tx.publish(withoutEarlierClaim(loop));
-  keepTyped(context, message);
+  recordUserMessage(context, message);
   return { kind, loop: context.tx.loop ?? loop };
 }
 

@@ -6,7 +6,7 @@ import { continuePrompt, endPrompt, repairPrompt, resumePrompt } from '../prompt
 import { note } from '../prompt/template.ts';
 import { takeAnnouncement } from './announce.ts';
 import { ALLOW, block, type Reply } from './answer.ts';
-import { holdForBackground, renewPatience } from './background.ts';
+import { holdForBackground, resetWaitBudget } from './background.ts';
 import { checkTimeMs, type HookContext, takeLoop } from './context.ts';
 import { endCommand } from './conversation.ts';
 import { carryNote, closeRequest, guidanceFor, summaryRequest } from './goal-notes.ts';
@@ -14,7 +14,7 @@ import { markTold } from './messages.ts';
 import { overBudget } from './meter.ts';
 import { noticeWakeUp } from './on-turn.ts';
 import type { EventOf } from './payload.ts';
-import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { forgetWrite, keepLoopEnded } from './pending-write.ts';
 import { checkProgress, lookAtFiles, lostWorkRequest } from './progress.ts';
 import { isSubagentsStop } from './subagents.ts';
 
@@ -28,7 +28,7 @@ export function onStop(context: HookContext, { endedTurnId }: EventOf<'stop'>): 
 
 function answerStop(context: HookContext, endedTurnId?: number): Reply {
   const { conversation } = context;
-  upholdEnding(context);
+  keepLoopEnded(context);
   if (conversation.subagents.asides) {
     conversation.subagents.asides--;
     return ALLOW;
@@ -55,12 +55,12 @@ function answerStop(context: HookContext, endedTurnId?: number): Reply {
   }
   // The goal's next turn has overtaken this stop, and has used the iteration.
   const isOvertaken = origin.kind === 'goal' && (endedTurnId ?? Infinity) < (conversation.lastTurnId ?? 0);
-  if (own && isOvertaken && !own.problem && !awaitsJudgement(own)) return goOn(context, own.loop);
+  if (own && isOvertaken && !own.problem && !awaitsJudgement(own)) return askToContinue(context, own.loop);
   const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
   const held = own && holdForBackground(context, own, unprompted);
   if (held) return held;
   const reply = own ? answerAgent(context, own, unprompted) : ALLOW;
-  return reply.kind === 'allow' ? letGo(context) : reply;
+  return reply.kind === 'allow' ? answerWithoutLoop(context) : reply;
 }
 
 /** Judges the agent's attempt to stop, and puts the verdict into words. With `defersEnd`, end.md waits for the next stop. */
@@ -99,8 +99,8 @@ export function answerAgent(
       return block(repairPrompt(verdict.problem, carryNote(context, loop)));
     case 'continue':
       conversation.countedAtMs = context.firedAtMs;
-      renewPatience(context, own.loop, loop);
-      return goOn(context, loop);
+      resetWaitBudget(context, own.loop, loop);
+      return askToContinue(context, loop);
     case 'end': {
       const lost = lookAtFiles(context, loop)?.lost;
       if (conversation.goal.kind !== 'open') conversation.loopId = undefined;
@@ -111,7 +111,7 @@ export function answerAgent(
   }
 }
 
-function goOn(context: HookContext, loop: Loop): Reply {
+function askToContinue(context: HookContext, loop: Loop): Reply {
   context.conversation.toldLoopId = loop.id;
   const guidance = { ...fullGuidance(context, loop), lost: lookAtFiles(context, loop)?.lost };
   return block(continuePrompt(loop, guidance, context.tx.nowMs));
@@ -122,7 +122,7 @@ function fullGuidance(context: HookContext, loop: Loop) {
 }
 
 /** No loop holds the agent, but our goal would. */
-function letGo(context: HookContext): Reply {
+function answerWithoutLoop(context: HookContext): Reply {
   const { conversation } = context;
   const { goal } = conversation;
   const lost = lostWorkRequest(context);

@@ -10,16 +10,16 @@ import { noteTool } from './iteration-log.ts';
 import { deliverMessages, refuseRestOfReply } from './messages.ts';
 import { onCreateGoal, onSetBudget, onUpdateGoal } from './on-goal-tool.ts';
 import { onSkillCall } from './on-skill-call.ts';
-import { holdToLimits, noticeWakeUp } from './on-turn.ts';
+import { enforceLimits, noticeWakeUp } from './on-turn.ts';
 import { type EventOf, skillName, stringOrEmpty, type ToolInput } from './payload.ts';
-import { expectWrite, upholdEnding } from './pending-write.ts';
+import { expectWrite, keepLoopEnded } from './pending-write.ts';
 import { LOOP_SKILLS } from './skill-request.ts';
 import { LATE_CALLS, watchForSpinning } from './spinning.ts';
 import { mayBeSubagent } from './subagents.ts';
 
 export function onTool(context: HookContext, event: EventOf<'tool'>): Reply {
   const { name, input } = event;
-  upholdEnding(context);
+  keepLoopEnded(context);
   noticeWakeUp(context);
   completeStateFile(context);
   const warning = watchForSpinning(context, event);
@@ -68,7 +68,7 @@ function refuseWork(context: HookContext): Answer | undefined {
   if (conversation.loopId === undefined) return undefined;
 
   const own = takeLoop(context);
-  if (own) holdToLimits(context, own);
+  if (own) enforceLimits(context, own);
   if (isHalted(context)) {
     const isGoalOpen = conversation.goal.kind === 'open';
     if (isGoalOpen && isMainAgent()) return block(closeRequest(context));

@@ -4,10 +4,10 @@ import { end, isLive } from '../loop/loop.ts';
 import type { Present } from '../loop/observe.ts';
 import { type HookContext, loopKeptHere, takeLoop } from './context.ts';
 import { isOurs, isTurnCounted, type OurGoal } from './conversation.ts';
-import { takeBackTyped } from './messages.ts';
+import { retractUserMessage } from './messages.ts';
 import { overBudget } from './meter.ts';
 import type { EventOf } from './payload.ts';
-import { forgetWrite, upholdEnding } from './pending-write.ts';
+import { forgetWrite, keepLoopEnded } from './pending-write.ts';
 import { checkProgress } from './progress.ts';
 import { blameSubagents, correctCount, isWaitingForSubagent, mayBeSubagent } from './subagents.ts';
 
@@ -16,7 +16,7 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
   const { goal, turn } = conversation;
   // The end of this very turn has overtaken its start.
   if (firedAtMs < (conversation.goalStoppedAtMs ?? 0)) return;
-  upholdEnding(context);
+  keepLoopEnded(context);
   forgetWrite(context);
   correctCount(context);
   blameSubagents(context);
@@ -35,14 +35,14 @@ export function onGoalTurn(context: HookContext, { turnId }: EventOf<'goal_turn'
   conversation.turn = { origin: { kind: 'goal' }, startedAtMs: firedAtMs };
   conversation.loopId = goal.loopId;
   const unprompted = turn.origin.kind === 'goal' && !isWaitingForSubagent(context);
-  if (own) holdToLimits(context, own, wasUncounted ? { unprompted } : undefined);
+  if (own) enforceLimits(context, own, wasUncounted ? { unprompted } : undefined);
 }
 
 /** A `/btw` question is answered by an agent of its own, which numbers its turns from 0. */
 export function onUserTurn(context: HookContext, { turnId }: EventOf<'user_turn'>): void {
   const { conversation } = context;
   const isAside = turnId !== undefined && turnId <= (conversation.lastTurnId ?? -1);
-  if (isAside) takeBackTyped(context);
+  if (isAside) retractUserMessage(context);
   else conversation.lastTurnId = turnId;
   if (isAside && conversation.goal.kind === 'open') {
     conversation.subagents.asides = (conversation.subagents.asides ?? 0) + 1;
@@ -64,7 +64,7 @@ export function runGoal(context: HookContext, goal: OurGoal): Present | undefine
 }
 
 /** Ends the loop if a limit has passed, after using an iteration for an `uncounted` turn. */
-export function holdToLimits(context: HookContext, own: Present, uncounted?: { unprompted: boolean }): void {
+export function enforceLimits(context: HookContext, own: Present, uncounted?: { unprompted: boolean }): void {
   const { tx } = context;
   // Beside a subagent, no stop may come to judge the claim for hours.
   if (awaitsJudgement(own) && !mayBeSubagent(context)) return;

@@ -52,7 +52,7 @@ export async function watchForEnding(home: string, conversationId: string): Prom
 }
 
 /** A write that was under way when the loop ended does not reopen it. */
-export function upholdEnding(context: HookContext): void {
+export function keepLoopEnded(context: HookContext): void {
   const { tx, conversation } = context;
   if (!conversation.stateWrite || ownLoop(context)) return;
   const { record, observation } = tx;

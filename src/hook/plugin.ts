@@ -7,8 +7,8 @@ import { isRunning } from '../system/process.ts';
 // The plugin's hook gives way to installed rules, so that each event counts once. But Kimi reads its
 // rules only at its start, so in a Kimi that was open before they were installed, the plugin goes on.
 
-/** Notes which of the two hooks holds this Kimi, and says whether that is the calling one. */
-export function holdsKimi(home: string, isPlugin: boolean, kimiPid: number | undefined): boolean {
+/** Records which of the two hooks answers this Kimi's events, and says whether that is the calling one. */
+export function claimEvents(home: string, isPlugin: boolean, kimiPid: number | undefined): boolean {
   const folder = join(home, PLUGIN_FOLDER);
   const mark = join(folder, String(kimiPid));
   const isMarked = existsSync(mark);

@@ -12,7 +12,7 @@ import type { EventOf } from './payload.ts';
 
 /** Kimi ends a subagent after two hours, so a count older than this has missed an event. */
 const LONGEST_RUN_MS = milliseconds({ hours: 2, minutes: 5 });
-const PATIENCE_MS = milliseconds({ minutes: 30 });
+const MAX_WAIT_MS = milliseconds({ minutes: 30 });
 /** By then the hook has heard of a subagent's end, if it ever will. */
 const LONGEST_EVENT_DELAY_MS = milliseconds({ seconds: 10 });
 
@@ -52,7 +52,7 @@ export function correctCount(context: HookContext): void {
 
 /** Turns that only wait for a subagent are not stagnant, within reason. */
 export function isWaitingForSubagent({ conversation: { subagents }, firedAtMs }: HookContext): boolean {
-  return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < PATIENCE_MS;
+  return subagents.running > 0 && firedAtMs - subagents.lastStartedAtMs < MAX_WAIT_MS;
 }
 
 export function onSubagentStart(context: HookContext): void {

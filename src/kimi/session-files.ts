@@ -18,7 +18,7 @@ export type Offsets = Record<string, number>;
 export interface BackgroundCommand {
   taskId: string;
   description: string;
-  /** It has outlasted the hook's patience, as a server does. */
+  /** It has outlasted the hook's longest wait, as a server does. */
   isEndless?: boolean;
 }
 

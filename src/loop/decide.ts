@@ -54,7 +54,7 @@ export function decide(observation: Present, facts: Facts): Verdict | Question {
   const { loop, problem } = observation;
   if (!isLive(loop)) return { kind: 'allow', loop };
   if (problem) return askForRepair(loop, problem, facts);
-  if (loop.state.status === 'active') return goOn(advance(loop, facts));
+  if (loop.state.status === 'active') return continueIfLive(advance(loop, facts));
   return loop.state.status === 'done' ? judgeClaim(loop, facts) : judgeBlocker(loop, facts);
 }
 
@@ -130,7 +130,7 @@ function advance(loop: Loop, { nowMs, progress, halt }: Facts): Loop {
 }
 
 /** `advanced` has been held to the limits, and may have ended. */
-function goOn(advanced: Loop, refusal?: Refusal): Verdict {
+function continueIfLive(advanced: Loop, refusal?: Refusal): Verdict {
   const loop: Loop = { ...advanced, claim: refusal && { kind: 'refused', refusal } };
   if (isLive(loop)) {
     // In a run, a leftover `blocker_reason` would make the user's own "blocked" look like the worker's.
@@ -157,9 +157,9 @@ function refuse(before: Loop, refusal: Refusal, facts: Facts): Verdict {
   const givesUp = facts.queue && usesAttempt(refusal) && refusedClaims >= facts.queue.maxAttempts;
   // A limit that is reached at the same time is the one that is named.
   const advanced = advance(loop, facts);
-  if (!givesUp || !isLive(advanced)) return goOn(advanced, refusal);
+  if (!givesUp || !isLive(advanced)) return continueIfLive(advanced, refusal);
   const reason = `Given up after ${plural(refusedClaims, 'refused claim')}.`;
-  return goOn(end(loop, 'task_blocked', reason), refusal);
+  return continueIfLive(end(loop, 'task_blocked', reason), refusal);
 }
 
 /** What others did meanwhile is not the worker's fault, and of ignored files it is only told. */

@@ -10,7 +10,7 @@ export interface Choice {
   confidence: number | null;
 }
 
-/** What of a loop has to do with its choices. */
+/** The fields of a loop that hold its choices. */
 type Deciding = { state: State; decisions?: Choice[] };
 
 /** Those in the state file that the history does not have yet. */

@@ -75,12 +75,14 @@ export function withoutOptions(input: string): string {
 export function strayOption(task: string): string | undefined {
   // `--preview` is one letter from `--review`, and no slip.
   const words = task.replace(/`[^`]*`|--preview/g, '').match(/(?<!\S)--[\w-]{1,40}(?=[=\s]|$)/g);
-  const known = new Set([...KEYS.keys()].flatMap(lessOneLetter));
-  return words?.find((word) => word.startsWith('--max-') || lessOneLetter(word).some((it) => known.has(it)));
+  const known = new Set([...KEYS.keys()].flatMap(singleDeletions));
+  return words?.find(
+    (word) => word.startsWith('--max-') || singleDeletions(word).some((it) => known.has(it)),
+  );
 }
 
 /** The word, and it without each of its letters. Two words that differ by one slip share one of these. */
-function lessOneLetter(word: string): string[] {
+function singleDeletions(word: string): string[] {
   return [word, ...[...word].map((_, at) => word.slice(0, at) + word.slice(at + 1))];
 }
 

@@ -15,7 +15,7 @@ export function withMessages(loop: Loop, more: string[]): Loop {
   return { ...withoutReview(loop), messages: [...loop.messages, ...more] };
 }
 
-/** For words that the agent reads in its conversation. Behind unheard ones they are given again, as the later word. */
+/** Adds a message that the agent reads in its conversation. If earlier ones are unheard, it is given again after them, to keep the order. */
 export function withHeardMessage(loop: Loop, text: string): Loop {
   const added = withMessages(loop, [text]);
   return unheardOf(loop).length > 0 ? added : allHeard(added);

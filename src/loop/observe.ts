@@ -75,15 +75,15 @@ export function observe(file: StateFile, record: Loop | undefined, moment: Momen
   if (!record) {
     const { status, stop_reason } = file.fields;
     if (status === 'active' && stop_reason === 'task_complete') return reuse(file, file.fields, moment);
-    return heedBlocked(discover(file, moment), file);
+    return endIfBlocked(discover(file, moment), file);
   }
   if (!isLive(record)) return afterEnding(file, record, moment);
-  if (!record.provisional) return withTrueCause(heedBlocked(follow(file, record), file), file, record);
+  if (!record.provisional) return withHandEditReason(endIfBlocked(follow(file, record), file), file, record);
 
   const found = discover(file, moment);
   const { id, stage, messages, heard } = record;
   const loop = found.problem ? record : { ...found.loop, id, stage, messages, heard };
-  return heedBlocked({ ...found, loop }, file);
+  return endIfBlocked({ ...found, loop }, file);
 }
 
 /** A file that no record stands behind. */
@@ -158,12 +158,12 @@ function reuse(file: EditedJson, old: Fields, moment: Moment): Present {
     OF_ONE_TASK.includes(key) && JSON.stringify(file.fields[key]) === JSON.stringify(old[key]);
   const fields = Object.entries(file.fields).filter(([key]) => !isLeftOver(key));
   const fresh = { ...file, fields: Object.fromEntries(fields) };
-  const found = heedBlocked(discover(fresh, moment), fresh);
+  const found = endIfBlocked(discover(fresh, moment), fresh);
   return found.problem ? found : { ...found, isReused: true };
 }
 
 /** "blocked" ends a live loop at once, even when some other field is wrong. */
-function heedBlocked(observation: Present, file: EditedJson): Present {
+function endIfBlocked(observation: Present, file: EditedJson): Present {
   // A run commits, so there the cord counts whatever the status says.
   const isCord = observation.loop.run !== undefined && file.fields.andon === true;
   if (file.problem || (file.fields.status !== 'blocked' && !isCord)) return observation;
@@ -175,7 +175,7 @@ function heedBlocked(observation: Present, file: EditedJson): Present {
 }
 
 /** Someone who changes only the status leaves a reason in the file that says nothing of the stop. */
-function withTrueCause(observation: Present, { fields }: EditedJson, record: Loop): Present {
+function withHandEditReason(observation: Present, { fields }: EditedJson, record: Loop): Present {
   const { loop } = observation;
   const { reason, blocker_reason } = loop.state;
   // An agent writes only what it has to say, so a reason without the task is new even in the same words.

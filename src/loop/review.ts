@@ -37,8 +37,8 @@ export function readReview(
   const fields = coerce(written, format);
   if (typeof fields.decision === 'string') fields.decision = fields.decision.trim().toUpperCase();
   if (Array.isArray(fields.feedback)) fields.feedback = fields.feedback.map(asText).join('\n');
-  if (Array.isArray(fields.criteria)) fields.criteria = fields.criteria.map(asMeant);
-  const result = validateFields(fields.decision === 'REVISE' ? asObjection(fields) : fields, format);
+  if (Array.isArray(fields.criteria)) fields.criteria = fields.criteria.map(normalizeCriterion);
+  const result = validateFields(fields.decision === 'REVISE' ? normalizeObjection(fields) : fields, format);
   if (result.kind === 'invalid') return { problem: describeInvalid(result, locate) };
 
   const { decision, assessment, feedback = '', evidence, criteria: marked } = result.value;
@@ -54,7 +54,7 @@ export function readReview(
   };
 }
 
-function asMeant(row: unknown): unknown {
+function normalizeCriterion(row: unknown): unknown {
   if (!isObject(row)) return row;
   const evidence = [row.evidence ?? []].flat().map(asText).join('; ');
   return {
@@ -66,8 +66,8 @@ function asMeant(row: unknown): unknown {
   };
 }
 
-/** An objection counts whatever its form. Void, it might let a conversation's claim stand. */
-function asObjection({ assessment, feedback, evidence, criteria }: Fields): Fields {
+/** A malformed REVISE still counts: if it were refused as invalid, a conversation's claim might stand unreviewed. */
+function normalizeObjection({ assessment, feedback, evidence, criteria }: Fields): Fields {
   const texts = (...values: unknown[]) => values.flat().flatMap((it) => (it ? asText(it).trim() || [] : []));
   const rows = [criteria]
     .flat()

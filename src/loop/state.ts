@@ -29,7 +29,7 @@ const STATUS_WORDS = new Map(
 
 export function readStateFile(bytes: Uint8Array): StateFile {
   const json = readEditedJson(bytes, Object.keys(format.properties));
-  const fields = asMeant(coerce(json.fields, format));
+  const fields = normalizeFields(coerce(json.fields, format));
   const { workflow } = fields;
   // A cut-off "ral" is a damaged file of ours, not another workflow.
   if (typeof workflow === 'string' && !(json.problem ? 'ralph'.startsWith(workflow) : workflow === 'ralph')) {
@@ -99,16 +99,16 @@ export function withoutOutcome(state: State): State {
   return rest;
 }
 
-function asMeant(fields: Fields): Fields {
+function normalizeFields(fields: Fields): Fields {
   for (const key of ['workflow', 'task', 'completion_promise']) {
     if (typeof fields[key] === 'string' && fields[key].trim() === '') delete fields[key];
   }
   if (typeof fields.workflow === 'string')
-    fields.workflow = asWord(fields.workflow).replace(/^omk.ralph$/, 'ralph');
+    fields.workflow = normalizeWord(fields.workflow).replace(/^omk.ralph$/, 'ralph');
   if (typeof fields.completion_promise === 'string')
     fields.completion_promise = fields.completion_promise.trim();
   if (typeof fields.status === 'string') {
-    const word = asWord(fields.status).replace(/[\s-]+/g, '_');
+    const word = normalizeWord(fields.status).replace(/[\s-]+/g, '_');
     fields.status = STATUS_WORDS.get(word) ?? word;
   }
   if (fields.status === 'cancelled') Object.assign(fields, { status: 'blocked', stop_reason: 'cancelled' });
@@ -127,7 +127,7 @@ export function asText(item: unknown): string {
 }
 
 /** Undoes what keyboards do to a typed word: capitals, full-width letters, a closing full stop. */
-function asWord(text: string): string {
+function normalizeWord(text: string): string {
   return text
     .normalize('NFKC')
     .trim()

@@ -2,7 +2,7 @@ import { RalphError } from '../base/error.ts';
 import { sendHttp, webAddress, withRetries } from '../system/http.ts';
 import { secret } from '../system/secrets.ts';
 import type { Message } from './message.ts';
-import { fitToSend, type Webhook, webhooks } from './webhooks.ts';
+import { sanitizeMessage, type Webhook, webhooks } from './webhooks.ts';
 
 const TIMEOUT_MS = 10_000;
 const RETRIES = { retries: 2, longestWaitMs: 30_000 };
@@ -22,7 +22,7 @@ export function openSender(onProblem: (text: string) => void) {
       for (const channel of channels) {
         channel.last = channel.last.then(async () => {
           if (channel.isGone) return;
-          const failure = await post(channel.webhook, fitToSend(message), closed.signal);
+          const failure = await post(channel.webhook, sanitizeMessage(message), closed.signal);
           if (!failure) return;
           // Discord bans a client that keeps calling a deleted webhook.
           channel.isGone = failure.status === 404;

@@ -61,7 +61,7 @@ export function webhooks(): Webhook[] {
 }
 
 /** Short, and without secrets or control characters. */
-export function fitToSend(message: Message): Message {
+export function sanitizeMessage(message: Message): Message {
   const clean = (text: string) => publishable(text).trim();
   return { ...message, task: oneLine(clean(message.task), 200), text: clip(clean(message.text), 1500) };
 }

@@ -8,7 +8,7 @@ import type { Place } from './place.ts';
 const STALE_MS = 15_000;
 const GIVE_UP_MS = 25_000;
 
-/** An action never waits, so whatever asks for one of these again is part of it. */
+/** The lock is reentrant: an action is synchronous, so a second request for a held key comes from within it. */
 const held = new Set<string>();
 
 /**

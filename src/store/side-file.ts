@@ -8,7 +8,7 @@ import type { Place } from './place.ts';
 
 // A project's records are one folder. Beside the loop's record it has three documents, each with a few parts.
 
-/** The loss of one with a title would lose work, so a damaged one is refused under that title, and not skipped. */
+/** How an error names a damaged document. One without a title holds no work, so it is read as empty instead. */
 const TITLES = {
   queue: "The queue's record",
   outbox: 'The record of updates that are still to be sent',

@@ -41,7 +41,7 @@ export interface Transaction extends LoopFiles, Moment {
 export type Step<T> = (tx: Transaction) => T;
 type Results = Map<string, PromiseSettledResult<unknown>>;
 
-/** Its cause is the promise to wait for. A step must not catch it. */
+/** Thrown by `waitFor`. Its cause is the promise to wait for. A step must not catch it. */
 class NotReadYet extends Error {}
 
 /**
@@ -52,10 +52,10 @@ export async function transact<T>(place: Place, step: Step<T>, { isDryRun = fals
   const results: Results = new Map();
   for (let attempt = 1; ; ) {
     try {
-      const unlocked = rehearse(place, step, results);
+      const unlocked = planWrites(place, step, results);
       if (unlocked.writes.length === 0 || isDryRun) return unlocked.result;
       return withLock(place, () => {
-        const { result, writes } = rehearse(place, step, results);
+        const { result, writes } = planWrites(place, step, results);
         for (const write of writes) write();
         return result;
       });
@@ -74,12 +74,12 @@ export function readLoop(place: Place, moment: Moment = { nowMs: Date.now(), new
   return { record, stateFile, observation, loop };
 }
 
-function rehearse<T>(place: Place, step: Step<T>, results: Results) {
+function planWrites<T>(place: Place, step: Step<T>, results: Results) {
   const nowMs = Date.now();
   const moment = { nowMs, newId: nowMs.toString(36) + Math.random().toString(36).slice(2, 6) };
   const found = readLoop(place, moment);
   const { stateFile, observation, record } = found;
-  const holdsMore =
+  const needsBackup =
     (observation.kind === 'present' && observation.problem !== undefined) ||
     (stateFile.file.kind === 'ours' && (stateFile.file.hasComments || stateFile.file.problem !== undefined));
 
@@ -120,7 +120,7 @@ function rehearse<T>(place: Place, step: Step<T>, results: Results) {
 
   // The file goes first: after a crash in between, the record catches up from it.
   const { state, record: loop } = next;
-  if (state) writes.unshift(() => saveState(place, state, stateFile, holdsMore));
+  if (state) writes.unshift(() => saveState(place, state, stateFile, needsBackup));
   if (state && !loop) writes.push(() => removeFile(place.recordFile));
   if (loop && JSON.stringify(loop) !== JSON.stringify(record)) writes.push(() => saveRecord(place, loop));
   if (writes.length > 0 && (state || loop)) writes.push(() => markOrigin(place, loop));

@@ -14,12 +14,12 @@ export interface HttpRequest {
   json?: object;
   timeoutMs: number;
   signal?: AbortSignal;
-  /** Turns a passing fault, such as "HTTP 503" or "ECONNRESET", into a message for the user. */
+  /** Turns a transient fault, such as "HTTP 503" or "ECONNRESET", into a message for the user. */
   explain?(fault: string): string;
 }
 
 /** No answer, or one that says "later". Its message never holds the address, which may be a secret. */
-class PassingFault extends RalphError {
+class TransientError extends RalphError {
   /** What the server asked for. Infinite once it has been retried, so that retries around those do not multiply. */
   waitMs: number;
 
@@ -56,14 +56,14 @@ export async function sendHttp(url: string | URL, request: HttpRequest) {
     const isSpent = response.headers['x-ratelimit-remaining'] === '0';
     const resetMs = isSpent ? Number(response.headers['x-ratelimit-reset']) * 1000 - Date.now() : 0;
     const usualMs = /secondary rate limit/i.test(text) ? SECONDARY_LIMIT_MS : 0;
-    throw new PassingFault(
+    throw new TransientError(
       explain(`HTTP ${status}`),
       Number(waitS) * 1000 || Math.max(usualMs, resetMs || 0),
     );
   } catch (error) {
-    if (error instanceof PassingFault) throw error;
+    if (error instanceof TransientError) throw error;
     const code = errorCode(error);
-    throw new PassingFault(explain(typeof code === 'string' ? code : 'no answer'));
+    throw new TransientError(explain(typeof code === 'string' ? code : 'no answer'));
   }
 }
 
@@ -74,7 +74,7 @@ export interface RetryPolicy {
   signal?: AbortSignal;
 }
 
-/** Runs `action` again after a passing fault. A write that seemed to fail may have landed all the same. */
+/** Runs `action` again after a transient fault. A write that seemed to fail may have landed all the same. */
 export function withRetries<T>(policy: RetryPolicy, action: () => Promise<T>): Promise<T> {
   const { retries, longestWaitMs, signal } = policy;
   return pRetry(action, {
@@ -82,9 +82,11 @@ export function withRetries<T>(policy: RetryPolicy, action: () => Promise<T>): P
     minTimeout: FIRST_WAIT_MS,
     signal,
     shouldRetry: ({ error }) =>
-      error instanceof PassingFault && error.waitMs <= longestWaitMs && sleep(error.waitMs, true, { signal }),
+      error instanceof TransientError &&
+      error.waitMs <= longestWaitMs &&
+      sleep(error.waitMs, true, { signal }),
   }).catch((error: unknown) => {
-    if (error instanceof PassingFault) error.waitMs = Infinity;
+    if (error instanceof TransientError) error.waitMs = Infinity;
     throw error;
   });
 }

@@ -12,7 +12,7 @@ export interface Leak {
   certainty: 'known' | 'shape' | 'doubtful';
 }
 
-/** Each ends in the least length of its last part. */
+/** Each pattern must end in a quantifier such as `{20,}`, which `wholeOrCut` rewrites. */
 const TOKENS: Record<string, RegExp[]> = {
   GITHUB_TOKEN: [/gh[pousr]_[A-Za-z\d]{36,}/, /github_pat_\w{60,}/],
   GITLAB_TOKEN: [/glpat-[\w.-]{20,}/],

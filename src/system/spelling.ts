@@ -58,7 +58,7 @@ export function respelled(root: string, paths: string[]): Map<string, string> {
   return new Map(paths.flatMap((path) => (listed.has(spellingOf(path)) ? [] : [[path, spellingOf(path)]])));
 }
 
-/** By themselves, and in lower case. */
+/** The folder's names, keyed both as they are and in lower case. */
 function namesIn(folder: string): Map<string, string> {
   const names = attempt(() => readdirSync(folder).map(composed)) ?? [];
   return new Map([

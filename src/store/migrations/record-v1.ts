@@ -21,17 +21,17 @@ export function migrateRecord(old: RecordV1): Loop {
     (checker && { kind: 'checking', ...checker }) ??
     (refusal && !isAboutGit(refusal) ? { kind: 'refused', refusal } : undefined);
   const { messages = [], unheard = [], revise, ...run } = oldRun ?? {};
-  const isRuns = oldRun && !('owner' in stage && !stage.owner.isRun);
+  const belongsToRun = oldRun && !('owner' in stage && !stage.owner.isRun);
   const isDone = stage.kind === 'ended' && stage.stopReason === 'task_complete';
   const shipped: Review = { decision: 'SHIP', assessment: '', feedback: '', evidence: [] };
-  const isReviewed = isRuns && oldRun.options.review;
+  const isReviewed = belongsToRun && oldRun.options.review;
   return {
     ...rest,
-    ...(isReviewed === false && isRuns && { options: { ...rest.options, review: false } }),
+    ...(isReviewed === false && belongsToRun && { options: { ...rest.options, review: false } }),
     review: isDone ? (isReviewed ? shipped : undefined) : revise,
     stage,
     claim,
-    run: isRuns ? (run as Run) : undefined,
+    run: belongsToRun ? (run as Run) : undefined,
     messages: [...messages, ...steering],
     heard: Math.max(0, messages.length - unheard.length),
   };
