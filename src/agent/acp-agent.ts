@@ -10,6 +10,7 @@ import {
   currentModel,
   readUsage,
   type Session,
+  sendPrompt,
   setDefaultMode,
   setModel,
 } from './acp-session.ts';
@@ -104,9 +105,7 @@ async function closeSession({ process, canClose }: Warm, sessionId: string): Pro
 /** Most agents refuse a session without a login. Claude only says that it has none, and a prompt settles that. */
 async function tryLogin(warm: Warm, cwd: string, settings: AcpSettings): Promise<JobResult> {
   const { sessionId } = await openSession(warm, cwd, settings);
-  const prompt: acp.ContentBlock[] = [{ type: 'text', text: note('login-trial') }];
-  if (warm.process.isLoggedOut())
-    await warm.process.connection.agent.request('session/prompt', { sessionId, prompt });
+  if (warm.process.isLoggedOut()) await sendPrompt(warm.process, sessionId, note('login-trial'));
   await closeSession(warm, sessionId);
   return { kind: 'finished' };
 }
@@ -135,8 +134,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     let reported: unknown;
     const say = async (text: string): Promise<JobResult> => {
       context.beginTurn();
-      const prompt: acp.ContentBlock[] = [{ type: 'text', text }];
-      const answer = await agent.request('session/prompt', { sessionId, prompt }).catch(keepIfRefusal);
+      const answer = await sendPrompt(warm.process, sessionId, text).catch(keepIfRefusal);
       // Updates that came with the answer may still be in the SDK's hands.
       await new Promise(setImmediate);
       const noted = await kimi?.resultOf(++turns);

@@ -38,6 +38,10 @@ export function setModel({ connection }: AcpProcess, session: Session, model: st
     : connection.agent.request('session/set_model', { sessionId, modelId: model });
 }
 
+export function sendPrompt({ connection }: AcpProcess, sessionId: string, text: string) {
+  return connection.agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
+}
+
 /** In the mode `default` an agent may write, and asks first. The user's config may begin in another, and Kimi does not say so. */
 export async function setDefaultMode({ connection }: AcpProcess, { sessionId, modes }: Session) {
   if (modes?.availableModes.some(({ id }) => id === 'default'))

@@ -43,7 +43,7 @@ function statusFailure(status: number, cause: string): JobResult {
 }
 
 /** Where there are only the agent's last words. */
-export function failure(cause: string, lastWords = cause): JobResult {
+function failure(cause: string, lastWords = cause): JobResult {
   const words = lastWords.replace(OF_A_TEST, '');
   const status = /\bAPI error\W*([45]\d\d)\b/i.exec(words)?.[1];
   const refusal = status ? statusFailure(Number(status), cause) : limitIn(cause, words);

@@ -1,5 +1,6 @@
 import { firstLine } from '../base/text.ts';
 import { removeCopy } from '../copy/copy.ts';
+import { headOf } from '../git/repository.ts';
 import type { Loop } from '../loop/loop.ts';
 import type { LostWork } from '../loop/lost-work.ts';
 import { type Change, compareSnapshots } from '../snapshot/compare.ts';
@@ -7,7 +8,7 @@ import type { Snapshot } from '../snapshot/snapshot.ts';
 import { openStore, type Store, saveValue } from '../snapshot/store.ts';
 import { type TakeOptions, takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
-import { objectId, unlessGitFails } from '../system/git.ts';
+import { unlessGitFails } from '../system/git.ts';
 import { staticPart } from '../system/project-files.ts';
 import {
   append,
@@ -86,9 +87,9 @@ export async function checkpointStart(
   changeCheckpoints(place, (checkpoints) => {
     if (hasFiles()) return;
     const taken = { ...fieldsOf(worker, now), usersWork };
-    if (released) append(checkpoints, now.store, { ...taken, ...released, cause: 'start' });
+    if (released) append(checkpoints, store, { ...taken, ...released, cause: 'start' });
     const cause = released ? 'work' : isResume ? 'resume' : 'start';
-    if (isNeeded) append(checkpoints, now.store, { ...taken, cause });
+    if (isNeeded) append(checkpoints, store, { ...taken, cause });
     Object.assign(checkpoints, { worker, notices, isOpen: true });
   });
   await pruneCheckpoints(store);
@@ -170,7 +171,7 @@ async function takeMoment(place: Place, options?: TakeOptions): Promise<Moment> 
   const [snapshot, head] = await Promise.all([
     takeSnapshot(store, options),
     // In a workspace, what the agent does with git does not count.
-    place.main ? undefined : unlessGitFails(objectId(place.project, 'HEAD')),
+    place.main ? undefined : unlessGitFails(headOf(place.project)),
   ]);
   return { store, snapshot, head };
 }

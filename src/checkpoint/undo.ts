@@ -1,4 +1,5 @@
 import { RalphError, UsageError } from '../base/error.ts';
+import { headOf } from '../git/repository.ts';
 import { type Change, compareSnapshots, isInProject } from '../snapshot/compare.ts';
 import { type Restorable, restoreFiles } from '../snapshot/restore.ts';
 import { isSameVersion } from '../snapshot/snapshot.ts';
@@ -6,7 +7,7 @@ import { openStore } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
 import { isAtWork } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
-import { objectId, unlessGitFails } from '../system/git.ts';
+import { unlessGitFails } from '../system/git.ts';
 import { append, type Checkpoint, changeCheckpoints, loadCheckpoints } from './checkpoints-file.ts';
 import { checkpointEnd } from './record.ts';
 import { currentJob, lostAmong, readJobWork } from './work.ts';
@@ -59,7 +60,7 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
     else left.push({ path, why: 'outside' });
   }
 
-  const head = await unlessGitFails(objectId(place.project, 'HEAD'));
+  const head = await unlessGitFails(headOf(place.project));
   const { job, loop, title } = loadCheckpoints(place).list.at(-1) ?? target;
   const taken = { job, loop, title, cause: 'undo', snapshot: now, head } as const;
   const safety =

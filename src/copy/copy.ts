@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { RalphError } from '../base/error.ts';
-import { isHomeOrAbove, prefixInRepository, rootOf } from '../snapshot/store.ts';
+import { findRoot, isHomeOrAbove } from '../snapshot/store.ts';
 import type { Place, Site } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { withEnv } from '../system/executor/executor.ts';
@@ -76,7 +76,7 @@ export async function withCopy<T>(place: Place, request: CopyRequest, action: (c
 export async function makeCopy(place: Place, folder: string, request: CopyRequest): Promise<Copy> {
   const { project } = place;
   const site = siteOf(place);
-  const root = request.root ?? rootOf(project, await prefixInRepository(project));
+  const root = request.root ?? (await findRoot(project));
   if (isHomeOrAbove(root))
     throw new RalphError(
       "This needs a copy of the project, which is your home folder. Start in a project's own folder.",

@@ -144,7 +144,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
   };
 
   mkdirSync(base, { recursive: true });
-  for (const text of commands?.texts ?? []) wantNamedIn(text, commands?.folder ?? root);
+  if (commands) for (const text of commands.texts) wantNamedIn(text, commands.folder);
   for (const path of wanted) {
     mkdirSync(dirname(mirrored(map, path)), { recursive: true });
     await copy(path, mirrored(map, path));

@@ -6,8 +6,7 @@ import { attempt, listIfPresent } from '../system/files.ts';
 import { askGit, unlessGitFails } from '../system/git.ts';
 import { distinctPart, isOrdinary, shapesIn } from '../system/leaks.ts';
 import { isRepository, listIgnored, walk } from '../system/project-files.ts';
-import type { NamedSecret } from '../system/secrets.ts';
-import { addProjectSecrets } from '../system/secrets.ts';
+import { addProjectSecrets, type NamedSecret } from '../system/secrets.ts';
 import { heldBy } from './secret-scan.ts';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]+)?|[^/]+\.env|\.envrc|\.dev\.vars|\.envs\/.*)$/;

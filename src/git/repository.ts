@@ -55,9 +55,13 @@ export async function isAncestor(folder: string, older: string, newer: string): 
   return (await askGit(folder, ['merge-base', '--is-ancestor', older, newer])) !== undefined;
 }
 
-/** A file that is missing on one side has a mode of zeros there. Paths are from the root. */
+/** Paths are from the root. */
 export async function differences(folder: string, from: string, to: string) {
-  const raw = await git(folder, ['diff-tree', '-r', '-z', '--no-renames', from, to]);
+  return parseRawDiff(await git(folder, ['diff-tree', '-r', '-z', '--no-renames', from, to]));
+}
+
+/** Reads git's `--raw -z --no-renames` format. A file that is missing on one side has a mode of zeros there. */
+export function parseRawDiff(raw: string) {
   return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]*)/g)].map(
     ([, oldMode = '', mode = '', oldId = '', id = '', path = '']) => ({ path, oldMode, oldId, mode, id }),
   );

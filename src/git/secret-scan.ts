@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { decodeText } from '../base/encoding.ts';
 import { askGit, git, runGit } from '../system/git.ts';
-import type { Leak } from '../system/leaks.ts';
-import { distinctPart, findLeaks } from '../system/leaks.ts';
+import { distinctPart, findLeaks, type Leak } from '../system/leaks.ts';
 import { differences } from './repository.ts';
 
 /** A larger file is data, and too much to hold as text. */

@@ -1,7 +1,6 @@
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { listSome } from '../base/text.ts';
-import type { CheckRun } from '../loop/check-run.ts';
-import { missingProgramText, quoted, sandboxRefusalText } from '../loop/check-run.ts';
+import { type CheckRun, missingProgramText, quoted, sandboxRefusalText } from '../loop/check-run.ts';
 import { checksOf, isDetected } from '../loop/checks.ts';
 import type { Loop } from '../loop/loop.ts';
 import { resumeCommand } from '../loop/next-step.ts';
@@ -13,10 +12,8 @@ import { sideFile } from '../store/side-file.ts';
 import { type BaselineV1, migrateBaseline, removeCopiesOfV1 } from './baseline-migration.ts';
 import { definitionOf, mayBePart } from './check-definition.ts';
 import { hidesTheRest } from './compare-runs.ts';
-import type { Originals } from './originals.ts';
-import { digestPrograms, keepOriginals, readVersions } from './originals.ts';
-import type { Allowance } from './run-command.ts';
-import { commandRunner } from './run-command.ts';
+import { digestPrograms, keepOriginals, type Originals, readVersions } from './originals.ts';
+import { type Allowance, commandRunner } from './run-command.ts';
 import { inlineTests, isTestCode, isTestPath } from './test-files.ts';
 import { shownFailures } from './test-results.ts';
 

@@ -1,6 +1,5 @@
 import { posix } from 'node:path';
-import type { Fields } from '../base/edited-json.ts';
-import { readEditedJson } from '../base/edited-json.ts';
+import { type Fields, readEditedJson } from '../base/edited-json.ts';
 import { isMakefile, makeParts } from './makefile.ts';
 import type { Version } from './project-version.ts';
 import { RUNNERS } from './runners.ts';

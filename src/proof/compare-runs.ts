@@ -1,6 +1,12 @@
 import { listSome, plural } from '../base/text.ts';
-import type { CheckRun, TestResults } from '../loop/check-run.ts';
-import { hasRunTests, namesItsFailures, ownName, quoted } from '../loop/check-run.ts';
+import {
+  type CheckRun,
+  hasRunTests,
+  namesItsFailures,
+  ownName,
+  quoted,
+  type TestResults,
+} from '../loop/check-run.ts';
 import type { CheckDefinition } from './check-definition.ts';
 import { runsTests } from './runners.ts';
 import { commandsOf } from './shell-text.ts';
@@ -33,10 +39,7 @@ export function haveVanished(before: TestResults | undefined, now: TestResults |
 /** A sentence, if fewer tests run. */
 export function fewerTests(command: string, before?: TestResults, now?: TestResults): string | undefined {
   if (!before) return undefined;
-  const gone =
-    now && namesAll(now)
-      ? absentFrom(now, [...before.passing, ...shownFailures({ ...before, broken: [] })])
-      : [];
+  const gone = now && namesAll(now) ? absentFrom(now, [...before.passing, ...failedTests(before)]) : [];
   const which = gone.length > 0 ? ` Not run: ${listSome([...new Set(gone)], SHOWN)}.` : '';
   if (haveVanished(before, now)) {
     const old = [...shownFailures(before), ...before.passing];
@@ -68,8 +71,7 @@ export function droppedFailures(
   before?: TestResults,
   now?: TestResults,
 ): string | undefined {
-  const gone =
-    before && now && namesAll(now) ? absentFrom(now, shownFailures({ ...before, broken: [] })) : [];
+  const gone = before && now && namesAll(now) ? absentFrom(now, failedTests(before)) : [];
   return gone.length > 0
     ? `Tests that failed at the start no longer run in ${quoted(command)}: ${listSome(gone, SHOWN)}.`
     : undefined;
@@ -101,9 +103,7 @@ export function fixedTests(before: CheckRun, now: CheckRun): string[] {
   if (skipped > skipping.length && skipped > before.tests.skipped && before.tests.broken.length === 0)
     return [];
   const [failing, skips] = [new Set(shownFailures(now.tests)), new Set(skipping.map(ownName))];
-  return shownFailures({ ...before.tests, broken: [] }).filter(
-    (name) => !failing.has(name) && !skips.has(ownName(name)),
-  );
+  return failedTests(before.tests).filter((name) => !failing.has(name) && !skips.has(ownName(name)));
 }
 
 /** What failed in `before` without naming a test, and has passed `now`: files that did not load, or else the check. */
@@ -124,6 +124,11 @@ export function hidesTheRest({ lines, parts }: CheckDefinition, tests: TestResul
     const first = commands.findIndex(runsTests);
     return first !== -1 && commands.length - first > (tests?.suites ?? 0);
   });
+}
+
+/** Without the files and hooks that failed outside any test. */
+function failedTests(tests: TestResults): string[] {
+  return shownFailures({ ...tests, broken: [] });
 }
 
 function namesAll({ passing, failing, ran }: TestResults): boolean {

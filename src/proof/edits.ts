@@ -3,8 +3,14 @@ import { listSome } from '../base/text.ts';
 import { type CheckRun, hasRunTests } from '../loop/check-run.ts';
 import { type Change, isInProject } from '../snapshot/compare.ts';
 import type { Digests } from '../system/file-digests.ts';
-import type { CheckDefinition } from './check-definition.ts';
-import { changedParts, definitionOf, isRunnerConfig, mayBePart, toolSections } from './check-definition.ts';
+import {
+  type CheckDefinition,
+  changedParts,
+  definitionOf,
+  isRunnerConfig,
+  mayBePart,
+  toolSections,
+} from './check-definition.ts';
 import { failsForWantOfTests } from './compare-runs.ts';
 import { digestPrograms, type Versions } from './originals.ts';
 import type { Version } from './project-version.ts';

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { listSome } from '../base/text.ts';
-import type { CheckRun, CommandFailure } from '../loop/check-run.ts';
-import { quoted } from '../loop/check-run.ts';
+import { type CheckRun, type CommandFailure, quoted } from '../loop/check-run.ts';
 import { runOf } from './baseline.ts';
 import {
   droppedFailures,

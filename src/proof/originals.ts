@@ -1,6 +1,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
+import { headOf } from '../git/repository.ts';
 import { editsBackTo } from '../snapshot/committed.ts';
 import { type Change, compareSnapshots, isInProject } from '../snapshot/compare.ts';
 import { entryFor, pathInProject } from '../snapshot/names.ts';
@@ -18,7 +19,7 @@ import { TooManyFilesError } from '../snapshot/walk.ts';
 import type { Place } from '../store/place.ts';
 import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
-import { isIgnored, objectId } from '../system/git.ts';
+import { isIgnored } from '../system/git.ts';
 import { walk } from '../system/project-files.ts';
 import { realPath } from '../system/spelling.ts';
 import { isRunnerConfig, mayBePart } from './check-definition.ts';
@@ -61,7 +62,7 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
     const usual = await takeSnapshot(store);
     const wanted = outputWithTests(store, usual);
     const now = wanted.length > 0 ? await takeSnapshot(store, { wanted }) : usual;
-    const commit = isLate && !(await isIgnored(project, '.')) && (await objectId(project, 'HEAD'));
+    const commit = isLate && !(await isIgnored(project, '.')) && (await headOf(project));
     return {
       programs,
       snapshot: commit ? await amendSnapshot(store, now, await editsBackTo(store, commit)) : now,

@@ -63,7 +63,8 @@ export function commandRunner(
     const sandboxRefusal = executor.sandbox?.refusalIn(text);
     if (exit.code === 0) return sandboxRefusal ? { ...run, dispensablePath: sandboxRefusal.path } : run;
     // The agent of a workspace reads it there, under the same path.
-    if (place.main) attempt(() => copyTree(join(place.main?.project ?? '', log), join(place.project, log)));
+    const { main } = place;
+    if (main) attempt(() => copyTree(join(main.project, log), join(place.project, log)));
 
     const failing = shownFailures(run.tests);
     const failure: CommandFailure = {

@@ -65,6 +65,10 @@ export function leaveOutRest(
   return rest;
 }
 
+export async function leaveOutAll(context: QueueContext, files: WorkTree): Promise<void> {
+  leaveOutRest(context, (await lookAtChanges(context, files)).changes, []);
+}
+
 /** From now on, whatever is written is the item's work. With `isFirst`, what git ignores now is spared. */
 export async function openWorkPhase(run: ItemRun, isFirst: boolean): Promise<void> {
   const { ledger, underway } = run;

@@ -65,3 +65,8 @@ export function openLedger(place: Place, source: Source, sourceFiles: SourceFile
     forget: ({ item }: Underway): void => change((ledger) => remove(ledger, item)),
   };
 }
+
+/** The item that an earlier run has left in the checkout. Those in copies have been saved. */
+export function unsavedItem(ledger: Ledger | undefined): Underway | undefined {
+  return ledger?.underway.find(({ stage }) => stage.kind !== 'saved');
+}

@@ -78,7 +78,7 @@ export function writeFiles(folder: string, files: Files): void {
   }
 }
 
-export function canBeRead(source: Source, files: Files): boolean {
+function canBeRead(source: Source, files: Files): boolean {
   const settings = files[SETTINGS_PATH];
   return attempt(() => [source.list(files), settings && readSettings(settings)]) !== undefined;
 }

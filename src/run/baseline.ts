@@ -1,11 +1,14 @@
 import { ResumableError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
-import type { SandboxRefusal } from '../loop/check-run.ts';
-import { failureText, missingProgramText, sandboxRefusalText } from '../loop/check-run.ts';
+import {
+  failureText,
+  missingProgramText,
+  type SandboxRefusal,
+  sandboxRefusalText,
+} from '../loop/check-run.ts';
 import { checksOf } from '../loop/checks.ts';
-import type { Loop } from '../loop/loop.ts';
-import { startNotes, uncheckedNotes } from '../loop/loop.ts';
+import { type Loop, startNotes, uncheckedNotes } from '../loop/loop.ts';
 import { checksText } from '../prompt/announcement.ts';
 import { acceptUsersChanges } from '../proof/baseline.ts';
 import type { RunContext } from './context.ts';
@@ -34,12 +37,13 @@ async function takeBaseline(context: RunContext, begun: Loop): Promise<void> {
     strict: assignment?.ownChecks(),
   };
   const failure = await guard.watch((cancel) => ensureBaseline(place, { ...terms, timing: 'early', cancel }));
-  if (failure && !failure.missingProgram) {
+  if (!failure) return;
+  if (!failure.missingProgram) {
     const problem = `The check ${failureText({ ...failure, sandboxRefusal: undefined })}; see ${failure.logPath}.`;
     throw new ResumableError(problem, sandboxRefusalText(failure.sandboxRefusal as SandboxRefusal));
   }
   const hint = place.main
     ? ` If only the copy lacks it, have "setup" in ${SETTINGS_PATH} provide it, or add --no-worktree.`
     : '';
-  if (failure) throw new ResumableError(missingProgramText(failure) + hint, INSTALL_IT);
+  throw new ResumableError(missingProgramText(failure) + hint, INSTALL_IT);
 }

@@ -16,7 +16,7 @@ import { attempt } from '../system/files.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 
 /** A call of the agent that did not end well. */
-export type Failure = Extract<Attempt, { cause: string }>;
+type Failure = Extract<Attempt, { cause: string }>;
 
 type PhaseCall = Pick<AgentCall, 'place' | 'prompt' | 'reportFile' | 'messages' | 'filesMark'> & {
   phase: 'work' | 'review';

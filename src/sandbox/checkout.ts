@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readFileSync, readlinkSync, symlinkSync } from '
 import { basename, dirname, join, relative } from 'node:path';
 import { repositoryOf } from '../git/repository.ts';
 import { isLink } from '../snapshot/snapshot.ts';
-import { prefixInRepository, rootOf } from '../snapshot/store.ts';
+import { findRoot } from '../snapshot/store.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
 import type { PathRules } from '../system/executor/sandbox.ts';
@@ -16,7 +16,7 @@ import { makeFolders, rulesOf } from './policy.ts';
 const BOOKKEEPING = /^\[(branch|submodule)\b.*\n(?:(?!\[).*\n)*/gm;
 
 export async function checkoutRules(project: string): Promise<{ root: string; rules: PathRules }> {
-  const root = rootOf(project, await prefixInRepository(project));
+  const root = await findRoot(project);
   const repository = isRepository(root) ? await repositoryOf(root).catch(() => undefined) : undefined;
   if (!repository) return { root, rules: { [root]: 'write' } };
   const { gitFolder, commonFolder } = repository;

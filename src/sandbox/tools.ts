@@ -6,8 +6,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, dirname, isAbsolute, join } from 'node:path';
 import type { PathRules } from '../system/executor/sandbox.ts';
 import { findProgram, userHome } from '../system/folders.ts';
-import type { Env } from '../system/git.ts';
-import { runGit } from '../system/git.ts';
+import { type Env, runGit } from '../system/git.ts';
 import { makeFolders, rulesOf } from './policy.ts';
 
 /** By the program that needs them, from the user's home. */

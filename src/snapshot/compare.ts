@@ -1,3 +1,4 @@
+import { parseRawDiff } from '../git/repository.ts';
 import { entryFor, type Name, pathInProject } from './names.ts';
 import {
   amendTree,
@@ -34,10 +35,9 @@ export async function compareSnapshots(store: Store, from: Snapshot, to: Snapsho
   const trees = [partsOf(from).tree, partsOf(to).tree];
   const raw =
     trees[0] === trees[1] ? '' : await gitIn(store)(['diff-tree', '-r', '-z', '--no-renames', ...trees]);
-  for (const entry of raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) (\w)\0([^\0]*)/g)) {
-    const [, oldMode = '', mode = '', oldBlob = '', blob = '', status, name = ''] = entry;
-    if (status !== 'A') before.set(name, keptBefore(name, oldMode, oldBlob));
-    if (status !== 'D') after.set(name, keptAfter(name, mode, blob));
+  for (const { path: name, oldMode, oldId, mode, id } of parseRawDiff(raw)) {
+    if (Number(oldMode)) before.set(name, keptBefore(name, oldMode, oldId));
+    if (Number(mode)) after.set(name, keptAfter(name, mode, id));
   }
 
   const [oldModes, modes] = [new Map(old.modes), new Map(now.modes)];

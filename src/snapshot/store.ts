@@ -1,11 +1,11 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
 import { dirname, join, resolve, sep } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { shortHash } from '../base/text.ts';
 import { withLock } from '../store/lock.ts';
 import type { Place } from '../store/place.ts';
 import { digestOf } from '../system/file-digests.ts';
-import { attempt, loadIfWhole, removeTree, writeAtomic } from '../system/files.ts';
+import { loadIfWhole, removeTree, writeAtomic } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
 import { type GitOptions, git, isIgnored, runGit } from '../system/git.ts';
 
@@ -50,15 +50,20 @@ export async function openStore(place: Place): Promise<Store> {
   return { place, folder, prefix, root: rootOf(place.project, prefix) };
 }
 
+/** The project's repository, or else the project. */
+export async function findRoot(project: string): Promise<string> {
+  return rootOf(project, await prefixInRepository(project));
+}
+
 /** Empty outside git, in a folder that its repository ignores, and in a home folder's repository of dotfiles. */
-export async function prefixInRepository(project: string): Promise<string> {
+async function prefixInRepository(project: string): Promise<string> {
   const result = await runGit(project, ['rev-parse', '--show-prefix']);
   const prefix = result.kind === 'ok' ? result.stdout.slice(0, -1) : '';
   const isOwnRoot = !prefix || isHomeOrAbove(rootOf(project, prefix)) || (await isIgnored(project, '.'));
   return isOwnRoot ? '' : prefix;
 }
 
-export function rootOf(project: string, prefix: string): string {
+function rootOf(project: string, prefix: string): string {
   return resolve(project, prefix.replace(/[^/]+/g, '..'));
 }
 
@@ -109,7 +114,7 @@ export function saveValue({ folder }: Store, value: unknown): string {
 }
 
 export function loadValue<T>({ folder }: Store, id: string): T {
-  const value = attempt<T>(() => JSON.parse(readFileSync(join(folder, 'values', id), 'utf8')));
+  const value = loadIfWhole<T>(join(folder, 'values', id));
   if (value !== undefined) return value;
   throw new RalphError(`A snapshot in ${folder} is damaged or gone. Delete that folder to begin afresh.`);
 }

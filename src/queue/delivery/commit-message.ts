@@ -34,6 +34,10 @@ export function messageFor({ underway: { item, account }, options, request }: It
   return publishable([...parts.filter(Boolean), trailer(item)].join('\n\n'));
 }
 
+export function commitArgs(message: string): string[] {
+  return ['commit', '--quiet', '--allow-empty', '--cleanup=whitespace', '--message', message];
+}
+
 /** The commit that we made for an item since `base`, if `revision` has it. Another backlog's may have the same id. */
 export async function findCommit(folder: string, base: string, revision: string, { item, work }: Underway) {
   const log = await git(folder, [

@@ -19,7 +19,7 @@ import { commandTimeoutMs } from '../checks.ts';
 import type { CommitRequest, ItemRun, QueueContext } from '../context.ts';
 import type { Files } from '../source.ts';
 import { writeFiles } from '../source-files.ts';
-import { messageFor } from './commit-message.ts';
+import { commitArgs, messageFor } from './commit-message.ts';
 import { notLanded } from './uncommittable.ts';
 
 const CANNOT_SIGN = /failed to sign|failed to write commit object|user\.signingkey/;
@@ -48,15 +48,7 @@ export async function commitInCopy(
   if (hooks) {
     renew();
     await git(files.root, ['read-tree', '--reset', tree]);
-    const trial = [
-      'commit',
-      '--quiet',
-      '--allow-empty',
-      '--no-gpg-sign',
-      '--cleanup=whitespace',
-      '--message',
-      message,
-    ];
+    const trial = [...commitArgs(message), '--no-gpg-sign'];
     const limits = { timeMs: commandTimeoutMs(run), signal };
     const said = await gitWithHooks(siteOf(place), ['-c', `core.hooksPath=${hooks}`, ...trial], limits);
     if (said) return refusalOfCommit(place, said);

@@ -1,5 +1,4 @@
 import { SETTINGS_PATH } from '../../base/paths.ts';
-import { readParked } from '../../control/parked.ts';
 import { readLearnings } from '../../loop/learnings.ts';
 import { assuranceOf } from '../../loop/proof.ts';
 import { note } from '../../prompt/template.ts';
@@ -9,6 +8,7 @@ import type { Assignment } from '../../run/context.ts';
 import { readLoop, transact } from '../../store/transaction.ts';
 import { closeWorkPhase, openWorkPhase } from '../changes.ts';
 import type { ItemRun } from '../context.ts';
+import { findParked } from '../parking/parked-items.ts';
 import { restoreSavedWork } from '../parking/saved-work.ts';
 import type { AccountFor } from './account.ts';
 import { followEdits } from './edits.ts';
@@ -92,8 +92,8 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns, accountFor: Ac
 }
 
 /** Why the item was parked or reopened, if it was. */
-function historyNotes({ place, source, underway }: ItemRun): string[] {
-  const parked = readParked(place, source.name).find(({ id }) => id === underway.item.id);
+function historyNotes(run: ItemRun): string[] {
+  const parked = findParked(run, run.underway.item);
   if (!parked || parked.isUnfinished) return [];
   if (!parked.isReopened) return [note('parked-before', { reason: parked.reason })];
   const work = parked.landed

@@ -1,4 +1,5 @@
 import { oneLine } from '../../base/text.ts';
+import { refusalOf } from '../../loop/claim.ts';
 import type { IterationEvent } from '../../loop/history.ts';
 import type { Loop } from '../../loop/loop.ts';
 import type { ItemRun } from '../context.ts';
@@ -24,7 +25,7 @@ export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): P
   const { outcome, reason, failure_class } = last;
   if (outcome === 'agent_failed' || outcome === 'review_failed')
     return failure_class === 'timeout' ? undefined : fault(reason);
-  const refusal = loop.claim?.kind === 'refused' ? loop.claim.refusal : undefined;
+  const refusal = refusalOf(loop);
   if (refusal?.kind === 'not_landed' && ['commit', 'push'].includes(refusal.cause))
     return fault(`\`git ${refusal.cause}\` fails: ${refusal.detail}`);
   const common = [...(run.options.verify ?? []), ...shared, ...(loop.detected ?? [])];

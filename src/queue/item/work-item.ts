@@ -1,5 +1,4 @@
 import { oneLine } from '../../base/text.ts';
-import { readParked } from '../../control/parked.ts';
 import type { Halt } from '../../loop/halt.ts';
 import type { IterationEvent } from '../../loop/history.ts';
 import { activate, end, haltOf, type Loop, reasonOf } from '../../loop/loop.ts';
@@ -17,7 +16,7 @@ import { assertCheckoutUsable } from '../checkout.ts';
 import { rememberSlowChecks, setNextBaseline } from '../checks.ts';
 import type { AgentSlot, ItemRun, QueueRun } from '../context.ts';
 import { HeldBack } from '../delivery/land.ts';
-import { forgetParked, keepParked } from '../parking/parked-items.ts';
+import { findParked, forgetParked, keepParked } from '../parking/parked-items.ts';
 import { saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
 import { type AccountFor, claimIn, openAccount, reportBlocked } from './account.ts';
 import { assignmentFor } from './assignment.ts';
@@ -89,11 +88,11 @@ async function chooseBase(run: QueueRun, item: Item) {
 }
 
 /** An item that an earlier run was cut off in goes on from there, and an answered one from its parked work. */
-function takeUp({ place, source, sourceFiles, ledger }: QueueRun, item: Item): Underway {
+function takeUp(run: QueueRun, item: Item): Underway {
+  const { source, sourceFiles, ledger } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   if (earlier && earlier.stage.kind !== 'saved') return earlier;
-  const { isDue, needsPerson, branch, commit, claim, task } =
-    readParked(place, source.name).find(({ id }) => id === item.id) ?? {};
+  const { isDue, needsPerson, branch, commit, claim, task } = findParked(run, item) ?? {};
   const others = sourceFiles.list().open.map((it) => it.item);
   const carried =
     earlier?.item.task === item.task ? earlier.carried : { messages: earlier?.carried?.messages };
@@ -121,7 +120,7 @@ function beginItem(tx: Transaction, run: ItemRun): RunLoop {
     task: undefined,
     flags: { max_time, max_tokens, max_cost, allow_old_failures, no_baseline, no_verify, review, ...checks },
   };
-  const answers = readParked(run.place, run.source.name).find(({ id }) => id === item.id)?.answers ?? [];
+  const answers = findParked(run, item)?.answers ?? [];
   run.underway.answersHeard = answers.length;
   const isNew = stage.kind === 'preparing';
   const said = [...new Set([...(carried?.messages ?? []), ...answers])];

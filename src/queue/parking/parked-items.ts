@@ -1,4 +1,4 @@
-import { changeParked, matchParked } from '../../control/parked.ts';
+import { changeParked, matchParked, readParked } from '../../control/parked.ts';
 import type { Item, Underway } from '../../store/ledger.ts';
 import type { ParkedItem } from '../../store/parked-file.ts';
 import { objectId, runGit } from '../../system/git.ts';
@@ -7,6 +7,10 @@ import type { Listing } from '../source.ts';
 import { usedUpBranch } from './saved-work.ts';
 
 type Details = Omit<ParkedItem, 'id' | 'title' | 'source' | 'answers'>;
+
+export function findParked({ place, source }: QueueContext, { id }: Item): ParkedItem | undefined {
+  return readParked(place, source.name).find((it) => it.id === id);
+}
 
 /** Notes that an item needs a person. It keeps its answers, and its old branch if this try has left no work. */
 export function keepParked(

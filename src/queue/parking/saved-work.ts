@@ -6,7 +6,7 @@ import type { WorkTree } from '../../git/work-tree.ts';
 import { note } from '../../prompt/template.ts';
 import type { Underway } from '../../store/ledger.ts';
 import { attempt, copyTree, fileStamp, removeTree } from '../../system/files.ts';
-import { askGit, git, objectId, runGit } from '../../system/git.ts';
+import { askGit, git, objectId, runGit, splitNul } from '../../system/git.ts';
 import { publishable } from '../../system/leaks.ts';
 import { isBuildProduct, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
 import type { ItemRun, QueueContext } from '../context.ts';
@@ -77,7 +77,7 @@ export async function restoreSavedWork(run: ItemRun): Promise<boolean> {
   const from = fork || `${saved}^`;
   const dirty = new Set(pathsOf((await files.look()).changes));
   const tracked = new Set(
-    (await git(place.project, ['ls-tree', '-r', '-z', '--full-tree', '--name-only', start.tree])).split('\0'),
+    splitNul(await git(place.project, ['ls-tree', '-r', '-z', '--full-tree', '--name-only', start.tree])),
   );
   // Such as an ignored file of the user's, which git would write over.
   const fits = (path: string) =>

@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Team } from '../../agent/team.ts';
-import { chooseTeam, tryLogins } from '../../agent/team.ts';
+import { chooseTeam, type Team, tryLogins } from '../../agent/team.ts';
 import { newMutex } from '../../base/async.ts';
 import { durationMs } from '../../base/duration.ts';
 import { loadCheckpoints } from '../../checkpoint/checkpoints-file.ts';
@@ -27,6 +26,7 @@ import type { AgentSlot, QueueLaunch, QueueRun, SourceWithDelivery, Workspace } 
 import { newCrowding } from '../crowding.ts';
 import { usualDelivery } from '../delivery/deliveries.ts';
 import { withCheckpoints } from '../delivery/land.ts';
+import { unsavedItem } from '../open-ledger.ts';
 import { updateParked } from '../parking/parked-items.ts';
 import type { Listing } from '../source.ts';
 import { readFiles } from '../source-files.ts';
@@ -111,9 +111,9 @@ async function workThrough(
   refuseUnheldBudget(terms(), teams[0]);
   await tryLogins(teams[0], place, interrupt).finally(teams[0].close);
   const context = await openQueue({ place, emit }, source);
-  const isItemsLoop = loadLedger(place)?.underway.some(({ stage }) => stage.kind !== 'saved');
+  const inCheckout = unsavedItem(loadLedger(place));
   await startQueue(context, launch, interrupt);
-  if (replaced && !isResume && !isItemsLoop) emit({ type: 'notice', text: replaced });
+  if (replaced && !isResume && !inCheckout) emit({ type: 'notice', text: replaced });
   // It may have gone to another branch.
   const options = terms();
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;

@@ -7,6 +7,7 @@ import type { AgentSlot, QueueRun } from '../context.ts';
 import { findOpen } from '../item/edits.ts';
 import type { Fault } from '../item/shared-fault.ts';
 import { isQueueWide, workItem } from '../item/work-item.ts';
+import { unsavedItem } from '../open-ledger.ts';
 import { updateParked } from '../parking/parked-items.ts';
 
 /** Hands ready items to free agents, until none is left or the queue is told to stop. */
@@ -114,7 +115,7 @@ export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) 
     /** Returns how an item stopped the whole queue, if one did. */
     async workAll(): Promise<{ halt?: Halt } | undefined> {
       // An item that was cut off in the checkout has the state file, and goes on before any other begins.
-      const cutOff = ledger.read().underway.find(({ stage }) => stage.kind !== 'saved')?.item;
+      const cutOff = unsavedItem(ledger.read())?.item;
       if (!cutOff) await view.show();
       else if (await take(cutOff)) await work(cutOff);
       else if (outer.aborted) return {};

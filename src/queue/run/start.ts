@@ -25,6 +25,7 @@ import { CheckoutProblem } from '../checkout.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { QueueContext, QueueLaunch } from '../context.ts';
 import { findOpen, Withdrawn } from '../item/edits.ts';
+import { unsavedItem } from '../open-ledger.ts';
 import { saveWork } from '../parking/saved-work.ts';
 import { readFiles } from '../source-files.ts';
 import { discardInCheckout, filesOfCheckout } from '../workspace/checkout-workspace.ts';
@@ -39,7 +40,7 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
   const last = loadLedger(place);
   const sameQueue = last && sourceFor(last.request).id === source.id ? last : undefined;
   const goesOn = sameQueue?.stage.kind === 'finished' ? undefined : sameQueue;
-  const inCheckout = goesOn?.underway.find(({ stage }) => stage.kind !== 'saved');
+  const inCheckout = unsavedItem(goesOn);
   const dirt = repository ? await inspectCheckout(context, repository, launch, last, inCheckout) : [];
   if (repository) await switchToSourceBranch(context, launch, signal);
 

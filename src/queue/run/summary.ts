@@ -34,16 +34,17 @@ export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing) 
   for (const text of messagesFile(place).load() ?? [])
     emit({ type: 'notice', text: `No worker has been given this yet. It waits for the next run: ${text}` });
 
+  const assurance = jointAssurance(passed);
   const isDone = halt?.stopReason === 'task_complete';
   const isOpen = open.length > 0 || halt?.isAndon || listing.trouble;
   return {
     usage: usageOf(stored.spent),
     cost: stored.cost ?? null,
     verified: isDone && isProven(stored),
-    proof: isDone ? jointAssurance(passed).proof : null,
-    shown_by: isDone ? jointAssurance(passed).shown_by : null,
+    proof: isDone ? assurance.proof : null,
+    shown_by: isDone ? assurance.shown_by : null,
     results: idsByResult(passed),
-    caveats: jointAssurance(passed).caveats,
+    caveats: assurance.caveats,
     reviewed: isDone && isAllReviewed(passed),
     blocked_note: needs.length > 0 ? BLOCKED_PATH : null,
     exit_code: !halt ? EXIT.interrupted : hasAfterFailed ? EXIT.error : isOpen ? EXIT.blocked : EXIT.done,

@@ -11,7 +11,7 @@ import { indexFile, type Place } from '../../store/place.ts';
 import { readLoop } from '../../store/transaction.ts';
 import { attempt } from '../../system/files.ts';
 import { runGit } from '../../system/git.ts';
-import { leaveOutRest, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
+import { leaveOutAll, leaveOutRest, lookAtChanges, pathsOf, workAmong } from '../changes.ts';
 import { assertCheckoutUsable, CheckoutProblem } from '../checkout.ts';
 import type { QueueContext } from '../context.ts';
 import { findCommit } from '../delivery/commit-message.ts';
@@ -42,7 +42,9 @@ export async function windUp(context: QueueContext, { kind, ...ending }: Ending)
     else if (underway.stage.kind !== 'saved') await leaveInCheckout(context, underway, kind === 'died');
   }
   const { workspaces } = ledger.read();
-  if (!workspaces && repository && kind === 'finished') await noteLeftovers(context, repository);
+  // What the last checks have built in the checkout must not hold up the next run.
+  if (!workspaces && repository && kind === 'finished')
+    await leaveOutAll(context, filesOfCheckout(context, repository));
   const stage = {
     ...ending,
     kind: kind === 'died' ? 'stopped' : kind,
@@ -135,11 +137,6 @@ async function hasRunsSourceFiles({ place, ledger, sourceFiles }: QueueContext):
   const { branch = 'HEAD' } = ledger.read();
   const question = ['--literal-pathspecs', 'diff', '--cached', '--quiet', branch, '--', ...sourceFiles.paths];
   return (await runGit(place.project, question)).kind === 'ok';
-}
-
-/** What the last checks have built in the checkout must not hold up the next run. */
-async function noteLeftovers(context: QueueContext, repository: Repository): Promise<void> {
-  leaveOutRest(context, (await lookAtChanges(context, filesOfCheckout(context, repository))).changes, []);
 }
 
 function isCheckoutUsable(context: QueueContext): Promise<unknown> {

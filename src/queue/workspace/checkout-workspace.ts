@@ -7,12 +7,12 @@ import type { Underway } from '../../store/ledger.ts';
 import { indexFile } from '../../store/place.ts';
 import { attempt, copyWithTimes } from '../../system/files.ts';
 import { git } from '../../system/git.ts';
-import { leaveOutRest, lookAtChanges, pathsOf, withoutSpared } from '../changes.ts';
+import { leaveOutAll, lookAtChanges, pathsOf, withoutSpared } from '../changes.ts';
 import { assertCheckoutUsable, CheckoutProblem } from '../checkout.ts';
 import { commandTimeoutMs } from '../checks.ts';
 import type { QueueContext, QueueRun, Workspace } from '../context.ts';
 import { committablePaths, refusalOfCommit } from '../delivery/commit.ts';
-import { findCommit, messageFor } from '../delivery/commit-message.ts';
+import { commitArgs, findCommit, messageFor } from '../delivery/commit-message.ts';
 import { writeFiles } from '../source-files.ts';
 import { beginGuard, undoEdits } from './guard.ts';
 
@@ -62,14 +62,7 @@ export function checkoutWorkspace(run: QueueRun): Workspace {
       const own = await committablePaths(run, request.ownFiles);
       await git(place.project, ['read-tree', '--reset', request.tree]);
       if (own.length > 0) await git(place.project, ['--literal-pathspecs', 'add', '--', ...own]);
-      const args = [
-        'commit',
-        '--quiet',
-        '--allow-empty',
-        '--cleanup=whitespace',
-        '--message',
-        messageFor(itemRun),
-      ];
+      const args = commitArgs(messageFor(itemRun));
       const said = await gitInCheckout(place, args, { timeMs: commandTimeoutMs(run), signal });
       // It may have been ended in a hook that runs after the commit.
       const commit = await findCommit(place.project, request.base, 'HEAD', itemRun.underway);
@@ -102,5 +95,5 @@ export async function discardInCheckout(
   await files.moveFiles(tree, start.tree);
   await git(files.root, ['reset', '--quiet']);
   // Such as what only the work's own .gitignore hid.
-  leaveOutRest(context, (await lookAtChanges(context, files)).changes, []);
+  await leaveOutAll(context, files);
 }
