@@ -8,11 +8,23 @@ import { assertsAtOnce, isCode } from './test-files.ts';
 
 // What a check is made of: the scripts and targets that it reaches, and its runners' configuration.
 
+export interface Part {
+  path: string;
+  text: string;
+  /** It is a script or a key in package.json, or a make rule, and no runner's file of settings. */
+  isEntry: boolean;
+}
+
+export interface ChangedPart extends Part {
+  name: string;
+  change: 'added' | 'gone' | 'changed';
+}
+
 export interface CheckDefinition {
   /** The command, and each line that it leads to. */
   lines: string[];
-  /** The content of each part, by a name that a person can find it by. */
-  parts: Map<string, string>;
+  /** By a name that a person can find each by. */
+  parts: Map<string, Part>;
   /** The files of the project that it executes to judge the work. */
   scripts: string[];
 }
@@ -62,9 +74,9 @@ export function definitionOf(command: string, version: Version, alsoReached: str
   const { lines, parts } = definition;
   const named = (name: string) => version.paths.filter((path) => posix.basename(path) === name);
   const packages = new Map(named('package.json').map((path) => [path, fieldsOf(version.read(path))]));
-  const reach = (name: string, text: string) => {
+  const reach = (name: string, text: string, path: string) => {
     if (!parts.has(name)) lines.push(text);
-    parts.set(name, text);
+    parts.set(name, { path, text, isEntry: true });
   };
 
   let isWide = false;
@@ -81,10 +93,10 @@ export function definitionOf(command: string, version: Version, alsoReached: str
             words.some((word) => namesScript(word, name)) &&
             !/^echo .*no test specified\W*(&& exit 1)?$/.test(String(text))
           )
-            reach(`the script "${name}" in ${path}`, String(text));
+            reach(`the script "${name}" in ${path}`, String(text), path);
         }
       }
-      for (const [name, text] of makeParts(words, version)) reach(name, text);
+      for (const part of makeParts(words, version)) reach(...part);
 
       for (const path of executed(words, version)
         .map((it) => asSpelled(it, version))
@@ -101,12 +113,13 @@ export function definitionOf(command: string, version: Version, alsoReached: str
       const text = `${version.read(path)}\n`;
       const own = section ? text.match(section)?.join('') : text;
       const name = section ? `the settings for tests in ${path}` : path;
-      if (own !== undefined) parts.set(name, (section ? (parts.get(name) ?? '') : '') + own);
+      const earlier = section ? (parts.get(name)?.text ?? '') : '';
+      if (own !== undefined) parts.set(name, { path, text: earlier + own, isEntry: false });
     }
   }
   for (const [path, fields] of packages) {
     for (const key of RUNNER_KEYS.filter((it) => fields[it] && wordsOf(reached).includes(it))) {
-      parts.set(`"${key}" in ${path}`, JSON.stringify(fields[key]));
+      parts.set(`"${key}" in ${path}`, { path, text: JSON.stringify(fields[key]), isEntry: true });
     }
   }
   return definition;
@@ -126,17 +139,21 @@ export function toolSections(path: string, text: string): string {
   return `${text}\n`.match(TOOL_SECTION)?.join('').trim() ?? '';
 }
 
-/** Such as ".npmrc (added)". Layout and comments are no change. */
-export function changedParts(before: CheckDefinition, after: CheckDefinition): string[] {
+export function partTexts({ parts }: CheckDefinition): string[] {
+  return [...parts.values()].map(({ text }) => text);
+}
+
+/** Layout and comments are no change. */
+export function changedParts(before: CheckDefinition, after: CheckDefinition): ChangedPart[] {
   const meaning = (text?: string) =>
     text
       ?.replace(/^\s*(#|\/\/|;).*$/gm, '')
       .replace(/\s+/g, ' ')
       .trim();
-  return [...new Set([...before.parts.keys(), ...after.parts.keys()])].flatMap((name) => {
+  return [...new Map([...before.parts, ...after.parts])].flatMap(([name, part]) => {
     const [old, now] = [before.parts.get(name), after.parts.get(name)];
-    if (meaning(old) === meaning(now)) return [];
-    return `${name} (${old === undefined ? 'added' : now === undefined ? 'gone' : 'changed'})`;
+    if (meaning(old?.text) === meaning(now?.text)) return [];
+    return { ...part, name, change: !old ? 'added' : !now ? 'gone' : 'changed' };
   });
 }
 

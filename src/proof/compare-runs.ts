@@ -1,13 +1,7 @@
 import { listSome, plural } from '../base/text.ts';
-import {
-  type CheckRun,
-  hasRunTests,
-  namesItsFailures,
-  ownName,
-  quoted,
-  type TestResults,
-} from '../loop/check-run.ts';
-import type { CheckDefinition } from './check-definition.ts';
+import type { CheckRun, TestResults } from '../loop/check-run.ts';
+import { hasRunTests, namesItsFailures, ownName, quoted } from '../loop/check-run.ts';
+import { type CheckDefinition, partTexts } from './check-definition.ts';
 import { runsTests } from './runners.ts';
 import { commandsOf } from './shell-text.ts';
 import { failureKeys, shownFailures } from './test-results.ts';
@@ -114,8 +108,9 @@ export function fixedOutsideTests(before: CheckRun, now: CheckRun): string[] {
 }
 
 /** Whether a failing test keeps the rest of the check from running, as with `--bail` or `jest && tsc`. */
-export function hidesTheRest({ lines, parts }: CheckDefinition, tests: TestResults | undefined): boolean {
-  if (tests?.isCutShort || STOPS_EARLY.test([...lines, ...parts.values()].join('\n'))) return true;
+export function hidesTheRest(definition: CheckDefinition, tests: TestResults | undefined): boolean {
+  const { lines } = definition;
+  if (tests?.isCutShort || STOPS_EARLY.test([...lines, ...partTexts(definition)].join('\n'))) return true;
   return lines.some((line) => {
     const commands = commandsOf(line).filter(
       (it) => !/^[\s(]*(cd|echo|exit|set|export|\w+=\S*\s*$)|^[^\s:]+:/.test(it),

@@ -4,11 +4,13 @@ import { type CheckRun, hasRunTests } from '../loop/check-run.ts';
 import { type Change, isInProject } from '../snapshot/compare.ts';
 import type { Digests } from '../system/file-digests.ts';
 import {
+  type ChangedPart,
   type CheckDefinition,
   changedParts,
   definitionOf,
   isRunnerConfig,
   mayBePart,
+  partTexts,
   toolSections,
 } from './check-definition.ts';
 import { failsForWantOfTests } from './compare-runs.ts';
@@ -145,7 +147,7 @@ function findChecksSide({ versions, watched, scripts }: Scene): Pick<Edits, 'che
 
 function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: Edits): void {
   const { before, now, original } = versions;
-  const reachedWithSettings = [reached, ...checks.flatMap(({ old }) => [...old.parts.values()])].join('\n');
+  const reachedWithSettings = [reached, ...checks.flatMap(({ old }) => partTexts(old))].join('\n');
   for (const { path, before: version, after } of watched.filter((change) => change.before)) {
     const restore = (bytes: Buffer | undefined): void => {
       edits.files.push(`${path} (${after ? 'changed' : 'deleted'})`);
@@ -196,18 +198,17 @@ function noteAddedFiles(
 }
 
 function noteChangedParts({ versions, checks, watched }: Scene, edits: Edits, programs: string[]): void {
-  const isIn = (part: string, path: string) => ` in ${part}`.includes(` in ${path} (`);
-  const isNewPackage = (part: string) =>
-    watched.some(({ path, before }) => !before && isIn(part, path) && isInNewFolder(path, versions.before));
+  const isNewPackage = ({ path }: ChangedPart) =>
+    watched.some((it) => it.path === path && !it.before) && isInNewFolder(path, versions.before);
   const changed = checks.flatMap((check) =>
     changedParts(check.old, check.fresh).map((part) => ({ part, check })),
   );
-  for (const { path } of watched.filter((it) => changed.some(({ part }) => isIn(part, it.path)))) {
+  for (const { path } of watched.filter((it) => changed.some(({ part }) => part.path === it.path))) {
     edits.checksSide.add(path);
     edits.hasNewTests ||= edits.firstWritten.length > 0;
   }
   const doubtful = changed.filter(({ part, check }) => !isNewPackage(part) && !isFirstOfItsKind(part, check));
-  const parts = new Set([...doubtful.map(({ part }) => part), ...programs]);
+  const parts = new Set([...doubtful.map(({ part }) => `${part.name} (${part.change})`), ...programs]);
   if (parts.size > 0)
     edits.doubts.push(`What the checks are made of has changed: ${listSome([...parts], 10)}.`);
 }
@@ -226,11 +227,10 @@ function namedByCheck(added: string[], lines: string[], now: Version): string[] 
 }
 
 /** A check that had nothing to run may get its script, and once it is seen to run tests, its settings too. */
-function isFirstOfItsKind(part: string, { before, now, wasEmpty }: MadeCheck): boolean {
-  const isScript = /^(the script )?"/.test(part);
+function isFirstOfItsKind(part: ChangedPart, { before, now, wasEmpty }: MadeCheck): boolean {
   // make takes a folder named `test` for a target that is up to date.
   const hadNothingToRun = wasEmpty || /Nothing to be done for/.test(before?.outputTail ?? '');
-  return hadNothingToRun && part.endsWith('(added)') && (isScript || hasRunTests(now));
+  return hadNothingToRun && part.change === 'added' && (part.isEntry || hasRunTests(now));
 }
 
 /** A check that had nothing to run may get its runner. */

@@ -9,7 +9,7 @@ export function isMakefile(path: string): boolean {
 }
 
 /** What a call of make reaches, by name. Nothing if `words` are another command. */
-export function makeParts(words: string[], version: Version): [name: string, text: string][] {
+export function makeParts(words: string[], version: Version): [name: string, text: string, path: string][] {
   const make = words.findIndex((word) => /^(g?make|MAKE)$/.test(word));
   const argumentOf = (flag: string) => (words.includes(flag) ? words[words.indexOf(flag) + 1] : undefined);
   const folder = argumentOf('-C') ?? '.';
@@ -21,7 +21,7 @@ export function makeParts(words: string[], version: Version): [name: string, tex
   const own = version.read(path);
   const included = wordsOf(own.match(/(?<=^-?include ).*/gm)?.join(' ') ?? '');
   const text = [own, ...included.map((name) => version.read(posix.join(folder, name)))].join('\n');
-  return [...rulesFor(text, words.slice(make + 1))].map(([name, rule]) => [`${name} in ${path}`, rule]);
+  return [...rulesFor(text, words.slice(make + 1))].map(([name, rule]) => [`${name} in ${path}`, rule, path]);
 }
 
 /** The rules that `goals` lead to, the variables that those use, and whatever steers make as a whole. */

@@ -1,12 +1,8 @@
 import { ResumableError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
-import {
-  failureText,
-  missingProgramText,
-  type SandboxRefusal,
-  sandboxRefusalText,
-} from '../loop/check-run.ts';
+import type { SandboxRefusal } from '../loop/check-run.ts';
+import { failureText, missingProgramText, sandboxRefusalText } from '../loop/check-run.ts';
 import { checksOf } from '../loop/checks.ts';
 import { type Loop, startNotes, uncheckedNotes } from '../loop/loop.ts';
 import { checksText } from '../prompt/announcement.ts';

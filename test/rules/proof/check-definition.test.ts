@@ -87,7 +87,7 @@ test.for([
   ],
 ])('of a shared file, `%s` is made only of its own settings in %s', ([command, path, text, own]) => {
   expect([...definitionOf(command, version({ [path]: text })).parts]).toEqual([
-    [`the settings for tests in ${path}`, own],
+    [`the settings for tests in ${path}`, { path, text: own, isEntry: false }],
   ]);
   expect(partsOf(command, { [path]: '[other]\n' })).toEqual([]);
 });
@@ -100,7 +100,7 @@ test.for(['jest', 'mocha', 'ava', 'tap', 'c8', 'nyc'])(
       'other.json': '{"jest":{}}',
     };
     expect([...definitionOf(runner, version(files)).parts]).toEqual([
-      [`"${runner}" in package.json`, '{"a":1}'],
+      [`"${runner}" in package.json`, { path: 'package.json', text: '{"a":1}', isEntry: true }],
     ]);
     expect(partsOf(runner, { 'package.json': '{}' })).toEqual([]);
   },
@@ -190,10 +190,12 @@ test.for([
   expect(toolSections(path, text)).toBe(expected);
 });
 
-const madeOf = (parts) => ({ parts: new Map(Object.entries(parts)) });
+const madeOf = (texts) => ({ parts: new Map(Object.entries(texts).map(([name, text]) => [name, { text }])) });
+const changesOf = (before, now) =>
+  changedParts(madeOf(before), madeOf(now)).map(({ name, change }) => `${name} (${change})`);
 
 test('a part may be changed, gone or added', () => {
-  expect(changedParts(madeOf({ a: '1', b: '1', c: '1' }), madeOf({ a: '1', b: '2', d: '' }))).toEqual([
+  expect(changesOf({ a: '1', b: '1', c: '1' }, { a: '1', b: '2', d: '' })).toEqual([
     'b (changed)',
     'c (gone)',
     'd (added)',
@@ -206,5 +208,5 @@ test.for([
   ['a b', 'ab', true],
   ['a; b', 'a; c', true],
 ])('that %j has changed in %j is %s', ([before, now, expected]) => {
-  expect(changedParts(madeOf({ a: before }), madeOf({ a: now }))).toEqual(expected ? ['a (changed)'] : []);
+  expect(changesOf({ a: before }, { a: now })).toEqual(expected ? ['a (changed)'] : []);
 });
