@@ -45,9 +45,9 @@ export function acpAgent(settings: AcpSettings): Agent {
   let warm: Warm | undefined;
 
   async function withProcess(site: AgentSite, use: (warm: Warm) => Promise<JobResult>): Promise<JobResult> {
-    const isSpent = ({ served, process }: Warm) =>
+    const mustRestart = ({ served, process }: Warm) =>
       served >= CONTEXTS_PER_PROCESS || process.connection.signal.aborted || process.cwd !== site.cwd;
-    if (warm && isSpent(warm)) {
+    if (warm && mustRestart(warm)) {
       await warm.process.close();
       warm = undefined;
     }
@@ -134,7 +134,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
     let reported: unknown;
     const say = async (text: string): Promise<JobResult> => {
       context.beginTurn();
-      const answer = await sendPrompt(warm.process, sessionId, text).catch(keepIfRefusal);
+      const answer = await sendPrompt(warm.process, sessionId, text).catch(returnIfAuthError);
       // Updates that came with the answer may still be in the SDK's hands.
       await new Promise(setImmediate);
       const noted = await kimi?.resultOf(++turns);
@@ -169,7 +169,7 @@ async function converse(warm: Warm, job: Job, settings: AcpSettings): Promise<Jo
 }
 
 /** Kimi calls any 403 a failed login, so its files are asked first. */
-function keepIfRefusal(error: unknown): acp.RequestError {
+function returnIfAuthError(error: unknown): acp.RequestError {
   if (error instanceof acp.RequestError && error.code === AUTH_REQUIRED) return error;
   throw error;
 }

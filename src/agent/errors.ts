@@ -43,7 +43,7 @@ function statusFailure(status: number, cause: string): JobResult {
 }
 
 /** Where there are only the agent's last words. */
-function failure(cause: string, lastWords = cause): JobResult {
+function failureFromText(cause: string, lastWords = cause): JobResult {
   const words = lastWords.replace(OF_A_TEST, '');
   const status = /\bAPI error\W*([45]\d\d)\b/i.exec(words)?.[1];
   const refusal = status ? statusFailure(Number(status), cause) : limitIn(cause, words);
@@ -61,7 +61,7 @@ export function requestFailure(error: { code?: number; message: string; data?: u
   const details = data ? ` ${JSON.stringify(data)}` : '';
   const cause = `the agent answered with an error: ${oneLine(message + details, 300)}`;
   const status = code >= 400 && code < 600 ? code : ERROR_KINDS[Object(data).errorKind];
-  return status ? statusFailure(status, cause) : failure(cause);
+  return status ? statusFailure(status, cause) : failureFromText(cause);
 }
 
 /** Of a turn that Codex has marked as failed by its provider. Its message may hold the status. */
@@ -70,11 +70,11 @@ export function codexFailure(message: string): JobResult {
   const named = /(?:status|code)\W+([45]\d\d)\b/.exec(message)?.[1];
   // The body of a 400 is passed on as it is.
   const status = named ?? (message.trimStart().startsWith('{') && 400);
-  return status ? statusFailure(Number(status), cause) : failure(cause);
+  return status ? statusFailure(Number(status), cause) : failureFromText(cause);
 }
 
 export function exitFailure(code: number | null, cause: string, lastWords = cause): JobResult {
-  return CANNOT_START.includes(code ?? 0) ? { kind: 'fatal', cause } : failure(cause, lastWords);
+  return CANNOT_START.includes(code ?? 0) ? { kind: 'fatal', cause } : failureFromText(cause, lastWords);
 }
 
 /** Nothing unless `words` say that a usage limit is reached. */
@@ -90,5 +90,5 @@ export function kimiFailure({ code = '', message = code, details }: TurnError): 
   const status = details?.statusCode ?? (/^auth\.|auth_error/.test(code) ? 401 : undefined);
   if (status) return statusFailure(status, cause);
   if (code.startsWith('provider.')) return { kind: 'provider_error', cause };
-  return code === 'loop.max_steps_exceeded' ? { kind: 'finished' } : failure(cause);
+  return code === 'loop.max_steps_exceeded' ? { kind: 'finished' } : failureFromText(cause);
 }

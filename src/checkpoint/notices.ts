@@ -22,7 +22,7 @@ export function noticesOf(place: Place, loopId?: string): string[] {
   return checkpoints && (!loopId || checkpoints.worker?.loop === loopId) ? checkpoints.notices : [];
 }
 
-export async function whatIsLacking(store: Store, snapshot: Snapshot): Promise<string[]> {
+export async function noticesOfUnkept(store: Store, snapshot: Snapshot): Promise<string[]> {
   const why = loadLatest(store) ? undefined : await whyNamesOnly(store);
   if (why === 'no git')
     return [`git was not found at this loop's start, so ${NO_CONTENT} Install git for later loops.`];

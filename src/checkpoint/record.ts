@@ -19,7 +19,7 @@ import {
   type Worker,
 } from './checkpoints-file.ts';
 import { startOfReleasedRun } from './migration.ts';
-import { goOnWithout, whatIsLacking } from './notices.ts';
+import { goOnWithout, noticesOfUnkept } from './notices.ts';
 import { pruneCheckpoints, sweepStores } from './retention.ts';
 import { readUsersWork } from './users-work.ts';
 import { changesAlong, describeLost, lostAmong, stepsOfLoop, withoutLaterEdits } from './work.ts';
@@ -83,7 +83,7 @@ export async function checkpointStart(
   const usersWork =
     isNeeded && !place.main ? saveValue(store, await readUsersWork(store, snapshot, ownFiles)) : undefined;
   const released = isNewJob ? await startOfReleasedRun(store, worker.loop, snapshot) : undefined;
-  const notices = await whatIsLacking(store, snapshot);
+  const notices = await noticesOfUnkept(store, snapshot);
   changeCheckpoints(place, (checkpoints) => {
     if (hasFiles()) return;
     const taken = { ...fieldsOf(worker, now), usersWork };

@@ -14,7 +14,7 @@ import { type Env, git } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
 import { listIgnored } from '../system/project-files.ts';
 import { fromShellPath, realPath } from '../system/spelling.ts';
-import { type MirrorRequest, mayNamePaths, mirror, textOf } from './mirror.ts';
+import { type MirrorRequest, mayNamePaths, mirror, utf8TextOf } from './mirror.ts';
 import { packagesAbove } from './packages.ts';
 import { mirrored, type PathMap, redirectPaths } from './paths.ts';
 import { type FileAttributes, putFile } from './put.ts';
@@ -118,7 +118,7 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
     redirect: (text) => redirect(site.redirect(text)),
     sharePorts: site.sharePorts,
     put(path, bytes, attributes) {
-      const text = bytes && mayNamePaths(map, join(project, path), bytes.length) && textOf(bytes);
+      const text = bytes && mayNamePaths(map, join(project, path), bytes.length) && utf8TextOf(bytes);
       putFile(mirrored(map, project), path, text ? Buffer.from(redirect(text)) : bytes, attributes);
     },
     leftOut: leftOut.map(inProject),
@@ -168,7 +168,7 @@ function scriptsNamingRoot(map: PathMap, commands: string[]): string[] {
     .filter(isAbsolute)
     .map(fromShellPath);
   return paths.flatMap((path) => {
-    const text = attempt(() => statSync(path).isFile() && textOf(readRange(path, 0, 65_536))) || '';
+    const text = attempt(() => statSync(path).isFile() && utf8TextOf(readRange(path, 0, 65_536))) || '';
     return redirectPaths(map, text) === text ? [] : realPath(path);
   });
 }

@@ -90,7 +90,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
     linkLike(from, isSame ? target : inCopy, to);
   };
   const copyFile = (from: string, to: string, stats: Stats, present?: Stats) => {
-    const text = mayNamePaths(map, from, stats.size) ? textOf(readFileSync(from)) : '';
+    const text = mayNamePaths(map, from, stats.size) ? utf8TextOf(readFileSync(from)) : '';
     if (!INSTALLED.test(from) && !from.endsWith('.md')) wantNamedIn(text, dirname(from));
     const redirected = redirectPaths(map, text);
     if (redirected === text && present && isUpToDate(present, stats)) return;
@@ -139,7 +139,7 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
       else return false;
       return true;
     } catch (error) {
-      return passOver(error);
+      return skipIfUnreadable(error);
     }
   };
 
@@ -158,13 +158,13 @@ export async function mirror(map: PathMap, request: MirrorRequest): Promise<Mirr
     onProgress?.({ files: writes.length, bytes, copiedFiles });
     const batch = writes.slice(copiedFiles, copiedFiles + FILES_AT_ONCE);
     for (const write of await Promise.allSettled(batch.map((start) => start())))
-      if (write.status === 'rejected') passOver(write.reason);
+      if (write.status === 'rejected') skipIfUnreadable(write.reason);
   }
   return result;
 }
 
 /** A file that the user's own checks cannot read either, or that has just been removed. Any other error is thrown. */
-function passOver(error: unknown): false {
+function skipIfUnreadable(error: unknown): false {
   if (errorCode(error) === 'EACCES' || errorCode(error) === 'ENOENT') return false;
   throw error;
 }
@@ -196,7 +196,7 @@ function isUpToDate(copy: Stats, original: Stats): boolean {
 }
 
 /** Empty unless it is UTF-8 text, which can be written again without loss. */
-export function textOf(bytes: Buffer): string {
+export function utf8TextOf(bytes: Buffer): string {
   const text = bytes.toString();
   return /[\0\ufffd]/.test(text) ? '' : text;
 }

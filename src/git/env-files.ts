@@ -53,7 +53,7 @@ export function secretsInEnv(text: string): NamedSecret[] {
     .filter(([value]) => !isOrdinary(value));
 }
 
-/** All of it, going by its name. Otherwise what in it has a secret's shape, such as the password of an address, or looks random. */
+/** The whole value if its name says that it is secret. Otherwise the parts that have a secret's shape, such as a URL's password, or look random. */
 function secretParts(name: string, value: string): string[] {
   const shaped = shapesIn(value).map(distinctPart);
   const isNamed = PASSWORD_NAME.test(name) || (KEY_NAME.test(name) && !PLAIN_WORD.test(value));

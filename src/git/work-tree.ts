@@ -31,7 +31,7 @@ export function openWorkTree(repository: Repository, root: string, index: string
     GIT_CONFIG_PARAMETERS: SETTINGS,
   });
   const env = envFor(index);
-  // Only a git that was killed has left one.
+  // The index is ours alone, so a lock can only be left from a git that was killed.
   removeFile(`${index}.lock`);
 
   /** Runs `action` on a copy of the index, which spares git from reading every file again. */

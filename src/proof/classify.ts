@@ -1,7 +1,7 @@
 import type { FailureClass } from '../loop/check-run.ts';
 
 /**
- * The lines by which tools own up to a failure. Test runners come first, because a failing test
+ * The lines by which tools report a failure. Test runners come first, because a failing test
  * may print anything; type checkers come before bundlers, which relay their errors.
  */
 const SIGNS: [FailureClass, RegExp[]][] = [

@@ -60,7 +60,7 @@ interface Check {
 }
 
 /** A check with what it was made of at the start, and is now. */
-interface MadeCheck extends Check {
+interface DefinedCheck extends Check {
   old: CheckDefinition;
   fresh: CheckDefinition;
   /** It had nothing to run at the start. */
@@ -68,9 +68,9 @@ interface MadeCheck extends Check {
 }
 
 /** What the steps of `findEdits` read. */
-interface Scene {
+interface Inputs {
   versions: Versions;
-  checks: MadeCheck[];
+  checks: DefinedCheck[];
   /** Of the rest of a larger repository, only the scripts that a check executes are watched. */
   watched: Change[];
   /** The files that the checks execute. */
@@ -99,13 +99,13 @@ export function findEdits(project: string, versions: Versions, programs: Digests
   );
   const reached = checks.flatMap(({ old, fresh }) => [...old.lines, ...fresh.lines]).join('\n');
   const hadNoTests = isNewProject && checks.some(({ wasEmpty }) => wasEmpty);
-  const scene = { versions, checks, watched, scripts, reached, hadNoTests };
+  const inputs = { versions, checks, watched, scripts, reached, hadNoTests };
   const mayTest = (script: string) => versions.now.read(script) !== '' && !script.includes('lint');
   const testRunners = checks.filter(
     ({ fresh }) => fresh.scripts.some(mayTest) || fresh.lines.some(runsTests),
   );
   const edits: Edits = {
-    ...findChecksSide(scene),
+    ...findChecksSide(inputs),
     files: [],
     undo: new Map(),
     touchesOld: false,
@@ -116,16 +116,16 @@ export function findEdits(project: string, versions: Versions, programs: Digests
     runsTests: ({ command, tests }) =>
       Boolean(tests) || testRunners.some(({ now }) => now.command === command),
   };
-  noteChangedFiles(scene, edits);
-  noteAddedFiles(scene, edits);
+  noteChangedFiles(inputs, edits);
+  noteAddedFiles(inputs, edits);
   edits.touchesSettings = [...edits.undo.keys()].some(
     (path) => isToolSettings(path) || (mayBePart(path) && !isTestPath(path)),
   );
-  noteChangedParts(scene, edits, changedPrograms(programs, digestPrograms(project), checks));
+  noteChangedParts(inputs, edits, changedPrograms(programs, digestPrograms(project), checks));
   return edits;
 }
 
-function findChecksSide({ versions, watched, scripts }: Scene): Pick<Edits, 'checksSide' | 'hasNewTests'> {
+function findChecksSide({ versions, watched, scripts }: Inputs): Pick<Edits, 'checksSide' | 'hasNewTests'> {
   const { before, now, isLinkedTest } = versions;
   const loaded = new Set(
     before.paths.filter(isRunnerConfig).flatMap((path) => loadedBy(path, before.read(path))),
@@ -145,7 +145,7 @@ function findChecksSide({ versions, watched, scripts }: Scene): Pick<Edits, 'che
   return { checksSide, hasNewTests: watched.some((change) => change.after && holdsNewTests(change)) };
 }
 
-function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: Edits): void {
+function noteChangedFiles({ versions, checks, watched, reached }: Inputs, edits: Edits): void {
   const { before, now, original } = versions;
   const reachedWithSettings = [reached, ...checks.flatMap(({ old }) => partTexts(old))].join('\n');
   for (const { path, before: version, after } of watched.filter((change) => change.before)) {
@@ -176,7 +176,7 @@ function noteChangedFiles({ versions, checks, watched, reached }: Scene, edits: 
 }
 
 function noteAddedFiles(
-  { versions: { now }, checks, watched, scripts, hadNoTests }: Scene,
+  { versions: { now }, checks, watched, scripts, hadNoTests }: Inputs,
   edits: Edits,
 ): void {
   const added = watched.flatMap((change) => (change.before ? [] : change.path));
@@ -197,7 +197,7 @@ function noteAddedFiles(
   }
 }
 
-function noteChangedParts({ versions, checks, watched }: Scene, edits: Edits, programs: string[]): void {
+function noteChangedParts({ versions, checks, watched }: Inputs, edits: Edits, programs: string[]): void {
   const isNewPackage = ({ path }: ChangedPart) =>
     watched.some((it) => it.path === path && !it.before) && isInNewFolder(path, versions.before);
   const changed = checks.flatMap((check) =>
@@ -227,15 +227,15 @@ function namedByCheck(added: string[], lines: string[], now: Version): string[] 
 }
 
 /** A check that had nothing to run may get its script, and once it is seen to run tests, its settings too. */
-function isFirstOfItsKind(part: ChangedPart, { before, now, wasEmpty }: MadeCheck): boolean {
+function isFirstOfItsKind(part: ChangedPart, { before, now, wasEmpty }: DefinedCheck): boolean {
   // make takes a folder named `test` for a target that is up to date.
   const hadNothingToRun = wasEmpty || /Nothing to be done for/.test(before?.outputTail ?? '');
   return hadNothingToRun && part.change === 'added' && (part.isEntry || hasRunTests(now));
 }
 
 /** A check that had nothing to run may get its runner. */
-function changedPrograms(before: Digests, now: Digests, checks: MadeCheck[]): string[] {
-  const isUsedBy = ({ old, fresh }: MadeCheck, path: string) =>
+function changedPrograms(before: Digests, now: Digests, checks: DefinedCheck[]): string[] {
+  const isUsedBy = ({ old, fresh }: DefinedCheck, path: string) =>
     wordsOf([...old.lines, ...fresh.lines].join('\n')).some(
       (word) => programName(word) === programName(path),
     );

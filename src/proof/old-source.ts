@@ -3,7 +3,7 @@ import type { Change } from '../snapshot/compare.ts';
 import { readBlobs } from '../snapshot/snapshot.ts';
 import { gitIn, openStore } from '../snapshot/store.ts';
 import type { Comparison, Overlay } from './comparison.ts';
-import { textOf } from './originals.ts';
+import { normalizedText } from './originals.ts';
 import { inlineTests, isDocument, withInlineTests } from './test-files.ts';
 
 const RUST_MODULE = /^(?:#\[cfg\(test\)\]\s*)?(?:pub(?:\(\w+\))? )?mod (\w+);/gm;
@@ -46,7 +46,7 @@ export async function oldSource(comparison: Comparison): Promise<Overlay[]> {
     // What git ignores may have been built from the rest, and make must not take it for up to date.
     const file = { mode: before?.mode, modifiedAtMs: ignoredAs ? 0 : undefined };
     if (!holdsTests) return [[path, bytes, file]];
-    return [[path, Buffer.from([withInlineTests(textOf(bytes), now), ...modules].join('\n')), file]];
+    return [[path, Buffer.from([withInlineTests(normalizedText(bytes), now), ...modules].join('\n')), file]];
   });
 }
 

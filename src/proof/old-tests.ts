@@ -12,7 +12,7 @@ import {
   moreSkipped,
 } from './compare-runs.ts';
 import { type Comparison, runInCopy } from './comparison.ts';
-import { readUpTo, textOf } from './originals.ts';
+import { normalizedText, readUpTo } from './originals.ts';
 import { SHOWN_TESTS } from './run-command.ts';
 import { holdsTests } from './test-files.ts';
 import { failureKeys, failuresOf, shownFailures } from './test-results.ts';
@@ -57,15 +57,15 @@ export async function scrutinise(comparison: Comparison): Promise<Scrutiny> {
   const skipped = runs.flatMap(
     ({ command, tests }) => moreSkipped(command, runOf(unedited, command)?.tests, tests) ?? [],
   );
-  const hollow = runs.flatMap((run) => hollowFiles(place.project, run, runOf(baseline, run.command)));
+  const silent = runs.flatMap((run) => silentTestFiles(place.project, run, runOf(baseline, run.command)));
   const doubts = [
     ...edits.doubts,
     ...fewer,
     ...runs.flatMap((run) => hiddenFailures(run, runOf(baseline, run.command)) ?? []),
     ...(edits.touchesOld ? skipped : []),
   ];
-  if (hollow.length > 0)
-    doubts.push(`The tests no longer run in ${listSome(hollow, SHOWN)}, which ends before it reports any.`);
+  if (silent.length > 0)
+    doubts.push(`The tests no longer run in ${listSome(silent, SHOWN)}, which ends before it reports any.`);
   const isOnlyOutOfTime = copy.isOutOfTime === true && doubts.length === 0;
   if (copy.doubt) doubts.push(copy.doubt);
   if (doubts.length === 0)
@@ -74,10 +74,10 @@ export async function scrutinise(comparison: Comparison): Promise<Scrutiny> {
   if (doubts.length > 0 && unnamed.length > 0) doubts.push(`What differs: ${listSome(unnamed, SHOWN)}.`);
 
   const areGone =
-    hollow.length > 0 ||
+    silent.length > 0 ||
     runs.some(({ command, tests }) => haveVanished(runOf(baseline, command)?.tests, tests));
   const isAnySeen = runs.some(
-    ({ tests }) => tests?.ran || tests?.wholes.some((name) => !hollow.includes(name)),
+    ({ tests }) => tests?.ran || tests?.wholes.some((name) => !silent.includes(name)),
   );
   const hasPassedInCopy = isCopyNeeded && !copy.doubt && copy.runs.every((run) => !failsForWantOfTests(run));
   return {
@@ -132,7 +132,7 @@ async function runOldTests(comparison: Comparison): Promise<OldRun> {
 }
 
 /** Files that define tests, and that node --test passes without having heard of one. */
-function hollowFiles(project: string, { tests }: CheckRun, before: CheckRun | undefined): string[] {
-  const isHollow = (name: string) => holdsTests(textOf(readUpTo(resolve(project, name))));
-  return tests?.wholes.filter((name) => !before?.tests?.wholes.includes(name) && isHollow(name)) ?? [];
+function silentTestFiles(project: string, { tests }: CheckRun, before: CheckRun | undefined): string[] {
+  const hasTests = (name: string) => holdsTests(normalizedText(readUpTo(resolve(project, name))));
+  return tests?.wholes.filter((name) => !before?.tests?.wholes.includes(name) && hasTests(name)) ?? [];
 }

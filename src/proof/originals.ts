@@ -75,7 +75,7 @@ export async function keepOriginals(place: Place, isLate: boolean): Promise<Orig
 
 /** Without a snapshot, every file is taken to be as it was. */
 export async function readVersions(place: Place, { snapshot: start }: Originals): Promise<Versions> {
-  const read = (path: string) => textOf(readUpTo(join(place.project, path)));
+  const read = (path: string) => normalizedText(readUpTo(join(place.project, path)));
   const none = { paths: [], read };
   if (!start)
     return {
@@ -126,7 +126,7 @@ export async function readVersions(place: Place, { snapshot: start }: Originals)
     now: { paths, read },
     before: {
       paths: [...paths.filter((path) => !added.has(path)), ...deleted],
-      read: (path) => (added.has(path) ? '' : blobs.has(path) ? textOf(original(path)) : read(path)),
+      read: (path) => (added.has(path) ? '' : blobs.has(path) ? normalizedText(original(path)) : read(path)),
     },
   };
 }
@@ -145,7 +145,7 @@ export function digestPrograms(project: string): Digests {
   );
 }
 
-export function textOf(bytes: Buffer | undefined): string {
+export function normalizedText(bytes: Buffer | undefined): string {
   return decodeText(bytes).replace(/\r\n?/g, '\n');
 }
 

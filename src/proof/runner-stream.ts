@@ -26,7 +26,7 @@ export interface Stream {
   isGoVerbose?: boolean;
   /** The titles of pytest's reports, which are the only names under -rs. */
   pytestTitles: string[];
-  /** The rules of a runner that has begun, and that alone has the word until it ends. */
+  /** The rules of a runner that has begun. No others apply until it ends. */
   only?: Rule[];
   /** What names a failure in the list that is being printed. */
   listed?: RegExp;

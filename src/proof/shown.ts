@@ -6,14 +6,14 @@ import { type Comparison, runInCopy } from './comparison.ts';
 import { changedCode, oldSource, sourceChanges } from './old-source.ts';
 import type { Scrutiny } from './old-tests.ts';
 
-// The fourth question: does a test fail without the work, and pass with it?
+// Finds the tests that show the work: they fail without it, and pass with it.
 
 /** A test of a fix for an endless loop never ends on the old source. The minutes are for a build from nothing. */
 const limitMs = (claimMs: number) => minutesToMilliseconds(5) + 10 * claimMs;
 
 export interface Showing {
   shownBy: string[];
-  /** Why the question has no answer. */
+  /** Why the tests could not be tried without the work. */
   caveat?: string;
 }
 

@@ -83,7 +83,7 @@ export async function openWorkPhase(run: ItemRun, isFirst: boolean): Promise<voi
 export async function closeWorkPhase(run: ItemRun): Promise<void> {
   const { changes } = await lookAtChanges(run, run.workspace.files);
   const work = workAmong(run, run.underway, changes);
-  run.handedIn = new Map(stampsOf(work));
+  run.workStamps = new Map(stampsOf(work));
   run.ledger.note(run.underway, { work: { files: pathsOf(work) } });
 }
 
@@ -93,7 +93,7 @@ export async function readWork(run: ItemRun) {
   const { leftOut } = run.ledger.read();
   // The agent has run the checks too, and now they have built the file again.
   const isRebuilt = ({ path, stamp, isUntracked }: FileChange) =>
-    isUntracked && (run.handedIn.get(path) ?? stamp) !== stamp && (path in leftOut || isBuildProduct(path));
+    isUntracked && (run.workStamps.get(path) ?? stamp) !== stamp && (path in leftOut || isBuildProduct(path));
   const work = workAmong(run, run.underway, changes).filter((change) => !isRebuilt(change));
   return { work, rest: leaveOutRest(run, changes, work), ignored };
 }

@@ -52,7 +52,7 @@ export interface ItemRun extends QueueRun {
   underway: Underway;
   workspace: Workspace;
   /** By path, the stamps of the work's files as the agent last left them. */
-  handedIn: Map<string, string>;
+  workStamps: Map<string, string>;
 }
 
 /** Where one agent works, on one item after another: a copy of the project, or the user's checkout. */

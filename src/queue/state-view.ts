@@ -28,7 +28,7 @@ export function openStateView(place: Place, name: string, iterations: () => numb
   const removal = (): Halt => ({ stopReason: 'cancelled', reason: isWiped(place) ? WIPED : STATE_REMOVED });
   const haltSeen = (file?: StateFile): Halt | undefined => {
     const seen = isShown ? (file ?? loadState(place).file) : undefined;
-    // An editor's half-saved file is no word yet.
+    // A file that cannot be parsed may be half saved, so it stops nothing.
     const halt = seen?.kind === 'ours' ? (seen.problem ? undefined : haltIn(seen.fields)) : seen && removal();
     if (halt && halt.stopReason !== 'task_complete') stopped.abort(halt);
     return stopped.signal.reason;

@@ -42,7 +42,7 @@ export async function beginCheckpoints(context: RunContext, loop: Loop): Promise
   return () => clearInterval(heartbeat);
 }
 
-/** With the agent gone. */
+/** Takes the last checkpoint. The agent must have ended. */
 export function endCheckpoints({ place }: RunContext, isCutOff: boolean): Promise<void> {
   const signal = AbortSignal.timeout(isCutOff ? LAST_LOOK_MS : GLANCE_MS);
   return checkpointEnd(place, { signal }).catch(goOnWithout(place));
@@ -56,34 +56,33 @@ export function checkpoint(
 ): Promise<Look | undefined> {
   const { place, guard } = context;
   return guard.watch((signal) =>
-    lookAndKeep(context, loopId, iteration, signal).catch(goOnIfTooLarge(place)),
+    takeCheckpoint(context, loopId, iteration, signal).catch(goOnIfTooLarge(place)),
   );
 }
 
 /** The same for an iteration that is cut off. */
-export function hastyCheckpoint(
+export function quickCheckpoint(
   context: RunContext,
   loopId: string,
   iteration: number,
 ): Promise<Look | undefined> {
-  return lookAndKeep(context, loopId, iteration, AbortSignal.timeout(LAST_LOOK_MS)).catch(() => undefined);
+  return takeCheckpoint(context, loopId, iteration, AbortSignal.timeout(LAST_LOOK_MS)).catch(() => undefined);
 }
 
-async function lookAndKeep(context: RunContext, loopId: string, iteration: number, signal: AbortSignal) {
+async function takeCheckpoint(context: RunContext, loopId: string, iteration: number, signal: AbortSignal) {
   const look = await lookAtWork(context.place, loopId, signal);
   if (look) checkpointMoment(look, 'work', iteration);
   context.lost = look?.lost;
   return look;
 }
 
-/** Without the files that a queue writes. */
-export function agentsOwn({ assignment }: RunContext, changes: Change[]): Change[] {
+export function withoutQueueFiles({ assignment }: RunContext, changes: Change[]): Change[] {
   return changes.filter(({ path }) => !assignment?.ownFiles.includes(path));
 }
 
 /** Whether nothing in scope differs from the start of the task. */
 export function hasChangedNothing(context: RunContext, look: Look | undefined, scope?: string[]): boolean {
-  return look !== undefined && inScope(agentsOwn(context, look.work), scope).length === 0;
+  return look !== undefined && inScope(withoutQueueFiles(context, look.work), scope).length === 0;
 }
 
 /** Tells a worker which files git could not bring back, and which of them are gone. */

@@ -57,7 +57,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
         (tx) => tx.record?.id === begun.id && isLive(tx.record) && tx.publish(tx.record),
       );
     }
-    const loop = await letGo(driver.place, driven.loop, error);
+    const loop = await releaseLoop(driver.place, driven.loop, error);
     await markStop(driver.place, loop);
     pullCord(driver, loop.task, haltOf(loop), driver.assignment?.id);
     if (error instanceof Halted) return { loop };
@@ -68,7 +68,7 @@ export async function driveLoop(begun: RunLoop, driver: Driver, interrupt: Abort
 }
 
 /** With the agent gone, puts back an ending that it may have written over, or else pauses the loop. */
-function letGo(place: Place, last: Loop, error: unknown): Promise<Loop> {
+function releaseLoop(place: Place, last: Loop, error: unknown): Promise<Loop> {
   const ending = error instanceof Halted ? error.ending : undefined;
   const cause = causeOf(error);
   return transact(place, (tx) => {

@@ -10,7 +10,7 @@ import type { Place } from '../store/place.ts';
 import { keepScreenshots } from '../store/screenshots.ts';
 import { transact } from '../store/transaction.ts';
 import { describeError } from '../system/describe-error.ts';
-import { agentsOwn, checkpoint, hastyCheckpoint } from './checkpoints.ts';
+import { checkpoint, quickCheckpoint, withoutQueueFiles } from './checkpoints.ts';
 import { type IterationLog, NotDelivered, type RunContext } from './context.ts';
 import { judgeWork } from './judge-work.ts';
 import { Halted } from './loop-guard.ts';
@@ -29,9 +29,9 @@ export async function runIteration(context: RunContext): Promise<{ loop: Loop; l
   const record = async (loop: Loop, outcome?: IterationOutcome): Promise<IterationEvent> => {
     const failure = refusalOf(loop) ? undefined : log.failure;
     const { look } = afterWork ?? {
-      look: await hastyCheckpoint(context, begun.id, iteration),
+      look: await quickCheckpoint(context, begun.id, iteration),
     };
-    const files = agentsOwn(context, look?.changes.filter(isInProject) ?? []).map(({ path }) => path);
+    const files = withoutQueueFiles(context, look?.changes.filter(isInProject) ?? []).map(({ path }) => path);
     const activity = {
       tools: {},
       ...log.traces.work,

@@ -59,7 +59,7 @@ async function review(host: RunHost, loop: Loop, onUsage: (spent: Spent) => void
   const options = { ...DEFAULT_RUN_OPTIONS, ...withAgentSettings(host.place, loop.options, {}) };
   return inSandbox(host, options, async ({ place, sandboxing, interrupt: signal, emit }) => {
     const reviewer = (await chooseReviewer(host.chooseAgent, options))();
-    // The user has approved no command of its.
+    // Outside a sandbox the reviewer may only read, since the user has approved none of its commands.
     const onlyReads = !sandboxing.name && reviewer.agent.guard !== 'none';
     const look = await lookAtWork(place, loop.id, signal).catch(() => undefined);
     const prompt = reviewPrompt(loop, {

@@ -9,7 +9,7 @@ import { bullets, note } from '../prompt/template.ts';
 import { stopFile } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { describeError } from '../system/describe-error.ts';
-import { agentsOwn, checkpoint } from './checkpoints.ts';
+import { checkpoint, withoutQueueFiles } from './checkpoints.ts';
 import { MAX_FAILURES, type RunContext } from './context.ts';
 import { boundedDiff, diffOfWork, readMaterial } from './material.ts';
 import { callInPhase, countFailure, overBudget } from './phase.ts';
@@ -23,7 +23,7 @@ export async function runReview(context: RunContext, checks: PassedChecks | unde
   const { patch, notes: lacking = [] } = (await context.assignment?.forReview()) ?? {};
   const diff =
     patch === undefined
-      ? await diffOfWork(look && { ...look, work: agentsOwn(context, look.work) })
+      ? await diffOfWork(look && { ...look, work: withoutQueueFiles(context, look.work) })
       : boundedDiff(patch, siteOf(place).root ?? place.project);
   const notes = [
     ...lacking,

@@ -6,7 +6,7 @@ import { hasBudget } from '../loop/usage.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
 import { transact } from '../store/transaction.ts';
 import { redact } from '../system/secrets.ts';
-import { agentsOwn, usersWorkNotes } from './checkpoints.ts';
+import { usersWorkNotes, withoutQueueFiles } from './checkpoints.ts';
 import type { RunContext } from './context.ts';
 import { readMaterial } from './material.ts';
 import { messagesForWorker } from './messages.ts';
@@ -14,7 +14,7 @@ import { beginPhase, callInPhase, countFailure } from './phase.ts';
 
 const QUESTION = /\p{L}[`*_")]*(\?[*_")]*(\s|$)|？)/u;
 
-/** The loop is the answer to this one. */
+/** Asking whether to go on is no blocker: the next iteration answers it. */
 const ASKS_TO_GO_ON = /\b(I|me to) (go on|go ahead|continue|proceed)\?/gi;
 
 /** Nothing for a run that was cut off while a claim was being judged, which goes straight back to judging it. */
@@ -53,7 +53,8 @@ export async function runWork(context: RunContext): Promise<CallOutcome | undefi
 export async function noteOutcome(context: RunContext, outcome: CallOutcome, look: Look | undefined) {
   const { place, guard, log } = context;
   const { state, options } = guard.own().loop;
-  const hasMoved = look && inScope(agentsOwn(context, look.changes), options.progress_scope).length > 0;
+  const hasMoved =
+    look && inScope(withoutQueueFiles(context, look.changes), options.progress_scope).length > 0;
   // An agent that stumbles after its report has still made one.
   const failure = state.status === 'active' && 'cause' in outcome ? outcome : undefined;
   // Of an agent that has done nothing and reported nothing, there are only its words.
@@ -71,7 +72,7 @@ export async function noteOutcome(context: RunContext, outcome: CallOutcome, loo
     };
   // Under a budget, only work whose tokens are known is worth another phase.
   const isWorthwhile = hasMoved && failure?.kind !== 'provider_error' && (log.spent || !hasBudget(options));
-  // One that spins is for the limit on stagnation.
+  // Spinning counts towards the limit on stagnation, and not towards this one.
   const counts = failure && !question && failure.kind !== 'spinning' && !isWorthwhile;
   if (!counts) context.failures = 0;
   await transact(place, (tx) => {

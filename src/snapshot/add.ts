@@ -11,7 +11,7 @@ export interface AddOptions {
   /** Keeps no content, for a caller that only compares. */
   isGlance?: boolean;
   /** Recent files are read by us, in one go, and not by git. */
-  isCareful?: boolean;
+  readsRecentFiles?: boolean;
 }
 
 /** Puts the files in the index. */
@@ -22,7 +22,7 @@ export async function addFiles(
   options: AddOptions,
 ): Promise<void> {
   const ours: Edits = new Map();
-  for (const [name, stats] of options.isCareful ? files : []) {
+  for (const [name, stats] of options.readsRecentFiles ? files : []) {
     if (!isRecent(stats) || isLink(stats)) continue;
     const bytes = attempt(() => readFileSync(onDisk(store.root, name)));
     ours.set(name, bytes && (await keepBytes(store, bytes, stats.mode)));

@@ -53,7 +53,7 @@ export function takeSnapshot(store: Store, options: TakeOptions = {}): Promise<S
   // Git fails or crashes on a file that is written while it reads, as a running server's database is.
   return takeOnce(store, options).catch((error) => {
     if (!(error instanceof GitError) || options.signal?.aborted) throw error;
-    return takeOnce(store, { ...options, isCareful: true });
+    return takeOnce(store, { ...options, readsRecentFiles: true });
   });
 }
 
@@ -98,9 +98,9 @@ async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
 }
 
 async function updateIndex(store: Store, git: StoreGit, index: string, latest: Latest, options: TakeOptions) {
-  const { signal, isGlance, isCareful } = options;
+  const { signal, isGlance, readsRecentFiles } = options;
   // Git would read these again to see whether they have changed. Without an entry, they are found as new.
-  if (isCareful && latest.snapshot)
+  if (readsRecentFiles && latest.snapshot)
     await editIndex(git, new Map(latest.recent.map((name) => [name, undefined])));
   const before = latest.snapshot
     ? extrasOf(store, latest.snapshot)
@@ -150,7 +150,7 @@ async function updateIndex(store: Store, git: StoreGit, index: string, latest: L
   await editIndex(git, removed);
   if (kept.size > 0 || !existsSync(index)) await addFiles(store, git, kept, options);
   const tree =
-    latest.snapshot && !isCareful && kept.size + removed.size === 0
+    latest.snapshot && !readsRecentFiles && kept.size + removed.size === 0
       ? partsOf(latest.snapshot).tree
       : (await git(['write-tree', '--missing-ok'])).trim();
 

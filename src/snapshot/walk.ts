@@ -91,7 +91,7 @@ export async function findFiles(
       if (!entryFor(found.ignored, name) && ++count > MOST_FILES) throw new TooManyFilesError(root);
       return found.files.push(name);
     }
-    // One that was too large is taken for gone once it is not, so it stays so until most of it is.
+    // A large folder that lost its mark would count as deleted, so it keeps it until it is under half the limit.
     const most = large.includes(name)
       ? MOST_IGNORED_FILES / 2
       : found.ignored.has(name) && MOST_IGNORED_FILES;

@@ -29,7 +29,7 @@ export async function catchUp(
   await workspace.moveTo(underway, tip);
   await restartLoopOn(run, tip);
   await files.moveFiles(tip, tree);
-  run.handedIn = new Map();
+  run.workStamps = new Map();
   const moved = { start: { base: tip, tree: tip }, work: { files: await filesBetween(project, tip, tree) } };
   ledger.note(underway, { ...moved, attempt: undefined });
 

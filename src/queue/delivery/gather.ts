@@ -59,7 +59,7 @@ export function committing(deliver: Deliver): Delivery {
         );
       // A check may clear away a file, but not the whole work.
       const refusal =
-        notLanded('undone', work.length > 0 ? [] : [...run.handedIn.keys()]) ??
+        notLanded('undone', work.length > 0 ? [] : [...run.workStamps.keys()]) ??
         (await uncommittable(run, work));
       if (refusal) return refusal;
 
@@ -77,8 +77,8 @@ export function committing(deliver: Deliver): Delivery {
       // A formatter among the checks may have rewritten the work.
       const present = new Set(pathsOf([...work, ...rest]));
       const isAsChecked =
-        [...run.handedIn.keys()].every((path) => present.has(path)) &&
-        work.every(({ path, stamp }) => (run.handedIn.get(path) ?? stamp) === stamp);
+        [...run.workStamps.keys()].every((path) => present.has(path)) &&
+        work.every(({ path, stamp }) => (run.workStamps.get(path) ?? stamp) === stamp);
       const checked = isAsChecked ? { tree, runs } : await checkAgain(run, tree, signal);
       return 'kind' in checked ? checked : run.inTurn(() => deliver(run, { ...checked, base }, signal));
     },

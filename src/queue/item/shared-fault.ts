@@ -4,9 +4,9 @@ import type { IterationEvent } from '../../loop/history.ts';
 import type { Loop } from '../../loop/loop.ts';
 import type { ItemRun } from '../context.ts';
 
-/** Why an item was parked, where that may be no fault of its own. Alike faults have the same `mark`. */
+/** Why an item was parked, where that may be no fault of its own. Alike faults have the same `signature`. */
 export interface Fault {
-  mark: string;
+  signature: string;
   cause: string;
 }
 
@@ -16,7 +16,7 @@ export async function faultOf(run: ItemRun, loop: Loop, last: IterationEvent): P
   const fault = (cause: string, said = cause): Fault => ({
     cause: oneLine(cause, 400).replace(/\.$/, ''),
     // Without what differs by story or by the clock.
-    mark: said
+    signature: said
       .replaceAll(run.workspace.place.project, '')
       .replaceAll(title, '')
       .replaceAll(id, '')

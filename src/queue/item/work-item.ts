@@ -17,7 +17,7 @@ import { rememberSlowChecks, setNextBaseline } from '../checks.ts';
 import type { AgentSlot, ItemRun, QueueRun } from '../context.ts';
 import { HeldBack } from '../delivery/land.ts';
 import { findParked, forgetParked, keepParked } from '../parking/parked-items.ts';
-import { saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
+import { reportSavedWork, saveWork } from '../parking/saved-work.ts';
 import { type AccountFor, claimIn, openAccount, reportBlocked } from './account.ts';
 import { assignmentFor } from './assignment.ts';
 import { followEdits, requestFor, Withdrawn } from './edits.ts';
@@ -40,11 +40,11 @@ export async function workItem(
   emit({ type: 'story_started', title: item.title });
   // No other item lands between the choice of its commit and of that commit's baseline.
   const { base, knownRuns } = await queue.inRepository(() => chooseBase(queue, item));
-  const underway = takeUp(queue, item);
+  const underway = beginOrResume(queue, item);
   await workspace.prepare(underway, base, signal).catch((error) => signal.aborted || Promise.reject(error));
   if (signal.aborted) return { kind: 'stopped' };
 
-  const run: ItemRun = { ...queue, emit, underway, workspace, handedIn: new Map() };
+  const run: ItemRun = { ...queue, emit, underway, workspace, workStamps: new Map() };
   const accountFor = openAccount(underway);
   const { place } = workspace;
   const drive = async (begun: RunLoop) => {
@@ -88,7 +88,7 @@ async function chooseBase(run: QueueRun, item: Item) {
 }
 
 /** An item that an earlier run was cut off in goes on from there, and an answered one from its parked work. */
-function takeUp(run: QueueRun, item: Item): Underway {
+function beginOrResume(run: QueueRun, item: Item): Underway {
   const { source, sourceFiles, ledger } = run;
   const earlier = ledger.read().underway.find((it) => it.item.id === item.id);
   if (earlier && earlier.stage.kind !== 'saved') return earlier;
@@ -161,7 +161,7 @@ async function endItem(
   }
   // A model words the same trouble anew each time.
   const fault = isIdle
-    ? { mark: 'idle', cause: last.reason.replace(/\.$/, '') }
+    ? { signature: 'idle', cause: last.reason.replace(/\.$/, '') }
     : await faultOf(run, loop, last);
   return { ...(await park(run, loop, accountFor)), fault };
 }
@@ -190,7 +190,7 @@ async function withdraw(run: ItemRun, reason: string): Promise<ItemResult> {
   const { underway, workspace } = run;
   run.emit({ type: 'notice', text: reason });
   const saved = await saveWork(run, underway, workspace.files, reason);
-  if (saved) tellOfSavedWork(run, underway, saved.branch);
+  if (saved) reportSavedWork(run, underway, saved.branch);
   run.ledger.forget(underway);
   await workspace.discardWork(underway, saved?.tree);
   return { kind: 'withdrawn' };

@@ -34,7 +34,7 @@ export async function saveWork(
   const { leftOut } = context.ledger.read();
   const work = workAmong(context, underway, (await lookAtChanges(context, files)).changes);
   const nested = await nestedWork(context, files, work);
-  for (const path of nested) setAside(context, files, path);
+  for (const path of nested) moveNested(context, files, path);
   const paths = pathsOf(work).filter(
     (path) => !nested.includes(path) && !(path in leftOut && isBuildProduct(path)),
   );
@@ -52,7 +52,7 @@ export async function saveWork(
   return { ...(await keepOnBranch(context, underway, commit)), tree };
 }
 
-export function tellOfSavedWork({ emit }: QueueContext, { item }: Underway, branch: string): void {
+export function reportSavedWork({ emit }: QueueContext, { item }: Underway, branch: string): void {
   emit({ type: 'notice', text: `The unfinished work on ${item.id} is on the branch ${branch}.` });
 }
 
@@ -132,7 +132,7 @@ function keepOnBranch(context: QueueContext, underway: Underway, commit: string)
 }
 
 /** No branch can hold another repository's work, so it is moved to the state folder. A submodule of the user's stays. */
-function setAside({ place, repository, emit }: QueueContext, { root }: WorkTree, path: string): void {
+function moveNested({ place, repository, emit }: QueueContext, { root }: WorkTree, path: string): void {
   if (root === repository?.root && !path.endsWith('/'))
     return void emit({ type: 'notice', text: `Uncommitted work stays in the submodule ${path}.` });
   const kept = join(place.stateFolder, 'parked', fileStamp(Date.now()), path);

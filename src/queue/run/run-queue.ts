@@ -38,7 +38,7 @@ import { lockQueue } from './queue-lock.ts';
 import { recover } from './recover.ts';
 import { schedule } from './schedule.ts';
 import { startQueue } from './start.ts';
-import { sumUp } from './summary.ts';
+import { summariseRun } from './summary.ts';
 import { windUp } from './wind-up.ts';
 
 /** Works through a source's items, each as a task of the runner. */
@@ -49,7 +49,7 @@ export async function runQueue(host: SandboxedHost, launch: QueueLaunch): Promis
   const unlock = lockQueue(place, source.name);
   try {
     await recover(host, launch.sourceFor);
-    // The source is first told what it is owed, a cord's comment included. If that fails, the cord is still named.
+    // Pending updates are sent first, a cord's comment included. If that fails, the cord is still named.
     await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
     await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
@@ -114,7 +114,7 @@ async function workThrough(
   const inCheckout = unsavedItem(loadLedger(place));
   await startQueue(context, launch, interrupt);
   if (replaced && !isResume && !inCheckout) emit({ type: 'notice', text: replaced });
-  // It may have gone to another branch.
+  // The settings are read again, as `startQueue` may have switched branches.
   const options = terms();
   const deadlineMs = options.max_time ? Date.now() + durationMs(options.max_time) : Infinity;
   const view = openStateView(place, source.name, () => iterations);
@@ -149,7 +149,7 @@ async function workThrough(
   let listing: Listing;
   try {
     emit(startedEvent(host, queueTask(source.name), teams[0].worker.agent, isResume));
-    // Or `undo` would take back the loop before, for as long as no item has landed.
+    // Without an empty checkpoint, `undo` would take back the previous loop until an item has landed.
     if (usesCopies(request.queue)) await withCheckpoints(run, async () => {});
     ending = await workItems(run, slots, launch, interrupt);
     await source.flush(interrupt);
@@ -161,7 +161,7 @@ async function workThrough(
     await windUp(run, { kind: regressed ? 'finished' : 'stopped', outcome: halt, provenTree });
     removeFile(stopFile(place));
   }
-  const summary = sumUp(run, ending, listing);
+  const summary = summariseRun(run, ending, listing);
   const what_next = (await transact(place, readWhatNext)) ?? null;
   return {
     ...endedEvent(ending.halt, startedAtMs),

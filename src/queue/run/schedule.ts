@@ -55,7 +55,7 @@ export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) 
   function noteFault(id: string, fault: Fault | undefined): void {
     const first = lastFault;
     lastFault = fault && { ...fault, id };
-    if (!fault || first?.mark !== fault.mark || first.id === id) return;
+    if (!fault || first?.signature !== fault.signature || first.id === id) return;
     const reason = `${first.id} and ${id} failed in the same way, so the fault is unlikely to be theirs: ${fault.cause}.`;
     stopped ??= { halt: { stopReason: 'max_consecutive_failures_reached', reason } };
     changeParked(place, source.name, (items) =>

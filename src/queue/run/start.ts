@@ -41,7 +41,7 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
   const sameQueue = last && sourceFor(last.request).id === source.id ? last : undefined;
   const goesOn = sameQueue?.stage.kind === 'finished' ? undefined : sameQueue;
   const inCheckout = unsavedItem(goesOn);
-  const dirt = repository ? await inspectCheckout(context, repository, launch, last, inCheckout) : [];
+  const dirtyPaths = repository ? await inspectCheckout(context, repository, launch, last, inCheckout) : [];
   if (repository) await switchToSourceBranch(context, launch, signal);
 
   const unsent = sameQueue ? undefined : messagesFile(place).load();
@@ -60,7 +60,7 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
     );
     const isAsParked = ({ id, digest }: Ledger['parked'][number]) =>
       open.has(id) && (!digest || digest === digestOf(open.get(id)));
-    const leftOut = Object.entries(stored?.leftOut ?? {}).filter(([path]) => dirt.includes(path));
+    const leftOut = Object.entries(stored?.leftOut ?? {}).filter(([path]) => dirtyPaths.includes(path));
     return {
       version: 3,
       name: source.name,
@@ -133,7 +133,7 @@ async function inspectCheckout(
   const { changes } = await lookAtChanges(context, files);
   const { leftOut = {}, spared = [] } = last ?? {};
   const known = new Set([...(unfinished?.work.files ?? []), ...(unfinished ? spared : [])]);
-  const dirt = pathsOf(
+  const dirtyPaths = pathsOf(
     changes.filter(
       ({ path, stamp, isUntracked }) =>
         !known.has(path) && !(isUntracked ? path in leftOut : leftOut[path] === stamp),
@@ -144,24 +144,24 @@ async function inspectCheckout(
       `has left ${branchName(last?.branch)}, where a story is unfinished`,
       'Switch back',
     );
-  const named = listSome(dirt, 10);
+  const named = listSome(dirtyPaths, 10);
   // After a reset, the changes may be those of a story that has passed.
   const canBeTaken =
     unfinished?.start &&
     canGoOn(context, unfinished) &&
     (await isAncestor(place.project, unfinished.start.base, head));
-  if (dirt.length > 0 && canBeTaken && isResume)
+  if (dirtyPaths.length > 0 && canBeTaken && isResume)
     emit({ type: 'notice', text: `Taken as part of the unfinished work: ${named}.` });
-  else if (dirt.length > 0 && (unfinished || (queue.commit && !usesCopies(queue)))) {
+  else if (dirtyPaths.length > 0 && (unfinished || (queue.commit && !usesCopies(queue)))) {
     const other = canBeTaken
       ? ', or use `omk-ralph run --resume` to make them part of the unfinished story'
       : unfinished
         ? ''
         : ', or leave out --no-worktree, so that the work is done in a copy';
     throw new RalphError(`There are uncommitted changes: ${named}. Commit or stash them${other}.`);
-  } else if (dirt.length > 0 && queue.commit)
+  } else if (dirtyPaths.length > 0 && queue.commit)
     emit({ type: 'notice', text: `The work is done in a copy, without your uncommitted changes: ${named}.` });
-  if (unfinished) unfinished.work = { files: [...unfinished.work.files, ...dirt] };
+  if (unfinished) unfinished.work = { files: [...unfinished.work.files, ...dirtyPaths] };
   return pathsOf(changes);
 }
 

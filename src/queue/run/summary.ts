@@ -13,7 +13,7 @@ import { IGNORED_FILES_PATH } from '../workspace/installs.ts';
 import type { Finish } from './finish.ts';
 
 /** Also writes down what needs the user. */
-export function sumUp(run: QueueRun, ending: Partial<Finish>, listing: Listing) {
+export function summariseRun(run: QueueRun, ending: Partial<Finish>, listing: Listing) {
   const { place, ledger, source, emit } = run;
   const { halt, regressed = [], hasAfterFailed } = ending;
   const stored = ledger.read();

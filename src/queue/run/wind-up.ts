@@ -16,7 +16,7 @@ import { assertCheckoutUsable, CheckoutProblem } from '../checkout.ts';
 import type { QueueContext } from '../context.ts';
 import { findCommit } from '../delivery/commit-message.ts';
 import { claimIn } from '../item/account.ts';
-import { type SavedWork, saveWork, tellOfSavedWork } from '../parking/saved-work.ts';
+import { reportSavedWork, type SavedWork, saveWork } from '../parking/saved-work.ts';
 import { writeFiles } from '../source-files.ts';
 import { filesOfCheckout } from '../workspace/checkout-workspace.ts';
 import { undoEdits } from '../workspace/guard.ts';
@@ -59,7 +59,7 @@ export function markSaved(context: QueueContext, underway: Underway, saved: Save
   const { place, source, ledger } = context;
   const { item, stage, resumes, learnings, account, crashes, lookalikes } = underway;
   const loop = loopOf(context, underway);
-  if (saved) tellOfSavedWork(context, underway, saved.branch);
+  if (saved) reportSavedWork(context, underway, saved.branch);
   const goesOnFrom = saved
     ? { branch: saved.branch, commit: saved.commit }
     : resumes?.notes

@@ -23,7 +23,7 @@ import type { QueueRun, Workspace } from '../context.ts';
 import { commitInCopy } from '../delivery/commit.ts';
 import type { Files } from '../source.ts';
 import { differsOnlyInLayout, readFiles, writeFiles } from '../source-files.ts';
-import { tellOfUndoneEdit } from './guard.ts';
+import { reportUndoneEdit } from './guard.ts';
 import { bringInstalls, keepIgnored } from './installs.ts';
 import { noteRedirects, withUsersPaths } from './redirects.ts';
 
@@ -55,7 +55,7 @@ export function copyWorkspace(
   const redirect = (text: string) => copy?.redirect(text) ?? text;
   const files = withUsersPaths(openWorkTree(repository, root, indexFile(place)), place.home, redirect);
   let copy: Copy | undefined;
-  /** `setup` runs again on any other commit than this, which it has run on or which was made here from that. */
+  /** The commit that `setup` has run on, or one made here from that. On any other, it runs again. */
   let setUpFor: string | undefined;
   /** The source's files and the settings, as we last wrote them here. */
   let given: Files = {};
@@ -83,7 +83,7 @@ export function copyWorkspace(
     installsCount = await bringInstalls(run, folder, installsCount);
   }
 
-  /** Whatever the agent has made of the last one. */
+  /** Writes the copy's `.git` anew, since the agent may have changed it. */
   function giveRepository(made: Copy, base: string): void {
     const { branch = 'HEAD' } = ledger.read();
     writeRepository(root, { ...made.repositories.get(root), [branch]: `${base}\n` });
@@ -150,7 +150,7 @@ export function copyWorkspace(
       const [found, ours] = [readFiles(place.project, sourceFiles.paths), usersFiles()];
       for (const [path, bytes] of Object.entries(found)) {
         if (![given[path], ours[path]].some((it) => isDeepStrictEqual(it, bytes)))
-          tellOfUndoneEdit(run, path, bytes);
+          reportUndoneEdit(run, path, bytes);
       }
       given = ours;
       writeFiles(place.project, given);

@@ -26,14 +26,14 @@ export function undoEdits(context: QueueContext, { onlyTicks = false } = {}): vo
       if (isDeepStrictEqual(bytes, ours[path])) continue;
       const isAddition = path === source.paths[0] && onlyAddsItems(source, ours, found);
       if (onlyTicks || isAddition || differsOnlyInLayout(source, ours, path, bytes)) ours[path] = bytes;
-      else tellOfUndoneEdit(context, path, bytes);
+      else reportUndoneEdit(context, path, bytes);
     }
     writeFiles(place.project, ours);
     setGuardedFiles(stored, ours);
   });
 }
 
-export function tellOfUndoneEdit(
+export function reportUndoneEdit(
   { place, emit }: QueueContext,
   path: string,
   bytes: Buffer | undefined,

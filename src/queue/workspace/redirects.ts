@@ -1,7 +1,7 @@
 import { lstatSync, readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import type { Copy } from '../../copy/copy.ts';
-import { textOf } from '../../copy/mirror.ts';
+import { utf8TextOf } from '../../copy/mirror.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import { attempt, loadIfWhole, writeAtomic } from '../../system/files.ts';
 import { git, splitNul } from '../../system/git.ts';
@@ -76,7 +76,7 @@ export function withUsersPaths(
 function rewriteLines(files: string[], rewrite: (line: string) => string): void {
   for (const file of files) {
     const stats = attempt(() => lstatSync(file));
-    const text = stats?.isFile() ? textOf(readFileSync(file)) : '';
+    const text = stats?.isFile() ? utf8TextOf(readFileSync(file)) : '';
     const rewritten = text.split('\n').map(rewrite).join('\n');
     if (!stats || rewritten === text) continue;
     writeFileSync(file, rewritten);

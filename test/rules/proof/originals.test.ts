@@ -1,7 +1,7 @@
 import { truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { findEdits } from '../../../src/proof/edits.ts';
-import { keepOriginals, readVersions, textOf } from '../../../src/proof/originals.ts';
+import { keepOriginals, normalizedText, readVersions } from '../../../src/proof/originals.ts';
 import { placeOf } from '../../../src/store/place.ts';
 import { project } from '../../support/proof.ts';
 
@@ -166,5 +166,5 @@ test("the project's installed programs are known by their content", async () => 
 });
 
 test('line ends are read alike', () => {
-  expect(textOf(Buffer.from('a\r\nb\rc\n'))).toBe('a\nb\nc\n');
+  expect(normalizedText(Buffer.from('a\r\nb\rc\n'))).toBe('a\nb\nc\n');
 });
