@@ -50,7 +50,7 @@ export function usualBacklog({ project }: Place): string {
     try {
       return readBacklog(path, readIfPresent(resolve(project, path)));
     } catch (error) {
-      return error instanceof BacklogError && !error.problem.includes('"title"');
+      return error instanceof BacklogError && error.fault !== 'no_title';
     }
   };
   return USUAL_PATHS.find(isBacklog) ?? DEFAULT_BACKLOG;

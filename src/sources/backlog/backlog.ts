@@ -6,7 +6,7 @@ import { positionIn } from '../../base/json-syntax.ts';
 import { DEFAULT_BACKLOG } from '../../base/paths.ts';
 import { listSome, shellWord } from '../../base/text.ts';
 import { storiesOf } from './entries.ts';
-import type { BacklogDocument } from './format.ts';
+import type { BacklogDocument, EntryFault } from './format.ts';
 import { readJson, readJsonLines } from './json-text.ts';
 import { readListDocument } from './list-document.ts';
 import { readMarkdownDocument } from './markdown-document.ts';
@@ -33,12 +33,13 @@ export interface Backlog
 /** What is wrong with a backlog, and where. */
 export class BacklogError extends UsageError {
   readonly problem: string;
-  constructor(name: string, problem: string) {
-    const isOfShape = /"title" must be|is no object/.test(problem);
+  readonly fault?: EntryFault;
+  constructor(name: string, problem: string, fault?: EntryFault) {
     super(
-      `${name}, ${problem}. Correct the file${isOfShape ? `, or have stories made of it: \`${planCommandFor(name)}\`` : ' and try again'}.`,
+      `${name}, ${problem}. Correct the file${fault ? `, or have stories made of it: \`${planCommandFor(name)}\`` : ' and try again'}.`,
     );
     this.problem = problem.replace(/^line \d+, column \d+: /, '');
+    this.fault = fault;
   }
 }
 
@@ -67,9 +68,9 @@ export function refuseFolder(project: string, name: string): void {
 /** Reads JSON, JSON Lines, YAML or Markdown, and names the place of what is wrong. */
 export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   if (!bytes) throw new UsageError(`${name} does not exist. \`omk-ralph init\` makes an empty backlog.`);
-  const refuse = (problem?: string): never => {
+  const refuse = (problem?: string, fault?: EntryFault): never => {
     throw problem
-      ? new BacklogError(name, problem)
+      ? new BacklogError(name, problem, fault)
       : new NoBacklogError(name, 'has no list of tasks that can be ticked');
   };
   const text = decodeText(bytes);

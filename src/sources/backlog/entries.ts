@@ -2,7 +2,7 @@ import { bare, type Fields } from '../../base/edited-json.ts';
 import { coerce, isObject, validateFields } from '../../base/fields.ts';
 import { firstLine, listSome, oneLine, shortHash } from '../../base/text.ts';
 import * as format from '../../generated/story.js';
-import type { BacklogDocument, Entry, Refuse } from './format.ts';
+import type { BacklogDocument, Entry, EntryFault, Refuse } from './format.ts';
 import { findCycle } from './order.ts';
 import { meaningOf, stateKeys } from './state-words.ts';
 import {
@@ -21,12 +21,14 @@ export function storiesOf(
   { entries, isStrict }: BacklogDocument,
   refuse: Refuse,
 ): { stories: Story[]; notices: string[] } {
-  const refuseAt = (index: number, problem: string) => refuse(`${entries[index]?.position()}${problem}`);
+  const refuseAt = (index: number, problem: string, fault?: EntryFault) =>
+    refuse(`${entries[index]?.position()}${problem}`, fault);
   const unclear = new Set<string>();
   const stories = entries.map((entry, index): Story => {
     const result = validateFields(asMeant(entry, unclear), format);
     if (result.kind === 'valid') return result.value;
-    return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`);
+    const fault = result.key === 'title' ? 'no_title' : undefined;
+    return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`, fault);
   });
 
   // All that share an id get another, so that a newcomer cannot take over an older one's.

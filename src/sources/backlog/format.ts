@@ -36,8 +36,11 @@ export interface BacklogDocument {
   remove(index: number): string;
 }
 
+/** Why an entry is no story. `plan` can make stories of such a file. */
+export type EntryFault = 'no_title' | 'no_object';
+
 /** Throws an error that names the file. Without a `problem`, the file is no backlog at all. */
-export type Refuse = (problem?: string) => never;
+export type Refuse = (problem?: string, fault?: EntryFault) => never;
 
 export type Path = (string | number)[];
 

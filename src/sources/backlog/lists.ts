@@ -161,7 +161,10 @@ function storiesIn(value: unknown, outer: Outer, refuse: Refuse): Found[] {
     return members.flatMap(([at, member], index) =>
       isObject(member)
         ? storiesOfMember(member, index, { ...outer, path: [...outer.path, at] }, refuse)
-        : refuse(`${[...outer.path, at].join('.')} is no object with a title, so it cannot be ticked`),
+        : refuse(
+            `${[...outer.path, at].join('.')} is no object with a title, so it cannot be ticked`,
+            'no_object',
+          ),
     );
   }
   if (!isObject(value)) return [];
