@@ -9,7 +9,7 @@ const RECENT_BYTES = 64 * 1024;
 /** A run's last events follow the end of its loop. */
 const LAST_LOOKS = 5;
 
-export type ActivityEvent = Parameters<Emit>[0] & { at: string };
+type ActivityEvent = Parameters<Emit>[0] & { at: string };
 
 export function recentActivity(place: Place, count: number): ActivityEvent[] {
   return readActivity<ActivityEvent>(place, -RECENT_BYTES).events.slice(-count);

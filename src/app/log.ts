@@ -39,15 +39,14 @@ export function markLog(place: Place, label: string): void {
 }
 
 /** The prompts of an entry: the worker's, and the reviewer's if there was one. */
-export function savedPrompt(place: Place, number: string, which: 'work' | 'review' = 'work'): string {
+export function savedPrompt(place: Place, number: string, isReview = false): string {
   const entry = findEntry(place, number);
-  return keptFile(place, which === 'review' ? entry.review_prompt : entry.prompt, 'prompt', number);
+  return keptFile(place, isReview ? entry.review_prompt : entry.prompt, 'prompt', number);
 }
 
 /** What the worker or the reviewer said and did: from Kimi's own files, or else the output that was saved. */
-export function transcript(place: Place, number: string, which: 'work' | 'review' = 'work'): string {
+export function transcript(place: Place, number: string, isReview = false): string {
   const entry = findEntry(place, number);
-  const isReview = which === 'review';
   const conversation = isReview ? entry.review_conversation_id : entry.conversation_id;
   const toMs = Date.parse(entry.at);
   // A run's conversations, and a reviewer's, each belong to one iteration.

@@ -9,7 +9,7 @@ import { pullsFile } from '../store/pulls-file.ts';
 import { attempt } from '../system/files.ts';
 import { changeBacklog, loadBacklog } from './backlog-file.ts';
 import { usesTool } from './detect.ts';
-import { openItems } from './story-list.ts';
+import { isAtWorkOn, openItems } from './story-list.ts';
 
 export type StoryChange = Omit<StoryEdit, 'id' | 'passes'>;
 
@@ -106,10 +106,7 @@ export function withoutStory(path: string, backlog: Backlog, index: number): Buf
 
 export function refuseIfAtWork(place: Place, id: string): void {
   const ledger = loadLedger(place);
-  if (
-    ledger?.underway.some(({ item, stage }) => item.id === id && stage.kind !== 'saved') &&
-    otherQueueRun(ledger)
-  )
+  if (isAtWorkOn(ledger, id) && otherQueueRun(ledger))
     throw new RalphError(`${id} is being worked on. End that with \`omk-ralph cancel\` first.`);
 }
 

@@ -3,6 +3,7 @@ import type { Backlog } from '../sources/backlog/backlog.ts';
 import { openStories } from '../sources/backlog/order.ts';
 import { itemOf } from '../sources/backlog/source.ts';
 import type { Story } from '../sources/backlog/story.ts';
+import type { Ledger } from '../store/ledger.ts';
 import { loadLedger } from '../store/ledger-file.ts';
 import type { Place } from '../store/place.ts';
 import { pullsFile } from '../store/pulls-file.ts';
@@ -32,14 +33,11 @@ export function listStories(place: Place, path: string, backlog = loadBacklog(pl
   const inReview = pullsFile(place).inReview(path);
   const open = openStories(backlog).map(({ waitsFor, ...story }): ListedStory => {
     const parked = allParked.find(({ id }) => id === story.id);
-    const isWorking = ledger?.underway.some(
-      ({ item, stage }) => item.id === story.id && stage.kind !== 'saved',
-    );
     const pull = inReview(story);
     const idle = pull ? 'review' : story.held ? 'held' : waitsFor.length > 0 ? 'waiting' : 'ready';
     return {
       ...listed(story),
-      status: isWorking ? 'working' : parked && !parked.isDue ? 'parked' : idle,
+      status: isAtWorkOn(ledger, story.id) ? 'working' : parked && !parked.isDue ? 'parked' : idle,
       waits_for: waitsFor,
       ...((pull ?? story.held) && { reason: pull ?? story.held }),
       ...(parked && { reason: parked.reason, branch: parked.branch, answered: Boolean(parked.isDue) }),
@@ -56,6 +54,10 @@ export function listStories(place: Place, path: string, backlog = loadBacklog(pl
       }),
     );
   return [...open, ...closed].sort((a, b) => STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status));
+}
+
+export function isAtWorkOn(ledger: Ledger | undefined, id: string): boolean {
+  return ledger?.underway.some(({ item, stage }) => item.id === id && stage.kind !== 'saved') ?? false;
 }
 
 export function openItems(backlog: Backlog) {

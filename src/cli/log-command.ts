@@ -63,8 +63,8 @@ export function addLogCommand(program: Command): void {
         markLog(place, mark);
         return say(`Marked. \`omk-ralph log --since ${mark}\` shows what comes after this.`);
       }
-      if (prompt !== undefined) return say(savedPrompt(place, prompt, review ? 'review' : 'work'));
-      if (shown !== undefined) return say(transcript(place, shown, review ? 'review' : 'work'));
+      if (prompt !== undefined) return say(savedPrompt(place, prompt, review));
+      if (shown !== undefined) return say(transcript(place, shown, review));
       if (follow) return showActivity(place, Boolean(json));
       const entries = readLog(place, filter);
       if (json) process.stdout.write(entries.map((entry) => jsonLine(entry)).join(''));

@@ -4,14 +4,11 @@ import { plan } from '../app/manager/plan.ts';
 import { retro } from '../app/manager/retro.ts';
 import { survey, surveyText } from '../app/manager/survey.ts';
 import { EXIT, InterruptedError } from '../base/error.ts';
-import { withAgentSettings } from '../run/agent-options.ts';
 import type { RunHost } from '../run/context.ts';
-import { loadSettings } from '../store/settings-file.ts';
 import { eventText } from '../ui/event-text.ts';
-import { jsonLine } from '../ui/json-text.ts';
 import { planText, retroText } from '../ui/manager-text.ts';
 import { addAgentOptions, here, pathInProject } from './arguments.ts';
-import { example, remark, say } from './output.ts';
+import { example, remark, show } from './output.ts';
 import type { PrepareRun } from './run-command.ts';
 import { type RunFlags, readRunOptions, readTask } from './run-request.ts';
 
@@ -23,8 +20,6 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
     place: here(purpose),
     emit: (event) => event.type === 'action' || remark(eventText(event)),
   });
-  const show = <T>({ json }: Flags, result: T, asText: (result: T) => string) =>
-    json ? void process.stdout.write(jsonLine(result, 2)) : say(asText(result));
 
   addAgentOptions(program.command('plan'))
     .description('split a request into stories, and add them to the backlog')
@@ -48,7 +43,7 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
         options,
         isReviewed: flags.review !== false,
       });
-      show(flags, planned, planText);
+      show(flags.json, planned, planText(planned));
       if (planned.question) process.exitCode = EXIT.blocked;
     });
 
@@ -59,15 +54,8 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
     .addHelpText('after', example('omk-ralph retro', 'omk-ralph retro --apply'))
     .action(async (flags: Flags) => {
       const host = hostFor('existing');
-      show(
-        flags,
-        await retro(
-          host,
-          withAgentSettings(host.place, loadSettings(host.place), readRunOptions(host.place, flags)),
-          Boolean(flags.apply),
-        ),
-        retroText,
-      );
+      const result = await retro(host, readRunOptions(host.place, flags), Boolean(flags.apply));
+      show(flags.json, result, retroText(result));
     });
 
   program
@@ -81,6 +69,6 @@ export function addManagerCommands(program: Command, prepareRun: PrepareRun): vo
       const found = await survey(source ?? here('new').project, interrupt).catch((error) => {
         throw interrupt.aborted ? new InterruptedError('Interrupted.') : error;
       });
-      show(flags, found, surveyText);
+      show(flags.json, found, surveyText(found));
     });
 }

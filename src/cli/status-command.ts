@@ -9,7 +9,7 @@ import { ralphHome } from '../system/folders.ts';
 import { jsonLine } from '../ui/json-text.ts';
 import { backlogText } from '../ui/story-text.ts';
 import { here } from './arguments.ts';
-import { example, say } from './output.ts';
+import { example, say, show } from './output.ts';
 
 const WATCH_MS = 500;
 /** In a large repository a look is slow, and watching must not take the machine from the agent. */
@@ -27,8 +27,7 @@ export function addStatusCommand(program: Command): void {
     .action(async ({ json = false, watch }: { json?: boolean; watch?: boolean }) => {
       if (watch) return watchStatus(json);
       const status = await projectStatus(here('existing'));
-      if (json) process.stdout.write(jsonLine(status, 2));
-      else say(textOf(status));
+      show(json, status, textOf(status));
       if (status.status === 'invalid') process.exitCode = EXIT.error;
     });
 
@@ -39,8 +38,7 @@ export function addStatusCommand(program: Command): void {
     .addHelpText('after', example('omk-ralph list'))
     .action(async ({ json }: { json?: boolean }) => {
       const projects = await listProjects(ralphHome());
-      if (json) process.stdout.write(jsonLine(projects, 2));
-      else say(projects.map(projectText).join('\n') || 'No project has a loop or a run.');
+      show(json, projects, projects.map(projectText).join('\n') || 'No project has a loop or a run.');
     });
 }
 

@@ -6,10 +6,9 @@ import { answerStory, showStory } from '../app/parked-stories.ts';
 import { addStory, editStory, removeStory, type StoryChange, tickStory } from '../app/stories.ts';
 import { listStories } from '../app/story-list.ts';
 import { openPlace } from '../store/origin.ts';
-import { jsonLine } from '../ui/json-text.ts';
 import { readingLines, shownStoryText, storyText } from '../ui/story-text.ts';
 import { commaList, here, pathInProject, repeatable, wholeNumber } from './arguments.ts';
-import { example, remark, say } from './output.ts';
+import { example, remark, say, show } from './output.ts';
 
 interface StoryFlags {
   backlog?: string;
@@ -41,6 +40,7 @@ export function addStoryCommands(program: Command): void {
     .addHelpText('after', example('omk-ralph story list'));
   const command = (name: string) =>
     story.command(name).option('--backlog <file>', "the backlog (default: the last run's, or prd.json)");
+  const commandWithId = (name: string) => command(name).argument('<id>', 'the story');
 
   withFields(command('add'))
     .description('add a story, also while a run is working')
@@ -55,9 +55,8 @@ export function addStoryCommands(program: Command): void {
       say(`Added ${id}.`);
     });
 
-  withFields(command('edit'))
+  withFields(commandWithId('edit'))
     .description("replace some of a story's fields")
-    .argument('<id>', 'the story')
     .option('--title <text>', 'what the story is')
     .option('--reopen', 'have it done again')
     .addHelpText('after', example('omk-ralph story edit US-002 --priority 1'))
@@ -66,41 +65,35 @@ export function addStoryCommands(program: Command): void {
       say(`Changed ${id}.`);
     });
 
-  command('show')
+  commandWithId('show')
     .description('show a story: why it is parked, its branch, its attempts and the failing output')
-    .argument('<id>', 'the story')
     .option('--json', 'print one JSON object')
     .addHelpText('after', example('omk-ralph story show US-002'))
     .action((id: string, flags: StoryFlags) => {
       const shown = showStory(...backlogOf(flags), id);
-      if (flags.json) process.stdout.write(jsonLine(shown, 2));
-      else say(shownStoryText(shown));
+      show(flags.json, shown, shownStoryText(shown));
     });
 
-  command('answer')
+  commandWithId('answer')
     .description('answer a parked story, which then goes on from its work')
-    .argument('<id>', 'the story')
     .argument('<text...>', 'the answer')
     .addHelpText('after', example('omk-ralph story answer US-002 "use the test key in .env"'))
     .action((id: string, words: string[], flags: StoryFlags) =>
       say(answerStory(...backlogOf(flags), id, words.join(' '))),
     );
 
-  command('retry')
+  commandWithId('retry')
     .description('have a parked story go on from its work')
-    .argument('<id>', 'the story')
     .addHelpText('after', example('omk-ralph story retry US-002'))
     .action((id: string, flags: StoryFlags) => say(answerStory(...backlogOf(flags), id)));
 
-  command('done')
+  commandWithId('done')
     .description('tick a story that was finished some other way')
-    .argument('<id>', 'the story')
     .addHelpText('after', example('omk-ralph story done US-002'))
     .action((id: string, flags: StoryFlags) => say(tickStory(...backlogOf(flags), id)));
 
-  command('rm')
+  commandWithId('rm')
     .description('remove a story from the backlog')
-    .argument('<id>', 'the story')
     .addHelpText('after', example('omk-ralph story rm US-002'))
     .action((id: string, flags: StoryFlags) => say(removeStory(...backlogOf(flags), id)));
 
@@ -112,10 +105,9 @@ export function addStoryCommands(program: Command): void {
       const [place, path] = backlogOf(flags);
       const backlog = loadBacklog(place, path);
       const stories = listStories(place, path, backlog);
-      if (flags.json) return void process.stdout.write(jsonLine(stories, 2));
-      say(stories.map(storyText).join('\n') || 'The backlog is empty.');
+      show(flags.json, stories, stories.map(storyText).join('\n') || 'The backlog is empty.');
       // Not among the stories, whose lines scripts may read.
-      if (stories.length + backlog.notices.length > 0) remark(...readingLines(path, backlog));
+      if (!flags.json && stories.length + backlog.notices.length > 0) remark(...readingLines(path, backlog));
     });
 }
 

@@ -10,9 +10,8 @@ import { openPlace } from '../store/origin.ts';
 import type { Place } from '../store/place.ts';
 import { redact } from '../system/secrets.ts';
 import { checkpointText, listedCheckpoint, undoneLines, unshownLines } from '../ui/checkpoint-text.ts';
-import { jsonLine } from '../ui/json-text.ts';
 import { here, wholeNumber } from './arguments.ts';
-import { example, remark, say } from './output.ts';
+import { example, remark, say, show } from './output.ts';
 
 const REPOSITORY_HELP = "in a package of a larger repository: also outside the package's folder";
 
@@ -86,6 +85,6 @@ async function showDiff(place: Place, since: number | undefined, isWholeReposito
 
 function listCheckpoints(place: Place, asJson: boolean): void {
   const { list } = loadCheckpoints(place);
-  if (asJson) process.stdout.write(jsonLine(list.map(listedCheckpoint), 2));
-  else say(list.map(checkpointText).join('\n') || `There is no checkpoint in ${place.project}.`);
+  const text = list.map(checkpointText).join('\n') || `There is no checkpoint in ${place.project}.`;
+  show(asJson, list.map(listedCheckpoint), text);
 }

@@ -6,7 +6,7 @@ import { readIfPresent, removeFile, writeAtomic } from '../system/files.ts';
 import { readRules, withRules } from './config-text.ts';
 import { type ConfigRule, isOurCommand } from './rule-command.ts';
 
-export interface ConfigEdit {
+interface ConfigEdit {
   file: string;
   /** Nothing where there is no file. */
   before: string | undefined;

@@ -19,7 +19,7 @@ import { configRule, isOurCommand, nodeOf, rulesFor, type Target } from './rule-
 
 const REINSTALL = 'Run `omk-ralph install`.';
 
-export interface Diagnosis {
+interface Diagnosis {
   title: string;
   /** Each names what is wrong, and the fix. */
   problems: string[];

@@ -166,14 +166,10 @@ export async function serveMcp(): Promise<void> {
   tool('history', 'reads', history, (place, { limit = DEFAULT_LIMIT, ...filter }) =>
     readLog(place, filter).slice(-limit),
   );
-  tool('prompt', 'reads', { number: count, review: z.boolean().optional() }, (place, { number, review }) =>
-    savedPrompt(place, String(number), review ? 'review' : 'work'),
-  );
-  tool(
-    'transcript',
-    'reads',
-    { number: count, review: z.boolean().optional() },
-    (place, { number, review }) => transcript(place, String(number), review ? 'review' : 'work'),
+  const entry = { number: count, review: z.boolean().optional() };
+  tool('prompt', 'reads', entry, (place, { number, review }) => savedPrompt(place, String(number), review));
+  tool('transcript', 'reads', entry, (place, { number, review }) =>
+    transcript(place, String(number), review),
   );
   tool('activity', 'reads', { limit: count.optional() }, (place, { limit = DEFAULT_LIMIT }) =>
     recentActivity(place, limit),

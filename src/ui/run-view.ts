@@ -6,7 +6,7 @@ import { redact } from '../system/secrets.ts';
 import { eventText } from './event-text.ts';
 import { jsonLine } from './json-text.ts';
 
-export interface RunView {
+interface RunView {
   emit: Emit;
   close(): void;
 }

@@ -22,7 +22,7 @@ import { readIfPresent, removeTree } from '../../system/files.ts';
 const MAX_TRIES = 3;
 const SHOWN_ANSWER_LENGTH = 30_000;
 
-export interface Inquiry<Answer> {
+interface Inquiry<Answer> {
   phase: Job['phase'];
   /** Such as "planner". */
   role: string;

@@ -16,8 +16,7 @@ import { withAgentSettings } from '../../run/agent-options.ts';
 import { DEFAULT_RUN_OPTIONS } from '../../run/begin.ts';
 import type { RunHost } from '../../run/context.ts';
 import { readMaterial } from '../../run/material.ts';
-import type { Backlog } from '../../sources/backlog/backlog.ts';
-import { fileOf } from '../../sources/backlog/backlog.ts';
+import { type Backlog, fileOf } from '../../sources/backlog/backlog.ts';
 import type { Story, StoryEdit } from '../../sources/backlog/story.ts';
 import type { Place } from '../../store/place.ts';
 import { loadSettings } from '../../store/settings-file.ts';
@@ -37,7 +36,7 @@ const MAX_REVIEWS = 2;
 const LONGEST_REQUEST = 200_000;
 const SHOWN_STORIES = 100;
 
-export interface PlanRequest {
+interface PlanRequest {
   /** With `split`, it is advice, and may be empty. */
   request: string;
   /** The id of a parked story that the plan is to replace. */

@@ -10,8 +10,10 @@ import type { RunOptions } from '../../loop/loop.ts';
 import { failureLines } from '../../loop/proof.ts';
 import type { Usage } from '../../loop/usage.ts';
 import { fill } from '../../prompt/template.ts';
+import { withAgentSettings } from '../../run/agent-options.ts';
 import type { RunHost } from '../../run/context.ts';
 import { RULES_BYTES } from '../../run/material.ts';
+import { loadSettings } from '../../store/settings-file.ts';
 import { partOf } from '../../store/side-file.ts';
 import { readIfPresent, writeAtomic } from '../../system/files.ts';
 import { publishable } from '../../system/leaks.ts';
@@ -30,7 +32,7 @@ const NOT_THE_WORKS = [
   'max_cost_reached',
 ];
 
-export interface Lesson {
+interface Lesson {
   text: string;
   /** Their numbers in the history. */
   iterations: number[];
@@ -47,8 +49,9 @@ export interface Retro {
 }
 
 /** Proposes guardrails from recent setbacks. Until there are new ones, the proposal stands, so what was shown is what is applied. */
-export async function retro(host: RunHost, options: Partial<RunOptions>, applies: boolean): Promise<Retro> {
+export async function retro(host: RunHost, given: Partial<RunOptions>, applies: boolean): Promise<Retro> {
   const { place } = host;
+  const options = withAgentSettings(place, loadSettings(place), given);
   const setbacks = readLog(place)
     .filter((entry) => isFailure(entry) && !NOT_THE_WORKS.includes(entry.outcome))
     .slice(-READ_SETBACKS);

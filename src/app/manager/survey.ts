@@ -19,7 +19,7 @@ const GIT_URL = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/;
 /** A repository's own configuration could otherwise have git start a program. */
 const INERT = ['log.showSignature=false', 'protocol.allow=never'];
 
-export interface Survey {
+interface Survey {
   files: number;
   bytes: number;
   languages: { name: string; files: number; lines: number; bytes: number }[];

@@ -1,6 +1,6 @@
 import { meaningOfMark } from './markdown-edit.ts';
 import type { Section, Span } from './markdown-outline.ts';
-import { isAside, PHASE, splitId, type Task, topicOf } from './markdown-tasks.ts';
+import { type findTasks, isAside, PHASE, splitId, type Task, topicOf } from './markdown-tasks.ts';
 
 const ENDED = 'done|completed?|finished|shipped|delivered|fixed|skipped|deferred|cancell?ed|obsolete';
 /** Such a word counts in capitals, or where it is set off at the end. */
@@ -17,14 +17,8 @@ const OPEN_MARK =
 
 const isFinished = (line: string) => FINISHED.some((pattern) => pattern.test(line));
 
-interface Found {
-  tasks: Task[];
-  leftOut: Section[];
-  boxless: Section[];
-}
-
 /** Where a plan has open work that is none of its `tasks`. */
-export function unreadWork(text: string, sections: Section[], found: Found): string[] {
+export function unreadWork(text: string, sections: Section[], found: ReturnType<typeof findTasks>): string[] {
   const { tasks, leftOut, boxless } = found;
   const textOf = ({ start, end }: Span) => text.slice(start, end);
   const topics = new Set(tasks.map(({ line }) => topicOf(textOf(line))));

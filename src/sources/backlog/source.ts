@@ -86,7 +86,7 @@ export function backlogSource(place: Place, name: string): Source {
 
 export function itemOf(story: Story, { checks, criteria }: Backlog): Item {
   const { id, title, description, notes, targetFiles = [], steps = [], context = [] } = story;
-  const filled = (texts: (string | false | undefined)[] = []) =>
+  const filled = (texts: (string | false | undefined)[]) =>
     texts.filter((text): text is string => typeof text === 'string' && text.trim() !== '');
   const details = [
     steps.length > 0 && note('story-steps', { steps: bullets(steps) }),

@@ -19,7 +19,7 @@ export interface Remark {
   created_at: string;
 }
 
-export interface Repository {
+interface Repository {
   default_branch: string;
   permissions?: { pull?: boolean; push?: boolean };
 }

@@ -43,17 +43,19 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     return [...new Map(open.reverse().map((it) => [it.branch, it])).values()];
   };
 
-  function noteSent(raw: RawPull): void {
-    for (const pull of pullsIn(raw)) if (pull.source === source) pulls.set(pull.id, pull);
+  function addPulls(found: Pull[]): void {
+    for (const pull of found) if (pull.source === source) pulls.set(pull.id, pull);
   }
 
+  /** A pull request that is yet to be opened counts as open, so that its items are not done again. */
   function noteOwed({ branch, opens, body }: PendingPullUpdate): void {
-    for (const marker of opens ? readStoryMarkers(body).filter((it) => it.source === source) : [])
+    if (!opens) return;
+    for (const marker of readStoryMarkers(body).filter((it) => it.source === source))
       pulls.set(marker.id, {
         ...marker,
-        title: marker.title ?? opens?.title.replace(/^\S+: /, '') ?? '',
+        title: marker.title ?? opens.title.replace(/^\S+: /, ''),
         branch,
-        base: opens?.base ?? '',
+        base: opens.base,
         state: 'open',
         url: `the branch ${branch}`,
         isOwed: true,
@@ -83,8 +85,9 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
           noteOwed(update);
           throw error;
         });
-        if (pull) noteSent(pull);
-        if (pull) tell(`${opens ? 'In review' : 'Commented on'}: ${pull.html_url}`);
+        if (!pull) return;
+        addPulls(pullsIn(pull));
+        tell(`${opens ? 'In review' : 'Commented on'}: ${pull.html_url}`);
       });
     }
     const inReview = [...pulls.values()]
@@ -101,9 +104,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     const members = membersOf(pull.branch) as Round['members'];
     const { owed, answers = [] } = file.load();
     const { rounds: posted, lastAnswer, others } = await readComments(opened.api, pull.raw as RawPull);
-    const unposted = owed.flatMap(
-      ({ branch, body }) => (branch === pull.branch && [readRoundMarker(body)]) || [],
-    );
+    const unposted = owed.filter((it) => it.branch === pull.branch).map((it) => readRoundMarker(it.body));
     const past = [...posted, ...unposted.filter((it) => it !== undefined)];
     const all = await readFeedback(opened, place.project, pull, others);
     for (const { id, text, at } of answers.filter((it) => it.url === pull.url))
@@ -143,7 +144,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     async read(base: string | undefined, signal?: AbortSignal): Promise<void> {
       const opened = await openForge(place, base, tell, signal);
       const { api, remote } = opened;
-      for (const pull of await readPulls(api)) if (pull.source === source) pulls.set(pull.id, pull);
+      addPulls(await readPulls(api));
       const bases = firstMembers().flatMap((it) => (it.base === remote.base ? [] : it.base));
       if (bases.length > 0) await remote.fetch(...bases);
       for (const { id, url } of file.load().reopened?.filter((it) => it.source === source) ?? []) {
@@ -186,8 +187,9 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     async recheck(branch: string): Promise<void> {
       const number = membersOf(branch).find(({ raw }) => raw)?.raw?.number;
       const raw = number && (await forge?.api.read<RawPull>(`/pulls/${number}`));
-      for (const pull of raw ? membersOf(branch) : []) {
-        Object.assign(pull, { raw, state: stateOf(raw as RawPull) });
+      if (!raw) return;
+      for (const pull of membersOf(branch)) {
+        Object.assign(pull, { raw, state: stateOf(raw) });
         if (pull.state === 'merged') mergedMeanwhile.add(pull);
       }
     },

@@ -16,8 +16,7 @@ import { readLoop } from '../../store/transaction.ts';
 import { git, objectId, runGit } from '../../system/git.ts';
 import type { Block } from '../tracker/blocks.ts';
 import { accountBlocks, certaintyOf } from './account.ts';
-import type { PushFailure } from './remote.ts';
-import { independent, mergeOf, type Remote } from './remote.ts';
+import { independent, mergeOf, type PushFailure, type Remote } from './remote.ts';
 
 /** What an item's work stands on. */
 interface Footing {

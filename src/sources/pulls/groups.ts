@@ -4,10 +4,8 @@ export function groupsOf(needs: Map<string, string[]>): Map<string, string[]> {
   const groupOf = (id: string) => groups.get(id) ?? (groups.set(id, [id]).get(id) as string[]);
   for (const [id, others] of needs)
     for (const other of others) {
-      const [small, large] = [groupOf(id), groupOf(other)].sort((a, b) => a.length - b.length) as [
-        string[],
-        string[],
-      ];
+      const [a, b] = [groupOf(id), groupOf(other)];
+      const [small, large] = a.length <= b.length ? [a, b] : [b, a];
       if (small === large) continue;
       for (const member of small) {
         large.push(member);

@@ -5,8 +5,7 @@ import type { Files, Listing, Source } from '../../queue/source.ts';
 import { readFiles, writeFiles } from '../../queue/source-files.ts';
 import type { Emit } from '../../run/events.ts';
 import type { Item } from '../../store/ledger.ts';
-import type { ParkedItem } from '../../store/parked-file.ts';
-import { parkedIn } from '../../store/parked-file.ts';
+import { type ParkedItem, parkedIn } from '../../store/parked-file.ts';
 import type { Place } from '../../store/place.ts';
 import { pullsFile } from '../../store/pulls-file.ts';
 import { attempt } from '../../system/files.ts';
@@ -14,12 +13,10 @@ import { redact } from '../../system/secrets.ts';
 
 import { pullBoard } from './board.ts';
 import { asPullRequest } from './delivery.ts';
-import type { Forge } from './forge.ts';
-import { assertMayOpenPulls } from './forge.ts';
+import { assertMayOpenPulls, type Forge } from './forge.ts';
 import { groupsOf } from './groups.ts';
 import { digestOf } from './markers.ts';
-import type { Links } from './plans.ts';
-import { FOLLOW_UP, pullPlans } from './plans.ts';
+import { FOLLOW_UP, type Links, pullPlans } from './plans.ts';
 import { isPullOf } from './pulls.ts';
 import { roundComment, roundItem } from './rounds.ts';
 import { statusText } from './status.ts';
@@ -72,10 +69,9 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
 
   /** Before the run has taken the files over, so the ticks count as the user's own. */
   function tickMerged(): void {
-    for (const { item } of inner
-      .list(ownFiles())
-      .open.filter((it) => endedPull(it.item)?.state === 'merged')) {
-      const [path = ''] = inner.paths;
+    const [path = ''] = inner.paths;
+    for (const { item } of inner.list(ownFiles()).open) {
+      if (endedPull(item)?.state !== 'merged') continue;
       writeFiles(place.project, { [path]: inner.filesAfter(ownFiles(), item, 'passed', [])[path] });
       emit({ type: 'notice', text: `${item.id} has been merged, and is ticked in ${path}.` });
     }

@@ -13,7 +13,7 @@ const COMMENT_LENGTH = 10_000;
 const MARK = /\s*\(omk-ralph (done|review|blocked|escalated) (\w+) (\w+)\)$/;
 
 /** Our comments end in one. They are the only memory that all machines share. */
-export interface Mark {
+interface Mark {
   kind: PendingUpdate['kind'];
   /** Names the delivery, so that it is never made twice. */
   ref: string;
