@@ -58,12 +58,12 @@ export function usualBacklog({ project }: Place): string {
 
 /** While an agent is in the checkout, that is the guarded copy. */
 export function loadBacklog(place: Place, path: string): Backlog {
-  return readBacklog(path, trueContent(place, loadLedger(place), path));
+  return readBacklog(path, backlogBytes(place, loadLedger(place), path));
 }
 
 /** A backlog that is to be added to need not exist yet. */
 export function loadBacklogOrEmpty(place: Place, path: string): Backlog {
-  return readBacklog(path, trueContent(place, loadLedger(place), path) ?? emptyFor(path));
+  return readBacklog(path, backlogBytes(place, loadLedger(place), path) ?? emptyFor(path));
 }
 
 /** Makes all the changes or none. They go into any guarded copy too, or they would be undone as the agent's. */
@@ -74,7 +74,7 @@ export function changeBacklog(
 ): void {
   const path = fileOf(name);
   updateLedger(place, (ledger) => {
-    let bytes = trueContent(place, ledger, path) ?? emptyFor(path);
+    let bytes = backlogBytes(place, ledger, path) ?? emptyFor(path);
     let backlog = readBacklog(name, bytes);
     for (const change of changes) {
       bytes = change(backlog);
@@ -113,7 +113,7 @@ function emptyFor(path: string): Buffer {
   return Buffer.from(/\.(md|markdown|jsonl|ndjson)$/i.test(path) ? '' : EMPTY_BACKLOG);
 }
 
-function trueContent({ project }: Place, ledger: Ledger | undefined, name: string): Buffer | undefined {
+function backlogBytes({ project }: Place, ledger: Ledger | undefined, name: string): Buffer | undefined {
   const path = fileOf(name);
   refuseFolder(project, path);
   return guardedFiles(ledger)[path] ?? readIfPresent(resolve(project, path));

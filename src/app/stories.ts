@@ -18,7 +18,7 @@ export function addStory(place: Place, path: string, story: StoryChange & { id?:
   let id = '';
   changeBacklog(place, path, (backlog) => {
     refusePriority(backlog, story);
-    refuseStrangers(path, backlog, story);
+    refuseUnknownDependencies(path, backlog, story);
     if (backlog.stories.some((it) => it.id === story.id))
       throw new UsageError(
         `${path} was not changed, because then two stories both have the id "${story.id}".`,
@@ -47,7 +47,7 @@ export function editStory(place: Place, path: string, id: string, change: StoryC
   changeBacklog(place, path, (backlog) => {
     const index = indexOfStory(path, backlog.stories, id);
     refusePriority(backlog, change);
-    refuseStrangers(path, backlog, change);
+    refuseUnknownDependencies(path, backlog, change);
     // An id that was made from the title must outlive it.
     const pinsId = change.title !== undefined && backlog.stories[index]?.hasDerivedId;
     return backlog.withChange(index, { ...wanted, ...(pinsId && { id }) });
@@ -90,7 +90,7 @@ export function removeStory(place: Place, path: string, id: string): string {
   return `Removed ${id}.${forgetStory(place, path, id)}`;
 }
 
-/** The others stay as they are. One whose id told it from this story's has that id written down. */
+/** Removes a story. Where that would change another story's derived id, the id is written into the file. */
 export function withoutStory(path: string, backlog: Backlog, index: number): Buffer {
   const ids = backlog.stories.toSpliced(index, 1).map(({ id }) => id);
   let bytes = backlog.withoutStory(index);
@@ -145,12 +145,16 @@ function refusePriority({ hasPriorities }: Backlog, { priority }: StoryChange): 
   throw new UsageError('A Markdown backlog has no priorities: its order counts. Move the story in the file.');
 }
 
-/** Some formats would pass over these. */
-function refuseStrangers(path: string, { stories }: Backlog, { dependsOn = [] }: StoryChange): void {
-  const stranger = dependsOn.find((id) => !stories.some((story) => story.id === id));
-  if (stranger === undefined) return;
+/** Some formats would silently ignore a dependency on an unknown id. */
+function refuseUnknownDependencies(
+  path: string,
+  { stories }: Backlog,
+  { dependsOn = [] }: StoryChange,
+): void {
+  const unknownId = dependsOn.find((id) => !stories.some((story) => story.id === id));
+  if (unknownId === undefined) return;
   throw new UsageError(
-    `${path} was not changed, because then a story depends on "${stranger}", which is no story's id.`,
+    `${path} was not changed, because then a story depends on "${unknownId}", which is no story's id.`,
   );
 }
 

@@ -32,7 +32,7 @@ export function adoptPlan(
   const plansSpec = old ? specOf(old.description) : spec;
   const origin = [old && note('story-split', { spec }), plansSpec && note('story-spec', { spec: plansSpec })];
   const fresh = withFreeIds(plan.stories, backlog).map((story) => editOf(story, origin));
-  const stories = old ? heirsOf(old, fresh) : fresh;
+  const stories = old ? withInheritedTerms(old, fresh) : fresh;
 
   const ids = stories.map(({ id }) => id);
   const additions = stories.map(
@@ -83,7 +83,7 @@ function editOf(story: Story, origin: (string | undefined)[]): NewStory {
 }
 
 /** A split loosens nothing: each part waits for what the story waited for, and the last must meet all its terms. */
-function heirsOf(old: Story, parts: NewStory[]): NewStory[] {
+function withInheritedTerms(old: Story, parts: NewStory[]): NewStory[] {
   const union = (...lists: (string[] | undefined)[]) => [...new Set(lists.flatMap((list) => list ?? []))];
   return parts.map((part, index) => {
     const isLast = index === parts.length - 1;

@@ -24,7 +24,7 @@ const READ_SETBACKS = 30;
 const MAX_LESSONS = 5;
 const LESSON_LENGTH = 300;
 /** An agent or a provider that fails teaches the next worker nothing. */
-const NOT_THE_WORKS = [
+const IGNORED_OUTCOMES = [
   'agent_failed',
   'review_failed',
   'max_time_reached',
@@ -53,7 +53,7 @@ export async function retro(host: RunHost, given: Partial<RunOptions>, applies: 
   const { place } = host;
   const options = withAgentSettings(place, loadSettings(place), given);
   const setbacks = readLog(place)
-    .filter((entry) => isFailure(entry) && !NOT_THE_WORKS.includes(entry.outcome))
+    .filter((entry) => isFailure(entry) && !IGNORED_OUTCOMES.includes(entry.outcome))
     .slice(-READ_SETBACKS);
   const last = setbacks.at(-1)?.at;
   if (!last) return { read: 0, lessons: [], applied: false, notices: [], usage: null };
@@ -80,9 +80,11 @@ export async function retro(host: RunHost, given: Partial<RunOptions>, applies: 
   const known = new Set(
     decodeText(before)
       .split(/[\r\n]/)
-      .map(essenceOf),
+      .map(normalizeLine),
   );
-  const lessons = proposed.filter(({ text }) => !known.has(essenceOf(text)) && known.add(essenceOf(text)));
+  const lessons = proposed.filter(
+    ({ text }) => !known.has(normalizeLine(text)) && known.add(normalizeLine(text)),
+  );
   const applied = applies && lessons.length > 0;
   const after = withAppended(
     before,
@@ -129,6 +131,6 @@ function readLessons(bytes: Buffer, setbacks: LogEntry[]): { answer: Lesson[] } 
 }
 
 /** Lines that differ only in case, spacing or punctuation are the same. */
-function essenceOf(line: string): string {
+function normalizeLine(line: string): string {
   return line.toLowerCase().replace(/[\s.,;:!`*'"-]/g, '');
 }

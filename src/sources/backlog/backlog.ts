@@ -96,7 +96,7 @@ export function readBacklog(name: string, bytes: Buffer | undefined): Backlog {
   };
   const gates = (texts: string[], role: string) =>
     texts.length > 0 ? [`${role}: ${texts.map((it) => JSON.stringify(it)).join(', ')}.`] : [];
-  const { places, key } = document.passedOver;
+  const { places, key } = document.unreadWork;
   const step = key
     ? `\`omk-ralph run --backlog ${shellWord(`${fileOf(name)}#${key}`)}\` takes that list alone`
     : `Make a task of that or mark it as done, or have stories made of the file: \`${planCommandFor(name)}\``;

@@ -25,17 +25,17 @@ export function storiesOf(
     refuse(`${entries[index]?.position()}${problem}`, fault);
   const unclear = new Set<string>();
   const stories = entries.map((entry, index): Story => {
-    const result = validateFields(asMeant(entry, unclear), format);
+    const result = validateFields(normalizeEntry(entry, unclear), format);
     if (result.kind === 'valid') return result.value;
     const fault = result.key === 'title' ? 'no_title' : undefined;
     return refuseAt(index, `in story ${index + 1}, "${result.key}" ${result.complaint}`, fault);
   });
 
-  // All that share an id get another, so that a newcomer cannot take over an older one's.
+  // Every story with a duplicate id is renamed, so that a new story cannot take over an older one's id.
   const lasts = new Map(stories.map(({ id }, index) => [id, index]));
   const shared = new Set(stories.flatMap(({ id }, index) => (lasts.get(id) === index ? [] : id)));
   const indexes = new Map<string, number>();
-  const twins = new Map<string, number>();
+  const suffixes = new Map<string, number>();
   for (const [index, story] of stories.entries()) {
     const { idPrefix, context } = entries[index] as Entry;
     const { id, title, hasDerivedId } = story;
@@ -44,8 +44,8 @@ export function storiesOf(
       const stem = idPrefix && !hasDerivedId ? idPrefix + id : derivedId(title, context[0]);
       Object.assign(story, { id: stem, hasDerivedId: true });
       while (indexes.has(story.id)) {
-        twins.set(stem, (twins.get(stem) ?? 1) + 1);
-        story.id = `${stem}-${twins.get(stem)}`;
+        suffixes.set(stem, (suffixes.get(stem) ?? 1) + 1);
+        story.id = `${stem}-${suffixes.get(stem)}`;
       }
     }
     const earlier = indexes.get(story.id);
@@ -55,7 +55,7 @@ export function storiesOf(
   }
 
   const titles = new Map(stories.map(({ id, title }) => [title, id]));
-  const strangers = new Set<string>();
+  const unknownIds = new Set<string>();
   for (const [index, story] of stories.entries()) {
     const { fields, idPrefix = '' } = entries[index] as Entry;
     const idOf = (name: string) =>
@@ -69,9 +69,9 @@ export function storiesOf(
     if (mistyped && isStrict && bare(keyOf(fields, 'dependsOn') ?? '') === 'dependson')
       refuseAt(index, `"${story.id}" depends on "${mistyped}", which is no story's id`);
     story.context = [...(story.context ?? []), `Depends on: ${unknown.join(', ')}`];
-    for (const name of unknown) strangers.add(`"${oneLine(name, 60)}"`);
+    for (const name of unknown) unknownIds.add(`"${oneLine(name, 60)}"`);
   }
-  const parts = waitForParts(stories, entries, indexes);
+  const parts = waitForChildren(stories, entries, indexes);
   const cycle = findCycle(stories);
   if (cycle) {
     const circle = listSome(cycle, 20).replaceAll(', ', ' → ');
@@ -79,13 +79,15 @@ export function storiesOf(
   }
 
   const stageOf = (id: string) => stories[indexes.get(id) ?? 0]?.stage ?? 0;
-  const rebel = stories.find(({ id, dependsOn }) => dependsOn?.some((other) => stageOf(other) > stageOf(id)));
-  if (rebel) for (const story of stories) story.stage = undefined;
+  const outOfOrder = stories.find(({ id, dependsOn }) =>
+    dependsOn?.some((other) => stageOf(other) > stageOf(id)),
+  );
+  if (outOfOrder) for (const story of stories) story.stage = undefined;
   const notices = [
     unclear.size > 0 && `A priority of ${listSome([...unclear], 5)} is not understood, and counts as none.`,
-    strangers.size > 0 && `No story has the id ${listSome([...strangers], 5)}, so nothing waits for that.`,
+    unknownIds.size > 0 && `No story has the id ${listSome([...unknownIds], 5)}, so nothing waits for that.`,
     parts.length > 0 && `These come after their parts, which are stories too: ${listSome(parts, 5)}.`,
-    rebel && `${rebel.id} depends on a later story, so only the dependencies that are named count.`,
+    outOfOrder && `${outOfOrder.id} depends on a later story, so only the dependencies that are named count.`,
   ];
   return { stories, notices: notices.filter((it) => typeof it === 'string') };
 }
@@ -104,7 +106,7 @@ function linksOf(value: unknown, wanted: 'blocks' | 'parent-child'): string[] {
 }
 
 /** An epic that stands beside its own tasks is done last, unless they wait for it. Returns the ids of those that are open. */
-function waitForParts(stories: Story[], entries: Entry[], indexes: Map<string, number>): string[] {
+function waitForChildren(stories: Story[], entries: Entry[], indexes: Map<string, number>): string[] {
   const parts = new Map<Story, string[]>();
   for (const [index, { fields }] of entries.entries()) {
     const named = fields[keyFinder(fields)(['parent', 'parentId']) ?? ''];
@@ -112,18 +114,18 @@ function waitForParts(stories: Story[], entries: Entry[], indexes: Map<string, n
       ...asList(named),
       ...linksOf(fields[keyOf(fields, 'dependsOn') ?? ''], 'parent-child'),
     ];
-    const whole = stories[indexes.get(id) ?? -1];
+    const parent = stories[indexes.get(id) ?? -1];
     const part = stories[index] as Story;
-    if (!whole || whole.passes || part.isDropped) continue;
-    if (!parts.has(whole)) parts.set(whole, [...(whole.dependsOn ?? [])]);
-    parts.get(whole)?.push(part.id);
+    if (!parent || parent.passes || part.isDropped) continue;
+    if (!parts.has(parent)) parts.set(parent, [...(parent.dependsOn ?? [])]);
+    parts.get(parent)?.push(part.id);
   }
   if (findCycle(stories.map((it) => ({ ...it, dependsOn: parts.get(it) ?? it.dependsOn })))) return [];
-  for (const [whole, ids] of parts) whole.dependsOn = ids;
+  for (const [parent, ids] of parts) parent.dependsOn = ids;
   return [...parts.keys()].map(({ id }) => id);
 }
 
-function asMeant({ fields, state, stage, context }: Entry, unclearPriorities: Set<string>): Fields {
+function normalizeEntry({ fields, state, stage, context }: Entry, unclearPriorities: Set<string>): Fields {
   const { known, rest } = sortFields(fields);
   for (const key of stateKeys(fields)) if (meaningOf(fields[key])) delete rest[key];
   const priority = priorityOf(known.priority);

@@ -29,7 +29,7 @@ export interface BacklogDocument {
   branchName?: string;
   notices: string[];
   /** Where it has open work that is no story, and the key that chooses that work, if one does. */
-  passedOver: { places: string[]; key?: string };
+  unreadWork: { places: string[]; key?: string };
   edit(index: number, change: StoryEdit): string;
   /** Puts it after the story at `index`; by default, last. */
   add(story: StoryEdit, index?: number, isFormatted?: boolean): string;

@@ -3,14 +3,14 @@ import { isObject } from '../../base/fields.ts';
 import { positionIn } from '../../base/json-syntax.ts';
 import { listSome } from '../../base/text.ts';
 import type { BacklogDocument, ListText, Path, Refuse } from './format.ts';
-import { hasState, passedOverIn, pathOfWork, storiesAt, valueAt } from './lists.ts';
+import { hasState, pathOfWork, storiesAt, unreadLists, valueAt } from './lists.ts';
 import { stateFields, stateKeys } from './state-words.ts';
 import { asList, contextLines, type Field, keyFinder, keyOf, type StoryEdit } from './story.ts';
 
 const GATES = ['qualityGates', 'gates', 'qualityChecks', 'validationCommands', 'verifyCommands'];
 const LIKE_A_STATE = /complet|done|finish|pass|closed|status|state|check/i;
 
-const quoted = (keys: string[]) =>
+const quotedKeys = (keys: string[]) =>
   listSome(
     [...new Set(keys)].map((key) => `"${key}"`),
     5,
@@ -43,16 +43,16 @@ export function readListDocument(
   const gateValues = (isObject(top[gates]) ? Object.values(top[gates]) : [top[gates]]).flat();
   const hasGates = gateValues.every((it) => typeof it === 'string');
   const read = [...(hasGates ? [gates] : []), branch, '$schema'];
-  const states = quoted(all.flatMap(stateKeys));
-  const strangers = found.some(({ state }) => Object.keys(state).length > 0)
+  const states = quotedKeys(all.flatMap(stateKeys));
+  const stateLikeKeys = found.some(({ state }) => Object.keys(state).length > 0)
     ? ''
-    : quoted(all.flatMap(Object.keys).filter((key) => LIKE_A_STATE.test(key)));
+    : quotedKeys(all.flatMap(Object.keys).filter((key) => LIKE_A_STATE.test(key)));
   const where = path.length > 0 ? `under "${path.join('.')}"` : 'at the top level';
-  const others = passedOverIn(root, found)
+  const others = unreadLists(root, found)
     .filter((it) => from.every((key, depth) => String(key) === it[depth]))
     .map((it) => it.join('.'));
 
-  const spelled = (story: Fields, { passes, ...change }: StoryEdit): Fields => {
+  const withFileKeys = (story: Fields, { passes, ...change }: StoryEdit): Fields => {
     const keyFor = (field: Field) => keyOf(story, field) ?? all.map((it) => keyOf(it, field)).find(Boolean);
     const given = Object.entries(change).filter(([, value]) => value !== undefined);
     return {
@@ -73,18 +73,24 @@ export function readListDocument(
     isStrict: true,
     gates: hasGates ? asList(gateValues) : [],
     branchName: (typeof top[branch] === 'string' && top[branch].trim()) || undefined,
-    notices: strangers ? [`No story has a state, so all are open: ${strangers} is not read as one.`] : [],
-    passedOver: {
+    notices: stateLikeKeys
+      ? [`No story has a state, so all are open: ${stateLikeKeys} is not read as one.`]
+      : [],
+    unreadWork: {
       places: others.map((it) => `the list under "${it}"`),
       key: others.find((it) => !hasState(valueAt(root, pathNamed(root, it) ?? []))),
     },
-    edit: (index, change) => file.withFields(found[index]?.path ?? [], spelled(all[index] ?? {}, change)),
+    edit: (index, change) =>
+      file.withFields(found[index]?.path ?? [], withFileKeys(all[index] ?? {}, change)),
     add(story, index, isFormatted = false) {
       // Not into a list such as "completed".
       const last = found.findLast(({ state, fields }) => !state.passes || stateKeys(fields).length > 0);
       const after = index === undefined ? (last ?? found.at(-1)) : found[index];
       // snarktank/ralph expects notes in each of its stories.
-      const fields = { ...spelled({}, story), ...(bare(`${path[0]}`) === 'userstories' && { notes: '' }) };
+      const fields = {
+        ...withFileKeys({}, story),
+        ...(bare(`${path[0]}`) === 'userstories' && { notes: '' }),
+      };
       return file.withMember(after?.path ?? [...path, -1], { fields, id: story.id ?? '' }, isFormatted);
     },
     remove: (index) => file.withoutMember(found[index]?.path ?? []),

@@ -22,13 +22,15 @@ export const LISTS = [
   'tests',
 ];
 
-/** Bare names. What stands under the first may have a state, but is no work. The second holds work for another time. */
+// The patterns match keys as `bare` gives them.
+/** Entries under these keys may have a state, but are no work. */
 const NO_WORK =
   /(risks|questions|decisions|assumptions|environments|team|members|agents|notes|(?<!back)log|history|settings|config)$/;
-const SET_ASIDE = /^(archive|template|example)/;
+/** Entries under these keys are work, but not for now. */
+const ARCHIVED = /^(archive|template|example)/;
 const TO_DO = /^(bugs|current|next|upcoming|remaining)/;
 
-export interface Found extends Omit<Entry, 'position'> {
+export interface ListEntry extends Omit<Entry, 'position'> {
   path: Path;
   /** Its object in the parsed file. */
   value: Fields;
@@ -36,7 +38,8 @@ export interface Found extends Omit<Entry, 'position'> {
 
 const isOneOf = (names: string[], name: unknown) => names.some((it) => bare(it) === bare(String(name)));
 export const hasState = (value: unknown) => isObject(value) && stateKeys(value).length > 0;
-const isNamed = (value: unknown) => isObject(value) && (keyOf(value, 'title') ?? keyOf(value, 'description'));
+const hasTitle = (value: unknown) =>
+  isObject(value) && (keyOf(value, 'title') ?? keyOf(value, 'description'));
 const childrenOf = (value: unknown): unknown[] =>
   typeof value === 'object' ? Object.values(value ?? {}) : [];
 const hasStateBelow = (value: unknown): boolean =>
@@ -51,15 +54,15 @@ export function valueAt(root: unknown, path: Path): unknown {
 /** Goes down from `path` for as long as all the work lies under one key. */
 export function pathOfWork(root: unknown, path: Path): Path {
   const value = valueAt(root, path);
-  const [key, other] = isObject(value) && !isKeyed(value, path.at(-1)) ? workKeys(value) : [];
+  const [key, other] = isObject(value) && !isKeyedById(value, path.at(-1)) ? workKeys(value) : [];
   return key === undefined || other !== undefined ? path : pathOfWork(root, [...path, key]);
 }
 
 /** Refuses what is no list of work. */
-export function storiesAt(root: unknown, path: Path, refuse: Refuse): Found[] {
+export function storiesAt(root: unknown, path: Path, refuse: Refuse): ListEntry[] {
   const value = valueAt(root, path);
   const found = storiesIn(value, { path, context: [], state: {} }, refuse);
-  const isWork = ({ path, fields, state }: Found) =>
+  const isWork = ({ path, fields, state }: ListEntry) =>
     isOneOf(WORK_LISTS, path.at(-2)) ||
     TO_DO.test(bare(String(path.at(-2)))) ||
     state.passes !== undefined ||
@@ -70,7 +73,7 @@ export function storiesAt(root: unknown, path: Path, refuse: Refuse): Found[] {
 }
 
 /** The lists that hold open work, and were not read. */
-export function passedOverIn(root: unknown, found: Found[]): Path[] {
+export function unreadLists(root: unknown, found: ListEntry[]): Path[] {
   const read = new Set<unknown>(found.map(({ value }) => value));
   const groups = new Set(
     found.flatMap(({ path }) => path.map((_, length) => valueAt(root, path.slice(0, length)))),
@@ -78,7 +81,7 @@ export function passedOverIn(root: unknown, found: Found[]): Path[] {
   const ids = new Set(found.flatMap(({ fields }) => asList(fields[keyOf(fields, 'id') ?? ''])));
   const namesStories = (value: unknown) => Array.isArray(value) && value.some((it) => ids.has(String(it)));
   const isOpenWork = (member: unknown, name: string) => {
-    const isToDo = isOneOf(WORK_LISTS, name) || TO_DO.test(bare(name)) || stateInName(name) === 'open';
+    const isToDo = isOneOf(WORK_LISTS, name) || TO_DO.test(bare(name)) || stateOfListName(name) === 'open';
     if (!isObject(member)) return isToDo && typeof member === 'string' && !ids.has(member);
     if (
       read.has(member) ||
@@ -87,15 +90,15 @@ export function passedOverIn(root: unknown, found: Found[]): Path[] {
     )
       return false;
     const state = stateOf(member);
-    if (!state) return isToDo && isNamed(member) && !hasStateBelow(member);
+    if (!state) return isToDo && hasTitle(member) && !hasStateBelow(member);
     return state.passes === false || ((isToDo || isOneOf(LISTS, name)) && !state.passes && !state.isDropped);
   };
   const search = (value: unknown, path: Path): Path[] => {
     const name = String(path.at(-1) ?? '');
     if (read.has(value) || typeof value !== 'object' || value === null || NO_WORK.test(bare(name))) return [];
-    const isList = Array.isArray(value) || isKeyed(value as Fields, name);
+    const isList = Array.isArray(value) || isKeyedById(value as Fields, name);
     const isLoneTask =
-      TO_DO.test(bare(name)) && hasState(value) && isNamed(value) && !ids.has(String((value as Fields).id));
+      TO_DO.test(bare(name)) && hasState(value) && hasTitle(value) && !ids.has(String((value as Fields).id));
     if ((isList ? childrenOf(value) : isLoneTask ? [value] : []).some((it) => isOpenWork(it, name)))
       return [path];
     return Object.entries(value).flatMap(([key, child]) => search(child, [...path, key]));
@@ -103,21 +106,21 @@ export function passedOverIn(root: unknown, found: Found[]): Path[] {
   return search(root, []);
 }
 
-/** Whether its members stand under their ids. One object with a state may be the project itself. */
-function isKeyed(fields: Fields, name: unknown): boolean {
+/** Whether an object maps ids to stories. A single member with a state may be the project itself. */
+function isKeyedById(fields: Fields, name: unknown): boolean {
   const members = Object.values(fields);
   if (members.length === 0 || !members.every(isObject)) return false;
-  if (isOneOf(LISTS, name)) return members.some((it) => hasState(it) || isNamed(it));
-  if (members.length === 1) return members.some((it) => hasState(it) && isNamed(it) && !hasNamedList(it));
+  if (isOneOf(LISTS, name)) return members.some((it) => hasState(it) || hasTitle(it));
+  if (members.length === 1) return members.some((it) => hasState(it) && hasTitle(it) && !hasNamedList(it));
   return members.some(hasState) && members.every((it) => hasState(it) || !hasStateBelow(it));
 }
 
 /** The keys under which an object keeps its work. */
 function workKeys(fields: Fields): string[] {
-  const keys = Object.keys(fields).filter((key) => !NO_WORK.test(bare(key)) && !SET_ASIDE.test(bare(key)));
+  const keys = Object.keys(fields).filter((key) => !NO_WORK.test(bare(key)) && !ARCHIVED.test(bare(key)));
   const [named, second] = listKeys(fields);
   if ([named, second].every((key = '') => isOneOf(OWN_LISTS, key) && Array.isArray(fields[key]))) return [];
-  const byState = keys.filter((key) => Array.isArray(fields[key]) && stateInName(key));
+  const byState = keys.filter((key) => Array.isArray(fields[key]) && stateOfListName(key));
   if (byState.length > 1 && (!named || byState.includes(named))) return byState;
   if (named) return [named];
   const groups = keys.filter((key) => hasNamedList(fields[key]));
@@ -126,8 +129,8 @@ function workKeys(fields: Fields): string[] {
   return groups.length > 0 ? groups : keys.filter((key) => hasStateBelow(fields[key]));
 }
 
-/** As in "notStarted" or "completedFeatures". */
-function stateInName(name: string) {
+/** The state that a key such as "notStarted" or "completedFeatures" gives its entries. */
+function stateOfListName(name: string) {
   const word = bare(name).replace(/(features|tasks|stories|items|(?<=todo)s)$/, '');
   return /^\p{L}{3}/u.test(word) ? meaningOf(word) : undefined;
 }
@@ -138,7 +141,7 @@ function listKeys(fields: Fields): string[] {
   const keys = LISTS.flatMap((name) => find([name]) ?? []);
   const empty = keys.filter((key) => Array.isArray(fields[key]) && fields[key].length === 0);
   const full = keys.filter((key) => childrenOf(fields[key]).flat().some(isObject));
-  // Under such a name, an object is more often a description than a list.
+  // Under "tests" or "requirements", an object is more often a description than a list.
   const isSure = (key: string) =>
     Array.isArray(fields[key]) || (hasStateBelow(fields[key]) && !isOneOf(['tests', 'requirements'], key));
   const unsure = full.filter((key) => isOneOf([...WORK_LISTS, ...GROUPS], key));
@@ -152,11 +155,11 @@ function listKeys(fields: Fields): string[] {
   ];
 }
 
-type Outer = Omit<Found, 'fields' | 'value'>;
+type Parent = Omit<ListEntry, 'fields' | 'value'>;
 
-function storiesIn(value: unknown, outer: Outer, refuse: Refuse): Found[] {
+function storiesIn(value: unknown, outer: Parent, refuse: Refuse): ListEntry[] {
   const name = outer.path.at(-1);
-  if (Array.isArray(value) || (isObject(value) && isKeyed(value, name))) {
+  if (Array.isArray(value) || (isObject(value) && isKeyedById(value, name))) {
     const members = Array.isArray(value) ? [...value.entries()] : Object.entries(value);
     return members.flatMap(([at, member], index) =>
       isObject(member)
@@ -170,7 +173,7 @@ function storiesIn(value: unknown, outer: Outer, refuse: Refuse): Found[] {
   if (!isObject(value)) return [];
   const keys = workKeys(value);
   return keys.flatMap((key, index) => {
-    const meaning = stateInName(key);
+    const meaning = stateOfListName(key);
     const group = keys.length > 1 && {
       state: meaning ? stateFrom(meaning, `it is under "${key}"`) : outer.state,
       context: meaning ? outer.context : [...outer.context, `Part of: ${key}`],
@@ -182,7 +185,12 @@ function storiesIn(value: unknown, outer: Outer, refuse: Refuse): Found[] {
 }
 
 /** A member that holds stories of its own, as a phase does, is replaced by them. */
-function storiesOfMember(fields: Fields, index: number, outer: Outer, refuse: Refuse): Found | Found[] {
+function storiesOfMember(
+  fields: Fields,
+  index: number,
+  outer: Parent,
+  refuse: Refuse,
+): ListEntry | ListEntry[] {
   const [name = 'items', at] = [outer.path.at(-2), outer.path.at(-1)];
   const own = stateOf(fields);
   const isAmongGroups = isOneOf(GROUPS, name) || !isOneOf(LISTS, name);
@@ -198,7 +206,7 @@ function storiesOfMember(fields: Fields, index: number, outer: Outer, refuse: Re
   if (Object.keys(lists).length === 0 || !isGroup || isOneOf(OWN_LISTS, name)) {
     const state = outer.state.isDropped && !own?.passes ? outer.state : (own ?? outer.state);
     if (typeof at !== 'string') return { ...outer, state, fields, value: fields };
-    const byKey = { ...(!keyOf(fields, 'id') && { id: at }), ...(!isNamed(fields) && { title: at }) };
+    const byKey = { ...(!keyOf(fields, 'id') && { id: at }), ...(!hasTitle(fields) && { title: at }) };
     return { ...outer, state, fields: { ...byKey, ...fields }, value: fields, idPrefix: `${at}.` };
   }
   const about = Object.fromEntries(Object.entries(fields).filter(([key]) => !(key in lists)));

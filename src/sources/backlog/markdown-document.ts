@@ -73,7 +73,7 @@ export function readMarkdownDocument(text: string): BacklogDocument {
         ({ line }) => `"${clip(text.slice(line.start, line.end), 40)}"`,
       ),
     }).flatMap(([what, names]) => (names.length > 0 ? `${what}: ${listSome(names, 5)}.` : [])),
-    passedOver: { places: unreadWork(text, sections, found) },
+    unreadWork: { places: unreadWork(text, sections, found) },
     edit: (index, change) => editedTask(text, tasks[index] as Task, change),
     add: (story, index = tasks.length - 1) => withTask(text, tasks[index], story),
     remove: (index) => withoutTask(text, tasks[index] as Task),

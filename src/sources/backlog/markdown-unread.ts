@@ -3,7 +3,7 @@ import type { Section, Span } from './markdown-outline.ts';
 import { type findTasks, isAside, PHASE, splitId, type Task, topicOf } from './markdown-tasks.ts';
 
 const ENDED = 'done|completed?|finished|shipped|delivered|fixed|skipped|deferred|cancell?ed|obsolete';
-/** Such a word counts in capitals, or where it is set off at the end. */
+/** A line is finished by a tick sign, or by a word of `ENDED` in capitals or set off at its end. */
 const FINISHED = [
   new RegExp(`✅|✔|✓|~~|\\b(${ENDED.toUpperCase()})\\b`),
   new RegExp(`[(:–—-]\\W*(${ENDED})\\W*$`, 'i'),
@@ -34,10 +34,10 @@ export function unreadWork(text: string, sections: Section[], found: ReturnType<
   const hasStrayBox = ({ boxes }: Section) =>
     boxes.some(({ mark, line }) => meaningOfMark(mark) !== 'done' && !topics.has(topicOf(textOf(line))));
   // A mark in a section that has stories, or above some, may only sum those up.
-  const ofStories = new Set(tasks.flatMap(({ section }) => [...section.above, section]));
+  const storySections = new Set(tasks.flatMap(({ section }) => [...section.above, section]));
   const hasOpenMark = (section: Section) =>
     [...textOf(section).matchAll(OPEN_MARK)].some(
-      (mark) => !isKnown[section.start + mark.index] && (mark[0] === '[ ]' || !ofStories.has(section)),
+      (mark) => !isKnown[section.start + mark.index] && (mark[0] === '[ ]' || !storySections.has(section)),
     );
   const unread = new Set([
     ...leftOut.filter((it) => !isKnown[it.start] && hasStrayBox(it)),
@@ -56,7 +56,7 @@ function plainToDos(text: string, sections: Section[], tasks: Task[]): Section[]
     tasks.length > 0 && tasks.every(({ section, isHeading }) => !isHeading && LOG.test(section.heading));
   const hasPhases = [...withBoxes].some(({ heading }) => PHASE.test(heading));
   const topics = new Set([...withBoxes].map(({ heading }) => topicOf(heading)));
-  const boxed = new Set(tasks.map(({ line }) => topicOf(text.slice(line.start, line.end))));
+  const taskTopics = new Set(tasks.map(({ line }) => topicOf(text.slice(line.start, line.end))));
   const isToDo = ({ heading, depth }: Section) => depth > 1 && TO_DO.test(heading);
   return sections.filter((section) => {
     const { above, heading, items } = section;
@@ -68,8 +68,8 @@ function plainToDos(text: string, sections: Section[], tasks: Task[]): Section[]
     const hasOpenItem = items.some(
       (it) => it.parentStart === undefined && !isFinished(text.slice(it.start, it.end)),
     );
-    const isBarePhase =
-      hasPhases && PHASE.test(heading) && !topics.has(topicOf(heading)) && !boxed.has(topicOf(heading));
-    return above.some(isToDo) || (hasOpenItem && (isToDo(section) || isOnlyLog || isBarePhase));
+    const isPhaseWithoutBoxes =
+      hasPhases && PHASE.test(heading) && !topics.has(topicOf(heading)) && !taskTopics.has(topicOf(heading));
+    return above.some(isToDo) || (hasOpenItem && (isToDo(section) || isOnlyLog || isPhaseWithoutBoxes));
   });
 }

@@ -15,7 +15,7 @@ export interface Story extends StoryFields {
   /** Why it is not worked on. One that `isDropped` is not counted as open either. */
   held?: string;
   isDropped?: boolean;
-  /** Its flag counts, but the word beside that says something else. */
+  /** Set if a flag such as `passes` disagrees with `status`. The flag wins. */
   doubt?: string;
 }
 

@@ -3,7 +3,7 @@ import { UsageError } from '../../base/error.ts';
 import { askGit } from '../../system/git.ts';
 import { webAddress } from '../../system/http.ts';
 import { hideGitHubSecrets, secret, secretFor } from '../../system/secrets.ts';
-import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
+import { assertTokenFormat, serviceAddress } from '../tracker/service-access.ts';
 
 const PROGRAM_OPTIONS = { encoding: 'utf8', timeout: 30_000, windowsHide: true } as const;
 
@@ -39,7 +39,7 @@ export async function readAccess(project: string): Promise<Access> {
   const token = secretFor('GITHUB_API_URL', 'GH_TOKEN', 'GITHUB_TOKEN') ?? tokenOfGh(host);
   if (!token)
     throw new UsageError(`There is no token for ${host}. Set GH_TOKEN, or log in with \`gh auth login\`.`);
-  refuseMiscopied('The token', token);
+  assertTokenFormat('The token', token);
   const basic = Buffer.from(`x-access-token:${token}`).toString('base64');
   hideGitHubSecrets(token, basic, ...tokens);
   return { title: api.endsWith('/api/v1') ? 'Gitea' : 'GitHub', api, site, repository, token, basic };

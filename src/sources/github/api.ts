@@ -3,7 +3,7 @@ import { oneLine } from '../../base/text.ts';
 import { attempt } from '../../system/files.ts';
 import { type HttpRequest, sendHttp, webAddress } from '../../system/http.ts';
 import { redact } from '../../system/secrets.ts';
-import { explainFor, persistently, Refused } from '../tracker/service-errors.ts';
+import { explainFor, Refused, withServiceRetries } from '../tracker/service-errors.ts';
 import type { Access } from './access.ts';
 
 const TIMEOUT_MS = 30_000;
@@ -62,7 +62,8 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
   }
   const query = async <T>(text: string, variables = {}): Promise<T | undefined> =>
     (await send(`${api.replace(/\/v3$/, '')}/graphql`, 'POST', { query: text, variables })).body.data;
-  const read = async <T>(path: string): Promise<T> => (await persistently(signal, () => send(path))).body;
+  const read = async <T>(path: string): Promise<T> =>
+    (await withServiceRetries(signal, () => send(path))).body;
 
   /** The list may stand under `key`. It stops after `most` entries. */
   async function all<T>(
@@ -73,7 +74,7 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
     const found = new Map<string, T>();
     for (let page = 1; ; page++) {
       const address = `${path}${path.includes('?') ? '&' : '?'}${name}=${size}&page=${page}`;
-      const { body, link } = await persistently(signal, () => send(address));
+      const { body, link } = await withServiceRetries(signal, () => send(address));
       const [entries, before] = [((key ? body?.[key] : body) ?? []) as T[], found.size];
       for (const entry of entries) found.set(JSON.stringify(entry), entry);
       // Gitea gives some lists whole on every page, and others with no link to the next.
@@ -99,7 +100,7 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
 
   let self: Promise<{ viewer?: User } | undefined> | undefined;
   async function isOwnApp(login: string): Promise<boolean> {
-    self ??= unlessRefused(persistently(signal, () => query('{ viewer { login } }')));
+    self ??= unlessRefused(withServiceRetries(signal, () => query('{ viewer { login } }')));
     const names = ['github-actions', (await self)?.viewer?.login];
     return names.some((it) => it?.replace('[bot]', '') === login.replace('[bot]', ''));
   }
@@ -107,7 +108,7 @@ export function forgeApi(access: Access, signal?: AbortSignal) {
   return {
     ...access,
     query,
-    download: (path: string) => persistently(signal, () => download(path)),
+    download: (path: string) => withServiceRetries(signal, () => download(path)),
     read,
     all,
     canWrite,

@@ -6,6 +6,6 @@ const LONGEST = 60_000;
 
 /** Others' words stay words: no markup, mention, closing keyword or command. */
 export function toMarkdown(blocks: Block[]): string {
-  const asText = (text: string) => inert(text).replace(/[\\`*_[\]<>&~|]|^[#+-]/g, '\\$&');
-  return clip(toLines(blocks, '- ', asText), LONGEST);
+  const escapeText = (text: string) => inert(text).replace(/[\\`*_[\]<>&~|]|^[#+-]/g, '\\$&');
+  return clip(toLines(blocks, '- ', escapeText), LONGEST);
 }

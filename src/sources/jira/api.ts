@@ -2,7 +2,7 @@ import { format } from 'date-fns/format';
 import { UsageError } from '../../base/error.ts';
 import type { Block } from '../tracker/blocks.ts';
 import type { Comment } from '../tracker/service.ts';
-import { persistently, Refused } from '../tracker/service-errors.ts';
+import { Refused, withServiceRetries } from '../tracker/service-errors.ts';
 import { type AdfNode, readBody } from './adf.ts';
 import type { Credentials } from './credentials.ts';
 import { type Call, rejected, request } from './http.ts';
@@ -64,7 +64,7 @@ export type JiraApi = ReturnType<typeof jiraApi>;
 export function jiraApi(credentials: Credentials, signal?: AbortSignal) {
   const { isCloud } = credentials;
   const call = <T>(path: string, options: Call = {}) => request<T>(credentials, path, { ...options, signal });
-  const read = <T>(path: string, options?: Call) => persistently(signal, () => call<T>(path, options));
+  const read = <T>(path: string, options?: Call) => withServiceRetries(signal, () => call<T>(path, options));
   const find = <T>(path: string, json: object) => read<T>(path, { method: 'POST', json });
   const post = (path: string, json: object) => call(path, { method: 'POST', json });
   const of = (key: string) => `issue/${encodeURIComponent(key)}`;

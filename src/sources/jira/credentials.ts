@@ -1,6 +1,6 @@
 import { UsageError } from '../../base/error.ts';
 import { secret, secretFor } from '../../system/secrets.ts';
-import { refuseMiscopied, serviceAddress } from '../tracker/service-access.ts';
+import { assertTokenFormat, serviceAddress } from '../tracker/service-access.ts';
 
 export interface Credentials {
   /** Without a closing slash. */
@@ -26,7 +26,7 @@ export function readCredentials(): Credentials {
     );
   }
   if (token && pat) throw refuse('JIRA_API_TOKEN and JIRA_PAT are both set');
-  refuseMiscopied(token ? 'JIRA_API_TOKEN' : 'JIRA_PAT', token ?? pat ?? '');
+  assertTokenFormat(token ? 'JIRA_API_TOKEN' : 'JIRA_PAT', token ?? pat ?? '');
   if (pat) return { base, isCloud: false, authorization: `Bearer ${pat}`, names: 'JIRA_PAT' };
   if (!token) throw refuse(`${email ? 'JIRA_API_TOKEN is not' : 'No Jira token is'} set`);
   if (!email) throw refuse('JIRA_EMAIL is not set');

@@ -12,10 +12,10 @@ export function toAdf(blocks: Block[]): AdfNode & { version: 1 } {
 
 export function toWiki(blocks: Block[]): string {
   // Two backslashes are a line break, so one is written as an entity.
-  const asText = (text: string) =>
+  const escapeText = (text: string) =>
     text
       .replace(/[[\]{}*_+^~!|#]|\?(?=\?)|(?<!\w)-|-(?!\w)/g, (mark) => `\0${mark}`)
       .replaceAll('\\', '&#92;')
       .replaceAll('\0', '\\');
-  return toLines(blocks, '* ', asText);
+  return toLines(blocks, '* ', escapeText);
 }

@@ -6,7 +6,7 @@ import type { Place } from '../../store/place.ts';
 import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { describeError } from '../../system/describe-error.ts';
 import { toMarkdown } from '../github/markdown.ts';
-import { persistently } from '../tracker/service-errors.ts';
+import { withServiceRetries } from '../tracker/service-errors.ts';
 import { readBody, withStatus } from './body.ts';
 import { feedbackOf, readComments, readFeedback } from './feedback.ts';
 import { type Forge, openForge, sendPullUpdate } from './forge.ts';
@@ -15,7 +15,7 @@ import { type Pull, pullsIn, type RawPull, readPulls, stateOf } from './pulls.ts
 import type { PushFailure } from './remote.ts';
 import { dueFeedback, type Round } from './rounds.ts';
 
-const RECALLED = 5;
+const EARLIER_COMMENTS = 5;
 
 export type PullBoard = ReturnType<typeof pullBoard>;
 
@@ -27,17 +27,17 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   /** By the ids of their items. */
   const pulls = new Map<string, Pull>();
   const rounds = new Map<string, Round>();
-  /** What `read` has found the forge to be owed. */
+  /** The updates that `read` has found, and `tidy` sends. */
   const due: PendingPullUpdate[] = [];
   /** By the id of a reopened story, the address of the pull request that no longer counts for it. */
-  const setAside = new Map<string, string | undefined>();
+  const reopenedUrls = new Map<string, string | undefined>();
   /** Until the next run has ticked them, these count as in review. */
   const mergedMeanwhile = new Set<Pull>();
   let forge: Forge | undefined;
 
   const membersOf = (branch: string) =>
     [...pulls.values()].filter((it) => it.state === 'open' && it.branch === branch);
-  /** One item of each that is open. */
+  /** The first item of each open pull request. */
   const firstMembers = () => {
     const open = [...pulls.values()].filter(({ state }) => state === 'open');
     return [...new Map(open.reverse().map((it) => [it.branch, it])).values()];
@@ -48,7 +48,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   }
 
   /** A pull request that is yet to be opened counts as open, so that its items are not done again. */
-  function noteOwed({ branch, opens, body }: PendingPullUpdate): void {
+  function addPendingPull({ branch, opens, body }: PendingPullUpdate): void {
     if (!opens) return;
     for (const marker of readStoryMarkers(body).filter((it) => it.source === source))
       pulls.set(marker.id, {
@@ -62,8 +62,8 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       });
   }
 
-  /** What is wrong with one pull request holds up no other. */
-  async function complainOf(what: string, action: () => Promise<unknown>): Promise<void> {
+  /** Reports an error and goes on, so that one pull request holds up no other. */
+  async function reportingErrors(what: string, action: () => Promise<unknown>): Promise<void> {
     await action().catch((error: unknown) => {
       const text = `${what}, which the next run tries again: ${describeError(error)}`;
       if (!troubles.has(text)) tell(text);
@@ -72,17 +72,17 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
   }
 
   // An update whose commit is not on the remote is dropped, so none is sent while its push is under way.
-  const inTurn = newMutex();
-  const sendUpdates = () => inTurn(sendAll);
+  const withPushLock = newMutex();
+  const sendUpdates = () => withPushLock(sendAll);
   const tried = new Set<string>();
   async function sendAll(): Promise<void> {
     for (const update of file.load().owed) {
       if (tried.has(update.body + update.commit) || !forge) continue;
       tried.add(update.body + update.commit);
       const [open, { branch, opens }] = [forge, update];
-      await complainOf(`${branch} still lacks its ${opens ? 'pull request' : 'comment'}`, async () => {
+      await reportingErrors(`${branch} still lacks its ${opens ? 'pull request' : 'comment'}`, async () => {
         const pull = await sendPullUpdate(open, place, update).catch((error: unknown) => {
-          noteOwed(update);
+          addPendingPull(update);
           throw error;
         });
         if (!pull) return;
@@ -112,7 +112,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     const { feedback, giveUp } = dueFeedback(all, past);
     const acted = all.filter((it) => it.kind === 'review' && it.text && !feedback.includes(it));
     const earlier = [
-      ...acted.slice(-RECALLED).map(({ name, text }) => `${name}: ${text}`),
+      ...acted.slice(-EARLIER_COMMENTS).map(({ name, text }) => `${name}: ${text}`),
       ...(lastAnswer ? [`our last comment: ${lastAnswer}`] : []),
     ];
     if (feedback.length > 0)
@@ -130,7 +130,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
     firstMembers,
     sendUpdates,
     enqueue: (update: PendingPullUpdate, push: () => Promise<PushFailure | undefined>) =>
-      inTurn(async () => {
+      withPushLock(async () => {
         file.change(({ owed }) => ({ owed: [...owed, update] }));
         const failure = await push();
         // A push that was cut off may have got there all the same.
@@ -150,14 +150,14 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       for (const { id, url } of file.load().reopened?.filter((it) => it.source === source) ?? []) {
         const pull = pulls.get(id);
         if (pull && pull.state !== 'open' && (url ?? pull.url) === pull.url) pulls.delete(id);
-        setAside.set(id, pulls.has(id) ? undefined : pull?.url);
+        reopenedUrls.set(id, pulls.has(id) ? undefined : pull?.url);
       }
       for (const { id, isStranded, branch, base, raw } of pulls.values())
         if (isStranded && raw && readStoryMarkers(raw.body)[0]?.id === id && (await remote.tipOf(branch)))
           due.push({ branch, opens: { base, title: raw.title }, body: raw.body ?? '' });
       for (const pull of firstMembers())
-        await complainOf(`${pull.url} could not be read`, () => findRound(opened, pull));
-      for (const update of due) noteOwed(update);
+        await reportingErrors(`${pull.url} could not be read`, () => findRound(opened, pull));
+      for (const update of due) addPendingPull(update);
       forge = opened;
     },
     /** Makes the changes that `read` has found to be due. */
@@ -165,20 +165,20 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
       const { api } = forge as Forge;
       for (const { raw, base, url } of firstMembers())
         if (raw && raw.base.ref !== base)
-          await complainOf(`${url} could not be moved onto ${base}`, () =>
-            persistently(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { base })),
+          await reportingErrors(`${url} could not be moved onto ${base}`, () =>
+            withServiceRetries(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { base })),
           );
       const { answers = [] } = file.load();
       const isOver = (url: string) => [...pulls.values()].some((it) => it.url === url && it.state !== 'open');
       for (const { id, text } of answers.filter(({ url, isTaken, text }) => isOver(url) && !isTaken && text))
         tell(`The pull request of ${id} has ended, so this reached no worker: ${text}`);
-      if (due.length + setAside.size + answers.length > 0)
+      if (due.length + reopenedUrls.size + answers.length > 0)
         file.change(({ owed, answers = [], reopened = [] }) => ({
           owed: [...owed, ...due],
           answers: answers.flatMap((it) => (isOver(it.url) ? [] : { ...it, isTaken: true })),
           reopened: reopened.flatMap((it) => {
-            if (it.source !== source || !setAside.has(it.id)) return it;
-            return setAside.get(it.id) ? { ...it, url: setAside.get(it.id) } : [];
+            if (it.source !== source || !reopenedUrls.has(it.id)) return it;
+            return reopenedUrls.get(it.id) ? { ...it, url: reopenedUrls.get(it.id) } : [];
           }),
         }));
       await sendUpdates();
@@ -193,9 +193,9 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
         if (pull.state === 'merged') mergedMeanwhile.add(pull);
       }
     },
-    /** Has each open one say what `statusOf` its items does. */
+    /** Writes `statusOf` its items into the body of each open pull request. */
     showStatus: (statusOf: (ids: string[], old: string) => string) =>
-      inTurn(async () => {
+      withPushLock(async () => {
         const { api } = forge as Forge;
         for (const { raw, branch, url } of firstMembers()) {
           const status = statusOf(
@@ -203,11 +203,11 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
             readBody(raw?.body ?? '').status,
           );
           if (!raw || withStatus(raw.body ?? '', status) === raw.body || tried.has(url + status)) continue;
-          await complainOf(`${url} could not be brought up to date`, async () => {
+          await reportingErrors(`${url} could not be brought up to date`, async () => {
             tried.add(url + status);
             // A person may have edited it meanwhile.
             const body = withStatus((await api.read<RawPull>(`/pulls/${raw.number}`)).body ?? '', status);
-            await persistently(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { body }));
+            await withServiceRetries(undefined, () => api.write('PATCH', `/pulls/${raw.number}`, { body }));
             tried.delete(url + status);
             for (const pull of membersOf(branch)) pull.raw = { ...raw, body };
           });

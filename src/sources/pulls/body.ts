@@ -19,7 +19,7 @@ interface Body {
 }
 
 /** Someone's text, as paragraphs in which words stay words, and code stays code. */
-export function quoted(text: string): string {
+export function blockquote(text: string): string {
   const parts = clip(publishable(text).trim(), TEXT_LENGTH)
     .replace(/\r\n?/g, '\n')
     .split(/^ {0,3}```.*$/m);

@@ -18,9 +18,9 @@ import type { Block } from '../tracker/blocks.ts';
 import { accountBlocks, certaintyOf } from './account.ts';
 import { independent, mergeOf, type PushFailure, type Remote } from './remote.ts';
 
-/** What an item's work stands on. */
-interface Footing {
-  /** That of the open pull request which it joins. */
+/** The branches that an item's work is based on. */
+interface WorkBase {
+  /** The branch of the open pull request that the item joins. */
   branch?: string;
   /** The branches whose work it needs besides. */
   others: string[];
@@ -33,7 +33,7 @@ interface Footing {
 export interface PullPlans {
   remote(): Remote;
   /** As the forge has it now. */
-  footingOf(item: Item): Promise<Footing>;
+  workBaseOf(item: Item): Promise<WorkBase>;
   /** The section or the comment that tells of the work. */
   updateFor(
     item: Item,
@@ -44,7 +44,7 @@ export interface PullPlans {
     update: PendingPullUpdate,
     push: () => Promise<PushFailure | undefined>,
   ): Promise<PushFailure | undefined>;
-  /** Tells the forge what it is owed. */
+  /** Sends the pending updates to the forge. */
   sendUpdates(): Promise<void>;
 }
 
@@ -55,9 +55,9 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
 
   async function look(item: Item) {
     const remote = plans.remote();
-    const footing = await plans.footingOf(item);
-    await remote.fetch(...footing.others);
-    return { ...footing, tip: footing.branch && (await remote.tipOf(footing.branch)) };
+    const workBase = await plans.workBaseOf(item);
+    await remote.fetch(...workBase.others);
+    return { ...workBase, tip: workBase.branch && (await remote.tipOf(workBase.branch)) };
   }
 
   /** Of several parents, it is their merge with any conflicts marked, which is never pushed. */
@@ -114,7 +114,7 @@ export function asPullRequest(project: string, plans: PullPlans): Delivery {
       const failure = await plans.enqueue(update, async () => {
         const refused = await inRepository(() => remote.push(run.place, commit, branch, signal));
         // Hooks take their time, and a pull request that has been merged meanwhile lacks the commit.
-        const after = refused || !now.branch ? now : await plans.footingOf(item).catch(() => now);
+        const after = refused || !now.branch ? now : await plans.workBaseOf(item).catch(() => now);
         return (
           refused ??
           (after.branch === now.branch ? undefined : { by: 'remote', said: 'its pull request has ended.' })

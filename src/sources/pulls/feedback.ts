@@ -63,17 +63,17 @@ export async function readFeedback(
 ): Promise<Feedback[]> {
   const [tip, baseTip] = [await remote.tipOf(pull.branch), await remote.tipOf(pull.base)];
   if (!tip) return [];
-  const heeded = <T extends { user: User; body: string | null }>(remarks: T[]) =>
+  const byMaintainers = <T extends { user: User; body: string | null }>(remarks: T[]) =>
     filterAsync(remarks, async ({ user, body }) => Boolean(body?.trim()) && api.canWrite(user));
-  const feedback = (await heeded(comments)).map(({ id, user, body }) =>
+  const feedback = (await byMaintainers(comments)).map(({ id, user, body }) =>
     feedbackOf('review', `comment ${id}`, `a comment by ${user?.login}`, [body]),
   );
   const reviews = `/pulls/${pull.raw?.number}/reviews`;
-  for (const review of standing(await api.all<Review>(reviews))) {
-    for (const { id, user, body } of await heeded([review]))
+  for (const review of activeReviews(await api.all<Review>(reviews))) {
+    for (const { id, user, body } of await byMaintainers([review]))
       feedback.push(feedbackOf('review', String(id), `a review by ${user?.login}`, [body]));
     // Gitea files anyone's reply under the review that it answers.
-    for (const it of await heeded(await api.all<LineComment>(`${reviews}/${review.id}/comments`))) {
+    for (const it of await byMaintainers(await api.all<LineComment>(`${reviews}/${review.id}/comments`))) {
       const lines = [`At:\n${it.diff_hunk?.split('\n').slice(-4).join('\n')}`, it.body];
       feedback.push(
         feedbackOf('review', `line ${it.id}`, `a comment by ${it.user?.login} on ${it.path}`, lines),
@@ -89,7 +89,7 @@ export async function readFeedback(
 }
 
 /** Without drafts, those that were dismissed, and requests for changes whose author has approved since. */
-function standing(reviews: Review[]): Review[] {
+function activeReviews(reviews: Review[]): Review[] {
   return reviews.filter(({ state, dismissed, user }, index) => {
     const later = reviews.slice(index + 1).flatMap((it) => (it.user?.login === user?.login ? it.state : []));
     const isWithdrawn =

@@ -6,7 +6,7 @@ import { type PendingPullUpdate, pullsFile } from '../../store/pulls-file.ts';
 import { git, objectId } from '../../system/git.ts';
 import { readAccess } from '../github/access.ts';
 import { type ForgeApi, forgeApi } from '../github/api.ts';
-import { persistently, Refused } from '../tracker/service-errors.ts';
+import { Refused, withServiceRetries } from '../tracker/service-errors.ts';
 import { readBody, withSection } from './body.ts';
 import { readComments } from './feedback.ts';
 import { readRoundMarker, readStoryMarkers, STORY_MARKER } from './markers.ts';
@@ -78,7 +78,7 @@ export async function sendPullUpdate(
     (!commit ||
       ((await objectId(place.project, `${commit}^{commit}`)) &&
         (await isAncestor(place.project, commit, tip))));
-  const pull = isThere ? await persistently(undefined, () => write(forge, update)) : undefined;
+  const pull = isThere ? await withServiceRetries(undefined, () => write(forge, update)) : undefined;
   pullsFile(place).change(({ owed }) => ({
     owed: owed.filter((it) => it.branch !== branch || it.body !== body),
   }));

@@ -3,7 +3,7 @@ import type { Item } from '../../store/ledger.ts';
 import { withoutSpecNote } from '../backlog/spec.ts';
 import { toMarkdown } from '../github/markdown.ts';
 import type { PullBoard } from './board.ts';
-import { quoted } from './body.ts';
+import { blockquote } from './body.ts';
 import type { PullPlans } from './delivery.ts';
 import type { Forge } from './forge.ts';
 import { digestOf, storyMarker } from './markers.ts';
@@ -38,7 +38,7 @@ export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPl
     remote,
     enqueue: board.enqueue,
     sendUpdates: board.sendUpdates,
-    async footingOf(item) {
+    async workBaseOf(item) {
       for (const { branch } of below(item)) await board.recheck(branch);
       const round = rounds.get(item.id);
       const [joined, ...others] = below(item);
@@ -74,12 +74,12 @@ export function pullPlans(board: PullBoard, inner: Source, links: Links): PullPl
       };
       const section = [
         `### ${toMarkdown([{ text: `${item.id}: ${title}` }])}`,
-        quoted(task),
+        blockquote(task),
         toMarkdown([remark, ...blocks]),
         !merged && inner.tickets?.closingLine?.(id),
         storyMarker({ source: inner.id, id, digest: merged ? FOLLOW_UP : digestOf(title), certainty, title }),
       ];
-      const request = merged ? '' : quoted(links.requestOf(item));
+      const request = merged ? '' : blockquote(links.requestOf(item));
       return {
         opens: {
           title: subject,

@@ -26,7 +26,7 @@ export interface Pull extends ItemPull, StoryMarker {
   title: string;
   branch: string;
   base: string;
-  /** Nothing while it is owed. */
+  /** Unset until the pull request has been opened. */
   raw?: RawPull;
   /** It was merged into a branch of ours that had been merged already, and so never reached the base. */
   isStranded?: boolean;

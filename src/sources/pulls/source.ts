@@ -21,7 +21,7 @@ import { isPullOf } from './pulls.ts';
 import { roundComment, roundItem } from './rounds.ts';
 import { statusText } from './status.ts';
 
-/** Their hidden lines alone would soon fill its body. */
+/** More items would fill a pull request's body with their markers alone. */
 const MAX_MEMBERS = 100;
 
 /** A source whose items go to pull requests: those in review are left out, and those with feedback come again. */
@@ -32,18 +32,18 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   /** A tracker keeps the end of a pull request in its ticket. In a file, an id may have been used again. */
   const endedPull = (item: Item) => {
     const pull = inner.tickets || openPull(item.id) ? undefined : pulls.get(item.id);
-    // Another title has one that was closed done again.
+    // A story whose pull request was closed is done again once its title has changed.
     return pull && (pull.state === 'merged' ? isPullOf(pull, item) : pull.digest === digestOf(item.title))
       ? pull
       : undefined;
   };
-  const isAnothers = (item: Item) => {
+  const isIdReused = (item: Item) => {
     const pull = inner.tickets ? undefined : openPull(item.id);
     return pull !== undefined && !isPullOf(pull, item);
   };
   const heedPulls = () =>
     inner.tickets?.heedPulls([...pulls.values()].filter(({ digest }) => digest !== FOLLOW_UP));
-  /** Of the rounds, the tickets as they read now. */
+  /** The current text of the tickets that have a round of feedback. */
   const tickets = new Map<string, Item | undefined>();
   /** As last listed: the files, by item those that it builds on, their groups, and the items that are yet to be done. */
   let lastFiles: Files = {};
@@ -78,14 +78,14 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   }
 
   /** Why only a person can have a story go on, if so. */
-  function whyLeft(item: Item, parked: ParkedItem[]): string | undefined {
+  function whyNeedsPerson(item: Item, parked: ParkedItem[]): string | undefined {
     const { id } = item;
     const ended = endedPull(item);
     if (ended) {
       const fate = ended.isStranded ? 'merged into a branch that leads nowhere' : 'closed without a merge';
       return `${ended.url} was ${fate}. \`omk-ralph story edit ${id} --reopen\` has it done again`;
     }
-    if (isAnothers(item))
+    if (isIdReused(item))
       return `${openPull(id)?.branch} has the pull request of another story. Give this one another id`;
     if (!inner.tickets && parked.some((it) => it.id === id && it.needsPerson && !it.isDue))
       return `its push was refused. Once that is put right, \`omk-ralph story retry ${id}\` pushes its work`;
@@ -98,7 +98,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const listing = inner.list(files);
     const notices = [...(listing.notices ?? [])];
     const unmerged = listing.open.filter(({ item }) => endedPull(item)?.state !== 'merged');
-    const isDone = (item: Item) => openPull(item.id) && !isAnothers(item);
+    const isDone = (item: Item) => openPull(item.id) && !isIdReused(item);
     const undone = unmerged.filter(({ item }) => !isDone(item));
     // A ticket is listed only until it has passed.
     if (!inner.tickets) needs.clear();
@@ -109,13 +109,13 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const isMet = (id: string) => !unmet.has(id) && pulls.has(id) && pulls.get(id)?.state !== 'closed';
     const parked = parkedIn(place, inner.name);
     const fresh = undone.map(({ item, isReady, waitsFor }) => {
-      const why = whyLeft(item, parked);
+      const why = whyNeedsPerson(item, parked);
       if (why) notices.push(`${item.id} is left for a person: ${why}.`);
       return { item, isReady: !why && (isReady || Boolean(waitsFor?.every(isMet))) };
     });
     const originals = inner.tickets
       ? tickets
-      : new Map(listing.open.flatMap(({ item }) => (isAnothers(item) ? [] : [[item.id, item] as const])));
+      : new Map(listing.open.flatMap(({ item }) => (isIdReused(item) ? [] : [[item.id, item] as const])));
     const again = [...rounds]
       .filter(([id]) => !finishedRounds.has(id))
       .map(([, round]) => ({ item: roundItem(round, originals), isReady: true }));

@@ -11,20 +11,22 @@ export interface Block {
   table?: string[][];
 }
 
-export function toLines(blocks: Block[], bullet = '- ', asText = (text: string) => text): string {
+export function toLines(blocks: Block[], bullet = '- ', escapeText = (text: string) => text): string {
   return tidy(blocks)
     .map(({ text, link, items, table }) =>
-      [asText(text) + link, ...items.map((item) => bullet + asText(item)), ...tableLines(table, asText)].join(
-        '\n',
-      ),
+      [
+        escapeText(text) + link,
+        ...items.map((item) => bullet + escapeText(item)),
+        ...tableLines(table, escapeText),
+      ].join('\n'),
     )
     .join('\n\n');
 }
 
-function tableLines([head, ...rows]: string[][], asText: (text: string) => string): string[] {
+function tableLines([head, ...rows]: string[][], escapeText: (text: string) => string): string[] {
   const line = (cells: string[]) => `| ${cells.join(' | ')} |`;
   return head
-    ? ['', line(head), line(head.map(() => '---')), ...rows.map((row) => line(row.map(asText)))]
+    ? ['', line(head), line(head.map(() => '---')), ...rows.map((row) => line(row.map(escapeText)))]
     : [];
 }
 

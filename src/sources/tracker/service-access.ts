@@ -7,7 +7,7 @@ export function serviceAddress(text: string): string | undefined {
   return url && !url.username && !url.password ? url.origin + url.pathname.replace(/\/+$/, '') : undefined;
 }
 
-export function refuseMiscopied(name: string, token: string): void {
+export function assertTokenFormat(name: string, token: string): void {
   if (/[^\x21-\x7e]/.test(token))
     throw new UsageError(`${name} holds a space or another character that no token has. Copy it again.`);
 }

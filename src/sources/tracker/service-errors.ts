@@ -24,7 +24,7 @@ export function explainFor(service: string, variable: string) {
 }
 
 /** A write that seemed to fail may have landed, so `action` must look before it writes. */
-export function persistently<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
+export function withServiceRetries<T>(signal: AbortSignal | undefined, action: () => Promise<T>): Promise<T> {
   return withRetries({ retries: 4, longestWaitMs: 120_000, signal }, action);
 }
 

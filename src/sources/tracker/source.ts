@@ -7,7 +7,7 @@ import { describeError } from '../../system/describe-error.ts';
 import { enqueuePullUpdates } from './close-out.ts';
 import { ESCALATION, MAX_BLOCKS } from './outcome-text.ts';
 import type { Session, Tracker } from './service.ts';
-import { persistently, Refused } from './service-errors.ts';
+import { Refused, withServiceRetries } from './service-errors.ts';
 import { readWhole, ticketQueue } from './ticket-queue.ts';
 import { trackerFile, withTaken } from './tracker-file.ts';
 import { type Connection, dropMoved, sendUpdate, takeTicket } from './updates.ts';
@@ -27,14 +27,17 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     tell(text);
   };
   const tried = new Set<string>();
-  let unheeded: ItemPull[] = [];
+  let pullsToReport: ItemPull[] = [];
 
   /** Until the first search has worked, any trouble is an error. After that, work may be under way. */
-  async function talk(signal: AbortSignal | undefined, action: (connection: Connection) => Promise<void>) {
+  async function withConnection(
+    signal: AbortSignal | undefined,
+    action: (connection: Connection) => Promise<void>,
+  ) {
     if (outage) return false;
     try {
       const write: Session['write'] = (what, send, onRefusal = complain) =>
-        persistently(signal, send).then(
+        withServiceRetries(signal, send).then(
           () => true,
           async (error: unknown) => {
             if (!(error instanceof Refused)) throw error;
@@ -66,7 +69,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     id: title,
     itemsName: 'Tickets',
     paths: [],
-    // That is seldom the ticket's fault, and going on would block a team's whole queue.
+    // A crash is seldom the ticket's fault, and going on would block a team's whole queue.
     maxCrashes: 3,
     canReopen: false,
     notes: () => [note('ticket-rules', { service: title })],
@@ -74,12 +77,12 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     tickets: {
       closingLine,
       heedPulls(pulls) {
-        unheeded = pulls.filter(({ isOwed }) => !isOwed);
+        pullsToReport = pulls.filter(({ isOwed }) => !isOwed);
         for (const { id, state } of pulls) if (state === 'open') queue.inReview.add(id);
       },
       async read(id, signal) {
         let item: Item | undefined;
-        await talk(signal, async ({ service }) => {
+        await withConnection(signal, async ({ service }) => {
           const ticket = await readWhole(service, id);
           if (ticket && !(await service.refusal?.(id))) item = ticket.item;
         });
@@ -87,7 +90,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
       },
     },
     async refresh(signal) {
-      await talk(signal, ({ service }) => queue.refresh(service));
+      await withConnection(signal, ({ service }) => queue.refresh(service));
       stage = 'searched';
     },
     list() {
@@ -97,7 +100,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     },
     async take({ id }, signal) {
       const ticket = queue.take(id);
-      return ticket !== undefined && talk(signal, (connection) => takeTicket(connection, ticket));
+      return ticket !== undefined && withConnection(signal, (connection) => takeTicket(connection, ticket));
     },
     report(item, outcome) {
       if (outcome.kind === 'passed') queue.passed(item.id);
@@ -116,7 +119,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
       if (kind === 'escalated') emit({ type: 'escalated', story: item.id, reason: ESCALATION });
     },
     async flush(signal) {
-      await talk(signal, async (connection) => {
+      await withConnection(signal, async (connection) => {
         if (stage !== 'searched') await dropMoved(connection);
         const sendUpdates = async () => {
           for (const update of file.load().owed.filter(({ ref }) => !tried.has(ref))) {
@@ -125,7 +128,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
           }
         };
         await sendUpdates();
-        await enqueuePullUpdates(connection, unheeded.splice(0));
+        await enqueuePullUpdates(connection, pullsToReport.splice(0));
         await sendUpdates();
       });
     },

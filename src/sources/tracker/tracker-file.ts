@@ -37,7 +37,7 @@ interface Stored {
 
 export type TrackerFile = ReturnType<typeof trackerFile>;
 
-/** What one service has handed out, and is owed. `title` is its name, such as "Jira". */
+/** The begun tickets and the pending updates of one service. `title` is its name, such as "Jira". */
 export function trackerFile(place: Place, title: string) {
   const file = partOf<Stored>(place, 'outbox', title.toLowerCase(), [1]);
   const load = (): Stored => file.load() ?? { version: 1, taken: [], owed: [] };
