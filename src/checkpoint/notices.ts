@@ -40,7 +40,7 @@ export async function noticesOfUnkept(store: Store, snapshot: Snapshot): Promise
  * Returns a handler for a checkpoint that has failed, after which the loop goes on. A `worker` that got
  * no first checkpoint has the files all the same, or each of its tool calls would try again.
  */
-export function goOnWithout(place: Place, worker?: Worker): (error: unknown) => undefined {
+export function noteCheckpointFailure(place: Place, worker?: Worker): (error: unknown) => undefined {
   return (error) =>
     void attempt(() =>
       changeCheckpoints(place, (checkpoints) => {
@@ -54,7 +54,7 @@ export function goOnWithout(place: Place, worker?: Worker): (error: unknown) => 
 /** The same for a run, which nobody watches. It stops at a fault of the machine, and can be resumed. */
 export function goOnIfTooLarge(place: Place, worker?: Worker): (error: unknown) => undefined {
   return (error) => {
-    if (error instanceof TooManyFilesError) return goOnWithout(place, worker)(error);
+    if (error instanceof TooManyFilesError) return noteCheckpointFailure(place, worker)(error);
     throw error;
   };
 }

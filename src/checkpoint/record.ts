@@ -19,7 +19,7 @@ import {
   type Worker,
 } from './checkpoints-file.ts';
 import { startOfReleasedRun } from './migration.ts';
-import { goOnWithout, noticesOfUnkept } from './notices.ts';
+import { noteCheckpointFailure, noticesOfUnkept } from './notices.ts';
 import { pruneCheckpoints, sweepStores } from './retention.ts';
 import { readUsersWork } from './users-work.ts';
 import { changesAlong, describeLost, lostAmong, stepsOfLoop, withoutLaterEdits } from './work.ts';
@@ -134,7 +134,7 @@ export async function checkpointBaseline(place: Place, loopId: string): Promise<
   if (openWorker(place)?.loop !== loopId || !hasStarted(place)) return;
   await takeMoment(place)
     .then((now) => checkpointMoment(now, 'baseline'))
-    .catch(goOnWithout(place));
+    .catch(noteCheckpointFailure(place));
 }
 
 /**

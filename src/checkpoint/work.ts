@@ -86,7 +86,7 @@ export async function readJobWork(
   const last = list.at(-1);
   // On a full disk, the checkpoints can still be read.
   const now = await takeSnapshot(store, options).catch(
-    (error) => (options.isGlance && last?.snapshot) || Promise.reject(error),
+    (error) => (options.keepsNoContent && last?.snapshot) || Promise.reject(error),
   );
   const isCounted = (it: { job: string }) => since !== undefined || it.job === job;
   const first = list.findIndex((it) => (since === undefined ? it.job === job : it.number === since));
@@ -158,7 +158,7 @@ export async function readFileReport(place: Place, signal?: AbortSignal): Promis
   try {
     const job = currentJob(place);
     if (!job) return NO_FILES;
-    const { store, changes, checkpoints } = await readJobWork(place, job, { isGlance: true, signal });
+    const { store, changes, checkpoints } = await readJobWork(place, job, { keepsNoContent: true, signal });
     const paths = changes.filter(isInProject).map(({ path }) => path);
     return {
       files_changed: paths.slice(0, LISTED_FILES),

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import { CHECK_TIMEOUT_S } from '../../hooks/rules.ts';
 import { durationMs } from '../base/duration.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
-import { goOnWithout } from '../checkpoint/notices.ts';
+import { noteCheckpointFailure } from '../checkpoint/notices.ts';
 import { checkpointStart, workerOf } from '../checkpoint/record.ts';
 import { onlyReleaseCord } from '../control/andon.ts';
 import { ensureBaseline, INSTALL_IT, lacksBaseline } from '../control/baseline.ts';
@@ -110,7 +110,7 @@ async function changeAndShow(purpose: 'new' | 'existing', change: (tx: Transacti
   if (isWaiting) {
     const worker = workerOf(loop, 0);
     await checkpointStart(place, worker, { scope: loop.options.progress_scope }).catch(
-      goOnWithout(place, worker),
+      noteCheckpointFailure(place, worker),
     );
   }
   const isDue = isWaiting && lacksBaseline(loop);

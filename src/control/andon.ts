@@ -23,7 +23,7 @@ export function refuseOverAndon(tx: Transaction): void {
 }
 
 /** `run --resume` is a person's word to go on, as `resume` is. */
-export async function heedCordAtStart(place: Place, isResume: boolean): Promise<void> {
+export async function checkAndonAtStart(place: Place, isResume: boolean): Promise<void> {
   await transact(place, (tx) => (isResume ? onlyReleaseCord(tx) : refuseOverAndon(tx)));
 }
 

@@ -7,7 +7,7 @@ import { type BaselineStage, end, isLive, type Loop, withStartNotes } from '../l
 import type { BaselineRequest } from '../proof/baseline.ts';
 import type { Place } from '../store/place.ts';
 import { type Transaction, transact } from '../store/transaction.ts';
-import { isHeldElsewhere, POLL_MS, REPORT_MS, whileStanding } from './judge.ts';
+import { isHeldElsewhere, POLL_MS, REPORT_MS, runWhile } from './judge.ts';
 
 export const INSTALL_IT = 'Install it (or add --no-baseline, if installing it is part of the task)';
 
@@ -42,7 +42,7 @@ export async function ensureBaseline(
   const isOurs = (now: Loop | undefined): now is Loop =>
     now?.id === loop.id && (isUnreserved || isReservedHere(now));
   const stands = (now: Loop | undefined) => isOurs(now) && isLive(now);
-  const baseline = await whileStanding(place, stands, cancel, (signal) =>
+  const baseline = await runWhile(place, stands, cancel, (signal) =>
     takeBaseline(place, loop, { timing, known, allowance: { timeMs: leftMs, signal } }),
   );
   if (timing === 'early' && !isUnreserved && !loop.options.no_baseline)

@@ -1,7 +1,7 @@
 import { BusyError, RalphError, UsageError } from '../base/error.ts';
 import { STATE_PATH } from '../base/paths.ts';
 import { oneLine } from '../base/text.ts';
-import { goOnWithout } from '../checkpoint/notices.ts';
+import { noteCheckpointFailure } from '../checkpoint/notices.ts';
 import { checkpointEnd } from '../checkpoint/record.ts';
 import { checksOf } from '../loop/checks.ts';
 import type { Halt } from '../loop/halt.ts';
@@ -101,7 +101,7 @@ export async function cancelFromOutside(place: Place): Promise<string> {
     place,
     (tx) => [cancelLoop(tx), !tx.loop || tx.loop.run] as const,
   );
-  if (!isRunOrAbsent) await checkpointEnd(place, { isLate: true }).catch(goOnWithout(place));
+  if (!isRunOrAbsent) await checkpointEnd(place, { isLate: true }).catch(noteCheckpointFailure(place));
   return answer;
 }
 

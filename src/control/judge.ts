@@ -66,11 +66,11 @@ export async function checkClaim(
   const { runChecks } = await import('../proof/main.ts');
   const check = (signal: AbortSignal) =>
     runChecks(place, loop, { item, allowance: () => ({ timeMs: timeMs(), signal }) });
-  return { checks: await whileStanding(place, isCheckedHere, cancel, check) };
+  return { checks: await runWhile(place, isCheckedHere, cancel, check) };
 }
 
 /** Runs `action` for as long as the loop `stands`. Nothing if it was cut off. */
-export async function whileStanding<T>(
+export async function runWhile<T>(
   place: Place,
   stands: (loop: Loop | undefined) => boolean,
   cancel: AbortSignal | undefined,

@@ -16,7 +16,7 @@ import type { Absent, Present } from '../loop/observe.ts';
 import { keepsPromise } from '../loop/promise.ts';
 import { assuranceOf } from '../loop/proof.ts';
 import { costOf, usageOf } from '../loop/usage.ts';
-import { loadSnapshot, unmatchedGlobs } from '../proof/protect.ts';
+import { loadProtectedDigests, unmatchedGlobs } from '../proof/protect.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
 import { whyNotAdopted } from './adopt.ts';
@@ -71,7 +71,7 @@ function isUnprovenClaim(loop: Loop): boolean {
 
 function loopNotices(tx: Transaction, { loop, problem }: Present): Notice[] {
   const globs = isLive(loop) ? (loop.options.protect ?? []) : [];
-  const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadSnapshot(tx.place)) : [];
+  const unmatched = globs.length > 0 ? unmatchedGlobs(globs, loadProtectedDigests(tx.place)) : [];
   return [
     problem && problemNotice(problem),
     stageNotice(tx, loop),

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { plainText } from '../base/text.ts';
-import { isBlockersNote, isOneTasks, readAnswers } from '../loop/answers.ts';
+import { isBlockersNote, isSingleTaskNote, readAnswers } from '../loop/answers.ts';
 import { nextStepText } from '../loop/next-step.ts';
 import { findSameStory, type StoryText } from '../loop/story-identity.ts';
 import { parkedNote } from '../prompt/run-prompts.ts';
@@ -53,14 +53,14 @@ export function writeParked(
   if (text && found !== text) {
     prepareStateFolder(place);
     writeAtomic(join(place.project, BLOCKED_PATH), text);
-  } else if (!text && !isOneTasks(found)) removeFile(join(place.project, BLOCKED_PATH));
+  } else if (!text && !isSingleTaskNote(found)) removeFile(join(place.project, BLOCKED_PATH));
   return own;
 }
 
 /** Brings the note's next step up to date, for a caller that holds the lock. */
 export function refreshNote(place: Place): void {
   const { items, noteSource } = loadParked(place);
-  if (items.length > 0 && !isOneTasks(readNote(place))) writeParked(place, noteSource, (same) => same);
+  if (items.length > 0 && !isSingleTaskNote(readNote(place))) writeParked(place, noteSource, (same) => same);
 }
 
 /** Takes in what has been written in the note, and leaves the note as it is. */

@@ -4,7 +4,7 @@ import { SETTINGS_PATH } from '../base/paths.ts';
 import type { Loop } from '../loop/loop.ts';
 import { flagName, type Options } from '../loop/options.ts';
 import { detectChecks } from '../proof/detect.ts';
-import { snapshotProtected } from '../proof/protect.ts';
+import { digestProtected } from '../proof/protect.ts';
 import type { Place } from '../store/place.ts';
 import { loadSettings } from '../store/settings-file.ts';
 import { protectedFile } from '../store/side-file.ts';
@@ -69,7 +69,7 @@ export function refuseUnpriced({ max_cost, prices = {} }: Options): void {
 }
 
 /** Why a budget is refused. `who` reports no usage. */
-export function unheldBudget(who: string): string {
+export function unenforceableBudgetText(who: string): string {
   return `${who} reports no token usage, so --max-tokens and --max-cost cannot be held. Leave them out, in the settings too, and use --max-iterations or --max-time.`;
 }
 
@@ -82,7 +82,7 @@ export function pinToProject(tx: Transaction, given: Options): Options {
   }
   const { protect } = options;
   if (protect?.length) {
-    const snapshot = tx.waitFor(`protect ${protect}`, () => snapshotProtected(project, protect));
+    const snapshot = tx.waitFor(`protect ${protect}`, () => digestProtected(project, protect));
     tx.alsoWrite(() => protectedFile(tx.place).save(snapshot));
   }
   return options;

@@ -110,7 +110,7 @@ export async function waitForCommands(
 ): Promise<HookContext['wait']> {
   const store = await openStore(place);
   const glance = () =>
-    takeSnapshot(store, { isGlance: true, signal: AbortSignal.timeout(GLANCE_MS) }).catch(() => {});
+    takeSnapshot(store, { keepsNoContent: true, signal: AbortSignal.timeout(GLANCE_MS) }).catch(() => {});
   const before = await glance();
   const { session, commands, untilMs } = wait;
   // A command's end is written to the log, and any change of that ends the wait.

@@ -1,6 +1,6 @@
 import { minutesToMilliseconds } from 'date-fns/minutesToMilliseconds';
 import { loadCheckpoints, noteSignOfLife, openWorker } from '../checkpoint/checkpoints-file.ts';
-import { goOnWithout } from '../checkpoint/notices.ts';
+import { noteCheckpointFailure } from '../checkpoint/notices.ts';
 import { checkpointEnd, checkpointStart, workerOf } from '../checkpoint/record.ts';
 import type { Loop } from '../loop/loop.ts';
 import { GLANCE_MS } from '../snapshot/digest.ts';
@@ -23,7 +23,7 @@ export function lacksCheckpoint(place: Place, own: Loop | undefined): boolean {
 export async function checkpointBeforeWork(place: Place, loop: Loop): Promise<void> {
   const options = { scope: loop.options.progress_scope, signal: AbortSignal.timeout(FIRST_MS) };
   const worker = workerOf(loop, QUIET_MS);
-  await checkpointStart(place, worker, options).catch(goOnWithout(place, worker));
+  await checkpointStart(place, worker, options).catch(noteCheckpointFailure(place, worker));
 }
 
 /**
@@ -44,6 +44,8 @@ export async function followWorker(
     event.kind === 'stop' || event.kind === 'abort' || (event.kind === 'tool' && event.name === 'UpdateGoal');
   const isLate = ['prompt', 'skill_turn', 'session_start', 'session_end'].includes(event.kind);
   if (!own && (isAtOnce || isLate) && (isOpen || workedOn === worker.loop))
-    await checkpointEnd(place, { isLate, signal: AbortSignal.timeout(GLANCE_MS) }).catch(goOnWithout(place));
+    await checkpointEnd(place, { isLate, signal: AbortSignal.timeout(GLANCE_MS) }).catch(
+      noteCheckpointFailure(place),
+    );
   else if (isOpen) noteSignOfLife(place);
 }

@@ -20,7 +20,7 @@ import type { Transaction } from '../store/transaction.ts';
 import type { Reply } from './answer.ts';
 import type { HookContext } from './context.ts';
 import type { Conversation } from './conversation.ts';
-import { leaveMessage } from './leave-process.ts';
+import { notifyDetached } from './detached.ts';
 import { lookAtFiles } from './progress.ts';
 
 const NOTED_FILES = 100;
@@ -112,5 +112,5 @@ export function writeEntry(tx: Transaction, loop: Loop, conversation: Conversati
 function reportEnding(place: Place, loop: Loop, lost: LostWork | undefined): void {
   keepAndon(place, haltOf(loop));
   const ending = endingOf(loop);
-  leaveMessage(ending && endingMessage(place.project, ending, lost));
+  notifyDetached(ending && endingMessage(place.project, ending, lost));
 }

@@ -1,4 +1,4 @@
-import { unheldBudget } from '../control/terms.ts';
+import { unenforceableBudgetText } from '../control/terms.ts';
 import { logEnds, readSpent } from '../kimi/session-files.ts';
 import type { Halt } from '../loop/halt.ts';
 import { type Loop, withSpent } from '../loop/loop.ts';
@@ -37,5 +37,5 @@ export function overBudget(
   if (!hasBudget(options)) return undefined;
   const isSilent = !spent && state.iteration > (context.conversation.meter?.iteration ?? Infinity);
   if (sessionOf(context) && !isSilent) return budgetHalt(options, spentOfBudget);
-  return { stopReason: 'task_blocked', reason: unheldBudget('This Kimi') };
+  return { stopReason: 'task_blocked', reason: unenforceableBudgetText('This Kimi') };
 }

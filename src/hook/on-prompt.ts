@@ -4,7 +4,7 @@ import { readWhatNext } from '../control/project-view.ts';
 import { readStatus } from '../control/status.ts';
 import { statusText } from '../control/status-text.ts';
 import { steerLoop } from '../control/steer.ts';
-import { trustIfUsed, unheldBudget } from '../control/terms.ts';
+import { trustIfUsed, unenforceableBudgetText } from '../control/terms.ts';
 import { commandWord, type Invocation, withoutOptions } from '../loop/invocation.ts';
 import { isLive, isUnfinished, type Loop } from '../loop/loop.ts';
 import { withoutEarlierClaim } from '../loop/messages.ts';
@@ -150,7 +150,8 @@ function runCommand(context: HookContext, request: SkillRequest): CommandResult 
     const invocation = disambiguate(context, invocationOf(request), request);
     const flags = invocation.options;
     const isWork = invocation.command !== 'status' && invocation.command !== 'cancel';
-    if (isWork && hasBudget(flags) && !sessionOf(context)) throw new UsageError(unheldBudget('This Kimi'));
+    if (isWork && hasBudget(flags) && !sessionOf(context))
+      throw new UsageError(unenforceableBudgetText('This Kimi'));
     switch (invocation.command) {
       case 'status':
         return { kind: 'answer', text: statusText(readStatus(tx)) };

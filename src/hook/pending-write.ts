@@ -8,8 +8,8 @@ import { modifiedAtMs } from '../system/files.ts';
 import { type HookContext, ownLoop } from './context.ts';
 import type { Conversation } from './conversation.ts';
 import { loadConversation } from './conversation-file.ts';
+import { spawnDetached } from './detached.ts';
 import { writeEntry } from './iteration-log.ts';
-import { leaveProcess } from './leave-process.ts';
 
 // Kimi asks about every tool call of a reply before it runs the first. So a write to the state file
 // that we let through may land minutes later, after a test run, on top of the user's "blocked".
@@ -22,7 +22,7 @@ export function expectWrite({ tx, conversation, owner }: HookContext): void {
   const version = tx.stateFile.modifiedAtMs;
   if (watchedVersion(conversation) === version) return;
   conversation.stateWrite = { kind: 'watched', modifiedAtMs: version };
-  tx.alsoWrite(() => leaveProcess('hooks/ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
+  tx.alsoWrite(() => spawnDetached('hooks/ralph.cjs', [HOME_FLAG, tx.place.home, WATCH_FLAG, owner.id]));
 }
 
 /** Waits for the file's next change, or the turn's end. If that change ends the loop, it goes on record. */

@@ -1,4 +1,4 @@
-import { goOnWithout } from '../checkpoint/notices.ts';
+import { noteCheckpointFailure } from '../checkpoint/notices.ts';
 import { progressMark } from '../checkpoint/progress.ts';
 import { type Look, lookAtWork } from '../checkpoint/record.ts';
 import type { ProgressCheck } from '../loop/limits.ts';
@@ -11,7 +11,7 @@ import type { HookContext } from './context.ts';
 /** How the files stand at this event. Nothing if that is unknown. */
 export function lookAtFiles({ tx }: HookContext, { id }: Pick<Loop, 'id'>): Look | undefined {
   return tx.waitFor('files', () =>
-    lookAtWork(tx.place, id, AbortSignal.timeout(GLANCE_MS)).catch(goOnWithout(tx.place)),
+    lookAtWork(tx.place, id, AbortSignal.timeout(GLANCE_MS)).catch(noteCheckpointFailure(tx.place)),
   );
 }
 

@@ -6,7 +6,7 @@ import type { Place } from '../store/place.ts';
 import { readLoop, transact } from '../store/transaction.ts';
 import { isRunning } from '../system/process.ts';
 import { holdStop } from './background.ts';
-import { leaveProcess } from './leave-process.ts';
+import { spawnDetached } from './detached.ts';
 
 /**
  * Starts the review of a claim unless that has begun, and holds the stop for it. Returns the claim with its outcome,
@@ -21,7 +21,7 @@ export async function awaitReview(
   if (!begun) return undefined;
   const isSame = (loop: Loop) => claimInReview(loop)?.sinceMs === begun.sinceMs;
   const started =
-    !begun.reviewer && leaveProcess('dist/omk-ralph.cjs', [REVIEW_COMMAND], { cwd: place.project });
+    !begun.reviewer && spawnDetached('dist/omk-ralph.cjs', [REVIEW_COMMAND], { cwd: place.project });
   const isAlive = (loop: Loop) => {
     const reviewer = claimInReview(loop)?.reviewer ?? (started ? { pid: started } : undefined);
     return reviewer !== undefined && isRunning(reviewer.pid, reviewer.started);

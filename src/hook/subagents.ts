@@ -3,7 +3,7 @@ import { type SubagentActivity, subagentActivity, whoseTurn } from '../kimi/sess
 import { withoutReview } from '../loop/loop.ts';
 import { pauseMessage } from '../notify/message.ts';
 import { type HookContext, loopKeptHere, pauseLoop, sessionOf } from './context.ts';
-import { leaveMessage } from './leave-process.ts';
+import { notifyDetached } from './detached.ts';
 import type { EventOf } from './payload.ts';
 
 // A subagent's Stop, StopFailure and Interrupt look like the main agent's, so a stop is left alone while
@@ -97,7 +97,7 @@ function reportPause(context: HookContext, cause: string): void {
   const loop = loopKeptHere(context);
   if (!loop || loop.id !== conversation.loopId) return;
   tx.remember({ ...withoutReview(loop), stage: { kind: 'paused', owner, cause } });
-  tx.alsoWrite(() => leaveMessage(pauseMessage(tx.place.project, loop.task, cause)));
+  tx.alsoWrite(() => notifyDetached(pauseMessage(tx.place.project, loop.task, cause)));
 }
 
 /** Kimi has told the main agent that a background subagent failed. This can overtake the abort itself. */

@@ -1,5 +1,5 @@
 /** RALPH-BLOCKED.md is either about the project's one task, or about a queue's parked items. */
-export function isOneTasks(note: string): boolean {
+export function isSingleTaskNote(note: string): boolean {
   return note !== '' && !/^\s*(# These \w+ need you|Your answer to )/m.test(note);
 }
 

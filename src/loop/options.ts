@@ -70,7 +70,7 @@ export function readFlags(flags: Flag[]): Options {
   for (const [key, value] of flags) {
     const isList = format.properties[key]?.type === 'array';
     const [opposite] = OPPOSITES[key] ?? [];
-    if (opposite) fields[opposite] = value === 'false';
+    if (opposite) fields[opposite] = !readFlags([[opposite, value]])[opposite as keyof Options];
     else fields[key] = isList ? flags.filter(([other]) => other === key).map(([, item]) => item) : value;
   }
   const result = validateOptions(fields);

@@ -13,7 +13,7 @@ import { composed } from '../system/spelling.ts';
 /** Finder and Explorer write these into any folder that is looked at. */
 const FILE_MANAGERS = /(^|\/)(\.DS_Store|Thumbs\.db|desktop\.ini)$/;
 
-export async function snapshotProtected(project: string, globs: string[]): Promise<Digests> {
+export async function digestProtected(project: string, globs: string[]): Promise<Digests> {
   const files = await listProtected(project, globs);
   if (!files) {
     throw new UsageError('This folder holds too many files for --protect. Start in the project itself.');
@@ -48,7 +48,7 @@ async function hasOnlyGitsLineEnds(project: string, file: string, digest?: strin
   return one.kind === 'ok' && one.stdout === other.stdout;
 }
 
-export function loadSnapshot(place: Place): Digests {
+export function loadProtectedDigests(place: Place): Digests {
   return JSON.parse(readFileSync(protectedFile(place).path, 'utf8'));
 }
 

@@ -13,7 +13,7 @@ import { failsOnly, hidesTheRest, ranNoTests } from './compare-runs.ts';
 import { type Comparison, compareWithStart } from './comparison.ts';
 import { changedCode } from './old-source.ts';
 import { type Scrutiny, scrutinise } from './old-tests.ts';
-import { loadSnapshot, protectedChanges } from './protect.ts';
+import { loadProtectedDigests, protectedChanges } from './protect.ts';
 import { type Allowance, commandRunner, SHOWN_TESTS } from './run-command.ts';
 import { isUnchanged, type Showing, whatShowsTheWork } from './shown.ts';
 import { failureKeys, shownFailures } from './test-results.ts';
@@ -147,6 +147,7 @@ function stopsAtFailure({ versions }: Comparison, { command, tests }: CheckRun):
 }
 
 async function protectionFailure(place: Place, globs: string[]): Promise<CheckResult | undefined> {
-  const changes = globs.length > 0 ? await protectedChanges(place.project, globs, loadSnapshot(place)) : [];
+  const changes =
+    globs.length > 0 ? await protectedChanges(place.project, globs, loadProtectedDigests(place)) : [];
   return changes.length > 0 ? { kind: 'protected_changed', changes } : undefined;
 }

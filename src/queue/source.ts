@@ -18,7 +18,7 @@ export interface ItemPull {
   url: string;
   state: 'open' | 'merged' | 'closed';
   /** It has been pushed, and is yet to be opened. `url` then names its branch. */
-  isOwed?: boolean;
+  isUnopened?: boolean;
 }
 
 export interface Listing {
@@ -50,8 +50,6 @@ export interface Source {
   paths: string[];
   /** How many runs an item's agent may fail in before the item is parked. Each before the last stops the queue. */
   maxCrashes: number;
-  /** Whether an item that has passed can be opened again. */
-  canReopen: boolean;
   /** Brings `list` up to date, and changes nothing. Only the first call throws: later trouble is listed. */
   refresh(signal?: AbortSignal): Promise<void>;
   list(files: Files): Listing;
@@ -65,10 +63,10 @@ export interface Source {
   filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
   /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */
   report(item: Item, outcome: ItemOutcome): void;
-  /** Of a source that keeps its items' state in a service, and not in `paths`: what pull requests need of it. */
+  /** Of a source that keeps its items' state in a service, and not in `paths`: what pull requests need of it. Such items cannot be reopened. */
   tickets?: {
     /** Tells it how they stand, for `flush`. */
-    heedPulls(pulls: ItemPull[]): void;
+    updatePulls(pulls: ItemPull[]): void;
     /** An item that is no longer listed, unless it may not be worked on. */
     read(id: string, signal?: AbortSignal): Promise<Item | undefined>;
     /** The line of a pull request that closes the item. */

@@ -5,7 +5,7 @@ import { RalphError } from '../base/error.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { clip } from '../base/text.ts';
 import { resumeLoop, startLoop } from '../control/commands.ts';
-import { isOneTasks } from '../loop/answers.ts';
+import { isSingleTaskNote } from '../loop/answers.ts';
 import { spendIteration } from '../loop/limits.ts';
 import { end, isLive, iterationsLeft, type Loop, type RunOptions, runningRun } from '../loop/loop.ts';
 import { withMessages } from '../loop/messages.ts';
@@ -55,7 +55,7 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
   const blockedNote = decodeText(readIfPresent(noteFile));
   const answer =
     task === undefined &&
-    isOneTasks(blockedNote) &&
+    isSingleTaskNote(blockedNote) &&
     note('blocker-answer', { text: clip(blockedNote, 12_000) });
   const informed = withMessages({ ...loop, run }, answer ? [answer] : messages);
   // A phase that was cut off is done again under the same number.
@@ -65,7 +65,7 @@ export function beginLoop(tx: Transaction, request: RunRequest): RunLoop {
   if (existsSync(stopFile(place))) ready = end(ready, STOP_FILE_HALT.stopReason, STOP_FILE_HALT.reason);
   else if (!wasCutOff) ready = { ...spendIteration(ready, tx.nowMs), claim: loop.claim };
 
-  if (isOneTasks(blockedNote)) tx.alsoWrite(() => removeFile(noteFile));
+  if (isSingleTaskNote(blockedNote)) tx.alsoWrite(() => removeFile(noteFile));
   tx.publish(ready);
   return { ...ready, run: ready.run ?? run };
 }

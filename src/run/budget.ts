@@ -1,6 +1,6 @@
 import type { Team } from '../agent/team.ts';
 import { UsageError } from '../base/error.ts';
-import { refuseUnpriced, unheldBudget } from '../control/terms.ts';
+import { refuseUnpriced, unenforceableBudgetText } from '../control/terms.ts';
 import type { Halt } from '../loop/halt.ts';
 import type { Options } from '../loop/options.ts';
 import { addSpent, budgetHalt, hasBudget, type Spent } from '../loop/usage.ts';
@@ -29,5 +29,5 @@ export function newBudget(
 export function refuseUnheldBudget(options: Options, { worker, reviewer }: Team): void {
   refuseUnpriced(options);
   const silent = [worker.agent, reviewer.agent].find(({ mayReportUsage }) => !mayReportUsage);
-  if (hasBudget(options) && silent) throw new UsageError(unheldBudget(silent.name));
+  if (hasBudget(options) && silent) throw new UsageError(unenforceableBudgetText(silent.name));
 }

@@ -1,6 +1,6 @@
 import { listSome } from '../base/text.ts';
 import { loadCheckpoints, noteSignOfLife } from '../checkpoint/checkpoints-file.ts';
-import { goOnIfTooLarge, goOnWithout, noticesOf } from '../checkpoint/notices.ts';
+import { goOnIfTooLarge, noteCheckpointFailure, noticesOf } from '../checkpoint/notices.ts';
 import { inScope } from '../checkpoint/progress.ts';
 import {
   checkpointEnd,
@@ -45,7 +45,7 @@ export async function beginCheckpoints(context: RunContext, loop: Loop): Promise
 /** Takes the last checkpoint. The agent must have ended. */
 export function endCheckpoints({ place }: RunContext, isCutOff: boolean): Promise<void> {
   const signal = AbortSignal.timeout(isCutOff ? LAST_LOOK_MS : GLANCE_MS);
-  return checkpointEnd(place, { signal }).catch(goOnWithout(place));
+  return checkpointEnd(place, { signal }).catch(noteCheckpointFailure(place));
 }
 
 /** Takes a checkpoint if anything has changed since the last. Nothing if the folder is too large. */

@@ -3,7 +3,7 @@ import { type AgentCall, type CallOutcome, callAgent } from '../agent/call.ts';
 import type { Attempt } from '../agent/retry.ts';
 import { describeRefusal } from '../agent/team.ts';
 import { ResumableError, UsageError } from '../base/error.ts';
-import { unheldBudget } from '../control/terms.ts';
+import { unenforceableBudgetText } from '../control/terms.ts';
 import type { Halt } from '../loop/halt.ts';
 import type { IterationOutcome, PhaseName } from '../loop/history.ts';
 import { timeLeftMs } from '../loop/limits.ts';
@@ -62,7 +62,7 @@ export async function callInPhase(context: RunContext, request: PhaseCall): Prom
     throw new ResumableError(problem, remedy);
   }
   if (outcome.kind === 'finished' && !context.log.spent && hasBudget(loop.options))
-    throw new UsageError(unheldBudget(agent.name));
+    throw new UsageError(unenforceableBudgetText(agent.name));
   if (outcome.kind === 'at_limit' && !isWork) context.log.isReviewCutOff = true;
   return outcome;
 }

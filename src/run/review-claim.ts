@@ -1,6 +1,6 @@
 import { chooseReviewer } from '../agent/team.ts';
 import { lookAtWork } from '../checkpoint/record.ts';
-import { whileStanding } from '../control/judge.ts';
+import { runWhile } from '../control/judge.ts';
 import { checksOf } from '../loop/checks.ts';
 import { type ClaimInReview, claimInReview } from '../loop/claim.ts';
 import { timeLeftMs } from '../loop/limits.ts';
@@ -46,7 +46,7 @@ export async function reviewClaim(host: RunHost): Promise<void> {
     void change(({ spent }) => ({ spent: addSpent(spent, more) }), more).catch(() => {});
 
   const tree = claimInReview(begun)?.checks?.receipt.tree ?? (await contentDigest(place));
-  const outcome = await whileStanding(place, isOurs, interrupt, (signal) =>
+  const outcome = await runWhile(place, isOurs, interrupt, (signal) =>
     review({ ...host, interrupt: signal }, begun, onUsage).catch((error) => ({
       whyUnreviewed: describeError(error),
     })),

@@ -3,7 +3,7 @@ import { chooseTeam, tryLogins } from '../agent/team.ts';
 import { BLOCKED_PATH } from '../base/paths.ts';
 import { plainText } from '../base/text.ts';
 import { readFileReport } from '../checkpoint/work.ts';
-import { heedCordAtStart } from '../control/andon.ts';
+import { checkAndonAtStart } from '../control/andon.ts';
 import { readWhatNext } from '../control/project-view.ts';
 import { haltOf, isShipped, summaryOf, wantsReview } from '../loop/loop.ts';
 import { assuranceOf } from '../loop/proof.ts';
@@ -23,7 +23,7 @@ import type { SandboxedHost } from './sandboxed.ts';
 export async function runTask(host: SandboxedHost, request: RunRequest): Promise<RunEnded> {
   const { place, emit, interrupt } = host;
   const startedAtMs = Date.now();
-  await heedCordAtStart(place, request.task === undefined);
+  await checkAndonAtStart(place, request.task === undefined);
   const begin = (isDryRun: boolean) => transact(place, (tx) => beginLoop(tx, request), { isDryRun });
   // A missing agent or login must show before the last loop is replaced.
   const planned = await begin(true);

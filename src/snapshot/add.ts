@@ -9,7 +9,7 @@ const RECENT_MS = 2000;
 
 export interface AddOptions {
   /** Keeps no content, for a caller that only compares. */
-  isGlance?: boolean;
+  keepsNoContent?: boolean;
   /** Recent files are read by us, in one go, and not by git. */
   readsRecentFiles?: boolean;
 }
@@ -33,7 +33,7 @@ export async function addFiles(
     '--remove',
     '--replace',
     '--force-write-index',
-    ...(options.isGlance ? ['--info-only'] : []),
+    ...(options.keepsNoContent ? ['--info-only'] : []),
   ];
   const input = nulTerminated([...files.keys()].filter((name) => !ours.has(name)));
   await git(['update-index', ...flags, '-z', '--stdin'], { input });

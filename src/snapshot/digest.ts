@@ -15,7 +15,10 @@ export const GLANCE_MS = 20_000;
 export async function contentDigest(place: Place): Promise<string | undefined> {
   try {
     const store = await openStore(place);
-    const snapshot = await takeSnapshot(store, { isGlance: true, signal: AbortSignal.timeout(GLANCE_MS) });
+    const snapshot = await takeSnapshot(store, {
+      keepsNoContent: true,
+      signal: AbortSignal.timeout(GLANCE_MS),
+    });
     const [ignored, prefix] = [new Set(extrasOf(store, snapshot).ignored), toName(store.prefix)];
     const hash = newHash();
     for (const [name, file] of await listFiles(store, snapshot)) {

@@ -58,7 +58,7 @@ export function takeSnapshot(store: Store, options: TakeOptions = {}): Promise<S
 }
 
 function takeOnce(store: Store, options: TakeOptions): Promise<Snapshot> {
-  const { signal, isGlance } = options;
+  const { signal, keepsNoContent } = options;
   return withOwnIndex(store, signal, async (git, index) => {
     const wanted = options.wanted?.map((path) => nameOfPath(store, path)) ?? [];
     const stored = withStoreLock(store.place, () => copyLatest(store, index));
@@ -66,7 +66,7 @@ function takeOnce(store: Store, options: TakeOptions): Promise<Snapshot> {
     const latest = stored ?? { recent: [], wanted: [], storedBytes: 0 };
     const allWanted = [...new Set([...latest.wanted, ...wanted])];
     const next = await updateIndex(store, git, index, { ...latest, wanted: allWanted }, options);
-    if (isGlance || JSON.stringify(next.latest) === JSON.stringify(stored)) return next.snapshot;
+    if (keepsNoContent || JSON.stringify(next.latest) === JSON.stringify(stored)) return next.snapshot;
     // If we are killed between the two, the older index only has the same changes found again.
     withStoreLock(store.place, () => {
       writeAtomic(latestFile(store), JSON.stringify(next.latest), { mode: 0o600, fsync: false });
@@ -98,7 +98,7 @@ async function takeNamesOnly(store: Store, wanted: Name[]): Promise<Snapshot> {
 }
 
 async function updateIndex(store: Store, git: StoreGit, index: string, latest: Latest, options: TakeOptions) {
-  const { signal, isGlance, readsRecentFiles } = options;
+  const { signal, keepsNoContent, readsRecentFiles } = options;
   // Git would read these again to see whether they have changed. Without an entry, they are found as new.
   if (readsRecentFiles && latest.snapshot)
     await editIndex(git, new Map(latest.recent.map((name) => [name, undefined])));
@@ -142,7 +142,7 @@ async function updateIndex(store: Store, git: StoreGit, index: string, latest: L
     found.skipped.push(name);
   }
   const { kept, unkept, bytes } = chooseKept(store, [...files], new Map(before.unkept));
-  if (!isGlance) assertRoomFor(store, bytes);
+  if (!keepsNoContent) assertRoomFor(store, bytes);
 
   const removed = new Map(
     indexed.flatMap(({ name }) => (kept.has(name) ? [] : [[name, undefined] as const])),

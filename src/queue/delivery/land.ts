@@ -3,7 +3,7 @@ import { filterAsync } from '../../base/async.ts';
 import { decodeText } from '../../base/encoding.ts';
 import { ResumableError } from '../../base/error.ts';
 import { listSome } from '../../base/text.ts';
-import { goOnWithout } from '../../checkpoint/notices.ts';
+import { noteCheckpointFailure } from '../../checkpoint/notices.ts';
 import { checkpointEnd, checkpointStart } from '../../checkpoint/record.ts';
 import { type Repository, stageFrom } from '../../git/repository.ts';
 import { notIn, secretsIn } from '../../git/secret-scan.ts';
@@ -139,6 +139,8 @@ async function fastForward(run: ItemRun, commit: string, users: Files): Promise<
 export async function withCheckpoints({ place, job, source }: QueueRun, change: () => Promise<unknown>) {
   const worker = { job, loop: job, title: queueTask(source.name), owner: job, quietMs: QUIET_MS };
   // The work is in a commit, so a checkpoint that fails need not hold it up.
-  await checkpointStart(place, worker, { ownFiles: source.paths }).catch(goOnWithout(place, worker));
-  await change().finally(() => checkpointEnd(place).catch(goOnWithout(place)));
+  await checkpointStart(place, worker, { ownFiles: source.paths }).catch(
+    noteCheckpointFailure(place, worker),
+  );
+  await change().finally(() => checkpointEnd(place).catch(noteCheckpointFailure(place)));
 }

@@ -100,7 +100,7 @@ function beginOrResume(run: QueueRun, item: Item): Underway {
     learnings: [],
     ...earlier,
     item,
-    lookalikes: source.canReopen ? lookalikesOf(item, others) : undefined,
+    lookalikes: source.tickets ? undefined : lookalikesOf(item, others),
     stage: { kind: 'preparing' },
     work: { files: [] },
     resumes: earlier?.resumes ?? ((isDue || needsPerson) && branch ? { branch, commit } : undefined),

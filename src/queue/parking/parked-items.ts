@@ -23,7 +23,7 @@ export function keepParked(
     const { branch, commit } = details.branch || !old ? details : old;
     if (old?.branch && old.branch !== branch)
       emit({ type: 'notice', text: `The earlier work on ${id} stays on the branch ${old.branch}.` });
-    const identity = { id, title, ...(source.canReopen ? { task, lookalikes } : { isTicket: true }) };
+    const identity = { id, title, ...(source.tickets ? { isTicket: true } : { task, lookalikes }) };
     const item = {
       ...details,
       ...identity,

@@ -46,7 +46,7 @@ export async function finishQueue(
   const sequel =
     (afterFailure && { kind: 'run_after', command: run.options.after }) ||
     (hasDoneItsOne && isReady && { kind: 'more_is_ready' }) ||
-    (source.canReopen && open.length > 0 && !isReady && { kind: 'none_is_ready' }) ||
+    (!source.tickets && open.length > 0 && !isReady && { kind: 'none_is_ready' }) ||
     undefined;
   return {
     halt: { stopReason, reason, sequel } as Halt,
@@ -60,7 +60,7 @@ export async function finishQueue(
 async function findRegressions(run: QueueRun, workspace: Workspace, signal: AbortSignal): Promise<Parked[]> {
   const { ledger, options, emit } = run;
   const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
-  if (passed.length === 0 || !run.source.canReopen || run.request.queue.pr) return [];
+  if (passed.length === 0 || run.source.tickets || run.request.queue.pr) return [];
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   await workspace.prepare(undefined, run.repository && (await assertCheckoutUsable(run)), signal);
   const results = new Map<string, CommandFailure | undefined>();

@@ -4,7 +4,7 @@ import { newMutex } from '../../base/async.ts';
 import { durationMs } from '../../base/duration.ts';
 import { loadCheckpoints } from '../../checkpoint/checkpoints-file.ts';
 import { readFileReport } from '../../checkpoint/work.ts';
-import { heedCordAtStart, refuseOverAndon } from '../../control/andon.ts';
+import { checkAndonAtStart, refuseOverAndon } from '../../control/andon.ts';
 import { makeRoom } from '../../control/commands.ts';
 import { readWhatNext } from '../../control/project-view.ts';
 import type { Halt } from '../../loop/halt.ts';
@@ -50,7 +50,7 @@ export async function runQueue(host: SandboxedHost, launch: QueueLaunch): Promis
   try {
     await recover(host, launch.sourceFor);
     // Pending updates are sent first, a cord's comment included. If that fails, the cord is still named.
-    await source.flush(interrupt).finally(() => heedCordAtStart(place, launch.isResume));
+    await source.flush(interrupt).finally(() => checkAndonAtStart(place, launch.isResume));
     await source.refresh(interrupt);
     // Faulty input must show before anything is changed.
     const {
@@ -65,7 +65,7 @@ export async function runQueue(host: SandboxedHost, launch: QueueLaunch): Promis
     // A tracker lists only its next ticket that is under way.
     updateParked(
       { ...host, source },
-      [...open, ...(source.canReopen ? [] : (last?.underway ?? []))].map(({ item }) => item),
+      [...open, ...(source.tickets ? (last?.underway ?? []) : [])].map(({ item }) => item),
       ticked,
     );
     const isOver = open.length === 0 && last?.name === source.name && isProven(last);

@@ -70,7 +70,7 @@ export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) 
     // An edit that is half made is waited for at the next landing.
     await run.inRepository(sourceFiles.reload);
     const { open, ticked } = sourceFiles.list();
-    if (source.canReopen)
+    if (!source.tickets)
       updateParked(
         run,
         open.map(({ item }) => item),
@@ -89,7 +89,7 @@ export function schedule(run: QueueRun, slots: AgentSlot[], outer: AbortSignal) 
     try {
       const result = await workItem(run, item, slot, signal);
       // It may be reopened, or answered.
-      if (result.kind === 'passed' || (['parked', 'withdrawn'].includes(result.kind) && source.canReopen))
+      if (result.kind === 'passed' || (['parked', 'withdrawn'].includes(result.kind) && !source.tickets))
         begun.delete(item.id);
       if (result.kind === 'parked' || result.kind === 'deferred') takesMore &&= !stopOnFailure;
       noteFault(item.id, result.kind === 'parked' ? result.fault : undefined);

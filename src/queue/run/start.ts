@@ -90,7 +90,7 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
     await saveFromCheckout(context, inCheckout);
   else if (inCheckout) ledger.note(inCheckout);
   // A tracker lists only its next ticket.
-  for (const underway of source.canReopen ? ledger.read().underway : []) {
+  for (const underway of source.tickets ? [] : ledger.read().underway) {
     const item = findOpen(context, underway)?.item;
     const { branch } = underway.resumes ?? {};
     if (!item && branch)

@@ -25,7 +25,7 @@ export function summariseRun(run: QueueRun, ending: Partial<Finish>, listing: Li
   }));
   const needs = updateParked(
     run,
-    source.canReopen ? listing.open.map(({ item }) => item) : tickets,
+    source.tickets ? tickets : listing.open.map(({ item }) => item),
     listing.ticked,
   );
   const parked = needs.flatMap(({ id, reason, branch, failure, isReopened }) =>

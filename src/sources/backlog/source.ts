@@ -33,7 +33,6 @@ export function backlogSource(place: Place, name: string): Source {
     paths: [path, progressPath],
     itemsName: 'Stories',
     maxCrashes: 1,
-    canReopen: true,
     // The file is all there is, so nobody else needs to be asked or told.
     refresh: async () => {},
     take: async () => true,

@@ -58,7 +58,7 @@ export function pullBoard(place: Place, source: string, emit: Emit) {
         base: opens.base,
         state: 'open',
         url: `the branch ${branch}`,
-        isOwed: true,
+        isUnopened: true,
       });
   }
 

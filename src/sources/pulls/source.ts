@@ -41,8 +41,8 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     const pull = inner.tickets ? undefined : openPull(item.id);
     return pull !== undefined && !isPullOf(pull, item);
   };
-  const heedPulls = () =>
-    inner.tickets?.heedPulls([...pulls.values()].filter(({ digest }) => digest !== FOLLOW_UP));
+  const updatePulls = () =>
+    inner.tickets?.updatePulls([...pulls.values()].filter(({ digest }) => digest !== FOLLOW_UP));
   /** The current text of the tickets that have a round of feedback. */
   const tickets = new Map<string, Item | undefined>();
   /** As last listed: the files, by item those that it builds on, their groups, and the items that are yet to be done. */
@@ -62,7 +62,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
   async function read(signal?: AbortSignal): Promise<void> {
     if (board.forge()) return;
     await board.read(inner.list(ownFiles()).branch, signal);
-    heedPulls();
+    updatePulls();
     for (const { id, digest } of [...rounds.values()].flatMap(({ members }) => members))
       if (digest !== FOLLOW_UP) tickets.set(id, await inner.tickets?.read(id, signal));
   }
@@ -159,8 +159,8 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
     report(item, outcome) {
       const round = rounds.get(item.id);
       if (!round) {
-        const { url = '', isOwed = !url } = openPull(item.id) ?? {};
-        const pull = { url, state: 'open' as const, isOwed };
+        const { url = '', isUnopened = !url } = openPull(item.id) ?? {};
+        const pull = { url, state: 'open' as const, isUnopened };
         return inner.report(item, outcome.kind === 'passed' ? { ...outcome, pull } : outcome);
       }
       if (outcome.kind === 'passed') return void finishedRounds.add(item.id);
@@ -177,7 +177,7 @@ export function withPullRequests(place: Place, inner: Source, emit: Emit): Sourc
       if (isTidied) await board.sendUpdates();
       else {
         await board.tidy();
-        heedPulls();
+        updatePulls();
         tickMerged();
       }
       isTidied = true;

@@ -71,13 +71,12 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
     paths: [],
     // A crash is seldom the ticket's fault, and going on would block a team's whole queue.
     maxCrashes: 3,
-    canReopen: false,
     notes: () => [note('ticket-rules', { service: title })],
     filesAfter: () => ({}),
     tickets: {
       closingLine,
-      heedPulls(pulls) {
-        pullsToReport = pulls.filter(({ isOwed }) => !isOwed);
+      updatePulls(pulls) {
+        pullsToReport = pulls.filter(({ isUnopened }) => !isUnopened);
         for (const { id, state } of pulls) if (state === 'open') queue.inReview.add(id);
       },
       async read(id, signal) {
@@ -107,7 +106,7 @@ export function trackerSource(place: Place, tracker: Tracker, emit: Emit): Sourc
       if (outcome.kind === 'passed' && outcome.pull) queue.inReview.add(item.id);
       const held = file.load().taken.find(({ key }) => key === item.id);
       // It stays taken until its pull request is there, so that any machine can still make that.
-      if (!held || (outcome.kind === 'passed' && outcome.pull?.isOwed)) return;
+      if (!held || (outcome.kind === 'passed' && outcome.pull?.isUnopened)) return;
       const blocked = held.blocks + 1 >= MAX_BLOCKS ? 'escalated' : 'blocked';
       const kind = outcome.kind !== 'passed' ? blocked : outcome.pull ? 'review' : 'done';
       addToWorkLog(place, item, outcome, held.ref);

@@ -2,7 +2,7 @@ import { rmSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { progressMark } from '../../../src/checkpoint/progress.ts';
 import { checkpointMoment, checkpointStart, lookAtWork } from '../../../src/checkpoint/record.ts';
-import { protectedChanges, snapshotProtected } from '../../../src/proof/protect.ts';
+import { digestProtected, protectedChanges } from '../../../src/proof/protect.ts';
 import { contentDigest } from '../../../src/snapshot/digest.ts';
 import { placeOf } from '../../../src/store/place.ts';
 import { repository as withRepository } from '../../support/fixtures.ts';
@@ -143,7 +143,7 @@ test.for([
     'test/data/b.json',
   ];
   for (const file of files) box.write(file, 'before');
-  const start = await snapshotProtected(box.project, globs);
+  const start = await digestProtected(box.project, globs);
   expect(await protectedChanges(box.project, globs, start)).toEqual([]);
   for (const file of files) box.write(file, 'after!');
   expect(await protectedChanges(box.project, globs, start)).toEqual(

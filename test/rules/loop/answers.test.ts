@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { isBlockersNote, isOneTasks, readAnswers } from '../../../src/loop/answers.ts';
+import { isBlockersNote, isSingleTaskNote, readAnswers } from '../../../src/loop/answers.ts';
 
 const NOTE = `# These stories need you
 
@@ -100,7 +100,7 @@ test.for([
   ['Your answer to US-1: blue', false, false],
   ['', false, false],
 ])("the note %j may be one task's: %s, and surely is: %s", ([note, mayBe, surelyIs]) => {
-  expect([isOneTasks(note), isBlockersNote(note)]).toEqual([mayBe, surelyIs]);
+  expect([isSingleTaskNote(note), isBlockersNote(note)]).toEqual([mayBe, surelyIs]);
 });
 
 test.for([

@@ -51,3 +51,8 @@ test.for([
 ])('%j is a duration: %s', ([text, expected]) => {
   expect(isDuration(text)).toBe(expected);
 });
+
+test('--no-review takes the values that --review takes', () => {
+  expect(['true', 'FALSE'].map((value) => readFlags([['no_review', value]]).review)).toEqual([false, true]);
+  expect(() => readFlags([['no_review', 'banana']])).toThrow('--review');
+});

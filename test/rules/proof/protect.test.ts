@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { protectedChanges, snapshotProtected, unmatchedGlobs } from '../../../src/proof/protect.ts';
+import { digestProtected, protectedChanges, unmatchedGlobs } from '../../../src/proof/protect.ts';
 import { project } from '../../support/proof.ts';
 
 const covered = async (box, globs) =>
-  Object.keys(await snapshotProtected(box.project, globs.split(' ')))
+  Object.keys(await digestProtected(box.project, globs.split(' ')))
     .sort()
     .join(' ');
 const empty = (paths) => Object.fromEntries(paths.split(' ').map((path) => [path, '']));
@@ -48,7 +48,7 @@ test.for([
 
 test('changed, deleted and added files all count, even once they are committed', async () => {
   const box = project(empty('test/b test/c test/same other'));
-  const start = await snapshotProtected(box.project, ['test']);
+  const start = await digestProtected(box.project, ['test']);
   box.edit({ 'test/a': '', 'test/b': 'new', 'test/c': null, 'test/same': '', other: 'new' });
   box.commit();
   expect(await protectedChanges(box.project, ['test'], start)).toEqual([
@@ -71,7 +71,7 @@ test.for([
   const box = project({ 'a.txt': 'one\n' });
   box.git('init', '-q');
   box.git('config', 'core.autocrlf', autocrlf);
-  const start = await snapshotProtected(box.project, ['a.txt']);
+  const start = await digestProtected(box.project, ['a.txt']);
   box.write('a.txt', 'one\r\n');
   expect(await protectedChanges(box.project, ['a.txt'], start)).toEqual(changes);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { takeBaseline } from '../../../src/proof/baseline.ts';
-import { snapshotProtected } from '../../../src/proof/protect.ts';
+import { digestProtected } from '../../../src/proof/protect.ts';
 import { runChecks } from '../../../src/proof/run-checks.ts';
 import { protectedFile } from '../../../src/store/side-file.ts';
 import { allowance, loopWith, project } from '../../support/proof.ts';
@@ -16,7 +16,7 @@ async function claim(before, now, { item, reason, edits, ...given } = {}) {
   const box = project({ suite: before, kept: '' });
   const options = { verify: [CHECK], ...given };
   const loop = loopWith(options, { state: { test_changes: reason } });
-  if (options.protect) protectedFile(box.place).save(await snapshotProtected(box.project, options.protect));
+  if (options.protect) protectedFile(box.place).save(await digestProtected(box.project, options.protect));
   await takeBaseline(box.place, loop, { timing: 'early', allowance: allowance() });
   box.edit({ suite: now, ...edits });
   return { box, result: await runChecks(box.place, loop, { allowance, item }) };

@@ -137,7 +137,7 @@ test('an ignored folder of over 5,000 files is known by its name, until half of 
 
 test('a glance stores nothing', async () => {
   const { take, objects, store } = await stored({ a: 'one' });
-  const glance = await take({ isGlance: true });
+  const glance = await take({ keepsNoContent: true });
   expect([objects().length, loadLatest(store)]).toEqual([1, undefined]);
   expect([await take(), objects().length]).toEqual([glance, 2]);
 });

@@ -5,7 +5,7 @@ import { packagePath } from '../system/folders.ts';
 import type { Env } from '../system/git.ts';
 
 /** Starts one of the package's scripts, to outlive this run of the hook. Returns its pid. */
-export function leaveProcess(
+export function spawnDetached(
   script: string,
   args: string[],
   { env, cwd }: { env?: Env; cwd?: string } = {},
@@ -19,9 +19,9 @@ export function leaveProcess(
 }
 
 /** Sends it from a process of its own, so that no webhook holds Kimi up. */
-export function leaveMessage(message: Message | undefined): void {
+export function notifyDetached(message: Message | undefined): void {
   if (message && webhooks().length > 0)
-    leaveProcess('hooks/notify.cjs', [], {
+    spawnDetached('hooks/notify.cjs', [], {
       env: { [MESSAGE_VARIABLE]: JSON.stringify({ ...message, text: clip(message.text, 20_000) }) },
     });
 }
