@@ -22,6 +22,9 @@ export default defineConfig({
     globalSetup: mutationTests ? [] : 'test/support/global-setup.ts',
     // Otherwise the report's styles are imported as an empty text.
     css: true,
+    setupFiles: 'test/support/setup.ts',
+    // Loading the source anew would take seconds for each file.
+    isolate: false,
     // Tests wait on real processes, so the timeout only catches a hang.
     testTimeout: 120_000,
     hookTimeout: 30_000,

@@ -23,6 +23,8 @@ const NO_TIME_FOR_REVIEW = 'it took longer than Kimi lets a hook wait, and there
 export function onStop(context: HookContext, { endedTurnId }: EventOf<'stop'>): Reply {
   const reply = answerStop(context, endedTurnId);
   if (reply.kind === 'block') context.conversation.turn.isBlockSpent = true;
+  // Kimi does not wait for a late stop, so the agent may close the goal before it has read this.
+  if (endedTurnId !== undefined) context.conversation.turn.wasAskedToClose = undefined;
   return reply;
 }
 

@@ -23,7 +23,7 @@ import { bullets, fill, note, paragraphs } from './template.ts';
 /** A resumed agent reads the state file, which has all of the task. */
 const RESUMED_TASK_LENGTH = 300;
 /** `kimi -p` prints the start for the user to read. */
-const START_TERMS_LENGTH = 200;
+const START_TERMS_LENGTH = 140;
 const REFUSAL_LENGTH = 200;
 
 /** What depends on the conversation. */

@@ -1,16 +1,23 @@
+import childProcess from 'node:child_process';
+import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { backlog, story } from '../support/backlog.ts';
 import { sandbox } from '../support/fixtures.ts';
 import { FINISHES, runnable } from '../support/run.ts';
 import { acpCommand } from '../support/sandbox.ts';
 
 // Half a minute is too long to wait for a Kimi that hangs.
-vi.mock('node:child_process', async (original) => {
-  const real = await original();
-  const spawnSync = (program, args, options) =>
-    real.spawnSync(program, args, options?.timeout ? { ...options, timeout: 200 } : options);
-  return { ...real, spawnSync };
+beforeAll(() => {
+  const { spawnSync } = childProcess;
+  const use = (replacement) => {
+    childProcess.spawnSync = replacement;
+    syncBuiltinESMExports();
+  };
+  use((program, args, options) =>
+    spawnSync(program, args, options?.timeout ? { ...options, timeout: 200 } : options),
+  );
+  return () => use(spawnSync);
 });
 
 const settingsOf = async (box, ...flags) =>

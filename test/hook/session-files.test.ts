@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { isEditorSession } from '../../src/kimi/session-files.ts';
 import { newState } from '../../src/loop/state.ts';
 import { ALLOWED, blockedWith, conversation, kimiSession, loopWithGoal } from '../support/conversation.ts';
-import { CONTINUE, sandbox } from '../support/fixtures.ts';
+import { CONTINUE, END, sandbox } from '../support/fixtures.ts';
 import { STATE } from '../support/sandbox.ts';
 
 function boundTo(binding) {
@@ -65,4 +65,18 @@ test("an editor's session stays in its project, though only some of its events n
   await chat.send('SubagentStop');
   await chat.send('UserPromptSubmit', { cwd, prompt: '/skill:omk-ralph fix it' });
   expect([box.exists(STATE), box.exists(`${cwd}/${STATE}`)]).toEqual([true, false]);
+});
+
+test('in `kimi -p`, an agent that closes its goal before a late stop has reached it is asked for the summary', async () => {
+  const box = sandbox();
+  const chat = conversation(box);
+  await chat.say('/skill:omk-ralph fix it');
+  await chat.createGoal();
+  await chat.goalTurn();
+  box.editState({ status: 'done', reason: 'OMK_RALPH_DONE' });
+  expect(await chat.send('Stop', { turn_id: 0 })).toEqual(blockedWith(END));
+  expect([await chat.updateGoal('complete'), await chat.updateGoal('complete')]).toEqual([
+    blockedWith('UpdateGoal'),
+    ALLOWED,
+  ]);
 });
