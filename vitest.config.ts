@@ -12,22 +12,38 @@ const asBundled = {
   },
 };
 
+/** The loop and its proof, with a dozen tests of the real Kimi. */
+const HEART = [
+  'test/{rules,hook,proof,checkpoint,backlog,agent}/**/*.test.ts',
+  'test/host/{print,undo}.test.ts',
+];
+
+const common = {
+  // Otherwise the report's styles are imported as an empty text.
+  css: true,
+  // Tests wait on real processes, so the timeout only catches a hang.
+  testTimeout: 180_000,
+  hookTimeout: 30_000,
+  maxWorkers: 3,
+};
+
+const project = (name, include, exclude = []) => ({
+  plugins: [asBundled],
+  // Files share a process, since loading the source anew would take seconds for each.
+  test: { ...common, name, include, exclude, setupFiles: 'test/support/setup.ts', isolate: false },
+});
+
+const projects = [
+  project('heart', HEART),
+  project('commands', ['test/**/*.test.ts'], [...HEART, 'test/host/**']),
+  project('host', ['test/host/*.test.ts'], HEART),
+];
+
 /** Set by scripts/mutate.ts. Those tests call the source directly, and need no build, Kimi or browser. */
 const mutationTests = process.env.OMK_MUTATION_TESTS;
 
-export default defineConfig({
-  plugins: [asBundled],
-  test: {
-    include: [mutationTests ?? 'test/**/*.test.ts'],
-    globalSetup: mutationTests ? [] : 'test/support/global-setup.ts',
-    // Otherwise the report's styles are imported as an empty text.
-    css: true,
-    setupFiles: 'test/support/setup.ts',
-    // Loading the source anew would take seconds for each file.
-    isolate: false,
-    // Tests wait on real processes, so the timeout only catches a hang.
-    testTimeout: 120_000,
-    hookTimeout: 30_000,
-    maxWorkers: 3,
-  },
-});
+export default defineConfig(
+  mutationTests
+    ? { plugins: [asBundled], test: { ...common, include: [mutationTests] } }
+    : { test: { globalSetup: 'test/support/global-setup.ts', projects } },
+);

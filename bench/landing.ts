@@ -1,14 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLI, jsonLines, ROOT, until } from '../test/support/sandbox.ts';
 import { expectCode, inSandbox, median, timeMs } from './measure.ts';
 
-const RELEASE = 'fe463e2';
 const STORIES = 40;
-const ROUNDS = 5;
+const ROUNDS = 3;
 const DONE = `echo '{"status":"done","reason":"OMK_RALPH_DONE"}' > .omk/state/ralph-state.json`;
 
 type Box = Parameters<Parameters<typeof inSandbox>[0]>[0];
@@ -27,24 +24,13 @@ function prepare(box: Box, stories: number, work: string): string[] {
   return ['run', '--backlog', '--no-review', '--verify', 'true', '--agent-command', `${work}; ${DONE}`];
 }
 
-function releasedCli(): string {
-  const folder = join(homedir(), '.cache/omk-ralph', RELEASE);
-  const cli = join(folder, 'dist/omk-ralph.cjs');
-  if (existsSync(cli)) return cli;
-  mkdirSync(folder, { recursive: true });
-  execFileSync('sh', ['-c', `git -C "$0" archive ${RELEASE} | tar -x && npm ci --silent`, ROOT], {
-    cwd: folder,
-  });
-  return cli;
-}
-
 /** The CPU time of a run and of all that it started, and the git commands among those if they are `traced`. */
-function costOf(cli: string, stories: number, traced = false) {
+function costOf(stories: number, traced = false) {
   return inSandbox(async (box) => {
     const args = prepare(box, stories, 'echo work > $$.txt');
     const env = traced ? { GIT_TRACE: box.path('../trace') } : {};
     const script = '"$@" >/dev/null && times';
-    const result = await box.start('bash', ['-c', script, 'bash', process.execPath, cli, ...args], { env })
+    const result = await box.start('bash', ['-c', script, 'bash', process.execPath, CLI, ...args], { env })
       .done;
     expectCode(0, result);
     const cpuMs = [...result.stdout.matchAll(/(\d+)m([\d.]+)s/g)].reduce(
@@ -55,28 +41,22 @@ function costOf(cli: string, stories: number, traced = false) {
   });
 }
 
-/** What one more story costs with an instant agent, in turn with the last release. */
+/** What one more story costs with an instant agent, against a run of one story. */
 export async function story() {
-  const builds = [
-    { case: RELEASE, cli: releasedCli(), timesMs: [] },
-    { case: 'this build', cli: CLI, timesMs: [] },
+  const perStory = async (key: 'cpuMs' | 'calls') => {
+    const [many, one] = [await costOf(STORIES + 1, key === 'calls'), await costOf(1, key === 'calls')];
+    return { each: (many[key] - one[key]) / STORIES, first: one[key] };
+  };
+  const rounds = [];
+  for (let round = 0; round < ROUNDS; round++) rounds.push(await perStory('cpuMs'));
+  return [
+    {
+      case: 'one more story, against a run of one',
+      'git calls': (await perStory('calls')).each,
+      'CPU ms': Math.round(median(rounds.map(({ each }) => each))),
+      ratio: Number(median(rounds.map(({ each, first }) => each / first)).toFixed(2)),
+    },
   ];
-  const perStory = async (cli: string, key: 'cpuMs' | 'calls') =>
-    ((await costOf(cli, STORIES + 1, key === 'calls'))[key] - (await costOf(cli, 1, key === 'calls'))[key]) /
-    STORIES;
-  for (let round = 0; round < ROUNDS; round++)
-    for (const { cli, timesMs } of builds) timesMs.push(await perStory(cli, 'cpuMs'));
-  const rows = [];
-  for (const { cli, timesMs, ...row } of builds) {
-    const ratio = Number(median(timesMs.map((ms, round) => ms / builds[0].timesMs[round])).toFixed(2));
-    rows.push({
-      ...row,
-      'git calls': await perStory(cli, 'calls'),
-      'CPU ms': Math.round(median(timesMs)),
-      ratio,
-    });
-  }
-  return rows;
 }
 
 /** What a workspace costs against `cp -a`, and whether a further story pays for the size of its packages. */

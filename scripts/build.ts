@@ -27,7 +27,7 @@ const [entry, responder, prover, ...others] = await Promise.all([
   bundle('picomatch', 'hooks/picomatch.cjs'),
   bundle('src/notify/main.ts', 'hooks/notify.cjs'),
   bundle('src/system/executor/windows-warden.ts', 'hooks/warden.cjs'),
-  bundle('src/cli/main.ts', 'dist/omk-ralph.cjs'),
+  bundle('src/cli/main.ts', 'dist/omk-ralph.cjs', { minifyWhitespace: true }),
 ]);
 writeFileSync('dist/THIRD-PARTY-LICENSES.txt', licences([entry, responder, prover, ...others].flat()));
 const problems = [...hookProblems([...entry, ...responder, ...prover]), ...layerProblems()];

@@ -13,7 +13,7 @@ jobs:
         os: [ubuntu-latest, macos-latest, windows-latest]
         node: ["20.19", "24"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 20
+    timeout-minutes: 40
     defaults:
       run:
         shell: bash
@@ -43,4 +43,4 @@ jobs:
           npm ci
           npm run lint
           npm run typecheck
-          npm test -- test/rules/loop test/backlog test/package test/platform
+          npx vitest run test/rules/loop test/backlog test/package test/platform

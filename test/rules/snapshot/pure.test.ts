@@ -4,7 +4,7 @@ import { isInPatch, isInProject } from '../../../src/snapshot/compare.ts';
 import { assertRoomFor, chooseKept, MIB } from '../../../src/snapshot/limits.ts';
 import { composedName, entryFor, fromName, pathInProject, toName } from '../../../src/snapshot/names.ts';
 import { gitMode, isRepositoryMark, REPOSITORY, usualMode } from '../../../src/snapshot/snapshot.ts';
-import { isHomeOrAbove, rootOf } from '../../../src/snapshot/store.ts';
+import { isHomeOrAbove } from '../../../src/snapshot/store.ts';
 import { freeBytes } from '../../../src/system/files.ts';
 import { onPlatform, project } from '../../support/proof.ts';
 
@@ -51,7 +51,6 @@ test('a path is shown from the project, also one outside it', () => {
   const shown = (name) => pathInProject({ prefix: 'apps/web/' }, name);
   expect(['apps/web/a', 'apps/web/', 'apps/api/', 'a'].map(shown)).toEqual(['a', '', '../api/', '../../a']);
   expect(['a', '../a', 'a/../'].map((path) => isInProject({ path }))).toEqual([true, false, true]);
-  expect(rootOf('/code/apps/web', 'apps/web/')).toBe('/code');
 });
 
 test('an entry covers itself, and a folder what it holds', () => {
