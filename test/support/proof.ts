@@ -1,8 +1,17 @@
 import { mkdirSync, rmSync, symlinkSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import os from 'node:os';
 import { dirname } from 'node:path';
+import { isMainThread } from 'node:worker_threads';
 import { onTestFinished, vi } from 'vitest';
 import { placeOf } from '../../src/store/place.ts';
 import { createSandbox } from './sandbox.ts';
+
+// Stryker runs tests in threads, where Node would find the real home whatever HOME is set to.
+if (!isMainThread) {
+  os.homedir = () => process.env.HOME;
+  syncBuiltinESMExports();
+}
 
 /** A project with `files`, for calling the source directly. This process gets its home. */
 export function project(files = {}) {
