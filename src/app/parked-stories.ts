@@ -77,7 +77,8 @@ export function answerStory(place: Place, path: string, id: string, text?: strin
   const parked = changeParked(place, path, (items) =>
     items.map((it) => (it.id === id ? withAnswer(it, text) : it)),
   );
-  const answer = `${id} goes on from its parked work${text ? ', with your answer' : ''}.`;
+  const hasWork = parked.some((it) => it.id === id && it.branch);
+  const answer = `${id} goes on${hasWork ? ' from its parked work' : ''}${text ? ', with your answer' : ''}.`;
   if (!isRunning) return `${answer}\nNext: ${nextStepText(afterQueue(place, ledger, parked))}`;
   return ledger?.request.queue.once ? answer : `${answer} The run takes it up again.`;
 }

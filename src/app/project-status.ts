@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
+import { undoneLoops } from '../checkpoint/work.ts';
 import { type ProjectView, readProjectView } from '../control/project-view.ts';
 import { statusOf } from '../control/status.ts';
 import type { Status } from '../control/status-fields.ts';
@@ -34,8 +35,11 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const { backlog, isAnyReady, problem } = readBacklogStatus(place);
+  const undone = await undoneLoops(place).catch(() => undefined);
   const status = await transact(place, (tx) => {
     const view = readProjectView(tx);
+    if (view.nextStep?.kind === 'look_over' && tx.loop && undone?.has(tx.loop.id))
+      view.nextStep = { kind: 'look_over', what: 'undone' };
     return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
   });
   return { ...status, backlog, notices: [problem ?? [], pendingUpdateNotices(place), status.notices].flat() };

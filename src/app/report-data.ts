@@ -1,6 +1,6 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
 import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
-import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
+import { changesAlong, stepsOfLoop, undoneLoops } from '../checkpoint/work.ts';
 import { loadProjectSecrets } from '../git/env-files.ts';
 import { headOf } from '../git/repository.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
@@ -43,6 +43,8 @@ export interface ReportData {
   stories: Map<string, StoryEnded & { title: string }>;
   /** By loop, the diffs of the newest finished tasks, as far as they are still kept. */
   diffs: Map<string, string>;
+  /** The loops whose work has been taken back. */
+  undone: Set<string>;
   plans: PlanReviewed[];
   /** By their kept paths, as data URLs. */
   screenshots: Map<string, string | undefined>;
@@ -83,6 +85,7 @@ export async function readReportData(place: Place, since: string | undefined): P
     endings,
     loopId: record?.id,
     stories,
+    undone: await undoneLoops(place).catch(() => new Set()),
     plans,
     screenshots: new Map(shots.map((path) => [path, screenshotAsUrl(place, path)])),
     diffs: await diffsOf(place, endings, stories),

@@ -37,6 +37,7 @@ export interface Resume {
 export const AFTER_ERROR = 'Put right what has failed, then run `omk-ralph run --resume`.';
 const LOOK_OVER = {
   changes: 'Look over the changes, and commit what you want to keep.',
+  undone: 'Its work has been undone. `omk-ralph undo --list` shows the way back to it.',
   commits: 'Look over the commits.',
   pulls: 'Review the pull requests. The next run with --pr acts on your reviews.',
 };

@@ -131,7 +131,7 @@ export function objectionOf(review: Review): string {
 export function reviewCaveats(review: Review | undefined): string[] {
   if (!review) return [];
   if (review.decision !== 'SHIP')
-    return [`The last review had asked for changes: ${oneLine(objectionOf(review), 600)}`];
+    return [`The last review had asked for changes: ${oneLine(objectionOf(review), 600)}.`];
   const unchecked = (review.criteria ?? []).flatMap((it) => (it.verdict === 'unchecked' ? it.asked : []));
   return [
     ...(review.isStale ? ['Files changed during the review, which has not seen that.'] : []),

@@ -138,6 +138,8 @@ export interface Ledger {
   /** By id, the title that `story edit` has given an item that is underway. It stays the same item. */
   reworded?: Record<string, string>;
   passed: Passed[];
+  /** In the runs before it that left items parked. The final checks hold those items' work to these too. */
+  passedEarlier?: Passed[];
   /** In this run. `digest` is of the item as it was then. */
   parked: (Parked & { digest?: string })[];
   underway: Underway[];
@@ -171,6 +173,11 @@ export function setGuardedFiles({ stage }: Ledger, files: Record<string, Buffer 
 /** Whether it has finished, with checks behind all that it passed. */
 export function isProven({ stage, passed }: Pick<Ledger, 'stage' | 'passed'>): boolean {
   return stage.kind === 'finished' && jointAssurance(passed).proof !== 'evidence';
+}
+
+/** Each once, as it last passed. */
+export function allPassed({ passedEarlier = [], passed }: Ledger): Passed[] {
+  return [...new Map([...passedEarlier, ...passed].map((item) => [item.id, item])).values()];
 }
 
 export function isAllReviewed(passed: Passed[]): boolean {

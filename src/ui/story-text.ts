@@ -12,7 +12,11 @@ const SHOWN_OUTPUT_LINES = 20;
 export function storyText({ id, status, title, waits_for, reason, branch, answered }: ListedStory): string {
   const details = [
     waits_for.length > 0 && `after ${listSome(waits_for, 5)}`,
-    answered ? 'goes on from its parked work' : reason && oneLine(reason, 200).replace(/\.$/, ''),
+    answered
+      ? branch
+        ? 'goes on from its parked work'
+        : 'is taken up again'
+      : reason && oneLine(reason, 200).replace(/\.$/, ''),
     branch && `work on ${branch}`,
   ].filter(Boolean);
   return `${status.padEnd(8)}${id}: ${oneLine(title, 100)}${details.length > 0 ? ` (${details.join('; ')})` : ''}`;

@@ -255,3 +255,24 @@ test.for([
 ])('%j without such a checkpoint says so', async ([args, code, text]) => {
   expect(await sandbox().cli(args)).toMatchObject({ code, stderr: expect.stringContaining(text) });
 });
+
+test('status and the report say that work has been undone, until that is taken back', async () => {
+  const { box, run } = runnable({ work: [`echo $n >> a; ${claims()}`] });
+  const marks = async () => {
+    await box.cli(['report']);
+    const page = box.read('.omk/state/report.html');
+    return [
+      /undone/.test((await box.status()).what_next),
+      page.split('undone since').length - 1,
+      /\d+(?= tasks? finished)/.exec(page)[0],
+    ];
+  };
+  await run();
+  const [, safety] = /undo (\d+)`/.exec(await printed(box, 'undo'));
+  expect(await marks()).toEqual([true, 1, '0']);
+  await box.cli(['undo', safety]);
+  expect(await marks()).toEqual([false, 0, '1']);
+  await box.cli(['undo']);
+  await run();
+  expect(await marks()).toEqual([false, 1, '1']);
+});

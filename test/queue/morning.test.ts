@@ -231,3 +231,17 @@ test('a story that was stopped goes on from its work, and asks nothing of the us
   await run('--resume');
   expect([filesOf(box).includes('A.draft'), parkedBranches(box)]).toEqual([true, []]);
 });
+
+test('an answered story that breaks one of the night before has that reopened', async () => {
+  const { box, run, ticks } = backlog([story('A', { validationCommand: 'ls A.txt' }), story('B')], {
+    B: `if [ $n = 1 ]; then ${asks('May A go?')}; else rm A.txt; ${BUILDS}; fi`,
+  });
+  await run();
+  expect((await box.cli(['story', 'answer', 'B', 'yes'])).stdout).toContain('B goes on, with your answer.');
+  const { code, stdout } = await box.cli(['run', '--resume']);
+  expect([code, ticks(), stdout]).toEqual([
+    3,
+    ['B'],
+    expect.stringMatching(/1 passed, 1 left open.*Reopened: A/s),
+  ]);
+});

@@ -3,7 +3,7 @@ import type { CommandFailure } from '../../loop/check-run.ts';
 import type { Halt } from '../../loop/halt.ts';
 import { failedCheckOf } from '../../loop/proof.ts';
 import { contentDigest } from '../../snapshot/digest.ts';
-import type { Parked } from '../../store/ledger.ts';
+import { allPassed, type Parked } from '../../store/ledger.ts';
 import { lookAtChanges } from '../changes.ts';
 import { assertCheckoutUsable } from '../checkout.ts';
 import { runEach } from '../checks.ts';
@@ -38,7 +38,8 @@ export async function finishQueue(
   const { open, trouble } = run.sourceFiles.list();
   const { passed, parked } = ledger.read();
   const problem = afterFailure ?? trouble;
-  const counts = `${passed.length - regressed.length} passed, ${open.length} left open.`;
+  const standing = passed.filter(({ id }) => !regressed.some((it) => it.id === id));
+  const counts = `${standing.length} passed, ${open.length} left open.`;
   const reason = `${source.itemsName}: ${counts}${problem ? ` ${problem}` : ''}`;
   const hasDoneItsOne = request.queue.once && passed.length > 0 && parked.length + regressed.length === 0;
   const stopReason = (open.length === 0 || hasDoneItsOne) && !problem ? 'task_complete' : 'task_blocked';
@@ -56,10 +57,14 @@ export async function finishQueue(
   };
 }
 
-/** Runs the checks of this run's items once more, each command once, and reopens those that now fail. */
+/** Runs the checks of the items that have passed once more, each command once, and reopens those that now fail. */
 async function findRegressions(run: QueueRun, workspace: Workspace, signal: AbortSignal): Promise<Parked[]> {
   const { ledger, options, emit } = run;
-  const passed = ledger.read().passed.filter(({ verify }) => verify.length > 0 || options.verify?.length);
+  const stored = ledger.read();
+  const ticked = new Set(run.sourceFiles.list().ticked);
+  const passed = (stored.passed.length > 0 ? allPassed(stored) : []).filter(
+    ({ id, verify }) => ticked.has(id) && (verify.length > 0 || options.verify?.length),
+  );
   if (passed.length === 0 || run.source.tickets || run.request.queue.pr) return [];
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   await workspace.prepare(undefined, run.repository && (await assertCheckoutUsable(run)), signal);

@@ -11,7 +11,7 @@ import {
   type Repository,
 } from '../../git/repository.ts';
 import { budgetHalt, hasBudget } from '../../loop/usage.ts';
-import { type Ledger, type Underway, usesCopies } from '../../store/ledger.ts';
+import { allPassed, type Ledger, type Underway, usesCopies } from '../../store/ledger.ts';
 import { loadLedger, refuseOverQueue, updateLedger } from '../../store/ledger-file.ts';
 import { loadSettings } from '../../store/settings-file.ts';
 import { messagesFile } from '../../store/side-file.ts';
@@ -69,6 +69,11 @@ export async function startQueue(context: QueueContext, launch: QueueLaunch, sig
       branch,
       workspaces,
       passed: goesOn?.passed.filter(({ id }) => !open.has(id)) ?? [],
+      passedEarlier: goesOn
+        ? goesOn.passedEarlier
+        : sameQueue?.parked.length
+          ? allPassed(sameQueue)
+          : undefined,
       // An item that has changed since, as a ticket does with each comment, is worth another try.
       parked: (isResume && goesOn?.parked.filter(isAsParked)) || [],
       spared: goesOn?.spared ?? [],

@@ -58,7 +58,10 @@ async function assertNoFaultOfCopy(
   );
   if (failed.length === 0 || base !== (await headOf((run.repository as Repository).root))) return;
   for (const { command, failure, tests } of failed) {
-    run.emit({ type: 'notice', text: `\`${command}\` fails in the workspace. Trying it in your checkout.` });
+    run.emit({
+      type: 'notice',
+      text: `\`${command}\` fails in the workspace. Trying it in your checkout, to see whether the copy lacks something.`,
+    });
     const { runs: passed } = await runEach(run, run.place, [command], signal, {
       [command]: failureKeys(tests),
     });

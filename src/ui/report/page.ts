@@ -42,7 +42,7 @@ export function reportPage(data: ReportData): string {
 <body>
 <header>
 <h1>${name}</h1>
-<p class="quiet">${overview(entries, finished.length)}${status.backlog && ` · ${status.backlog.open} open in ${status.backlog.file}`}</p>
+<p class="quiet">${overview(entries, finished.filter(({ loop }) => !data.undone.has(loop)).length)}${status.backlog && ` · ${status.backlog.open} open in ${status.backlog.file}`}</p>
 ${status.sandbox_notice && html`<p class="${status.sandbox ? 'quiet' : 'card warn'}">${withCode(status.sandbox_notice)}</p>`}
 </header>
 <main>
@@ -111,6 +111,7 @@ function finishedCard(data: ReportData, entry: LogEntry): Markup {
   const isPlain = assurance.proof === 'checks' && isShown(assurance) && assurance.caveats.length === 0;
   const passed = checks.map((command) => html` <code>${command}</code>`);
   const proof = [
+    data.undone.has(loop) && html`<b class="tag bad">undone since</b>`,
     html`<b class="tag ${isPlain ? 'good' : 'warn'}">${proofText(assurance)}</b>${passed}`,
     loop === loopId && status.tree_changed && html`<b class="tag warn">files have changed since</b>`,
     review?.decision === 'SHIP'

@@ -91,7 +91,7 @@ test("what a reviewer remarks or did not check, and the worker's gaps, stay with
       criteria,
       caveats: [
         'The agent says that this is missing: Windows',
-        'The reviewer did not check: Is fast',
+        'The reviewer did not check: Is fast.',
         'The reviewer remarks: It reads it twice.',
       ],
     },
