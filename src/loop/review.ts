@@ -131,11 +131,11 @@ export function objectionOf(review: Review): string {
 export function reviewCaveats(review: Review | undefined): string[] {
   if (!review) return [];
   if (review.decision !== 'SHIP')
-    return [`The last review had asked for changes: ${oneLine(objectionOf(review), 600)}.`];
+    return [`The last review had asked for changes: ${oneLine(objectionOf(review), 600)}`];
   const unchecked = (review.criteria ?? []).flatMap((it) => (it.verdict === 'unchecked' ? it.asked : []));
   return [
     ...(review.isStale ? ['Files changed during the review, which has not seen that.'] : []),
-    ...(unchecked.length > 0 ? [`The reviewer did not check: ${oneLine(listSome(unchecked, 5), 600)}`] : []),
+    ...(unchecked.length > 0 ? [`The reviewer did not check: ${oneLine(listSome(unchecked, 5), 600)}.`] : []),
     ...(isNothing(review.feedback) ? [] : [`The reviewer remarks: ${oneLine(review.feedback, 1000)}`]),
   ];
 }
