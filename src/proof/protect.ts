@@ -6,7 +6,7 @@ import type { Place } from '../store/place.ts';
 import { protectedFile } from '../store/side-file.ts';
 import { type Digests, digestFiles, MISSING, newHash } from '../system/file-digests.ts';
 import { attempt } from '../system/files.ts';
-import { isIgnored, runGit } from '../system/git.ts';
+import { isIgnored, runGit, splitNul } from '../system/git.ts';
 import { listIgnored, listProjectFiles, staticPart, walk } from '../system/project-files.ts';
 import { composed } from '../system/spelling.ts';
 
@@ -36,12 +36,15 @@ export async function protectedChanges(project: string, globs: string[], start: 
 
 /** With `core.autocrlf`, a `git checkout` or `git stash` gives a file back with other line ends. */
 async function hasOnlyGitsLineEnds(project: string, file: string, digest?: string): Promise<boolean> {
-  const now = attempt(() => readFileSync(join(project, file), 'latin1'));
-  if (now === undefined) return false;
+  const now = digest && attempt(() => readFileSync(join(project, file), 'latin1'));
+  if (!now) return false;
   const old = ['\n', '\r\n']
     .map((eol) => now.replace(/\r?\n/g, eol))
     .find((text) => newHash().update(text, 'latin1').digest('hex') === digest);
   if (old === undefined) return false;
+  // Git would run the filter outside the sandbox, and in a workspace its config is the agent's.
+  const { stdout } = await runGit(project, ['check-attr', '-z', 'filter', '--', file]);
+  if (splitNul(stdout)[2] !== 'unspecified') return false;
   const stored = (text: string) =>
     runGit(project, ['hash-object', '--stdin', `--path=${file}`], { input: Buffer.from(text, 'latin1') });
   const [one, other] = [await stored(old), await stored(now)];
