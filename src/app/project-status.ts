@@ -35,10 +35,10 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const { backlog, isAnyReady, problem } = readBacklogStatus(place);
-  const undone = await undoneLoops(place).catch(() => undefined);
   const status = await transact(place, (tx) => {
     const view = readProjectView(tx);
-    if (view.nextStep?.kind === 'look_over' && tx.loop && undone?.has(tx.loop.id))
+    const undone = () => tx.waitFor('undone', () => undoneLoops(place).catch(() => new Set<string>()));
+    if (view.nextStep?.kind === 'look_over' && tx.loop && undone().has(tx.loop.id))
       view.nextStep = { kind: 'look_over', what: 'undone' };
     return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
   });

@@ -61,11 +61,12 @@ export async function finishQueue(
 async function findRegressions(run: QueueRun, workspace: Workspace, signal: AbortSignal): Promise<Parked[]> {
   const { ledger, options, emit } = run;
   const stored = ledger.read();
+  if (stored.passed.length === 0 || run.source.tickets || run.request.queue.pr) return [];
   const ticked = new Set(run.sourceFiles.list().ticked);
-  const passed = (stored.passed.length > 0 ? allPassed(stored) : []).filter(
+  const passed = allPassed(stored).filter(
     ({ id, verify }) => ticked.has(id) && (verify.length > 0 || options.verify?.length),
   );
-  if (passed.length === 0 || run.source.tickets || run.request.queue.pr) return [];
+  if (passed.length === 0) return [];
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   await workspace.prepare(undefined, run.repository && (await assertCheckoutUsable(run)), signal);
   const results = new Map<string, CommandFailure | undefined>();
