@@ -22,7 +22,7 @@ const common = {
   // Otherwise the report's styles are imported as an empty text.
   css: true,
   // Tests wait on real processes, so the timeout only catches a hang.
-  testTimeout: 180_000,
+  testTimeout: 120_000,
   hookTimeout: 30_000,
   maxWorkers: 3,
 };

@@ -1,4 +1,4 @@
-// A small process that starts git for a test's large one, which takes several times as long to fork.
+// A small process that starts git for a test's large one, which is slower to fork.
 
 const { execFile } = require('node:child_process');
 

@@ -24,6 +24,8 @@ test("a crowd of tiny files does not take the room of the user's own", () => {
   expect(keptOf({ 'data/a': 1, 'data/b': 1, 'data/c': 1, 'docs/a': 5000, draft: 4000 })).toBe(
     'draft docs/a data/a data/b data/c',
   );
+  const crowd = Object.fromEntries(Array.from({ length: 65_536 }, (_, index) => [`data/${index}`, 1]));
+  expect(chooseKept({}, links({ ...crowd, draft: 9000 }), new Map()).kept.has('draft')).toBe(true);
   expect(chooseKept({}, links({ a: 1, b: 1 }), new Map()).bytes).toBe(8192);
 });
 
