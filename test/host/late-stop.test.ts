@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { CONTINUE, END } from '../support/fixtures.ts';
 import { CLAIM, obedientAgent, QUIT } from '../support/obedient-agent.ts';
+import { until } from '../support/sandbox.ts';
 import { bash, FINDINGS, SUMMARY } from '../support/scripted-agent.ts';
 import { kimiTest, kimiWithRalph } from './real-kimi.ts';
 
@@ -12,7 +13,11 @@ kimiTest.for(['skipped', 'overlapping'])(
   'where a stop is %s under a goal, a false claim is refused, a true one is accepted, and each turn counts once',
   async (LATE_STOP) => {
     const plan = [bash('echo 1 > a.txt'), QUIT, CLAIM, bash('echo 2 > a.txt'), CLAIM];
-    const { box, kimi, model } = await kimiWithRalph(slowly(obedientAgent(plan)), { env: { LATE_STOP } });
+    const agent = slowly(obedientAgent(plan));
+    // The next turn has begun before the hook answers, but however busy the machine is, it does not end first.
+    const script = (request) =>
+      until(() => !box.exists(`${box.home}/stop-under-way`)).then(() => agent(request));
+    const { box, kimi, model } = await kimiWithRalph(script, { env: { LATE_STOP } });
 
     const { stdout } = await kimi.print('/skill:omk-ralph count --verify "grep 2 a.txt"');
 
