@@ -18,12 +18,13 @@ import {
 const FILE_NAME = /^\S+\.[cm]?[jt]sx?$/;
 
 export const NODE_AND_TAP: Rule[] = [
-  [/^TAP version \d+$/, (stream) => sumUp(stream, 'tap')],
+  [/^TAP version \d+$/, (stream) => [sumUp(stream, 'tap'), Object.assign(stream, { tapTitle: '' })]],
   [
     /^[#ℹ] tests +\d+$/,
     (stream) => {
       stream.listedSkips = stream.unsummed.tap.skipped;
       stream.unsummed.tap = noCounts();
+      stream.tapTitle = undefined;
       summary(stream, `${stream.listedSkips} skipped`);
     },
   ],
@@ -38,8 +39,11 @@ export const NODE_AND_TAP: Rule[] = [
   [/^( *)(?:# Subtest:|▶) (.*)$/, (stream, indent, name) => openGroup(stream, indent, name)],
   [/^( *)(?:not )?ok \d+ - (.*?)(?: # .*)? \{$/, (stream, indent, name) => openGroup(stream, indent, name)],
   [
-    /^( *)(not )?ok \d+ (?:- )?(.*?)( # (?:SKIP|TODO|skip|todo)\b.*)?(?: # time=.*)?$/,
-    (stream, indent, not, name, skip) => nested(stream, indent, name, outcomeOf(skip, not)),
+    /^( *)(not )?ok \d+ (- )?(.*?)( # (?:SKIP|TODO|skip|todo)\b.*)?(?: # time=.*)?$/,
+    (stream, indent, not, dash, name, skip) => {
+      const title = !dash && stream.tapTitle ? stream.tapTitle + SEPARATOR : '';
+      nested(stream, indent, title + name, outcomeOf(skip, not));
+    },
   ],
   [
     /^( *)([✔✖﹣⚠]) (.*) \(\d+\.\d+ms\)( # .*)?$/,

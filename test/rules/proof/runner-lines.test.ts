@@ -16,6 +16,16 @@ test.for([
     'ok 1 - a\nnot ok 12 - b\nok 13 c # SKIP later\nnot ok 14 - d # TODO\nok 15 - e # time=1.5ms',
     { passing: ['a', 'e'], failing: ['b'], skipping: ['c', 'd'] },
   ],
+  [
+    "tape's assertions are told apart by their tests",
+    'TAP version 13\nok 1 first\n# adds\nnot ok 2 is equal\n# subtracts\nits own output\nnot ok 3 is equal\nok 4 is a number',
+    { passing: ['first', 'subtracts > is a number'], failing: ['adds > is equal', 'subtracts > is equal'] },
+  ],
+  [
+    "other runners' comments name no test",
+    'TAP version 13\n# a note\nok 1 - a\n# tests 1\n# pass 1\n# (in a.bats)\nok 1 b',
+    { passing: ['a', 'b'], suites: 2 },
+  ],
   ['a suite may skip all its tests', 'ok 1 - a # skip', { skipping: ['a'] }],
   [
     'a version line begins another suite',
