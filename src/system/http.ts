@@ -56,9 +56,10 @@ export async function sendHttp(url: string | URL, request: HttpRequest) {
     const isSpent = response.headers['x-ratelimit-remaining'] === '0';
     const resetMs = isSpent ? Number(response.headers['x-ratelimit-reset']) * 1000 - Date.now() : 0;
     const usualMs = /secondary rate limit/i.test(text) ? SECONDARY_LIMIT_MS : 0;
+    const askedMs = Number(waitS) * 1000;
     throw new TransientError(
       explain(`HTTP ${status}`),
-      Number(waitS) * 1000 || Math.max(usualMs, resetMs || 0),
+      askedMs >= 0 ? askedMs : Math.max(usualMs, resetMs || 0),
     );
   } catch (error) {
     if (error instanceof TransientError) throw error;

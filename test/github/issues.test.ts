@@ -130,7 +130,7 @@ test('the token is kept from the agent, the checks and the logs, but only in a r
 test('a secondary limit is waited out, and a comment whose answer was lost is not doubled', async () => {
   const { hub, run } = await issues([{}]);
   const faults = [
-    () => [403, { message: 'You have exceeded a secondary rate limit' }, { 'retry-after': '0.01' }],
+    () => [403, { message: 'You have exceeded a secondary rate limit' }, { 'retry-after': '0' }],
     (answer) => answer() && 'drop',
   ];
   hub.fault = ({ method, url }, answer) =>
