@@ -1,10 +1,10 @@
 import { mkdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { isEditorSession } from '../../src/kimi/session-files.ts';
 import { newState } from '../../src/loop/state.ts';
 import { ALLOWED, blockedWith, conversation, kimiSession, loopWithGoal } from '../support/conversation.ts';
 import { CONTINUE, END, sandbox } from '../support/fixtures.ts';
-import { STATE } from '../support/sandbox.ts';
+import { STATE, until } from '../support/sandbox.ts';
 
 function boundTo(binding) {
   const box = sandbox();
@@ -55,6 +55,26 @@ test("a late stop that the goal's next turn has overtaken uses no second iterati
   expect(box.state().iteration).toBe(iteration);
   await chat.send('Stop', { turn_id: 1 });
   expect(box.state().iteration).toBe(iteration + 1);
+});
+
+test('a refusal is told and counted once, though two goal turns have ended during its checks', async () => {
+  const check =
+    'if [ -f claimed ]; then touch ../checking; until [ -f ../go ]; do sleep 0.05; done; fi; false';
+  const { box, chat, claimDone } = await loopWithGoal(`fix it --verify "${check}"`);
+  box.write('claimed', '');
+  claimDone();
+  const first = chat.launch('Stop', { turn_id: 0 });
+  await until(() => box.exists('../checking'));
+  await chat.goalTurn();
+  await chat.goalTurn();
+  // The second stop asks whether the first is alive, and then waits for it.
+  const signals = vi.spyOn(process, 'kill');
+  onTestFinished(() => signals.mockRestore());
+  const second = chat.send('Stop', { turn_id: 1 });
+  await until(() => signals.mock.calls.some(([pid]) => pid === first.child.pid));
+  box.write('../go', '');
+  expect([await first.done, await second]).toEqual([blockedWith('was refused'), ALLOWED]);
+  expect(box.state().iteration).toBe(1);
 });
 
 test("an editor's session stays in its project, though only some of its events name that", async () => {
