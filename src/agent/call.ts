@@ -8,6 +8,7 @@ import type { Spent } from '../loop/usage.ts';
 import { note, paragraphs } from '../prompt/template.ts';
 import { keepFile } from '../store/kept-files.ts';
 import type { Place } from '../store/place.ts';
+import { mainPlace } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { guarded } from '../system/executor/executor.ts';
 import { modifiedAtMs } from '../system/files.ts';
@@ -127,7 +128,7 @@ async function attemptCall(
       copyRoot: root,
       onlyFile: call.onlyReads ? call.reportFile : undefined,
       prompt,
-      promptFile: join((place.main ?? place).project, trace.prompt),
+      promptFile: join(mainPlace(place).project, trace.prompt),
       signal: AbortSignal.any([call.signal, timers.signal]),
       hasReported,
       deniedBy: (command) => match(command, 'command_denied'),
@@ -182,7 +183,7 @@ async function attemptCall(
     await spinWatch.settled();
     clearInterval(budgetWatch);
     // After a cancel by deletion, nothing comes back into the folder.
-    if (existsSync((place.main ?? place).stateFolder))
+    if (existsSync(mainPlace(place).stateFolder))
       trace.output = keepFile(place, 'logs', `${name}.log`, plainText(output.text()));
   }
 }

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UsageError } from '../base/error.ts';
 import {
@@ -12,6 +12,7 @@ import {
 } from '../loop/options.ts';
 import { findPlace } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
+import { withSlashes } from '../system/spelling.ts';
 
 export function here(purpose: 'new' | 'existing'): Place {
   return findPlace(process.cwd(), purpose);
@@ -19,7 +20,7 @@ export function here(purpose: 'new' | 'existing'): Place {
 
 /** A path given in the shell, as the project's own. */
 export function pathInProject({ project }: Place, path: string): string {
-  const inside = relative(project, resolve(path)).replaceAll(sep, '/');
+  const inside = withSlashes(relative(project, resolve(path)));
   if (!inside.startsWith('../') && !isAbsolute(inside)) return inside;
   throw new UsageError(`${path} is outside the project. Give a file inside ${project}.`);
 }

@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { isAbsolute, relative, resolve } from 'node:path';
 import { UsageError } from '../base/error.ts';
 import { SETTINGS_PATH } from '../base/paths.ts';
 import type { Loop } from '../loop/loop.ts';
@@ -10,6 +10,7 @@ import { loadSettings } from '../store/settings-file.ts';
 import { protectedFile } from '../store/side-file.ts';
 import type { Transaction } from '../store/transaction.ts';
 import { isTrusted, trustCommands } from '../store/trust-file.ts';
+import { withSlashes } from '../system/spelling.ts';
 
 /** Who asked for a loop. A hook needs no approval, so it runs only commands that the user gave or trusts. */
 export type Requester = 'user' | 'agent';
@@ -91,7 +92,7 @@ export function pinToProject(tx: Transaction, given: Options): Options {
 function insideProject(project: string, key: string, path: string): string {
   // Settings are shared between systems, so a backslash before a name is a Windows separator.
   const portable = path.trim().replace(/\\(?=[\w.*]|$)/g, '/');
-  const inside = relative(project, resolve(project, portable)).replaceAll(sep, '/');
+  const inside = withSlashes(relative(project, resolve(project, portable)));
   if (inside === '..' || inside.startsWith('../') || isAbsolute(inside)) {
     throw new UsageError(`${flagName(key)} ${path} is outside the project. Give a path inside ${project}.`);
   }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { delimiter, isAbsolute, join, relative, resolve } from 'node:path';
 import { milliseconds } from 'date-fns/milliseconds';
 import { RalphError } from '../base/error.ts';
 import { findRoot, isHomeOrAbove } from '../snapshot/store.ts';
@@ -13,7 +13,7 @@ import { isWithin } from '../system/folders.ts';
 import { type Env, git } from '../system/git.ts';
 import { isRunning } from '../system/process.ts';
 import { listIgnored } from '../system/project-files.ts';
-import { fromShellPath, realPath } from '../system/spelling.ts';
+import { fromShellPath, realPath, withSlashes } from '../system/spelling.ts';
 import { type MirrorRequest, mayNamePaths, mirror, utf8TextOf } from './mirror.ts';
 import { packagesAbove } from './packages.ts';
 import { mirrored, type PathMap, redirectPaths } from './paths.ts';
@@ -105,7 +105,7 @@ export async function makeCopy(place: Place, folder: string, request: CopyReques
   else removeFile(agentsMark);
 
   const redirect = (text: string) => redirectPaths(map, text);
-  const inProject = (path: string) => relative(project, path).replaceAll(sep, '/');
+  const inProject = (path: string) => withSlashes(relative(project, path));
   return {
     map,
     folder: mirrored(map, project),

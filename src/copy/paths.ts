@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
-import { isAbsolute, join, parse, sep } from 'node:path';
+import { isAbsolute, join, parse } from 'node:path';
 import { attempt } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
-import { fromShellPath, realPath } from '../system/spelling.ts';
+import { fromShellPath, realPath, withSlashes } from '../system/spelling.ts';
 
 /** A copy has each file at its own absolute path below `base`, so every relative path leads where it did. */
 export interface PathMap {
@@ -40,7 +40,7 @@ export function redirectPaths(map: PathMap, text: string): string {
     const copy =
       alias && isWithin(root, found.real) ? alias + found.real.slice(root.length) : mirrored(map, found.real);
     // Forward slashes need no escape in a shell, JSON or Python, and Windows takes them too.
-    result += text.slice(done, index) + copy.replaceAll(sep, '/');
+    result += text.slice(done, index) + withSlashes(copy);
     done = index + found.length;
   }
   return result + text.slice(done);

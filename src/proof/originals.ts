@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { join, relative } from 'node:path';
 import { decodeText } from '../base/encoding.ts';
 import { headOf } from '../git/repository.ts';
 import { editsBackTo } from '../snapshot/committed.ts';
@@ -21,7 +21,7 @@ import { type Digests, newHash } from '../system/file-digests.ts';
 import { attempt, listIfPresent } from '../system/files.ts';
 import { isIgnored } from '../system/git.ts';
 import { walk } from '../system/project-files.ts';
-import { realPath } from '../system/spelling.ts';
+import { realPath, withSlashes } from '../system/spelling.ts';
 import { isRunnerConfig, mayBePart } from './check-definition.ts';
 import type { Version } from './project-version.ts';
 import { isCode, isTestPath } from './test-files.ts';
@@ -165,7 +165,7 @@ function outputWithTests(store: Store, snapshot: Snapshot): string[] {
 /** The data that a link leads to. A link to code is more often the tests' way to the work. */
 function targetOf(project: string, link: string): string[] {
   const target = attempt(() => realPath(join(project, link)));
-  return target && !isCode(target) ? [relative(project, target).replaceAll(sep, '/')] : [];
+  return target && !isCode(target) ? [withSlashes(relative(project, target))] : [];
 }
 
 /** Of what git ignores, a runner reads only tests and its configuration. */

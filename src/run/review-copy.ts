@@ -6,7 +6,7 @@ import { updateCopy } from '../copy/copy.ts';
 import type { RunOptions } from '../loop/loop.ts';
 import { type Review, readReview } from '../loop/review.ts';
 import { note } from '../prompt/template.ts';
-import { type Place, placeOf } from '../store/place.ts';
+import { mainPlace, type Place, placeOf } from '../store/place.ts';
 import { keepScreenshots } from '../store/screenshots.ts';
 import { readIfPresent, removeTree, writeAtomic } from '../system/files.ts';
 
@@ -26,7 +26,7 @@ export async function openReviewCopy(
     commands: [...checks, ...agentCommands(options)],
     isForAgent: true,
   });
-  const place: Place = { ...placeOf(site.folder, original.home), main: original.main ?? original, site };
+  const place: Place = { ...placeOf(site.folder, original.home), main: mainPlace(original), site };
   const reportFile = join(place.project, REVIEW_PATH);
   return {
     /** For the call of the reviewer. */

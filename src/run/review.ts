@@ -6,7 +6,7 @@ import type { Findings } from '../loop/decide.ts';
 import { lostWorkText } from '../loop/lost-work.ts';
 import { reviewPrompt } from '../prompt/review-prompts.ts';
 import { bullets, note } from '../prompt/template.ts';
-import { stopFile } from '../store/place.ts';
+import { mainPlace, stopFile } from '../store/place.ts';
 import { siteOf } from '../store/site.ts';
 import { describeError } from '../system/describe-error.ts';
 import { checkpoint, withoutQueueFiles } from './checkpoints.ts';
@@ -38,7 +38,7 @@ export async function runReview(context: RunContext, checks: PassedChecks | unde
       );
     }),
   );
-  const reading = () => readMaterial((place.main ?? place).project, options);
+  const reading = () => readMaterial(mainPlace(place).project, options);
   const terms = copy.termsFor(() => reviewPrompt(loop, { diff, reading: reading(), checks, notes }));
   // The copy changes before the next review, and Kimi would keep what it has read of it.
   const outcome = await callInPhase(context, terms).finally(team.reviewer.agent.close);

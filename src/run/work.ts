@@ -4,6 +4,7 @@ import { inScope, workMark } from '../checkpoint/progress.ts';
 import { type Look, lookAtWork } from '../checkpoint/record.ts';
 import { hasBudget } from '../loop/usage.ts';
 import { workPrompt } from '../prompt/run-prompts.ts';
+import { mainPlace } from '../store/place.ts';
 import { transact } from '../store/transaction.ts';
 import { redact } from '../system/secrets.ts';
 import { usersWorkNotes, withoutQueueFiles } from './checkpoints.ts';
@@ -31,7 +32,7 @@ export async function runWork(context: RunContext): Promise<CallOutcome | undefi
     messages.markHeard(own.loop);
     return workPrompt(
       own,
-      readMaterial((place.main ?? place).project, options),
+      readMaterial(mainPlace(place).project, options),
       team.worker.agent.guard !== 'none',
       [...usersWork, ...(assignment?.notes() ?? [])],
     );

@@ -1,7 +1,7 @@
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { constants, existsSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { SandboxRefusal } from '../loop/check-run.ts';
-import { attempt } from '../system/files.ts';
+import { canAccess } from '../system/files.ts';
 import { realPath } from '../system/spelling.ts';
 import type { Rule } from './kind.ts';
 import { accessOf } from './policy.ts';
@@ -38,11 +38,12 @@ export function findRefusal(
   for (const line of [...new Set(errors)].slice(0, LOOKED_AT)) {
     for (const { existing, path } of pathsIn(line, root).reverse()) {
       const [access, isLast] = [accessOf(rules, path), lines.indexOf(line) < LAST_LINES];
-      if (access === 'hidden' && existing === path && can(path, constants.R_OK))
+      if (access === 'hidden' && existing === path && canAccess(path, constants.R_OK))
         return { path, access: 'read', isLast };
       // A message often begins with the program that gives it, and a web route looks like a path that root could make.
-      const isMeant = existing !== '/' && !(statSync(existing).isFile() && can(existing, constants.X_OK));
-      if (access !== 'write' && writeError.test(line) && isMeant && can(existing, constants.W_OK))
+      const isMeant =
+        existing !== '/' && !(statSync(existing).isFile() && canAccess(existing, constants.X_OK));
+      if (access !== 'write' && writeError.test(line) && isMeant && canAccess(existing, constants.W_OK))
         return { path, access: 'write', isLast };
     }
   }
@@ -62,8 +63,4 @@ function realOf(path: string): { existing: string; path: string } {
   if (existsSync(path)) return { existing: realPath(path), path: realPath(path) };
   const above = realOf(dirname(path));
   return { ...above, path: join(above.path, basename(path)) };
-}
-
-function can(path: string, mode: number): boolean {
-  return attempt(() => accessSync(path, mode) ?? true) ?? false;
 }

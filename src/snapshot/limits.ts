@@ -1,6 +1,6 @@
-import { accessSync, constants, type Stats } from 'node:fs';
+import { constants, type Stats } from 'node:fs';
 import { RalphError } from '../base/error.ts';
-import { attempt, freeBytes } from '../system/files.ts';
+import { canAccess, freeBytes } from '../system/files.ts';
 import { type Name, onDisk } from './names.ts';
 import type { Store } from './store.ts';
 
@@ -41,5 +41,5 @@ export function assertRoomFor({ folder }: Store, bytes: number): void {
 }
 
 function isReadable({ root }: Store, name: Name): boolean {
-  return attempt(() => accessSync(onDisk(root, name), constants.R_OK) ?? true) ?? false;
+  return canAccess(onDisk(root, name), constants.R_OK);
 }

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync } from 'node:fs';
-import { dirname, join, resolve, sep } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { shortHash } from '../base/text.ts';
 import { withLock } from '../store/lock.ts';
@@ -8,6 +8,7 @@ import { digestOf } from '../system/file-digests.ts';
 import { loadIfWhole, removeTree, writeAtomic } from '../system/files.ts';
 import { isWithin, userHome } from '../system/folders.ts';
 import { type GitOptions, git, isIgnored, runGit } from '../system/git.ts';
+import { withSlashes } from '../system/spelling.ts';
 
 /** Where a project's snapshots are kept: a git repository of ours, whose work tree is the user's files. */
 export interface Store {
@@ -34,7 +35,7 @@ export async function openStore(place: Place): Promise<Store> {
   const folder = storeFolder(place);
   const layoutFile = join(folder, 'layout.json');
   const fits = (prefix?: string): prefix is string =>
-    prefix !== undefined && `${place.project}/`.replaceAll(sep, '/').endsWith(`/${prefix}`);
+    prefix !== undefined && withSlashes(`${place.project}/`).endsWith(`/${prefix}`);
   const stored = () => loadIfWhole<{ prefix: string }>(layoutFile)?.prefix;
   if (!fits(stored())) {
     const prefix = await prefixInRepository(place.project);

@@ -1,8 +1,9 @@
 import { type Dirent, existsSync, readdirSync } from 'node:fs';
-import { join, relative, sep } from 'node:path';
+import { join, relative } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { attempt } from '../system/files.ts';
 import { runGit, splitNul } from '../system/git.ts';
+import { withSlashes } from '../system/spelling.ts';
 import { composedName, entryFor, fromName, type Name, onDisk, toName } from './names.ts';
 import { gitIn, type Store } from './store.ts';
 
@@ -73,7 +74,7 @@ export async function findFiles(
   { large, wanted, ...known }: Known,
 ): Promise<Found> {
   const { root, place } = store;
-  const ourHome = toName(`${relative(root, place.home).replaceAll(sep, '/')}/`);
+  const ourHome = toName(`${withSlashes(relative(root, place.home))}/`);
   const found: Found = {
     ...known,
     files: [],

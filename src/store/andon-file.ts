@@ -3,6 +3,7 @@ import type { Halt } from '../loop/halt.ts';
 import { readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
+import { mainPlace } from './place.ts';
 import { sideFile } from './side-file.ts';
 
 /** A pulled cord. It has a file of its own, so that neither a new loop nor an edit of the state releases it. */
@@ -12,7 +13,7 @@ export interface Andon {
   story?: string;
 }
 
-export const andonFile = (place: Place) => sideFile<Andon & { version: 1 }>(place.main ?? place, 'andon');
+export const andonFile = (place: Place) => sideFile<Andon & { version: 1 }>(mainPlace(place), 'andon');
 
 /** Nothing unless it has ended on the cord. */
 export function andonOf(halt: Halt | undefined, story?: string): Andon | undefined {

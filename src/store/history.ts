@@ -4,6 +4,7 @@ import type { HistoryEvent } from '../loop/history.ts';
 import { attempt, readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
+import { mainPlace } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 const NEWLINE = 0x0a;
@@ -11,7 +12,7 @@ const NEWLINE = 0x0a;
 export type HistoryLine = HistoryEvent & { version: 1; at: string };
 
 export function appendHistory(owner: Place, event: HistoryEvent): void {
-  const place = owner.main ?? owner;
+  const place = mainPlace(owner);
   prepareStateFolder(place);
   const file = openSync(historyFile(place), 'a+');
   try {

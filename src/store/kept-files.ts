@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileStamp, listIfPresent, removeFile } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
 import type { Place } from './place.ts';
+import { mainPlace } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 /** How many files each folder under .omk/state keeps. */
@@ -10,7 +11,7 @@ const KEPT = { logs: 100, prompts: 200, runs: 20, screenshots: 50 };
 
 /** Saves a file under a name that is never used twice, drops the oldest, and returns its path in the project. */
 export function keepFile(owner: Place, kind: keyof typeof KEPT, name: string, text: string | Buffer): string {
-  const place = owner.main ?? owner;
+  const place = mainPlace(owner);
   prepareStateFolder(place);
   const folder = join(place.stateFolder, kind);
   mkdirSync(folder, { recursive: true });

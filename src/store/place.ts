@@ -42,8 +42,13 @@ export function placeOf(folder: string, home: string): Place {
   return { home, project, key, stateFile, stateFolder: dirname(stateFile), records, recordFile };
 }
 
+/** The user's project, also for a place in a copy. */
+export function mainPlace(place: Place): Place {
+  return place.main ?? place;
+}
+
 export function stopFile(place: Place): string {
-  return join((place.main ?? place).stateFolder, 'STOP');
+  return join(mainPlace(place).stateFolder, 'STOP');
 }
 
 /** Our own index of the project's files, through which a queue sees an item's work. */

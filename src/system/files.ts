@@ -1,4 +1,5 @@
 import {
+  accessSync,
   closeSync,
   constants,
   copyFileSync,
@@ -191,4 +192,9 @@ export function toJson(value: unknown): string {
 /** A time that sorts, and is legal in a file name on Windows. */
 export function fileStamp(nowMs: number): string {
   return new Date(nowMs).toISOString().replace(/[:.]/g, '-');
+}
+
+/** `mode` is one of `constants.R_OK` and its like. */
+export function canAccess(path: string | Buffer, mode: number): boolean {
+  return attempt(() => accessSync(path, mode) ?? true) ?? false;
 }

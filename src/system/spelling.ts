@@ -1,5 +1,5 @@
 import { readdirSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, parse, posix, resolve } from 'node:path';
+import { basename, dirname, join, parse, posix, resolve, sep } from 'node:path';
 import { attempt, modifiedAtMs } from './files.ts';
 
 // The ways in which macOS and Windows let one file have several names.
@@ -65,4 +65,9 @@ function namesIn(folder: string): Map<string, string> {
     ...names.map((name) => [name.toLowerCase(), name] as const),
     ...names.map((name) => [name, name] as const),
   ]);
+}
+
+/** As git writes a path, on Windows too. */
+export function withSlashes(path: string): string {
+  return path.replaceAll(sep, '/');
 }
