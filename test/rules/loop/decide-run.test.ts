@@ -171,6 +171,13 @@ describe('in a queue', () => {
     }
   });
 
+  test.for([{ isPortTaken: true }, { sandboxRefusal: { path: '/data', access: 'write' } }])(
+    "a check that fails for the machine's fault uses no attempt: %j",
+    (fault) => {
+      expect(stop(CLAIM, { queue, checks: { ...FAILED, ...fault } }).loop.run.refusedClaims).toBe(0);
+    },
+  );
+
   test('the last attempt gives the item up', () => {
     const reason = 'Given up after 3 refused claims. The claim was refused: `npm test` failed (exit code 1).';
     expect(stop(CLAIM, { queue, checks: FAILED }, refused(2))).toMatchObject({

@@ -67,3 +67,23 @@ test("an error's step holds until the run has another ending", () => {
   expect(nextStepText(stop)).toBe('Log in.');
   expect(nextStepText({ ...stop, stopReason: 'task_blocked' })).toBe(`To go on, ${RESUME}`);
 });
+
+test.for([
+  [{ kind: 'start_task' }, '`/skill:omk-ralph TASK`'],
+  [{ kind: 'release_cord' }, 'When it is safe, run `omk-ralph resume`'],
+  [{ kind: 'run_backlog', command: 'omk-ralph run --backlog' }, 'Run `omk-ralph run --backlog`.'],
+  [{ kind: 'adopt_in_kimi', project: '/shop' }, 'open in /shop, type `/skill:omk-ralph resume`'],
+  [{ kind: 'look_over', what: 'changes' }, 'commit what you want to keep'],
+  [{ kind: 'look_over', what: 'undone' }, '`omk-ralph undo --list`'],
+  [{ kind: 'look_over', what: 'commits' }, 'the commits'],
+  [{ kind: 'look_over', what: 'pulls' }, 'the pull requests'],
+  [{ kind: 'more_is_ready' }, '`omk-ralph run --resume`'],
+  [{ kind: 'none_is_ready' }, '`omk-ralph story list`'],
+  [{ kind: 'run_after', command: 'make deploy' }, 'Run `make deploy` yourself'],
+])('the step %j says what to do', ([step, words]) => expect(nextStepText(step)).toContain(words));
+
+test('a refused push needs no answer, so it is the next step only once the questions have theirs', () => {
+  const step = (...unanswered) => nextStepText({ kind: 'resume', isRun: true, unanswered });
+  expect(step({ id: 'A', needsPerson: true })).toContain('`omk-ralph story retry A`');
+  expect(step({ id: 'A', needsPerson: true }, { id: 'B' })).toContain('`omk-ralph story answer A');
+});

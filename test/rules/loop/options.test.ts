@@ -56,3 +56,9 @@ test('--no-review takes the values that --review takes', () => {
   expect(['true', 'FALSE'].map((value) => readFlags([['no_review', value]]).review)).toEqual([false, true]);
   expect(() => readFlags([['no_review', 'banana']])).toThrow('--review');
 });
+
+test('the worker and the reviewer may each have one agent', () => {
+  expect(settings({ agent: 'claude', review_acp: 'x' })).toEqual({ agent: 'claude', review_acp: 'x' });
+  expect(() => settings({ agent: 'claude', acp: 'x' })).toThrow('"acp" names a second agent beside "agent"');
+  expect(() => settings({ review_acp: 'x', review_agent_command: 'y' })).toThrow('beside "review_acp"');
+});

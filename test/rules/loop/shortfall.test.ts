@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { checksOf, withUsableChecks } from '../../../src/loop/checks.ts';
+import { refusalText } from '../../../src/loop/claim.ts';
 import { decide } from '../../../src/loop/decide.ts';
 import { reopen } from '../../../src/loop/loop.ts';
 import { resume } from '../../../src/loop/resume.ts';
@@ -84,4 +85,15 @@ test.for([
   [{ no_verify: true }, []],
 ])('after a resume with %j, the checks are %j', ([flags, checks]) => {
   expect(checksOf(resume(loopOf({}, { detected: ['npm test'] }), flags, 0))).toEqual(checks);
+});
+
+test('a claim that was sent back once names each shortfall', () => {
+  const shortfalls = [
+    { kind: 'unchanged' },
+    { kind: 'untested' },
+    { kind: 'still_failing', tests: ['adds'] },
+  ];
+  expect(refusalText({ kind: 'unshown', shortfalls })).toBe(
+    'The claim was sent back once: no file has changed, and no test shows the work, and old failures remain (adds).',
+  );
 });

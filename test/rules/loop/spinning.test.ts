@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { spendIteration } from '../../../src/loop/limits.ts';
-import { countCall, judgeSpin, NO_SPIN } from '../../../src/loop/spinning.ts';
+import { countCall, judgeSpin, NO_SPIN, spinningText } from '../../../src/loop/spinning.ts';
 import { loopOf } from '../../support/loops.ts';
 
 const bash = (command, more) => ({
@@ -62,4 +62,11 @@ test('new evidence alone does not keep a loop going for ever', () => {
     loop = spendIteration({ ...loop, state }, 0, { tree: 'same', unprompted: true });
   }
   expect(loop.state).toMatchObject({ stop_reason: 'max_stagnant_iterations_reached', iteration: 24 });
+});
+
+test.for([
+  [{ repeats: 8 }, 'the agent repeated the same few tool calls, and no file changed'],
+  [{ calls: 400 }, 'the agent made hundreds of tool calls, and no file changed'],
+])('the warning after %j says what the agent did', ([counts, text]) => {
+  expect(spinningText(judgeSpin({ ...NO_SPIN, marks: ['same'], ...counts }, 'same').spinning)).toBe(text);
 });
