@@ -4,12 +4,17 @@ import { Stryker } from '@stryker-mutator/core';
 
 const LEAST_CAUGHT_PERCENT = 90;
 
-// Each area faces only its folder of test/rules/. A fault in it never reaches the compiled programs.
+/** The parts of the proof that only read text. Each fault in a pattern runs all of an area's tests, and theirs are quick. */
+const READERS =
+  '{check-definition,classify,compare-runs,detect,makefile,runner*,shell-text,stray-lines,test-*}';
+
+// Each area faces only its files of test/rules/. A fault in it never reaches the compiled programs.
 const AREAS = {
-  core: { source: 'src/loop/*.ts', tests: 'loop' },
-  proof: { source: 'src/proof/*.ts', tests: 'proof' },
-  snapshot: { source: 'src/snapshot/*.ts', tests: 'snapshot' },
-  sandbox: { source: 'src/sandbox/{policy,agents,tools}.ts', tests: 'sandbox' },
+  core: { source: ['src/loop/*.ts'], tests: 'loop/*' },
+  readers: { source: [`src/proof/${READERS}.ts`], tests: `proof/${READERS}` },
+  proof: { source: ['src/proof/*.ts', `!src/proof/${READERS}.ts`], tests: 'proof/*' },
+  snapshot: { source: ['src/snapshot/*.ts'], tests: 'snapshot/*' },
+  sandbox: { source: ['src/sandbox/{policy,agents,tools}.ts'], tests: 'sandbox/*' },
 };
 
 const [area, ...files] = process.argv.slice(2);
@@ -18,9 +23,9 @@ if (area && !(area in AREAS))
 
 for (const name of area ? [area] : Object.keys(AREAS)) {
   // Stryker's own `testFiles` would switch on a fault in a constant only after that has been read.
-  process.env.OMK_MUTATION_TESTS = `test/rules/${AREAS[name].tests}/*.test.ts`;
+  process.env.OMK_MUTATION_TESTS = `test/rules/${AREAS[name].tests}.test.ts`;
   await new Stryker({
-    mutate: files.length > 0 ? files : [AREAS[name].source],
+    mutate: files.length > 0 ? files : AREAS[name].source,
     testRunner: 'vitest',
     // It would read the file through TypeScript's JavaScript API, which TypeScript 7 does not have.
     tsconfigFile: '',
