@@ -1,5 +1,6 @@
 // Makes small faults in the rules, one at a time, and counts those that a test catches.
 // Usage: npm run mutate [-- AREA [FILE[:FROM-TO]...]]
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { Stryker } from '@stryker-mutator/core';
 
 const LEAST_CAUGHT_PERCENT = 90;
@@ -24,6 +25,8 @@ if (area && !(area in AREAS))
 for (const name of area ? [area] : Object.keys(AREAS)) {
   // Stryker's own `testFiles` would switch on a fault in a constant only after that has been read.
   process.env.OMK_MUTATION_TESTS = `test/rules/${AREAS[name].tests}.test.ts`;
+  const incrementalFile = `build/mutations/${name}.json`;
+  if (existsSync(incrementalFile)) forgetMissedConstants(incrementalFile);
   await new Stryker({
     mutate: files.length > 0 ? files : AREAS[name].source,
     testRunner: 'vitest',
@@ -34,7 +37,7 @@ for (const name of area ? [area] : Object.keys(AREAS)) {
     ignorePatterns: ['/build', '/docs'],
     // The results are kept, and a second run tries only what has changed.
     incremental: true,
-    incrementalFile: `build/mutations/${name}.json`,
+    incrementalFile,
     concurrency: Number(process.env.WORKERS ?? 2),
     // A timeout counts as caught, so a busy machine must not cause one.
     timeoutMS: 10_000,
@@ -43,4 +46,12 @@ for (const name of area ? [area] : Object.keys(AREAS)) {
     clearTextReporter: { logTests: false, reportTests: false },
     thresholds: { high: 95, low: LEAST_CAUGHT_PERCENT, break: LEAST_CAUGHT_PERCENT },
   }).runMutationTest();
+}
+
+/** Stryker cannot tell which tests read a constant, so it would never put a fault in one to a new test. */
+function forgetMissedConstants(file: string): void {
+  const report = JSON.parse(readFileSync(file, 'utf8'));
+  for (const source of Object.values<{ mutants: { static?: boolean; status: string }[] }>(report.files))
+    source.mutants = source.mutants.filter((it) => !(it.static && it.status === 'Survived'));
+  writeFileSync(file, JSON.stringify(report));
 }
