@@ -5,7 +5,7 @@ import { isRunning } from '../../src/system/process.ts';
 import { BUILDS, backlog, commitAll, story } from '../support/backlog.ts';
 import { fakeAgent } from '../support/fake-agent.ts';
 import { FINISHES, history, runnable, runnableProgram, SHIPS } from '../support/run.ts';
-import { jsonLines, until } from '../support/sandbox.ts';
+import { CLI, jsonLines, until } from '../support/sandbox.ts';
 import { startWebhooks } from '../support/webhooks.ts';
 
 const QUOTA = () => ({ kind: 'provider_error', cause: '403 usage limit' });
@@ -113,11 +113,13 @@ test('two stories that fail a check in different ways are parked, and the rest g
 });
 
 test('the machine is kept awake for as long as the run lives, and time asleep is no timeout', async () => {
-  const { box, launch } = runnableProgram({
+  const { box, agent } = runnableProgram({
     work: [`touch ../begun; until [ -f ../woken ]; do sleep 0.05; done; ${FINISHES}`],
   });
   box.write(join(box.bin, 'caffeinate'), '#!/bin/sh\necho $$ > ../awake\nshift 2; exec "$@"\n', 0o755);
-  const { child, done } = launch('--no-review', '--hard-timeout', '5s', '--json');
+  const args = [CLI, 'run', 'fix it', ...agent, '--no-review', '--hard-timeout', '5s', '--json'];
+  // In our process group, a stopped process would be hung up on if the shell that began the tests exits.
+  const { child, done } = box.start(process.execPath, args, { detached: true });
   await until(() => box.exists('../begun') && box.exists('../awake'));
   const keeper = Number(box.read('../awake'));
   expect(isRunning(keeper)).toBe(true);
