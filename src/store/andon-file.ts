@@ -2,8 +2,7 @@ import { oneLine } from '../base/text.ts';
 import type { Halt } from '../loop/halt.ts';
 import { readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import type { Place } from './place.ts';
-import { mainPlace } from './place.ts';
+import { mainPlace, type Place } from './place.ts';
 import { sideFile } from './side-file.ts';
 
 /** A pulled cord. It has a file of its own, so that neither a new loop nor an edit of the state releases it. */

@@ -3,8 +3,7 @@ import { join } from 'node:path';
 import type { HistoryEvent } from '../loop/history.ts';
 import { attempt, readIfPresent } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import type { Place } from './place.ts';
-import { mainPlace } from './place.ts';
+import { mainPlace, type Place } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 const NEWLINE = 0x0a;

@@ -2,8 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileStamp, listIfPresent, removeFile } from '../system/files.ts';
 import { redact } from '../system/secrets.ts';
-import type { Place } from './place.ts';
-import { mainPlace } from './place.ts';
+import { mainPlace, type Place } from './place.ts';
 import { prepareStateFolder } from './state-file.ts';
 
 /** How many files each folder under .omk/state keeps. */

@@ -5,6 +5,7 @@ import { utf8TextOf } from '../../copy/mirror.ts';
 import type { WorkTree } from '../../git/work-tree.ts';
 import { attempt, loadIfWhole, writeAtomic } from '../../system/files.ts';
 import { git, splitNul } from '../../system/git.ts';
+import { withSlashes } from '../../system/spelling.ts';
 
 // In a workspace, a committed file that names the project's path names the copy's, so that its scripts run there.
 // Whenever git looks, each has the user's own paths again. The way back is stored, for the run after a crash.
@@ -28,7 +29,7 @@ export async function noteRedirects(
   const tracked = new Set(redirected.length > 0 ? splitNul(await git(map.root, ['ls-files', '-z'])) : []);
   const files = redirected
     .map((path) => join(folder, path))
-    .filter((file) => tracked.has(relative(root, file).replaceAll('\\', '/')));
+    .filter((file) => tracked.has(withSlashes(relative(root, file))));
   const redirects: Redirects = {
     files,
     usersRoot: map.root,
