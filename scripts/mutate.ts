@@ -7,7 +7,7 @@ const LEAST_CAUGHT_PERCENT = 90;
 
 /** The parts of the proof that only read text. Each fault in a pattern runs all of an area's tests, and theirs are quick. */
 const READERS =
-  '{check-definition,classify,compare-runs,detect*,fixed-tests,makefile,runner*,shell-text,stray-lines,test-*}';
+  '{check-definition,classify,compare-runs,detect,fixed-tests,makefile,runner*,shell-text,stray-lines,test-*}';
 
 // Each area faces only its files of test/rules/. A fault in it never reaches the compiled programs.
 const AREAS = {

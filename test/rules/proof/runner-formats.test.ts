@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { RUNNERS } from '../../../src/proof/runners.ts';
-import { testReader } from '../../../src/proof/test-results.ts';
+import { readOutput } from '../../support/runner-output.ts';
 
 // The suites in runs/ have five tests. These are their lines as a suite of one test, or of hundreds, has them.
 // «…» marks the name or the counts. A line that ends in … may go on, and any other must end there.
@@ -116,11 +116,7 @@ test.for(CASES)("%s's %s is read from %j, and not from a line that quotes it", (
   if (!marked.endsWith('…')) expect(`${line}, it printed`).not.toMatch(pattern);
 });
 
-function read(...lines) {
-  const reader = testReader('/project');
-  reader.add(Buffer.from(lines.join('\n')));
-  return reader.results();
-}
+const read = (...lines) => readOutput(lines.join('\n'));
 
 test('tests that are counted by their names are counted once, though another suite follows', () => {
   const suite = (name) => ['Test project /build', `1/1 Test #1: ${name} ...   Passed`, '100% tests passed'];

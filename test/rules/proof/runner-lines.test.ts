@@ -1,14 +1,8 @@
 import { expect, test } from 'vitest';
-import { testReader } from '../../../src/proof/test-results.ts';
 import { results } from '../../support/proof.ts';
+import { readOutput } from '../../support/runner-output.ts';
 
-function read(text) {
-  const reader = testReader('/project');
-  reader.add(Buffer.from(text));
-  return reader.results();
-}
-
-const reads = ([, text, expected]) => expect(read(text)).toEqual(results(expected));
+const reads = ([, text, expected]) => expect(readOutput(text)).toEqual(results(expected));
 
 test.for([
   [
@@ -261,6 +255,6 @@ test.for([
 );
 
 test('past 50,000 names, tests are only counted', () => {
-  const { ran, passing } = read('ok 1 a\n'.repeat(50_001));
+  const { ran, passing } = readOutput('ok 1 a\n'.repeat(50_001));
   expect([ran, passing.length]).toEqual([50_001, 50_000]);
 });

@@ -5,6 +5,7 @@ import {
   holdsTests,
   inlineTests,
   isCode,
+  isDocument,
   isTestCode,
   isTestPath,
   isToolSettings,
@@ -179,3 +180,25 @@ test("the documentation's examples are found with what they expect", () => {
     ),
   ).toEqual([['/// assert_eq!(a(), 1);', '//! assert!(b());'], ['>>> add(1, 2) 3 apples'], []]);
 });
+
+test.for([
+  'a.md',
+  'a.mdx',
+  'a.jpg',
+  'doc/a.js',
+  'docs/a.js',
+  '.gitignore',
+  'a/LICENSE',
+  'LICENCE-APACHE',
+  'CMakeLists.txt.md',
+])('nobody is asked for a test of %s', (path) => expect(isDocument(path)).toBe(true));
+
+test.for([
+  'a.js',
+  'a.md.js',
+  'src/docs/a.js',
+  'readme.js',
+  'CMakeLists.txt',
+  'requirements.txt',
+  'requirements-dev.txt',
+])('%s is no document', (path) => expect(isDocument(path)).toBe(false));

@@ -5,16 +5,10 @@ import { excerptOf } from '../../../src/loop/excerpt.ts';
 import { fewerTests, fixedTests, ranNoTests } from '../../../src/proof/compare-runs.ts';
 import { failureKeys, shownFailures, testReader } from '../../../src/proof/test-results.ts';
 import { results } from '../../support/proof.ts';
+import { readOutput } from '../../support/runner-output.ts';
 
 // Each file in runs/ is a real runner's output for a suite in which `subtracts` fails and `divides` is skipped.
 const output = (name) => readFileSync(`${import.meta.dirname}/runs/${name}.txt`, 'utf8');
-
-function read(text, chunkBytes = 65_536) {
-  const [reader, bytes] = [testReader('/project'), Buffer.from(text)];
-  for (let start = 0; start < bytes.length; start += chunkBytes)
-    reader.add(bytes.subarray(start, start + chunkBytes));
-  return reader.results();
-}
 
 const RAN = {
   jest: 5,
@@ -28,7 +22,7 @@ const NAMES = readdirSync(`${import.meta.dirname}/runs`).map((file) => file.repl
 test.for(NAMES.filter((name) => !/broken|passing|params|go.default|gradle/.test(name)))(
   '%s is counted, and its failure named',
   (name) => {
-    const tests = read(output(name), 7);
+    const tests = readOutput(output(name), 7);
     expect(tests).toMatchObject({
       ran: RAN[name] ?? RAN[name.split('.')[0]] ?? 4,
       failed: 1,
@@ -49,13 +43,13 @@ test.for([
   ['ava', 4, 'test/broken.js'],
   ['rspec', 0, './spec/broken_spec.rb'],
 ])('what fails outside any test is named, and counted as none, in %s', ([runner, ran, name]) => {
-  expect(read(output(`${runner}.broken`))).toMatchObject({ ran, broken: [name] });
+  expect(readOutput(output(`${runner}.broken`))).toMatchObject({ ran, broken: [name] });
 });
 
 test.for(NAMES.filter((name) => name.endsWith('.passing')))(
   '%s has mended its failure, and lost no test',
   (name) => {
-    const [before, now] = [read(output(name.replace('passing', 'default'))), read(output(name))];
+    const [before, now] = [readOutput(output(name.replace('passing', 'default'))), readOutput(output(name))];
     expect([failureKeys(now), fewerTests('check', before, now)]).toEqual([[], undefined]);
     expect(fixedTests({ failure: {}, tests: before }, { tests: now })).toEqual([
       expect.stringMatching(/subtracts/i),
@@ -65,34 +59,34 @@ test.for(NAMES.filter((name) => name.endsWith('.passing')))(
 
 test.for(['deno', 'dotnet', 'gradle', 'jasmine', 'maven', 'nextest', 'phpunit', 'playwright'])(
   'tests that %s cannot load or compile leave no count',
-  (runner) => expect(read(output(`${runner}.broken`))).toBeUndefined(),
+  (runner) => expect(readOutput(output(`${runner}.broken`))).toBeUndefined(),
 );
 
 test.for([
   ['bun', { broken: ['Unhandled error between tests'] }],
   ['ctest', { failing: ['broken'] }],
 ])('%s takes a file that does not load for a failed test', ([runner, names]) => {
-  expect(read(output(`${runner}.broken`))).toMatchObject({ ran: 5, failed: 1, ...names });
+  expect(readOutput(output(`${runner}.broken`))).toMatchObject({ ran: 5, failed: 1, ...names });
 });
 
 test('Gradle counts only when it fails, so its counts are not used', () => {
-  expect(read(output('gradle.default'))).toMatchObject({ ran: 0, failing: ['CalcTest > subtracts()'] });
-  expect(read(output('gradle.passing'))).toMatchObject({ ran: 0, wholes: [':test'] });
+  expect(readOutput(output('gradle.default'))).toMatchObject({ ran: 0, failing: ['CalcTest > subtracts()'] });
+  expect(readOutput(output('gradle.passing'))).toMatchObject({ ran: 0, wholes: [':test'] });
 });
 
 test('neither are those of `mvn -q`', () => {
-  expect(read(output('maven.batch').replace(/^.*\[INFO\].*\n/gm, ''))).toBeUndefined();
+  expect(readOutput(output('maven.batch').replace(/^.*\[INFO\].*\n/gm, ''))).toBeUndefined();
 });
 
 test("a Playwright run in which every test fails is read, and a test's line is no part of its name", () => {
-  expect(read(output('playwright.line').replace(/.*passed.*/, ''))).toMatchObject({
+  expect(readOutput(output('playwright.line').replace(/.*passed.*/, ''))).toMatchObject({
     ran: 1,
     failing: ['tests/calc.spec.js > calc > subtracts'],
   });
 });
 
 test('under -rs, pytest names its failures only in the titles of their reports', () => {
-  expect(read(output('pytest.rs-params')).failing).toEqual([
+  expect(readOutput(output('pytest.rs-params')).failing).toEqual([
     'TestCalc.test_subtracts',
     'test_subtracts[5-3-2]',
   ]);
@@ -108,7 +102,7 @@ test.for([
   'PHPUnit 9.6.7 by Sebastian Bergmann and contributors.\nNo tests executed!',
   '> Task :test NO-SOURCE',
   'No test is available in /project/a.dll.',
-])('%j is a run of no tests', (text) => expect(ranNoTests({ tests: read(text) })).toBe(true));
+])('%j is a run of no tests', (text) => expect(ranNoTests({ tests: readOutput(text) })).toBe(true));
 
 // In some of the suites, the assertion's message is "no".
 const CAUSE = /\bno\b|expected|Expected|assert|Assert|Difference|_test\.go:\d/;
@@ -122,7 +116,7 @@ test.for(NAMES.filter((name) => !/broken|passing|ctest.default/.test(name)))(
 );
 
 test('go without -v gives packages and failures, and no count', () => {
-  expect(read(output('go.default'))).toMatchObject({
+  expect(readOutput(output('go.default'))).toMatchObject({
     ran: 0,
     failing: ['example.com/m > TestSubtracts'],
     wholes: ['example.com/m', 'example.com/m/other'],
@@ -131,7 +125,7 @@ test('go without -v gives packages and failures, and no count', () => {
 
 test('a runner that stops at a failure is known to have', () => {
   const names = ['cargo.colour', 'pytest.broken', 'cargo.default', 'pytest.quiet'];
-  expect(names.map((name) => read(output(name)).isCutShort)).toEqual([true, true, false, false]);
+  expect(names.map((name) => readOutput(output(name)).isCutShort)).toEqual([true, true, false, false]);
 });
 
 test.for([
@@ -140,7 +134,7 @@ test.for([
   ['1 failed, 1 of 6 total', true],
   ['1 failed, 1 skipped, 1 of 6 total', true],
 ])("jest's `Test Suites: %s` is cut short: %s", ([suites, isCutShort]) => {
-  expect(read(`Test Suites: ${suites}\nTests:       1 passed, 1 total`)).toMatchObject({ isCutShort });
+  expect(readOutput(`Test Suites: ${suites}\nTests:       1 passed, 1 total`)).toMatchObject({ isCutShort });
 });
 
 test.for([
@@ -151,7 +145,9 @@ test.for([
   ['test_y', ' - assert [1] - [2]'],
   ['TestK::test_z', ' - assert 0'],
 ])("pytest's %s is named whole, without its message", ([id, message]) => {
-  expect(read(`FAILED test_a.py::${id}${message}\n1 failed in 1.46s`).failing).toEqual([`test_a.py::${id}`]);
+  expect(readOutput(`FAILED test_a.py::${id}${message}\n1 failed in 1.46s`).failing).toEqual([
+    `test_a.py::${id}`,
+  ]);
 });
 
 test('suites in one command are added up, however much is printed between them', () => {
@@ -164,7 +160,7 @@ test('suites in one command are added up, however much is printed between them',
     'go.verbose',
     'unittest.default',
   ];
-  const tests = read(names.map(output).join(`${'noise\n'.repeat(2000)}${'x'.repeat(500_000)}\n`));
+  const tests = readOutput(names.map(output).join(`${'noise\n'.repeat(2000)}${'x'.repeat(500_000)}\n`));
   expect(tests).toMatchObject({ ran: 31, failed: 7, skipped: 7 });
   expect(tests.failing.filter((name) => /subtracts/i.test(name))).toHaveLength(7);
 });
@@ -179,7 +175,7 @@ test.for([
 ])('packages whose lines %s mixes are told apart', ([, prefix]) => {
   const [first, second] = ['mocha.spec', 'node.spec'].map((name) => output(name).split('\n'));
   const mixed = second.flatMap((line, index) => [prefix('a') + (first[index] ?? ''), prefix('b') + line]);
-  const tests = read(mixed.join('\r\n'));
+  const tests = readOutput(mixed.join('\r\n'));
   expect(tests).toMatchObject({ ran: 8, failed: 2, skipped: 2 });
   expect(shownFailures(tests).sort()).toEqual([
     expect.stringMatching(/a\b.* > math > subtracts/),
@@ -192,7 +188,9 @@ test("a linter's or a compiler's output holds no tests", () => {
     (name) => !name.startsWith('test_failure'),
   );
   expect(others.length).toBeGreaterThan(10);
-  expect(others.filter((name) => read(readFileSync(`${import.meta.dirname}/outputs/${name}`)))).toEqual([]);
+  expect(others.filter((name) => readOutput(readFileSync(`${import.meta.dirname}/outputs/${name}`)))).toEqual(
+    [],
+  );
 });
 
 test.for([
@@ -200,34 +198,34 @@ test.for([
   ['apps/web test:unit: ', 'apps/web test:unit > adds'],
   ['web-1 | ', 'web-1 > adds'],
 ])('behind `%s`, a test is named `%s`', ([prefix, name]) => {
-  expect(read(`${prefix}ok 1 - adds`)).toEqual(results({ passing: [name] }));
+  expect(readOutput(`${prefix}ok 1 - adds`)).toEqual(results({ passing: [name] }));
 });
 
 test.for([
   ['behind a sentence', 'the server said this: ok 1 - adds'],
   ['without a result', 'panic: no\n  ✓ compiled'],
 ])("a runner's words %s are no suite", ([, text]) => {
-  expect(read(text)).toBeUndefined();
+  expect(readOutput(text)).toBeUndefined();
 });
 
 test('a package that reports no suite adds no names, and one that stops early cuts the whole run short', () => {
-  expect(read('[a]   ✓ compiled\n[b] ok 1 - adds\n[b] Bail out!\n[c] ok 1 - adds')).toEqual(
+  expect(readOutput('[a]   ✓ compiled\n[b] ok 1 - adds\n[b] Bail out!\n[c] ok 1 - adds')).toEqual(
     results({ passing: ['b > adds', 'c > adds'], suites: 2, isCutShort: true }),
   );
 });
 
 test('a carriage return ends a line, and spaces at its end mean nothing', () => {
-  expect(read('running\rok 1 - adds  \r\n').passing).toEqual(['adds']);
+  expect(readOutput('running\rok 1 - adds  \r\n').passing).toEqual(['adds']);
 });
 
 test.for([100, 65_536])('only the first 1,000 characters of a line are read, in chunks of %i', (bytes) => {
-  expect(read(`ok 1 - ${'a'.repeat(2000)}\n`, bytes).passing).toEqual(['a'.repeat(993)]);
+  expect(readOutput(`ok 1 - ${'a'.repeat(2000)}\n`, bytes).passing).toEqual(['a'.repeat(993)]);
 });
 
 test("a secret in a test's name is hidden", () => {
   vi.stubEnv('JIRA_PAT', 'hunter22');
   onTestFinished(vi.unstubAllEnvs);
-  expect(read('not ok 1 - signs in with hunter22').failing).toEqual(['signs in with [JIRA_PAT]']);
+  expect(readOutput('not ok 1 - signs in with hunter22').failing).toEqual(['signs in with [JIRA_PAT]']);
 });
 
 test('a person is shown each failure once, shortened, and without the groups that failed through it', () => {
