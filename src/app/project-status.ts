@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
-import { undoneLoops } from '../checkpoint/work.ts';
+import { loadCheckpoints, undoneLoops } from '../checkpoint/checkpoints-file.ts';
 import { type ProjectView, readProjectView } from '../control/project-view.ts';
 import { statusOf } from '../control/status.ts';
 import type { Status } from '../control/status-fields.ts';
@@ -13,6 +13,7 @@ import { trackerFile } from '../sources/tracker/tracker-file.ts';
 import type { Place } from '../store/place.ts';
 import { pullsFile } from '../store/pulls-file.ts';
 import { transact } from '../store/transaction.ts';
+import { attempt } from '../system/files.ts';
 import { backlogPath, loadBacklog, runCommandFor } from './backlog-file.ts';
 import { type ListedStory, listStories } from './story-list.ts';
 
@@ -37,8 +38,8 @@ export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const { backlog, isAnyReady, problem } = readBacklogStatus(place);
   const status = await transact(place, (tx) => {
     const view = readProjectView(tx);
-    const undone = () => tx.waitFor('undone', () => undoneLoops(place).catch(() => new Set<string>()));
-    if (view.nextStep?.kind === 'look_over' && tx.loop && undone().has(tx.loop.id))
+    const undone = () => attempt(() => undoneLoops(loadCheckpoints(place).list));
+    if (view.nextStep?.kind === 'look_over' && tx.loop && undone()?.has(tx.loop.id))
       view.nextStep = { kind: 'look_over', what: 'undone' };
     return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
   });

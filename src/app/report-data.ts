@@ -1,6 +1,6 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
-import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
-import { changesAlong, stepsOfLoop, undoneLoops } from '../checkpoint/work.ts';
+import { loadCheckpoints, undoneLoops } from '../checkpoint/checkpoints-file.ts';
+import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
 import { loadProjectSecrets } from '../git/env-files.ts';
 import { headOf } from '../git/repository.ts';
 import { lastHeardAtMs } from '../hook/conversation-file.ts';
@@ -85,7 +85,7 @@ export async function readReportData(place: Place, since: string | undefined): P
     endings,
     loopId: record?.id,
     stories,
-    undone: await undoneLoops(place).catch(() => new Set()),
+    undone: undoneLoops(attempt(() => loadCheckpoints(place).list) ?? []),
     plans,
     screenshots: new Map(shots.map((path) => [path, screenshotAsUrl(place, path)])),
     diffs: await diffsOf(place, endings, stories),

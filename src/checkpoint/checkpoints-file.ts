@@ -32,6 +32,8 @@ export interface Checkpoint extends Pick<Worker, 'job' | 'loop' | 'title'> {
   head?: string;
   /** At a start or a resume: the id of the stored `UsersWork`. */
   usersWork?: string;
+  /** At an undo: all the loops whose work is out of the files after it. */
+  undone?: string[];
   /** How much content it has added to the store. */
   addedBytes: number;
 }
@@ -81,6 +83,17 @@ export function append(
   checkpoints.list.push({ ...taken, number, atMs: Date.now(), addedBytes });
   checkpoints.storedBytes = storedBytes;
   return number;
+}
+
+/** The loops whose work an `undo` has taken back, and that have not worked since. */
+export function undoneLoops(list: Checkpoint[]): Set<string> {
+  const at = list.findLastIndex(({ undone }) => undone);
+  const active = loopsThatWorked(list.slice(at + 1));
+  return new Set(list[at]?.undone?.filter((loop) => !active.includes(loop)));
+}
+
+export function loopsThatWorked(list: Checkpoint[]): string[] {
+  return list.flatMap(({ loop, cause }) => (cause === 'work' ? loop : []));
 }
 
 /** The worker that has the files now, unless that cannot be read. */

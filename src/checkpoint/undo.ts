@@ -8,7 +8,14 @@ import { takeSnapshot } from '../snapshot/take.ts';
 import { isAtWork } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
 import { unlessGitFails } from '../system/git.ts';
-import { append, type Checkpoint, changeCheckpoints, loadCheckpoints } from './checkpoints-file.ts';
+import {
+  append,
+  type Checkpoint,
+  changeCheckpoints,
+  loadCheckpoints,
+  loopsThatWorked,
+  undoneLoops,
+} from './checkpoints-file.ts';
 import { checkpointEnd } from './record.ts';
 import { currentJob, lostAmong, readJobWork } from './work.ts';
 
@@ -70,6 +77,8 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
   const failed = new Set(safety ? await restoreFiles(store, restorable) : []);
   for (const { path } of failed) left.push({ path, why: 'in the way' });
   const restored = restorable.filter((change) => !failed.has(change));
+  const isWhole = left.every(({ why }) => why === 'outside');
+  if (safety && !request.lost) noteUndone(place, safety, staysInEffect(target, request), isWhole);
   const lastHead = request.number === undefined ? plan.lastHead : head;
   return {
     restored,
@@ -78,6 +87,29 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
     safety,
     moved: lastHead && lastHead !== target.head ? { from: target.head, to: lastHead } : undefined,
   };
+}
+
+function staysInEffect(target: Checkpoint, request: UndoRequest): (it: Checkpoint) => boolean {
+  if (request.number === undefined) return ({ job, cause }) => job !== target.job || cause === 'undo';
+  // An undo's own checkpoint has the files as they were before it.
+  const last = target.cause === 'undo' ? target.number - 1 : target.number;
+  return ({ number }) => number <= last;
+}
+
+/** Notes at the checkpoint `safety` which loops' work is out of the files. */
+function noteUndone(
+  place: Place,
+  safety: number,
+  stays: (it: Checkpoint) => boolean,
+  isWhole: boolean,
+): void {
+  changeCheckpoints(place, ({ list }) => {
+    const standing = list.filter(stays);
+    const remaining = loopsThatWorked(standing);
+    const gone = isWhole ? loopsThatWorked(list).filter((loop) => !remaining.includes(loop)) : [];
+    const own = list.find(({ number }) => number === safety);
+    if (own) own.undone = [...new Set([...undoneLoops(standing), ...gone])];
+  });
 }
 
 /** Without a number, the first of the project's present job. */

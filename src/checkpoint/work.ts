@@ -169,19 +169,3 @@ export async function readFileReport(place: Place, signal?: AbortSignal): Promis
     return NO_FILES;
   }
 }
-
-/** The loops of those jobs whose every change an `undo` has taken back. */
-export async function undoneLoops(place: Place): Promise<Set<string>> {
-  const { list } = loadCheckpoints(place);
-  const undone = new Set<string>();
-  for (const job of new Set(list.flatMap((it) => (it.cause === 'undo' ? it.job : [])))) {
-    const store = await openStore(place);
-    const own = list.filter((it) => it.job === job);
-    const next = list[list.findLastIndex((it) => it.job === job) + 1];
-    const snapshot = next?.snapshot ?? (await takeSnapshot(store, { keepsNoContent: true }));
-    const steps = own.map((it) => ({ snapshot: it.snapshot, isWork: it.cause === 'work' }));
-    const left = await changesAlong(store, [...steps, { snapshot, isWork: false }]);
-    if (!left.some(isInProject)) for (const { loop, cause } of own) if (cause === 'work') undone.add(loop);
-  }
-  return undone;
-}

@@ -275,4 +275,9 @@ test('status and the report say that work has been undone, until that is taken b
   await box.cli(['undo']);
   await run();
   expect(await marks()).toEqual([false, 1, '1']);
+  await run();
+  const [, beforeAll] = /undo (\d+)`/.exec(await printed(box, 'undo', '1'));
+  expect(await marks()).toEqual([true, 3, '0']);
+  await box.cli(['undo', beforeAll]);
+  expect(await marks()).toEqual([false, 1, '2']);
 });
