@@ -62,8 +62,7 @@ export async function checkClaim(
   cancel?: AbortSignal,
   item?: ClaimTerms['item'],
 ): Promise<Findings> {
-  if (!isCheckedHere(attempt(() => readLoop(place).loop)))
-    return sleep(POLL_MS, { checks: undefined, wasCheckedElsewhere: true });
+  if (!isCheckedHere(attempt(() => readLoop(place).loop))) return sleep(POLL_MS, { checks: undefined });
   const { runChecks } = await import('../proof/main.ts');
   const check = (signal: AbortSignal) =>
     runChecks(place, loop, { item, allowance: () => ({ timeMs: timeMs(), signal }) });

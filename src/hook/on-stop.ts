@@ -57,8 +57,11 @@ function answerStop(context: HookContext, endedTurnId?: number): Reply {
   }
   // The goal's next turn has overtaken this stop, and has used the iteration.
   const isOvertaken = origin.kind === 'goal' && (endedTurnId ?? Infinity) < (conversation.lastTurnId ?? 0);
-  if (own && isOvertaken && !own.problem && !awaitsJudgement(own))
-    return context.findings.wasCheckedElsewhere ? ALLOW : askToContinue(context, own.loop);
+  if (own && isOvertaken && !own.problem && !awaitsJudgement(own)) {
+    // If it has waited for a claim's checks or review, another stop has told the agent what came of them.
+    const hasWaited = Object.keys(context.findings).length > 0;
+    return hasWaited ? ALLOW : askToContinue(context, own.loop);
+  }
   const unprompted = origin.kind === 'goal' || origin.kind === 'wake';
   const held = own && holdForBackground(context, own, unprompted);
   if (held) return held;

@@ -26,8 +26,6 @@ export interface Question {
 /** The answers to those questions, for the claim or blocker that stands now. */
 export interface Findings {
   checks?: CheckResult;
-  /** Another process had the claim, and has told the agent what came of it. */
-  wasCheckedElsewhere?: boolean;
   review?: Review;
   /** In a conversation: why no review could be had. */
   whyUnreviewed?: string;

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { handle } from '../../src/hook/handle.ts';
 import { ALLOWED, blockedWith, conversation, loopWithGoal, startedLoop } from '../support/conversation.ts';
 import { CONTINUE, compiledSandbox, END, repository } from '../support/fixtures.ts';
@@ -174,4 +174,24 @@ test.for([
   expect(await begin(chat)).toEqual(ALLOWED);
   box.editState({ status: 'done', reason: 'OMK_RALPH_DONE', source_skill: 'other' });
   expect(await chat.stop()).toEqual(blockedWith(said));
+});
+
+test("a reviewer's refusal is told once, though two late stops have waited for it", async () => {
+  const { box, chat, untilHanging } = await claimed([WAITS.replace(SHIPS, verdict('REVISE'))]);
+  const first = chat.launch('Stop', { turn_id: 0 });
+  await untilHanging();
+  await chat.goalTurn();
+  await chat.goalTurn();
+  // The second stop asks whether the reviewer is alive, and then waits for it.
+  const signals = vi.spyOn(process, 'kill');
+  onTestFinished(() => signals.mockRestore());
+  const event = { kind: 'stop', endedTurnId: 1 };
+  const second = handle(
+    { sessionId: 'A', cwd: box.project, host: 'kimi-code', event },
+    { home: box.ralphHome, firedAtMs: Date.now(), deadlineMs: Date.now() + 60_000 },
+  );
+  await until(() => signals.mock.calls.some(([pid]) => pid !== first.child.pid));
+  box.write('../go', '');
+  const blocks = [(await first.done).code === 2, (await second).kind === 'block'];
+  expect([blocks.filter(Boolean).length, box.state().iteration]).toEqual([1, 1]);
 });
