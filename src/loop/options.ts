@@ -70,12 +70,16 @@ export function readFlags(flags: Flag[]): Options {
   for (const [key, value] of flags) {
     const isList = format.properties[key]?.type === 'array';
     const [opposite] = OPPOSITES[key] ?? [];
-    if (opposite) fields[opposite] = !readFlags([[opposite, value]])[opposite as keyof Options];
+    if (opposite) fields[opposite] = !validFlags({ [opposite]: value }, key)[opposite as keyof Options];
     else fields[key] = isList ? flags.filter(([other]) => other === key).map(([, item]) => item) : value;
   }
+  return validFlags(fields);
+}
+
+function validFlags(fields: Fields, typedKey?: string): Options {
   const result = validateOptions(fields);
   if (result.kind === 'valid') return result.value;
-  throw new UsageError(`${flagName(result.key)} ${result.complaint}.`);
+  throw new UsageError(`${flagName(typedKey ?? result.key)} ${result.complaint}.`);
 }
 
 export function readSettings(bytes: Uint8Array): Options {

@@ -54,7 +54,7 @@ test.for([
 
 test('--no-review takes the values that --review takes', () => {
   expect(['true', 'FALSE'].map((value) => readFlags([['no_review', value]]).review)).toEqual([false, true]);
-  expect(() => readFlags([['no_review', 'banana']])).toThrow('--review');
+  expect(() => readFlags([['no_review', 'banana']])).toThrow('--no-review must be');
 });
 
 test('the worker and the reviewer may each have one agent', () => {
