@@ -43,8 +43,8 @@ async function hasOnlyGitsLineEnds(project: string, file: string, digest?: strin
     .find((text) => newHash().update(text, 'latin1').digest('hex') === digest);
   if (old === undefined) return false;
   // Git would run the filter outside the sandbox, and in a workspace its config is the agent's.
-  const { stdout } = await runGit(project, ['check-attr', '-z', 'filter', '--', file]);
-  if (splitNul(stdout)[2] !== 'unspecified') return false;
+  const attributes = await runGit(project, ['check-attr', '-z', '--all', '--', file]);
+  if (attributes.kind !== 'ok' || splitNul(attributes.stdout).includes('filter')) return false;
   const stored = (text: string) =>
     runGit(project, ['hash-object', '--stdin', `--path=${file}`], { input: Buffer.from(text, 'latin1') });
   const [one, other] = [await stored(old), await stored(now)];

@@ -76,10 +76,10 @@ test.for([
   expect(await protectedChanges(box.project, ['a.txt'], start)).toEqual(changes);
 });
 
-test('no filter is run to compare line ends', async () => {
-  const box = project({ 'a.txt': 'one\n', '.gitattributes': 'a.txt text filter=mine\n' });
+test.for(['mine', 'unspecified', 'unset'])('no filter "%s" is run to compare line ends', async (name) => {
+  const box = project({ 'a.txt': 'one\n', '.gitattributes': `a.txt text filter=${name}\n` });
   box.git('init', '-q');
-  box.git('config', 'filter.mine.clean', 'touch ../ran; cat');
+  box.git('config', `filter.${name}.clean`, 'touch ../ran; cat');
   const start = await digestProtected(box.project, ['a.txt']);
   box.write('a.txt', 'one\r\n');
   expect([await protectedChanges(box.project, ['a.txt'], start), box.exists('../ran')]).toEqual([
