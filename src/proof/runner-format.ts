@@ -1,4 +1,4 @@
-import { mochaTitle } from './runner-lines.ts';
+import { mochaTitle, noteTapeTitle } from './runner-lines.ts';
 import { add, addOnce, count, cutShort, type Rule, type Stream, summary, tally } from './runner-stream.ts';
 import { type Format, RUNNERS } from './runners.ts';
 
@@ -16,7 +16,7 @@ export function readLine(stream: Stream, line: string): boolean {
   if (name) add(stream, 'failing', withoutPosition(name));
   const rule = name ? undefined : (only ?? RULES).find(([pattern]) => pattern.test(line));
   rule?.[1](stream, ...(rule[0].exec(line) ?? []).slice(1).map((group) => group ?? ''));
-  if (stream.tapTitle !== undefined && line.startsWith('# ')) stream.tapTitle = line.slice(2);
+  if (line.startsWith('# ')) noteTapeTitle(stream, line.slice(2));
   stream.previousLine = line;
   return Boolean(name || rule || only);
 }

@@ -16,15 +16,16 @@ import {
 // The runners whose lines depend on each other, so that an entry of patterns in runners.ts cannot read them.
 
 const FILE_NAME = /^\S+\.[cm]?[jt]sx?$/;
+const TAP_VERSION = /^TAP version \d+$/;
 
 export const NODE_AND_TAP: Rule[] = [
-  [/^TAP version \d+$/, (stream) => [sumUp(stream, 'tap'), Object.assign(stream, { tapTitle: '' })]],
+  [TAP_VERSION, (stream) => [sumUp(stream, 'tap'), Object.assign(stream, { tapeTitle: undefined })]],
   [
     /^[#ℹ] tests +\d+$/,
     (stream) => {
       stream.listedSkips = stream.unsummed.tap.skipped;
       stream.unsummed.tap = noCounts();
-      stream.tapTitle = undefined;
+      stream.tapeTitle = undefined;
       summary(stream, `${stream.listedSkips} skipped`);
     },
   ],
@@ -41,8 +42,8 @@ export const NODE_AND_TAP: Rule[] = [
   [
     /^( *)(not )?ok \d+ (- )?(.*?)( # (?:SKIP|TODO|skip|todo)\b.*)?(?: # time=.*)?$/,
     (stream, indent, not, dash, name, skip) => {
-      const title = !dash && stream.tapTitle ? stream.tapTitle + SEPARATOR : '';
-      nested(stream, indent, title + name, outcomeOf(skip, not));
+      const fullName = !dash && stream.tapeTitle ? `${stream.tapeTitle} (${name})` : name;
+      nested(stream, indent, fullName, outcomeOf(skip, not));
     },
   ],
   [
@@ -207,6 +208,14 @@ function nested(stream: Stream, { length: indent }: string, name: string, outcom
     add(stream, outcome, [...stream.groups.map((group) => group.name), name].join(SEPARATOR));
   }
   if (!isGroup) count(stream.unsummed.tap, outcome);
+}
+
+/** Tape names each test in a comment, the first at once after its version line. Other runners put their plan there. */
+export function noteTapeTitle(stream: Stream, comment: string): void {
+  const { tapeTitle, previousLine } = stream;
+  // What a test prints after its title looks the same, and a number in that may differ from run to run.
+  const isPrinted = previousLine.startsWith('# ') && /\d/.test(comment);
+  if (tapeTitle === undefined ? TAP_VERSION.test(previousLine) : !isPrinted) stream.tapeTitle = comment;
 }
 
 export function mochaTitle(stream: Stream, text: string): true {

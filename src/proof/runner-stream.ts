@@ -17,8 +17,8 @@ export interface Stream {
   previousLine: string;
   /** Counted from their own lines, as mocha's TAP has no total of them. */
   listedSkips: number;
-  /** The last comment since a version line. Tape names a test there, and lists its assertions without a dash. */
-  tapTitle?: string;
+  /** Tape's present test. Most of its assertions have the same words. */
+  tapeTitle?: string;
   /** Jest's present file. */
   file?: string;
   /** Mocha spreads a failure's name over several lines, below its summary. */

@@ -12,8 +12,18 @@ test.for([
   ],
   [
     "tape's assertions are told apart by their tests",
-    'TAP version 13\nok 1 first\n# adds\nnot ok 2 is equal\n# subtracts\nits own output\nnot ok 3 is equal\nok 4 is a number',
-    { passing: ['first', 'subtracts > is a number'], failing: ['adds > is equal', 'subtracts > is equal'] },
+    'TAP version 13\n# adds\nnot ok 1 is equal\n# subtracts 2\nits own output\nnot ok 2 is equal\nok 3 is whole',
+    { passing: ['subtracts 2 (is whole)'], failing: ['adds (is equal)', 'subtracts 2 (is equal)'] },
+  ],
+  [
+    'a number that a test of tape prints, before or after its assertions, is in no name',
+    'TAP version 13\n# adds\n# Total 3\nnot ok 1 is equal\n# took 12 ms\n# subtracts\nnot ok 2 is equal',
+    { failing: ['adds (is equal)', 'subtracts (is equal)'] },
+  ],
+  [
+    "a failure's report names no test of a runner that begins with its plan",
+    'TAP version 13\n# adds\nok 1 a\nTAP version 13\n1..2\nnot ok 1 b\n# AssertionError\nnot ok 2 c',
+    { passing: ['adds (a)'], failing: ['b', 'c'], suites: 2 },
   ],
   [
     "other runners' comments name no test",
