@@ -59,6 +59,8 @@ export interface Source {
   notes(files: Files, item: Item): string[];
   /** What the user has asked for as a whole, of which the item is a part. */
   requestOf?(files: Files, item: Item): string;
+  /** The items that its files show as passed, as they are worded now. */
+  tickedItems?(files: Files): Item[];
   /** Those of its files that change when an item ends so. It may be asked before that is certain. */
   filesAfter(files: Files, item: Item, ending: ItemEnding, learnings: Learning[]): Files;
   /** Keeps an item's outcome for `flush`. A second call for the item does nothing. */

@@ -245,3 +245,18 @@ test('an answered story that breaks one of the night before has that reopened', 
     expect.stringMatching(/1 passed, 1 left open.*Reopened: A/s),
   ]);
 });
+
+test.for([
+  ['ls renamed', 0, ['A', 'B']],
+  ['ls missing', 3, ['B']],
+])('a story of the night before is held to its check of today, `%s`', async ([command, code, ticked]) => {
+  const { box, run, ticks } = backlog([story('A', { validationCommand: 'ls A.txt' }), story('B')], {
+    B: `if [ $n = 1 ]; then ${asks('Red or blue?')}; else ${BUILDS}; fi`,
+  });
+  await run();
+  box.git('mv', 'A.txt', 'renamed');
+  box.write('prd.json', box.read('prd.json').replace('ls A.txt', command));
+  box.git('commit', '-qam', 'Rename');
+  await box.cli(['story', 'answer', 'B', 'red']);
+  expect([(await box.cli(['run', '--resume'])).code, ticks()]).toEqual([code, ticked]);
+});

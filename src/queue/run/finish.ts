@@ -62,10 +62,12 @@ async function findRegressions(run: QueueRun, workspace: Workspace, signal: Abor
   const { ledger, options, emit } = run;
   const stored = ledger.read();
   if (stored.passed.length === 0 || run.source.tickets || run.request.queue.pr) return [];
-  const ticked = new Set(run.sourceFiles.list().ticked);
-  const passed = allPassed(stored).filter(
-    ({ id, verify }) => ticked.has(id) && (verify.length > 0 || options.verify?.length),
-  );
+  // The user may have changed an item's checks since it passed.
+  const checksNow = new Map(run.source.tickedItems?.(run.sourceFiles.read()).map((it) => [it.id, it.verify]));
+  const passed = allPassed(stored).flatMap((item) => {
+    const verify = checksNow.get(item.id);
+    return verify && (verify.length > 0 || options.verify?.length) ? { ...item, verify } : [];
+  });
   if (passed.length === 0) return [];
   emit({ type: 'notice', text: `Running the checks of ${plural(passed.length, 'passed task')} once more.` });
   await workspace.prepare(undefined, run.repository && (await assertCheckoutUsable(run)), signal);

@@ -70,6 +70,10 @@ export function backlogSource(place: Place, name: string): Source {
         ? requestIn(decodeText(readIfPresent(resolve(place.project, spec))))
         : backlogIn(files).overview.replace(/^(description|overview|summary): /gim, '');
     },
+    tickedItems(files) {
+      const backlog = backlogIn(files);
+      return backlog.stories.filter(({ passes }) => passes).map((story) => itemOf(story, backlog));
+    },
     filesAfter(files, { id, title }, outcome, learnings) {
       const index =
         outcome === 'parked' ? -1 : backlogIn(files).stories.findIndex((story) => story.id === id);
