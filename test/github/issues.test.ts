@@ -224,12 +224,13 @@ test('an issue waits for the one that blocks it, and shares its pull request', a
   expect(hub.pulls()[0].body.match(/Closes #\d/g)).toEqual(['Closes #2', 'Closes #1']);
 });
 
-test('a secondary rate limit asks for a minute', async () => {
+test.for([
+  [{}, 60_000],
+  [{ 'retry-after': '0' }, 0],
+])('a secondary rate limit with the headers %j asks for a wait of %d ms', async ([headers, waitMs]) => {
   const { box, hub } = await issues([]);
-  hub.fault = () => [403, { message: 'You have exceeded a secondary rate limit' }];
-  await expect(sendHttp(box.env.GITHUB_API_URL, { timeoutMs: 30_000 })).rejects.toMatchObject({
-    waitMs: 60_000,
-  });
+  hub.fault = () => [403, { message: 'You have exceeded a secondary rate limit' }, headers];
+  await expect(sendHttp(box.env.GITHUB_API_URL, { timeoutMs: 30_000 })).rejects.toMatchObject({ waitMs });
 });
 
 test('a pull request names a blocked issue of its group in later runs too, and keeps code as it is', async () => {

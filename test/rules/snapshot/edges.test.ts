@@ -29,7 +29,7 @@ import { gitIn, openStore, saveValue } from '../../../src/snapshot/store.ts';
 import { loadLatest, takeSnapshot, whyNamesOnly } from '../../../src/snapshot/take.ts';
 import { findFiles } from '../../../src/snapshot/walk.ts';
 import { onPlatform } from '../../support/proof.ts';
-import { empty, signed, stored } from './stored.ts';
+import { empty, signed, stopTheClock, stored } from './stored.ts';
 
 const GIT = execFileSync('sh', ['-c', 'command -v git'], { encoding: 'utf8' }).trim();
 
@@ -216,6 +216,7 @@ test('on a full disk no content is kept, and a look that keeps none still works'
 });
 
 test('after a crash of git, we read only the files that are being written', async () => {
+  stopTheClock();
   const { box, store, take, contents } = await stored({ old: '', db: 'first' });
   await take();
   box.write('db', 'again');

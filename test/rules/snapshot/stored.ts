@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { onTestFinished, vi } from 'vitest';
 import { compareSnapshots } from '../../../src/snapshot/compare.ts';
 import { extrasOf, listFiles, readBlobs } from '../../../src/snapshot/snapshot.ts';
 import { gitIn, openStore } from '../../../src/snapshot/store.ts';
@@ -45,3 +46,9 @@ export async function stored(files, prepare = () => {}, folder = '.') {
 export const committed = (box) => box.commit();
 export const signed = (changes) =>
   changes.map(({ path, before, after }) => (before ? (after ? '~' : '-') : '+') + path).join(' ');
+
+/** For the rest of the test, each file that it writes has only just been written. */
+export function stopTheClock() {
+  vi.setSystemTime(Date.now());
+  onTestFinished(() => vi.useRealTimers());
+}

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, mkdirSync, renameSync, rmSync, statSync, truncateSync, utimesSync } from 'node:fs';
+import { hoursToMilliseconds } from 'date-fns';
 import { expect, test, vi } from 'vitest';
 import { MIB } from '../../../src/snapshot/limits.ts';
 import { loadLatest, whyNamesOnly } from '../../../src/snapshot/take.ts';
 import { workIn } from '../../support/files.ts';
-import { committed, empty, signed, stored } from './stored.ts';
+import { committed, empty, signed, stopTheClock, stored } from './stored.ts';
 
 test('a snapshot has each file with its bytes and permissions, and a link as a link', async () => {
   const { box, contents, take } = await stored({ 'a/b': 'one\r\n', '.gitattributes': '* text\n' });
@@ -41,12 +42,13 @@ test('each kind of change is seen, and a file and a folder may swap places', asy
 });
 
 test('permissions are remembered once a file is no longer recent', async () => {
+  stopTheClock();
   const { box, contents, store, take } = await stored({ other: '' });
   box.write('key', '', 0o600);
   await take();
   expect(loadLatest(store)).toMatchObject({ recent: ['key', 'other'], storedBytes: 8192, wanted: [] });
-  vi.setSystemTime(Date.now() + 5000);
-  await take().finally(vi.useRealTimers);
+  vi.setSystemTime(Date.now() + hoursToMilliseconds(1));
+  await take();
   expect([loadLatest(store).recent, (await contents()).key]).toEqual([[], '600 ']);
 });
 
