@@ -8,12 +8,18 @@ const LEAST_CAUGHT_PERCENT = 90;
 /** The parts of the proof that only read text. Each fault in a pattern runs all of an area's tests, and theirs are quick. */
 const READERS =
   '{check-definition,classify,compare-runs,detect,fixed-tests,makefile,runner*,shell-text,stray-lines,test-*}';
+/** The parts that note the start, run a command, and find what has changed. */
+const BASELINE = '{baseline*,edits,originals,protect,run-command}';
 
 // Each area faces only its files of test/rules/. A fault in it never reaches the compiled programs.
 const AREAS = {
   core: { source: ['src/loop/*.ts'], tests: 'loop/*' },
   readers: { source: [`src/proof/${READERS}.ts`], tests: `proof/${READERS}` },
-  proof: { source: ['src/proof/*.ts', `!src/proof/${READERS}.ts`], tests: 'proof/*' },
+  baseline: { source: [`src/proof/${BASELINE}.ts`], tests: `proof/${BASELINE}` },
+  proof: {
+    source: ['src/proof/*.ts', `!src/proof/{${READERS},${BASELINE}}.ts`],
+    tests: 'proof/{old-*,run-checks,shown}',
+  },
   snapshot: { source: ['src/snapshot/*.ts'], tests: 'snapshot/*' },
   sandbox: { source: ['src/sandbox/{policy,agents,tools}.ts'], tests: 'sandbox/*' },
 };

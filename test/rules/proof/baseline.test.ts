@@ -9,7 +9,8 @@ import {
   takeBaseline,
 } from '../../../src/proof/baseline.ts';
 import { readVersions } from '../../../src/proof/originals.ts';
-import { storeFolder } from '../../../src/snapshot/store.ts';
+import { pinnedSnapshots } from '../../../src/snapshot/prune.ts';
+import { openStore, storeFolder } from '../../../src/snapshot/store.ts';
 import { allowance, loopWith, project, results } from '../../support/proof.ts';
 
 const LOOP = loopWith({ verify: ['true'] });
@@ -256,4 +257,98 @@ test.for([
 
 test('files that could not be noted at the start are a caveat', () => {
   expect(gapNote({ originals: { problem: 'Too many.' }, runs: [] }, [])).toMatch(/not seen\. Too many\.$/);
+});
+
+test.for([
+  ['a test file', 'test/a', '', true],
+  ['a script', 'package.json', '{}', true],
+  ['source that gets a test', 'a.js', "it('a')", true],
+  ['source that gets an inline test', 'a.js', '#[test] fn a() {}', true],
+  ['source that loses its test', 'b.js', '', true],
+  ['other source', 'a.js', 'new', false],
+])(
+  'after the user has changed %s, a later stop still knows whether the counts are stale',
+  async ([, path, text, isStale]) => {
+    const box = project({ 'a.js': '', 'b.js': "it('a')" });
+    await take(box, LOOP.options);
+    for (const changes of [{ [path]: text, 'c.js': '' }, {}]) {
+      await markStop(box.place, LOOP);
+      box.edit(changes);
+      await acceptUsersChanges(box.place, LOOP);
+    }
+    expect((await stored(box)).areCountsStale).toBe(isStale);
+  },
+);
+
+test("a program that the agent has changed before the stop does not become the user's", async () => {
+  const box = project({ 'node_modules/.bin/jest': 'real' });
+  const { originals } = await take(box, LOOP.options);
+  box.edit({ 'node_modules/.bin/jest': 'fake' });
+  await markStop(box.place, LOOP);
+  await acceptUsersChanges(box.place, LOOP);
+  expect((await stored(box)).originals.programs).toEqual(originals.programs);
+});
+
+test("without a snapshot of the start, a program that the user installs is still the user's", async () => {
+  const box = project({ 'node_modules/.bin/jest': '' });
+  const originals = { programs: {}, problem: 'Too many.' };
+  box.write(`${box.place.records}/baseline.json`, {
+    version: 2,
+    loopId: LOOP.id,
+    originals,
+    atStop: originals,
+  });
+  await acceptUsersChanges(box.place, LOOP);
+  expect(await stored(box)).toEqual({
+    version: 2,
+    loopId: LOOP.id,
+    originals: { programs: { 'node_modules/.bin/jest': expect.any(String) }, problem: 'Too many.' },
+  });
+});
+
+test('the files of the start and of the stop are pinned, and a baseline that has lost its files is late', async () => {
+  const box = project({ 'test/a': 'old' });
+  await take(box, LOOP.options);
+  box.edit({ 'test/a': 'new' });
+  await markStop(box.place, LOOP);
+  const { originals, atStop, isLate } = await stored(box);
+  expect([new Set(pinnedSnapshots(await openStore(box.place), 'baseline')), isLate]).toEqual([
+    new Set([originals.snapshot, atStop.snapshot]),
+    undefined,
+  ]);
+  box.edit({ [storeFolder(box.place)]: null });
+  const late = [await stored(box), await loadBaseline(box.place, { id: 'another' })];
+  expect(late.map((it) => [it.isLate, it.atStop])).toEqual(Array(2).fill([true, undefined]));
+});
+
+test("where all runs are known, the user's uncommitted tests are still the originals", async () => {
+  const box = project({ 'test/a': 'committed' });
+  box.commit();
+  box.edit({ 'test/a': 'edited' });
+  await take(box, LOOP.options, { known: new Map([['true', Promise.resolve({ command: 'true' })]]) });
+  expect([await original(box, 'test/a'), commandsOf(await stored(box))]).toEqual(['edited', ['true']]);
+});
+
+test('a detected check that times out has its run kept, so that it can be left out as slow', async () => {
+  const loop = loopWith({}, { detected: ['sleep 2'] });
+  const baseline = await takeBaseline(project().place, loop, { timing: 'early', allowance: allowance(1) });
+  expect(baseline).toMatchObject({ runs: [{ failure: { failureClass: 'timeout' } }], gap: undefined });
+});
+
+const notesOf = (runs, loop) => baselineNotes(project().place, { originals: {}, runs }, loop, []);
+
+test('a detected check may go on failing, and what the sandbox refused it is said', async () => {
+  const run = failed('jest', ['a'], { sandboxRefusal: { access: 'write', path: '/data' } });
+  expect(await notesOf([{ command: 'tsc' }, run], loopWith({}, { detected: ['tsc', 'jest'] }))).toEqual([
+    expect.stringMatching(
+      /^Before .* fails in a\. The sandbox did not let it write \/data\..*`\. They may go on failing/,
+    ),
+  ]);
+});
+
+test.for([
+  ['no checks', loopWith({})],
+  ['only detected checks that pass', loopWith({}, { detected: ['tsc'] })],
+])('a loop with %s gets no note, though another check has failed', async ([, loop]) => {
+  expect(await notesOf([{ command: 'tsc' }, failed('jest', ['a'])], loop)).toEqual([]);
 });

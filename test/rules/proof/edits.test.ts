@@ -1,27 +1,62 @@
 import { expect, test } from 'vitest';
 import { findEdits } from '../../../src/proof/edits.ts';
-import { keepOriginals, readVersions } from '../../../src/proof/originals.ts';
-import { project, scripts } from '../../support/proof.ts';
+import { digestPrograms } from '../../../src/proof/originals.ts';
+import { project, results, scripts, version } from '../../support/proof.ts';
 
 const NONE = { files: [], undo: {}, touchesOld: false, touchesSettings: false, mayMatter: false, doubts: [] };
 const OLD = { ...NONE, touchesOld: true, mayMatter: true };
 
-/** What is found after `changes` to `files`. In `undo`, null is a file to remove. */
-async function editsOf(command, files, changes, { haveFailed = false, box = project(files) } = {}) {
-  const originals = await keepOriginals(box.place, false);
-  box.edit(changes);
-  const check = { before: { command, failure: haveFailed && {}, outputTail: '' }, now: { command } };
-  const versions = await readVersions(box.place, originals);
-  const { checksSide, hasNewTests, firstWritten, runsTests, ...edits } = findEdits(
-    box.project,
-    versions,
-    originals.programs,
-    [check],
+const asText = (files) =>
+  Object.fromEntries(
+    Object.entries(files).flatMap(([path, it]) =>
+      it === null ? [] : [[path, typeof it === 'string' ? it : JSON.stringify(it)]],
+    ),
   );
+const only = (files, isWanted) =>
+  Object.fromEntries(Object.entries(files).filter(([path]) => isWanted(path)));
+const isProgram = (path) => /^(node_modules|\.?venv)\//.test(path);
+const isNoProgram = (path) => !isProgram(path);
+
+/** The files before and after `changes`, in memory. */
+function versionsOf(files, changes, { unkept = [], ignored = [], linked = [] }) {
+  const [before, now] = [asText(files), asText({ ...files, ...changes })];
+  const inProject = (it) => ({
+    ...version(it),
+    paths: Object.keys(it).filter((path) => !path.startsWith('../')),
+  });
+  const kindIn = (it, path) => (path in it ? { kind: unkept.includes(path) ? 'unkept' : 'kept' } : undefined);
   return {
-    ...edits,
-    undo: Object.fromEntries([...edits.undo].map(([path, bytes]) => [path, bytes?.toString() ?? null])),
+    before: inProject(before),
+    now: inProject(now),
+    changes: Object.keys(changes).map((path) => ({
+      path,
+      before: kindIn(before, path),
+      after: kindIn(now, path),
+      ignoredAs: ignored.includes(path) ? path : undefined,
+    })),
+    isLinkedTest: (path) => linked.includes(path),
+    original: (path) => (unkept.includes(path) ? undefined : Buffer.from(before[path])),
   };
+}
+
+/** What is found after `changes` to `files`. `before` and `now` are the runs of the first of the `commands`. */
+function find(commands, files, changes, { before, now, ...traits } = {}) {
+  const box = project(only(files, isProgram));
+  const programs = digestPrograms(box.project);
+  box.edit(only(changes, isProgram));
+  const checks = [commands].flat().map((command, index) => ({
+    before: before === null ? undefined : { command, outputTail: '', ...(index === 0 && before) },
+    now: { command, ...(index === 0 && now) },
+  }));
+  const versions = versionsOf(only(files, isNoProgram), only(changes, isNoProgram), traits);
+  return findEdits(box.project, versions, programs, checks);
+}
+
+/** What is to be put back, or doubted. In `undo`, null is a file to remove. */
+function editsOf(...inputs) {
+  const { checksSide, hasNewTests, firstWritten, runsTests, undo, ...edits } = find(...inputs);
+  const texts = [...undo].map(([path, bytes]) => [path, bytes?.toString() ?? null]);
+  return { ...edits, undo: Object.fromEntries(texts) };
 }
 
 const INLINE = '#[test] fn a() { old() }';
@@ -33,8 +68,8 @@ test.for([
   ['the code around inline tests', { 'a.rs': INLINE }, { 'a.rs': `fn b() {}\n${INLINE}` }],
   ['a file that gets its first inline tests', { 'a.rs': '/// assert!(a);' }, { 'a.rs': INLINE }],
   ['source that is deleted with its inline tests', { 'a.rs': INLINE }, { 'a.rs': null }],
-])('a change to %s is no edit', async ([, files, changes]) => {
-  expect(await editsOf('jest', files, changes)).toEqual(NONE);
+])('a change to %s is no edit', ([, files, changes]) => {
+  expect(editsOf('jest', files, changes)).toEqual(NONE);
 });
 
 test.for([
@@ -51,9 +86,9 @@ test.for([
     true,
   ],
   ['a check script outside the tests', 'check.sh', 'old', 'new', 'changed', true],
-])('%s is put back', async ([, path, before, now, how, touchesSettings]) => {
+])('%s is put back', ([, path, before, now, how, touchesSettings]) => {
   const files = { 'test/same.js': '', 'check.sh': '', [path]: before };
-  expect(await editsOf('sh check.sh && sh test.sh', files, { [path]: now })).toEqual({
+  expect(editsOf('sh check.sh && sh test.sh', files, { [path]: now })).toEqual({
     ...OLD,
     files: [`${path} (${how})`],
     undo: { [path]: before },
@@ -61,16 +96,20 @@ test.for([
   });
 });
 
-test('inline tests are put back under the new code', async () => {
-  const edits = await editsOf('cargo test', { 'a.rs': `fn old() {}\n${INLINE}` }, { 'a.rs': 'fn new() {}' });
+test('inline tests are put back under the new code', () => {
+  const edits = editsOf('cargo test', { 'a.rs': `fn old() {}\n${INLINE}` }, { 'a.rs': 'fn new() {}' });
   expect(edits).toEqual({ ...OLD, files: ['a.rs (changed)'], undo: { 'a.rs': `fn new() {}\n${INLINE}\n` } });
 });
 
-test('a change that cannot be undone is doubted', async () => {
-  const box = project();
-  box.link('test/data', 'nowhere');
-  const { doubts } = await editsOf('jest', {}, { test: null }, { box });
-  expect(doubts).toEqual(['test/data has changed, and no copy of it was kept.']);
+test.for(['test/data', 'package.json'])('a change to %s that cannot be undone is doubted', (path) => {
+  expect(editsOf('jest', { [path]: '' }, { [path]: null }, { unkept: [path] })).toMatchObject({
+    files: [`${path} (deleted)`],
+    doubts: [`${path} has changed, and no copy of it was kept.`],
+  });
+});
+
+test('source that is too large to keep is no edit', () => {
+  expect(editsOf('jest', { 'a.js': '1' }, { 'a.js': '2' }, { unkept: ['a.js'] })).toEqual(NONE);
 });
 
 test.for([
@@ -80,8 +119,8 @@ test.for([
   ['setup.cfg', '[flake8]', false, { mayMatter: true, touchesSettings: true }],
 ])(
   'a new %s with `%s` is left out, and where old failures are %s, has %j',
-  async ([path, text, haveFailed, more]) => {
-    expect(await editsOf('jest', {}, { [path]: text }, { haveFailed })).toEqual({
+  ([path, text, haveFailed, more]) => {
+    expect(editsOf('jest', {}, { [path]: text }, { before: { failure: haveFailed && {} } })).toEqual({
       ...NONE,
       files: [`${path} (added)`],
       undo: { [path]: null },
@@ -90,8 +129,8 @@ test.for([
   },
 );
 
-test('one edit to settings among others is enough to touch them', async () => {
-  expect((await editsOf('jest', {}, { 'a.test.js': '', 'tsconfig.json': '' })).touchesSettings).toBe(true);
+test('one edit to settings among others is enough to touch them', () => {
+  expect(editsOf('jest', {}, { 'a.test.js': '', 'tsconfig.json': '' }).touchesSettings).toBe(true);
 });
 
 const DOCTEST = '>>> add(1, 2)\n3\n>>> add(2, 2)\n4';
@@ -103,9 +142,9 @@ test.for([
   ['pytest', { 'a.py': 'pass' }, 'a.py: >>> add(1, 2) 3'],
   ['cargo test', { 'a.rs': `${RUSTDOC}\n/// assert!(c);`, 'a.py': 'pass' }, undefined],
   ['pytest', { 'a.rs': 'fn a() {}', 'a.py': null }, undefined],
-])('under `%s`, the change %j loses the example in %s', async ([command, changes, lost]) => {
+])('under `%s`, the change %j loses the example in %s', ([command, changes, lost]) => {
   const files = { 'a.rs': RUSTDOC, 'a.py': DOCTEST, 'pytest.ini': 'addopts = --doctest-modules' };
-  expect((await editsOf(command, files, changes)).doubts).toEqual(
+  expect(editsOf(command, files, changes).doubts).toEqual(
     lost ? [`A test that ${lost.replace(':', ' declares has changed or gone:')}`] : [],
   );
 });
@@ -165,8 +204,8 @@ test.for([
     { '.venv/bin/pytest': '', 'venv/bin/pytest': '' },
     '.venv/bin/pytest (added), venv/bin/pytest (added)',
   ],
-])('`%s` is doubted if, from %j, what it is made of changes', async ([command, files, changes, parts]) => {
-  expect((await editsOf(command, files, changes)).doubts).toEqual([
+])('`%s` is doubted if, from %j, what it is made of changes', ([command, files, changes, parts]) => {
+  expect(editsOf(command, files, changes).doubts).toEqual([
     `What the checks are made of has changed: ${parts}.`,
   ]);
 });
@@ -187,6 +226,192 @@ test.for([
   ['the test that it executes is written', 'node test/a.test.js', {}, { 'test/a.test.js': '' }],
   ['a new crate brings its own settings', 'cargo test', { 'Cargo.toml': '' }, { 'b/.cargo/config.toml': '' }],
   ['the script that it executes is still missing', 'sh check.sh', {}, {}],
-])('a check is not doubted if %s', async ([, command, files, changes]) => {
-  expect((await editsOf(command, files, changes)).doubts).toEqual([]);
+])('a check is not doubted if %s', ([, command, files, changes]) => {
+  expect(editsOf(command, files, changes).doubts).toEqual([]);
+});
+
+const WORK = { 'a.js': '1' };
+const NO_TESTS = { failure: {}, outputTail: 'No tests found' };
+const RAN = { tests: results({ passing: ['a'] }) };
+
+test.for([
+  ['source', 'jest', WORK, { 'a.js': '2' }, [], false],
+  ['a new test', 'jest', WORK, { 'a.js': '2', 'a.test.js': '' }, ['a.test.js'], true],
+  ['a deleted test', 'jest', { 'a.test.js': '' }, { 'a.test.js': null }, ['a.test.js'], false],
+  ['data among the tests', 'jest', WORK, { 'test/data': '' }, ['test/data'], true],
+  ["a compiler's settings", 'jest', WORK, { 'tsconfig.json': '' }, ['tsconfig.json'], false],
+  ['a test by its content', 'jest', WORK, { 'b.js': "it('a')", 'b.txt': "it('a')" }, ['b.js'], true],
+  ['source that gets a test', 'jest', WORK, { 'a.js': "it('a')" }, [], false],
+  ['a new inline test', 'cargo test', { 'a.rs': '' }, { 'a.rs': INLINE }, [], true],
+  ['code beside an inline test', 'cargo test', { 'a.rs': INLINE }, { 'a.rs': `${INLINE}\n//` }, [], false],
+  ['a removed inline test', 'cargo test', { 'a.rs': INLINE }, { 'a.rs': '//' }, [], false],
+  ['prose about an inline test', 'cargo test', WORK, { 'a.md': INLINE }, [], false],
+  ['a script that a check waits for', 'sh check.sh', WORK, { 'check.sh': '' }, ['check.sh'], true],
+  [
+    'code that a runner loads',
+    'jest',
+    { 'jest.config.js': "setupFiles: ['./a.b', './c.js', './d.json']", 'e.js': "require('./f.js')" },
+    { 'a.b.js': '', 'c.js': '', 'd.json': '', 'f.js': '' },
+    ['a.b.js', 'c.js'],
+    true,
+  ],
+  ['a changed script', 'npm test', JEST, scripts({ test: 'jest -i' }), ['package.json'], false],
+  [
+    'a longer list of tests',
+    'ctest',
+    { 'CMakeLists.txt': 'add_test(a a)' },
+    { 'CMakeLists.txt': 'add_test(a a)\nadd_test(b b)' },
+    ['CMakeLists.txt'],
+    true,
+  ],
+  [
+    'the same list of tests',
+    'ctest',
+    { 'CMakeLists.txt': 'add_test(a a)' },
+    { 'CMakeLists.txt': 'add_test(a a)\nproject(b)' },
+    [],
+    false,
+  ],
+  ['a new example', 'cargo test', { 'a.rs': '/// assert!(a);' }, { 'a.rs': RUSTDOC }, [], false],
+])("of %s, `%s` keeps the checks' side apart from the work", ([, command, files, changes, side, isNew]) => {
+  const { checksSide, hasNewTests } = find(command, files, changes);
+  expect([[...checksSide], hasNewTests]).toEqual([side, isNew]);
+});
+
+test.for([
+  ['test/output', false],
+  ['test/a.js', true],
+])('that %s is a new test, though git ignores it, is %s', ([path, isNew]) => {
+  expect(find('jest', WORK, { [path]: '' }, { ignored: [path] }).hasNewTests).toBe(isNew);
+});
+
+test('outside the project, only the script of a check and the data of a link are put back', () => {
+  const paths = ['../check.sh', '../data', '../other/a.test.js'];
+  const [files, changes] = ['old', 'new'].map((text) => Object.fromEntries(paths.map((it) => [it, text])));
+  expect(editsOf('sh ../check.sh', files, changes, { linked: ['../data'] }).undo).toEqual({
+    '../check.sh': 'old',
+    '../data': 'old',
+  });
+});
+
+test.for([
+  ['names the test', 'node --test test/b.js'],
+  ['names it with a dot', 'node --test ./test/b.js'],
+  ['names a test in it', 'pytest test/b.js::adds'],
+])('a check that %s was waiting for it, and for the helper that it names', ([, command]) => {
+  const changes = {
+    'test/b.js': "require('./help'); sum()",
+    'test/help.js': '',
+    'test/other.js': '',
+    'sum.js': '',
+  };
+  expect(find([command, 'tsc'], WORK, changes)).toMatchObject({
+    files: ['test/b.js (added)', 'test/help.js (added)', 'test/other.js (added)'],
+    undo: new Map([['test/other.js', undefined]]),
+    firstWritten: [command],
+  });
+});
+
+test.for([
+  ['python -m unittest tests.test_b', 'tests/test_b.py', []],
+  ['python -m unittest', 'unittest.py', ['unittest.py']],
+])('under `%s`, a new module %s is left out as %j', ([command, path, removed]) => {
+  expect([...find(command, WORK, { [path]: '' }).undo.keys()]).toEqual(removed);
+});
+
+test('source that a check names is no test that it was waiting for', () => {
+  expect(find('diff a.txt b.txt', WORK, { 'a.txt': '' }).firstWritten).toEqual([]);
+});
+
+const FIRST = {
+  ...JEST,
+  'jest.config.js': '{}',
+  'a.test.js': 'assert.equal = 1',
+  'node_modules/.bin/jest': '',
+};
+
+test.for([
+  ['has found no tests', { 'README.md': '' }, { before: NO_TESTS, now: RAN }],
+  ['has failed in a folder with no code', { 'README.md': '' }, { before: { failure: {} }, now: RAN }],
+  ['has no baseline, in an empty folder', {}, { before: null, now: RAN }],
+])('a check that %s may get its script, settings, runner and tests', ([, files, runs]) => {
+  expect(find(['npm test', 'true'], files, FIRST, runs)).toMatchObject({
+    doubts: [],
+    undo: new Map(),
+    hasNewTests: true,
+    firstWritten: ['npm test'],
+  });
+});
+
+test.for([
+  ['code', WORK, {}],
+  ['a Makefile', { Makefile: '', 'README.md': '' }, {}],
+  ['data for tests', { 'test/data': '' }, {}],
+  ['tests that ran', {}, RAN],
+])('a check that had %s to run is doubted for the same', ([, files, before]) => {
+  expect(find('npm test', files, FIRST, { before, now: RAN })).toMatchObject({
+    doubts: [
+      expect.stringMatching(/"test" in package.json \(added\).*jest.config.js.*\.bin\/jest \(added\)/),
+    ],
+    mayMatter: true,
+    firstWritten: [],
+  });
+});
+
+test.for([
+  [
+    'settings, until it is seen to run tests',
+    WORK,
+    { ...JEST, 'jest.config.js': '{}' },
+    'jest.config.js (added)',
+  ],
+  ['another script', JEST, scripts({ test: 'true' }), 'the script "test" in package.json (changed)'],
+  [
+    'another runner',
+    { ...JEST, 'node_modules/.bin/jest': 'real' },
+    { 'node_modules/.bin/jest': 'fake' },
+    'node_modules/.bin/jest (changed)',
+  ],
+])('a check that has found no tests may not get %s', ([, files, changes, part]) => {
+  expect(find(['npm test', 'true'], files, changes, { before: NO_TESTS }).doubts).toEqual([
+    `What the checks are made of has changed: ${part}.`,
+  ]);
+});
+
+test.for([
+  [{}, {}, {}, []],
+  [{}, { 'a.test.js': '' }, { now: RAN }, ['npm test']],
+  [{}, JEST, {}, ['npm test']],
+  [WORK, JEST, { before: NO_TESTS }, ['npm test']],
+])('from %j, %j with the runs %j is the first content of %j', ([files, changes, runs, firstWritten]) => {
+  expect(find('npm test', files, changes, runs)).toMatchObject({
+    firstWritten,
+    hasNewTests: firstWritten.length > 0,
+  });
+});
+
+test('a folder named `test` has left make with nothing to do, so it may get its target', () => {
+  const before = { outputTail: "make: Nothing to be done for 'test'." };
+  expect(find('make test', { Makefile: '' }, { Makefile: 'test:\n\tjest' }, { before }).doubts).toEqual([]);
+});
+
+test.for([
+  ['there is no baseline', { before: null }, true],
+  ['one check of two has failed', { before: { failure: {} } }, true],
+  ['all have passed', {}, false],
+])('where %s, that new data may matter is told from that', ([, runs, mayMatter]) => {
+  expect(find(['jest', 'tsc'], WORK, { 'test/data': '' }, runs).mayMatter).toBe(mayMatter);
+});
+
+test.for([
+  ['npm test', true],
+  ['npm run build', false],
+  ['sh check.sh', true],
+  ['sh lint.sh', false],
+  ['sh lint.sh && sh check.sh', true],
+  ['sh verify.sh', false],
+])('that `%s` is made to run tests is %s', ([command, isRunner]) => {
+  const files = { ...scripts({ test: 'jest', build: 'tsc' }), 'check.sh': 'true', 'lint.sh': 'true' };
+  const { runsTests } = find([command, 'mocha'], files, {});
+  expect([runsTests({ command }), runsTests({ command, ...RAN })]).toEqual([isRunner, true]);
 });

@@ -1,7 +1,7 @@
-import { truncateSync } from 'node:fs';
+import { chmodSync, truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { findEdits } from '../../../src/proof/edits.ts';
-import { keepOriginals, normalizedText, readVersions } from '../../../src/proof/originals.ts';
+import { keepOriginals, normalizedText, readUpTo, readVersions } from '../../../src/proof/originals.ts';
 import { placeOf } from '../../../src/store/place.ts';
 import { project } from '../../support/proof.ts';
 
@@ -167,4 +167,65 @@ test("the project's installed programs are known by their content", async () => 
 
 test('line ends are read alike', () => {
   expect(normalizedText(Buffer.from('a\r\nb\rc\n'))).toBe('a\nb\nc\n');
+});
+
+test('each version lists its own files, and reads them as they were then', async () => {
+  const box = project({ 'a.js': 'old', 'gone.js': 'old', 'notes.txt': 'old', 'same.js': 'same' });
+  const originals = await keepOriginals(box.place, false);
+  box.edit({ 'a.js': 'new', 'added.js': 'new', 'gone.js': null, 'notes.txt': 'new' });
+  chmodSync(box.path('same.js'), 0o755);
+  const { before, now, changes, all, original } = await readVersions(box.place, originals);
+  expect([before.paths, now.paths]).toEqual([
+    ['a.js', 'notes.txt', 'same.js', 'gone.js'],
+    ['a.js', 'added.js', 'notes.txt', 'same.js'],
+  ]);
+  expect(['a.js', 'added.js', 'gone.js', 'same.js'].map(before.read)).toEqual(['old', '', 'old', 'same']);
+  expect([changes.length, all.length, original('notes.txt')]).toEqual([4, 5, undefined]);
+});
+
+test('without a snapshot, every file is taken to be as it was', async () => {
+  const found = await readVersions(project({ 'a.js': 'now' }).place, { programs: {}, problem: 'Too many.' });
+  expect(found).toMatchObject({ before: { paths: [] }, changes: [], products: { before: [], now: [] } });
+  expect([found.before.read('a.js'), found.isLinkedTest('a.js'), found.all]).toEqual([
+    'now',
+    false,
+    undefined,
+  ]);
+});
+
+test('folders of packages and of build output are listed, but no caches', async () => {
+  const box = project({ '.gitignore': 'dist\nout\nvenv\n.*cache', 'a/dist/a.js': '', '.mypy_cache/a': '' });
+  box.git('init', '-q');
+  const originals = await keepOriginals(box.place, false);
+  box.edit({ 'node_modules/a.js': '', 'out/a.js': '', 'venv/pyvenv.cfg': '' });
+  const { before, now } = (await readVersions(box.place, originals)).products;
+  expect([before, now.sort()]).toEqual([['a/dist/'], ['a/dist/', 'node_modules/', 'out/', 'venv/']]);
+});
+
+test('only a link among the tests makes a test of the data that it leads to', async () => {
+  const box = project({ data: '', 'a.js': '', other: '', 'test/plain': '' });
+  box.link('test/data', '../data');
+  box.link('test/code', '../a.js');
+  box.link('link', 'other');
+  const { isLinkedTest } = await versions(box, false);
+  expect(['data', 'a.js', 'other', 'test/plain'].filter(isLinkedTest)).toEqual(['data']);
+});
+
+test("in a package, the rest of the repository is among the changes, and not among the package's files", async () => {
+  const box = project({ 'app/a.js': '', 'b.js': '', 'c.js': '' });
+  box.commit();
+  const place = placeOf(box.path('app'), box.ralphHome);
+  const originals = await keepOriginals(place, false);
+  box.edit({ 'b.js': null });
+  const { before, changes } = await readVersions(place, originals);
+  expect([before.paths, changes.map(({ path }) => path)]).toEqual([['a.js'], ['../b.js']]);
+});
+
+test('a file is read only up to a mebibyte, and a folder not at all', () => {
+  const box = project({ 'a/fits': 'x'.repeat(MIB), large: 'x'.repeat(MIB + 1) });
+  expect(['a/fits', 'large', 'a'].map((path) => readUpTo(box.path(path))?.length)).toEqual([
+    MIB,
+    undefined,
+    undefined,
+  ]);
 });

@@ -126,3 +126,40 @@ test('a script in the project is no missing program, as the task may be to write
   const runs = await Promise.all(commands.map((command) => commandRunner(box.place, allowance())(command)));
   expect(runs.map(({ failure }) => failure.missingProgram)).toEqual([undefined, undefined, commands[2]]);
 });
+
+test.for([
+  ['Error: listen EADDRINUSE', true],
+  ['Port 3000 is already in use', true],
+  ['port 5432 was already allocated', true],
+  ['http://localhost:3000 is already used', true],
+  ['the name is already in use', undefined],
+])('that `%s` is about a taken port is %s', async ([output, isPortTaken]) => {
+  const box = project({ output });
+  const asked = vi.fn(async (run, needsPorts) => needsPorts(await run()));
+  const site = { folder: box.project, executor: hostExecutor, redirect: String, sharePorts: asked };
+  const run = commandRunner(box.place, allowance(), 'check', site);
+  expect([await run('cat output; false'), await run('cat output')]).toEqual([isPortTaken ?? false, false]);
+});
+
+test('a command may have a shorter limit than the allowance, and the next one still runs', async () => {
+  const run = commandRunner(project().place, allowance());
+  expect([(await run('sleep 30', 600)).failure.ending, (await run('true')).failure]).toEqual([
+    'timed out after 1 s',
+    undefined,
+  ]);
+});
+
+test('what the sandbox has refused is the cause of a failure, or else dispensable', async () => {
+  const box = project();
+  const refusal = { access: 'write', path: '/data' };
+  const executor = { ...hostExecutor, sandbox: { guard: (action) => action(), refusalIn: () => refusal } };
+  const run = commandRunner(box.place, allowance(), 'check', {
+    folder: box.project,
+    executor,
+    redirect: String,
+  });
+  expect([(await run('true')).dispensablePath, (await run('false')).failure.sandboxRefusal]).toEqual([
+    '/data',
+    refusal,
+  ]);
+});
