@@ -92,6 +92,12 @@ export function undoneLoops(list: Checkpoint[]): Set<string> {
   return new Set(list[at]?.undone?.filter((loop) => !active.includes(loop)));
 }
 
+/** Whether the commit `head` was made by work that has been undone. An undo changes only files. */
+export function isCommitUndone(list: Checkpoint[], head: string | undefined): boolean {
+  const first = head ? list.find((it) => it.head === head) : undefined;
+  return first?.cause === 'work' && undoneLoops(list).has(first.loop);
+}
+
 export function loopsThatWorked(list: Checkpoint[]): string[] {
   return list.flatMap(({ loop, cause }) => (cause === 'work' ? loop : []));
 }

@@ -45,9 +45,11 @@ export function checkpointsToKeep(list: Checkpoint[], nowMs: number): Checkpoint
     kept.reduce((bytes, { addedBytes }) => bytes + addedBytes, 0) > share * MOST.bytes;
   if (!isOver(1)) return kept;
 
-  const between = kept.slice(0, -NEWEST_KEPT).filter(({ cause, loop }, index) => {
+  const between = kept.slice(0, -NEWEST_KEPT).filter(({ cause, job, loop, head }, index) => {
     const next = kept[index + 1];
-    return cause === 'work' && next?.cause === 'work' && next.loop === loop;
+    // A queue's item that has a commit needs no checkpoint to show its changes.
+    const isContinued = next?.loop === loop || (next?.job === job && next.head !== head);
+    return cause === 'work' && next?.cause === 'work' && isContinued;
   });
   for (const checkpoint of between) if (isOver(SHARE_LEFT)) kept = kept.filter((it) => it !== checkpoint);
   for (const { job } of earlierJobs) if (isOver(SHARE_LEFT)) kept = kept.filter((it) => it.job !== job);

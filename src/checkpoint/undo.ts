@@ -17,7 +17,7 @@ import {
   undoneLoops,
 } from './checkpoints-file.ts';
 import { checkpointEnd } from './record.ts';
-import { currentJob, lostAmong, readJobWork } from './work.ts';
+import { currentJob, type LoopChange, lostAmong, readJobWork, rewoundAmong } from './work.ts';
 
 export interface UndoRequest {
   /** The checkpoint to go to. With `lost`, it only names the job. */
@@ -132,13 +132,15 @@ async function planForJob(place: Place, { job }: Checkpoint, request: UndoReques
   const changes = all.filter(
     ({ name, undoTo, now }) => (!request.lost || lost.includes(name)) && !isSameVersion(undoTo, now),
   );
-  const untouched = changes.filter(({ after, now }) => isSameVersion(after, now));
+  const rewound = await rewoundAmong(store, changes, checkpoints);
+  const isLoops = ({ name, after, now }: LoopChange) => isSameVersion(after, now) || rewound.has(name);
+  const untouched = changes.filter(isLoops);
   return {
     store,
     now,
     lost,
-    changes: untouched.map((change): Change => ({ ...change, before: change.undoTo })),
-    changedSince: changes.filter(({ after, now }) => !isSameVersion(after, now)),
+    changes: untouched.map((change): Change => ({ ...change, before: change.undoTo, after: change.now })),
+    changedSince: changes.filter((change) => !isLoops(change)),
     partly: untouched.flatMap(({ name, before, undoTo }) => (isSameVersion(before, undoTo) ? [] : name)),
     lastHead: checkpoints.findLast(({ cause }) => cause === 'work')?.head,
   };

@@ -116,6 +116,24 @@ export async function withoutLaterEdits(store: Store, worker: Worker, last: Snap
   return amendSnapshot(store, now, new Map(later.map(({ name, before }) => [name, before])));
 }
 
+/** The files that `undo N` has left as the job itself had made them on its way. */
+export async function rewoundAmong(
+  store: Store,
+  changes: LoopChange[],
+  checkpoints: Checkpoint[],
+): Promise<Set<Name>> {
+  const rewound = new Set<Name>();
+  if (!checkpoints.some(({ cause }) => cause === 'undo')) return rewound;
+  const present = new Map(changes.map(({ name, now }) => [name, now]));
+  for (const [index, { cause, snapshot }] of checkpoints.entries()) {
+    const from = checkpoints[index - 1]?.snapshot;
+    if (cause !== 'work' || !from) continue;
+    for (const { name, after } of await compareSnapshots(store, from, snapshot))
+      if (present.has(name) && isSameVersion(after, present.get(name))) rewound.add(name);
+  }
+  return rewound;
+}
+
 /** The changes that have done away with work of the user's, and that nobody has dealt with since. */
 export async function lostAmong(
   store: Store,

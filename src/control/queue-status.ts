@@ -1,3 +1,4 @@
+import { checksOf } from '../loop/checks.ts';
 import { runOwner } from '../loop/loop.ts';
 import { unheardOf } from '../loop/messages.ts';
 import { idsByResult, jointAssurance, jointCriteria, resultLines } from '../loop/proof.ts';
@@ -22,6 +23,11 @@ export function queueStatus(place: Place, view: QueueRunView): Shown {
   const verified = isDone && ledger !== undefined && isProven(ledger);
   const results = resultLines(idsByResult(passed));
   const parked = parkedIn(place, view.name);
+  const checks = [
+    ...(ledger?.request.flags.verify ?? []),
+    ...[...passed, ...(ledger?.parked ?? [])].flatMap((item) => item.checks ?? []),
+    ...atWork.flatMap(({ loop }) => checksOf(loop)),
+  ];
   return {
     status: view.problem ? 'invalid' : halt ? (isDone ? 'done' : 'blocked') : 'active',
     task: queueTask(view.name),
@@ -43,9 +49,7 @@ export function queueStatus(place: Place, view: QueueRunView): Shown {
     owner: pid && !halt ? runOwner(pid).id : null,
     completion_promise: DEFAULT_PROMISE,
     reason: halt?.reason ?? '',
-    verify: [
-      ...new Set([...(ledger?.request.flags.verify ?? []), ...passed.flatMap(({ checks }) => checks)]),
-    ],
+    verify: [...new Set(checks)],
     updated_at: view.updatedAt ?? null,
     notices: [
       view.problem && problemNotice(view.problem),

@@ -38,6 +38,8 @@ export const AFTER_ERROR = 'Put right what has failed, then run `omk-ralph run -
 const LOOK_OVER = {
   changes: 'Look over the changes, and commit what you want to keep.',
   undone: 'Its work has been undone. `omk-ralph undo --list` shows the way back to it.',
+  undone_commits:
+    'Its work has been undone in the files, and is still in the last commit. Commit the undo, or see `omk-ralph undo --list` for the way back.',
   commits: 'Look over the commits.',
   pulls: 'Review the pull requests. The next run with --pr acts on your reviews.',
 };

@@ -54,11 +54,11 @@ export function openLedger(place: Place, source: Source, sourceFiles: SourceFile
         ledger.isAfterDue ||= commit !== null;
       });
     },
-    async markParked({ item, learnings }: Underway, parked: Parked): Promise<void> {
+    async markParked({ item, learnings, account }: Underway, parked: Parked): Promise<void> {
       await sourceFiles.writeEnding(item, 'parked', learnings);
       change((ledger) => {
         remove(ledger, item);
-        ledger.parked.push({ ...parked, digest: digestOf(item) });
+        ledger.parked.push({ ...parked, digest: digestOf(item), checks: account?.checks });
       });
     },
     /** It has neither passed nor been parked, and begins afresh if it is taken again. */

@@ -140,8 +140,8 @@ export interface Ledger {
   passed: Passed[];
   /** In the runs before it that left items parked. The final checks hold those items' work to these too. */
   passedEarlier?: Passed[];
-  /** In this run. `digest` is of the item as it was then. */
-  parked: (Parked & { digest?: string })[];
+  /** In this run. `digest` is of the item as it was then, and `checks` are those that it had. */
+  parked: (Parked & { digest?: string; checks?: string[] })[];
   underway: Underway[];
   /** By all its items, also before a resume. */
   spent?: Spent;

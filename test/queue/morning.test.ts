@@ -260,3 +260,32 @@ test.for([
   await box.cli(['story', 'answer', 'B', 'red']);
   expect([(await box.cli(['run', '--resume'])).code, ticks()]).toEqual([code, ticked]);
 });
+
+test('an undone night is shown as such, story by story, and is not worked on until the undo is committed', async () => {
+  const { box, run, ticks } = backlog([story('A'), story('B')]);
+  const marks = async () => {
+    await box.cli(['report']);
+    return box.read('.omk/state/report.html').split('undone since').length - 1;
+  };
+  await run();
+  const list = JSON.parse((await box.cli(['undo', '--list', '--json'])).stdout);
+  const afterA = list.find(({ task }) => task.startsWith('A: '));
+  await box.cli(['undo', String(afterA.number)]);
+  expect([ticks(), await marks()]).toEqual([['A'], 1]);
+  await box.cli(['undo']);
+  expect([ticks(), await marks(), (await box.status()).what_next]).toEqual([
+    [],
+    2,
+    expect.stringContaining('Commit the undo'),
+  ]);
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/undone in A\.txt, B\.txt\./) });
+  commitAll(box, 'Undo');
+  expect((await box.status()).what_next).toContain('what is ready');
+  expect([(await run()).code, ticks(), await marks()]).toEqual([0, ['A', 'B'], 2]);
+});
+
+test('status names the checks of a story that is parked', async () => {
+  const { box, run } = backlog([story('A', { validationCommand: 'ls A.txt' })], { A: asks('Red or blue?') });
+  await run();
+  expect((await box.status()).verify).toEqual(['ls A.txt']);
+});

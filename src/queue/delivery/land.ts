@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { filterAsync } from '../../base/async.ts';
 import { decodeText } from '../../base/encoding.ts';
 import { ResumableError } from '../../base/error.ts';
-import { listSome } from '../../base/text.ts';
+import { firstLine, listSome } from '../../base/text.ts';
 import { noteCheckpointFailure } from '../../checkpoint/notices.ts';
 import { checkpointEnd, checkpointStart } from '../../checkpoint/record.ts';
 import { type Repository, stageFrom } from '../../git/repository.ts';
@@ -11,6 +11,7 @@ import type { Refusal } from '../../loop/claim.ts';
 import { queueTask } from '../../loop/queue-view.ts';
 import { QUIET_MS } from '../../run/checkpoints.ts';
 import { NotDelivered } from '../../run/context.ts';
+import type { Underway } from '../../store/ledger.ts';
 import { withLock } from '../../store/lock.ts';
 import type { ParkedItem } from '../../store/parked-file.ts';
 import { isIgnored, runGit } from '../../system/git.ts';
@@ -71,9 +72,8 @@ export async function land(
     // The user's hooks may have taken long.
     if ((await waitForCheckout(run, signal)) !== tip || !isDeepStrictEqual(run.sourceFiles.read(), users))
       return false;
-    await withCheckpoints(run, () =>
-      fastForward(run, commit, users).then(() => markLanded(run, commit, checked)),
-    );
+    const change = () => fastForward(run, commit, users).then(() => markLanded(run, commit, checked));
+    await withCheckpoints(run, change, run.underway);
     return true;
   });
   if (hasLanded) return undefined;
@@ -136,8 +136,14 @@ async function fastForward(run: ItemRun, commit: string, users: Files): Promise<
 }
 
 /** While agents work in copies, only what `change` does to the user's checkout is the run's work there, for `undo`. */
-export async function withCheckpoints({ place, job, source }: QueueRun, change: () => Promise<unknown>) {
-  const worker = { job, loop: job, title: queueTask(source.name), owner: job, quietMs: QUIET_MS };
+export async function withCheckpoints(
+  { place, job, source }: QueueRun,
+  change: () => Promise<unknown>,
+  landing?: Underway,
+) {
+  const loop = landing && 'loopId' in landing.stage ? landing.stage.loopId : job;
+  const title = landing ? firstLine(landing.item.task) : queueTask(source.name);
+  const worker = { job, loop, title, owner: job, quietMs: QUIET_MS };
   // The work is in a commit, so a checkpoint that fails need not hold it up.
   await checkpointStart(place, worker, { ownFiles: source.paths }).catch(
     noteCheckpointFailure(place, worker),

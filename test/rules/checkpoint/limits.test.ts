@@ -253,3 +253,21 @@ test('the store of another project goes after 30 days, unless a loop is unfinish
     readdirSync(records).filter((key) => readdirSync(`${records}/${key}`).includes('snapshots')),
   ).toEqual(['blocked', 'young']);
 });
+
+test.for([
+  ['have commits are thinned out', String, true],
+  ['have none are all kept, for their diffs', () => 'same', false],
+])("the checkpoints of a long queue's stories that %s", ([, headOf, isThinned]) => {
+  const list = Array.from({ length: 300 }, (_, number) => {
+    return {
+      number,
+      job: 'night',
+      loop: `${number}`,
+      cause: 'work',
+      head: headOf(number),
+      atMs: 0,
+      addedBytes: 0,
+    };
+  });
+  expect(checkpointsToKeep(list, 0).length <= 200).toBe(isThinned);
+});
