@@ -79,7 +79,7 @@ export function shownMessages(messages: string[]): string[] {
 
 function proofLines({ tree_changed }: Status, assurance: Assurance): string[] {
   return [
-    `${proofText(assurance)}${tree_changed ? '; the working tree has changed since' : ''}`,
+    `${proofText(assurance)}${tree_changed ? '; the working tree is not the one that passed' : ''}`,
     ...proofDetails(assurance),
   ];
 }

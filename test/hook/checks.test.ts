@@ -117,7 +117,7 @@ test.for([
   await chat.stop();
   expect((await box.cli(['status'])).stdout).toMatch(/Proof: +nothing broke, but no test shows the work\n/);
   box.write('new.txt', 'edited');
-  expect((await box.cli(['status'])).stdout).toContain('; the working tree has changed since');
+  expect((await box.cli(['status'])).stdout).toContain('; the working tree is not the one that passed');
   box.write('new.txt', 'proven');
   expect(await box.status()).toMatchObject({ verified: true, tree_changed: false });
 });

@@ -97,7 +97,7 @@ test('a plan that its reviewer calls blocked gets a story too, and what it has m
   await run();
   expect([calls().at(-1), (await box.status()).criteria]).toMatchObject([
     'US-003',
-    [{ asked: 'US-002: of its plan, Rows' }],
+    [{ asked: 'US-002: (whole plan) Rows' }],
   ]);
 });
 

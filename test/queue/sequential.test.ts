@@ -126,7 +126,7 @@ test('learnings are kept unless empty, and a prompt gets all of a few or those o
   expect(box.read('progress.txt')).toMatch(
     /^## .* A: Build A \(passed\)\n- Discovered: The invoice.*\n- Avoid: Do not.*\n- Files: src\/invoice.js\n\n## /,
   );
-  expect(stdout.match(/empty learning was dropped: "none"/g)).toHaveLength(1);
+  expect(stdout.match(/says too little, and was dropped: "none"/g)).toHaveLength(1);
   expect(prompt('B', 1)).toMatch(/rounds every amount.*type_error ×2/s);
   expect(prompt('B', 1)).toContain('websocket');
   const many =

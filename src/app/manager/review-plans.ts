@@ -55,7 +55,7 @@ export async function reviewPlans(run: QueueRun, slot: AgentSlot, signal: AbortS
       const item = stored.passed.find(({ id }) => id === last.id) as Passed;
       // What is unmet has a story now, and with that its own verdict.
       const rows = (review?.criteria ?? []).flatMap((it) =>
-        it.verdict === 'unmet' ? [] : { ...it, asked: `of its plan, ${it.asked}` },
+        it.verdict === 'unmet' ? [] : { ...it, asked: `(whole plan) ${it.asked}` },
       );
       item.hasEndedPlan = true;
       item.isReviewed &&= review !== undefined;

@@ -66,7 +66,11 @@ export function assignmentFor(run: ItemRun, knownRuns: KnownRuns, accountFor: Ac
       const { kept, dropped } = readLearnings(report === lastReport ? [] : loop.state.learnings);
       lastReport = report;
       for (const text of dropped)
-        run.emit({ type: 'notice', story: id, text: `An empty learning was dropped: "${text}"` });
+        run.emit({
+          type: 'notice',
+          story: id,
+          text: `A learning says too little, and was dropped: "${text}"`,
+        });
       const fresh = kept.filter(({ text }) => !underway.learnings.some((old) => old.text === text));
       ledger.note(underway, { account: accountFor(loop), learnings: [...underway.learnings, ...fresh] });
     },

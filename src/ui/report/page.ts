@@ -113,7 +113,9 @@ function finishedCard(data: ReportData, entry: LogEntry): Markup {
   const proof = [
     data.undone.has(loop) && html`<b class="tag bad">undone since</b>`,
     html`<b class="tag ${isPlain ? 'good' : 'warn'}">${proofText(assurance)}</b>${passed}`,
-    loop === loopId && status.tree_changed && html`<b class="tag warn">files have changed since</b>`,
+    loop === loopId &&
+      status.tree_changed &&
+      html`<b class="tag warn">files differ from those that passed</b>`,
     review?.decision === 'SHIP'
       ? html`<b class="tag good">reviewer shipped</b>`
       : html`<b class="tag">not reviewed</b>`,
