@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { compareWithStart } from '../../../src/proof/comparison.ts';
+import { compareWithStart, runInCopy } from '../../../src/proof/comparison.ts';
 import { scrutinise } from '../../../src/proof/old-tests.ts';
 import { keepOriginals } from '../../../src/proof/originals.ts';
 import { commandRunner } from '../../../src/proof/run-command.ts';
@@ -189,4 +189,50 @@ test.for([
     `The tests could not be run as they were at the start: ${cause}`,
     DIFFERS,
   ]);
+});
+
+test.for([
+  ['the old tests pass there', old(ONLY_A), edited(BOTH), {}, true],
+  ['they fail there', old(B_FAILS), edited(BOTH), {}, false],
+  ['they were not run', old(BOTH), {}, {}, false],
+  [
+    'one check had none to run',
+    old('echo No tests found; exit 1'),
+    edited(BOTH),
+    { commands: [ONLY_A, CHECK] },
+    false,
+  ],
+])(
+  'if %s, whether the copy is known to work is told from that',
+  async ([, files, changes, options, isKnown]) => {
+    expect((await judge(files, changes, options)).hasPassedInCopy).toBe(isKnown);
+  },
+);
+
+test.for([
+  ['it is the one doubt', old(ONLY_A), edited(BOTH), () => allowance(0), true],
+  ['fewer tests run too', old(BOTH), edited(ONLY_A), () => allowance(0), false],
+  ['a fault was the cause', old(ONLY_A), edited(BOTH), () => allowance(60_000, AbortSignal.abort()), false],
+])(
+  'old tests that were not run count as merely out of time, or not, where %s',
+  async ([, files, changes, terms, isOnlyOutOfTime]) => {
+    expect(await judge(files, changes, { terms })).toMatchObject({ isOnlyOutOfTime });
+  },
+);
+
+test('the old tests are run only up to the first check that fails', async () => {
+  const box = project({ 'test/a': '' });
+  const request = { label: 'old-tests', commands: ['true', 'false', 'true'], overlay: [] };
+  const { runs, problem } = await runInCopy({ place: box.place, allowance }, request, (run) => run.failure);
+  expect([runs.map(({ command }) => command), problem]).toEqual([['true', 'false'], undefined]);
+});
+
+test('a check that passes its limit in the copy is out of time', async () => {
+  const box = project({ 'test/a': '' });
+  const request = { label: 'old-source', commands: ['sleep 30'], overlay: [], limitMs: 1 };
+  expect(await runInCopy({ place: box.place, allowance }, request)).toEqual({
+    runs: [],
+    leftOut: [],
+    problem: { isOutOfTime: true, text: 'the time for checks ran out.' },
+  });
 });

@@ -11,15 +11,18 @@ const PASSES = 'echo ok 1 - a; echo ok 2 - b';
 const FAILS = 'echo not ok 1 - a; echo ok 2 - b; exit 1';
 const EXCUSING = { allow_old_failures: true };
 
-/** Takes the baseline with `before`, and claims "done" with `now`. */
-async function claim(before, now, { item, reason, edits, ...given } = {}) {
+/** Takes the baseline with `before`, and claims "done" with `now` and the options that came `later`. */
+async function claim(before, now, { item, reason, edits, state, detected, later, ...given } = {}) {
   const box = project({ suite: before, kept: '' });
   const options = { verify: [CHECK], ...given };
-  const loop = loopWith(options, { state: { test_changes: reason } });
+  const loop = loopWith(options, { state: { test_changes: reason, ...state }, detected });
   if (options.protect) protectedFile(box.place).save(await digestProtected(box.project, options.protect));
   await takeBaseline(box.place, loop, { timing: 'early', allowance: allowance() });
   box.edit({ suite: now, ...edits });
-  return { box, result: await runChecks(box.place, loop, { allowance, item }) };
+  return {
+    box,
+    result: await runChecks(box.place, { ...loop, options: { ...options, ...later } }, { allowance, item }),
+  };
 }
 
 test('checks that pass leave a receipt with a digest of the tree, and name the tests that differ', async () => {
@@ -148,4 +151,66 @@ test('without a baseline the old tests are still asked', async () => {
     kind: 'doubtful',
     failure: { tests: ['a'] },
   });
+});
+
+const REASONS = { no_change_justification: 'It was right', no_test_justification: 'It is a colour' };
+const NO_CHANGE = "The agent's reason for no change: It was right";
+const NO_TEST = "The agent's reason for no test: It is a colour";
+
+test.for([
+  ['no change', PASSES, PASSES, { unchanged: true, caveats: [NO_CHANGE, NO_TEST] }, [{ kind: 'unchanged' }]],
+  [
+    'a change that no test shows',
+    PASSES,
+    `${PASSES} #`,
+    { caveats: [NO_TEST] },
+    [{ kind: 'untested', files: ['suite'] }],
+  ],
+  ['a change that a test shows', FAILS, PASSES, { caveats: [] }, []],
+])('after %s, only the reasons that bear on it are caveats', async ([, before, now, receipt, shortfalls]) => {
+  const { result } = await claim(before, now, { state: REASONS });
+  expect(result).toMatchObject({ receipt, shortfalls });
+  expect(result.receipt.unchanged).toBe(receipt.unchanged);
+});
+
+test('at most 50 tests are said to show the work, and as many files to lack one', async () => {
+  const edits = Object.fromEntries(Array.from({ length: 60 }, (_, n) => [`${n}.js`, '']));
+  const shown = await claim('seq -f "not ok 1 - t%g" 60; exit 1', 'seq -f "ok 1 - t%g" 60');
+  const untested = await claim(PASSES, PASSES, { edits });
+  expect([shown.result.receipt.shown_by.length, untested.result.shortfalls[0].files.length]).toEqual([
+    50, 50,
+  ]);
+});
+
+test.for([
+  [[CHECK], 'evidence'],
+  [[CHECK, 'echo ok 1 - a'], 'checks'],
+])('a check that runs no tests is named, and with %j the proof is %s', async ([verify, proof]) => {
+  const { result } = await claim('echo "# tests 0"', 'echo "# tests 0"', { verify, edits: { 'a.js': '' } });
+  expect(result.receipt).toMatchObject({ proof, caveats: ['`sh suite` ran no tests.'] });
+  expect(result.shortfalls).toHaveLength(verify.length - 1);
+});
+
+test('no test is asked for where one check has no baseline, as the work may have mended it', async () => {
+  const { result } = await claim(PASSES, `${PASSES} #`, { later: { verify: [CHECK, 'true'] } });
+  expect(result.shortfalls).toEqual([]);
+});
+
+test.for([
+  [{}, [{ kind: 'still_failing', tests: ['a'] }]],
+  [EXCUSING, []],
+])('with %j, the old failure of a detected check leaves the questions %j', async ([options, shortfalls]) => {
+  const [before, now] = [`echo not ok 3 - c; ${FAILS}`, `echo ok 3 - c; ${FAILS}`];
+  const { result } = await claim(before, now, { ...options, verify: ['true'], detected: [CHECK] });
+  expect(result).toMatchObject({ receipt: { proof: 'checks', shown_by: ['c'] }, shortfalls });
+});
+
+test('a detected check that could not be used is not run for the claim', async () => {
+  const { result } = await claim('exit 1', 'exit 1', { verify: [], detected: [CHECK] });
+  expect([result.kind, result.runs, result.receipt.proof]).toEqual(['passed', [], undefined]);
+});
+
+test("a story's other checks may have their old failures excused", async () => {
+  const { result } = await claim(FAILS, FAILS, { ...EXCUSING, item: { ownChecks: () => ['true'] } });
+  expect(result.kind).toBe('passed');
 });

@@ -1,9 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { takeBaseline } from '../../../src/proof/baseline.ts';
-import { compareWithStart } from '../../../src/proof/comparison.ts';
-import { oldSource } from '../../../src/proof/old-source.ts';
 import { runChecks } from '../../../src/proof/run-checks.ts';
+import { isUnchanged } from '../../../src/proof/shown.ts';
 import { allowance, loopWith, project, scripts } from '../../support/proof.ts';
 
 // The tests are lines of shell in test/, and `code` is the work. `t NAME COMMAND` is a test.
@@ -279,21 +278,51 @@ test('a detected check that stops at its old failure is excused, and cannot say 
   });
 });
 
-test("Rust's old source keeps the new tests that stand in it, and the lines that lead to them", async () => {
-  const [OLD, NEW] = ['#[test] fn a() { old() }', '#[test] fn b() { new() }'];
-  const box = project({ 'src/lib.rs': `fn old() {}\n${OLD}` });
-  const baseline = await takeBaseline(box.place, loopWith({}), { timing: 'early', allowance: allowance() });
-  box.edit({
-    'src/lib.rs': `pub mod tax;\nfn changed() {}\n${OLD}\n${NEW}`,
-    'src/tax.rs': `fn tax() {}\n${NEW}`,
-    'src/bin/tool.rs': `fn main() {}\n${NEW}`,
+test.for([
+  ['tests/a.py::taxes', 1],
+  ['taxes[ten]', 1],
+  ['taxes (is equal)', 1],
+  ['taxes/ten', 1],
+  ['shop.Cart.taxes', 1],
+  ['cart > taxes', 1],
+  ['cart.js taxes', 2],
+  ['cart.taxes are due', 2],
+])('a new test that is reported as `%s` is known by its title after %d runs', async ([name, furtherRuns]) => {
+  const changes = { ...TAX, 'test/tax.test': '# taxes\nt "$NAME" [ "$TAX" ]' };
+  expect(await claim({ runner: `NAME='${name}'; ${RUNNER}` }, changes)).toMatchObject({
+    shown_by: [name],
+    furtherRuns,
   });
-  const overlay = await oldSource(await compareWithStart(box.place, baseline, [], allowance));
-  expect(
-    Object.fromEntries(overlay.map(([path, bytes]) => [path, bytes?.toString().split('\n').filter(Boolean)])),
-  ).toEqual({
-    'src/lib.rs': ['fn old() {}', OLD, NEW, 'pub mod tax;'],
-    'src/tax.rs': [NEW],
-    'src/bin/tool.rs': undefined,
-  });
+});
+
+test('an old test that fails in any copy is not taken for new, though a new file has its title', async () => {
+  const files = { 'test/here.test': `t here ${IN_PROJECT}` };
+  expect((await claim(files, { ...TAX, 'test/tax.test': 't taxes true # here' })).shown_by).toEqual([]);
+});
+
+test('a check that fails in the copy without a word shows nothing', async () => {
+  const changes = { ...TAX, 'test/tax.test': `${IN_PROJECT} || exit 1; t taxes true` };
+  const { shown_by, caveats } = await claim({ 'test/old.test': '' }, changes);
+  expect([shown_by, caveats]).toEqual([
+    [],
+    [
+      `The new tests could not be tried without the work: \`${CHECK}\` fails in a copy of the project, even with the work.`,
+    ],
+  ]);
+});
+
+test('packages that were there at the start are no other cause of a mended test', async () => {
+  const files = { 'node_modules/a/a.js': '', '.gitignore': 'node_modules', 'test/tax.test': TESTS_TAX };
+  expect(await claim(files, TAX)).toMatchObject({ shown_by: ['taxes'], furtherRuns: 0 });
+});
+
+test('after a late baseline, no change is not called unchanged, as work may lie before it', () => {
+  const versions = { all: [{ ignoredAs: 'log' }] };
+  const unchanged = [
+    { baseline: {}, versions },
+    { baseline: { isLate: true }, versions },
+    { baseline: {}, versions: { all: [...versions.all, {}] } },
+    { baseline: {}, versions: {} },
+  ].map(isUnchanged);
+  expect(unchanged).toEqual([true, false, false, false]);
 });
