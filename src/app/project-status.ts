@@ -2,11 +2,10 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { RalphError } from '../base/error.ts';
 import { listSome } from '../base/text.ts';
-import { isCommitUndone, loadCheckpoints, undoneLoops } from '../checkpoint/checkpoints-file.ts';
+import { readUndoneWork } from '../checkpoint/undone-loops.ts';
 import { type ProjectView, readProjectView } from '../control/project-view.ts';
 import { statusOf } from '../control/status.ts';
 import type { Status } from '../control/status-fields.ts';
-import { headOf } from '../git/repository.ts';
 import { fileOf } from '../sources/backlog/backlog.ts';
 import { GITHUB } from '../sources/github/tracker.ts';
 import { JIRA } from '../sources/jira/tracker.ts';
@@ -14,8 +13,6 @@ import { trackerFile } from '../sources/tracker/tracker-file.ts';
 import type { Place } from '../store/place.ts';
 import { pullsFile } from '../store/pulls-file.ts';
 import { transact } from '../store/transaction.ts';
-import { attempt } from '../system/files.ts';
-import { unlessGitFails } from '../system/git.ts';
 import { backlogPath, loadBacklog, runCommandFor } from './backlog-file.ts';
 import { type ListedStory, listStories } from './story-list.ts';
 
@@ -38,14 +35,12 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const { backlog, isAnyReady, problem } = readBacklogStatus(place);
-  const checkpoints = attempt(() => loadCheckpoints(place).list) ?? [];
-  const undone = undoneLoops(checkpoints);
-  const head = undone.size > 0 ? await unlessGitFails(headOf(place.project)) : undefined;
+  const undone = await readUndoneWork(place);
   const status = await transact(place, (tx) => {
     const view = readProjectView(tx);
-    if (view.work.kind === 'queue' && view.nextStep && !view.andon && isCommitUndone(checkpoints, head))
+    if (view.work.kind === 'queue' && view.nextStep && !view.andon && undone.isInLastCommit)
       return statusOf(tx, { ...view, nextStep: { kind: 'look_over', what: 'undone_commits' } });
-    if (view.nextStep?.kind === 'look_over' && tx.loop && undone.has(tx.loop.id))
+    if (view.nextStep?.kind === 'look_over' && tx.loop && undone.loops.has(tx.loop.id))
       view.nextStep = { kind: 'look_over', what: 'undone' };
     return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
   });

@@ -1,5 +1,6 @@
 import { hoursToMilliseconds } from 'date-fns/hoursToMilliseconds';
-import { loadCheckpoints, undoneLoops } from '../checkpoint/checkpoints-file.ts';
+import { loadCheckpoints } from '../checkpoint/checkpoints-file.ts';
+import { readUndoneWork } from '../checkpoint/undone-loops.ts';
 import { changesAlong, stepsOfLoop } from '../checkpoint/work.ts';
 import { loadProjectSecrets } from '../git/env-files.ts';
 import { headOf } from '../git/repository.ts';
@@ -85,7 +86,7 @@ export async function readReportData(place: Place, since: string | undefined): P
     endings,
     loopId: record?.id,
     stories,
-    undone: undoneLoops(attempt(() => loadCheckpoints(place).list) ?? []),
+    undone: (await readUndoneWork(place)).loops,
     plans,
     screenshots: new Map(shots.map((path) => [path, screenshotAsUrl(place, path)])),
     diffs: await diffsOf(place, endings, stories),

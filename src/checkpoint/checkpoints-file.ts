@@ -85,23 +85,6 @@ export function append(
   return number;
 }
 
-/** The loops whose work an `undo` has taken back, and that have not worked since. */
-export function undoneLoops(list: Checkpoint[]): Set<string> {
-  const at = list.findLastIndex(({ undone }) => undone);
-  const active = loopsThatWorked(list.slice(at + 1));
-  return new Set(list[at]?.undone?.filter((loop) => !active.includes(loop)));
-}
-
-/** Whether the commit `head` was made by work that has been undone. An undo changes only files. */
-export function isCommitUndone(list: Checkpoint[], head: string | undefined): boolean {
-  const first = head ? list.find((it) => it.head === head) : undefined;
-  return first?.cause === 'work' && undoneLoops(list).has(first.loop);
-}
-
-export function loopsThatWorked(list: Checkpoint[]): string[] {
-  return list.flatMap(({ loop, cause }) => (cause === 'work' ? loop : []));
-}
-
 /** The worker that has the files now, unless that cannot be read. */
 export function openWorker(place: Place): Worker | undefined {
   const checkpoints = attempt(() => loadCheckpoints(place));

@@ -8,15 +8,9 @@ import { takeSnapshot } from '../snapshot/take.ts';
 import { isAtWork } from '../store/find-project.ts';
 import type { Place } from '../store/place.ts';
 import { unlessGitFails } from '../system/git.ts';
-import {
-  append,
-  type Checkpoint,
-  changeCheckpoints,
-  loadCheckpoints,
-  loopsThatWorked,
-  undoneLoops,
-} from './checkpoints-file.ts';
+import { append, type Checkpoint, changeCheckpoints, loadCheckpoints } from './checkpoints-file.ts';
 import { checkpointEnd } from './record.ts';
+import { noteUndone } from './undone-loops.ts';
 import { currentJob, type LoopChange, lostAmong, readJobWork, rewoundAmong } from './work.ts';
 
 export interface UndoRequest {
@@ -78,7 +72,8 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
   for (const { path } of failed) left.push({ path, why: 'in the way' });
   const restored = restorable.filter((change) => !failed.has(change));
   const isWhole = left.every(({ why }) => why === 'outside');
-  if (safety && !request.lost) noteUndone(place, safety, staysInEffect(target, request), isWhole);
+  if (safety && !request.lost)
+    noteUndone(place, safety, target, { isGoTo: request.number !== undefined, isWhole });
   const lastHead = request.number === undefined ? plan.lastHead : head;
   return {
     restored,
@@ -87,29 +82,6 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
     safety,
     moved: lastHead && lastHead !== target.head ? { from: target.head, to: lastHead } : undefined,
   };
-}
-
-function staysInEffect(target: Checkpoint, request: UndoRequest): (it: Checkpoint) => boolean {
-  if (request.number === undefined) return ({ job, cause }) => job !== target.job || cause === 'undo';
-  // An undo's own checkpoint has the files as they were before it.
-  const last = target.cause === 'undo' ? target.number - 1 : target.number;
-  return ({ number }) => number <= last;
-}
-
-/** Notes at the checkpoint `safety` which loops' work is out of the files. */
-function noteUndone(
-  place: Place,
-  safety: number,
-  stays: (it: Checkpoint) => boolean,
-  isWhole: boolean,
-): void {
-  changeCheckpoints(place, ({ list }) => {
-    const standing = list.filter(stays);
-    const remaining = loopsThatWorked(standing);
-    const gone = isWhole ? loopsThatWorked(list).filter((loop) => !remaining.includes(loop)) : [];
-    const own = list.find(({ number }) => number === safety);
-    if (own) own.undone = [...new Set([...undoneLoops(standing), ...gone])];
-  });
 }
 
 /** Without a number, the first of the project's present job. */

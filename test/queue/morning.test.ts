@@ -289,3 +289,11 @@ test('status names the checks of a story that is parked', async () => {
   await run();
   expect((await box.status()).verify).toEqual(['ls A.txt']);
 });
+
+test('a night is no longer called undone once git has brought its files back', async () => {
+  const { box, run } = backlog([story('A')]);
+  await run();
+  await box.cli(['undo']);
+  box.git('checkout', '.');
+  expect((await box.status()).what_next).toBe('Look over the commits.');
+});

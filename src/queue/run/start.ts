@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { RalphError, UsageError } from '../../base/error.ts';
 import { listSome } from '../../base/text.ts';
-import { isCommitUndone, loadCheckpoints } from '../../checkpoint/checkpoints-file.ts';
+import { readUndoneWork } from '../../checkpoint/undone-loops.ts';
 import { gitInCheckout } from '../../git/hooks.ts';
 import {
   branchName,
@@ -18,7 +18,6 @@ import { loadSettings } from '../../store/settings-file.ts';
 import { messagesFile } from '../../store/side-file.ts';
 import { readLoop } from '../../store/transaction.ts';
 import { digestOf } from '../../system/file-digests.ts';
-import { attempt } from '../../system/files.ts';
 import { objectId, runGit } from '../../system/git.ts';
 import { thisProcess } from '../../system/process.ts';
 import { isRepository } from '../../system/project-files.ts';
@@ -152,8 +151,8 @@ async function inspectCheckout(
       'Switch back',
     );
   const named = listSome(dirtyPaths, 10);
-  const hasEdits = changes.some(({ isUntracked }) => !isUntracked);
-  if (queue.commit && hasEdits && attempt(() => isCommitUndone(loadCheckpoints(place).list, head)))
+  const hasEdits = dirtyPaths.length > 0 && changes.some(({ isUntracked }) => !isUntracked);
+  if (queue.commit && hasEdits && (await readUndoneWork(place)).isInLastCommit)
     throw new RalphError(
       `The last commit still has the work that you have undone in ${named}. Commit the undo, and run again.`,
     );
