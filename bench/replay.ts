@@ -1,6 +1,6 @@
 // Replays a repository's commits as an agent's work: npx tsx bench/replay.ts CLONE COUNT 'CHECK' 'TESTS' 'SOURCE'
 // TESTS and SOURCE are lists of git's pathspecs. The clone is moved from commit to commit, so give one that holds
-// no work, with its dependencies installed.
+// no work, with its dependencies installed and named in .git/info/exclude: an old .gitignore may not spare them.
 import { execFileSync, spawnSync } from 'node:child_process';
 import { appendFileSync, rmSync, symlinkSync } from 'node:fs';
 import { resolve } from 'node:path';

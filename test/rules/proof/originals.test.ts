@@ -46,7 +46,8 @@ test('tests are known by their name, their content or a runner that loads them',
   const originals = await keepOriginals(box.place, false);
   for (const path of Object.keys({ ...tests, ...others })) box.write(path, 'new');
   const { undo } = await editsSince(box, originals, 'true');
-  expect(Object.fromEntries([...undo].map(([path, bytes]) => [path, bytes.toString()]))).toEqual(tests);
+  const putBack = [...undo].map(([path, bytes]) => [path, bytes.toString() === tests[path]]);
+  expect(putBack).toEqual(Object.keys(tests).map((path) => [path, true]));
 });
 
 test.for([
