@@ -35,12 +35,12 @@ export type ProjectStatus = Status & { backlog: BacklogStatus | null };
 /** The loop, and the backlog if there is one. */
 export async function projectStatus(place: Place): Promise<ProjectStatus> {
   const { backlog, isAnyReady, problem } = readBacklogStatus(place);
-  const undone = await readUndoneWork(place);
   const status = await transact(place, (tx) => {
     const view = readProjectView(tx);
-    if (view.work.kind === 'queue' && view.nextStep && !view.andon && undone.isInLastCommit)
+    const undone = () => tx.waitFor('undone', () => readUndoneWork(place));
+    if (view.work.kind === 'queue' && view.nextStep && !view.andon && undone().uncommitted.length > 0)
       return statusOf(tx, { ...view, nextStep: { kind: 'look_over', what: 'undone_commits' } });
-    if (view.nextStep?.kind === 'look_over' && tx.loop && undone.loops.has(tx.loop.id))
+    if (view.nextStep?.kind === 'look_over' && tx.loop && undone().loops.has(tx.loop.id))
       view.nextStep = { kind: 'look_over', what: 'undone' };
     return statusOf(tx, backlog && isAnyReady ? withReadyStories(view, backlog.file) : view);
   });

@@ -32,8 +32,6 @@ export interface Checkpoint extends Pick<Worker, 'job' | 'loop' | 'title'> {
   head?: string;
   /** At a start or a resume: the id of the stored `UsersWork`. */
   usersWork?: string;
-  /** At an undo: all the loops whose work is out of the files after it. */
-  undone?: string[];
   /** How much content it has added to the store. */
   addedBytes: number;
 }

@@ -10,7 +10,6 @@ import type { Place } from '../store/place.ts';
 import { unlessGitFails } from '../system/git.ts';
 import { append, type Checkpoint, changeCheckpoints, loadCheckpoints } from './checkpoints-file.ts';
 import { checkpointEnd } from './record.ts';
-import { noteUndone } from './undone-loops.ts';
 import { currentJob, type LoopChange, lostAmong, readJobWork, rewoundAmong } from './work.ts';
 
 export interface UndoRequest {
@@ -71,9 +70,6 @@ export async function undo(place: Place, request: UndoRequest): Promise<Undone> 
   const failed = new Set(safety ? await restoreFiles(store, restorable) : []);
   for (const { path } of failed) left.push({ path, why: 'in the way' });
   const restored = restorable.filter((change) => !failed.has(change));
-  const isWhole = left.every(({ why }) => why === 'outside');
-  if (safety && !request.lost)
-    noteUndone(place, safety, target, { isGoTo: request.number !== undefined, isWhole });
   const lastHead = request.number === undefined ? plan.lastHead : head;
   return {
     restored,

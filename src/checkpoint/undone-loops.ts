@@ -1,67 +1,73 @@
-import { headOf } from '../git/repository.ts';
-import { compareSnapshots } from '../snapshot/compare.ts';
+import { compareSnapshots, isInProject } from '../snapshot/compare.ts';
+import { type FileVersion, isSameVersion } from '../snapshot/snapshot.ts';
 import { openStore } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
-import { unlessGitFails } from '../system/git.ts';
-import { type Checkpoint, changeCheckpoints, loadCheckpoints } from './checkpoints-file.ts';
+import { git, splitNul } from '../system/git.ts';
+import { type Checkpoint, loadCheckpoints } from './checkpoints-file.ts';
 
-// Which loops' work `undo` has taken out of the files.
+// Which loops' work is out of the files after an `undo`. That goes by content, as git or an editor can bring it back.
 
 export interface UndoneWork {
   loops: Set<string>;
-  /** One of them made the last commit. An undo changes only files, so that still has its work. */
-  isInLastCommit: boolean;
+  /** The files whose undone work is still in the last commit, since an undo changes only files. */
+  uncommitted: string[];
 }
+
+/** The versions that a file has had, oldest first, with the loops whose work each holds. */
+type History = { version?: FileVersion; loops: string[]; isUsers?: boolean }[];
 
 /** Where that cannot be found out, nothing is taken as undone. */
-export async function readUndoneWork(place: Place): Promise<UndoneWork> {
-  const list = await standingCheckpoints(place).catch(() => []);
-  const loops = undoneLoops(list);
-  const head = loops.size > 0 && (await unlessGitFails(headOf(place.project)));
-  const first = head ? list.find((it) => it.head === head) : undefined;
-  return { loops, isInLastCommit: first?.cause === 'work' && loops.has(first.loop) };
+export function readUndoneWork(place: Place): Promise<UndoneWork> {
+  return findUndoneWork(place).catch(() => ({ loops: new Set(), uncommitted: [] }));
 }
 
-/** Notes at the checkpoint `safety` what is undone: the job of `target`, or with `isGoTo`, all since `target`. */
-export function noteUndone(
-  place: Place,
-  safety: number,
-  target: Checkpoint,
-  { isGoTo, isWhole }: { isGoTo: boolean; isWhole: boolean },
-): void {
-  // An undo's own checkpoint has the files as they were before it.
-  const last = target.cause === 'undo' ? target.number - 1 : target.number;
-  const stands = ({ number, job, cause }: Checkpoint) =>
-    isGoTo ? number <= last : job !== target.job || cause === 'undo';
-  changeCheckpoints(place, ({ list }) => {
-    const standing = list.filter(stands);
-    const remaining = loopsThatWorked(standing);
-    const gone = isWhole ? loopsThatWorked(list).filter((loop) => !remaining.includes(loop)) : [];
-    const own = list.find(({ number }) => number === safety);
-    if (own) own.undone = [...new Set([...undoneLoops(standing), ...gone])];
-  });
-}
-
-/** Without the last undo, if the user has taken that back by other means, such as `git checkout`. */
-async function standingCheckpoints(place: Place): Promise<Checkpoint[]> {
+async function findUndoneWork(place: Place): Promise<UndoneWork> {
   const { list } = loadCheckpoints(place);
-  const undo = list.findLast(({ undone }) => undone);
-  if (!undo) return list;
+  const beforeUndo = list.slice(0, list.findLastIndex(({ cause }) => cause === 'undo') + 1);
+  const histories = beforeUndo.length > 0 ? [...(await readHistories(place, list))] : [];
+  const loops = new Set<string>();
+  const committed = new Set<string>();
+  for (const [index, { cause, loop, head }] of beforeUndo.entries()) {
+    if (cause !== 'work') continue;
+    const fates = histories.map(([path, history]) => ({ path, fate: fateOf(loop, history) }));
+    const gone = fates.filter(({ fate }) => fate === 'gone');
+    if (gone.length === 0 || fates.some(({ fate }) => fate === 'stands')) continue;
+    loops.add(loop);
+    if (head !== beforeUndo[index - 1]?.head) for (const { path } of gone) committed.add(path);
+  }
+  const args = ['diff', '--name-only', '--no-renames', '--relative', '-z', 'HEAD'];
+  const edited = committed.size > 0 ? splitNul(await git(place.project, args)) : [];
+  return { loops, uncommitted: edited.filter((path) => committed.has(path)) };
+}
+
+/** What has become of a loop's change to a file. Nothing if it made none, or the user's edit since hides that. */
+function fateOf(loop: string, history: History): 'gone' | 'stands' | undefined {
+  const [first, now] = [history.findIndex(({ loops }) => loops.includes(loop)), history.at(-1)];
+  if (first === -1 || !now || now.isUsers) return undefined;
+  const isAsBefore = history.slice(0, first).some(({ version }) => isSameVersion(version, now.version));
+  return isAsBefore || !now.loops.includes(loop) ? 'gone' : 'stands';
+}
+
+/** By path, for the project's files that git does not ignore. */
+async function readHistories(place: Place, list: Checkpoint[]): Promise<Map<string, History>> {
   const store = await openStore(place);
-  const after =
-    list[list.indexOf(undo) + 1]?.snapshot ?? (await takeSnapshot(store, { keepsNoContent: true }));
-  const changes = await compareSnapshots(store, undo.snapshot, after);
-  return changes.every(({ ignoredAs }) => ignoredAs) ? list.filter((it) => it !== undo) : list;
-}
-
-/** A loop that has worked since is no longer among them. */
-function undoneLoops(list: Checkpoint[]): Set<string> {
-  const at = list.findLastIndex(({ undone }) => undone);
-  const active = loopsThatWorked(list.slice(at + 1));
-  return new Set(list[at]?.undone?.filter((loop) => !active.includes(loop)));
-}
-
-function loopsThatWorked(list: Checkpoint[]): string[] {
-  return list.flatMap(({ loop, cause }) => (cause === 'work' ? loop : []));
+  const steps = [
+    ...list.map(({ snapshot, cause, loop }) => ({ snapshot, loop: cause === 'work' ? loop : undefined })),
+    { snapshot: await takeSnapshot(store, { keepsNoContent: true }), loop: undefined },
+  ];
+  const histories = new Map<string, History>();
+  for (const [index, { snapshot, loop }] of steps.entries()) {
+    const from = steps[index - 1]?.snapshot;
+    const changes = from && from !== snapshot ? await compareSnapshots(store, from, snapshot) : [];
+    for (const { path, before, after } of changes.filter((it) => isInProject(it) && !it.ignoredAs)) {
+      const history = histories.get(path) ?? [{ version: before, loops: [] }];
+      const loops = history.at(-1)?.loops ?? [];
+      const earlier = history.findLast(({ version }) => isSameVersion(version, after));
+      if (loop) history.push({ version: after, loops: [...loops, loop] });
+      else history.push(earlier ? { ...earlier, isUsers: false } : { version: after, loops, isUsers: true });
+      histories.set(path, history);
+    }
+  }
+  return histories;
 }

@@ -18,11 +18,11 @@ export function queueStatus(place: Place, view: QueueRunView): Shown {
   const { ledger, pid, halt } = view;
   const provenTree = ledger?.stage.kind === 'running' ? undefined : ledger?.stage.provenTree;
   const atWork = pid ? (ledger?.underway.flatMap(loopAtWork) ?? []) : [];
-  const passed = ledger?.passed ?? [];
+  const parked = parkedIn(place, view.name);
+  const passed = ledger?.passed.filter(({ id }) => !parked.some((it) => it.id === id && it.isReopened)) ?? [];
   const isDone = halt?.stopReason === 'task_complete';
   const verified = isDone && ledger !== undefined && isProven(ledger);
   const results = resultLines(idsByResult(passed));
-  const parked = parkedIn(place, view.name);
   const checks = [
     ...(ledger?.request.flags.verify ?? []),
     ...[...passed, ...(ledger?.parked ?? [])].flatMap((item) => item.checks ?? []),

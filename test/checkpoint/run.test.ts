@@ -281,3 +281,15 @@ test('status and the report say that work has been undone, until that is taken b
   await box.cli(['undo', beforeAll]);
   expect(await marks()).toEqual([false, 1, '2']);
 });
+
+test.for([
+  ['is called undone, though it removed a draft of its own', true],
+  ['is not, where that undo was taken back', false],
+])('a loop %s', async ([, isUndone]) => {
+  const { box, run } = runnable({ work: ['touch a draft', `rm draft; ${claims()}`] });
+  await run();
+  const { number } = (await checkpoints(box)).at(-1);
+  await box.cli(['undo']);
+  if (!isUndone) await box.cli(['undo', String(number)]);
+  expect(/undone/.test((await box.status()).what_next)).toBe(isUndone);
+});

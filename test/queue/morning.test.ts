@@ -278,7 +278,10 @@ test('an undone night is shown as such, story by story, and is not worked on unt
     2,
     expect.stringContaining('Commit the undo'),
   ]);
-  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringMatching(/undone in A\.txt, B\.txt\./) });
+  expect(await run()).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/undone in A\.txt, B\.txt, prd/),
+  });
   commitAll(box, 'Undo');
   expect((await box.status()).what_next).toContain('what is ready');
   expect([(await run()).code, ticks(), await marks()]).toEqual([0, ['A', 'B'], 2]);
@@ -291,9 +294,39 @@ test('status names the checks of a story that is parked', async () => {
 });
 
 test('a night is no longer called undone once git has brought its files back', async () => {
-  const { box, run } = backlog([story('A')]);
+  const { box, run } = backlog([story('A'), story('B')]);
+  commitAll(box, 'Notes', { notes: 'old' });
   await run();
+  await box.cli(['undo', '2']);
   await box.cli(['undo']);
   box.git('checkout', '.');
-  expect((await box.status()).what_next).toBe('Look over the commits.');
+  box.write('notes', 'new');
+  expect([(await box.status()).what_next, (await run()).code]).toEqual(['Look over the commits.', 0]);
 });
+
+test.for([
+  ['added a story', (box) => box.cli(['story', 'add', 'Another'])],
+  ['made a commit', (box) => commitAll(box, 'Notes', { notes: 'mine' })],
+])('an undo must be committed also where the user has %s after the night', async ([, act]) => {
+  const { box, run } = backlog([story('A')]);
+  await run();
+  await act(box);
+  await box.cli(['undo']);
+  expect(await run()).toMatchObject({ code: 1, stderr: expect.stringContaining('Commit the undo') });
+});
+
+test.for([[[]], [['--no-worktree']]])(
+  'with %j, a reopened story is not counted as shown, and undo takes back all ticks',
+  async ([flags]) => {
+    const { box, run, ticks } = backlog([story('A', { validationCommand: 'ls A.txt' }), story('B')], {
+      B: `rm A.txt; ${BUILDS}`,
+    });
+    await run(...flags);
+    expect([ticks(), (await box.status()).notices.join()]).toEqual([
+      ['B'],
+      expect.not.stringContaining('the work: A'),
+    ]);
+    await box.cli(['undo']);
+    expect(ticks()).toEqual([]);
+  },
+);

@@ -8,6 +8,7 @@ import { lookAtChanges } from '../changes.ts';
 import { assertCheckoutUsable } from '../checkout.ts';
 import { runEach } from '../checks.ts';
 import type { QueueRun, Workspace } from '../context.ts';
+import { withCheckpoints } from '../delivery/land.ts';
 import { keepParked } from '../parking/parked-items.ts';
 import { filesOfCheckout } from '../workspace/checkout-workspace.ts';
 
@@ -93,7 +94,7 @@ async function findRegressions(run: QueueRun, workspace: Workspace, signal: Abor
       if (!failure || signal.aborted) continue;
       const reason = `\`${command}\` now fails (${failure.ending}); see ${failure.logPath}`;
       const details = { branch: null, reason, failure: failedCheckOf(failure) };
-      await run.sourceFiles.writeEnding(item, 'regressed', []);
+      await withCheckpoints(run, () => run.sourceFiles.writeEnding(item, 'regressed', []));
       keepParked(run, { item }, { ...details, isReopened: true, landed: item.commit ?? undefined });
       regressed.push({ id: item.id, ...details });
       emit({ type: 'story_ended', story: item.id, outcome: 'regressed', commit: null, ...details });

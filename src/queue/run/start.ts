@@ -151,10 +151,10 @@ async function inspectCheckout(
       'Switch back',
     );
   const named = listSome(dirtyPaths, 10);
-  const hasEdits = dirtyPaths.length > 0 && changes.some(({ isUntracked }) => !isUntracked);
-  if (queue.commit && hasEdits && (await readUndoneWork(place)).isInLastCommit)
+  const undone = queue.commit && changes.length > 0 ? (await readUndoneWork(place)).uncommitted : [];
+  if (undone.length > 0)
     throw new RalphError(
-      `The last commit still has the work that you have undone in ${named}. Commit the undo, and run again.`,
+      `The last commit still has the work that you have undone in ${listSome(undone, 10)}. Commit the undo, and run again.`,
     );
   // After a reset, the changes may be those of a story that has passed.
   const canBeTaken =
