@@ -1,6 +1,7 @@
 import { compareSnapshots, isInProject } from '../snapshot/compare.ts';
+import { pathInProject, toName } from '../snapshot/names.ts';
 import { type FileVersion, isSameVersion } from '../snapshot/snapshot.ts';
-import { openStore } from '../snapshot/store.ts';
+import { openStore, type Store } from '../snapshot/store.ts';
 import { takeSnapshot } from '../snapshot/take.ts';
 import type { Place } from '../store/place.ts';
 import { git, splitNul } from '../system/git.ts';
@@ -14,18 +15,22 @@ export interface UndoneWork {
   uncommitted: string[];
 }
 
+const NOTHING: UndoneWork = { loops: new Set(), uncommitted: [] };
+
 /** The versions that a file has had, oldest first, with the loops whose work each holds. */
 type History = { version?: FileVersion; loops: string[]; isUsers?: boolean }[];
 
 /** Where that cannot be found out, nothing is taken as undone. */
 export function readUndoneWork(place: Place): Promise<UndoneWork> {
-  return findUndoneWork(place).catch(() => ({ loops: new Set(), uncommitted: [] }));
+  return findUndoneWork(place).catch(() => NOTHING);
 }
 
 async function findUndoneWork(place: Place): Promise<UndoneWork> {
   const { list } = loadCheckpoints(place);
   const beforeUndo = list.slice(0, list.findLastIndex(({ cause }) => cause === 'undo') + 1);
-  const histories = beforeUndo.length > 0 ? [...(await readHistories(place, list))] : [];
+  if (beforeUndo.length === 0) return NOTHING;
+  const store = await openStore(place);
+  const histories = [...(await readHistories(store, list))];
   const loops = new Set<string>();
   const committed = new Set<string>();
   for (const [index, { cause, loop, head }] of beforeUndo.entries()) {
@@ -36,8 +41,10 @@ async function findUndoneWork(place: Place): Promise<UndoneWork> {
     loops.add(loop);
     if (head !== beforeUndo[index - 1]?.head) for (const { path } of gone) committed.add(path);
   }
-  const args = ['diff', '--name-only', '--no-renames', '--relative', '-z', 'HEAD'];
-  const edited = committed.size > 0 ? splitNul(await git(place.project, args)) : [];
+  // `git diff` would lock and write the user's index.
+  const args = ['status', '--porcelain', '--untracked-files=no', '--no-renames', '-z'];
+  const entries = committed.size > 0 ? splitNul(await git(place.project, args)) : [];
+  const edited = entries.map((entry) => pathInProject(store, toName(entry.slice(3))));
   return { loops, uncommitted: edited.filter((path) => committed.has(path)) };
 }
 
@@ -50,8 +57,7 @@ function fateOf(loop: string, history: History): 'gone' | 'stands' | undefined {
 }
 
 /** By path, for the project's files that git does not ignore. */
-async function readHistories(place: Place, list: Checkpoint[]): Promise<Map<string, History>> {
-  const store = await openStore(place);
+async function readHistories(store: Store, list: Checkpoint[]): Promise<Map<string, History>> {
   const steps = [
     ...list.map(({ snapshot, cause, loop }) => ({ snapshot, loop: cause === 'work' ? loop : undefined })),
     { snapshot: await takeSnapshot(store, { keepsNoContent: true }), loop: undefined },

@@ -1,3 +1,4 @@
+import { readFileSync, utimesSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { asUser, BUILDS, backlog, commitAll, FAILS, filesOf, OMK_RALPH, story } from '../support/backlog.ts';
 import { claims, reports } from '../support/run.ts';
@@ -330,3 +331,17 @@ test.for([[[]], [['--no-worktree']]])(
     expect(ticks()).toEqual([]);
   },
 );
+
+test("status after an undo does not write the user's index", async () => {
+  const { box, run } = backlog([story('A')]);
+  commitAll(box, 'Notes', { notes: 'old' });
+  await run();
+  await box.cli(['undo']);
+  utimesSync(box.path('notes'), 1, 1);
+  const index = () => readFileSync(box.path('.git/index'), 'base64');
+  const before = index();
+  expect([(await box.status()).what_next, index()]).toEqual([
+    expect.stringContaining('Commit the undo'),
+    before,
+  ]);
+});

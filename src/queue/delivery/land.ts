@@ -135,7 +135,7 @@ async function fastForward(run: ItemRun, commit: string, users: Files): Promise<
   });
 }
 
-/** While agents work in copies, only what `change` does to the user's checkout is the run's work there, for `undo`. */
+/** Makes what `change` does to the user's checkout the run's work there, for `undo`. No agent may be at work in it. */
 export async function withCheckpoints(
   { place, job, source }: QueueRun,
   change: () => Promise<unknown>,
